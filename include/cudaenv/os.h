@@ -1,0 +1,166 @@
+/* Everything that differs between operating systems. The Makefile picks one folder of src/os/.
+ *
+ * Paths are bytes (UTF-8 on Windows) with "/" between names. An error names the path and has the
+ * kind CE_NOT_FOUND, CE_EXISTS, CE_DENIED or CE_UNSUPPORTED where one fits. */
+#ifndef CUDAENV_OS_H
+#define CUDAENV_OS_H
+
+#include "cudaenv/memory.h"
+
+/* Files */
+
+enum ce_file_type {
+    CE_ABSENT,
+    CE_REGULAR,
+    CE_FOLDER,
+    CE_SYMLINK,
+    CE_SPECIAL,
+};
+
+struct ce_stat {
+    enum ce_file_type type;
+    uint32_t mode; /* permission bits */
+    uint64_t size;
+    uint64_t allocated; /* bytes on disk */
+    int64_t modified;   /* nanoseconds since 1970 */
+    int64_t changed;    /* of the inode, which no program can set back */
+    uint64_t device;
+    uint64_t inode;
+    uint64_t links;
+};
+
+/* Zeroed means closed. The path is borrowed, for messages. */
+struct ce_file {
+    intptr_t handle;
+    const char *path;
+};
+
+enum ce_open_mode {
+    CE_OPEN_READ,
+    CE_OPEN_NEW,    /* fails when the name exists, even as a dangling link */
+    CE_OPEN_UPDATE, /* read and write; created when absent */
+};
+
+bool ce_os_open(const char *path, enum ce_open_mode mode, struct ce_file *file,
+                struct ce_error *err);
+/* `got` is less than `size` only at the end of the file. */
+bool ce_os_read(const struct ce_file *file, uint64_t offset, void *bytes, size_t size, size_t *got,
+                struct ce_error *err);
+bool ce_os_write(const struct ce_file *file, uint64_t offset, const void *bytes, size_t size,
+                 struct ce_error *err);
+bool ce_os_resize(const struct ce_file *file, uint64_t size, struct ce_error *err);
+bool ce_os_file_stat(const struct ce_file *file, struct ce_stat *stat, struct ce_error *err);
+bool ce_os_file_stamp(const struct ce_file *file, uint32_t mode, int64_t modified,
+                      struct ce_error *err);
+bool ce_os_file_flush(const struct ce_file *file, struct ce_error *err);
+/* Network file systems report failed writes here. */
+bool ce_os_close(struct ce_file *file, struct ce_error *err);
+/* Closes a file that was only read or is no longer wanted. Takes a closed one too. */
+void ce_os_abandon(struct ce_file *file);
+/* For files that the user names, which may be pipes or devices. Creates an absent one. */
+bool ce_os_output(const char *path, bool append, const void *bytes, size_t size,
+                  struct ce_error *err);
+
+/* Names */
+
+/* Does not follow a final link. A missing name is no error: its type is CE_ABSENT. */
+bool ce_os_stat(const char *path, struct ce_stat *stat, struct ce_error *err);
+bool ce_os_stat_target(const char *path, struct ce_stat *stat, struct ce_error *err);
+/* Appends the names in a folder, in no order, without "." and "..". */
+bool ce_os_list(struct ce_arena *arena, const char *path, struct ce_strings *names,
+                struct ce_error *err);
+bool ce_os_make_folder(const char *path, struct ce_error *err);
+/* Makes a private folder whose name is `prefix` and a random ending. */
+bool ce_os_make_unique_folder(struct ce_arena *arena, const char *prefix, const char **path,
+                              struct ce_error *err);
+bool ce_os_remove_folder(const char *path, struct ce_error *err);
+bool ce_os_remove_file(const char *path, struct ce_error *err);
+/* Replaces a file at `to`. Never copies: crossing volumes is CE_UNSUPPORTED. */
+bool ce_os_rename(const char *from, const char *to, struct ce_error *err);
+/* Swaps two names in one step, or fails with CE_UNSUPPORTED. */
+bool ce_os_exchange(const char *a, const char *b, struct ce_error *err);
+bool ce_os_hard_link(const char *from, const char *to, struct ce_error *err);
+bool ce_os_symlink(const char *target, const char *path, struct ce_error *err);
+bool ce_os_read_link(struct ce_arena *arena, const char *path, const char **target,
+                     struct ce_error *err);
+bool ce_os_set_mode(const char *path, uint32_t mode, struct ce_error *err);
+bool ce_os_is_executable(const char *path);
+bool ce_os_is_absolute(const char *path);
+bool ce_os_free_space(const char *path, uint64_t *bytes, struct ce_error *err);
+/* Flushes every pending write on the volume that holds `path`. */
+bool ce_os_flush_volume(const char *path, struct ce_error *err);
+
+/* Locks */
+
+enum ce_lock_result {
+    CE_LOCK_HELD,
+    CE_LOCK_BUSY,
+    CE_LOCK_UNSUPPORTED,
+};
+
+/* Never waits. The lock ends when the file is closed or the process dies. */
+enum ce_lock_result ce_os_try_lock(const struct ce_file *file, bool shared);
+
+/* Processes */
+
+struct ce_process {
+    const struct ce_strings *arguments;   /* the first is the program's path; no search, no shell */
+    const struct ce_strings *environment; /* NAME=value; NULL inherits */
+    struct ce_buf
+        *output; /* stdout and stderr together, up to 4 MiB; NULL inherits all three streams */
+    unsigned timeout_seconds; /* 0 is none */
+};
+
+/* Waits for the program. One that a signal ended has the status 128 + signal. */
+bool ce_os_run(const struct ce_process *process, int *status, struct ce_error *err);
+/* Becomes the program; returns only on failure. */
+bool ce_os_become(const struct ce_process *process, struct ce_error *err);
+
+/* From this call on, Ctrl-C and termination only set a flag, which long work polls. */
+void ce_os_catch_interrupts(void);
+/* False, with CE_INTERRUPTED, once the flag is set. */
+bool ce_os_keep_going(struct ce_error *err);
+/* If the flag is set, dies of that signal, so that a calling script stops too. */
+void ce_os_finish_interrupt(void);
+
+/* The machine */
+
+#define CE_SECOND ((int64_t)1000000000)
+
+extern const char ce_os_list_separator; /* in PATH */
+
+/* NULL when the variable is unset or empty. */
+const char *ce_os_variable(const char *name);
+struct ce_strings ce_os_environment(struct ce_arena *arena);
+bool ce_os_current_folder(struct ce_arena *arena, const char **path, struct ce_error *err);
+/* Where this user's programs keep data. NULL when the user has no home. */
+const char *ce_os_data_folder(struct ce_arena *arena);
+const char *ce_os_temporary_folder(void);
+/* In NVIDIA's spelling, such as "linux-x86_64". */
+const char *ce_os_platform(void);
+/* The processors that this process may use. */
+unsigned ce_os_processors(void);
+/* Nanoseconds on a clock that never goes back. */
+int64_t ce_os_ticks(void);
+void ce_os_sleep(int64_t nanoseconds);
+/* 0 unless stderr is a terminal that can redraw lines. */
+unsigned ce_os_terminal_width(void);
+bool ce_os_stdout_is_terminal(void);
+
+/* Libraries loaded at run time */
+
+enum ce_library {
+    CE_LIBRARY_CURL,
+    CE_LIBRARY_CUDA_DRIVER,
+};
+
+struct ce_symbol {
+    const char *name;
+    void *pointer; /* the address of a function pointer to fill */
+};
+
+/* The library stays loaded. CE_NOT_FOUND when it is not installed. */
+bool ce_os_load(enum ce_library library, const struct ce_symbol *symbols, size_t count,
+                struct ce_error *err);
+
+#endif

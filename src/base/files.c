@@ -1,0 +1,186 @@
+#include "cudaenv/files.h"
+
+#include "cudaenv/path.h"
+#include "cudaenv/text.h"
+
+#include <inttypes.h>
+
+enum ce_file_type ce_type_of(const char *path)
+{
+    struct ce_stat stat;
+    struct ce_error ignored;
+    return ce_os_stat_target(path, &stat, &ignored) ? stat.type : CE_ABSENT;
+}
+
+bool ce_absolute_path(struct ce_arena *arena, const char *path, const char **absolute,
+                      struct ce_error *err)
+{
+    const char *current = "";
+    if (!ce_os_is_absolute(path) && !ce_os_current_folder(arena, &current, err))
+        return false;
+    *absolute = ce_path_clean(arena, ce_path_join(arena, current, path));
+    return true;
+}
+
+bool ce_read_file(const char *path, uint64_t limit, struct ce_buf *bytes, struct ce_error *err)
+{
+    struct ce_file file;
+    struct ce_stat stat;
+    bool ok = ce_os_open(path, CE_OPEN_READ, &file, err) && ce_os_file_stat(&file, &stat, err);
+    if (ok && stat.type != CE_REGULAR)
+        ok = ce_fail(err, CE_FAILED, "%s is not a file", path);
+    if (ok && stat.size > limit)
+        ok = ce_fail(err, CE_FAILED, "%s is larger than the limit of %" PRIu64 " bytes", path,
+                     limit);
+    if (ok) {
+        size_t before = bytes->size, got;
+        ok = ce_os_read(&file, 0, ce_buf_extend(bytes, stat.size), stat.size, &got, err);
+        ce_buf_truncate(bytes, before + got);
+    }
+    ce_os_abandon(&file);
+    return ok;
+}
+
+bool ce_read_text(struct ce_arena *arena, const char *path, uint64_t limit, const char **text,
+                  struct ce_error *err)
+{
+    struct ce_buf bytes = {0};
+    bool ok = ce_read_file(path, limit, &bytes, err);
+    *text = ce_buf_finish(&bytes, arena);
+    return ok;
+}
+
+static bool write_file(const char *path, const void *bytes, size_t size, bool flush,
+                       struct ce_error *err)
+{
+    struct ce_file file;
+    bool ok = ce_os_open(path, CE_OPEN_NEW, &file, err) &&
+              ce_os_write(&file, 0, bytes, size, err) && (!flush || ce_os_file_flush(&file, err)) &&
+              ce_os_close(&file, err);
+    ce_os_abandon(&file);
+    return ok;
+}
+
+bool ce_write_new_file(const char *path, const void *bytes, size_t size, struct ce_error *err)
+{
+    return write_file(path, bytes, size, false, err);
+}
+
+static bool wants_flush(void)
+{
+    return !ce_os_variable("CI");
+}
+
+bool ce_replace_file(const char *path, const void *bytes, size_t size, struct ce_error *err)
+{
+    struct ce_arena arena = {0};
+    const char *draft = ce_format(&arena, "%s.%" PRIx64 ".tmp", path, (uint64_t)ce_os_ticks());
+    bool ok = write_file(draft, bytes, size, wants_flush(), err) && ce_os_rename(draft, path, err);
+    if (!ok && err->kind != CE_EXISTS)
+        ce_discard_tree(draft);
+    ce_arena_free(&arena);
+    return ok;
+}
+
+static bool copy_file(const char *from, const char *to, struct ce_error *err)
+{
+    struct ce_file source, copy = {0};
+    struct ce_stat stat;
+    bool ok = ce_os_open(from, CE_OPEN_READ, &source, err) &&
+              ce_os_file_stat(&source, &stat, err) && ce_os_open(to, CE_OPEN_NEW, &copy, err);
+    char block[64 * CE_KIB];
+    size_t size = sizeof block;
+    for (uint64_t at = 0; ok && size == sizeof block; at += size)
+        ok = ce_os_read(&source, at, block, sizeof block, &size, err) &&
+             ce_os_write(&copy, at, block, size, err);
+    ok = ok && ce_os_file_stamp(&copy, stat.mode, stat.modified, err) && ce_os_close(&copy, err);
+    ce_os_abandon(&source);
+    ce_os_abandon(&copy);
+    return ok;
+}
+
+bool ce_link_or_copy(const char *from, const char *to, struct ce_error *err)
+{
+    if (ce_os_hard_link(from, to, err))
+        return true;
+    return (err->kind == CE_UNSUPPORTED || err->kind == CE_DENIED) && copy_file(from, to, err);
+}
+
+bool ce_list_folder(struct ce_arena *arena, const char *path, struct ce_strings *names,
+                    struct ce_error *err)
+{
+    *names = (struct ce_strings){0};
+    if (!ce_os_list(arena, path, names, err))
+        return err->kind == CE_NOT_FOUND;
+    ce_strings_sort(names);
+    return true;
+}
+
+bool ce_make_folders(const char *path, struct ce_error *err)
+{
+    if (!*path || ce_os_make_folder(path, err))
+        return true;
+    if (err->kind == CE_NOT_FOUND && ce_make_parents(path, err) && ce_os_make_folder(path, err))
+        return true;
+    return ce_type_of(path) == CE_FOLDER;
+}
+
+bool ce_make_parents(const char *path, struct ce_error *err)
+{
+    struct ce_arena arena = {0};
+    bool ok = ce_make_folders(ce_path_parent(&arena, path), err);
+    ce_arena_free(&arena);
+    return ok;
+}
+
+bool ce_remove_tree(const char *path, struct ce_error *err)
+{
+    struct ce_stat stat;
+    if (!ce_os_stat(path, &stat, err))
+        return false;
+    if (stat.type != CE_FOLDER)
+        return stat.type == CE_ABSENT || ce_os_remove_file(path, err);
+
+    struct ce_arena arena = {0};
+    struct ce_strings names = {0};
+    bool ok = ((stat.mode & 0700) == 0700 || ce_os_set_mode(path, stat.mode | 0700, err)) &&
+              ce_os_list(&arena, path, &names, err);
+    CE_EACH (name, &names)
+        ok = ok && ce_remove_tree(ce_path_join(&arena, path, *name), err);
+    ce_arena_free(&arena);
+    return ok && ce_os_remove_folder(path, err);
+}
+
+void ce_discard_tree(const char *path)
+{
+    struct ce_error ignored;
+    if (path)
+        ce_remove_tree(path, &ignored);
+}
+
+static bool walk_folder(const char *folder, size_t root_size, ce_visitor *visit, void *user,
+                        struct ce_error *err)
+{
+    struct ce_arena arena = {0};
+    struct ce_strings names;
+    bool ok = ce_list_folder(&arena, folder, &names, err);
+    CE_EACH (name, &names) {
+        const char *path = ce_path_join(&arena, folder, *name);
+        struct ce_stat stat;
+        ok = ok && ce_os_stat(path, &stat, err) &&
+             visit(user, path, path + root_size + 1, &stat, err) &&
+             (stat.type != CE_FOLDER || walk_folder(path, root_size, visit, user, err));
+    }
+    ce_arena_free(&arena);
+    return ok;
+}
+
+bool ce_walk(const char *root, ce_visitor *visit, void *user, struct ce_error *err)
+{
+    return walk_folder(root, strlen(root), visit, user, err);
+}
+
+bool ce_flush_before_publishing(const char *path, struct ce_error *err)
+{
+    return !wants_flush() || ce_os_flush_volume(path, err);
+}

@@ -1,0 +1,52 @@
+#include "cudaenv/json.h"
+
+#include "cudaenv/text.h"
+
+json_t *ce_json_text(const char *text)
+{
+    if (!text)
+        return json_null();
+    struct ce_arena arena = {0};
+    json_t *string = json_string(ce_valid_utf8(&arena, text));
+    ce_arena_free(&arena);
+    return string;
+}
+
+json_t *ce_json_strings(const struct ce_strings *strings)
+{
+    json_t *array = json_array();
+    CE_EACH (text, strings)
+        json_array_append_new(array, ce_json_text(*text));
+    return array;
+}
+
+static int add_to_buffer(const char *bytes, size_t size, void *buf)
+{
+    ce_buf_add_bytes(buf, bytes, size);
+    return 0;
+}
+
+char *ce_json_finish(struct ce_arena *arena, json_t *value)
+{
+    struct ce_buf text = {0};
+    json_dump_callback(value, add_to_buffer, &text, JSON_INDENT(2) | JSON_REAL_PRECISION(9));
+    json_decref(value);
+    ce_buf_add_char(&text, '\n');
+    return ce_buf_finish(&text, arena);
+}
+
+bool ce_json_parse(const char *bytes, size_t size, const char *name, json_t **object,
+                   struct ce_error *err)
+{
+    size_t mark = size >= 3 && memcmp(bytes, "\xEF\xBB\xBF", 3) == 0 ? 3 : 0;
+    json_error_t problem;
+    *object = json_loadb(bytes + mark, size - mark, JSON_REJECT_DUPLICATES, &problem);
+    if (!*object)
+        return ce_fail(err, CE_INTEGRITY, "%s is not valid UTF-8 JSON: line %d: %s", name,
+                       problem.line, problem.text);
+    if (json_is_object(*object))
+        return true;
+    json_decref(*object);
+    *object = NULL;
+    return ce_fail(err, CE_INTEGRITY, "%s is not a JSON object", name);
+}

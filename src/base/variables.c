@@ -1,0 +1,65 @@
+#include "cudaenv/variables.h"
+
+#include "cudaenv/os.h"
+#include "cudaenv/path.h"
+#include "cudaenv/text.h"
+
+static const char *value_of(const char *variable, const char *name)
+{
+    const char *rest = ce_after(variable, name);
+    return rest && *rest == '=' ? rest + 1 : NULL;
+}
+
+const char *ce_variables_get(const struct ce_strings *variables, const char *name)
+{
+    CE_EACH (variable, variables)
+        if (value_of(*variable, name))
+            return value_of(*variable, name);
+    return NULL;
+}
+
+void ce_variables_set(struct ce_arena *arena, struct ce_strings *variables, const char *name,
+                      const char *value)
+{
+    size_t kept = 0;
+    CE_EACH (variable, variables)
+        if (!value_of(*variable, name))
+            variables->items[kept++] = *variable;
+    variables->count = kept;
+    if (value)
+        CE_PUSH(arena, variables, ce_format(arena, "%s=%s", name, value));
+}
+
+struct ce_strings ce_variables_copy(struct ce_arena *arena, const struct ce_strings *variables)
+{
+    struct ce_strings copy = {0};
+    CE_EACH (variable, variables)
+        CE_PUSH(arena, &copy, *variable);
+    return copy;
+}
+
+struct ce_strings ce_variables_path(struct ce_arena *arena, const struct ce_strings *variables)
+{
+    const char *path = ce_variables_get(variables, "PATH");
+    struct ce_strings folders = {0};
+    if (path)
+        folders = ce_split(arena, path, ce_os_list_separator);
+    CE_EACH (folder, &folders)
+        if (!**folder)
+            *folder = ".";
+    return folders;
+}
+
+const char *ce_find_program(struct ce_arena *arena, const struct ce_strings *variables,
+                            const char *name)
+{
+    if (strchr(name, '/'))
+        return ce_os_is_executable(name) ? name : NULL;
+    struct ce_strings folders = ce_variables_path(arena, variables);
+    CE_EACH (folder, &folders) {
+        const char *path = ce_path_join(arena, *folder, name);
+        if (ce_os_is_executable(path))
+            return path;
+    }
+    return NULL;
+}

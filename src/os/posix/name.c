@@ -1,0 +1,143 @@
+/* Folders, links and whatever else goes by a path. */
+#include "posix.h"
+
+#include "cudaenv/text.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/statvfs.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+static bool inspect(const char *path, int flags, struct ce_stat *stat, struct ce_error *err)
+{
+    struct stat native;
+    *stat = (struct ce_stat){.type = CE_ABSENT};
+    if (fstatat(AT_FDCWD, path, &native, flags) != 0)
+        return errno == ENOENT || errno == ENOTDIR || ce_posix_fail(err, "inspect", path);
+    *stat = ce_posix_stat(&native);
+    return true;
+}
+
+bool ce_os_stat(const char *path, struct ce_stat *stat, struct ce_error *err)
+{
+    return inspect(path, AT_SYMLINK_NOFOLLOW, stat, err);
+}
+
+bool ce_os_stat_target(const char *path, struct ce_stat *stat, struct ce_error *err)
+{
+    return inspect(path, 0, stat, err);
+}
+
+bool ce_os_list(struct ce_arena *arena, const char *path, struct ce_strings *names,
+                struct ce_error *err)
+{
+    DIR *folder = opendir(path);
+    if (!folder)
+        return ce_posix_fail(err, "list", path);
+    const struct dirent *entry;
+    while (errno = 0, (entry = readdir(folder)))
+        if (!ce_equal(entry->d_name, ".") && !ce_equal(entry->d_name, ".."))
+            CE_PUSH(arena, names, ce_copy(arena, entry->d_name));
+    bool ok = errno == 0 || ce_posix_fail(err, "list", path);
+    closedir(folder);
+    return ok;
+}
+
+bool ce_os_make_folder(const char *path, struct ce_error *err)
+{
+    return mkdir(path, 0777) == 0 || ce_posix_fail(err, "create", path);
+}
+
+bool ce_os_make_unique_folder(struct ce_arena *arena, const char *prefix, const char **path,
+                              struct ce_error *err)
+{
+    char *pattern = ce_format(arena, "%sXXXXXX", prefix);
+    *path = pattern;
+    return mkdtemp(pattern) || ce_posix_fail(err, "create", pattern);
+}
+
+bool ce_os_remove_folder(const char *path, struct ce_error *err)
+{
+    return rmdir(path) == 0 || ce_posix_fail(err, "remove", path);
+}
+
+bool ce_os_remove_file(const char *path, struct ce_error *err)
+{
+    return unlink(path) == 0 || ce_posix_fail(err, "remove", path);
+}
+
+bool ce_os_rename(const char *from, const char *to, struct ce_error *err)
+{
+    return rename(from, to) == 0 || ce_posix_fail(err, "move into place", to);
+}
+
+bool ce_os_exchange(const char *a, const char *b, struct ce_error *err)
+{
+    /* glibc has had a wrapper only since 2.28. */
+    const unsigned exchange = 1u << 1;
+    if (syscall(SYS_renameat2, AT_FDCWD, a, AT_FDCWD, b, exchange) == 0)
+        return true;
+    if (errno == EINVAL)
+        errno = EOPNOTSUPP;
+    return ce_posix_fail(err, "replace", b);
+}
+
+bool ce_os_hard_link(const char *from, const char *to, struct ce_error *err)
+{
+    return link(from, to) == 0 || ce_posix_fail(err, "link", to);
+}
+
+bool ce_os_symlink(const char *target, const char *path, struct ce_error *err)
+{
+    return symlink(target, path) == 0 || ce_posix_fail(err, "link", path);
+}
+
+bool ce_os_read_link(struct ce_arena *arena, const char *path, const char **target,
+                     struct ce_error *err)
+{
+    char text[4096]; /* Linux stores no longer target */
+    ssize_t size = readlink(path, text, sizeof text);
+    if (size < 0)
+        return ce_posix_fail(err, "read the link", path);
+    *target = ce_copy_bytes(arena, text, (size_t)size);
+    return true;
+}
+
+bool ce_os_set_mode(const char *path, uint32_t mode, struct ce_error *err)
+{
+    return chmod(path, mode) == 0 || ce_posix_fail(err, "set the mode of", path);
+}
+
+bool ce_os_is_executable(const char *path)
+{
+    struct stat native;
+    return stat(path, &native) == 0 && S_ISREG(native.st_mode) && access(path, X_OK) == 0;
+}
+
+bool ce_os_is_absolute(const char *path)
+{
+    return path[0] == '/';
+}
+
+bool ce_os_free_space(const char *path, uint64_t *bytes, struct ce_error *err)
+{
+    struct statvfs volume;
+    if (statvfs(path, &volume) != 0)
+        return ce_posix_fail(err, "measure the free space of", path);
+    /* Some FUSE file systems report no size at all. */
+    *bytes = volume.f_blocks ? (uint64_t)volume.f_bavail * volume.f_frsize : UINT64_MAX;
+    return true;
+}
+
+bool ce_os_flush_volume(const char *path, struct ce_error *err)
+{
+    struct ce_file file;
+    bool ok = ce_os_open(path, CE_OPEN_READ, &file, err) &&
+              (syncfs((int)file.handle) == 0 || ce_posix_fail(err, "flush", path));
+    ce_os_abandon(&file);
+    return ok;
+}
