@@ -1,0 +1,17 @@
+/* Where a file is to be had: an http(s) URL or a local path. */
+#ifndef CUDAENV_ADDRESS_H
+#define CUDAENV_ADDRESS_H
+
+#include "cudaenv/memory.h"
+
+/* Takes what a user wrote in `setting`: an http, https or file URL, or a path. The address is
+ * an http(s) URL or an absolute path. */
+bool ce_address_parse(struct ce_arena *arena, const char *setting, const char *text,
+                      const char **address, struct ce_error *err);
+bool ce_address_is_remote(const char *address);
+/* Goes from a folder to a relative path, resolving "..". A URL keeps its host and its query. */
+const char *ce_address_join(struct ce_arena *arena, const char *folder, const char *relative);
+/* The only form fit for output: no user, password, query or conda token. */
+const char *ce_address_show(struct ce_arena *arena, const char *address);
+
+#endif
