@@ -1,0 +1,24 @@
+/* Finding a C++ compiler that a toolkit's nvcc accepts. */
+#ifndef CUDAENV_HOST_COMPILER_H
+#define CUDAENV_HOST_COMPILER_H
+
+#include "cudaenv/toolkit.h"
+
+struct ce_host_compiler {
+    const char *path; /* NULL when none was found */
+    const char *name; /* such as "gcc 12.2.0" */
+    bool is_default;  /* nvcc uses it without being told */
+    bool in_flags;    /* the user's own NVCC_*_FLAGS name it */
+    /* NULL when the toolkit accepts the compiler. */
+    const char *problem;
+    const char *cure;
+};
+
+/* Takes the user's choice if there is one: -ccbin in nvcc's flags, then the toolkit's record, then
+ * CUDAHOSTCXX or NVCC_CCBIN. Otherwise takes the default compiler if the toolkit's
+ * crt/host_config.h accepts it, and else the newest on PATH that it accepts, gcc before clang. */
+struct ce_host_compiler ce_host_compiler_choose(const struct ce_context *context,
+                                                const struct ce_toolkit *toolkit,
+                                                const struct ce_strings *environment);
+
+#endif

@@ -1,0 +1,73 @@
+/* Sources: who has the archives of a release, and how to get at them. */
+#ifndef CUDAENV_SOURCE_H
+#define CUDAENV_SOURCE_H
+
+#include "cudaenv/context.h"
+#include "cudaenv/platform.h"
+#include "cudaenv/sha256.h"
+#include "cudaenv/version.h"
+
+#define CE_ARCHIVE_SIZE_LIMIT (64 * CE_GIB)
+
+struct ce_unpacker;
+
+/* A component is one archive or several. */
+struct ce_archive {
+    const char *component;
+    const char *version;
+    const char *file; /* relative to the source's root, so that it names no host or secret */
+    uint64_t size;
+    struct ce_digest sha256;
+    bool without_static; /* unpacked without its static libraries */
+    const char *address; /* set by the source's `locate`; never stored */
+};
+
+struct ce_archives {
+    CE_VECTOR(struct ce_archive);
+};
+
+/* All that one source has of one release. */
+struct ce_offer {
+    const struct ce_source *source;
+    const struct ce_platform *platform;
+    struct ce_version release;
+    struct ce_archives archives;
+};
+
+/* A source that lacks the release fails with CE_NOT_FOUND; one that is out of reach, with
+ * CE_UNREACHABLE or CE_DENIED. */
+struct ce_source {
+    const char *name;
+    /* The releases that it is known to have, without using the network. */
+    struct ce_versions (*releases)(struct ce_arena *arena, const struct ce_platform *platform);
+    /* Fills in the newest release that matches, and its archives. The platform is already set. */
+    bool (*offer)(const struct ce_context *context, struct ce_version wanted,
+                  struct ce_offer *offer, struct ce_error *err);
+    /* Sets each address. With a `scratch` folder, which the caller removes, it may download there;
+     * without one, it leaves NULL where an address would take a download. */
+    bool (*locate)(const struct ce_context *context, struct ce_archives *archives,
+                   const char *scratch, struct ce_error *err);
+    /* Adds the archive's members to the unpacker. */
+    bool (*unpack)(struct ce_unpacker *unpacker, struct ce_error *err);
+};
+
+extern const struct ce_source ce_source_nvidia;
+extern const struct ce_source ce_source_conda;
+
+struct ce_sources {
+    CE_VECTOR(const struct ce_source *);
+};
+
+/* NULL when there is none of that name. */
+const struct ce_source *ce_source_named(const char *name);
+/* The sources to try, in order: those in `names`, else in CUDAENV_SOURCES, else all. */
+bool ce_sources_choose(struct ce_arena *arena, const char *names, struct ce_sources *sources,
+                       struct ce_error *err);
+/* The components of these archives, each once, in order. */
+struct ce_strings ce_archives_components(struct ce_arena *arena,
+                                         const struct ce_archives *archives);
+uint64_t ce_archives_size(const struct ce_archives *archives);
+/* Whether text from a manifest or a record is fit to be a component's name or version. */
+bool ce_is_plain_word(const char *text);
+
+#endif

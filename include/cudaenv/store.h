@@ -1,0 +1,24 @@
+/* The component store: each archive unpacked once, read-only, under its digest. */
+#ifndef CUDAENV_STORE_H
+#define CUDAENV_STORE_H
+
+#include "cudaenv/home.h"
+#include "cudaenv/listing.h"
+#include "cudaenv/source.h"
+
+/* What a stored component's folder holds. */
+#define CE_STORE_FILES "files"
+#define CE_STORE_LISTING "listing"
+
+const char *ce_store_key(struct ce_arena *arena, const struct ce_archive *archive);
+const char *ce_store_path(const struct ce_context *context, const char *key);
+/* Whether the store has the archive's files and they pass the check. */
+bool ce_store_has(const struct ce_context *context, const struct ce_archive *archive,
+                  enum ce_check check);
+/* Gets the archives that the store lacks, or has in a state that fails the check. Components that
+ * were finished before a failure stay. `downloaded` is the size of the archives that were read. */
+bool ce_store_fill(const struct ce_context *context, struct ce_home_session *session,
+                   const struct ce_offer *wanted, enum ce_check check, uint64_t *downloaded,
+                   struct ce_error *err);
+
+#endif

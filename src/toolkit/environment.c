@@ -1,0 +1,128 @@
+#include "cudaenv/environment.h"
+
+#include "cudaenv/layout.h"
+#include "cudaenv/os.h"
+#include "cudaenv/path.h"
+#include "cudaenv/text.h"
+#include "cudaenv/variables.h"
+#include "edits.h"
+
+struct builder {
+    struct ce_arena *arena;
+    const char *root;
+    struct ce_edits edits;
+};
+
+void ce_deactivate(struct ce_arena *arena, struct ce_strings *environment)
+{
+    ce_edits_undo(arena, environment);
+}
+
+static void edit(struct builder *builder, const char *name, const char *separator,
+                 const char *value)
+{
+    CE_PUSH(builder->arena, &builder->edits, (struct ce_edit){name, separator, value, NULL});
+}
+
+static void prepend_folder(struct builder *builder, const char *name, const char *folder)
+{
+    edit(builder, name, ce_copy_bytes(builder->arena, &ce_os_list_separator, 1),
+         ce_path_join(builder->arena, builder->root, folder));
+}
+
+static const char *versioned_name(struct ce_arena *arena, struct ce_version release)
+{
+    return ce_format(arena, "CUDA_PATH_V%u_%u", release.part[0], release.part[1]);
+}
+
+/* Of two patches of one minor release, the active one has the name, and otherwise the newer. */
+static bool name_all_toolkits(const struct ce_context *context, struct builder *builder,
+                              const struct ce_offer *active, struct ce_error *err)
+{
+    struct ce_versions releases;
+    struct ce_strings named = {0};
+    if (!ce_toolkit_releases(context, active->platform, &releases, err))
+        return false;
+    CE_PUSH(context->arena, &releases, active->release);
+    for (size_t i = releases.count; i--;) {
+        const char *name = versioned_name(context->arena, releases.items[i]);
+        if (!ce_strings_has(&named, name))
+            edit(builder, name, "", ce_toolkit_root(context, active->platform, releases.items[i]));
+        CE_PUSH(context->arena, &named, name);
+    }
+    edit(builder, "CUDA_PATH_VX_Y", "", versioned_name(context->arena, active->release));
+    return true;
+}
+
+/* nvcc before 12.5 ignores NVCC_CCBIN, so the flag it is. CMake reads CUDAHOSTCXX. */
+static void export_compiler(struct builder *builder, const struct ce_host_compiler *compiler)
+{
+    if (!compiler->path || compiler->is_default)
+        return;
+    edit(builder, "CUDAHOSTCXX", "", compiler->path);
+    const char *quote = strchr(compiler->path, ' ') ? "\"" : "";
+    if (!compiler->in_flags)
+        edit(builder, "NVCC_PREPEND_FLAGS", " ",
+             ce_format(builder->arena, "-ccbin %s%s%s", quote, compiler->path, quote));
+}
+
+bool ce_activate(const struct ce_context *context, const struct ce_toolkit *toolkit, bool named,
+                 const struct ce_strings *environment, struct ce_activation *activation,
+                 struct ce_error *err)
+{
+    struct ce_arena *arena = context->arena;
+    struct builder builder = {.arena = arena, .root = toolkit->root};
+    if (strchr(toolkit->root, ce_os_list_separator)) {
+        ce_error_set(err, CE_FAILED, "%s cannot go on PATH, where '%c' separates folders",
+                     toolkit->root, ce_os_list_separator);
+        return ce_hint(err,
+                       "set CUDAENV_HOME to a link to that folder, with a name that has no '%c'",
+                       ce_os_list_separator);
+    }
+    activation->environment = ce_variables_copy(arena, environment);
+    ce_deactivate(arena, &activation->environment);
+    activation->compiler = ce_host_compiler_choose(context, toolkit, &activation->environment);
+
+    edit(&builder, "CUDA_PATH", "", toolkit->root);
+    edit(&builder, "CUDA_HOME", "", toolkit->root);
+    edit(&builder, "CUDAToolkit_ROOT", "", toolkit->root);
+    edit(&builder, "CUDACXX", "", ce_path_join(arena, toolkit->root, "bin/nvcc"));
+    prepend_folder(&builder, "PATH", "bin");
+    prepend_folder(&builder, "LD_LIBRARY_PATH", "lib64");
+    prepend_folder(&builder, "PKG_CONFIG_PATH", CE_PKG_CONFIG_FOLDER);
+    if (!name_all_toolkits(context, &builder, &toolkit->contents, err))
+        return false;
+    export_compiler(&builder, &activation->compiler);
+    if (named)
+        edit(&builder, "CUDAENV_VERSION", "",
+             ce_copy(arena, ce_version_show(toolkit->contents.release).text));
+    ce_edits_apply(arena, &builder.edits, &activation->environment);
+    return true;
+}
+
+bool ce_check_nvcc_can_run(const struct ce_toolkit *toolkit, struct ce_error *err)
+{
+    const char *special = strpbrk(toolkit->root, "$`\"");
+    if (!special)
+        return true;
+    ce_error_set(err, CE_FAILED,
+                 "nvcc cannot work from %s, since it would pass the '%c' to a shell", toolkit->root,
+                 *special);
+    return ce_hint(err, "set CUDAENV_HOME to a folder without $, ` or \" in its path");
+}
+
+struct ce_changes ce_environment_changes(struct ce_arena *arena, const struct ce_strings *before,
+                                         const struct ce_strings *after)
+{
+    struct ce_edits lists[] = {ce_edits_in(arena, after), ce_edits_in(arena, before)};
+    struct ce_strings names = {0};
+    for (size_t i = 0; i < CE_COUNT(lists); i++)
+        CE_EACH (each, &lists[i])
+            ce_strings_add_once(arena, &names, each->name);
+    if (names.count || ce_variables_get(before, CE_STATE_VARIABLE))
+        CE_PUSH(arena, &names, CE_STATE_VARIABLE);
+    struct ce_changes changes = {0};
+    CE_EACH (name, &names)
+        CE_PUSH(arena, &changes, (struct ce_change){*name, ce_variables_get(after, *name)});
+    return changes;
+}

@@ -1,0 +1,237 @@
+#include "cudaenv/install.h"
+
+#include "cudaenv/assemble.h"
+#include "cudaenv/choice.h"
+#include "cudaenv/files.h"
+#include "cudaenv/store.h"
+#include "cudaenv/text.h"
+
+struct attempt {
+    const struct ce_context *context;
+    const struct ce_request *request;
+    struct ce_home_session *session;
+    struct ce_offer offer;
+    struct ce_installation *result;
+};
+
+typedef bool attempt_step(struct attempt *attempt, struct ce_error *err);
+
+static bool gives_way(const struct ce_error *err)
+{
+    return err->kind == CE_UNREACHABLE || err->kind == CE_NOT_FOUND || err->kind == CE_DENIED;
+}
+
+static bool fail_everywhere(const struct attempt *attempt, const struct ce_strings *causes,
+                            const char *hint, struct ce_error *err)
+{
+    struct ce_arena *arena = attempt->context->arena;
+    const struct ce_request *request = attempt->request;
+    struct ce_versions known = {0};
+    struct ce_version match;
+    CE_EACH (source, &request->sources) {
+        struct ce_versions releases = (*source)->releases(arena, request->platform);
+        CE_EACH (release, &releases)
+            ce_versions_add(arena, &known, *release);
+    }
+    ce_error_set(err, CE_FAILED, "%s", ce_join(arena, causes, "; "));
+    if (known.count && !ce_versions_newest(&known, request->version, &match))
+        return ce_hint(err, "did you mean %s? 'cudaenv list --available' shows every release",
+                       ce_versions_nearest(arena, &known, request->version));
+    return ce_hint(err, "%s",
+                   hint ? hint : "check CUDAENV_SOURCES, CUDAENV_MIRROR and CUDAENV_CONDA_CHANNEL");
+}
+
+static bool with_each_source(struct attempt *attempt, attempt_step *step, struct ce_error *err)
+{
+    const struct ce_context *context = attempt->context;
+    const struct ce_sources *sources = &attempt->request->sources;
+    struct ce_strings causes = {0};
+    const char *hint = NULL;
+    CE_EACH (source, sources) {
+        attempt->offer =
+            (struct ce_offer){.source = *source, .platform = attempt->request->platform};
+        bool offered = (*source)->offer(context, attempt->request->version, &attempt->offer, err);
+        if (offered && causes.count)
+            ce_say(context, CE_NOTICE, "falling back to %s (%s)", (*source)->name,
+                   causes.items[causes.count - 1]);
+        if (offered && (!step || step(attempt, err)))
+            return true;
+        if (!gives_way(err))
+            return false;
+        CE_PUSH(context->arena, &causes,
+                ce_format(context->arena, "%s: %s", (*source)->name, err->message));
+        if (!hint && *err->hint)
+            hint = ce_copy(context->arena, err->hint);
+    }
+    return fail_everywhere(attempt, &causes, hint, err);
+}
+
+static bool same_text(const char *a, const char *b)
+{
+    return a && b ? ce_equal(a, b) : a == b;
+}
+
+static bool same_toolkit(const struct ce_toolkit *a, const struct ce_toolkit *b)
+{
+    const struct ce_archives *ours = &a->contents.archives, *theirs = &b->contents.archives;
+    bool same = ours->count == theirs->count && a->without_static == b->without_static &&
+                same_text(a->host_compiler, b->host_compiler);
+    for (size_t i = 0; same && i < ours->count; i++)
+        same = ce_digest_equal(&ours->items[i].sha256, &theirs->items[i].sha256);
+    return same;
+}
+
+/* A toolkit stays with its source as long as that has all that is asked for, so a network that
+ * comes and goes causes no downloads. */
+static bool is_satisfied(const struct attempt *attempt, const struct ce_toolkit *installed)
+{
+    const struct ce_request *request = attempt->request;
+    struct ce_toolkit planned;
+    struct ce_error ignored;
+    return installed->contents.source != attempt->offer.source && !request->sources_given &&
+           !request->profile_given &&
+           ce_plan(attempt->context, request, &installed->contents, installed, &planned,
+                   &ignored) &&
+           same_toolkit(&planned, installed);
+}
+
+static bool plan(struct attempt *attempt, struct ce_error *err)
+{
+    struct ce_installation *result = attempt->result;
+    struct ce_toolkit installed;
+    bool present = ce_toolkit_open(attempt->context, attempt->offer.platform,
+                                   attempt->offer.release, &installed, err);
+    if (!present && err->kind != CE_NOT_FOUND && err->kind != CE_INTEGRITY)
+        return false;
+    *result = (struct ce_installation){.toolkit = installed};
+    if (present && is_satisfied(attempt, &installed))
+        return true;
+    if (!ce_plan(attempt->context, attempt->request, &attempt->offer, present ? &installed : NULL,
+                 &result->toolkit, err))
+        return false;
+    result->changed = !present || !same_toolkit(&result->toolkit, &installed);
+    result->toolkit.bytes = installed.bytes;
+    return true;
+}
+
+static bool plan_with_addresses(struct attempt *attempt, struct ce_error *err)
+{
+    struct ce_offer *contents = &attempt->result->toolkit.contents;
+    return plan(attempt, err) &&
+           contents->source->locate(attempt->context, &contents->archives, NULL, err);
+}
+
+static bool install(struct attempt *attempt, struct ce_error *err)
+{
+    const struct ce_context *context = attempt->context;
+    struct ce_installation *result = attempt->result;
+    const struct ce_offer *contents = &result->toolkit.contents;
+    if (!plan(attempt, err))
+        return false;
+    if (!result->changed)
+        return true;
+    ce_say(context, CE_STATUS, "Installing CUDA %s from %s: %zu components, %s",
+           ce_version_show(contents->release).text, contents->source->name,
+           ce_archives_components(context->arena, &contents->archives).count,
+           ce_format_size(context->arena, ce_archives_size(&contents->archives)));
+    if (!ce_store_fill(context, attempt->session, contents, CE_CHECK_STAMPS, &result->downloaded,
+                       err))
+        return false;
+    if (ce_assemble(context, attempt->session, &result->toolkit, err))
+        return true;
+    if (gives_way(err))
+        err->kind = CE_FAILED;
+    return false;
+}
+
+/* Offline, a newer patch is out of reach, so the one that is installed is what a version means. */
+static struct ce_request settle_version(const struct ce_context *context,
+                                        const struct ce_request *request)
+{
+    struct ce_request settled = *request;
+    struct ce_toolkit installed;
+    struct ce_error ignored;
+    if (context->offline &&
+        ce_toolkit_open(context, request->platform, request->version, &installed, &ignored))
+        settled.version = installed.contents.release;
+    return settled;
+}
+
+static bool run(struct attempt attempt, const char *verb, attempt_step *step,
+                struct ce_offer *offer, struct ce_error *err)
+{
+    struct ce_request request = settle_version(attempt.context, attempt.request);
+    attempt.request = &request;
+    if (!with_each_source(&attempt, step, err))
+        return err->kind != CE_INTERRUPTED &&
+               ce_wrap(err, "cannot %s CUDA %s", verb, ce_version_show(request.version).text);
+    if (offer)
+        *offer = attempt.offer;
+    return true;
+}
+
+bool ce_install_offer(const struct ce_context *context, const struct ce_request *request,
+                      struct ce_offer *offer, struct ce_error *err)
+{
+    return run((struct attempt){.context = context, .request = request}, "list", NULL, offer, err);
+}
+
+bool ce_install_plan(const struct ce_context *context, const struct ce_request *request,
+                     struct ce_installation *result, struct ce_error *err)
+{
+    return run((struct attempt){.context = context, .request = request, .result = result},
+               "install", plan_with_addresses, NULL, err);
+}
+
+bool ce_install(const struct ce_context *context, const struct ce_request *request,
+                struct ce_installation *result, struct ce_error *err)
+{
+    if (!request->platform->target) {
+        ce_error_set(err, CE_USAGE, "toolkits for %s can be planned but not installed",
+                     request->platform->name);
+        return ce_hint(err, "add --dry-run to list the archives");
+    }
+    struct ce_home_session session;
+    bool ok = ce_home_begin(context, &session, err) &&
+              run((struct attempt){.context = context,
+                                   .request = request,
+                                   .session = &session,
+                                   .result = result},
+                  "install", install, NULL, err) &&
+              (request->platform != ce_platform_native() ||
+               ce_default_set_if_none(context, result->toolkit.contents.release, err));
+    ce_home_end(&session);
+    return ok;
+}
+
+static bool match_one(const struct ce_context *context, const struct ce_platform *platform,
+                      struct ce_version wanted, struct ce_version *release, struct ce_error *err)
+{
+    struct ce_versions installed;
+    struct ce_strings matches = {0};
+    if (!ce_toolkit_releases(context, platform, &installed, err))
+        return false;
+    if (!ce_toolkit_match(context, platform, wanted, release, err))
+        return ce_hint(err, "'cudaenv list' shows what is");
+    CE_EACH (each, &installed)
+        if (ce_version_matches(wanted, *each))
+            CE_PUSH(context->arena, &matches, ce_copy(context->arena, ce_version_show(*each).text));
+    if (matches.count == 1)
+        return true;
+    ce_error_set(err, CE_FAILED, "%s matches several toolkits: %s", ce_version_show(wanted).text,
+                 ce_join(context->arena, &matches, ", "));
+    return ce_hint(err, "give the whole version");
+}
+
+bool ce_uninstall(const struct ce_context *context, const struct ce_platform *platform,
+                  struct ce_version wanted, struct ce_version *removed, struct ce_error *err)
+{
+    struct ce_home_session session;
+    bool ok =
+        ce_home_begin(context, &session, err) &&
+        match_one(context, platform, wanted, removed, err) &&
+        ce_home_retire(context, &session, ce_toolkit_root(context, platform, *removed), err) &&
+        ce_default_drop_if_stale(context, err);
+    ce_home_end(&session);
+    return ok;
+}

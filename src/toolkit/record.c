@@ -1,0 +1,104 @@
+/* The record of an installed toolkit, .cudaenv/toolkit.json. */
+#include "cudaenv/toolkit.h"
+
+#include "cudaenv/files.h"
+#include "cudaenv/json.h"
+#include "cudaenv/layout.h"
+#include "cudaenv/path.h"
+#include "cudaenv/text.h"
+
+#define RECORD CE_RECORD_FOLDER "/toolkit.json"
+#define FORMAT 1
+
+bool ce_toolkit_write_record(struct ce_arena *arena, const struct ce_toolkit *toolkit,
+                             const char *staged, struct ce_error *err)
+{
+    json_t *archives = json_array();
+    CE_EACH (archive, &toolkit->contents.archives)
+        json_array_append_new(archives,
+                              json_pack("{ss ss ss sI ss sb}", "component", archive->component,
+                                        "version", archive->version, "file", archive->file, "size",
+                                        (json_int_t)archive->size, "sha256",
+                                        ce_digest_hex(&archive->sha256).text, "without_static",
+                                        archive->without_static));
+    const char *compiler =
+        ce_percent_encode(arena, toolkit->host_compiler ? toolkit->host_compiler : "", "/+");
+    const char *text =
+        ce_json_finish(arena, json_pack("{si ss ss sb sI so}", "format", FORMAT, "source",
+                                        toolkit->contents.source->name, "host_compiler", compiler,
+                                        "without_static", toolkit->without_static, "bytes",
+                                        (json_int_t)toolkit->bytes, "archives", archives));
+    return ce_write_new_file(ce_path_join(arena, staged, RECORD), text, strlen(text), err);
+}
+
+static bool parse_archive(struct ce_arena *arena, json_t *value, struct ce_archives *archives)
+{
+    const char *component, *version, *file, *sha256;
+    json_int_t size;
+    int without_static;
+    if (json_unpack(value, "{ss ss ss sI ss sb}", "component", &component, "version", &version,
+                    "file", &file, "size", &size, "sha256", &sha256, "without_static",
+                    &without_static) != 0)
+        return false;
+    struct ce_archive archive = {
+        .component = ce_copy(arena, component),
+        .version = ce_copy(arena, version),
+        .file = ce_copy(arena, file),
+        .size = (uint64_t)size,
+        .without_static = without_static,
+    };
+    if (!ce_is_plain_word(component) || !ce_digest_parse(sha256, &archive.sha256))
+        return false;
+    CE_PUSH(arena, archives, archive);
+    return true;
+}
+
+static bool parse_record(struct ce_arena *arena, json_t *record, struct ce_toolkit *toolkit)
+{
+    const char *source, *compiler;
+    int without_static;
+    json_int_t bytes;
+    json_t *archives, *archive;
+    size_t index;
+    if (json_unpack(record, "{ss ss sb sI so}", "source", &source, "host_compiler", &compiler,
+                    "without_static", &without_static, "bytes", &bytes, "archives", &archives) != 0)
+        return false;
+    toolkit->contents.source = ce_source_named(source);
+    toolkit->host_compiler = *compiler ? ce_percent_decode(arena, compiler) : NULL;
+    toolkit->without_static = without_static;
+    toolkit->bytes = (uint64_t)bytes;
+    json_array_foreach (archives, index, archive)
+        if (!parse_archive(arena, archive, &toolkit->contents.archives))
+            return false;
+    return toolkit->contents.source && toolkit->contents.archives.count;
+}
+
+static bool read_record(struct ce_arena *arena, struct ce_toolkit *toolkit, struct ce_error *err)
+{
+    const char *text, *path = ce_path_join(arena, toolkit->root, RECORD);
+    json_t *record = NULL;
+    bool ok = ce_read_text(arena, path, 4 * CE_MIB, &text, err) &&
+              ce_json_parse(text, strlen(text), path, &record, err);
+    if (ok && json_integer_value(json_object_get(record, "format")) > FORMAT) {
+        ce_error_set(err, CE_UNSUPPORTED, "%s was written by a later cudaenv", path);
+        ok = ce_hint(err, "update cudaenv");
+    }
+    ok = ok && (parse_record(arena, record, toolkit) ||
+                ce_fail(err, CE_INTEGRITY, "%s is damaged", path));
+    json_decref(record);
+    if (ok || (err->kind != CE_NOT_FOUND && err->kind != CE_INTEGRITY))
+        return ok;
+    err->kind = CE_INTEGRITY;
+    return ce_hint(err, "run 'cudaenv install %s' to install it again",
+                   ce_path_name(toolkit->root));
+}
+
+bool ce_toolkit_open(const struct ce_context *context, const struct ce_platform *platform,
+                     struct ce_version wanted, struct ce_toolkit *toolkit, struct ce_error *err)
+{
+    *toolkit = (struct ce_toolkit){.contents.platform = platform};
+    if (!ce_toolkit_match(context, platform, wanted, &toolkit->contents.release, err))
+        return false;
+    toolkit->root = ce_toolkit_root(context, platform, toolkit->contents.release);
+    return read_record(context->arena, toolkit, err);
+}

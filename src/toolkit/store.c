@@ -1,0 +1,80 @@
+#include "cudaenv/store.h"
+
+#include "cudaenv/files.h"
+#include "cudaenv/path.h"
+#include "cudaenv/text.h"
+#include "pipeline.h"
+
+const char *ce_store_key(struct ce_arena *arena, const struct ce_archive *archive)
+{
+    return ce_format(arena, "%s%s", ce_digest_hex(&archive->sha256).text,
+                     archive->without_static ? "-shared" : "");
+}
+
+const char *ce_store_path(const struct ce_context *context, const char *key)
+{
+    return ce_format(context->arena, "%s/store/%s", context->home, key);
+}
+
+bool ce_store_has(const struct ce_context *context, const struct ce_archive *archive,
+                  enum ce_check check)
+{
+    struct ce_arena arena = {0};
+    struct ce_listing listing = {0};
+    struct ce_error err;
+    const char *folder = ce_store_path(context, ce_store_key(&arena, archive));
+    const char *files = ce_path_join(&arena, folder, CE_STORE_FILES);
+    bool sound =
+        ce_listing_read(&arena, ce_path_join(&arena, folder, CE_STORE_LISTING), &listing, &err);
+    /* A time can change without the bytes, as when a home is copied; then the bytes decide. */
+    CE_EACH (file, &listing)
+        sound = sound &&
+                (file->target || !ce_listed_problem(file, files, check) ||
+                 (check == CE_CHECK_STAMPS && !ce_listed_problem(file, files, CE_CHECK_CONTENT)));
+    ce_arena_free(&arena);
+    return sound;
+}
+
+/* Manifests do not give the unpacked size. Real toolkits take 2.5 to 5 times their archives; the
+ * low end refuses no install that would fit. */
+static bool check_space(const struct ce_context *context, const struct ce_archives *archives,
+                        struct ce_error *err)
+{
+    uint64_t available, needed = ce_archives_size(archives) / 2 * 5;
+    if (!ce_os_free_space(context->home, &available, err))
+        return false;
+    if (available >= needed)
+        return true;
+    ce_error_set(err, CE_FAILED, "not enough space: it needs at least %s, and %s has %s free",
+                 ce_format_size(context->arena, needed), context->home,
+                 ce_format_size(context->arena, available));
+    return ce_hint(err, "try '--profile compiler', '--without static' or 'cudaenv gc', or set "
+                        "CUDAENV_HOME to a folder on a larger disk");
+}
+
+static bool has_digest(const struct ce_archives *archives, const struct ce_digest *digest)
+{
+    CE_EACH (archive, archives)
+        if (ce_digest_equal(&archive->sha256, digest))
+            return true;
+    return false;
+}
+
+bool ce_store_fill(const struct ce_context *context, struct ce_home_session *session,
+                   const struct ce_offer *wanted, enum ce_check check, uint64_t *downloaded,
+                   struct ce_error *err)
+{
+    struct ce_offer missing = *wanted;
+    missing.archives = (struct ce_archives){0};
+    CE_EACH (archive, &wanted->archives)
+        if (!has_digest(&missing.archives, &archive->sha256) &&
+            !ce_store_has(context, archive, check))
+            CE_PUSH(context->arena, &missing.archives, *archive);
+    *downloaded = ce_archives_size(&missing.archives);
+    if (!missing.archives.count)
+        return true;
+    return check_space(context, &missing.archives, err) &&
+           missing.source->locate(context, &missing.archives, ce_home_stage(context, session),
+                                  err) &&
+           ce_pipeline_run(context, session, &missing, err);
+}
