@@ -1,0 +1,95 @@
+/* From a symptom to its cause and cure. */
+#include "trial.h"
+
+#include "cudaenv/catalog.h"
+#include "cudaenv/text.h"
+
+static const struct {
+    const char *symptom;
+    struct ce_obstacle obstacle;
+} build_failures[] = {
+    {"exception specification is incompatible",
+     {"this machine's C library is too new for the toolkit's math headers",
+      "with glibc 2.41 use CUDA 13.0 or newer, with 2.42 CUDA 13.2 or newer, or build in a "
+      "container of an older system"}},
+    {"\"_Float32\" is undefined",
+     {"the host compiler's headers are too new for the toolkit",
+      "install g++-12, or use CUDA 12.4 or newer"}},
+    {"parameter packs not expanded",
+     {"the host compiler's <functional> is too new for the toolkit",
+      "install g++-10, or use CUDA 11.6 or newer"}},
+    {"\"__malloc__\" does not take arguments",
+     {"this machine's C library is too new for the toolkit with gcc 11",
+      "install g++-10, or use CUDA 11.6 or newer"}},
+    {"__Float32x4_t",
+     {"this machine's C library is too new for the toolkit on Arm", "use CUDA 12.5 or newer"}},
+    {"unsupported GNU version",
+     {"nvcc refuses the host compiler",
+      "install an older g++, or name one with 'cudaenv install --host-compiler PATH'"}},
+    {"unsupported clang version",
+     {"nvcc refuses the host compiler",
+      "install g++, or name a compiler with 'cudaenv install --host-compiler PATH'"}},
+    {"cc1plus", {"the host gcc has no C++ compiler", "install the g++ of the same version"}},
+    {"No space left on device", {"the temporary folder is full", "free some space, or set TMPDIR"}},
+};
+
+/* The first line that reports an error, or failing that the first of all. */
+static const char *first_error(struct ce_arena *arena, const char *log)
+{
+    struct ce_strings lines = ce_words(arena, log, "\r\n");
+    CE_EACH (line, &lines)
+        if (strstr(*line, "error") || strstr(*line, "fatal") || strstr(*line, "cannot"))
+            return *line;
+    return lines.count ? lines.items[0] : "no message";
+}
+
+struct ce_obstacle ce_diagnose_build(const struct ce_trial *trial, const char *log)
+{
+    struct ce_arena *arena = trial->context->arena;
+    const struct ce_host_compiler *compiler = &trial->report->compiler;
+    if (compiler->problem)
+        return (struct ce_obstacle){
+            ce_format(arena, "no usable host compiler: %s", compiler->problem), compiler->cure};
+    for (size_t i = 0; i < CE_COUNT(build_failures); i++)
+        if (strstr(log, build_failures[i].symptom))
+            return build_failures[i].obstacle;
+    return (struct ce_obstacle){
+        ce_format(arena, "nvcc failed: %.400s", first_error(arena, log)),
+        "'cudaenv selftest --verbose' shows nvcc's output, and 'cudaenv verify' looks for damaged "
+        "files",
+    };
+}
+
+struct ce_obstacle ce_driver_too_old(const struct ce_trial *trial)
+{
+    struct ce_arena *arena = trial->context->arena;
+    const struct ce_report *report = trial->report;
+    const char *oldest =
+        ce_catalog_driver(arena, report->release, trial->toolkit->contents.platform);
+    bool major_behind = report->gpus.driver.part[0] < report->release.part[0];
+    struct ce_version_text supported = ce_version_show(report->gpus.driver);
+    return (struct ce_obstacle){
+        ce_format(arena, "the driver is too old for CUDA %s: it supports CUDA %s",
+                  ce_version_show(report->release).text, supported.text),
+        ce_format(arena, "update the NVIDIA driver%s, or run 'cudaenv install %s'",
+                  oldest && major_behind ? ce_format(arena, " to %s or newer", oldest) : "",
+                  supported.text),
+    };
+}
+
+struct ce_obstacle ce_diagnose_run(const struct ce_trial *trial, const char *symptom)
+{
+    const char *cure =
+        "run 'cudaenv verify'; if the toolkit is whole, suspect the driver or the GPU";
+    if (strstr(symptom, "cudaErrorInsufficientDriver") ||
+        strstr(symptom, "cudaErrorUnsupportedPtxVersion") ||
+        strstr(symptom, "cudaErrorCallRequiresNewerDriver"))
+        return ce_driver_too_old(trial);
+    if (strstr(symptom, "cudaErrorMemoryAllocation") ||
+        strstr(symptom, "cudaErrorDevicesUnavailable"))
+        cure =
+            "the GPU is busy or full; see nvidia-smi, or choose another with CUDA_VISIBLE_DEVICES";
+    else if (strstr(symptom, "Permission denied"))
+        cure = "set TMPDIR to a folder from which programs may run";
+    return (struct ce_obstacle){symptom, cure};
+}

@@ -1,0 +1,117 @@
+/* The forms that a selftest's results take. */
+#include "cudaenv/selftest.h"
+
+#include "cudaenv/text.h"
+
+const char *ce_outcome_name(enum ce_outcome outcome)
+{
+    static const char *const names[] = {"passed", "failed", "skipped"};
+    return names[outcome];
+}
+
+bool ce_report_verdict(const struct ce_report *report, const struct ce_selftest_options *options,
+                       struct ce_error *err)
+{
+    CE_EACH (result, report) {
+        if (result->outcome == CE_BROKEN) {
+            ce_error_set(err, CE_FAILED, "the selftest failed at %s: %s", result->check,
+                         result->reason);
+            return ce_hint(err, "%s", result->cure);
+        }
+    }
+    if (!options->require_gpu || report->gpus.count)
+        return true;
+    ce_error_set(err, CE_FAILED, "a GPU is required, but %s", report->gpus.absence);
+    return ce_hint(err, "check nvidia-smi and CUDA_VISIBLE_DEVICES, or leave out --require-gpu");
+}
+
+json_t *ce_report_json(const struct ce_report *report)
+{
+    json_t *gpus = json_array(), *checks = json_array();
+    CE_EACH (gpu, &report->gpus)
+        json_array_append_new(
+            gpus, json_pack("{so si}", "name", ce_json_text(gpu->name), "sm", (int)gpu->sm));
+    CE_EACH (result, report)
+        json_array_append_new(checks,
+                              json_pack("{ss so ss sb so so sf sf}", "name", result->check, "gpu",
+                                        result->gpu < 0 ? json_null() : json_integer(result->gpu),
+                                        "status", ce_outcome_name(result->outcome), "built",
+                                        result->built, "reason", ce_json_text(result->reason),
+                                        "hint", ce_json_text(result->cure), "build_seconds",
+                                        result->build_seconds, "run_seconds", result->run_seconds));
+    return json_pack(
+        "{ss so so so si si si so}", "version", ce_version_show(report->release).text,
+        "host_compiler", ce_json_text(report->compiler.path), "driver_cuda",
+        ce_json_text(report->gpus.driver.count ? ce_version_show(report->gpus.driver).text : NULL),
+        "gpus", gpus, "passed", (int)report->totals[CE_PASSED], "failed",
+        (int)report->totals[CE_BROKEN], "skipped", (int)report->totals[CE_SKIPPED], "checks",
+        checks);
+}
+
+static const char *title(struct ce_arena *arena, const struct ce_report *report,
+                         const struct ce_result *result)
+{
+    return report->gpus.count > 1 && result->gpu >= 0
+               ? ce_format(arena, "%s on GPU %d", result->check, result->gpu)
+               : result->check;
+}
+
+/* XML 1.0 has no way to write most control characters. */
+static const char *xml_text(struct ce_arena *arena, const char *text)
+{
+    struct ce_buf xml = {0};
+    for (const char *c = ce_valid_utf8(arena, text); *c; c++) {
+        if (strchr("<>&\"'", *c))
+            ce_buf_format(&xml, "&#%d;", *c);
+        else if ((unsigned char)*c >= ' ' || *c == '\n' || *c == '\t')
+            ce_buf_add_char(&xml, *c);
+    }
+    return ce_buf_finish(&xml, arena);
+}
+
+const char *ce_report_junit(struct ce_arena *arena, const struct ce_report *report)
+{
+    struct ce_buf xml = {0};
+    struct ce_version_text release = ce_version_show(report->release);
+    ce_buf_add(&xml, "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites>\n");
+    ce_buf_format(&xml,
+                  "  <testsuite name=\"CUDA %s\" tests=\"%zu\" failures=\"%zu\" errors=\"0\" "
+                  "skipped=\"%zu\">\n",
+                  release.text, report->count, report->totals[CE_BROKEN],
+                  report->totals[CE_SKIPPED]);
+    CE_EACH (result, report) {
+        ce_buf_format(&xml,
+                      "    <testcase classname=\"cudaenv.selftest\" name=\"%s\" time=\"%.6f\">",
+                      title(arena, report, result), result->run_seconds);
+        if (result->outcome == CE_SKIPPED)
+            ce_buf_format(&xml, "<skipped message=\"%s\"/>",
+                          xml_text(arena, result->reason ? result->reason : ""));
+        else if (result->outcome == CE_BROKEN)
+            ce_buf_format(&xml, "<failure message=\"%s\">%s\n%s</failure>",
+                          xml_text(arena, result->reason), xml_text(arena, result->cure),
+                          xml_text(arena, result->log));
+        ce_buf_add(&xml, "</testcase>\n");
+    }
+    ce_buf_add(&xml, "  </testsuite>\n</testsuites>\n");
+    return ce_buf_finish(&xml, arena);
+}
+
+static void add_measure(json_t *measures, const char *name, double seconds)
+{
+    json_array_append_new(
+        measures, json_pack("{ss ss sf}", "name", name, "unit", "ms", "value", seconds * 1000));
+}
+
+const char *ce_report_benchmark(struct ce_arena *arena, const struct ce_report *report)
+{
+    json_t *measures = json_array();
+    CE_EACH (result, report) {
+        if (result->built && result->gpu <= 0)
+            add_measure(measures, ce_format(arena, "%s: build", result->check),
+                        result->build_seconds);
+        if (result->outcome == CE_PASSED)
+            add_measure(measures, ce_format(arena, "%s: run", title(arena, report, result)),
+                        result->run_seconds);
+    }
+    return ce_json_finish(arena, measures);
+}
