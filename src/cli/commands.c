@@ -1,0 +1,46 @@
+/* The table of commands, in the order of the help. */
+#include "command.h"
+
+#include "cudaenv/text.h"
+
+#define COMMANDS(X)                                                                                \
+    X(install)                                                                                     \
+    X(uninstall)                                                                                   \
+    X(list) X(env) X(exec) X(path) X(pin) X(default) X(current) X(selftest) X(verify) X(gc)        \
+        X(help)
+
+#define DECLARE(name) extern const struct command command_##name;
+#define LIST(name) &command_##name,
+COMMANDS(DECLARE)
+const struct command *const commands[] = {COMMANDS(LIST) NULL};
+
+const struct option *const *const common_options =
+    OPTIONS(OPTION("json", .help = "print the result as JSON"),
+            OPTION("quiet", .help = "print only results, notices and errors", .letter = 'q'),
+            OPTION("verbose", .help = "also print requests and the output of other programs",
+                   .letter = 'v'),
+            OPTION("offline", .help = "use no network"),
+            OPTION("jobs", "N", "work on N processors (default: all)", .letter = 'j'),
+            OPTION("help", .help = "show this help", .letter = 'h'));
+
+bool command_find(struct ce_arena *arena, const struct ce_strings *words,
+                  const struct command **command, struct ce_error *err)
+{
+    struct ce_strings names = {0};
+    const char *one = words->items[0],
+               *two = ce_format(arena, "%s %s", one, words->count > 1 ? words->items[1] : "");
+    bool is_group = false;
+    for (const struct command *const *each = commands; *each; each++) {
+        *command = *each;
+        if (ce_equal((*each)->name, one) || ce_equal((*each)->name, two))
+            return true;
+        is_group |= ce_after((*each)->name, ce_format(arena, "%s ", one)) != NULL;
+        CE_PUSH(arena, &names, (*each)->name);
+    }
+    *command = NULL;
+    if (is_group && words->count == 1)
+        return true;
+    ce_error_set(err, CE_USAGE, "there is no command '%s'", is_group ? two : one);
+    return ce_hint(err, "did you mean %s? 'cudaenv help' lists them all",
+                   ce_nearest(arena, is_group ? two : one, &names));
+}

@@ -1,0 +1,69 @@
+#include "toolkits.h"
+
+#include "cudaenv/os.h"
+#include "cudaenv/text.h"
+
+const struct option platform_option = {
+    "platform", "NAME", "for another system, such as linux-sbsa or windows-x86_64", 0};
+const struct option source_option = {
+    "source", "NAME", "nvidia or conda (default: CUDAENV_SOURCES, or each in turn)", 0};
+const struct option require_gpu_option = {"require-gpu", NULL,
+                                          "fail when there is no GPU to run the kernels on", 0};
+
+bool call_platform(const struct call *call, const struct ce_platform **platform,
+                   struct ce_error *err)
+{
+    return ce_platform_find(call_value(call, "platform"), platform, err);
+}
+
+bool call_toolkit(const struct call *call, struct ce_toolkit *toolkit, struct ce_error *err)
+{
+    struct ce_strings environment = ce_os_environment(call->arena);
+    const struct ce_platform *platform;
+    struct ce_choice choice;
+    return call_platform(call, &platform, err) &&
+           ce_choose(&call->context, call_first_argument(call), &environment, &choice, err) &&
+           ce_choice_open(&call->context, &choice, platform, toolkit, err);
+}
+
+bool call_activate(const struct call *call, const struct ce_toolkit *toolkit,
+                   const struct ce_strings *environment, struct ce_activation *activation,
+                   struct ce_error *err)
+{
+    if (!ce_activate(&call->context, toolkit, call->arguments.count > 0, environment, activation,
+                     err))
+        return false;
+    if (activation->compiler.problem)
+        ce_say(&call->context, CE_NOTICE, "%s; %s", activation->compiler.problem,
+               activation->compiler.cure);
+    struct ce_error hazard;
+    if (!ce_check_nvcc_can_run(toolkit, &hazard))
+        ce_say(&call->context, CE_NOTICE, "%s; %s", hazard.message, hazard.hint);
+    return true;
+}
+
+json_t *toolkit_json(struct ce_arena *arena, const struct ce_toolkit *toolkit)
+{
+    const struct ce_offer *contents = &toolkit->contents;
+    struct ce_strings components = ce_archives_components(arena, &contents->archives);
+    ce_strings_sort(&components);
+    return json_pack("{ss ss ss so so}", "version", ce_version_show(contents->release).text,
+                     "platform", contents->platform->name, "source", contents->source->name, "path",
+                     ce_json_text(toolkit->root), "components", ce_json_strings(&components));
+}
+
+const char *report_summary(struct ce_arena *arena, const struct ce_report *report)
+{
+    struct ce_strings names = {0};
+    size_t built = 0;
+    CE_EACH (gpu, &report->gpus)
+        CE_PUSH(arena, &names, ce_format(arena, "%s (sm_%u)", gpu->name, gpu->sm));
+    CE_EACH (result, report)
+        built += result->built;
+    const char *where = names.count
+                            ? ce_format(arena, "on %s", ce_join(arena, &names, ", "))
+                            : ce_format(arena, "(%zu compiled and linked; none ran, since %s)",
+                                        built, report->gpus.absence);
+    return ce_format(arena, "%zu passed, %zu failed, %zu skipped %s", report->totals[CE_PASSED],
+                     report->totals[CE_BROKEN], report->totals[CE_SKIPPED], where);
+}

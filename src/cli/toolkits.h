@@ -1,0 +1,28 @@
+/* What the commands about toolkits share. */
+#ifndef CUDAENV_CLI_TOOLKITS_H
+#define CUDAENV_CLI_TOOLKITS_H
+
+#include "command.h"
+
+#include "cudaenv/choice.h"
+#include "cudaenv/environment.h"
+#include "cudaenv/selftest.h"
+
+extern const struct option platform_option;
+extern const struct option source_option;
+extern const struct option require_gpu_option;
+
+bool call_platform(const struct call *call, const struct ce_platform **platform,
+                   struct ce_error *err);
+/* The toolkit that the command's argument, or the usual chain of defaults, names. */
+bool call_toolkit(const struct call *call, struct ce_toolkit *toolkit, struct ce_error *err);
+/* Activates that toolkit in `environment`, and gives notice of a host compiler that it refuses. */
+bool call_activate(const struct call *call, const struct ce_toolkit *toolkit,
+                   const struct ce_strings *environment, struct ce_activation *activation,
+                   struct ce_error *err);
+
+json_t *toolkit_json(struct ce_arena *arena, const struct ce_toolkit *toolkit);
+/* One line that says how a selftest went, and on what. */
+const char *report_summary(struct ce_arena *arena, const struct ce_report *report);
+
+#endif

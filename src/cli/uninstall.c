@@ -1,0 +1,30 @@
+#include "toolkits.h"
+
+#include "cudaenv/install.h"
+
+static bool run(struct call *call, struct ce_error *err)
+{
+    const struct ce_platform *platform;
+    struct ce_version wanted, removed;
+    if (!call_platform(call, &platform, err) ||
+        !ce_version_parse(call_first_argument(call), &wanted, err) ||
+        !ce_uninstall(&call->context, platform, wanted, &removed, err))
+        return false;
+    ce_say(&call->context, CE_STATUS,
+           "Removed CUDA %s. Its components stay for a quick reinstall until 'cudaenv gc'.",
+           ce_version_show(removed).text);
+    call_answer(call, json_pack("{ss ss}", "version", ce_version_show(removed).text, "platform",
+                                platform->name));
+    return true;
+}
+
+const struct command command_uninstall = {
+    .name = "uninstall",
+    .usage = "VERSION",
+    .summary = "Remove a toolkit",
+    .examples = "cudaenv uninstall 12.2 && cudaenv gc",
+    .options = OPTIONS(&platform_option),
+    .least_arguments = 1,
+    .most_arguments = 1,
+    .run = run,
+};

@@ -1,0 +1,56 @@
+#include "toolkits.h"
+
+#include "cudaenv/upkeep.h"
+
+#define MOST_SHOWN 20
+
+static json_t *show_damage(struct call *call, const struct ce_verdict *verdict)
+{
+    json_t *damaged = json_array();
+    CE_EACH (damage, verdict) {
+        if (json_array_size(damaged) < MOST_SHOWN)
+            call_print(call, "%s: %s", damage->problem, damage->path);
+        json_array_append_new(damaged, json_pack("{so ss}", "path", ce_json_text(damage->path),
+                                                 "problem", damage->problem));
+    }
+    if (verdict->count > MOST_SHOWN)
+        call_print(call, "and %zu more", verdict->count - MOST_SHOWN);
+    return damaged;
+}
+
+static bool run(struct call *call, struct ce_error *err)
+{
+    struct ce_toolkit toolkit;
+    struct ce_verdict verdict;
+    if (!call_toolkit(call, &toolkit, err) || !ce_verify(&call->context, &toolkit, &verdict, err))
+        return false;
+    struct ce_version_text release = ce_version_show(toolkit.contents.release);
+    json_t *damaged = show_damage(call, &verdict);
+    bool repairing = verdict.count && call_has(call, "repair");
+    bool ok = !repairing ||
+              (ce_repair(&call->context, &toolkit, err) &&
+               ce_verify(&call->context, &toolkit, &verdict, err)) ||
+              ce_wrap(err, "cannot repair CUDA %s", release.text);
+    bool whole = ok && !verdict.count;
+    call_answer(call, json_pack("{ss sI so sb}", "version", release.text, "files",
+                                (json_int_t)verdict.files_checked, "damaged", damaged, "repaired",
+                                repairing && whole));
+    if (whole)
+        call_print(call, "CUDA %s is %s: %zu files", release.text, repairing ? "repaired" : "whole",
+                   verdict.files_checked);
+    if (whole || !ok)
+        return whole;
+    ce_error_set(err, CE_INTEGRITY, "CUDA %s is damaged", release.text);
+    return ce_hint(err, "run 'cudaenv verify %s --repair'", release.text);
+}
+
+const struct command command_verify = {
+    .name = "verify",
+    .usage = "[VERSION]",
+    .summary = "Check every file of a toolkit against its SHA-256",
+    .examples = "cudaenv verify 12.2 --repair",
+    .options =
+        OPTIONS(OPTION("repair", .help = "put back what is missing or changed"), &platform_option),
+    .most_arguments = 1,
+    .run = run,
+};
