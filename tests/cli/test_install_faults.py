@@ -1,0 +1,127 @@
+"""After any failure: no half toolkit, the others unharmed, and the next run succeeds."""
+
+import shutil
+import signal
+
+import pytest
+
+from tests.support.program import finish, wait_until
+from tests.support.release import COMPILER, Device, HardLink, Link, archive_of, publish
+
+ADD = ("install", "12.2", "--with", "cublas", "--no-selftest")
+FRESH = ("install", "12.2", "--profile", "compiler", "--no-selftest")
+
+
+def assert_unharmed(cudaenv):
+    assert cudaenv.installed() == {"12.2.2": COMPILER}
+    assert cudaenv.json("verify")["damaged"] == []
+    assert not list((cudaenv.home / "staging").iterdir())
+
+
+@pytest.mark.parametrize("local", [False, True])
+@pytest.mark.parametrize(
+    "spoil, words",
+    [
+        (lambda data: data[:90] + bytes([data[90] ^ 1]) + data[91:], "has the SHA-256"),
+        (lambda data: data[:-1] + b"?", "has the SHA-256"),
+        (lambda data: data[:-9], "is shorter than"),
+        (lambda data: data + bytes(9), "is longer than"),
+    ],
+)
+def test_wrong_bytes(cudaenv, server, manifest, toolkit, spoil, words, local):
+    file = archive_of(manifest, "libcublas")
+    good = file.read_bytes()
+    file.write_bytes(spoil(good))
+    mirror = server.folder if local else server.url
+    sources = {"CUDAENV_SOURCES": "nvidia,conda", "CUDAENV_CONDA_CHANNEL": server.url}
+    said = cudaenv.error(*ADD, CUDAENV_MIRROR=mirror, **sources)
+    assert words in said and "conda" not in said
+    assert_unharmed(cudaenv)
+    file.write_bytes(good)
+    cudaenv(*ADD)
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {"../../../../../../escaped": "x"},
+        {"lib/../../../escaped": "x"},
+        {"!/escaped": "x"},
+        {"out": Link("../../../../../.."), "out/escaped": "x"},
+        {"out": Link("/")},
+        {"in": Link("bin"), "in/deeper": Link("../bin")},
+        {"twin": HardLink("../../../../lock")},
+        {"null": Device("")},
+        {".cudaenv/toolkit.json": "{}"},
+        {"two\nlines": "x"},
+        b"not an archive",
+    ],
+)
+def test_hostile_archives(cudaenv, server, toolkit, tmp_path, files):
+    publish(server.folder, libcublas=files)
+    cudaenv.error(*ADD)
+    assert not list(tmp_path.rglob("escaped"))
+    assert_unharmed(cudaenv)
+
+
+def test_too_little_space_is_seen_first(cudaenv, server, manifest, fault_library):
+    said = cudaenv.error(*FRESH, LD_PRELOAD=fault_library, FAULT_FREE_BYTES="100000")
+    assert "not enough space" in said and not server.asked(".tar.xz")
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_interrupt(cudaenv, server, toolkit, number):
+    server.faults["libcublas"] = ["stall"]
+    process = cudaenv.start(*ADD)
+    wait_until(lambda: server.asked("libcublas"))
+    process.send_signal(number)
+    assert "error: interrupted" in finish(process, -number).stderr
+    assert_unharmed(cudaenv)
+    cudaenv(*ADD)
+
+
+@pytest.mark.parametrize("kind", ["kill", "enospc", "eio"])
+def test_a_fault_at_each_step_of_a_first_install(cudaenv, server, manifest, fault_library, kind):
+    cudaenv.env["CUDAENV_MIRROR"] = str(server.folder) if kind != "kill" else server.url
+
+    def empty_home():
+        shutil.rmtree(cudaenv.home, ignore_errors=True)
+
+    for result in cudaenv.each_fault(fault_library, kind, *FRESH, before=empty_home):
+        if kind == "enospc" and result.returncode:
+            assert "No space left" in result.stderr
+        if list(cudaenv.home.glob("toolkits/*/*")):
+            cudaenv("verify", "12.2")
+        cudaenv(*FRESH)
+        assert cudaenv.json("verify")["damaged"] == []
+
+
+@pytest.mark.parametrize("lacks", ["", "exchange"])
+def test_a_kill_at_each_step_of_a_change(cudaenv, server, toolkit, fault_library, tmp_path, lacks):
+    cudaenv.env["CUDAENV_MIRROR"] = str(server.folder)
+    (toolkit / "mine").write_text("kept")
+    shutil.copytree(cudaenv.home, tmp_path / "before", symlinks=True)
+
+    def reset():
+        shutil.rmtree(cudaenv.home)
+        shutil.copytree(tmp_path / "before", cudaenv.home, symlinks=True)
+
+    for _ in cudaenv.each_fault(fault_library, "kill", *ADD, before=reset, FAULT_LACKS=lacks):
+        if not lacks:
+            cudaenv("verify")
+        cudaenv(*ADD)
+        assert (toolkit / "lib64/libcublas.so").exists() and (toolkit / "mine").exists()
+
+
+def test_a_home_without_locks_or_hard_links(cudaenv, manifest, fault_library):
+    said = cudaenv(*FRESH, LD_PRELOAD=fault_library, FAULT_LACKS="flock link").stderr
+    assert "has no locks" in said and "Waiting" not in said
+    assert (cudaenv.root() / "bin/nvcc").stat().st_nlink == 1
+    assert_unharmed(cudaenv)
+
+
+def test_a_read_only_home_serves_but_takes_no_install(cudaenv, toolkit):
+    cudaenv.shell('chmod -R a-w "$CUDAENV_HOME"')
+    assert str(toolkit) in cudaenv("env").stdout
+    assert "CUDAENV_HOME" in cudaenv.error(*ADD)
+    cudaenv.shell('chmod -R u+w "$CUDAENV_HOME"')

@@ -1,0 +1,77 @@
+"""Real CUDA 12.2 on a real GPU. Set CUDAENV_TEST_MIRROR to make-mirror's nvidia/ folder where
+micromamba cannot make one."""
+
+import os
+import subprocess
+
+import pytest
+
+from tests.support.program import ROOT, Cudaenv
+from tests.support.real import compiler_mirror
+
+KERNELS = ROOT / "selftest-kernels"
+# One slip in the device code of each check.
+SLIPS = {
+    "single_precision double_precision": ("arithmetic.cuh", "T(3)", "T(3.0001)"),
+    "shared_memory": ("warps.cuh", "block_size - 1 - threadIdx.x", "threadIdx.x"),
+    "warp_shuffles": ("warps.cuh", "distance < 32", "distance < 16"),
+    "atomics": ("atomics.cuh", "atomicAdd(&counts[value % bins], 1)", "counts[value % bins]++"),
+    "tensor_cores": ("tensor_cores.cu", "mem_row_major", "mem_col_major"),
+    "thrust": ("cccl.cu", "first + count", "first + count - 1"),
+    "cub": ("cccl.cu", "threadIdx.x == 0", "threadIdx.x == 1"),
+    "separate_compilation": ("separate_callee.cu", "n + 1", "n - 1"),
+    "ptx_jit": ("ptx_jit.cu", "__popc", "__clz"),
+}
+
+
+@pytest.fixture(scope="module")
+def cudaenv(tmp_path_factory):
+    mirror = os.environ.get("CUDAENV_TEST_MIRROR") or compiler_mirror() / "nvidia"
+    inherited = ("LD_LIBRARY_PATH", "CUDA_VISIBLE_DEVICES")
+    program = Cudaenv(
+        tmp_path_factory.mktemp("gpu"),
+        CUDAENV_MIRROR=os.path.abspath(mirror),
+        CUDAENV_TRUST_MIRROR="1",
+        **{name: os.environ.get(name) for name in inherited},
+    )
+    print(program("install", "12.2", "--profile", "compiler", "--require-gpu").stderr)
+    return program
+
+
+def test_the_host_compiler_is_one_that_the_toolkit_accepts(cudaenv):
+    default = int(subprocess.check_output(["/usr/bin/gcc", "-dumpversion"]).split(b".")[0])
+    exported = cudaenv.json("env")["variables"].get("CUDAHOSTCXX")
+    print(f"default gcc: {default}; exported: {exported}")
+    assert bool(exported) == (default > 12)
+
+
+def test_plain_nvcc_builds_a_kernel_that_runs(cudaenv):
+    script = 'eval "$(cudaenv env 12.2)"; nvcc "$SOURCE" && ./a.out'
+    assert "GPU thread 3" in cudaenv.shell(script, SOURCE=ROOT / "docs/hello.cu")
+
+
+def test_cmake_builds_with_the_exported_compiler(cudaenv):
+    script = 'eval "$(cudaenv env 12.2)"; cmake -S "$P" -B b && make -C b && b/version'
+    variables = {
+        "P": ROOT / "tests/real/project",
+        "PATH": f"{cudaenv.env['PATH']}:{os.environ['PATH']}",
+    }
+    assert "12.2 cudaSuccess" in cudaenv.shell(script, **variables)
+
+
+def test_every_kernel_passes(cudaenv):
+    said = cudaenv("selftest", "--require-gpu").stdout
+    print(said)
+    assert all(f"passed   {check} " in said for checks in SLIPS for check in checks.split())
+
+
+def test_every_wrong_kernel_fails(cudaenv, tmp_path):
+    for name, right, wrong in SLIPS.values():
+        text = (tmp_path / name if (tmp_path / name).exists() else KERNELS / name).read_text()
+        assert text.count(right) == 1
+        (tmp_path / name).write_text(text.replace(right, wrong))
+    result = cudaenv("selftest", "--kernels", tmp_path, status=1)
+    print(result.stdout, result.stderr)
+    for check in " ".join(SLIPS).split():
+        line = next(line for line in result.stdout.splitlines() if f" {check} " in line)
+        assert "failed" in line and "wrong result" in line

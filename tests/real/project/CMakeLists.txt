@@ -1,0 +1,10 @@
+cmake_minimum_required(VERSION 3.20)
+project(sample CXX)
+set(CMAKE_CUDA_ARCHITECTURES 80)
+enable_language(CUDA)
+find_package(CUDAToolkit REQUIRED)
+
+add_library(kernels STATIC kernel.cu)
+add_executable(version version.cpp)
+target_link_libraries(version kernels CUDA::cudart)
+file(WRITE ${CMAKE_BINARY_DIR}/found "${CUDAToolkit_VERSION}\n${CUDAToolkit_BIN_DIR}\n")

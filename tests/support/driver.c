@@ -1,0 +1,50 @@
+/* A stand-in for libcuda. GPUS lists architectures, as in "80 90"; DRIVER is a CUDA version, as in
+ * 12020. */
+#include <stdio.h>
+#include <stdlib.h>
+
+static int architecture(int device)
+{
+    char *next = getenv("GPUS");
+    long sm = 0;
+    for (int i = 0; next && i <= device; i++)
+        sm = strtol(next, &next, 10);
+    return (int)sm;
+}
+
+int cuInit(unsigned flags)
+{
+    return architecture(0) && !flags ? 0 : 100;
+}
+
+int cuDriverGetVersion(int *version)
+{
+    const char *text = getenv("DRIVER");
+    *version = text ? (int)strtol(text, NULL, 10) : 13000;
+    return 0;
+}
+
+int cuDeviceGetCount(int *count)
+{
+    for (*count = 0; architecture(*count);)
+        ++*count;
+    return 0;
+}
+
+int cuDeviceGet(int *device, int ordinal)
+{
+    *device = ordinal;
+    return 0;
+}
+
+int cuDeviceGetName(char *name, int size, int device)
+{
+    snprintf(name, (size_t)size, "Stand-in <%d>", device);
+    return 0;
+}
+
+int cuDeviceGetAttribute(int *value, int attribute, int device)
+{
+    *value = attribute == 75 ? architecture(device) / 10 : architecture(device) % 10;
+    return 0;
+}

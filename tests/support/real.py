@@ -1,0 +1,25 @@
+"""Real CUDA on loopback, made once and kept between runs."""
+
+import os
+import subprocess
+from pathlib import Path
+
+from tests.support.program import ROOT
+
+DATA = Path(os.environ.get("CUDAENV_TEST_DATA", ROOT / "build/test-data")).resolve()
+
+
+def made_by(tool, name, *arguments):
+    subprocess.run([ROOT / "tests/tools" / tool, DATA / name, *arguments], check=True, stdout=2)
+    return DATA / name
+
+
+def compiler_mirror():
+    return made_by("make-mirror", "mirror")
+
+
+def conda_client_variables():
+    """What the machine's conda client needs to reach its channel."""
+    wanted = ("PROXY", "SSL", "CA_BUNDLE", "CONDA", "MAMBA")
+    names = ["PATH", "HOME", *(n for n in os.environ if any(w in n.upper() for w in wanted))]
+    return {name: os.environ[name] for name in names if not name.startswith("CUDAENV")}

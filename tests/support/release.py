@@ -1,0 +1,120 @@
+"""Tiny stand-in releases in the shape of NVIDIA's redistributable archives."""
+
+import hashlib
+import io
+import json
+import random
+import tarfile
+
+HOST_CONFIG = """
+#if __GNUC__ > 12
+#if (__GRCO_CLANG_COMPILER__ == 1) && ((__clang_major__ < 16) || (__clang_major__ > 16))
+#if (__clang_major__ >= 17) || (__clang_major__ < 3)
+#error -- clang version must be less than 16
+#if _MSC_VER < 1910 || _MSC_VER >= 1940
+"""
+
+# "Compiles" to a program that passes the source's checks on each of the stand-in driver's GPUs.
+NVCC = r"""#!/bin/sh
+[ "$1" = --list-gpu-code ] && exec printf 'sm_%s\n' 50 70 75 80 86 90
+echo "$NVCC_PREPEND_FLAGS $*" >>"$HOME/nvcc.log"
+[ -n "$NVCC_SAYS" ] && echo "$NVCC_SAYS" && exit 1
+for word; do case $word in *.cu) source=${source:-$word} ;; esac; done
+case $source in */quick.cu) set -- "$1" "$2" "${source%/*}"/[aw]*.cuh ;;
+*) set -- "$1" "$2" "$source" ;; esac
+program=$2
+shift 2
+{
+    echo '#!/bin/sh'
+    echo '[ -n "$PROGRAM_SAYS" ] && echo "$PROGRAM_SAYS" && exit 1'
+    echo 'n=0; for gpu in $GPUS; do'
+    sed -n 's/^CHECK(\(.*\))$/echo result \1 $n ${VERDICT_\1:-passed 1.5}/p' "$@"
+    echo 'n=$((n + 1)); done'
+} >"$program"
+chmod +x "$program"
+"""
+PKG_CONFIG = """cudaroot=/usr/local/cuda-12.2
+libdir=${cudaroot}/targets/x86_64-linux/lib
+
+Name: cudart
+Description: stand-in
+Version: 12.2
+Libs: -L${libdir} -lcudart
+"""
+
+
+class Link(str):
+    type = tarfile.SYMTYPE
+
+
+class HardLink(Link):
+    type = tarfile.LNKTYPE
+
+
+class Device(Link):
+    type = tarfile.CHRTYPE
+
+
+COMPONENTS = {
+    "cuda_nvcc": {
+        "LICENSE": "terms",
+        "bin/nvcc": NVCC,
+        "include/crt/host_config.h": HOST_CONFIG,
+        "nvvm/bin/cicc": random.Random(1).randbytes(200_000),
+    },
+    "cuda_cudart": {
+        "lib/libcudart.so.12": "runtime",
+        "lib/libcudart.so": Link("libcudart.so.12"),
+        "lib/libcudart_static.a": "static runtime",
+        "lib/stubs/libcuda.so": "stub",
+        "pkg-config/cudart-12.2.pc": PKG_CONFIG,
+    },
+    "cuda_cccl": {"include/thrust/sort.h": "sort"},
+    "libcublas": {"lib/libcublas.so": "blas", "lib/libcublas_static.a": "static blas"},
+    "libcusolver": {"lib/libcusolver.so": "solver"},
+    "nsight_compute": {"ncu": "#!launcher", "target/x/ncu": "#!real", "lib/libQt.so": "qt"},
+    "nvidia_driver": {"lib/libcuda.so.1": "driver"},
+}
+COMPILER = ["cccl", "cudart", "nvcc"]
+
+
+def archive(top, files):
+    """A name that starts with "!" is taken as it is, outside the top folder."""
+    packed = io.BytesIO()
+    with tarfile.open(fileobj=packed, mode="w:xz", preset=0) as tar:
+        for name, content in files.items():
+            member = tarfile.TarInfo(name[1:] if name[0] == "!" else f"{top}/{name}")
+            member.mtime = 1_600_000_000
+            if isinstance(content, Link):
+                member.type, member.linkname = content.type, content.replace("TOP", top)
+                tar.addfile(member)
+                continue
+            data = content if isinstance(content, bytes) else content.encode()
+            member.size, member.mode = len(data), 0o755 if data.startswith(b"#!") else 0o644
+            tar.addfile(member, io.BytesIO(data))
+    return packed.getvalue()
+
+
+def publish(folder, release="12.2.2", platform="linux-x86_64", **changes):
+    """Writes a release into a mirror and returns its manifest's path. A change of None drops a
+    component, and one of bytes is the archive itself."""
+    redist = folder / "cuda/redist"
+    manifest = {"release_date": "2023-01-01", "release_label": release}
+    for name, files in (COMPONENTS | changes).items():
+        if files is None:
+            continue
+        top = f"{name}-{platform}-archive"
+        data = files if isinstance(files, bytes) else archive(top, files)
+        digest = hashlib.sha256(data).hexdigest()
+        relative = f"{name}/{platform}/{top}-{digest[:8]}.tar.xz"
+        (redist / relative).parent.mkdir(parents=True, exist_ok=True)
+        (redist / relative).write_bytes(data)
+        file = {"relative_path": relative, "sha256": digest, "size": str(len(data))}
+        manifest[name] = {"name": name, "version": "1.2.3", platform: file}
+    path = redist / f"redistrib_{release}.json"
+    path.write_text(json.dumps(manifest, indent=4))
+    return path
+
+
+def archive_of(manifest, component):
+    return next(manifest.parent.glob(f"{component}/*/*"))
