@@ -23,7 +23,7 @@ void *ce_resize(void *memory, size_t count, size_t size);
 
 /* Owns what was allocated from it until ce_arena_free. Starts zeroed; threads may share one. */
 struct ce_arena {
-    struct ce_block *_Atomic blocks;
+    struct ce_block *blocks;
 };
 
 /* Returns zeroed memory. */

@@ -1,6 +1,5 @@
 #include "cudaenv/memory.h"
 
-#include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -34,7 +33,7 @@ static struct ce_block *add_block(struct ce_arena *arena, size_t count, size_t s
     struct ce_block *block = calloc(1, checked_size(count, size, sizeof *block));
     if (!block)
         abort();
-    block->next = atomic_exchange(&arena->blocks, block);
+    block->next = __atomic_exchange_n(&arena->blocks, block, __ATOMIC_ACQ_REL);
     return block;
 }
 
@@ -45,7 +44,7 @@ void *ce_alloc(struct ce_arena *arena, size_t count, size_t size)
 
 void ce_arena_free(struct ce_arena *arena)
 {
-    struct ce_block *block = atomic_exchange(&arena->blocks, NULL);
+    struct ce_block *block = __atomic_exchange_n(&arena->blocks, NULL, __ATOMIC_ACQ_REL);
     while (block) {
         struct ce_block *next = block->next;
         free(block->movable);

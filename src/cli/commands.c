@@ -6,8 +6,7 @@
 #define COMMANDS(X)                                                                                \
     X(install)                                                                                     \
     X(uninstall)                                                                                   \
-    X(list) X(env) X(exec) X(path) X(pin) X(default) X(current) X(selftest) X(verify) X(gc)        \
-        X(help)
+    X(list) X(env) X(exec) X(path) X(pin) X(default) X(current) X(selftest) X(verify) X(gc) X(help)
 
 #define DECLARE(name) extern const struct command command_##name;
 #define LIST(name) &command_##name,

@@ -5,9 +5,12 @@
 #include "cudaenv/json.h"
 #include "cudaenv/layout.h"
 #include "cudaenv/map.h"
+#include "cudaenv/parallel.h"
 #include "cudaenv/path.h"
 #include "cudaenv/store.h"
 #include "cudaenv/text.h"
+
+#define RUN_LENGTH 64
 
 struct assembly {
     const struct ce_context *context;
@@ -68,11 +71,10 @@ static bool make_parent(struct assembly *assembly, const char *path, struct ce_e
            ce_make_folders(in_stage(assembly, parent), err);
 }
 
-static bool place_file(struct assembly *assembly, const struct ce_listed *file,
+static bool place_file(const struct assembly *assembly, const struct ce_listed *file,
                        struct ce_error *err)
 {
     const char *path = in_stage(assembly, file->path);
-    assembly->toolkit->bytes += file->size;
     if (file->target)
         return ce_os_symlink(file->target, path, err);
     if (!*file->store_key)
@@ -82,17 +84,29 @@ static bool place_file(struct assembly *assembly, const struct ce_listed *file,
     return ce_link_or_copy(stored, path, err);
 }
 
+/* Threads take runs of files, since two in one folder would wait for each other. */
+static bool place_run(void *user, size_t run, unsigned worker, struct ce_error *err)
+{
+    (void)worker;
+    const struct assembly *assembly = user;
+    for (size_t i = run * RUN_LENGTH; i < CE_MIN((run + 1) * RUN_LENGTH, assembly->files.count);
+         i++)
+        if (!place_file(assembly, &assembly->files.items[i], err))
+            return false;
+    return true;
+}
+
 /* Every folder is made before any link, so nothing is ever created through a link. */
 static bool place_files(struct assembly *assembly, struct ce_error *err)
 {
     assembly->toolkit->bytes = 0;
-    CE_EACH (file, &assembly->files)
+    CE_EACH (file, &assembly->files) {
+        assembly->toolkit->bytes += file->size;
         if (!make_parent(assembly, file->path, err))
             return false;
-    CE_EACH (file, &assembly->files)
-        if (!ce_os_keep_going(err) || !place_file(assembly, file, err))
-            return false;
-    return true;
+    }
+    return ce_parallel(assembly->context->jobs, assembly->files.count / RUN_LENGTH + 1, place_run,
+                       assembly, err);
 }
 
 static bool carry_over(void *user, const char *path, const char *relative,

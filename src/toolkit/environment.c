@@ -90,6 +90,9 @@ bool ce_activate(const struct ce_context *context, const struct ce_toolkit *tool
     prepend_folder(&builder, "PATH", "bin");
     prepend_folder(&builder, "LD_LIBRARY_PATH", "lib64");
     prepend_folder(&builder, "PKG_CONFIG_PATH", CE_PKG_CONFIG_FOLDER);
+    /* CMake cuts nvcc's library folders at a space, and the linker then finds no runtime. */
+    if (strchr(toolkit->root, ' '))
+        prepend_folder(&builder, "LIBRARY_PATH", "lib64");
     if (!name_all_toolkits(context, &builder, &toolkit->contents, err))
         return false;
     export_compiler(&builder, &activation->compiler);

@@ -181,10 +181,15 @@ static bool run_stages(struct pipeline *pipeline, struct ce_home_session *sessio
     return ok;
 }
 
+/* CCCL is small, but creating its thousands of headers takes as long as a large archive does. */
+static uint64_t effort(const struct ce_archive *archive)
+{
+    return archive->size * (ce_equal(archive->component, "cccl") ? 10 : 1);
+}
+
 static int largest_first(const void *a, const void *b)
 {
-    const struct ce_archive *left = a, *right = b;
-    return (left->size < right->size) - (left->size > right->size);
+    return (effort(a) < effort(b)) - (effort(a) > effort(b));
 }
 
 bool ce_pipeline_run(const struct ce_context *context, struct ce_home_session *session,

@@ -35,12 +35,17 @@ bool ce_store_has(const struct ce_context *context, const struct ce_archive *arc
     return sound;
 }
 
-/* Manifests do not give the unpacked size. Real toolkits take 2.5 to 5 times their archives; the
- * low end refuses no install that would fit. */
-static bool check_space(const struct ce_context *context, const struct ce_archives *archives,
+/* Manifests do not give the unpacked size. Toolkits take at least 2.5 times their archives, or 1.3
+ * times from 12.8 on, where the device code is compressed already. The low end refuses no install
+ * that would fit. */
+static bool check_space(const struct ce_context *context, const struct ce_offer *offer,
                         struct ce_error *err)
 {
-    uint64_t available, needed = ce_archives_size(archives) / 2 * 5;
+    uint64_t tenths =
+        ce_version_compare(offer->release, (struct ce_version){{12, 8}, 2}) < 0 ? 25 : 13;
+    uint64_t available, needed = 0;
+    CE_EACH (archive, &offer->archives)
+        needed += archive->size * tenths / (archive->without_static ? 20 : 10);
     if (!ce_os_free_space(context->home, &available, err))
         return false;
     if (available >= needed)
@@ -73,7 +78,7 @@ bool ce_store_fill(const struct ce_context *context, struct ce_home_session *ses
     *downloaded = ce_archives_size(&missing.archives);
     if (!missing.archives.count)
         return true;
-    return check_space(context, &missing.archives, err) &&
+    return check_space(context, &missing, err) &&
            missing.source->locate(context, &missing.archives, ce_home_stage(context, session),
                                   err) &&
            ce_pipeline_run(context, session, &missing, err);
