@@ -6,6 +6,7 @@
 
 struct ce_installation {
     struct ce_toolkit toolkit;
+    bool existed;
     bool changed; /* false when it was already installed as asked */
     uint64_t downloaded;
 };

@@ -8,9 +8,6 @@ struct ce_shell {
     const char *name;
     /* NULL for GitHub Actions, which takes files in place of a script. */
     bool (*write)(struct ce_buf *script, const struct ce_change *change, struct ce_error *err);
-    /* Makes the evaluation fail; an empty script would succeed, and the build go on without CUDA.
-     */
-    const char *failure;
 };
 
 bool ce_shell_find(const char *name, const struct ce_shell **shell, struct ce_error *err);

@@ -15,6 +15,8 @@ const char *ce_store_path(const struct ce_context *context, const char *key);
 /* Whether the store has the archive's files and they pass the check. */
 bool ce_store_has(const struct ce_context *context, const struct ce_archive *archive,
                   enum ce_check check);
+/* The size of the archives that the store has no folder for. */
+uint64_t ce_store_lacks(const struct ce_context *context, const struct ce_archives *archives);
 /* Gets the archives that the store lacks, or has in a state that fails the check. Components that
  * were finished before a failure stay. `downloaded` is the size of the archives that were read. */
 bool ce_store_fill(const struct ce_context *context, struct ce_home_session *session,

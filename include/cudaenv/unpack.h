@@ -30,6 +30,7 @@ struct ce_unpacker {
     struct ce_map placed; /* each path to its struct ce_listed */
     struct ce_sha256 *hash;
     const char *last_parent;
+    struct ce_buf index; /* the content of the rules' `index` member */
     uint64_t members;
     uint64_t bytes;
 };
@@ -39,6 +40,9 @@ struct ce_unpack_rules {
     const char *(*place)(struct ce_unpacker *unpacker, const char *member, bool is_link);
     /* Optional: an edit for the text file that is placed at `path`. */
     ce_text_editor *(*editor_for)(const char *path);
+    /* Optional: a member that states the files' digests. Files that are not edited then go
+     * unhashed, with a digest of zeroes for the source to fill in. */
+    const char *index;
     /* For a container, in place of `place`: the rules for a member that is an archive, or NULL. */
     const struct ce_unpack_rules *(*rules_inside)(const char *member);
 };

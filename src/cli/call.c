@@ -41,6 +41,8 @@ static bool take_option(struct parser *parser, const char *word, struct ce_error
     const struct option *option = find_option(call, name, &names);
     if (!option) {
         ce_error_set(err, CE_USAGE, "there is no option '%s'", word[1] == '-' ? name : word);
+        if (call->command && call->command->takes_program && call->arguments.count)
+            return ce_hint(err, "put '--' before the command to run");
         return ce_hint(err, "did you mean %s? --help lists them all",
                        ce_nearest(call->arena, word, &names));
     }

@@ -43,6 +43,7 @@ struct command {
     unsigned least_arguments;
     unsigned most_arguments;
     bool takes_program;
+    bool evaluated; /* a shell runs its output, so a failure prints "false" there */
     bool (*run)(struct call *call, struct ce_error *err);
 };
 

@@ -22,6 +22,26 @@ const struct option *const *const common_options =
             OPTION("jobs", "N", "work on N processors (default: all)", .letter = 'j'),
             OPTION("help", .help = "show this help", .letter = 'h'));
 
+/* What other version managers call our commands. */
+static const char *our_word_for(const char *word)
+{
+    static const char *const pairs[][2] = {
+        {"remove", "uninstall"},
+        {"rm", "uninstall"},
+        {"activate", "env"},
+        {"deactivate", "env --unset"},
+        {"use", "env, pin or default"},
+        {"version", "--version"},
+        {"run", "exec"},
+        {"ls", "list"},
+        {"test", "selftest"},
+    };
+    for (size_t i = 0; i < CE_COUNT(pairs); i++)
+        if (ce_equal(word, pairs[i][0]))
+            return pairs[i][1];
+    return NULL;
+}
+
 bool command_find(struct ce_arena *arena, const struct ce_strings *words,
                   const struct command **command, struct ce_error *err)
 {
@@ -41,5 +61,6 @@ bool command_find(struct ce_arena *arena, const struct ce_strings *words,
         return true;
     ce_error_set(err, CE_USAGE, "there is no command '%s'", is_group ? two : one);
     return ce_hint(err, "did you mean %s? 'cudaenv help' lists them all",
-                   ce_nearest(arena, is_group ? two : one, &names));
+                   our_word_for(one) ? our_word_for(one)
+                                     : ce_nearest(arena, is_group ? two : one, &names));
 }

@@ -8,6 +8,7 @@ static bool run(struct call *call, struct ce_error *err)
         !ce_version_file_write(call->arena, ce_default_path(&call->context), version, err))
         return false;
     ce_say(&call->context, CE_STATUS, "The default is CUDA %s", ce_version_show(version).text);
+    call_notice_override(call, CE_BY_DEFAULT);
     call_answer(call, json_pack("{ss}", "version", ce_version_show(version).text));
     return true;
 }

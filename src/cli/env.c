@@ -50,13 +50,8 @@ static bool run(struct call *call, struct ce_error *err)
 {
     const char *name = call_value(call, "shell");
     const struct ce_shell *shell;
-    if (!ce_shell_find(name ? ce_lower(call->arena, name) : "sh", &shell, err))
-        return false;
-    if (emit(call, shell, err))
-        return true;
-    if (!call->json && !ce_os_stdout_is_terminal())
-        fputs(shell->failure, stdout);
-    return false;
+    return ce_shell_find(name ? ce_lower(call->arena, name) : "sh", &shell, err) &&
+           emit(call, shell, err);
 }
 
 const struct command command_env = {
@@ -70,5 +65,6 @@ const struct command command_env = {
                        "sh (default), bash, zsh, fish, or github for later steps of a workflow"),
                 OPTION("unset", .help = "undo the activation")),
     .most_arguments = 1,
+    .evaluated = true,
     .run = run,
 };

@@ -54,7 +54,8 @@ static bool read_versions(const struct call *call, struct ce_versions *versions,
         struct ce_choice choice;
         if (!ce_choose(&call->context, call->arguments.count ? call->arguments.items[i] : NULL,
                        &environment, &choice, err))
-            return false;
+            return i > 0 && call_has(call, "with") &&
+                   ce_hint(err, "put commas between components, as in --with cublas,cufft");
         CE_PUSH(call->arena, versions, choice.version);
     }
     return true;
@@ -81,8 +82,10 @@ static bool show_plan(struct call *call, const struct ce_request *request, json_
         return false;
     const struct ce_offer *contents = &plan.toolkit.contents;
     uint64_t size = ce_archives_size(&contents->archives);
-    call_print(call, "CUDA %s for %s from %s, %s%s:", ce_version_show(contents->release).text,
-               contents->platform->name, contents->source->name, ce_format_size(call->arena, size),
+    call_print(call, "CUDA %s for %s from %s, %s, %s to download%s:",
+               ce_version_show(contents->release).text, contents->platform->name,
+               contents->source->name, ce_format_size(call->arena, size),
+               ce_format_size(call->arena, ce_store_lacks(&call->context, &contents->archives)),
                plan.changed ? "" : ", already installed");
     json_t *result = toolkit_json(call->arena, &plan.toolkit), *archives = json_array();
     CE_EACH (archive, &contents->archives)
@@ -101,6 +104,11 @@ static void announce(struct call *call, const struct ce_installation *installati
     if (!installation->changed) {
         ce_say(&call->context, CE_STATUS,
                "CUDA %s is already installed with %s; --profile or --with adds more", release.text,
+               ce_join(call->arena, &components, ", "));
+        return;
+    }
+    if (installation->existed) {
+        ce_say(&call->context, CE_STATUS, "CUDA %s now has %s", release.text,
                ce_join(call->arena, &components, ", "));
         return;
     }

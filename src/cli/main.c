@@ -54,6 +54,9 @@ static int report_failure(struct call *call, struct ce_error *err)
     const char *name = call->command ? call->command->name : call_first_argument(call);
     if (err->kind == CE_USAGE && !*err->hint)
         ce_error_set_hint(err, "run 'cudaenv %s%s--help'", name ? name : "", name ? " " : "");
+    /* An empty script would succeed, and the build go on with some other nvcc. */
+    if (call->command && call->command->evaluated && !ce_os_stdout_is_terminal())
+        call_print(call, "false");
     fflush(stdout);
     console_error(err);
     if (!call->result)

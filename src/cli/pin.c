@@ -13,6 +13,7 @@ static bool run(struct call *call, struct ce_error *err)
     ce_say(&call->context, CE_STATUS, "Pinned CUDA %s in %s", ce_version_show(version).text, path);
     if (!ce_toolkit_match(&call->context, ce_platform_native(), version, &release, err))
         ce_say(&call->context, CE_NOTICE, "%s; %s", err->message, err->hint);
+    call_notice_override(call, CE_BY_PIN);
     call_answer(call, json_pack("{ss so}", "version", ce_version_show(version).text, "file",
                                 ce_json_text(path)));
     return true;

@@ -42,6 +42,16 @@ bool call_activate(const struct call *call, const struct ce_toolkit *toolkit,
     return true;
 }
 
+void call_notice_override(const struct call *call, enum ce_chooser made_by)
+{
+    struct ce_strings environment = ce_os_environment(call->arena);
+    struct ce_choice choice;
+    struct ce_error ignored;
+    if (ce_choose(&call->context, NULL, &environment, &choice, &ignored) && choice.by < made_by)
+        ce_say(&call->context, CE_NOTICE, "here %s comes first, and chooses %s", choice.origin,
+               ce_version_show(choice.version).text);
+}
+
 json_t *toolkit_json(struct ce_arena *arena, const struct ce_toolkit *toolkit)
 {
     const struct ce_offer *contents = &toolkit->contents;

@@ -21,6 +21,9 @@ bool call_activate(const struct call *call, const struct ce_toolkit *toolkit,
                    const struct ce_strings *environment, struct ce_activation *activation,
                    struct ce_error *err);
 
+/* Gives notice when something outranks the choice that was just made. */
+void call_notice_override(const struct call *call, enum ce_chooser made_by);
+
 json_t *toolkit_json(struct ce_arena *arena, const struct ce_toolkit *toolkit);
 /* One line that says how a selftest went, and on what. */
 const char *report_summary(struct ce_arena *arena, const struct ce_report *report);

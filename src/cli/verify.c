@@ -1,6 +1,9 @@
 #include "toolkits.h"
 
+#include "cudaenv/text.h"
 #include "cudaenv/upkeep.h"
+
+#include <stdio.h>
 
 #define MOST_SHOWN 20
 
@@ -26,6 +29,8 @@ static bool run(struct call *call, struct ce_error *err)
         return false;
     struct ce_version_text release = ce_version_show(toolkit.contents.release);
     json_t *damaged = show_damage(call, &verdict);
+    size_t repaired = verdict.count;
+    fflush(stdout);
     bool repairing = verdict.count && call_has(call, "repair");
     bool ok = !repairing ||
               (ce_repair(&call->context, &toolkit, err) &&
@@ -36,8 +41,8 @@ static bool run(struct call *call, struct ce_error *err)
                                 (json_int_t)verdict.files_checked, "damaged", damaged, "repaired",
                                 repairing && whole));
     if (whole)
-        call_print(call, "CUDA %s is %s: %zu files", release.text, repairing ? "repaired" : "whole",
-                   verdict.files_checked);
+        call_print(call, "CUDA %s is whole: %zu files%s", release.text, verdict.files_checked,
+                   repairing ? ce_format(call->arena, ", %zu of them repaired", repaired) : "");
     if (whole || !ok)
         return whole;
     ce_error_set(err, CE_INTEGRITY, "CUDA %s is damaged", release.text);

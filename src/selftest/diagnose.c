@@ -29,6 +29,9 @@ static const struct {
     {"unsupported clang version",
      {"nvcc refuses the host compiler",
       "install g++, or name a compiler with 'cudaenv install --host-compiler PATH'"}},
+    {", not found (try using -rpath",
+     {"a library of the toolkit needs another that is not installed",
+      "'cudaenv selftest --verbose' names it, and 'cudaenv install --with' adds it"}},
     {"cc1plus", {"the host gcc has no C++ compiler", "install the g++ of the same version"}},
     {"No space left on device", {"the temporary folder is full", "free some space, or set TMPDIR"}},
 };
@@ -47,6 +50,7 @@ struct ce_obstacle ce_diagnose_build(const struct ce_trial *trial, const char *l
 {
     struct ce_arena *arena = trial->context->arena;
     const struct ce_host_compiler *compiler = &trial->report->compiler;
+    struct ce_version_text release = ce_version_show(trial->report->release);
     if (compiler->problem)
         return (struct ce_obstacle){
             ce_format(arena, "no usable host compiler: %s", compiler->problem), compiler->cure};
@@ -55,8 +59,10 @@ struct ce_obstacle ce_diagnose_build(const struct ce_trial *trial, const char *l
             return build_failures[i].obstacle;
     return (struct ce_obstacle){
         ce_format(arena, "nvcc failed: %.400s", first_error(arena, log)),
-        "'cudaenv selftest --verbose' shows nvcc's output, and 'cudaenv verify' looks for damaged "
-        "files",
+        ce_format(arena,
+                  "'cudaenv selftest %s --verbose' shows nvcc's output, and 'cudaenv verify %s' "
+                  "looks for damaged files",
+                  release.text, release.text),
     };
 }
 
@@ -80,7 +86,9 @@ struct ce_obstacle ce_driver_too_old(const struct ce_trial *trial)
 struct ce_obstacle ce_diagnose_run(const struct ce_trial *trial, const char *symptom)
 {
     const char *cure =
-        "run 'cudaenv verify'; if the toolkit is whole, suspect the driver or the GPU";
+        ce_format(trial->context->arena,
+                  "run 'cudaenv verify %s'; if the toolkit is whole, suspect the driver or the GPU",
+                  ce_version_show(trial->report->release).text);
     if (strstr(symptom, "cudaErrorInsufficientDriver") ||
         strstr(symptom, "cudaErrorUnsupportedPtxVersion") ||
         strstr(symptom, "cudaErrorCallRequiresNewerDriver"))

@@ -127,7 +127,13 @@ static bool build(void *user, size_t index, unsigned worker, struct ce_error *er
     CE_EACH (word, &more)
         CE_PUSH(arena, &arguments,
                 **word == '-' ? *word : ce_path_join(arena, trial->folder, *word));
-    return take_step(trial, &arguments, BUILD_TIMEOUT, &builds->steps[index], err);
+    struct step *step = &builds->steps[index];
+    bool ok = take_step(trial, &arguments, BUILD_TIMEOUT, step, err);
+    /* The linker only warns of a library that one of ours needs, but the program could not start.
+     */
+    if (ok && strstr(step->log, ", not found (try using -rpath"))
+        step->ok = false;
+    return ok;
 }
 
 static void fail_with(struct ce_result *result, struct ce_obstacle obstacle, const char *log)

@@ -93,8 +93,8 @@ bool ce_choose(const struct ce_context *context, const char *argument,
     if (ce_type_of(choice->origin) != CE_ABSENT)
         return ce_version_file_read(context->arena, choice->origin, &choice->version, err);
     ce_error_set(err, CE_NOT_FOUND, "no CUDA version is chosen");
-    return ce_hint(err, "name one, or run 'cudaenv pin VERSION' for this project or 'cudaenv "
-                        "default VERSION' for all");
+    return ce_hint(err, "name one, as in 'cudaenv install 12.2'; 'cudaenv pin' and 'cudaenv "
+                        "default' choose one for good");
 }
 
 bool ce_choice_open(const struct ce_context *context, const struct ce_choice *choice,

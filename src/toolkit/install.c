@@ -34,7 +34,11 @@ static bool fail_everywhere(const struct attempt *attempt, const struct ce_strin
             ce_versions_add(arena, &known, *release);
     }
     ce_error_set(err, CE_FAILED, "%s", ce_join(arena, causes, "; "));
-    if (known.count && !ce_versions_newest(&known, request->version, &match))
+    struct ce_versions nvidias = ce_source_nvidia.releases(arena, request->platform);
+    bool listed = ce_versions_newest(&known, request->version, &match);
+    if (!listed && ce_versions_newest(&nvidias, request->version, &match))
+        return ce_hint(err, "'--source nvidia' has it");
+    if (known.count && !listed)
         return ce_hint(err, "did you mean %s? 'cudaenv list --available' shows every release",
                        ce_versions_nearest(arena, &known, request->version));
     return ce_hint(err, "%s",
@@ -81,18 +85,25 @@ static bool same_toolkit(const struct ce_toolkit *a, const struct ce_toolkit *b)
     return same;
 }
 
-/* A toolkit stays with its source as long as that has all that is asked for, so a network that
- * comes and goes causes no downloads. */
 static bool is_satisfied(const struct attempt *attempt, const struct ce_toolkit *installed)
 {
-    const struct ce_request *request = attempt->request;
     struct ce_toolkit planned;
     struct ce_error ignored;
-    return installed->contents.source != attempt->offer.source && !request->sources_given &&
-           !request->profile_given &&
-           ce_plan(attempt->context, request, &installed->contents, installed, &planned,
+    return !attempt->request->profile_given &&
+           ce_plan(attempt->context, attempt->request, &installed->contents, installed, &planned,
                    &ignored) &&
            same_toolkit(&planned, installed);
+}
+
+/* Sources differ in their static libraries, so only the user moves a toolkit to another. */
+static bool refuse_other_source(const struct attempt *attempt, const struct ce_toolkit *installed,
+                                struct ce_error *err)
+{
+    ce_error_set(err, CE_NOT_FOUND,
+                 "%s was installed from %s, and --source %s would replace all of it",
+                 ce_version_show(installed->contents.release).text,
+                 installed->contents.source->name, attempt->offer.source->name);
+    return ce_hint(err, "add '--source %s' if you want that", attempt->offer.source->name);
 }
 
 static bool plan(struct attempt *attempt, struct ce_error *err)
@@ -103,9 +114,10 @@ static bool plan(struct attempt *attempt, struct ce_error *err)
                                    attempt->offer.release, &installed, err);
     if (!present && err->kind != CE_NOT_FOUND && err->kind != CE_INTEGRITY)
         return false;
-    *result = (struct ce_installation){.toolkit = installed};
-    if (present && is_satisfied(attempt, &installed))
-        return true;
+    *result = (struct ce_installation){.toolkit = installed, .existed = present};
+    if (present && installed.contents.source != attempt->offer.source &&
+        !attempt->request->sources_given)
+        return is_satisfied(attempt, &installed) || refuse_other_source(attempt, &installed, err);
     if (!ce_plan(attempt->context, attempt->request, &attempt->offer, present ? &installed : NULL,
                  &result->toolkit, err))
         return false;
@@ -130,10 +142,11 @@ static bool install(struct attempt *attempt, struct ce_error *err)
         return false;
     if (!result->changed)
         return true;
-    ce_say(context, CE_STATUS, "Installing CUDA %s from %s: %zu components, %s",
-           ce_version_show(contents->release).text, contents->source->name,
+    ce_say(context, CE_STATUS, "%s CUDA %s from %s: %zu components, %s to download",
+           result->existed ? "Changing" : "Installing", ce_version_show(contents->release).text,
+           contents->source->name,
            ce_archives_components(context->arena, &contents->archives).count,
-           ce_format_size(context->arena, ce_archives_size(&contents->archives)));
+           ce_format_size(context->arena, ce_store_lacks(context, &contents->archives)));
     if (!ce_store_fill(context, attempt->session, contents, CE_CHECK_STAMPS, &result->downloaded,
                        err))
         return false;
@@ -144,23 +157,30 @@ static bool install(struct attempt *attempt, struct ce_error *err)
     return false;
 }
 
-/* Offline, a newer patch is out of reach, so the one that is installed is what a version means. */
-static struct ce_request settle_version(const struct ce_context *context,
-                                        const struct ce_request *request)
+/* An installed toolkit's own source is tried first. Offline, a newer patch is out of reach, so the
+ * one that is installed is what the version means. */
+static struct ce_request settle(const struct ce_context *context, const struct ce_request *request)
 {
     struct ce_request settled = *request;
     struct ce_toolkit installed;
     struct ce_error ignored;
-    if (context->offline &&
-        ce_toolkit_open(context, request->platform, request->version, &installed, &ignored))
+    if ((request->version.count < 2 && !context->offline) ||
+        !ce_toolkit_open(context, request->platform, request->version, &installed, &ignored))
+        return settled;
+    if (context->offline)
         settled.version = installed.contents.release;
+    settled.sources = (struct ce_sources){0};
+    for (int own = 1; own >= 0; own--)
+        CE_EACH (source, &request->sources)
+            if ((*source == installed.contents.source) == own)
+                CE_PUSH(context->arena, &settled.sources, *source);
     return settled;
 }
 
 static bool run(struct attempt attempt, const char *verb, attempt_step *step,
                 struct ce_offer *offer, struct ce_error *err)
 {
-    struct ce_request request = settle_version(attempt.context, attempt.request);
+    struct ce_request request = settle(attempt.context, attempt.request);
     attempt.request = &request;
     if (!with_each_source(&attempt, step, err))
         return err->kind != CE_INTERRUPTED &&

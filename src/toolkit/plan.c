@@ -28,7 +28,7 @@ static bool fail_unknown(struct selection *selection, const char *typed, struct 
         CE_PUSH(selection->arena, &names, *name);
     CE_PUSH(selection->arena, &names, STATIC);
     CE_EACH (component, &selection->known)
-        if (component->profile != CE_PROFILE_NEVER)
+        if (ce_strings_has(&selection->offered, component->name))
             CE_EACH (alias, &component->aliases)
                 CE_PUSH(selection->arena, &names, *alias);
     ce_error_set(err, CE_FAILED, "there is no component '%s'", typed);
@@ -53,8 +53,9 @@ static bool translate(struct selection *selection, const struct ce_strings *type
 /* The component in --without that `name` is or cannot work without, or NULL. */
 static const char *obstacle(struct selection *selection, const char *name)
 {
-    if (ce_strings_has(&selection->without, name))
-        return name;
+    CE_EACH (excluded, &selection->without)
+        if (ce_equal(*excluded, name))
+            return *excluded;
     struct ce_strings needs = describe(selection, name).needs;
     const char *found = NULL;
     CE_EACH (need, &needs)
@@ -75,18 +76,24 @@ static void choose(struct selection *selection, const char *name)
 
 static bool choose_required(struct selection *selection, const char *name, struct ce_error *err)
 {
-    struct ce_component component = describe(selection, name);
     const char *blocked = obstacle(selection, name);
+    struct ce_component component = describe(selection, name);
     struct ce_version_text release = ce_version_show(selection->offer->release);
     if (component.profile == CE_PROFILE_NEVER) {
         ce_error_set(err, CE_FAILED, "cudaenv installs no part of the driver");
         return ce_hint(err, "the driver needs root; install it with your system's packages");
     }
     if (blocked) {
-        ce_error_set(err, CE_USAGE, "%s cannot be installed without %s", name, blocked);
+        if (ce_equal(name, blocked))
+            ce_error_set(err, CE_USAGE, "%s is %s", name,
+                         ce_equal(name, "nvcc") ? "part of every toolkit"
+                                                : "in both --with and --without");
+        else
+            ce_error_set(err, CE_USAGE, "%s cannot be installed without %s", name, blocked);
         return ce_hint(err, "take %s out of --without", blocked);
     }
-    if (!ce_strings_has(&selection->offered, name) && !component.split && !ce_equal(name, STATIC)) {
+    if (!ce_strings_has(&selection->offered, name) && !component.split &&
+        !ce_equal(component.name, STATIC)) {
         ce_error_set(err, CE_NOT_FOUND, "%s has no %s for %s", release.text, name,
                      selection->offer->platform->name);
         return ce_hint(err, "'cudaenv list --components %s' shows what it has", release.text);
@@ -104,7 +111,7 @@ static void choose_unless_excluded(struct selection *selection, const char *name
         ce_say(selection->context, CE_NOTICE, "leaving out %s, which needs %s", name, blocked);
 }
 
-/* Every release has the math libraries, so a source without them is worth a word. */
+/* Every release has the math libraries and NVRTC, so a source without them is worth a word. */
 static void choose_profile(struct selection *selection, enum ce_profile profile)
 {
     struct ce_strings lacking = {0};
@@ -113,7 +120,8 @@ static void choose_profile(struct selection *selection, enum ce_profile profile)
             continue;
         if (ce_strings_has(&selection->offered, component->name))
             choose_unless_excluded(selection, component->name);
-        else if (component->math && !obstacle(selection, component->name))
+        else if ((component->math || ce_equal(component->name, "nvrtc")) &&
+                 !obstacle(selection, component->name))
             CE_PUSH(selection->arena, &lacking, component->name);
     }
     if (lacking.count)

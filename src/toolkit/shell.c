@@ -39,8 +39,7 @@ static bool write_fish(struct ce_buf *script, const struct ce_change *change, st
 }
 
 static const struct ce_shell shells[] = {
-    {"sh", write_sh, "false\n"},     {"bash", write_sh, "false\n"}, {"zsh", write_sh, "false\n"},
-    {"fish", write_fish, "false\n"}, {"github", NULL, ""},
+    {"sh", write_sh}, {"bash", write_sh}, {"zsh", write_sh}, {"fish", write_fish}, {"github", NULL},
 };
 
 bool ce_shell_find(const char *name, const struct ce_shell **shell, struct ce_error *err)

@@ -35,6 +35,15 @@ bool ce_store_has(const struct ce_context *context, const struct ce_archive *arc
     return sound;
 }
 
+uint64_t ce_store_lacks(const struct ce_context *context, const struct ce_archives *archives)
+{
+    uint64_t size = 0;
+    CE_EACH (archive, archives)
+        if (ce_type_of(ce_store_path(context, ce_store_key(context->arena, archive))) == CE_ABSENT)
+            size += archive->size;
+    return size;
+}
+
 /* Manifests do not give the unpacked size. Toolkits take at least 2.5 times their archives, or 1.3
  * times from 12.8 on, where the device code is compressed already. The low end refuses no install
  * that would fit. */

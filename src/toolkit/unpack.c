@@ -7,7 +7,7 @@
 #include <archive.h>
 #include <archive_entry.h>
 
-#define EDITED_FILE_LIMIT CE_MIB
+#define TEXT_LIMIT (16 * CE_MIB)
 
 struct reader {
     struct ce_unpacker *unpacker;
@@ -57,23 +57,33 @@ static bool read_member(void *user, const void **bytes, size_t *size, struct ce_
     return ce_os_keep_going(err);
 }
 
-static bool add_bytes(struct ce_unpacker *unpacker, const struct ce_file *output,
-                      struct ce_listed *file, const void *bytes, size_t size, struct ce_error *err)
-{
-    ce_sha256_add(unpacker->hash, bytes, size);
-    file->size += size;
-    return ce_os_write(output, file->size - size, bytes, size, err);
-}
-
 static bool copy_content(struct reader *reader, const struct ce_file *output,
                          struct ce_listed *file, struct ce_error *err)
 {
+    struct ce_sha256 *hash = reader->rules->index ? NULL : reader->unpacker->hash;
     const void *bytes;
-    size_t size = 1;
-    while (size)
+    for (size_t size = 1; size; file->size += size) {
         if (!read_member(reader, &bytes, &size, err) ||
-            !add_bytes(reader->unpacker, output, file, bytes, size, err))
+            !ce_os_write(output, file->size, bytes, size, err))
             return false;
+        if (hash)
+            ce_sha256_add(hash, bytes, size);
+    }
+    if (hash)
+        file->sha256 = ce_sha256_finish(hash);
+    return true;
+}
+
+static bool read_text(struct reader *reader, const char *name, struct ce_buf *text,
+                      struct ce_error *err)
+{
+    const void *bytes;
+    for (size_t size = 1; size; ce_buf_add_bytes(text, bytes, size)) {
+        if (!read_member(reader, &bytes, &size, err))
+            return false;
+        if (text->size + size > TEXT_LIMIT)
+            return ce_fail(err, CE_INTEGRITY, "%s is larger than 16 MiB", name);
+    }
     return true;
 }
 
@@ -81,17 +91,12 @@ static bool edit_content(struct reader *reader, ce_text_editor *edit, const stru
                          struct ce_listed *file, struct ce_error *err)
 {
     struct ce_buf text = {0};
-    const void *bytes;
-    size_t size = 1;
-    bool ok = true;
-    while (ok && size && (ok = read_member(reader, &bytes, &size, err))) {
-        ce_buf_add_bytes(&text, bytes, size);
-        ok = text.size <= EDITED_FILE_LIMIT ||
-             ce_fail(err, CE_INTEGRITY, "%s is too large", file->path);
-    }
+    bool ok = read_text(reader, file->path, &text, err);
     const char *edited = edit(&reader->unpacker->arena, ce_buf_text(&text));
     ce_buf_free(&text);
-    return ok && add_bytes(reader->unpacker, output, file, edited, strlen(edited), err);
+    file->size = strlen(edited);
+    file->sha256 = ce_sha256_of(edited, file->size);
+    return ok && ce_os_write(output, 0, edited, file->size, err);
 }
 
 static bool prepare_place(struct ce_unpacker *unpacker, const char *path, const char **full,
@@ -124,7 +129,6 @@ static bool write_file(struct reader *reader, struct archive_entry *entry, struc
                                err) &&
               ce_os_close(&output, err);
     ce_os_abandon(&output);
-    file->sha256 = ce_sha256_finish(reader->unpacker->hash);
     return ok;
 }
 
@@ -219,6 +223,8 @@ static bool take_member(struct reader *reader, struct archive_entry *entry, stru
     if (archive_entry_filetype(entry) == AE_IFDIR)
         return true;
     const char *member = ce_path_clean(&unpacker->arena, name);
+    if (reader->rules->index && ce_equal(member, reader->rules->index))
+        return read_text(reader, member, &unpacker->index, err);
     if (!reader->rules->rules_inside)
         return place_member(reader, entry, member, err);
     const struct ce_unpack_rules *inner = reader->rules->rules_inside(member);
@@ -263,6 +269,7 @@ bool ce_unpack_stream(struct ce_unpacker *unpacker, const struct ce_stream *stre
 void ce_unpacker_free(struct ce_unpacker *unpacker)
 {
     ce_sha256_free(unpacker->hash);
+    ce_buf_free(&unpacker->index);
     ce_map_free(&unpacker->placed);
     ce_arena_free(&unpacker->arena);
 }

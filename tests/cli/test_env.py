@@ -61,8 +61,9 @@ def test_unset_keeps_what_the_user_changed_since(cudaenv, toolkit):
     assert said == f"/new:{cudaenv.env['PATH']} /mine gone\n"
 
 
-def test_a_failure_stops_a_script(cudaenv):
-    assert cudaenv.shell('set -e; eval "$(cudaenv env 12.2)"; echo on', status=1) == ""
+@pytest.mark.parametrize("arguments", ["12.2", "--shel sh", "--shell tcsh", "12.2 12.4"])
+def test_a_failure_stops_a_script(cudaenv, arguments):
+    assert cudaenv.shell(f'set -e; eval "$(cudaenv env {arguments})"; echo on', status=1) == ""
 
 
 def test_a_forged_state_runs_nothing(cudaenv, toolkit):

@@ -178,6 +178,13 @@ def test_a_source_that_fails_halfway_gives_way(cudaenv, server, manifest):
     assert server.asked(".conda") and cudaenv.json("current")["source"] == "nvidia"
 
 
+def test_a_toolkit_stays_with_its_source(cudaenv, server, toolkit):
+    variables = {"CUDAENV_SOURCES": "conda,nvidia", "CUDAENV_CONDA_CHANNEL": server.url}
+    cudaenv(*INSTALL, "--with", "cublas", **variables)
+    assert "--source conda would replace" in cudaenv.error(*INSTALL, "--with", "nvtx", **variables)
+    assert not server.asked(".conda")
+
+
 def test_the_conda_client_gets_exact_packages_and_leaks_nothing(cudaenv):
     script = 'echo "$@" >"$HOME/asked"; echo "no route to https://me:hunter2@site/x"; exit 3'
     cudaenv.add_program("micromamba", script)
@@ -199,3 +206,4 @@ def test_every_conda_release_has_a_compiler(cudaenv):
     for version in (release["version"] for release in releases):
         plan = cudaenv.json("install", version, "--dry-run", "--source", "conda")["toolkits"][0]
         assert set(COMPILER + ["crt", "nvvm"] * (version > "13")) <= set(plan["components"])
+        assert "nvjitlink" in plan["components"] or "cusparse" not in plan["components"]

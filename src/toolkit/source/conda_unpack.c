@@ -2,6 +2,7 @@
  * the licence may be in either. */
 #include "conda.h"
 
+#include "cudaenv/json.h"
 #include "cudaenv/layout.h"
 #include "cudaenv/path.h"
 #include "cudaenv/text.h"
@@ -51,12 +52,52 @@ static ce_text_editor *editor_for(const char *path)
 
 static const struct ce_unpack_rules *rules_inside(const char *member)
 {
-    static const struct ce_unpack_rules files = {.place = place_file, .editor_for = editor_for};
+    static const struct ce_unpack_rules files = {
+        .place = place_file, .editor_for = editor_for, .index = "info/paths.json"};
     return ce_ends_with(member, ".tar.zst") ? &files : NULL;
+}
+
+static void note_stated_digest(struct ce_unpacker *unpacker, const json_t *stated)
+{
+    const char *member = json_string_value(json_object_get(stated, "_path")),
+               *digest = json_string_value(json_object_get(stated, "sha256"));
+    const char *place = member && digest ? place_file(unpacker, member, false) : NULL;
+    struct ce_listed *file = place ? ce_map_get(&unpacker->placed, place) : NULL;
+    const char *type = json_string_value(json_object_get(stated, "path_type"));
+    if (file && type && ce_equal(type, "hardlink") &&
+        file->size == (uint64_t)json_integer_value(json_object_get(stated, "size_in_bytes")))
+        ce_digest_parse(digest, &file->sha256);
+}
+
+/* The package's own digest vouches for the digests that it states, and taking those saves a tenth
+ * of an install's work. A file that it does not mention is hashed here. */
+static bool fill_in_digests(struct ce_unpacker *unpacker, struct ce_error *err)
+{
+    static const struct ce_digest none;
+    json_t *index, *stated;
+    size_t i;
+    if (!ce_json_parse(ce_buf_text(&unpacker->index), unpacker->index.size, "its paths.json",
+                       &index, err))
+        return false;
+    json_array_foreach (json_object_get(index, "paths"), i, stated)
+        note_stated_digest(unpacker, stated);
+    json_decref(index);
+    CE_EACH (file, &unpacker->listing) {
+        if (file->target || !ce_digest_equal(&file->sha256, &none))
+            continue;
+        file->sha256 =
+            ((const struct ce_listed *)ce_map_get(&unpacker->placed, file->path))->sha256;
+        if (ce_digest_equal(&file->sha256, &none) &&
+            !ce_sha256_of_file(ce_path_join(&unpacker->arena, unpacker->folder, file->path),
+                               &file->sha256, err))
+            return false;
+    }
+    return true;
 }
 
 bool ce_conda_unpack(struct ce_unpacker *unpacker, struct ce_error *err)
 {
     static const struct ce_unpack_rules container = {.rules_inside = rules_inside};
-    return ce_unpack_stream(unpacker, &unpacker->input, &container, err);
+    return ce_unpack_stream(unpacker, &unpacker->input, &container, err) &&
+           fill_in_digests(unpacker, err);
 }
