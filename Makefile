@@ -6,7 +6,7 @@ PKG_CONFIG ?= pkg-config
 PYTEST ?= pytest
 
 # libcurl is loaded at run time, so only its headers are needed here.
-LIBRARIES := libarchive libcrypto jansson
+LIBRARIES := libarchive libcrypto jansson sqlite3 libzstd
 WARNINGS := -Wall -Wextra -Wconversion -Wshadow -Wstrict-prototypes -Wformat=2
 COMPILE_FLAGS = -std=c11 -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -DCE_VERSION='"$(VERSION)"' -pthread \
 	-Iinclude $(shell $(PKG_CONFIG) --cflags $(LIBRARIES) libcurl) $(WARNINGS) $(CPPFLAGS)

@@ -37,6 +37,18 @@ struct ce_context {
 
 void ce_say(const struct ce_context *context, enum ce_level level, const char *format, ...)
     CE_PRINTF(3, 4);
+/* One line of progress that several threads advance. Set the first three members. */
+struct ce_meter {
+    const struct ce_context *context;
+    const char *name;
+    uint64_t total;
+    _Atomic uint64_t done;
+    _Atomic int64_t reported;
+};
+
+void ce_meter_add(struct ce_meter *meter, uint64_t amount);
+void ce_meter_end(struct ce_meter *meter);
+
 /* Reads a whole number from a variable, or leaves `value` as it is when the variable is unset. */
 bool ce_number_setting(const char *name, uint64_t least, uint64_t most, uint64_t *value,
                        struct ce_error *err);

@@ -7,6 +7,10 @@
 /* Takes out what an earlier activation added. What the user changed since then stays. */
 void ce_deactivate(struct ce_arena *arena, struct ce_strings *environment);
 
+/* The release that an activation put into `environment`, if there is one. */
+bool ce_active_release(const struct ce_context *context, const struct ce_strings *environment,
+                       struct ce_version *release);
+
 struct ce_activation {
     struct ce_strings environment;
     struct ce_host_compiler compiler;

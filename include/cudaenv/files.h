@@ -9,14 +9,22 @@ enum ce_file_type ce_type_of(const char *path);
 bool ce_absolute_path(struct ce_arena *arena, const char *path, const char **absolute,
                       struct ce_error *err);
 
-/* Appends the file's bytes. Fails without reading when it is larger than `limit`. */
+/* Resolves the links in as much of an absolute path as exists. */
+const char *ce_resolve_path(struct ce_arena *arena, const char *path);
+
+/* Appends the file's bytes. Fails when it is larger than `limit`. */
 bool ce_read_file(const char *path, uint64_t limit, struct ce_buf *bytes, struct ce_error *err);
+/* Appends up to `size` bytes; fewer mean that the file ends. */
+bool ce_read_range(const char *path, uint64_t offset, uint64_t size, struct ce_buf *bytes,
+                   struct ce_error *err);
 bool ce_read_text(struct ce_arena *arena, const char *path, uint64_t limit, const char **text,
                   struct ce_error *err);
 /* The name must be new. A failure may leave part of the file, so use it in staging only. */
 bool ce_write_new_file(const char *path, const void *bytes, size_t size, struct ce_error *err);
 /* Creates or replaces in one step: readers see the old bytes or the new. */
 bool ce_replace_file(const char *path, const void *bytes, size_t size, struct ce_error *err);
+/* With the same mode and time. The name must be new. */
+bool ce_copy_file(const char *from, const char *to, struct ce_error *err);
 /* Makes a hard link, or a copy with the same mode and time where links are not to be had. */
 bool ce_link_or_copy(const char *from, const char *to, struct ce_error *err);
 

@@ -14,6 +14,10 @@ struct ce_host_compiler {
     const char *cure;
 };
 
+/* As "gcc-12.2.0": the compiler in CXX, CC or CUDAHOSTCXX, or else c++. */
+bool ce_build_compiler_name(const struct ce_context *context, const char **name,
+                            struct ce_error *err);
+
 /* Takes the user's choice if there is one: -ccbin in nvcc's flags, then the toolkit's record, then
  * CUDAHOSTCXX or NVCC_CCBIN. Otherwise takes the default compiler if the toolkit's
  * crt/host_config.h accepts it, and else the newest on PATH that it accepts, gcc before clang. */

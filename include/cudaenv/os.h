@@ -48,6 +48,10 @@ bool ce_os_read(const struct ce_file *file, uint64_t offset, void *bytes, size_t
                 struct ce_error *err);
 bool ce_os_write(const struct ce_file *file, uint64_t offset, const void *bytes, size_t size,
                  struct ce_error *err);
+/* The first stretch of data at or after `offset`, between holes. Both are `size` when there is
+ * none. */
+bool ce_os_find_data(const struct ce_file *file, uint64_t offset, uint64_t size, uint64_t *start,
+                     uint64_t *end, struct ce_error *err);
 bool ce_os_resize(const struct ce_file *file, uint64_t size, struct ce_error *err);
 bool ce_os_file_stat(const struct ce_file *file, struct ce_stat *stat, struct ce_error *err);
 bool ce_os_file_stamp(const struct ce_file *file, uint32_t mode, int64_t modified,
@@ -84,6 +88,11 @@ bool ce_os_symlink(const char *target, const char *path, struct ce_error *err);
 bool ce_os_read_link(struct ce_arena *arena, const char *path, const char **target,
                      struct ce_error *err);
 bool ce_os_set_mode(const char *path, uint32_t mode, struct ce_error *err);
+/* Of a link itself, not its target. */
+bool ce_os_set_time(const char *path, int64_t modified, struct ce_error *err);
+/* With every link resolved. The name must exist. */
+bool ce_os_real_path(struct ce_arena *arena, const char *path, const char **real,
+                     struct ce_error *err);
 bool ce_os_is_executable(const char *path);
 bool ce_os_is_absolute(const char *path);
 bool ce_os_free_space(const char *path, uint64_t *bytes, struct ce_error *err);
@@ -109,6 +118,7 @@ struct ce_process {
     struct ce_buf
         *output; /* stdout and stderr together, up to 4 MiB; NULL inherits all three streams */
     unsigned timeout_seconds; /* 0 is none */
+    bool stdout_to_stderr;    /* when the streams are inherited */
 };
 
 /* Waits for the program. One that a signal ended has the status 128 + signal. */
@@ -135,6 +145,8 @@ struct ce_strings ce_os_environment(struct ce_arena *arena);
 bool ce_os_current_folder(struct ce_arena *arena, const char **path, struct ce_error *err);
 /* Where this user's programs keep data. NULL when the user has no home. */
 const char *ce_os_data_folder(struct ce_arena *arena);
+const char *ce_os_cache_folder(struct ce_arena *arena);
+const char *ce_os_user_folder(struct ce_arena *arena);
 const char *ce_os_temporary_folder(void);
 /* In NVIDIA's spelling, such as "linux-x86_64". */
 const char *ce_os_platform(void);
@@ -142,6 +154,8 @@ const char *ce_os_platform(void);
 unsigned ce_os_processors(void);
 /* Nanoseconds on a clock that never goes back. */
 int64_t ce_os_ticks(void);
+/* Nanoseconds since 1970. */
+int64_t ce_os_now(void);
 void ce_os_sleep(int64_t nanoseconds);
 /* 0 unless stderr is a terminal that can redraw lines. */
 unsigned ce_os_terminal_width(void);

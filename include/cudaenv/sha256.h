@@ -26,6 +26,8 @@ bool ce_sha256_of_file(const char *path, struct ce_digest *digest, struct ce_err
 bool ce_digest_equal(const struct ce_digest *a, const struct ce_digest *b);
 /* Lower-case hex. The result lives to the end of the expression, as in a printf argument. */
 struct ce_digest_text ce_digest_hex(const struct ce_digest *digest);
+/* 64 random hex digits, for names that no other process or machine will choose. */
+struct ce_digest_text ce_random_name(void);
 /* Takes exactly 64 hex digits of either case. */
 bool ce_digest_parse(const char *text, struct ce_digest *digest);
 

@@ -33,6 +33,10 @@ void ce_strings_sort(struct ce_strings *strings);
 
 /* Decimal digits and nothing else, without overflow. */
 bool ce_parse_u64(const char *text, uint64_t *value);
+/* Such as 20G, 1.5GB or 512MiB. K, M, G and T alone or with "B" are decimal. */
+bool ce_parse_size(const char *text, uint64_t *bytes);
+/* Such as 30d, 12h, 2w, 90m or 45s. */
+bool ce_parse_duration(const char *text, uint64_t *seconds);
 /* "49.2 MB", in the decimal units that download sizes are quoted in. */
 char *ce_format_size(struct ce_arena *arena, uint64_t bytes);
 /* The candidates that are most like `typed`, as "a, b or c". */

@@ -16,6 +16,24 @@ void ce_say(const struct ce_context *context, enum ce_level level, const char *f
     ce_buf_free(&text);
 }
 
+void ce_meter_add(struct ce_meter *meter, uint64_t amount)
+{
+    uint64_t done = meter->done += amount;
+    int64_t now = ce_os_ticks();
+    if (now - meter->reported < CE_SECOND / 10)
+        return;
+    meter->reported = now;
+    done = CE_MIN(done, meter->total);
+    const struct ce_events *events = &meter->context->events;
+    events->progress(events->user,
+                     &(struct ce_progress){meter->name, meter->total, done, done, false}, 1);
+}
+
+void ce_meter_end(struct ce_meter *meter)
+{
+    meter->context->events.progress(meter->context->events.user, NULL, 0);
+}
+
 bool ce_number_setting(const char *name, uint64_t least, uint64_t most, uint64_t *value,
                        struct ce_error *err)
 {

@@ -22,23 +22,40 @@ bool ce_absolute_path(struct ce_arena *arena, const char *path, const char **abs
     return true;
 }
 
-bool ce_read_file(const char *path, uint64_t limit, struct ce_buf *bytes, struct ce_error *err)
+const char *ce_resolve_path(struct ce_arena *arena, const char *path)
+{
+    const char *real, *parent = ce_path_parent(arena, path);
+    struct ce_error ignored;
+    if (ce_os_real_path(arena, path, &real, &ignored))
+        return real;
+    return ce_equal(parent, path)
+               ? path
+               : ce_path_join(arena, ce_resolve_path(arena, parent), ce_path_name(path));
+}
+
+bool ce_read_range(const char *path, uint64_t offset, uint64_t size, struct ce_buf *bytes,
+                   struct ce_error *err)
 {
     struct ce_file file;
     struct ce_stat stat;
-    bool ok = ce_os_open(path, CE_OPEN_READ, &file, err) && ce_os_file_stat(&file, &stat, err);
-    if (ok && stat.type != CE_REGULAR)
-        ok = ce_fail(err, CE_FAILED, "%s is not a file", path);
-    if (ok && stat.size > limit)
-        ok = ce_fail(err, CE_FAILED, "%s is larger than the limit of %" PRIu64 " bytes", path,
-                     limit);
-    if (ok) {
-        size_t before = bytes->size, got;
-        ok = ce_os_read(&file, 0, ce_buf_extend(bytes, stat.size), stat.size, &got, err);
+    bool ok = ce_os_open(path, CE_OPEN_READ, &file, err) && ce_os_file_stat(&file, &stat, err) &&
+              (stat.type == CE_REGULAR || ce_fail(err, CE_FAILED, "%s is not a file", path));
+    if (ok && offset < stat.size) {
+        size_t before = bytes->size, wanted = CE_MIN(size, stat.size - offset), got;
+        ok = ce_os_read(&file, offset, ce_buf_extend(bytes, wanted), wanted, &got, err);
         ce_buf_truncate(bytes, before + got);
     }
     ce_os_abandon(&file);
     return ok;
+}
+
+bool ce_read_file(const char *path, uint64_t limit, struct ce_buf *bytes, struct ce_error *err)
+{
+    size_t before = bytes->size;
+    return ce_read_range(path, 0, limit + 1, bytes, err) &&
+           (bytes->size - before <= limit ||
+            ce_fail(err, CE_FAILED, "%s is larger than the limit of %" PRIu64 " bytes", path,
+                    limit));
 }
 
 bool ce_read_text(struct ce_arena *arena, const char *path, uint64_t limit, const char **text,
@@ -82,7 +99,7 @@ bool ce_replace_file(const char *path, const void *bytes, size_t size, struct ce
     return ok;
 }
 
-static bool copy_file(const char *from, const char *to, struct ce_error *err)
+bool ce_copy_file(const char *from, const char *to, struct ce_error *err)
 {
     struct ce_file source, copy = {0};
     struct ce_stat stat;
@@ -103,7 +120,7 @@ bool ce_link_or_copy(const char *from, const char *to, struct ce_error *err)
 {
     if (ce_os_hard_link(from, to, err))
         return true;
-    return (err->kind == CE_UNSUPPORTED || err->kind == CE_DENIED) && copy_file(from, to, err);
+    return (err->kind == CE_UNSUPPORTED || err->kind == CE_DENIED) && ce_copy_file(from, to, err);
 }
 
 bool ce_list_folder(struct ce_arena *arena, const char *path, struct ce_strings *names,

@@ -26,6 +26,16 @@ bool ce_lock_take(const struct ce_context *context, const char *path, bool share
     return true;
 }
 
+bool ce_lock_try(const char *path, struct ce_lock *lock)
+{
+    struct ce_error ignored;
+    lock->held = ce_os_open(path, CE_OPEN_UPDATE, &lock->file, &ignored) &&
+                 ce_os_try_lock(&lock->file, false) == CE_LOCK_HELD;
+    if (!lock->held)
+        ce_lock_release(lock);
+    return lock->held;
+}
+
 void ce_lock_release(struct ce_lock *lock)
 {
     ce_os_abandon(&lock->file);

@@ -4,6 +4,8 @@
 
 #include <openssl/crypto.h>
 #include <openssl/evp.h>
+#include <openssl/rand.h>
+#include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -11,11 +13,26 @@ struct ce_sha256 {
     EVP_MD_CTX *context;
 };
 
+static const EVP_MD *fetched;
+
+static void fetch(void)
+{
+    fetched = EVP_MD_fetch(NULL, "SHA256", NULL);
+}
+
+/* EVP_sha256() would be looked up again, under a lock, for every message. */
+static const EVP_MD *algorithm(void)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, fetch);
+    return fetched;
+}
+
 struct ce_sha256 *ce_sha256_new(void)
 {
     struct ce_sha256 *hash = ce_resize(NULL, 1, sizeof *hash);
     hash->context = EVP_MD_CTX_new();
-    if (!hash->context || !EVP_DigestInit_ex(hash->context, EVP_sha256(), NULL))
+    if (!hash->context || !EVP_DigestInit_ex(hash->context, algorithm(), NULL))
         abort();
     return hash;
 }
@@ -45,7 +62,7 @@ void ce_sha256_free(struct ce_sha256 *hash)
 struct ce_digest ce_sha256_of(const void *bytes, size_t size)
 {
     struct ce_digest digest;
-    if (!EVP_Digest(bytes, size, digest.bytes, NULL, EVP_sha256(), NULL))
+    if (!EVP_Digest(bytes, size, digest.bytes, NULL, algorithm(), NULL))
         abort();
     return digest;
 }
@@ -83,6 +100,14 @@ struct ce_digest_text ce_digest_hex(const struct ce_digest *digest)
         hex.text[2 * i + 1] = digits[digest->bytes[i] & 15];
     }
     return hex;
+}
+
+struct ce_digest_text ce_random_name(void)
+{
+    struct ce_digest random;
+    if (RAND_bytes(random.bytes, sizeof random.bytes) != 1)
+        abort();
+    return ce_digest_hex(&random);
 }
 
 bool ce_digest_parse(const char *text, struct ce_digest *digest)

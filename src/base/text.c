@@ -130,6 +130,43 @@ bool ce_parse_u64(const char *text, uint64_t *value)
     return *text != '\0';
 }
 
+struct unit {
+    const char *name;
+    double factor;
+};
+
+static bool parse_quantity(const char *text, const struct unit *units, uint64_t *value)
+{
+    struct ce_arena arena = {0};
+    char *end;
+    double number = strtod(text, &end);
+    bool plain = end != text && end == text + strspn(text, "0123456789.");
+    const char *name = ce_lower(&arena, ce_trim(&arena, end));
+    while (units->name && !ce_equal(units->name, name))
+        units++;
+    ce_arena_free(&arena);
+    bool ok = plain && units->name && number * units->factor < 1e18;
+    *value = ok ? (uint64_t)(number * units->factor) : 0;
+    return ok;
+}
+
+bool ce_parse_size(const char *text, uint64_t *bytes)
+{
+    static const struct unit units[] = {
+        {"", 1},         {"b", 1},    {"k", 1e3},      {"kb", 1e3},     {"kib", 0x1p10},
+        {"m", 1e6},      {"mb", 1e6}, {"mib", 0x1p20}, {"g", 1e9},      {"gb", 1e9},
+        {"gib", 0x1p30}, {"t", 1e12}, {"tb", 1e12},    {"tib", 0x1p40}, {NULL, 0},
+    };
+    return parse_quantity(text, units, bytes);
+}
+
+bool ce_parse_duration(const char *text, uint64_t *seconds)
+{
+    static const struct unit units[] = {{"s", 1},     {"m", 60},     {"h", 3600},
+                                        {"d", 86400}, {"w", 604800}, {NULL, 0}};
+    return parse_quantity(text, units, seconds) && *seconds < (uint64_t)100 * 365 * 86400;
+}
+
 char *ce_format_size(struct ce_arena *arena, uint64_t bytes)
 {
     static const char *const units[] = {"B", "kB", "MB", "GB", "TB"};

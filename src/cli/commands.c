@@ -3,10 +3,14 @@
 
 #include "cudaenv/text.h"
 
-#define COMMANDS(X)                                                                                \
-    X(install)                                                                                     \
-    X(uninstall)                                                                                   \
-    X(list) X(env) X(exec) X(path) X(pin) X(default) X(current) X(selftest) X(verify) X(gc) X(help)
+// clang-format off
+#define COMMANDS(X) \
+    X(install) X(uninstall) X(list) X(env) X(exec) X(path) X(pin) X(default) X(current) \
+    X(selftest) X(verify) X(gc) \
+    X(cache_run) X(cache_save) X(cache_restore) X(cache_key) X(cache_list) X(cache_show) \
+    X(cache_rm) X(cache_gc) X(cache_verify) X(cache_export) \
+    X(help)
+// clang-format on
 
 #define DECLARE(name) extern const struct command command_##name;
 #define LIST(name) &command_##name,

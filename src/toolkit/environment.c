@@ -18,6 +18,16 @@ void ce_deactivate(struct ce_arena *arena, struct ce_strings *environment)
     ce_edits_undo(arena, environment);
 }
 
+bool ce_active_release(const struct ce_context *context, const struct ce_strings *environment,
+                       struct ce_version *release)
+{
+    struct ce_edits edits = ce_edits_in(context->arena, environment);
+    CE_EACH (each, &edits)
+        if (ce_equal(each->name, "CUDA_PATH"))
+            return ce_release_parse(ce_path_name(each->value), release);
+    return false;
+}
+
 static void edit(struct builder *builder, const char *name, const char *separator,
                  const char *value)
 {

@@ -64,7 +64,7 @@ static struct compiler identify(struct search *search, const char *path)
     int status;
     CE_PUSH(search->arena, &arguments, path);
     CE_PUSH(search->arena, &arguments, "-v");
-    ce_os_run(&(struct ce_process){&arguments, &search->environment, &output, 20}, &status,
+    ce_os_run(&(struct ce_process){&arguments, &search->environment, &output, 20, false}, &status,
               &ignored);
     const char *text = ce_buf_finish(&output, search->arena);
     const char *clang = strstr(text, "clang version "),
@@ -79,6 +79,31 @@ static struct compiler identify(struct search *search, const char *path)
                                   (int)strspn(version, "0123456789."), version);
     }
     return compiler;
+}
+
+bool ce_build_compiler_name(const struct ce_context *context, const char **name,
+                            struct ce_error *err)
+{
+    static const char *const variables[] = {"CUDAHOSTCXX", "CC", "CXX"};
+    struct search search = {.arena = context->arena,
+                            .environment = ce_os_environment(context->arena)};
+    const char *command = "c++";
+    ce_variables_set(context->arena, &search.environment, "LC_ALL", "C");
+    for (size_t i = 0; i < CE_COUNT(variables); i++)
+        command = ce_os_variable(variables[i]) ? ce_os_variable(variables[i]) : command;
+    /* It may have a launcher such as ccache before it, and flags after it. */
+    struct ce_strings words =
+        ce_words(context->arena, command, ce_os_is_executable(command) ? "" : " \t");
+    CE_EACH (word, &words) {
+        const char *path = ce_find_program(context->arena, &search.environment, *word);
+        struct compiler compiler = path ? identify(&search, path) : (struct compiler){0};
+        if (compiler.family != UNKNOWN) {
+            *name = ce_replace(context->arena, compiler.name, " ", "-");
+            return true;
+        }
+    }
+    ce_error_set(err, CE_FAILED, "'%s' is no compiler that tells its version", command);
+    return ce_hint(err, "set CXX to the compiler that the build uses");
 }
 
 /* Before 11.6, nvcc passes gcc 11.2 and later through its check and then fails in <functional>. */

@@ -58,6 +58,16 @@ bool ce_os_write(const struct ce_file *file, uint64_t offset, const void *bytes,
     return true;
 }
 
+bool ce_os_find_data(const struct ce_file *file, uint64_t offset, uint64_t size, uint64_t *start,
+                     uint64_t *end, struct ce_error *err)
+{
+    off_t data = lseek(descriptor(file), (off_t)offset, SEEK_DATA);
+    off_t hole = data < 0 ? -1 : lseek(descriptor(file), data, SEEK_HOLE);
+    *start = hole < 0 ? size : CE_MIN((uint64_t)data, size);
+    *end = hole < 0 ? size : CE_MIN((uint64_t)hole, size);
+    return hole >= 0 || errno == ENXIO || ce_posix_fail(err, "read", file->path);
+}
+
 bool ce_os_resize(const struct ce_file *file, uint64_t size, struct ce_error *err)
 {
     return ftruncate(descriptor(file), (off_t)size) == 0 ||

@@ -50,6 +50,16 @@ const char *ce_os_data_folder(struct ce_arena *arena)
     return xdg_folder(arena, "XDG_DATA_HOME", ".local/share");
 }
 
+const char *ce_os_cache_folder(struct ce_arena *arena)
+{
+    return xdg_folder(arena, "XDG_CACHE_HOME", ".cache");
+}
+
+const char *ce_os_user_folder(struct ce_arena *arena)
+{
+    return ce_os_variable("HOME") ? ce_copy(arena, ce_os_variable("HOME")) : NULL;
+}
+
 const char *ce_os_temporary_folder(void)
 {
     const char *chosen = ce_os_variable("TMPDIR");
@@ -81,6 +91,13 @@ int64_t ce_os_ticks(void)
 {
     struct timespec now;
     clock_gettime(CLOCK_MONOTONIC, &now);
+    return now.tv_sec * CE_SECOND + now.tv_nsec;
+}
+
+int64_t ce_os_now(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_REALTIME, &now);
     return now.tv_sec * CE_SECOND + now.tv_nsec;
 }
 

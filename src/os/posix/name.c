@@ -112,6 +112,24 @@ bool ce_os_set_mode(const char *path, uint32_t mode, struct ce_error *err)
     return chmod(path, mode) == 0 || ce_posix_fail(err, "set the mode of", path);
 }
 
+bool ce_os_set_time(const char *path, int64_t modified, struct ce_error *err)
+{
+    struct timespec times[] = {{.tv_nsec = UTIME_OMIT}, ce_posix_time(modified)};
+    return utimensat(AT_FDCWD, path, times, AT_SYMLINK_NOFOLLOW) == 0 ||
+           ce_posix_fail(err, "set the time of", path);
+}
+
+bool ce_os_real_path(struct ce_arena *arena, const char *path, const char **real,
+                     struct ce_error *err)
+{
+    char *resolved = realpath(path, NULL);
+    if (!resolved)
+        return ce_posix_fail(err, "resolve", path);
+    *real = ce_copy(arena, resolved);
+    free(resolved);
+    return true;
+}
+
 bool ce_os_is_executable(const char *path)
 {
     struct stat native;

@@ -73,6 +73,8 @@ static bool spawn(const struct ce_process *process, int output, pid_t *child, st
         posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
         posix_spawn_file_actions_adddup2(&actions, output, STDOUT_FILENO);
         posix_spawn_file_actions_adddup2(&actions, output, STDERR_FILENO);
+    } else if (process->stdout_to_stderr) {
+        posix_spawn_file_actions_adddup2(&actions, STDERR_FILENO, STDOUT_FILENO);
     }
     const char *program = process->arguments->items[0];
     int code = posix_spawn(child, program, &actions, NULL, terminated(&arena, process->arguments),

@@ -1,0 +1,36 @@
+#include "chunker.h"
+
+#include <pthread.h>
+
+/* A cut is expected 32 KiB past the least size, so only a third of the bytes are looked at. */
+#define CUT_BITS 15
+
+/* Other numbers here would be no break of the format, but new saves would share nothing with old.
+ */
+static uint64_t gear[256];
+
+/* SplitMix64, from 0. */
+static void fill_gear(void)
+{
+    for (uint64_t i = 0; i < CE_COUNT(gear); i++) {
+        uint64_t z = (i + 1) * 0x9E3779B97F4A7C15u;
+        z = (z ^ z >> 30) * 0xBF58476D1CE4E5B9u;
+        z = (z ^ z >> 27) * 0x94D049BB133111EBu;
+        gear[i] = z ^ z >> 31;
+    }
+}
+
+size_t ce_chunk_length(const unsigned char *bytes, size_t size)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, fill_gear);
+    size_t end = CE_MIN(size, CE_CHUNK_MOST);
+    uint64_t hash = 0;
+    /* Each byte has left the hash 64 bytes later. */
+    for (size_t at = CE_CHUNK_LEAST - 64; at < end; at++) {
+        hash = (hash << 1) + gear[bytes[at]];
+        if (hash >> (64 - CUT_BITS) == 0 && at >= CE_CHUNK_LEAST)
+            return at + 1;
+    }
+    return end;
+}

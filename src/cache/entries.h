@@ -1,0 +1,28 @@
+/* The entries of a cache, by key. */
+#ifndef CUDAENV_CACHE_ENTRIES_H
+#define CUDAENV_CACHE_ENTRIES_H
+
+#include "entry.h"
+
+/* The object's name keeps the start of the key, so that a listing finds keys by prefix. */
+const char *ce_entry_name(struct ce_arena *arena, const char *key);
+/* CE_NOT_FOUND when there is none. */
+bool ce_entry_load_named(struct ce_cache *cache, struct ce_arena *arena, const char *name,
+                         struct ce_entry *entry, struct ce_error *err);
+bool ce_entry_load(struct ce_cache *cache, struct ce_arena *arena, const char *key,
+                   struct ce_entry *entry, struct ce_error *err);
+/* With `only_new`, CE_EXISTS when the key is taken. `size` is the object's. */
+bool ce_entry_store(struct ce_cache *cache, struct ce_entry *entry, bool only_new, uint64_t *size,
+                    struct ce_error *err);
+bool ce_entry_delete(struct ce_cache *cache, const char *name, struct ce_error *err);
+/* Notes the use for eviction, where the cache can be written to. */
+void ce_entry_touch(struct ce_cache *cache, const char *key);
+
+/* Every entry's object, with the time of its last use in place of that of its modification. */
+bool ce_entries_by_use(struct ce_cache *cache, struct ce_objects *objects, struct ce_error *err);
+/* The newest key that starts with `prefix` and is not in `passed_over`, or NULL. */
+bool ce_entries_newest(struct ce_cache *cache, const char *prefix,
+                       const struct ce_strings *passed_over, const char **key,
+                       struct ce_error *err);
+
+#endif

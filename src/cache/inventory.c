@@ -1,0 +1,227 @@
+#include "inventory.h"
+
+#include "cudaenv/parallel.h"
+#include "cudaenv/text.h"
+#include "index.h"
+
+/* A machine that starts empty reads no more of a large remote's tables than this, newest first. */
+#define MOST_REMOTE_TABLES 256
+
+struct ce_stocked *ce_inventory_find(const struct ce_inventory *inventory,
+                                     const struct ce_digest *name)
+{
+    return ce_map_find(&inventory->by_name, name, sizeof *name);
+}
+
+static struct ce_stocked *marked_by(const struct ce_inventory *inventory, const char *mark,
+                                    const char *kind)
+{
+    const char *rest = ce_after(mark, kind);
+    struct ce_digest name;
+    bool named =
+        rest &&
+        ce_digest_parse(ce_copy_bytes(inventory->cache->arena, rest, strcspn(rest, "-")), &name);
+    return named ? ce_inventory_find(inventory, &name) : NULL;
+}
+
+static void read_index(struct ce_inventory *inventory)
+{
+    struct ce_index *index = inventory->cache->index;
+    struct ce_stocked *stocked;
+    ce_index_begin(index, false);
+    struct ce_indexed_packs indexed = ce_index_packs(index);
+    ce_index_end(index);
+    CE_EACH (known, &indexed) {
+        if ((stocked = ce_inventory_find(inventory, &known->name))) {
+            stocked->id = known->id;
+            stocked->sound_stamp = known->sound_stamp;
+        } else {
+            CE_PUSH(inventory->cache->arena, &inventory->gone, known->id);
+        }
+    }
+}
+
+bool ce_inventory_take(struct ce_cache *cache, struct ce_inventory *inventory, struct ce_error *err)
+{
+    struct ce_objects packs = {0};
+    struct ce_stocked *stocked;
+    *inventory = (struct ce_inventory){.cache = cache};
+    if (!cache->storage->list(cache->storage, CE_MARKS, "", &inventory->marks, err) ||
+        !cache->storage->list(cache->storage, CE_PACKS, "", &packs, err))
+        return false;
+    CE_SORT(&packs, ce_newest_object_first);
+    inventory->items = CE_NEW(cache->arena, struct ce_stocked, packs.count);
+    CE_EACH (object, &packs) {
+        stocked = &inventory->items[inventory->count];
+        *stocked = (struct ce_stocked){.pack.size = object->size, .object = *object};
+        if (ce_digest_parse(object->name, &stocked->pack.name))
+            inventory->count += !ce_map_insert(&inventory->by_name, &stocked->pack.name,
+                                               sizeof stocked->pack.name, stocked);
+    }
+    CE_EACH (mark, &inventory->marks) {
+        if ((stocked = marked_by(inventory, mark->name, CE_SUSPECT)))
+            stocked->suspect = true;
+        if ((stocked = marked_by(inventory, mark->name, CE_DOOMED)))
+            stocked->doomed = true;
+    }
+    read_index(inventory);
+    return true;
+}
+
+void ce_inventory_free(struct ce_inventory *inventory)
+{
+    ce_map_free(&inventory->by_name);
+}
+
+static bool read_table(struct ce_cache *cache, struct ce_arena *arena, struct ce_pack *pack,
+                       struct ce_error *err)
+{
+    if (ce_pack_read_table(cache, arena, pack, err))
+        return true;
+    pack->frames.count = 0;
+    return err->kind == CE_INTEGRITY || err->kind == CE_UNSUPPORTED;
+}
+
+bool ce_inventory_open(struct ce_inventory *inventory, struct ce_stocked *stocked,
+                       struct ce_error *err)
+{
+    return stocked->opened || (stocked->opened = read_table(
+                                   inventory->cache, inventory->cache->arena, &stocked->pack, err));
+}
+
+static bool is_above_suspicion(const struct ce_stocked *stocked)
+{
+    return !stocked->suspect &&
+           (!stocked->object.stamp || stocked->object.stamp == stocked->sound_stamp);
+}
+
+static bool examine_frame(struct ce_cache *cache, struct ce_frame *frame, struct ce_error *err)
+{
+    struct ce_buf bytes = {0};
+    frame->damaged = !ce_frames_fetch(cache, frame, frame, &bytes, err) ||
+                     !ce_frame_check(frame, bytes.data, err);
+    ce_buf_free(&bytes);
+    return !frame->damaged || err->kind == CE_INTEGRITY;
+}
+
+bool ce_inventory_examine(struct ce_inventory *inventory, struct ce_stocked *stocked,
+                          struct ce_error *err)
+{
+    if (!ce_inventory_open(inventory, stocked, err))
+        return false;
+    if (stocked->examined || is_above_suspicion(stocked))
+        return true;
+    CE_EACH (frame, &stocked->pack.frames)
+        if (!examine_frame(inventory->cache, frame, err))
+            return false;
+    return stocked->examined = true;
+}
+
+bool ce_inventory_has(struct ce_inventory *inventory, const struct ce_entry *entry, bool *whole,
+                      struct ce_error *err)
+{
+    *whole = true;
+    for (size_t i = 0; *whole && i < entry->frames.count; i++) {
+        struct ce_frame frame = entry->frames.items[i];
+        const struct ce_stocked *stocked = ce_inventory_find(inventory, &frame.pack->name);
+        if (stocked && stocked->pack.size == frame.pack->size && is_above_suspicion(stocked))
+            continue;
+        if (!examine_frame(inventory->cache, &frame, err))
+            return false;
+        *whole = !frame.damaged;
+    }
+    return true;
+}
+
+struct unknown {
+    struct ce_cache *cache;
+    struct ce_arena arena;
+    struct ce_stocked *stocked[32];
+    struct ce_pack packs[32];
+    size_t count;
+};
+
+static bool read_unknown(void *user, size_t index, unsigned worker, struct ce_error *err)
+{
+    (void)worker;
+    struct unknown *unknown = user;
+    struct ce_stocked *stocked = unknown->stocked[index];
+    unknown->packs[index] = stocked->pack;
+    return stocked->opened ||
+           read_table(unknown->cache, &unknown->arena, &unknown->packs[index], err);
+}
+
+/* A batch at a time, so that memory does not grow with the store. */
+static bool index_batch(struct unknown *unknown, struct ce_error *err)
+{
+    struct ce_index *index = unknown->cache->index;
+    if (!unknown->count)
+        return true;
+    bool ok =
+        ce_parallel(ce_cache_workers(unknown->cache), unknown->count, read_unknown, unknown, err);
+    ce_index_begin(index, true);
+    for (size_t i = 0; ok && i < unknown->count; i++)
+        unknown->stocked[i]->id =
+            ce_index_add_pack(index, &unknown->packs[i], unknown->stocked[i]->sound_stamp);
+    ce_index_end(index);
+    ce_arena_free(&unknown->arena);
+    unknown->count = 0;
+    return ok;
+}
+
+bool ce_inventory_index(struct ce_inventory *inventory, const struct ce_packs *fresh,
+                        struct ce_error *err)
+{
+    struct ce_cache *cache = inventory->cache;
+    struct unknown unknown = {.cache = cache};
+    for (size_t i = 0; fresh && i < fresh->count; i++) {
+        struct ce_stocked *stocked = ce_inventory_find(inventory, &fresh->items[i]->name);
+        if (stocked)
+            *stocked = (struct ce_stocked){.pack = *fresh->items[i],
+                                           .object = stocked->object,
+                                           .sound_stamp = stocked->object.stamp,
+                                           .opened = true};
+    }
+    /* Oldest first, so that the newest pack with a chunk is the one that the index names. */
+    for (size_t i = inventory->count; i--;) {
+        struct ce_stocked *stocked = &inventory->items[i];
+        bool wanted = stocked->opened ||
+                      (!fresh && (!cache->remote || i < MOST_REMOTE_TABLES || stocked->favoured));
+        if (!stocked->id && wanted)
+            unknown.stocked[unknown.count++] = stocked;
+        if ((unknown.count == CE_COUNT(unknown.packs) || i == 0) && !index_batch(&unknown, err))
+            return false;
+    }
+    if (inventory->gone.count) {
+        ce_index_begin(cache->index, true);
+        CE_EACH (id, &inventory->gone)
+            ce_index_drop_pack(cache->index, *id);
+        ce_index_drop_orphans(cache->index);
+        ce_index_end(cache->index);
+        inventory->gone.count = 0;
+    }
+    return true;
+}
+
+void ce_inventory_note_sound(struct ce_inventory *inventory)
+{
+    CE_EACH (stocked, inventory) {
+        bool sound = stocked->examined && stocked->object.stamp != stocked->sound_stamp;
+        CE_EACH (frame, &stocked->pack.frames)
+            sound &= !frame->damaged;
+        if (sound) {
+            ce_index_begin(inventory->cache->index, true);
+            ce_index_set_stamp(inventory->cache->index, stocked->id, stocked->object.stamp);
+            ce_index_end(inventory->cache->index);
+        }
+    }
+}
+
+void ce_pack_suspect(struct ce_cache *cache, const struct ce_pack *pack)
+{
+    struct ce_error err;
+    if (!ce_cache_mark(cache, CE_MARKS,
+                       ce_format(cache->arena, CE_SUSPECT "%s", ce_digest_hex(&pack->name).text),
+                       &err))
+        ce_say(cache->context, CE_DETAIL, "The damage is not noted: %s", err.message);
+}

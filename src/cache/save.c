@@ -1,0 +1,194 @@
+#include "cudaenv/text.h"
+#include "entries.h"
+#include "ingest.h"
+#include "inputs.h"
+#include "walk.h"
+
+#include <inttypes.h>
+
+/* How often a save starts over because a gc on another machine took a pack from under it. */
+#define ROUNDS 3
+
+struct save {
+    struct ce_cache *cache;
+    const struct ce_save_request *request;
+    struct ce_saved *result;
+    struct ce_patterns patterns;
+    struct ce_inventory inventory;
+    struct ce_entry entry;
+    bool replacing;
+};
+
+/* Sets `whole` when the key has an entry that would restore. */
+static bool check_existing(struct save *save, bool *whole, struct ce_error *err)
+{
+    struct ce_arena arena = {0};
+    struct ce_entry existing;
+    const char *key = save->request->key;
+    bool loaded = ce_entry_load(save->cache, &arena, key, &existing, err);
+    bool ok = loaded ? ce_inventory_has(&save->inventory, &existing, whole, err)
+                     : err->kind == CE_NOT_FOUND || err->kind == CE_INTEGRITY;
+    save->replacing = ok && !*whole && (loaded || err->kind == CE_INTEGRITY);
+    if (save->replacing)
+        ce_say(save->cache->context, CE_NOTICE, "the entry %s is damaged; saving it again", key);
+    if (loaded)
+        save->result->entry = existing.info;
+    save->result->entry.key = key;
+    ce_arena_free(&arena);
+    return ok;
+}
+
+static void warn_of_surprises(const struct save *save)
+{
+    const struct ce_context *context = save->cache->context;
+    CE_EACH (pattern, &save->patterns)
+        if (!pattern->matched)
+            ce_say(context, CE_NOTICE, "'%s' matches nothing", pattern->text);
+    CE_EACH (node, &save->entry.tree) {
+        if (node->target && !save->request->where.outside_links &&
+            !ce_patterns_hold_link(&save->patterns, node->path, node->target)) {
+            ce_say(context, CE_NOTICE,
+                   "%s links to %s, outside the paths; restoring this entry will need "
+                   "--allow-outside-links",
+                   node->path, node->target);
+            return;
+        }
+    }
+}
+
+static bool find_files(struct save *save, struct ce_error *err)
+{
+    struct ce_cache *cache = save->cache;
+    struct ce_walk walk = {
+        .patterns = &save->patterns, .avoided = cache->root, .join_hard_links = true};
+    if (!ce_walk_patterns(cache->context, &walk, &save->entry.tree, err))
+        return false;
+    CE_EACH (pattern, &save->patterns)
+        CE_PUSH(cache->arena, &save->entry.patterns, pattern->text);
+    if (!save->entry.tree.count)
+        return ce_fail(err, CE_FAILED, "nothing matches %s",
+                       ce_join(cache->arena, &save->entry.patterns, ", "));
+    warn_of_surprises(save);
+    return ce_inputs_record(cache, &save->request->where.inputs, &save->patterns,
+                            &save->entry.inputs, err);
+}
+
+static bool store_files(struct save *save, struct ce_packs *fresh, struct ce_error *err)
+{
+    struct ce_cache *cache = save->cache;
+    struct ce_stamps stamps;
+    struct ce_ingested ingested;
+    if (!ce_inventory_index(&save->inventory, NULL, err))
+        return false;
+    ce_stamps_open(cache->index, ce_stamps_scope(cache->arena, "outputs", &save->entry.tree),
+                   &stamps);
+    bool ok = ce_ingest(&save->inventory, &save->entry.tree, &stamps, save->request->level,
+                        &ingested, err);
+    ce_stamps_close(&stamps, ok);
+    ce_inventory_note_sound(&save->inventory);
+    save->entry.frames = ingested.frames;
+    save->result->bytes_read += ingested.bytes_read;
+    *fresh = ingested.fresh;
+    CE_EACH (pack, fresh)
+        save->result->bytes_added += (*pack)->size;
+    return ok;
+}
+
+static bool publish(struct save *save, struct ce_error *err)
+{
+    uint64_t size;
+    save->entry.info = (struct ce_entry_info){.key = save->request->key, .created = ce_os_now()};
+    save->entry.info.used = save->entry.info.created;
+    save->result->saved = ce_os_keep_going(err) &&
+                          ce_entry_store(save->cache, &save->entry, !save->replacing, &size, err);
+    save->result->entry = save->entry.info;
+    save->result->bytes_added += save->result->saved ? size : 0;
+    return save->result->saved || err->kind == CE_EXISTS;
+}
+
+/* A gc marks packs, then reads the entries, then deletes. We write the entry, then look for marks.
+ * So either it sees our entry, or we see its mark. */
+static bool confirm(struct save *save, const struct ce_packs *fresh, bool *safe,
+                    struct ce_error *err)
+{
+    ce_inventory_free(&save->inventory);
+    if (!ce_inventory_take(save->cache, &save->inventory, err) ||
+        !ce_inventory_index(&save->inventory, fresh, err))
+        return false;
+    *safe = true;
+    CE_EACH (pack, &save->entry.packs) {
+        const struct ce_stocked *stocked = ce_inventory_find(&save->inventory, &(*pack)->name);
+        *safe &= !save->result->saved || (stocked && !stocked->doomed);
+    }
+    return true;
+}
+
+static bool save_entry(struct save *save, struct ce_error *err)
+{
+    bool whole = false, safe = false;
+    save->replacing = save->request->replace;
+    if (!ce_inventory_take(save->cache, &save->inventory, err) ||
+        (!save->replacing && !check_existing(save, &whole, err)))
+        return false;
+    if (whole)
+        return true;
+    if (!find_files(save, err))
+        return false;
+    for (unsigned round = 0; round < ROUNDS; round++) {
+        struct ce_packs fresh;
+        if (!store_files(save, &fresh, err) || !publish(save, err) ||
+            !confirm(save, &fresh, &safe, err))
+            return false;
+        if (safe)
+            return true;
+        ce_say(save->cache->context, CE_STATUS,
+               "A gc is removing packs that this entry would use; storing their chunks again");
+        save->replacing = true;
+    }
+    return ce_entry_delete(save->cache, ce_entry_name(save->cache->arena, save->request->key),
+                           err) &&
+           ce_fail(err, CE_FAILED, "its packs keep being removed");
+}
+
+static bool keep_within_limit(struct save *save, struct ce_error *err)
+{
+    struct ce_cache *cache = save->cache;
+    struct ce_cache_limits limits = {cache->size_limit, UINT64_MAX, save->request->key};
+    struct ce_objects entries = {0};
+    struct ce_cache_swept swept;
+    uint64_t size = 0;
+    if (cache->remote || !save->result->saved)
+        return true;
+    if (!cache->storage->list(cache->storage, CE_ENTRIES, "", &entries, err))
+        return false;
+    CE_EACH (entry, &entries)
+        size += entry->size;
+    CE_EACH (stocked, &save->inventory)
+        size += stocked->object.size;
+    if (size <= limits.size)
+        return true;
+    if (!ce_cache_gc(cache, &limits, &swept, err))
+        return false;
+    ce_say(cache->context, CE_STATUS, "Evicted %zu entries to keep within %s",
+           swept.entries_removed, ce_format_size(cache->arena, limits.size));
+    if (swept.bytes_kept > limits.size)
+        ce_say(cache->context, CE_NOTICE, "this entry alone is larger than CUDAENV_CACHE_MAX_SIZE");
+    return true;
+}
+
+bool ce_cache_save(struct ce_cache *cache, const struct ce_save_request *request,
+                   struct ce_saved *result, struct ce_error *err)
+{
+    struct save save = {.cache = cache, .request = request, .result = result};
+    struct ce_lock lock = {0};
+    *result = (struct ce_saved){0};
+    bool ok = ce_cache_check_writable(cache, err) &&
+              ce_patterns_parse(cache->arena, &request->where.paths, &save.patterns, err) &&
+              ce_cache_enter(cache, false, &lock, err) && save_entry(&save, err);
+    ce_lock_release(&lock);
+    if (ok && !keep_within_limit(&save, err))
+        ce_say(cache->context, CE_NOTICE, "cannot keep the cache within its size limit: %s",
+               err->message);
+    ce_inventory_free(&save.inventory);
+    return ok || (err->kind != CE_INTERRUPTED && ce_wrap(err, "cannot save %s", request->key));
+}

@@ -1,0 +1,177 @@
+#include "caches.h"
+
+#include "cudaenv/github.h"
+#include "cudaenv/os.h"
+#include "cudaenv/text.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <time.h>
+
+const struct option key_option = {
+    "key", "KEY",
+    "the entry's key, with {os} {arch} {cuda} {cc} {gpu} {env:NAME} {git:DIR} {hash:GLOB}", 0};
+const struct option path_option = {
+    "path", "PATTERN", "files to cache, with ~, *, ** and ! to exclude (repeatable)", 0};
+const struct option inputs_option = {
+    "inputs", "DIR", "sources whose times should follow their content (repeatable)", 0};
+const struct option outside_links_option = {
+    "allow-outside-links", NULL, "accept symbolic links that point outside the paths", 0};
+const struct option restore_key_option = {
+    "restore-key", "PREFIX", "on a miss, take the newest key that starts so (repeatable)", 0};
+const struct option clean_option = {"clean", NULL, "remove what the entry lacks, within its paths",
+                                    0};
+const struct option level_option = {"level", "N", "zstd's level, from 1 to 19 (default: 2)", 0};
+const struct option read_only_option = {"read-only", NULL, "change nothing in the cache", 0};
+
+bool call_cache(struct call *call, struct ce_cache **cache, struct ce_error *err)
+{
+    if (!call->cache_count && !ce_cache_open(&call->context, NULL, call_has(call, "read-only"),
+                                             &call->caches[call->cache_count++], err))
+        return false;
+    *cache = call->caches[0];
+    return true;
+}
+
+static bool read_paths(const struct call *call, struct ce_cache_paths *where, bool required,
+                       struct ce_error *err)
+{
+    *where = (struct ce_cache_paths){call_values(call, "path"), call_values(call, "inputs"),
+                                     call_has(call, "allow-outside-links")};
+    return where->paths.count || !required ||
+           ce_fail(err, CE_USAGE, "%s needs --path", call->command->name);
+}
+
+bool call_save_request(const struct call *call, const char *key, struct ce_save_request *request,
+                       struct ce_error *err)
+{
+    const char *text = call_value(call, "level");
+    uint64_t level = 0;
+    if (text && (!ce_parse_u64(text, &level) || level < 1 || level > 19))
+        return ce_fail(err, CE_USAGE, "--level must be a number from 1 to 19, not '%s'", text);
+    *request = (struct ce_save_request){
+        .key = key, .replace = call_has(call, "replace"), .level = (int)level};
+    return read_paths(call, &request->where, true, err);
+}
+
+static double seconds_since(int64_t start)
+{
+    return (double)(ce_os_ticks() - start) / CE_SECOND;
+}
+
+static void add_to_answer(struct call *call, json_t *members)
+{
+    if (!call->result)
+        call->result = json_object();
+    json_object_update_new(call->result, members);
+}
+
+bool call_save(struct call *call, const struct ce_save_request *request, struct ce_error *err)
+{
+    struct ce_arena *arena = call->arena;
+    struct ce_saved saved = {0};
+    struct ce_cache *cache;
+    int64_t start = ce_os_ticks();
+    if (call_has(call, "read-only"))
+        ce_say(&call->context, CE_STATUS, "Not saving %s, because of --read-only", request->key);
+    else if (!call_cache(call, &cache, err) || !ce_cache_save(cache, request, &saved, err))
+        return false;
+    else if (!saved.saved)
+        ce_say(&call->context, CE_STATUS,
+               "%s is already in the cache; --replace would overwrite it", request->key);
+    else
+        ce_say(&call->context, CE_STATUS, "Saved %s: %" PRIu64 " files, %s, %s new, %.2f s",
+               request->key, saved.entry.files, ce_format_size(arena, saved.entry.bytes),
+               ce_format_size(arena, saved.bytes_added), seconds_since(start));
+    add_to_answer(call, json_pack("{so sb sI sI sI sI}", "key", ce_json_text(request->key), "saved",
+                                  saved.saved, "files", (json_int_t)saved.entry.files, "bytes",
+                                  (json_int_t)saved.entry.bytes, "bytes_read",
+                                  (json_int_t)saved.bytes_read, "bytes_new",
+                                  (json_int_t)saved.bytes_added));
+    return true;
+}
+
+bool call_restore_request(struct call *call, const char *key, struct ce_restore_request *request,
+                          struct ce_error *err)
+{
+    struct ce_strings values = call_values(call, "restore-key");
+    struct ce_strings lines = ce_words(call->arena, ce_join(call->arena, &values, "\n"), "\r\n");
+    *request = (struct ce_restore_request){
+        .key = key, .lookup_only = call_has(call, "lookup-only"), .clean = call_has(call, "clean")};
+    CE_EACH (line, &lines) {
+        const char *prefix = ce_trim(call->arena, *line);
+        if (*prefix && !call_expand(call, prefix, &prefix, err))
+            return false;
+        if (*prefix)
+            CE_PUSH(call->arena, &request->prefixes, prefix);
+    }
+    return read_paths(call, &request->where, false, err);
+}
+
+bool call_restore(struct call *call, const struct ce_restore_request *request,
+                  struct ce_restored *restored, struct ce_error *err)
+{
+    struct ce_arena *arena = call->arena;
+    const struct ce_entry_info *entry = &restored->entry;
+    struct ce_cache *cache;
+    int64_t start = ce_os_ticks();
+    if (!call_cache(call, &cache, err) ||
+        !ce_cache_restore(call->caches, call->cache_count, request, restored, err))
+        return false;
+    if (!entry->key || request->lookup_only)
+        return true;
+    const char *removed =
+        request->clean ? ce_format(arena, ", %" PRIu64 " removed", restored->removed) : "";
+    const char *inputs =
+        request->where.inputs.count
+            ? ce_format(arena, ", %" PRIu64 " inputs changed", restored->inputs_changed)
+            : "";
+    ce_say(&call->context, CE_STATUS, "Restored %s: %" PRIu64 " files, %s, %s new%s%s, %.2f s",
+           entry->key, entry->files, ce_format_size(arena, entry->bytes),
+           ce_format_size(arena, restored->bytes_written), removed, inputs, seconds_since(start));
+    return true;
+}
+
+bool call_publish_outcome(struct call *call, const char *key, const struct ce_restored *restored,
+                          struct ce_error *err)
+{
+    const char *hit = restored->exact ? "true" : "false",
+               *matched = restored->entry.key ? restored->entry.key : "";
+    if (!restored->entry.key)
+        ce_say(&call->context, CE_STATUS, "No entry for %s", key);
+    call_print(call, "cache-hit=%s\ncache-matched-key=%s", hit, matched);
+    fflush(stdout);
+    add_to_answer(
+        call,
+        json_pack("{so sb so sI sI sI sI sI sI}", "key", ce_json_text(key), "cache_hit",
+                  restored->exact, "matched_key", ce_json_text(restored->entry.key), "files",
+                  (json_int_t)restored->entry.files, "bytes", (json_int_t)restored->entry.bytes,
+                  "files_written", (json_int_t)restored->files_written, "bytes_written",
+                  (json_int_t)restored->bytes_written, "removed", (json_int_t)restored->removed,
+                  "inputs_changed", (json_int_t)restored->inputs_changed));
+    struct ce_buf outputs = {0};
+    ce_github_assign(&outputs, "cache-hit", hit);
+    ce_github_assign(&outputs, "cache-matched-key", matched);
+    bool ok = !ce_os_variable("GITHUB_OUTPUT") || ce_github_append("GITHUB_OUTPUT", &outputs, err);
+    ce_buf_free(&outputs);
+    return ok;
+}
+
+json_t *entry_json(const struct ce_entry_info *entry)
+{
+    return json_pack("{so sI sI sI sI sI so}", "key", ce_json_text(entry->key), "created",
+                     (json_int_t)(entry->created / CE_SECOND), "used",
+                     (json_int_t)(entry->used / CE_SECOND), "files", (json_int_t)entry->files,
+                     "bytes", (json_int_t)entry->bytes, "stored", (json_int_t)entry->stored,
+                     "problem", ce_json_text(entry->problem));
+}
+
+const char *show_time(struct ce_arena *arena, int64_t time)
+{
+    time_t seconds = time / CE_SECOND;
+    const struct tm *parts = gmtime(&seconds);
+    char text[32] = "?";
+    if (parts)
+        strftime(text, sizeof text, "%Y-%m-%d %H:%M", parts);
+    return ce_copy(arena, text);
+}

@@ -1,0 +1,31 @@
+#include "caches.h"
+
+#include <inttypes.h>
+
+static bool run(struct call *call, struct ce_error *err)
+{
+    const char *key, *path = call_value(call, "output");
+    struct ce_entry_info entry;
+    struct ce_cache *cache;
+    if (!path)
+        return ce_fail(err, CE_USAGE, "cache export needs -o FILE");
+    if (!call_key(call, &key, err) || !call_cache(call, &cache, err) ||
+        !ce_cache_export(cache, key, path, &entry, err))
+        return false;
+    ce_say(&call->context, CE_STATUS, "Exported %s to %s: %" PRIu64 " files", key, path,
+           entry.files);
+    call_answer(call, json_pack("{so so sI}", "key", ce_json_text(key), "file", ce_json_text(path),
+                                "files", (json_int_t)entry.files));
+    return true;
+}
+
+const struct command command_cache_export = {
+    .name = "cache export",
+    .usage = "--key KEY -o FILE",
+    .summary = "Write an entry as an archive",
+    .examples = "cudaenv cache export --key 'magma-{cuda}' -o magma_cuda128_release.7z",
+    .options = CACHE_OPTIONS(&key_option,
+                             OPTION("output", "FILE", "a .tar.zst, .tar.gz, .zip or .7z", 'o')),
+    .most_arguments = 1,
+    .run = run,
+};

@@ -1,0 +1,23 @@
+#include "caches.h"
+
+static bool run(struct call *call, struct ce_error *err)
+{
+    struct ce_cache *cache;
+    const char *key;
+    if (!call_key(call, &key, err) || !call_cache(call, &cache, err) ||
+        !ce_cache_remove(cache, key, err))
+        return false;
+    ce_say(&call->context, CE_STATUS, "Removed %s. 'cudaenv cache gc' frees its space.", key);
+    call_answer(call, json_pack("{so}", "key", ce_json_text(key)));
+    return true;
+}
+
+const struct command command_cache_rm = {
+    .name = "cache rm",
+    .usage = "KEY",
+    .summary = "Remove an entry",
+    .examples = "cudaenv cache rm llvm-17",
+    .options = CACHE_OPTIONS(&key_option),
+    .most_arguments = 1,
+    .run = run,
+};

@@ -1,0 +1,21 @@
+#include "caches.h"
+
+static bool run(struct call *call, struct ce_error *err)
+{
+    struct ce_save_request request;
+    const char *key;
+    return call_key(call, &key, err) && call_save_request(call, key, &request, err) &&
+           call_save(call, &request, err);
+}
+
+const struct command command_cache_save = {
+    .name = "cache save",
+    .usage = "--key KEY --path PATTERN...",
+    .summary = "Keep files under a key",
+    .examples =
+        "cudaenv cache save --key 'llvm-{git:llvm}-{cc}' --path build --path '!build/**/*.tmp'",
+    .options = CACHE_OPTIONS(&key_option, &path_option, &inputs_option,
+                             OPTION("replace", .help = "overwrite an entry that has this key"),
+                             &level_option, &outside_links_option),
+    .run = run,
+};

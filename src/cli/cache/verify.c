@@ -1,0 +1,36 @@
+#include "caches.h"
+
+static bool run(struct call *call, struct ce_error *err)
+{
+    struct ce_entry_infos entries;
+    struct ce_cache *cache;
+    const char *key = NULL;
+    size_t damaged = 0;
+    if (((call->arguments.count || call_has(call, "key")) && !call_key(call, &key, err)) ||
+        !call_cache(call, &cache, err) || !ce_cache_verify(cache, key, &entries, err))
+        return false;
+    json_t *listed = json_array();
+    CE_EACH (entry, &entries) {
+        damaged += entry->problem != NULL;
+        if (entry->problem)
+            call_print(call, "damaged: %s: %s", entry->key, entry->problem);
+        json_array_append_new(listed, json_pack("{so so}", "key", ce_json_text(entry->key),
+                                                "problem", ce_json_text(entry->problem)));
+    }
+    call_print(call, "%zu of %zu entries are whole", entries.count - damaged, entries.count);
+    call_answer(call, json_pack("{so}", "entries", listed));
+    if (!damaged)
+        return true;
+    ce_error_set(err, CE_INTEGRITY, "the cache has damaged entries");
+    return ce_hint(err, "the next save of a key repairs it, and 'cudaenv cache gc' removes them");
+}
+
+const struct command command_cache_verify = {
+    .name = "cache verify",
+    .usage = "[KEY]",
+    .summary = "Check every byte of one entry, or of all",
+    .examples = "cudaenv cache verify",
+    .options = CACHE_OPTIONS(&key_option),
+    .most_arguments = 1,
+    .run = run,
+};
