@@ -4,6 +4,7 @@ import subprocess
 
 import pytest
 
+from tests.support.cache import Cache
 from tests.support.program import ROOT, Cudaenv
 from tests.support.server import Server
 
@@ -25,6 +26,11 @@ def server(tmp_path):
 def cudaenv(tmp_path, server):
     """The program with an empty home, aimed at the test's own server and nothing else."""
     return Cudaenv(tmp_path, CUDAENV_MIRROR=server.url, CUDAENV_TRUST_MIRROR="1")
+
+
+@pytest.fixture
+def cache(cudaenv):
+    return Cache(cudaenv)
 
 
 def shared_library(factory, source, name):

@@ -2,9 +2,14 @@
 
 import sys
 
-from tests.bench import toolkits
+from tests.bench import cache, toolkits
 
-GROUPS = {"install": toolkits.install, "selftest": toolkits.selftest}
+GROUPS = {
+    "install": toolkits.install,
+    "selftest": toolkits.selftest,
+    "cache": cache.local,
+    "scale": cache.scale,
+}
 
 for group in sys.argv[1:] or GROUPS:
     GROUPS[group]()
