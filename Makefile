@@ -20,7 +20,7 @@ UNIT_SOURCES := $(sort $(wildcard tests/unit/*.c))
 EMBEDDED := $(sort $(wildcard manifests/*.tsv selftest-kernels/*))
 objects = $(patsubst %.c,$(BUILD)/%.o,$(1))
 
-.PHONY: all deps demo test test-sanitized test-real test-gpu lint format bench clean
+.PHONY: all deps demo test test-sanitized test-real test-remote test-gpu node-tools lint format bench clean
 .DELETE_ON_ERROR:
 
 all: $(BUILD)/cudaenv
@@ -72,17 +72,25 @@ test-sanitized:
 test-real: $(CUDAENV)
 	$(call run_suite,real)
 
+test-remote: $(CUDAENV)
+	$(call run_suite,remote)
+
+node-tools: tests/node/node_modules/.package-lock.json
+
+tests/node/node_modules/.package-lock.json: tests/node/package-lock.json
+	cd tests/node && npm ci --ignore-scripts --no-audit --no-fund
+
 test-gpu: $(CUDAENV)
 	$(call run_suite,gpu) --capture=no
 
 bench: $(CUDAENV)
 	CUDAENV_PROGRAM=$(abspath $(CUDAENV)) python3 -m tests.bench $(BENCH)
 
-lint:
+lint: node-tools
 	$(MAKE) BUILD=$(BUILD)/strict CFLAGS='-O2 -Werror' all
 	scripts/lint $(COMPILE_FLAGS)
 
-format:
+format: node-tools
 	scripts/lint --fix
 
 clean:

@@ -6,13 +6,16 @@
 
 #define CE_KEY_LIMIT 512
 
-/* One store of entries: the local one or a remote. */
+/* One store of entries: the local one, or a remote with the local one behind it. */
 struct ce_cache;
 
-/* `remote` is an address, or NULL for the local store. Uses no network yet. */
+/* `remote` is an address, or NULL for the local store. Uses no network yet. Under --offline, a
+ * remote that needs the network gives way to the local store. */
 bool ce_cache_open(const struct ce_context *context, const char *remote, bool read_only,
                    struct ce_cache **cache, struct ce_error *err);
+/* Takes NULL. */
 void ce_cache_close(struct ce_cache *cache);
+bool ce_cache_is_remote(const struct ce_cache *cache);
 
 struct ce_entry_info {
     const char *key;
@@ -32,7 +35,9 @@ struct ce_entry_infos {
 struct ce_cache_paths {
     struct ce_strings paths;
     struct ce_strings inputs;
+    const char *folder; /* in place of the working directory, or NULL */
     bool outside_links; /* allow links to outside the paths */
+    bool passing;       /* the local store has no part in it, and keeps nothing of it */
 };
 
 struct ce_save_request {
@@ -64,17 +69,17 @@ struct ce_restore_request {
 struct ce_restored {
     struct ce_entry_info entry; /* without a key on a miss */
     bool exact;
+    bool local_only; /* the remote lacks it */
     uint64_t files_written;
     uint64_t bytes_written;
     uint64_t removed;
     uint64_t inputs_changed;
 };
 
-/* Tries the key in each cache, then each prefix in each. A damaged entry is passed over with a
- * notice. A miss is no failure, and after a failure the target is as it was. */
-bool ce_cache_restore(struct ce_cache *const *caches, size_t count,
-                      const struct ce_restore_request *request, struct ce_restored *result,
-                      struct ce_error *err);
+/* Tries the key and then each prefix, on the remote before the local store. A damaged entry is
+ * passed over with a notice. A miss is no failure, and after a failure the target is as it was. */
+bool ce_cache_restore(struct ce_cache *cache, const struct ce_restore_request *request,
+                      struct ce_restored *result, struct ce_error *err);
 
 struct ce_lock;
 /* Makes the processes of this machine that would build one key take turns. */

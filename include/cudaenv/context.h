@@ -27,12 +27,22 @@ struct ce_events {
     void *user;
 };
 
+/* Somewhere to keep files for other machines. `name` is a file or "." in `folder`. */
+struct ce_shelf {
+    bool (*fetch)(void *user, const char *key, const char *folder, const char *name, bool *found,
+                  struct ce_error *err);
+    bool (*keep)(void *user, const char *key, const char *folder, const char *name,
+                 struct ce_error *err);
+    void *user;
+};
+
 struct ce_context {
     struct ce_arena *arena; /* lives as long as the command; library results belong to it */
     const char *home;       /* absolute; may not exist yet */
     unsigned jobs;
     bool offline;
     struct ce_events events;
+    struct ce_shelf shelf; /* zeroed when there is none */
 };
 
 void ce_say(const struct ce_context *context, enum ce_level level, const char *format, ...)

@@ -10,7 +10,8 @@ const char *ce_home_path(const struct ce_context *context, const char *name);
 /* The right to change toolkits and the store. Readers need none: all is published by renames. */
 struct ce_home_session {
     struct ce_lock lock;
-    const char *staging; /* a private folder on the home's volume */
+    struct ce_strings shelved; /* the keys of what came from the shelf */
+    const char *staging;       /* a private folder on the home's volume */
     unsigned names_used;
 };
 

@@ -15,6 +15,8 @@ const char *ce_store_path(const struct ce_context *context, const char *key);
 /* Whether the store has the archive's files and they pass the check. */
 bool ce_store_has(const struct ce_context *context, const struct ce_archive *archive,
                   enum ce_check check);
+/* The same for a folder that is on its way there. */
+bool ce_store_folder_is_sound(const char *folder, enum ce_check check);
 /* The size of the archives that the store has no folder for. */
 uint64_t ce_store_lacks(const struct ce_context *context, const struct ce_archives *archives);
 /* Gets the archives that the store lacks, or has in a state that fails the check. Components that
@@ -22,5 +24,12 @@ uint64_t ce_store_lacks(const struct ce_context *context, const struct ce_archiv
 bool ce_store_fill(const struct ce_context *context, struct ce_home_session *session,
                    const struct ce_offer *wanted, enum ce_check check, uint64_t *downloaded,
                    struct ce_error *err);
+
+/* Gets what the store lacks from the context's shelf, as far as that has it. */
+bool ce_store_fetch_shelved(const struct ce_context *context, struct ce_home_session *session,
+                            const struct ce_offer *wanted, struct ce_error *err);
+/* Puts on the shelf what did not come from there. */
+bool ce_store_shelve(const struct ce_context *context, const struct ce_home_session *session,
+                     const struct ce_offer *contents, struct ce_error *err);
 
 #endif

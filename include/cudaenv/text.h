@@ -39,6 +39,9 @@ bool ce_parse_size(const char *text, uint64_t *bytes);
 bool ce_parse_duration(const char *text, uint64_t *seconds);
 /* "49.2 MB", in the decimal units that download sizes are quoted in. */
 char *ce_format_size(struct ce_arena *arena, uint64_t bytes);
+/* Nanoseconds since 1970, in UTC, as "2026-01-31 14:05:09". */
+char *ce_format_time(struct ce_arena *arena, int64_t time);
+char *ce_base64(struct ce_arena *arena, const char *text);
 /* The candidates that are most like `typed`, as "a, b or c". */
 char *ce_nearest(struct ce_arena *arena, const char *typed, const struct ce_strings *candidates);
 

@@ -8,7 +8,6 @@
 #define READABLE_LIMIT 200
 /* Storages round an object's time, some to the second, so near ties are settled by the headers. */
 #define TIE (2 * CE_SECOND)
-#define MOST_TIED 64
 
 /* Safe in addresses, and distinct on file systems that ignore case. */
 static const char *readable_start(struct ce_arena *arena, const char *key)
@@ -47,14 +46,19 @@ static bool check_name(struct ce_arena *arena, const char *name, const struct ce
            ce_fail(err, CE_INTEGRITY, "it holds the entry of another key");
 }
 
+bool ce_entry_read(struct ce_cache *cache, struct ce_arena *arena, const char *name,
+                   struct ce_entry *entry, struct ce_buf *bytes, struct ce_error *err)
+{
+    return cache->storage->read(cache->storage, ce_object_name(arena, CE_ENTRIES, name), 0,
+                                CE_WHOLE, bytes, err) &&
+           ce_entry_decode(arena, bytes, entry, err) && check_name(arena, name, &entry->info, err);
+}
+
 bool ce_entry_load_named(struct ce_cache *cache, struct ce_arena *arena, const char *name,
                          struct ce_entry *entry, struct ce_error *err)
 {
     struct ce_buf bytes = {0};
-    bool ok = cache->storage->read(cache->storage, ce_object_name(arena, CE_ENTRIES, name), 0,
-                                   CE_ENTRY_LIMIT, &bytes, err) &&
-              ce_entry_decode(arena, &bytes, entry, err) &&
-              check_name(arena, name, &entry->info, err);
+    bool ok = ce_entry_read(cache, arena, name, entry, &bytes, err);
     ce_buf_free(&bytes);
     return ok;
 }
@@ -70,25 +74,20 @@ bool ce_entry_load(struct ce_cache *cache, struct ce_arena *arena, const char *k
     return ce_hint(err, "'cudaenv cache list' shows the keys");
 }
 
-bool ce_entry_store(struct ce_cache *cache, struct ce_entry *entry, bool only_new, uint64_t *size,
-                    struct ce_error *err)
+bool ce_entry_write(struct ce_cache *cache, const struct ce_entry_info *info,
+                    const struct ce_buf *bytes, bool only_new, struct ce_error *err)
 {
-    struct ce_buf bytes = {0};
-    ce_entry_encode(cache->arena, entry, &bytes);
     struct ce_upload upload = {
-        .name =
-            ce_object_name(cache->arena, CE_ENTRIES, ce_entry_name(cache->arena, entry->info.key)),
-        .bytes = bytes.data,
-        .size = *size = bytes.size,
+        .name = ce_object_name(cache->arena, CE_ENTRIES, ce_entry_name(cache->arena, info->key)),
+        .bytes = bytes->data,
+        .size = bytes->size,
         .only_new = only_new,
         .commits = true,
-        .modified = entry->info.created,
+        .modified = info->created,
     };
-    bool ok = (bytes.size <= CE_ENTRY_LIMIT ||
-               ce_fail(err, CE_FAILED, "the list of files is past the limit of 1 GiB")) &&
-              cache->storage->write(cache->storage, &upload, err);
-    ce_buf_free(&bytes);
-    return ok;
+    return (bytes->size <= CE_ENTRY_LIMIT ||
+            ce_fail(err, CE_FAILED, "the list of files is past the limit of 1 GiB")) &&
+           cache->storage->write(cache->storage, &upload, err);
 }
 
 bool ce_entry_delete(struct ce_cache *cache, const char *name, struct ce_error *err)
@@ -199,13 +198,15 @@ bool ce_entries_newest(struct ce_cache *cache, const char *prefix,
 {
     struct ce_objects objects = {0};
     *key = NULL;
-    if (!cache->storage->list(cache->storage, CE_ENTRIES, readable_start(cache->arena, prefix),
-                              &objects, err))
+    const char *start_of_name = readable_start(cache->arena, prefix);
+    if (!(cache->bundled
+              ? cache->storage->newest(cache->storage, start_of_name, &objects, err)
+              : cache->storage->list(cache->storage, CE_ENTRIES, start_of_name, &objects, err)))
         return false;
     CE_SORT(&objects, ce_newest_object_first);
     for (size_t start = 0, end = 0; !*key && start < objects.count; start = end) {
         struct ce_entry_infos tied;
-        while (end < objects.count && end - start < MOST_TIED &&
+        while (end < objects.count &&
                objects.items[start].modified - objects.items[end].modified <= TIE)
             end++;
         if (!read_headers(cache, &objects.items[start], end - start, prefix, &tied, err))
@@ -217,14 +218,22 @@ bool ce_entries_newest(struct ce_cache *cache, const char *prefix,
     return true;
 }
 
-bool ce_cache_remove(struct ce_cache *cache, const char *key, struct ce_error *err)
+static bool remove_one(struct ce_cache *cache, const char *key, struct ce_error *err)
 {
     struct ce_entry entry;
+    return (ce_entry_load(cache, cache->arena, key, &entry, err) || err->kind == CE_INTEGRITY ||
+            err->kind == CE_UNSUPPORTED) &&
+           ce_entry_delete(cache, ce_entry_name(cache->arena, key), err);
+}
+
+bool ce_cache_remove(struct ce_cache *cache, const char *key, struct ce_error *err)
+{
     struct ce_lock lock = {0};
+    struct ce_error ignored;
     bool ok = ce_cache_check_writable(cache, err) && ce_cache_enter(cache, false, &lock, err) &&
-              (ce_entry_load(cache, cache->arena, key, &entry, err) || err->kind == CE_INTEGRITY ||
-               err->kind == CE_UNSUPPORTED) &&
-              ce_entry_delete(cache, ce_entry_name(cache->arena, key), err);
+              remove_one(cache, key, err);
+    if (cache->near && (ok || err->kind == CE_NOT_FOUND))
+        ok |= remove_one(cache->near, key, &ignored);
     ce_lock_release(&lock);
     return ok;
 }

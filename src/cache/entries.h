@@ -9,11 +9,14 @@ const char *ce_entry_name(struct ce_arena *arena, const char *key);
 /* CE_NOT_FOUND when there is none. */
 bool ce_entry_load_named(struct ce_cache *cache, struct ce_arena *arena, const char *name,
                          struct ce_entry *entry, struct ce_error *err);
+/* The same, and appends the object's bytes. */
+bool ce_entry_read(struct ce_cache *cache, struct ce_arena *arena, const char *name,
+                   struct ce_entry *entry, struct ce_buf *bytes, struct ce_error *err);
 bool ce_entry_load(struct ce_cache *cache, struct ce_arena *arena, const char *key,
                    struct ce_entry *entry, struct ce_error *err);
-/* With `only_new`, CE_EXISTS when the key is taken. `size` is the object's. */
-bool ce_entry_store(struct ce_cache *cache, struct ce_entry *entry, bool only_new, uint64_t *size,
-                    struct ce_error *err);
+/* `bytes` are the encoded entry. With `only_new`, CE_EXISTS when the key is taken. */
+bool ce_entry_write(struct ce_cache *cache, const struct ce_entry_info *info,
+                    const struct ce_buf *bytes, bool only_new, struct ce_error *err);
 bool ce_entry_delete(struct ce_cache *cache, const char *name, struct ce_error *err);
 /* Notes the use for eviction, where the cache can be written to. */
 void ce_entry_touch(struct ce_cache *cache, const char *key);

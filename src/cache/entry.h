@@ -5,7 +5,7 @@
 #include "pack.h"
 #include "tree.h"
 
-#define CE_ENTRY_LIMIT (1 * CE_GIB)
+#define CE_ENTRY_LIMIT CE_WHOLE
 /* The header, which holds the `info`, is within this many bytes. */
 #define CE_ENTRY_HEADER_LIMIT 1024
 

@@ -64,11 +64,12 @@ static bool judge_entry(struct ce_collection *collection, const struct ce_object
     struct ce_cache *cache = collection->cache;
     const struct ce_cache_limits *limits = collection->limits;
     struct ce_arena arena = {0};
-    struct ce_entry entry;
+    struct ce_entry entry = {0};
     bool old = limits->age_seconds != UINT64_MAX &&
                (ce_os_now() - object->modified) / CE_SECOND >= (int64_t)limits->age_seconds;
-    bool keep = false, ok = true;
-    if (spared || (!old && !collection->full))
+    bool wanted = spared || (!old && !collection->full), keep = wanted && cache->bundled, ok = true;
+    /* A bundle's size is all that it needs, and reading one would count as a use. */
+    if (wanted && !cache->bundled)
         ok = ce_entry_load_named(cache, &arena, object->name, &entry, err)
                  ? ce_inventory_has(&collection->inventory, &entry, &keep, err)
                  : err->kind == CE_INTEGRITY || err->kind == CE_NOT_FOUND;
@@ -204,11 +205,46 @@ static bool collect(struct ce_collection *collection, struct ce_error *err)
     struct ce_cache *cache = collection->cache;
     if (!ce_inventory_take(cache, &collection->inventory, err))
         return false;
+    collection->inventory.trusting = true;
     collection->needed = CE_NEW(cache->arena, uint64_t, collection->inventory.count);
     return evict(collection, err) &&
            (cache->remote ? announce_doom(collection, err)
                           : ce_collection_repack(collection, err)) &&
            delete_packs(collection, err) && delete_stale(collection, err);
+}
+
+static bool evict_past_limit(struct ce_cache *cache, const char *spared, struct ce_error *err)
+{
+    struct ce_cache_limits limits = {cache->size_limit, UINT64_MAX, spared};
+    struct ce_objects objects = {0};
+    struct ce_cache_swept swept;
+    uint64_t size = 0;
+    if (!cache->storage->list(cache->storage, CE_ENTRIES, "", &objects, err) ||
+        !cache->storage->list(cache->storage, CE_PACKS, "", &objects, err))
+        return false;
+    CE_EACH (object, &objects)
+        size += object->size;
+    if (size <= limits.size)
+        return true;
+    /* With a tenth to spare, the next save need not evict again. */
+    limits.size -= limits.size / 10;
+    if (!ce_cache_gc(cache, &limits, &swept, err))
+        return false;
+    ce_say(cache->context, CE_STATUS, "Evicted %zu entries to keep the local store within %s",
+           swept.entries_removed, ce_format_size(cache->arena, cache->size_limit));
+    if (swept.bytes_kept > cache->size_limit)
+        ce_say(cache->context, CE_NOTICE, "this entry alone is larger than CUDAENV_CACHE_MAX_SIZE");
+    return true;
+}
+
+/* What a remote has is not worth going past the limit for. */
+void ce_cache_keep_within_limit(struct ce_cache *cache, const char *spared)
+{
+    struct ce_cache *local = cache->remote ? cache->near : cache;
+    struct ce_error err;
+    if (local && !evict_past_limit(local, cache->remote ? NULL : spared, &err))
+        ce_say(cache->context, CE_NOTICE, "cannot keep the cache within its size limit: %s",
+               err.message);
 }
 
 bool ce_cache_gc(struct ce_cache *cache, const struct ce_cache_limits *limits,

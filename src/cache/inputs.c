@@ -50,7 +50,7 @@ bool ce_inputs_record(struct ce_cache *cache, const struct ce_strings *texts,
     *inputs = (struct ce_tree){0};
     if (!texts->count)
         return true;
-    if (!ce_patterns_parse(cache->arena, texts, &patterns, err) ||
+    if (!ce_patterns_parse(cache->arena, NULL, texts, &patterns, err) ||
         !ce_walk_patterns(cache->context, &walk, inputs, err))
         return false;
     if (!inputs->count)
@@ -71,7 +71,7 @@ static bool index_recorded(struct ce_arena *arena, struct ce_tree *recorded, str
                            struct ce_error *err)
 {
     struct ce_patterns here;
-    if (!ce_patterns_parse(arena, &(struct ce_strings){0}, &here, err))
+    if (!ce_patterns_parse(arena, NULL, &(struct ce_strings){0}, &here, err))
         return false;
     CE_EACH (node, recorded) {
         if (node->parent != CE_NO_NODE)

@@ -6,6 +6,8 @@
 
 /* A machine that starts empty reads no more of a large remote's tables than this, newest first. */
 #define MOST_REMOTE_TABLES 256
+#define FAVOURITES "restored packs"
+#define FAVOURITES_LIMIT (2048 * sizeof(struct ce_digest))
 
 struct ce_stocked *ce_inventory_find(const struct ce_inventory *inventory,
                                      const struct ce_digest *name)
@@ -28,9 +30,16 @@ static void read_index(struct ce_inventory *inventory)
 {
     struct ce_index *index = inventory->cache->index;
     struct ce_stocked *stocked;
+    struct ce_buf favourites = {0};
     ce_index_begin(index, false);
     struct ce_indexed_packs indexed = ce_index_packs(index);
+    ce_index_load(index, FAVOURITES, &favourites);
     ce_index_end(index);
+    for (size_t at = 0; at + sizeof(struct ce_digest) <= favourites.size;
+         at += sizeof(struct ce_digest))
+        if ((stocked = ce_inventory_find(inventory, (const void *)(favourites.data + at))))
+            stocked->favoured = true;
+    ce_buf_free(&favourites);
     CE_EACH (known, &indexed) {
         if ((stocked = ce_inventory_find(inventory, &known->name))) {
             stocked->id = known->id;
@@ -46,7 +55,7 @@ bool ce_inventory_take(struct ce_cache *cache, struct ce_inventory *inventory, s
     struct ce_objects packs = {0};
     struct ce_stocked *stocked;
     *inventory = (struct ce_inventory){.cache = cache};
-    if (!cache->storage->list(cache->storage, CE_MARKS, "", &inventory->marks, err) ||
+    if (!cache->marks->list(cache->marks, CE_MARKS, "", &inventory->marks, err) ||
         !cache->storage->list(cache->storage, CE_PACKS, "", &packs, err))
         return false;
     CE_SORT(&packs, ce_newest_object_first);
@@ -117,6 +126,19 @@ bool ce_inventory_examine(struct ce_inventory *inventory, struct ce_stocked *sto
     return stocked->examined = true;
 }
 
+static const char *suspicion_of(struct ce_arena *arena, const struct ce_pack *pack)
+{
+    return ce_format(arena, CE_SUSPECT "%s", ce_digest_hex(&pack->name).text);
+}
+
+static bool is_sound_bundled(const struct ce_inventory *inventory, const struct ce_pack *pack)
+{
+    CE_EACH (mark, &inventory->marks)
+        if (ce_equal(mark->name, suspicion_of(inventory->cache->arena, pack)))
+            return false;
+    return inventory->cache->bundled;
+}
+
 bool ce_inventory_has(struct ce_inventory *inventory, const struct ce_entry *entry, bool *whole,
                       struct ce_error *err)
 {
@@ -124,7 +146,9 @@ bool ce_inventory_has(struct ce_inventory *inventory, const struct ce_entry *ent
     for (size_t i = 0; *whole && i < entry->frames.count; i++) {
         struct ce_frame frame = entry->frames.items[i];
         const struct ce_stocked *stocked = ce_inventory_find(inventory, &frame.pack->name);
-        if (stocked && stocked->pack.size == frame.pack->size && is_above_suspicion(stocked))
+        if (stocked ? (inventory->trusting && !stocked->suspect) ||
+                          (stocked->pack.size == frame.pack->size && is_above_suspicion(stocked))
+                    : is_sound_bundled(inventory, frame.pack))
             continue;
         if (!examine_frame(inventory->cache, &frame, err))
             return false;
@@ -206,7 +230,8 @@ bool ce_inventory_index(struct ce_inventory *inventory, const struct ce_packs *f
 void ce_inventory_note_sound(struct ce_inventory *inventory)
 {
     CE_EACH (stocked, inventory) {
-        bool sound = stocked->examined && stocked->object.stamp != stocked->sound_stamp;
+        bool sound = stocked->examined && stocked->pack.frames.count &&
+                     stocked->object.stamp != stocked->sound_stamp;
         CE_EACH (frame, &stocked->pack.frames)
             sound &= !frame->damaged;
         if (sound) {
@@ -217,11 +242,22 @@ void ce_inventory_note_sound(struct ce_inventory *inventory)
     }
 }
 
+void ce_packs_favour(struct ce_cache *cache, const struct ce_packs *packs)
+{
+    struct ce_buf names = {0};
+    CE_EACH (pack, packs)
+        ce_buf_add_bytes(&names, &(*pack)->name, sizeof(*pack)->name);
+    ce_index_begin(cache->index, true);
+    ce_index_load(cache->index, FAVOURITES, &names);
+    ce_buf_truncate(&names, FAVOURITES_LIMIT);
+    ce_index_store(cache->index, FAVOURITES, &names);
+    ce_index_end(cache->index);
+    ce_buf_free(&names);
+}
+
 void ce_pack_suspect(struct ce_cache *cache, const struct ce_pack *pack)
 {
     struct ce_error err;
-    if (!ce_cache_mark(cache, CE_MARKS,
-                       ce_format(cache->arena, CE_SUSPECT "%s", ce_digest_hex(&pack->name).text),
-                       &err))
+    if (!ce_cache_mark(cache, CE_MARKS, suspicion_of(cache->arena, pack), &err))
         ce_say(cache->context, CE_DETAIL, "The damage is not noted: %s", err.message);
 }

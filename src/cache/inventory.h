@@ -24,6 +24,7 @@ struct ce_inventory {
     size_t count;
     struct ce_map by_name;
     struct ce_objects marks;
+    bool trusting; /* ce_inventory_has reads only packs that are marked */
     struct {
         CE_VECTOR(int64_t);
     } gone; /* the ids of packs that only the index has */
@@ -55,6 +56,8 @@ bool ce_inventory_index(struct ce_inventory *inventory, const struct ce_packs *f
 /* Spares later runs the examination of packs that this one found sound. */
 void ce_inventory_note_sound(struct ce_inventory *inventory);
 
+/* Makes this machine's later saves look in these packs, however many newer ones a remote has. */
+void ce_packs_favour(struct ce_cache *cache, const struct ce_packs *packs);
 /* Makes later saves, on any machine, read the pack before they rely on it. */
 void ce_pack_suspect(struct ce_cache *cache, const struct ce_pack *pack);
 #define CE_SUSPECT "suspect-"

@@ -26,7 +26,7 @@ static bool files_to_hash(const struct ce_context *context, const char *globs,
     struct ce_strings lines = ce_words(context->arena, globs, ",");
     struct ce_patterns patterns;
     struct ce_tree tree;
-    if (!ce_patterns_parse(context->arena, &lines, &patterns, err) ||
+    if (!ce_patterns_parse(context->arena, NULL, &lines, &patterns, err) ||
         !ce_walk_patterns(
             context, &(struct ce_walk){.patterns = &patterns, .keep_root_links = true}, &tree, err))
         return false;

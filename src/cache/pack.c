@@ -5,6 +5,7 @@
 #include "cudaenv/files.h"
 #include "cudaenv/path.h"
 #include "cudaenv/text.h"
+#include "near.h"
 #include "wire.h"
 
 #include <pthread.h>
@@ -152,6 +153,8 @@ static bool store_draft(struct ce_cache *cache, struct draft *draft, struct ce_e
     struct ce_upload upload = {
         .name = ce_pack_object(cache->arena, &pack->name), .file = draft->path, .size = pack->size};
     ok = ok && cache->storage->write(cache->storage, &upload, err);
+    if (ok)
+        ce_near_keep_pack(cache, &upload);
     drop_draft(draft);
     return ok;
 }

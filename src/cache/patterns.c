@@ -77,12 +77,12 @@ static bool parse_line(struct ce_arena *arena, const struct ce_patterns *pattern
     return true;
 }
 
-bool ce_patterns_parse(struct ce_arena *arena, const struct ce_strings *texts,
+bool ce_patterns_parse(struct ce_arena *arena, const char *folder, const struct ce_strings *texts,
                        struct ce_patterns *patterns, struct ce_error *err)
 {
     const char *user = ce_os_user_folder(arena);
-    *patterns = (struct ce_patterns){0};
-    if (!ce_os_current_folder(arena, &patterns->current, err) ||
+    *patterns = (struct ce_patterns){.current = folder};
+    if ((!folder && !ce_os_current_folder(arena, &patterns->current, err)) ||
         (user && !ce_absolute_path(arena, user, &patterns->user, err)))
         return false;
     struct ce_strings lines =

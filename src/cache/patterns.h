@@ -21,8 +21,9 @@ struct ce_patterns {
     const char *user;    /* "~", or NULL */
 };
 
-/* Each text is one or more lines. With none, only the folders are set. */
-bool ce_patterns_parse(struct ce_arena *arena, const struct ce_strings *texts,
+/* Each text is one or more lines. With none, only the folders are set. `folder` stands in for the
+ * working directory, unless it is NULL. */
+bool ce_patterns_parse(struct ce_arena *arena, const char *folder, const struct ce_strings *texts,
                        struct ce_patterns *patterns, struct ce_error *err);
 /* The absolute path that a stored one means here. */
 bool ce_patterns_locate(struct ce_arena *arena, const struct ce_patterns *patterns,

@@ -33,7 +33,7 @@ static bool rewrite_entry(struct ce_collection *collection, const struct ce_obje
 {
     struct ce_arena arena = {0};
     struct ce_entry entry = {0};
-    uint64_t size;
+    struct ce_buf bytes = {0};
     bool changed = false,
          ok = ce_entry_load_named(collection->cache, &arena, object->name, &entry, err);
     CE_EACH (frame, &entry.frames) {
@@ -43,7 +43,11 @@ static bool rewrite_entry(struct ce_collection *collection, const struct ce_obje
             changed = true;
         }
     }
-    ok = ok && (!changed || ce_entry_store(collection->cache, &entry, false, &size, err));
+    if (ok && changed) {
+        ce_entry_encode(&arena, &entry, &bytes);
+        ok = ce_entry_write(collection->cache, &entry.info, &bytes, false, err);
+    }
+    ce_buf_free(&bytes);
     ce_arena_free(&arena);
     return ok;
 }

@@ -7,6 +7,7 @@
 #include "entries.h"
 #include "inputs.h"
 #include "inventory.h"
+#include "near.h"
 #include "walk.h"
 
 #define TARGET_LOCKS 256
@@ -85,7 +86,7 @@ static bool restore_files(struct ce_restore *restore, struct ce_error *err)
         if (tree->items[i].kind == CE_NODE_FILE && restore->steps[i].settled)
             ce_stamps_note(&restore->stamps, &restore->steps[i].stamp, tree->items[i].pieces,
                            tree->items[i].piece_count);
-    ce_stamps_close(&restore->stamps, ok);
+    ce_stamps_close(&restore->stamps, ok && !restore->request->where.passing);
     return ok;
 }
 
@@ -103,7 +104,8 @@ static bool restore_entry(struct ce_restore *restore, struct ce_error *err)
 {
     if (restore->request->lookup_only)
         return look_up_only(restore, err);
-    if (!ce_patterns_parse(restore->arena, &restore->entry.patterns, &restore->saved, err))
+    if (!ce_patterns_parse(restore->arena, restore->request->where.folder, &restore->entry.patterns,
+                           &restore->saved, err))
         return err->kind == CE_USAGE && ce_fail(err, CE_INTEGRITY, "its paths are malformed");
     struct ce_lock *locks = CE_NEW(restore->arena, struct ce_lock, TARGET_LOCKS);
     bool ok = ce_restore_admit(restore, err) && lock_targets(restore, locks, err) &&
@@ -113,24 +115,35 @@ static bool restore_entry(struct ce_restore *restore, struct ce_error *err)
     return ok;
 }
 
+static void note_remote_restore(struct ce_restore *restore, const struct ce_buf *bytes)
+{
+    if (!restore->cache->near || restore->request->lookup_only)
+        return;
+    ce_packs_favour(restore->cache, &restore->entry.packs);
+    ce_near_keep_entry(restore->cache, &restore->entry, bytes, restore->frames_kept);
+}
+
 /* Leaves the result without a key when the entry is absent or damaged. */
 static bool try_key(const struct ce_restore *common, struct ce_cache *cache, const char *key,
                     struct ce_error *err)
 {
     struct ce_restore restore = *common;
     struct ce_lock lock = {0};
+    struct ce_buf bytes = {0};
     restore.cache = cache;
     *restore.result = (struct ce_restored){0};
     bool loaded = ce_cache_enter(cache, false, &lock, err) &&
-                  ce_entry_load_named(cache, restore.arena, ce_entry_name(restore.arena, key),
-                                      &restore.entry, err);
+                  ce_entry_read(cache, restore.arena, ce_entry_name(restore.arena, key),
+                                &restore.entry, &bytes, err);
     bool ok = loaded && restore_entry(&restore, err);
     if (ok) {
         ce_entry_touch(cache, key);
+        note_remote_restore(&restore, &bytes);
         restore.result->entry = restore.entry.info;
         restore.result->exact = ce_equal(key, restore.request->key);
     }
     ce_lock_release(&lock);
+    ce_buf_free(&bytes);
     if (ok || (!loaded && err->kind == CE_NOT_FOUND))
         return true;
     if (err->kind != CE_INTEGRITY)
@@ -156,24 +169,29 @@ static bool try_prefix(const struct ce_restore *common, struct ce_cache *cache, 
     return true;
 }
 
-bool ce_cache_restore(struct ce_cache *const *caches, size_t count,
-                      const struct ce_restore_request *request, struct ce_restored *result,
-                      struct ce_error *err)
+bool ce_cache_restore(struct ce_cache *cache, const struct ce_restore_request *request,
+                      struct ce_restored *result, struct ce_error *err)
 {
-    struct ce_arena *arena = caches[0]->arena;
+    cache = ce_cache_view(cache, &request->where);
+    struct ce_cache *caches[] = {cache, cache->near};
+    size_t count = cache->near ? 2 : 1;
+    struct ce_arena *arena = cache->arena;
     struct ce_restore common = {
         .arena = arena, .request = request, .result = result, .journal.arena = arena};
     struct ce_strings *tried = CE_NEW(arena, struct ce_strings, count),
                       paths = request->where.paths.count ? request->where.paths
                                                          : ce_words(arena, ".", "");
     *result = (struct ce_restored){0};
-    bool ok = ce_patterns_parse(arena, &paths, &common.allowed, err);
+    bool ok = ce_patterns_parse(arena, request->where.folder, &paths, &common.allowed, err);
     for (size_t i = 0; ok && i < count && !result->entry.key; i++) {
         ok = try_key(&common, caches[i], request->key, err);
+        result->local_only = i > 0 && result->exact;
         CE_PUSH(arena, &tried[i], request->key);
     }
     CE_EACH (prefix, &request->prefixes)
         for (size_t i = 0; ok && i < count; i++)
             ok = try_prefix(&common, caches[i], *prefix, &tried[i], err);
+    if (ok && cache->remote && result->bytes_written)
+        ce_cache_keep_within_limit(cache, NULL);
     return ok;
 }

@@ -50,6 +50,7 @@ struct ce_restore {
     } stages; /* one on each volume */
     const char *stage_name;
     size_t names_staged;
+    bool frames_kept; /* the local store has every frame of a remote's entry */
 };
 
 /* Sets each node's path and place, and refuses an entry that reaches outside the caller's paths. */

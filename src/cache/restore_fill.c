@@ -5,6 +5,7 @@
 #include "cudaenv/files.h"
 #include "cudaenv/parallel.h"
 #include "inventory.h"
+#include "near.h"
 
 #include <string.h>
 
@@ -36,6 +37,8 @@ struct filling {
     } unfinished; /* files that no single copy writes whole */
     struct ce_frame_reader *readers;
     struct ce_meter meter;
+    bool keeping; /* what a remote sends, in the local store */
+    _Atomic size_t frames_kept;
 };
 
 static bool finish_file(struct ce_restore *restore, uint32_t index, struct ce_file *file,
@@ -66,6 +69,17 @@ static bool write_copy(struct filling *filling, const struct copy *copy, const c
     return ok;
 }
 
+static bool read_locally(struct ce_cache *cache, const struct load *first, const struct load *end,
+                         struct ce_buf *bytes)
+{
+    struct ce_error ignored;
+    bool sound = ce_near_fetch(cache, first->frame, end[-1].frame, bytes);
+    for (const struct load *load = first; sound && load < end; load++)
+        sound = ce_frame_check(
+            load->frame, bytes->data + (load->frame->offset - first->frame->offset), &ignored);
+    return sound;
+}
+
 static bool serve_request(void *user, size_t index, unsigned worker, struct ce_error *err)
 {
     struct filling *filling = user;
@@ -73,7 +87,8 @@ static bool serve_request(void *user, size_t index, unsigned worker, struct ce_e
     struct ce_frame_reader *reader = &filling->readers[worker];
     const struct load *first = &filling->loads[filling->requests.items[index]],
                       *end = &filling->loads[filling->requests.items[index + 1]];
-    bool ok = ce_frames_fetch(cache, first->frame, end[-1].frame, &reader->packed, err);
+    bool local = read_locally(cache, first, end, &reader->packed);
+    bool ok = local || ce_frames_fetch(cache, first->frame, end[-1].frame, &reader->packed, err);
     for (const struct load *load = first; ok && load < end; load++) {
         ok = ce_frame_unpack(reader, load->frame,
                              reader->packed.data + (load->frame->offset - first->frame->offset),
@@ -83,6 +98,9 @@ static bool serve_request(void *user, size_t index, unsigned worker, struct ce_e
     }
     if (!ok && err->kind == CE_INTEGRITY)
         ce_pack_suspect(cache, first->frame->pack);
+    if (ok &&
+        (local || (filling->keeping && ce_near_keep_frames(cache, first->frame, &reader->packed))))
+        filling->frames_kept += (size_t)(end - first);
     return ok;
 }
 
@@ -153,6 +171,16 @@ static void plan_requests(struct filling *filling)
     CE_PUSH(cache->arena, &filling->requests, i);
 }
 
+/* A copy must never be why a restore runs out of space. */
+static bool has_room_for_copies(const struct ce_restore *restore)
+{
+    struct ce_error ignored;
+    uint64_t available, stored = restore->entry.info.stored;
+    return restore->cache->near && stored <= restore->cache->size_limit &&
+           ce_os_free_space(restore->cache->root, &available, &ignored) &&
+           available / 2 > restore->result->bytes_written + stored;
+}
+
 bool ce_restore_fill(struct ce_restore *restore, struct ce_error *err)
 {
     const struct ce_entry *entry = &restore->entry;
@@ -164,6 +192,7 @@ bool ce_restore_fill(struct ce_restore *restore, struct ce_error *err)
         .meter = {.context = restore->cache->context,
                   .name = "restoring",
                   .total = restore->result->bytes_written},
+        .keeping = has_room_for_copies(restore),
     };
     bool ok = true;
     for (size_t i = 0; i < entry->frames.count; i++)
@@ -178,6 +207,7 @@ bool ce_restore_fill(struct ce_restore *restore, struct ce_error *err)
     ok = ok && ce_parallel(workers, filling.requests.count - 1, serve_request, &filling, err) &&
          ce_parallel(workers, filling.unfinished.count, finish_unfinished, &filling, err);
     ce_meter_end(&filling.meter);
+    restore->frames_kept = filling.frames_kept == entry->frames.count;
     for (unsigned i = 0; i < workers; i++)
         ce_frame_reader_free(&filling.readers[i]);
     return ok;

@@ -2,6 +2,7 @@
 #include "entries.h"
 #include "ingest.h"
 #include "inputs.h"
+#include "near.h"
 #include "walk.h"
 
 #include <inttypes.h>
@@ -16,6 +17,7 @@ struct save {
     struct ce_patterns patterns;
     struct ce_inventory inventory;
     struct ce_entry entry;
+    struct ce_buf encoded;
     bool replacing;
 };
 
@@ -84,7 +86,7 @@ static bool store_files(struct save *save, struct ce_packs *fresh, struct ce_err
                    &stamps);
     bool ok = ce_ingest(&save->inventory, &save->entry.tree, &stamps, save->request->level,
                         &ingested, err);
-    ce_stamps_close(&stamps, ok);
+    ce_stamps_close(&stamps, ok && !save->request->where.passing);
     ce_inventory_note_sound(&save->inventory);
     save->entry.frames = ingested.frames;
     save->result->bytes_read += ingested.bytes_read;
@@ -96,14 +98,25 @@ static bool store_files(struct save *save, struct ce_packs *fresh, struct ce_err
 
 static bool publish(struct save *save, struct ce_error *err)
 {
-    uint64_t size;
     save->entry.info = (struct ce_entry_info){.key = save->request->key, .created = ce_os_now()};
     save->entry.info.used = save->entry.info.created;
-    save->result->saved = ce_os_keep_going(err) &&
-                          ce_entry_store(save->cache, &save->entry, !save->replacing, &size, err);
+    ce_buf_truncate(&save->encoded, 0);
+    ce_entry_encode(save->cache->arena, &save->entry, &save->encoded);
+    save->result->saved =
+        ce_os_keep_going(err) &&
+        ce_entry_write(save->cache, &save->entry.info, &save->encoded, !save->replacing, err);
     save->result->entry = save->entry.info;
-    save->result->bytes_added += save->result->saved ? size : 0;
+    save->result->bytes_added += save->result->saved ? save->encoded.size : 0;
     return save->result->saved || err->kind == CE_EXISTS;
+}
+
+static bool uses_only(const struct ce_entry *entry, const struct ce_packs *packs)
+{
+    size_t used = 0;
+    CE_EACH (pack, &entry->packs)
+        CE_EACH (other, packs)
+            used += *pack == *other;
+    return used == entry->packs.count;
 }
 
 /* A gc marks packs, then reads the entries, then deletes. We write the entry, then look for marks.
@@ -118,8 +131,11 @@ static bool confirm(struct save *save, const struct ce_packs *fresh, bool *safe,
     *safe = true;
     CE_EACH (pack, &save->entry.packs) {
         const struct ce_stocked *stocked = ce_inventory_find(&save->inventory, &(*pack)->name);
-        *safe &= !save->result->saved || (stocked && !stocked->doomed);
+        *safe &= !save->result->saved || save->cache->bundled || (stocked && !stocked->doomed);
     }
+    if (*safe && save->result->saved)
+        ce_near_keep_entry(save->cache, &save->entry, &save->encoded,
+                           uses_only(&save->entry, fresh));
     return true;
 }
 
@@ -134,6 +150,10 @@ static bool save_entry(struct save *save, struct ce_error *err)
         return true;
     if (!find_files(save, err))
         return false;
+    struct ce_storage *storage = save->cache->storage;
+    const char *name = ce_entry_name(save->cache->arena, save->request->key);
+    if (storage->reserve && !storage->reserve(storage, name, !save->replacing, err))
+        return err->kind == CE_EXISTS;
     for (unsigned round = 0; round < ROUNDS; round++) {
         struct ce_packs fresh;
         if (!store_files(save, &fresh, err) || !publish(save, err) ||
@@ -145,50 +165,25 @@ static bool save_entry(struct save *save, struct ce_error *err)
                "A gc is removing packs that this entry would use; storing their chunks again");
         save->replacing = true;
     }
-    return ce_entry_delete(save->cache, ce_entry_name(save->cache->arena, save->request->key),
-                           err) &&
+    return ce_entry_delete(save->cache, name, err) &&
            ce_fail(err, CE_FAILED, "its packs keep being removed");
-}
-
-static bool keep_within_limit(struct save *save, struct ce_error *err)
-{
-    struct ce_cache *cache = save->cache;
-    struct ce_cache_limits limits = {cache->size_limit, UINT64_MAX, save->request->key};
-    struct ce_objects entries = {0};
-    struct ce_cache_swept swept;
-    uint64_t size = 0;
-    if (cache->remote || !save->result->saved)
-        return true;
-    if (!cache->storage->list(cache->storage, CE_ENTRIES, "", &entries, err))
-        return false;
-    CE_EACH (entry, &entries)
-        size += entry->size;
-    CE_EACH (stocked, &save->inventory)
-        size += stocked->object.size;
-    if (size <= limits.size)
-        return true;
-    if (!ce_cache_gc(cache, &limits, &swept, err))
-        return false;
-    ce_say(cache->context, CE_STATUS, "Evicted %zu entries to keep within %s",
-           swept.entries_removed, ce_format_size(cache->arena, limits.size));
-    if (swept.bytes_kept > limits.size)
-        ce_say(cache->context, CE_NOTICE, "this entry alone is larger than CUDAENV_CACHE_MAX_SIZE");
-    return true;
 }
 
 bool ce_cache_save(struct ce_cache *cache, const struct ce_save_request *request,
                    struct ce_saved *result, struct ce_error *err)
 {
+    cache = ce_cache_view(cache, &request->where);
     struct save save = {.cache = cache, .request = request, .result = result};
     struct ce_lock lock = {0};
     *result = (struct ce_saved){0};
     bool ok = ce_cache_check_writable(cache, err) &&
-              ce_patterns_parse(cache->arena, &request->where.paths, &save.patterns, err) &&
+              ce_patterns_parse(cache->arena, request->where.folder, &request->where.paths,
+                                &save.patterns, err) &&
               ce_cache_enter(cache, false, &lock, err) && save_entry(&save, err);
     ce_lock_release(&lock);
-    if (ok && !keep_within_limit(&save, err))
-        ce_say(cache->context, CE_NOTICE, "cannot keep the cache within its size limit: %s",
-               err->message);
+    if (ok && result->saved)
+        ce_cache_keep_within_limit(cache, request->key);
     ce_inventory_free(&save.inventory);
+    ce_buf_free(&save.encoded);
     return ok || (err->kind != CE_INTERRUPTED && ce_wrap(err, "cannot save %s", request->key));
 }

@@ -11,6 +11,9 @@
 #define CE_USES "uses"
 #define CE_MARKS "marks"
 #define CE_DRAFTS "drafts"
+#define CE_ROSTERS "rosters"
+/* As a size to read: no object is larger. */
+#define CE_WHOLE (1 * CE_GIB)
 
 struct ce_object {
     const char *name; /* without its folder */
@@ -23,6 +26,8 @@ struct ce_objects {
     CE_VECTOR(struct ce_object);
 };
 
+/* Whether this, without a folder, could be the name of one of our objects. */
+bool ce_is_object_name(const char *name);
 int ce_newest_object_first(const void *a, const void *b);
 
 struct ce_upload {
@@ -48,6 +53,17 @@ struct ce_storage {
     bool (*remove)(struct ce_storage *storage, const char *name, struct ce_error *err);
     /* Optional. */
     void (*close)(struct ce_storage *storage);
+
+    /* Only a storage of bundles has these two. There each entry has packs of its own, which are not
+     * listed, and there are no marks. */
+
+    /* Comes before the packs of the entry of this name. With `only_new`, CE_EXISTS if it is taken.
+     */
+    bool (*reserve)(struct ce_storage *storage, const char *name, bool only_new,
+                    struct ce_error *err);
+    /* Appends the newest entry whose name starts with `prefix`, if there is one. */
+    bool (*newest)(struct ce_storage *storage, const char *prefix, struct ce_objects *objects,
+                   struct ce_error *err);
 };
 
 /* `shared` is for a folder that other machines use: files are copied there, not moved. */

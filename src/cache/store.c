@@ -4,6 +4,7 @@
 #include "cudaenv/path.h"
 #include "cudaenv/text.h"
 #include "index.h"
+#include "remote/remote.h"
 
 #define DEFAULT_SIZE_LIMIT "20G"
 /* Each worker holds a frame or two, and this many keep within 400 MiB. */
@@ -18,21 +19,54 @@ static bool find_root(const struct ce_context *context, const char **root, struc
                             root, err);
 }
 
+static void attach(struct ce_cache *cache, const char *folder, struct ce_storage *storage)
+{
+    cache->folder = folder;
+    cache->storage = storage;
+    cache->bundled = storage->reserve;
+    cache->marks = cache->bundled ? ce_directory_storage(cache->context, folder, false) : storage;
+    cache->index = ce_index_new(cache->context, ce_path_join(cache->arena, folder, "index.db"));
+}
+
+static bool open_remote(struct ce_cache *local, const char *address, struct ce_cache **opened,
+                        struct ce_error *err)
+{
+    struct ce_remote remote;
+    if (!ce_remote_open(local->context, address, &remote, err))
+        return false;
+    if (remote.uses_network && local->context->offline) {
+        ce_say(local->context, CE_NOTICE, "--offline leaves only the local store");
+        remote.storage->close(remote.storage);
+        *opened = local;
+        return true;
+    }
+    struct ce_digest digest = ce_sha256_of(remote.name, strlen(remote.name));
+    struct ce_cache *cache = *opened = CE_NEW(local->arena, struct ce_cache, 1);
+    *cache = *local;
+    cache->remote = true;
+    cache->near = local;
+    local->read_only = false;
+    attach(
+        cache,
+        ce_cache_path(local, ce_format(local->arena, "remotes/%.16s", ce_digest_hex(&digest).text)),
+        remote.storage);
+    return true;
+}
+
 bool ce_cache_open(const struct ce_context *context, const char *remote, bool read_only,
                    struct ce_cache **opened, struct ce_error *err)
 {
     struct ce_cache *cache = CE_NEW(context->arena, struct ce_cache, 1);
     const char *limit = ce_os_variable("CUDAENV_CACHE_MAX_SIZE");
-    *cache = (struct ce_cache){
-        .context = context, .arena = context->arena, .remote = remote, .read_only = read_only};
+    *cache = (struct ce_cache){.context = context, .arena = context->arena, .read_only = read_only};
     if (!ce_parse_size(limit ? limit : DEFAULT_SIZE_LIMIT, &cache->size_limit))
         return ce_fail(err, CE_USAGE, "CUDAENV_CACHE_MAX_SIZE must be a size such as 20G, not '%s'",
                        limit);
     if (!find_root(context, &cache->root, err))
         return false;
-    cache->folder = cache->root;
-    cache->storage = ce_directory_storage(context, cache->root, false);
-    cache->index = ce_index_new(context, ce_path_join(context->arena, cache->folder, "index.db"));
+    attach(cache, cache->root, ce_directory_storage(context, cache->root, false));
+    if (remote)
+        return open_remote(cache, remote, opened, err);
     *opened = cache;
     return true;
 }
@@ -41,9 +75,25 @@ void ce_cache_close(struct ce_cache *cache)
 {
     if (!cache)
         return;
+    ce_cache_close(cache->near);
     ce_index_close(cache->index);
     if (cache->storage->close)
         cache->storage->close(cache->storage);
+}
+
+bool ce_cache_is_remote(const struct ce_cache *cache)
+{
+    return cache->remote;
+}
+
+struct ce_cache *ce_cache_view(struct ce_cache *cache, const struct ce_cache_paths *where)
+{
+    if (!where->passing)
+        return cache;
+    struct ce_cache *view = CE_NEW(cache->arena, struct ce_cache, 1);
+    *view = *cache;
+    view->near = NULL;
+    return view;
 }
 
 uint64_t ce_cache_size_limit(const struct ce_cache *cache)
@@ -90,6 +140,11 @@ unsigned ce_cache_workers(const struct ce_cache *cache)
     return CE_MIN(cache->context->jobs + (cache->remote ? 6 : 0), MOST_WORKERS);
 }
 
+bool ce_is_object_name(const char *name)
+{
+    return *name && *name != '.' && !name[strspn(name, "abcdefghijklmnopqrstuvwxyz0123456789-._")];
+}
+
 const char *ce_object_name(struct ce_arena *arena, const char *folder, const char *name)
 {
     return ce_path_join(arena, folder, name);
@@ -104,6 +159,5 @@ bool ce_cache_mark(struct ce_cache *cache, const char *folder, const char *name,
                    struct ce_error *err)
 {
     struct ce_upload upload = {.name = ce_object_name(cache->arena, folder, name), .bytes = ""};
-    return ce_cache_check_writable(cache, err) &&
-           cache->storage->write(cache->storage, &upload, err);
+    return ce_cache_check_writable(cache, err) && cache->marks->write(cache->marks, &upload, err);
 }

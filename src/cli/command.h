@@ -28,9 +28,9 @@ struct call {
         CE_VECTOR(struct given);
     } options;
     struct ce_strings arguments;
-    struct ce_strings program;  /* what follows "--" */
-    struct ce_cache *caches[2]; /* in the order that a restore tries them */
-    size_t cache_count;
+    struct ce_strings program; /* what follows "--" */
+    struct ce_cache *cache;
+    const char *forgiven; /* the last error that --ignore-errors let pass */
     bool json;
     json_t *result; /* printed at the end under --json, with the error if there is one */
     int status;     /* the exit status, where it is not the usual one */

@@ -1,3 +1,4 @@
+#include "cache/caches.h"
 #include "toolkits.h"
 
 #include "cudaenv/address.h"
@@ -168,7 +169,8 @@ static bool run(struct call *call, struct ce_error *err)
 {
     struct ce_request request;
     struct ce_versions versions = {0};
-    if (!read_request(call, &request, err) || !read_versions(call, &versions, err))
+    if (!read_request(call, &request, err) || !read_versions(call, &versions, err) ||
+        (call_has(call, "cache") && !call_has(call, "dry-run") && !call_open_shelf(call, err)))
         return false;
     json_t *results = json_array();
     bool ok = true;
@@ -196,6 +198,8 @@ const struct command command_install = {
         &source_option, &platform_option,
         OPTION("host-compiler", "PATH",
                "always use this C++ compiler; 'auto' lets cudaenv choose again"),
+        OPTION("cache", .help = "get components from the cache's remote, and keep them there"),
+        CACHE_COMMON, &ignore_errors_option,
         OPTION("dry-run", .help = "list the archives and install nothing"),
         OPTION("no-selftest", .help = "do not build and run the test kernels"),
         &require_gpu_option),

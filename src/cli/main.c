@@ -79,8 +79,7 @@ int main(int argc, char **argv)
     struct ce_error err;
     bool ok = call_parse(&call, argc, argv, &err) && dispatch(&call, &err);
     int status = ok ? call.status : report_failure(&call, &err);
-    while (call.cache_count)
-        ce_cache_close(call.caches[--call.cache_count]);
+    ce_cache_close(call.cache);
     if (call.json && call.result)
         fputs(ce_json_finish(&arena, json_incref(call.result)), stdout);
     json_decref(call.result);

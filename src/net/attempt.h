@@ -9,6 +9,7 @@ struct ce_attempt {
     const struct ce_http_request *request;
     uint64_t stall_seconds;
     uint64_t delivered; /* to the sink, by this attempt and those before it */
+    struct ce_http_reply reply;
 
     /* Results of a failure. */
     bool worth_repeating;
@@ -16,9 +17,7 @@ struct ce_attempt {
     int64_t server_pause; /* from Retry-After, in nanoseconds */
 };
 
-/* The error does not name the address. */
+/* Follows redirects. The error does not name the address. */
 bool ce_attempt_run(CURL *curl, struct ce_attempt *attempt, struct ce_error *err);
-/* False, with CE_INTERRUPTED, after Ctrl-C or the request's own cancellation. */
-bool ce_request_still_wanted(const struct ce_http_request *request, struct ce_error *err);
 
 #endif

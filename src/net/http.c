@@ -1,9 +1,10 @@
-#include "attempt.h"
+#include "transfer.h"
 
 #include "cudaenv/address.h"
 #include "cudaenv/files.h"
+#include "cudaenv/text.h"
 
-#include <inttypes.h>
+#include <pthread.h>
 #include <stdlib.h>
 
 #define FIRST_PAUSE (CE_SECOND / 4)
@@ -13,32 +14,51 @@
 
 struct ce_http {
     const struct ce_context *context;
-    CURL *curl;
-    bool had_contact;
+    atomic_bool had_contact;
+    pthread_mutex_t mutex; /* guards the rest */
+    struct ce_arena arena;
+    struct {
+        CE_VECTOR(CURL *);
+    } idle;
 };
 
 struct ce_http *ce_http_new(const struct ce_context *context)
 {
     struct ce_http *http = ce_resize(NULL, 1, sizeof *http);
-    *http = (struct ce_http){.context = context};
+    *http = (struct ce_http){.context = context, .mutex = PTHREAD_MUTEX_INITIALIZER};
     return http;
 }
 
 void ce_http_free(struct ce_http *http)
 {
-    if (http && http->curl)
-        ce_curl.easy_cleanup(http->curl);
+    if (!http)
+        return;
+    CE_EACH (curl, &http->idle)
+        ce_curl.easy_cleanup(*curl);
+    ce_arena_free(&http->arena);
     free(http);
 }
 
-static bool prepare(struct ce_http *http, struct ce_error *err)
+static bool take_handle(struct ce_http *http, CURL **curl, struct ce_error *err)
 {
     if (http->context->offline) {
         ce_error_set(err, CE_UNREACHABLE, "--offline forbids it");
         return ce_hint(err, "run the command once without --offline");
     }
-    return http->curl || (ce_curl_load(err) && ((http->curl = ce_curl.easy_init()) ||
-                                                ce_fail(err, CE_FAILED, "libcurl does not start")));
+    if (!ce_curl_load(err))
+        return false;
+    pthread_mutex_lock(&http->mutex);
+    *curl = http->idle.count ? http->idle.items[--http->idle.count] : ce_curl.easy_init();
+    pthread_mutex_unlock(&http->mutex);
+    return *curl || ce_fail(err, CE_FAILED, "libcurl does not start");
+}
+
+static void return_handle(struct ce_http *http, CURL *curl)
+{
+    pthread_mutex_lock(&http->mutex);
+    if (curl)
+        CE_PUSH(&http->arena, &http->idle, curl);
+    pthread_mutex_unlock(&http->mutex);
 }
 
 /* Doubles each time, with up to a quarter of jitter so that a fleet does not return in step. */
@@ -56,28 +76,41 @@ static bool wait_for(int64_t pause, const struct ce_http_request *request, struc
     return true;
 }
 
-static bool send_with_retries(struct ce_http *http, const struct ce_http_request *request,
+/* Only a range can go on where it broke. Any other document may differ the next time. */
+static void start_over(struct ce_attempt *attempt)
+{
+    const struct ce_http_request *request = attempt->request;
+    if (request->sink || request->length)
+        return;
+    if (request->into)
+        ce_buf_truncate(request->into, request->into->size - attempt->delivered);
+    attempt->delivered = 0;
+}
+
+static bool send_with_retries(struct ce_http *http, CURL *curl, struct ce_attempt *attempt,
                               const char *shown, struct ce_error *err)
 {
-    struct ce_attempt attempt = {.request = request, .stall_seconds = 30};
+    const struct ce_http_request *request = attempt->request;
     uint64_t retries = 5;
-    if (!ce_number_setting("CUDAENV_STALL_TIMEOUT", 1, 86400, &attempt.stall_seconds, err) ||
-        !ce_number_setting("CUDAENV_RETRIES", 0, 100, &retries, err) || !prepare(http, err))
+    if (!ce_number_setting("CUDAENV_STALL_TIMEOUT", 1, 86400, &attempt->stall_seconds, err) ||
+        !ce_number_setting("CUDAENV_RETRIES", 0, 100, &retries, err))
         return false;
     for (uint64_t retry = 0;; retry++) {
-        uint64_t before = attempt.delivered;
-        bool ok = ce_attempt_run(http->curl, &attempt, err);
-        http->had_contact |= !attempt.never_connected;
+        uint64_t before = attempt->delivered;
+        bool ok = ce_attempt_run(curl, attempt, err);
+        if (!attempt->never_connected)
+            http->had_contact = true;
         if (ok)
             return true;
+        start_over(attempt);
         /* A long download over a poor link may break any number of times, as long as it advances.
          */
-        if (attempt.delivered > before)
+        if (attempt->delivered > before)
             retry = 0;
         uint64_t allowed = http->had_contact ? retries : CE_MIN(retries, RETRIES_WITHOUT_CONTACT);
-        if (!attempt.worth_repeating || request->single_attempt || retry >= allowed)
+        if (!attempt->worth_repeating || request->single_attempt || retry >= allowed)
             return false;
-        int64_t pause = pause_before(retry, &attempt);
+        int64_t pause = pause_before(retry, attempt);
         ce_say(http->context, CE_STATUS, "Retrying %s in %.1f s: %s", shown,
                (double)pause / CE_SECOND, err->message);
         if (!wait_for(pause, request, err))
@@ -88,28 +121,18 @@ static bool send_with_retries(struct ce_http *http, const struct ce_http_request
 bool ce_http_send(struct ce_http *http, const struct ce_http_request *request, struct ce_error *err)
 {
     struct ce_arena arena = {0};
-    const char *shown = ce_address_show(&arena, request->url);
-    ce_say(http->context, CE_DETAIL, "GET %s", shown);
-    bool ok = send_with_retries(http, request, shown, err);
+    struct ce_attempt attempt = {.request = request, .stall_seconds = 30};
+    const char *shown = ce_address_show(&arena, request->url), *method = request->method;
+    CURL *curl = NULL;
+    ce_say(http->context, CE_DETAIL, "%s %s", method ? method : "GET", shown);
+    bool ok = take_handle(http, &curl, err) && send_with_retries(http, curl, &attempt, shown, err);
+    return_handle(http, curl);
+    if (request->reply)
+        *request->reply = attempt.reply;
     if (!ok && err->kind != CE_INTERRUPTED)
-        ce_error_add_context(err, "cannot download %s", shown);
+        ce_error_add_context(err, "cannot %s %s", method ? method : "download", shown);
     ce_arena_free(&arena);
     return ok;
-}
-
-struct document {
-    struct ce_buf *body;
-    uint64_t limit;
-};
-
-static bool add_to_document(void *user, const void *bytes, size_t size, struct ce_error *err)
-{
-    const struct document *document = user;
-    if (document->body->size + size > document->limit)
-        return ce_fail(err, CE_INTEGRITY, "it is larger than the limit of %" PRIu64 " bytes",
-                       document->limit);
-    ce_buf_add_bytes(document->body, bytes, size);
-    return true;
 }
 
 bool ce_fetch(const struct ce_context *context, const char *address, uint64_t limit,
@@ -118,11 +141,8 @@ bool ce_fetch(const struct ce_context *context, const char *address, uint64_t li
     ce_buf_truncate(body, 0);
     if (!ce_address_is_remote(address))
         return ce_read_file(address, limit, body, err);
-    struct document document = {body, limit};
-    struct ce_http_request request = {.url = address,
-                                      .sink = add_to_document,
-                                      .user = &document,
-                                      .single_attempt = single_attempt};
+    struct ce_http_request request = {
+        .url = address, .into = body, .limit = limit, .single_attempt = single_attempt};
     struct ce_http *http = ce_http_new(context);
     bool ok = ce_http_send(http, &request, err);
     ce_http_free(http);

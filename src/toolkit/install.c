@@ -141,7 +141,9 @@ static bool install(struct attempt *attempt, struct ce_error *err)
     if (!plan(attempt, err))
         return false;
     if (!result->changed)
-        return true;
+        return ce_store_shelve(context, attempt->session, contents, err);
+    if (!ce_store_fetch_shelved(context, attempt->session, contents, err))
+        return false;
     ce_say(context, CE_STATUS, "%s CUDA %s from %s: %zu components, %s to download",
            result->existed ? "Changing" : "Installing", ce_version_show(contents->release).text,
            contents->source->name,
@@ -151,7 +153,7 @@ static bool install(struct attempt *attempt, struct ce_error *err)
                        err))
         return false;
     if (ce_assemble(context, attempt->session, &result->toolkit, err))
-        return true;
+        return ce_store_shelve(context, attempt->session, contents, err);
     if (gives_way(err))
         err->kind = CE_FAILED;
     return false;

@@ -20,7 +20,7 @@ struct pipeline {
     const struct ce_offer *offer;
     struct ce_feeds feeds;
     struct job *jobs; /* one for each feed */
-    struct ce_http *http[CONNECTIONS];
+    struct ce_http *http;
     struct ce_strings components;
     atomic_size_t finished;
     atomic_bool bad_resume; /* an earlier run's bytes may be what was wrong */
@@ -37,9 +37,10 @@ static bool fail_feed(struct pipeline *pipeline, const struct ce_feed *feed,
 
 static bool download_one(void *user, size_t index, unsigned worker, struct ce_error *err)
 {
+    (void)worker;
     struct pipeline *pipeline = user;
     struct ce_feed *feed = &pipeline->feeds.items[index];
-    if (!feed->part || ce_feed_download(feed, pipeline->http[worker], err))
+    if (!feed->part || ce_feed_download(feed, pipeline->http, err))
         return true;
     if (err->kind == CE_INTEGRITY)
         ce_discard_tree(feed->part);
@@ -173,11 +174,9 @@ static bool run_stages(struct pipeline *pipeline, struct ce_home_session *sessio
         if (!ce_feed_open(pipeline->context, &pipeline->feeds, archive, err))
             return false;
     }
-    for (size_t i = 0; i < CONNECTIONS; i++)
-        pipeline->http[i] = ce_http_new(pipeline->context);
+    pipeline->http = ce_http_new(pipeline->context);
     bool ok = ce_parallel(STAGES, STAGES, run_stage, pipeline, err);
-    for (size_t i = 0; i < CONNECTIONS; i++)
-        ce_http_free(pipeline->http[i]);
+    ce_http_free(pipeline->http);
     return ok;
 }
 

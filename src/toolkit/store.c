@@ -19,10 +19,16 @@ const char *ce_store_path(const struct ce_context *context, const char *key)
 bool ce_store_has(const struct ce_context *context, const struct ce_archive *archive,
                   enum ce_check check)
 {
+    return ce_store_folder_is_sound(ce_store_path(context, ce_store_key(context->arena, archive)),
+                                    check);
+}
+
+bool ce_store_folder_is_sound(const char *folder, enum ce_check check)
+{
     struct ce_arena arena = {0};
     struct ce_listing listing = {0};
     struct ce_error err;
-    const char *folder = ce_store_path(context, ce_store_key(&arena, archive));
+
     const char *files = ce_path_join(&arena, folder, CE_STORE_FILES);
     bool sound =
         ce_listing_read(&arena, ce_path_join(&arena, folder, CE_STORE_LISTING), &listing, &err);

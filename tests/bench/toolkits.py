@@ -25,6 +25,15 @@ def against_micromamba(title, mirror, profile):
         judge(f"install {title}: peak MiB", memory, 128, "")
 
 
+def curl_and_tar(place, profile):
+    plan = place.json("install", "12.2", "--profile", profile, "--dry-run")["toolkits"][0]
+    steps = [
+        f"curl -fsS {each['url']} | tar -xJ -C cuda --strip-components=1"
+        for each in plan["archives"]
+    ]
+    return "; ".join(["mkdir cuda", *steps])
+
+
 def install():
     against_micromamba("compiler, conda", compiler_mirror(), "compiler")
 

@@ -18,6 +18,24 @@ def compiler_mirror():
     return made_by("make-mirror", "mirror")
 
 
+def library_mirror():
+    return made_by("make-mirror", "mirror-libs", "--libraries")
+
+
+def conda_package(name, *more):
+    """The prefix of an environment with these packages of conda-forge."""
+    prefix = DATA / name
+    if not (prefix / "conda-meta/history").exists():
+        command = ["micromamba", "create", "-qy", "-p", prefix, "-c", "conda-forge", name, *more]
+        subprocess.run(command, check=True, stdout=2)
+    return prefix
+
+
+def node_tools():
+    subprocess.run(["make", "-s", "node-tools"], cwd=ROOT, check=True, stdout=2)
+    return ROOT / "tests/node"
+
+
 def conda_client_variables():
     """What the machine's conda client needs to reach its channel."""
     wanted = ("PROXY", "SSL", "CA_BUNDLE", "CONDA", "MAMBA")

@@ -6,7 +6,6 @@
 
 #include <inttypes.h>
 #include <stdio.h>
-#include <time.h>
 
 const struct option key_option = {
     "key", "KEY",
@@ -23,21 +22,44 @@ const struct option clean_option = {"clean", NULL, "remove what the entry lacks,
                                     0};
 const struct option level_option = {"level", "N", "zstd's level, from 1 to 19 (default: 2)", 0};
 const struct option read_only_option = {"read-only", NULL, "change nothing in the cache", 0};
+const struct option remote_option = {
+    "remote", "URL",
+    "s3://BUCKET/PREFIX, https://..., file://..., github or local (default: CUDAENV_CACHE_REMOTE)",
+    0};
+const struct option ignore_errors_option = {"ignore-errors", NULL,
+                                            "when the cache fails, say so and go on without it", 0};
+
+const char *call_remote(const struct call *call)
+{
+    const char *remote = call_has(call, "remote") ? call_value(call, "remote")
+                                                  : ce_os_variable("CUDAENV_CACHE_REMOTE");
+    remote = ce_trim(call->arena, remote ? remote : "");
+    return *remote && !ce_equal(remote, "local") ? remote : NULL;
+}
 
 bool call_cache(struct call *call, struct ce_cache **cache, struct ce_error *err)
 {
-    if (!call->cache_count && !ce_cache_open(&call->context, NULL, call_has(call, "read-only"),
-                                             &call->caches[call->cache_count++], err))
+    bool ok = call->cache || ce_cache_open(&call->context, call_remote(call),
+                                           call_has(call, "read-only"), &call->cache, err);
+    *cache = call->cache;
+    return ok;
+}
+
+bool call_forgives(struct call *call, const struct ce_error *err)
+{
+    if (!call_has(call, "ignore-errors") || err->kind == CE_USAGE || err->kind == CE_INTERRUPTED)
         return false;
-    *cache = call->caches[0];
+    ce_say(&call->context, CE_NOTICE, "going on without the cache: %s", err->message);
+    call->forgiven = ce_copy(call->arena, err->message);
     return true;
 }
 
 static bool read_paths(const struct call *call, struct ce_cache_paths *where, bool required,
                        struct ce_error *err)
 {
-    *where = (struct ce_cache_paths){call_values(call, "path"), call_values(call, "inputs"),
-                                     call_has(call, "allow-outside-links")};
+    *where = (struct ce_cache_paths){.paths = call_values(call, "path"),
+                                     .inputs = call_values(call, "inputs"),
+                                     .outside_links = call_has(call, "allow-outside-links")};
     return where->paths.count || !required ||
            ce_fail(err, CE_USAGE, "%s needs --path", call->command->name);
 }
@@ -64,6 +86,7 @@ static void add_to_answer(struct call *call, json_t *members)
     if (!call->result)
         call->result = json_object();
     json_object_update_new(call->result, members);
+    json_object_set_new(call->result, "ignored_error", ce_json_text(call->forgiven));
 }
 
 bool call_save(struct call *call, const struct ce_save_request *request, struct ce_error *err)
@@ -72,10 +95,15 @@ bool call_save(struct call *call, const struct ce_save_request *request, struct 
     struct ce_saved saved = {0};
     struct ce_cache *cache;
     int64_t start = ce_os_ticks();
-    if (call_has(call, "read-only"))
-        ce_say(&call->context, CE_STATUS, "Not saving %s, because of --read-only", request->key);
-    else if (!call_cache(call, &cache, err) || !ce_cache_save(cache, request, &saved, err))
+    bool skipped = call_has(call, "read-only");
+    bool failed =
+        !skipped && !(call_cache(call, &cache, err) && ce_cache_save(cache, request, &saved, err));
+    if (failed && !call_forgives(call, err))
         return false;
+    if (failed)
+        saved = (struct ce_saved){0};
+    else if (skipped)
+        ce_say(&call->context, CE_STATUS, "Not saving %s, because of --read-only", request->key);
     else if (!saved.saved)
         ce_say(&call->context, CE_STATUS,
                "%s is already in the cache; --replace would overwrite it", request->key);
@@ -115,9 +143,10 @@ bool call_restore(struct call *call, const struct ce_restore_request *request,
     const struct ce_entry_info *entry = &restored->entry;
     struct ce_cache *cache;
     int64_t start = ce_os_ticks();
-    if (!call_cache(call, &cache, err) ||
-        !ce_cache_restore(call->caches, call->cache_count, request, restored, err))
-        return false;
+    if (!call_cache(call, &cache, err) || !ce_cache_restore(cache, request, restored, err)) {
+        *restored = (struct ce_restored){0};
+        return call_forgives(call, err);
+    }
     if (!entry->key || request->lookup_only)
         return true;
     const char *removed =
@@ -137,7 +166,7 @@ bool call_publish_outcome(struct call *call, const char *key, const struct ce_re
 {
     const char *hit = restored->exact ? "true" : "false",
                *matched = restored->entry.key ? restored->entry.key : "";
-    if (!restored->entry.key)
+    if (!restored->entry.key && !call->forgiven)
         ce_say(&call->context, CE_STATUS, "No entry for %s", key);
     call_print(call, "cache-hit=%s\ncache-matched-key=%s", hit, matched);
     fflush(stdout);
@@ -168,10 +197,5 @@ json_t *entry_json(const struct ce_entry_info *entry)
 
 const char *show_time(struct ce_arena *arena, int64_t time)
 {
-    time_t seconds = time / CE_SECOND;
-    const struct tm *parts = gmtime(&seconds);
-    char text[32] = "?";
-    if (parts)
-        strftime(text, sizeof text, "%Y-%m-%d %H:%M", parts);
-    return ce_copy(arena, text);
+    return ce_format(arena, "%.16s", ce_format_time(arena, time));
 }

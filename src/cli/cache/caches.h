@@ -7,11 +7,18 @@
 #include "cudaenv/cache.h"
 
 extern const struct option key_option, path_option, inputs_option, outside_links_option,
-    restore_key_option, clean_option, level_option, read_only_option;
+    restore_key_option, clean_option, level_option, read_only_option, remote_option,
+    ignore_errors_option;
 
-#define CACHE_COMMON &read_only_option
+#define CACHE_COMMON &remote_option, &read_only_option
 #define CACHE_OPTIONS(...) OPTIONS(__VA_ARGS__, CACHE_COMMON)
 
+/* The remote's address, or NULL. */
+const char *call_remote(const struct call *call);
+/* True, with a notice, for an error that --ignore-errors covers. */
+bool call_forgives(struct call *call, const struct ce_error *err);
+/* Gives the context a shelf, unless the remote is out of use. */
+bool call_open_shelf(struct call *call, struct ce_error *err);
 /* Opens the cache; main closes it. */
 bool call_cache(struct call *call, struct ce_cache **cache, struct ce_error *err);
 /* The expanded template of --key, or of the argument. */

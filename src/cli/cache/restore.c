@@ -15,6 +15,8 @@ static bool run(struct call *call, struct ce_error *err)
         return false;
     if (restored.entry.key || !call_has(call, "fail-on-cache-miss"))
         return true;
+    if (call->forgiven)
+        return ce_fail(err, CE_FAILED, "%s", call->forgiven);
     call->status = EXIT_MISS;
     ce_error_set(err, CE_NOT_FOUND, "there is no entry %s", key);
     return ce_hint(err, "'cudaenv cache list' shows the keys");
@@ -28,7 +30,7 @@ const struct command command_cache_restore = {
                 "--inputs llvm",
     .options = CACHE_OPTIONS(
         &key_option, &path_option, &restore_key_option, &inputs_option, &clean_option,
-        &outside_links_option,
+        &outside_links_option, &ignore_errors_option,
         OPTION("lookup-only", .help = "say whether there is an entry, and restore nothing"),
         OPTION("fail-on-cache-miss", .help = "exit with 3 when nothing matches")),
     .run = run,

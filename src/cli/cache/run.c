@@ -11,10 +11,13 @@ static bool restore_or_take_turn(struct call *call, const struct ce_restore_requ
     struct ce_restore_request exact = *request;
     struct ce_cache *cache;
     exact.prefixes.count = 0;
-    return call_restore(call, &exact, restored, err) &&
-           (restored->exact ||
-            (call_cache(call, &cache, err) && ce_cache_lock_key(cache, request->key, turn, err) &&
-             call_restore(call, request, restored, err)));
+    if (!call_restore(call, &exact, restored, err))
+        return false;
+    if (restored->exact || call->forgiven)
+        return true;
+    if (!call_cache(call, &cache, err) || !ce_cache_lock_key(cache, request->key, turn, err))
+        return call_forgives(call, err);
+    return call_restore(call, request, restored, err);
 }
 
 static bool build(struct call *call, const struct ce_save_request *request, struct ce_error *err)
@@ -43,7 +46,8 @@ static bool run(struct call *call, struct ce_error *err)
               call_restore_request(call, key, &restoring, err) &&
               restore_or_take_turn(call, &restoring, &turn, &restored, err) &&
               call_publish_outcome(call, key, &restored, err) &&
-              (restored.exact || build(call, &saving, err));
+              (restored.exact ? !restored.local_only || call_save(call, &saving, err)
+                              : build(call, &saving, err));
     ce_lock_release(&turn);
     return ok;
 }
@@ -54,8 +58,9 @@ const struct command command_cache_run = {
     .summary = "Restore; unless the hit was exact, run a command and save when it succeeds",
     .examples =
         "cudaenv cache run --key 'magma-{cuda}-{hash:src/**}' --path build -- ninja -C build",
-    .options = CACHE_OPTIONS(&key_option, &path_option, &restore_key_option, &inputs_option,
-                             &clean_option, &level_option, &outside_links_option),
+    .options =
+        CACHE_OPTIONS(&key_option, &path_option, &restore_key_option, &inputs_option, &clean_option,
+                      &level_option, &outside_links_option, &ignore_errors_option),
     .takes_program = true,
     .run = run,
 };

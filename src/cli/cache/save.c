@@ -16,6 +16,6 @@ const struct command command_cache_save = {
         "cudaenv cache save --key 'llvm-{git:llvm}-{cc}' --path build --path '!build/**/*.tmp'",
     .options = CACHE_OPTIONS(&key_option, &path_option, &inputs_option,
                              OPTION("replace", .help = "overwrite an entry that has this key"),
-                             &level_option, &outside_links_option),
+                             &level_option, &outside_links_option, &ignore_errors_option),
     .run = run,
 };

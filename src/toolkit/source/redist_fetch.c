@@ -5,6 +5,7 @@
 #include "cudaenv/catalog.h"
 #include "cudaenv/files.h"
 #include "cudaenv/http.h"
+#include "cudaenv/path.h"
 #include "cudaenv/text.h"
 
 #define NVIDIA "https://developer.download.nvidia.com/compute"
@@ -85,6 +86,7 @@ struct manifest {
     const char *kept; /* our copy in the home */
     bool pinned;      /* it must have the catalog's digest */
     struct ce_digest pin;
+    bool shelved; /* our copy has just come from the shelf */
     struct ce_buf bytes;
 };
 
@@ -140,16 +142,40 @@ static bool obtain(const struct ce_context *context, struct manifest *manifest, 
     struct ce_buf download = {0};
     bool have_copy = ce_read_file(manifest->kept, MANIFEST_LIMIT, &manifest->bytes, err) &&
                      check_trust(manifest, err);
-    *fresh = !(have_copy && manifest->pinned) &&
+    bool final = manifest->pinned || manifest->shelved;
+    *fresh = !(have_copy && final) &&
              ce_fetch(context, manifest->address, MANIFEST_LIMIT, have_copy, &download, err);
     if (!*fresh) {
         ce_buf_free(&download);
-        return have_copy &&
-               (manifest->pinned || err->kind == CE_UNREACHABLE || err->kind == CE_NOT_FOUND);
+        return have_copy && (final || err->kind == CE_UNREACHABLE || err->kind == CE_NOT_FOUND);
     }
     ce_buf_free(&manifest->bytes);
     manifest->bytes = download;
     return check_trust(manifest, err);
+}
+
+static const char *shelf_key(struct ce_arena *arena, const struct manifest *manifest)
+{
+    return ce_format(arena, "cudaenv-manifest-%s", ce_path_name(manifest->kept));
+}
+
+static bool fetch_shelved(const struct ce_context *context, struct manifest *manifest,
+                          struct ce_error *err)
+{
+    const char *folder = ce_path_parent(context->arena, manifest->kept);
+    return !context->shelf.fetch || ce_type_of(manifest->kept) != CE_ABSENT ||
+           (ce_make_folders(folder, err) &&
+            context->shelf.fetch(context->shelf.user, shelf_key(context->arena, manifest), folder,
+                                 ce_path_name(manifest->kept), &manifest->shelved, err));
+}
+
+static bool shelve(const struct ce_context *context, const struct manifest *manifest,
+                   struct ce_error *err)
+{
+    return !context->shelf.keep || manifest->shelved ||
+           context->shelf.keep(context->shelf.user, shelf_key(context->arena, manifest),
+                               ce_path_parent(context->arena, manifest->kept),
+                               ce_path_name(manifest->kept), err);
 }
 
 bool ce_redist_load(const struct ce_context *context, struct ce_offer *offer, struct ce_error *err)
@@ -157,7 +183,7 @@ bool ce_redist_load(const struct ce_context *context, struct ce_offer *offer, st
     struct manifest manifest = {0};
     bool fresh = false;
     bool ok = describe(context, offer->release, &manifest, err) &&
-              obtain(context, &manifest, &fresh, err) &&
+              fetch_shelved(context, &manifest, err) && obtain(context, &manifest, &fresh, err) &&
               ce_redist_parse(context->arena, &manifest.bytes, manifest.shown, offer, err);
     /* Planning must work on a read-only home, so a copy that cannot be kept is no failure. */
     struct ce_error unkept;
@@ -166,5 +192,5 @@ bool ce_redist_load(const struct ce_context *context, struct ce_offer *offer, st
           ce_replace_file(manifest.kept, manifest.bytes.data, manifest.bytes.size, &unkept)))
         ce_say(context, CE_DETAIL, "The manifest is not kept: %s", unkept.message);
     ce_buf_free(&manifest.bytes);
-    return ok;
+    return ok && shelve(context, &manifest, err);
 }

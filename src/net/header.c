@@ -1,0 +1,37 @@
+/* What goes into headers, and what comes out of them. */
+#include "curl.h"
+
+#include "cudaenv/http.h"
+#include "cudaenv/os.h"
+#include "cudaenv/text.h"
+
+#include <stdlib.h>
+
+int64_t ce_http_parse_time(const char *text)
+{
+    char plain[32];
+    int64_t fraction = 0;
+    if (strlen(text) >= 19 && text[4] == '-' && text[10] == 'T') {
+        snprintf(plain, sizeof plain, "%.4s%.2s%.2s %.8s UTC", text, text + 5, text + 8, text + 11);
+        fraction = text[19] == '.' ? (int64_t)(CE_MIN(strtod(text + 19, NULL), 1) * CE_SECOND) : 0;
+        text = plain;
+    }
+    int64_t seconds = ce_curl.getdate(text, NULL);
+    return seconds > 0 && seconds < INT64_MAX / CE_SECOND - 1 ? seconds * CE_SECOND + fraction : 0;
+}
+
+bool ce_http_setting(struct ce_arena *arena, const char *name, const char **value,
+                     struct ce_error *err)
+{
+    const char *text = ce_trim(arena, ce_os_variable(name) ? ce_os_variable(name) : "");
+    *value = *text ? text : NULL;
+    return !strpbrk(text, "\r\n") || ce_fail(err, CE_USAGE, "%s has more than one line", name);
+}
+
+void ce_http_fixed_header(const void *credentials, const struct ce_http_request *request,
+                          struct ce_arena *arena, struct ce_strings *headers)
+{
+    (void)request;
+    if (credentials)
+        CE_PUSH(arena, headers, credentials);
+}
