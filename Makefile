@@ -1,29 +1,44 @@
 VERSION := 0.1.0
 BUILD ?= build
-OS_LAYER ?= posix
 CFLAGS ?= -O2 -g
 PKG_CONFIG ?= pkg-config
 PYTEST ?= pytest
+# What the slower suites and the bundles download, kept between runs.
+DATA := $(abspath $(or $(CUDAENV_TEST_DATA),build/test-data))
+
+ifneq ($(findstring mingw,$(shell $(CC) -dumpmachine 2>/dev/null)),)
+OS_LAYER := win32
+PROGRAM := $(BUILD)/cudaenv.exe
+OS_FLAGS := -D_WIN32_WINNT=0x0A00 -D_POSIX_C_SOURCE=200809L
+OS_OBJECTS := $(BUILD)/manifest.o
+OS_LIBRARIES := -static-libgcc -Wl,-Bstatic -lpthread -Wl,--stack,8388608
+else
+OS_LAYER := posix
+PROGRAM := $(BUILD)/cudaenv
+OS_LIBRARIES := -pthread -ldl
+endif
 
 # libcurl is loaded at run time, so only its headers are needed here.
 LIBRARIES := libarchive libcrypto jansson sqlite3 libzstd
+LIBRARY_CFLAGS ?= $(shell $(PKG_CONFIG) --cflags $(LIBRARIES) libcurl)
+LIBRARY_LIBS ?= $(shell $(PKG_CONFIG) --libs $(LIBRARIES))
 WARNINGS := -Wall -Wextra -Wconversion -Wshadow -Wstrict-prototypes -Wformat=2
 COMPILE_FLAGS = -std=c11 -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -DCE_VERSION='"$(VERSION)"' -pthread \
-	-Iinclude $(shell $(PKG_CONFIG) --cflags $(LIBRARIES) libcurl) $(WARNINGS) $(CPPFLAGS)
-LINK_FLAGS = -pthread $(LDFLAGS) $(shell $(PKG_CONFIG) --libs $(LIBRARIES)) -ldl
+	$(OS_FLAGS) -Iinclude $(LIBRARY_CFLAGS) $(WARNINGS) $(CPPFLAGS)
+LINK_FLAGS = $(LDFLAGS) $(LIBRARY_LIBS) $(OS_LIBRARIES)
 SANITIZE := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
 
-CLI_SOURCES := $(sort $(shell find src/cli -name '*.c'))
-LIBRARY_SOURCES := $(sort $(shell find src -name '*.c' -not -path 'src/cli/*' -not -path 'src/os/*') \
-	$(wildcard src/os/$(OS_LAYER)/*.c))
+CLI_SOURCES := $(sort $(wildcard src/cli/*.c src/cli/*/*.c))
+LIBRARY_SOURCES := $(filter-out src/cli/% src/os/%,$(sort $(wildcard src/*/*.c src/*/*/*.c))) \
+	$(sort $(wildcard src/os/$(OS_LAYER)/*.c))
 UNIT_SOURCES := $(sort $(wildcard tests/unit/*.c))
 EMBEDDED := $(sort $(wildcard manifests/*.tsv selftest-kernels/*))
 objects = $(patsubst %.c,$(BUILD)/%.o,$(1))
 
-.PHONY: all deps demo test test-sanitized test-real test-remote test-gpu node-tools lint format bench clean
+.PHONY: all deps demo clean
 .DELETE_ON_ERROR:
 
-all: $(BUILD)/cudaenv
+all: $(PROGRAM)
 
 deps:
 	scripts/install-deps
@@ -31,11 +46,9 @@ deps:
 # "make -j deps test" must not compile before the packages are there.
 AFTER_DEPS := $(filter deps,$(MAKECMDGOALS))
 
-$(BUILD)/cudaenv: $(call objects,$(CLI_SOURCES)) $(BUILD)/libcudaenv.a
-	$(CC) $(CFLAGS) -o $@ $^ $(LINK_FLAGS)
-
-$(BUILD)/unit-tests: $(call objects,$(UNIT_SOURCES)) $(BUILD)/libcudaenv.a
-	$(CC) $(CFLAGS) -o $@ $^ $(LINK_FLAGS)
+$(PROGRAM): $(call objects,$(CLI_SOURCES)) $(OS_OBJECTS) $(BUILD)/libcudaenv.a
+	@echo "LINK $@"
+	@$(CC) $(CFLAGS) -o $@ $^ $(LINK_FLAGS)
 
 $(BUILD)/libcudaenv.a: $(call objects,$(LIBRARY_SOURCES)) $(BUILD)/embedded.o
 	@rm -f $@
@@ -51,47 +64,18 @@ $(BUILD)/embedded.o: $(EMBEDDED) scripts/embed include/cudaenv/embedded.h | $(AF
 	@scripts/embed $(EMBEDDED) >$(BUILD)/embedded.c
 	@$(CC) $(COMPILE_FLAGS) $(CFLAGS) -c -o $@ $(BUILD)/embedded.c
 
+$(BUILD)/manifest.o: src/os/win32/cudaenv.manifest | $(AFTER_DEPS)
+	@mkdir -p $(@D)
+	@echo '1 24 "$<"' | $(TOOL_PREFIX)windres -O coff -o $@
+
 -include $(patsubst %.o,%.d,$(call objects,$(CLI_SOURCES) $(LIBRARY_SOURCES) $(UNIT_SOURCES)))
 
-demo: $(BUILD)/cudaenv
-	$(BUILD)/cudaenv install 12.2 --profile compiler
-	$(BUILD)/cudaenv exec 12.2 -- nvcc -o $(BUILD)/hello docs/hello.cu
+demo: $(PROGRAM)
+	$(PROGRAM) install 12.2 --profile compiler
+	$(PROGRAM) exec 12.2 -- nvcc -o $(BUILD)/hello docs/hello.cu
 	$(BUILD)/hello
-
-# The program that the suites run. Name another to test a copy built elsewhere.
-CUDAENV ?= $(BUILD)/cudaenv
-run_suite = CUDAENV_PROGRAM=$(abspath $(CUDAENV)) $(PYTEST) $(PYTEST_FLAGS) tests/$(1)
-
-test: $(CUDAENV) $(BUILD)/unit-tests
-	$(BUILD)/unit-tests
-	$(call run_suite,cli)
-
-test-sanitized:
-	$(MAKE) BUILD=$(BUILD)/sanitized CFLAGS='$(SANITIZE)' test
-
-test-real: $(CUDAENV)
-	$(call run_suite,real)
-
-test-remote: $(CUDAENV)
-	$(call run_suite,remote)
-
-node-tools: tests/node/node_modules/.package-lock.json
-
-tests/node/node_modules/.package-lock.json: tests/node/package-lock.json
-	cd tests/node && npm ci --ignore-scripts --no-audit --no-fund
-
-test-gpu: $(CUDAENV)
-	$(call run_suite,gpu) --capture=no
-
-bench: $(CUDAENV)
-	CUDAENV_PROGRAM=$(abspath $(CUDAENV)) python3 -m tests.bench $(BENCH)
-
-lint: node-tools
-	$(MAKE) BUILD=$(BUILD)/strict CFLAGS='-O2 -Werror' all
-	scripts/lint $(COMPILE_FLAGS)
-
-format: node-tools
-	scripts/lint --fix
 
 clean:
 	rm -rf $(BUILD)
+
+include scripts/ship.mk tests/suites.mk

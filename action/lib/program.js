@@ -10,19 +10,34 @@ const runner = require("./runner");
 const WINDOWS = process.platform === "win32";
 const NAME = WINDOWS ? "cudaenv.exe" : "cudaenv";
 
+/**
+ * GitHub's Windows runners have MSYS2. The bundle has the program's DLLs beside it.
+ * @param {string} checkout
+ * @param {string[]} words
+ */
+function buildUnderMsys2(checkout, words) {
+  const script =
+    'pacman -S --needed --noconfirm make && make "$@" dist-windows "WINDOWS_ZIP=$(cygpath "${2#BUILD=}")/bundle.zip"';
+  return spawnSync("C:\\msys64\\usr\\bin\\bash.exe", ["-lc", script, "bash", ...words], {
+    cwd: checkout,
+    stdio: "inherit",
+    env: { ...process.env, MSYSTEM: "UCRT64", CHERE_INVOKING: "1" },
+  });
+}
+
 /** Builds the action's own checkout, once for each job. */
 function build() {
   const folder = path.join(process.env.RUNNER_TEMP ?? os.tmpdir(), "cudaenv-build");
   const checkout = path.resolve(__dirname, "..", "..");
   const jobs = `-j${os.availableParallelism()}`;
-  const result = spawnSync("make", [jobs, `BUILD=${folder}`, "deps", "all"], {
-    cwd: checkout,
-    stdio: "inherit",
-  });
+  const words = [jobs, `BUILD=${folder.replaceAll("\\", "/")}`, "deps", "all"];
+  const result = WINDOWS
+    ? buildUnderMsys2(checkout, words)
+    : spawnSync("make", words, { cwd: checkout, stdio: "inherit" });
   if (result.status !== 0) {
     throw new Error("cannot build cudaenv; put one on PATH, or name it in 'cudaenv-path'");
   }
-  return path.join(folder, NAME);
+  return path.join(folder, WINDOWS ? "bundle" : "", NAME);
 }
 
 /** The program's path. Later steps find it on PATH too. */

@@ -75,5 +75,8 @@ runner.step(() => {
   cudaenv.run(program, ["env", toolkit.version, "--shell=github"]);
   runner.assign("GITHUB_OUTPUT", "cuda", toolkit.version);
   runner.assign("GITHUB_OUTPUT", "CUDA_PATH", toolkit.path);
+  // CMake can still be given the toolkit's root, so a runner that forbids this is only warned.
+  if (cudaenv.WINDOWS)
+    runner.step(() => cudaenv.run(program, ["vs", "install", toolkit.version]), "warning");
   if (runner.flag("export-cache-token")) exportToken();
 });

@@ -6,7 +6,7 @@
 
 #define CE_KEY_LIMIT 512
 
-/* One store of entries: the local one, or a remote with the local one behind it. */
+/* One store of entries: the local one, or a remote, of which the local one keeps copies. */
 struct ce_cache;
 
 /* `remote` is an address, or NULL for the local store. Uses no network yet. Under --offline, a
@@ -69,14 +69,14 @@ struct ce_restore_request {
 struct ce_restored {
     struct ce_entry_info entry; /* without a key on a miss */
     bool exact;
-    bool local_only; /* the remote lacks it */
+
     uint64_t files_written;
     uint64_t bytes_written;
     uint64_t removed;
     uint64_t inputs_changed;
 };
 
-/* Tries the key and then each prefix, on the remote before the local store. A damaged entry is
+/* Tries the key and then each prefix. A damaged entry is
  * passed over with a notice. A miss is no failure, and after a failure the target is as it was. */
 bool ce_cache_restore(struct ce_cache *cache, const struct ce_restore_request *request,
                       struct ce_restored *result, struct ce_error *err);

@@ -16,11 +16,16 @@ struct ce_activation {
     struct ce_host_compiler compiler;
 };
 
-/* Replaces any earlier activation in `environment`. With `named`, for a version that the user
- * spelled out, CUDAENV_VERSION is set too, so that later commands mean the same toolkit. */
-bool ce_activate(const struct ce_context *context, const struct ce_toolkit *toolkit, bool named,
-                 const struct ce_strings *environment, struct ce_activation *activation,
-                 struct ce_error *err);
+enum ce_manner {
+    CE_FOLLOWING, /* the version came from a pin or the default */
+    CE_NAMED,     /* CUDAENV_VERSION is set too, so that later commands mean the same toolkit */
+    CE_LASTING,   /* without a host compiler, which an IDE chooses for itself */
+};
+
+/* Replaces any earlier activation in `environment`. */
+bool ce_activate(const struct ce_context *context, const struct ce_toolkit *toolkit,
+                 enum ce_manner manner, const struct ce_strings *environment,
+                 struct ce_activation *activation, struct ce_error *err);
 
 /* nvcc runs its steps through sh with its own path in double quotes, so some characters in that
  * path would be expanded or run. Fails for such a toolkit. */

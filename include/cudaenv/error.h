@@ -3,8 +3,14 @@
 #define CUDAENV_ERROR_H
 
 #include <stdbool.h>
+#include <stdio.h>
 
+/* mingw-w64's stdio.h names the format that its printf takes. */
+#ifdef __MINGW_PRINTF_FORMAT
+#define CE_PRINTF(text, first) __attribute__((format(__MINGW_PRINTF_FORMAT, text, first)))
+#else
 #define CE_PRINTF(text, first) __attribute__((format(printf, text, first)))
+#endif
 
 enum ce_error_kind {
     CE_FAILED,

@@ -5,10 +5,11 @@
 #include "cudaenv/toolkit.h"
 
 struct ce_host_compiler {
-    const char *path; /* NULL when none was found */
-    const char *name; /* such as "gcc 12.2.0" */
-    bool is_default;  /* nvcc uses it without being told */
-    bool in_flags;    /* the user's own NVCC_*_FLAGS name it */
+    const char *path;    /* NULL when none was found */
+    const char *name;    /* such as "gcc 12.2.0" */
+    const char *toolset; /* MSVC's version */
+    bool is_default;     /* nvcc uses it without being told */
+    bool in_flags;       /* the user's own NVCC_*_FLAGS name it */
     /* NULL when the toolkit accepts the compiler. */
     const char *problem;
     const char *cure;
@@ -20,7 +21,9 @@ bool ce_build_compiler_name(const struct ce_context *context, const char **name,
 
 /* Takes the user's choice if there is one: -ccbin in nvcc's flags, then the toolkit's record, then
  * CUDAHOSTCXX or NVCC_CCBIN. Otherwise takes the default compiler if the toolkit's
- * crt/host_config.h accepts it, and else the newest on PATH that it accepts, gcc before clang. */
+ * crt/host_config.h accepts it, and else the newest on PATH that it accepts, gcc before clang. On
+ * Windows, the default is the cl.exe on PATH, and without one it is the newest toolset that passes.
+ */
 struct ce_host_compiler ce_host_compiler_choose(const struct ce_context *context,
                                                 const struct ce_toolkit *toolkit,
                                                 const struct ce_strings *environment);

@@ -15,4 +15,7 @@ char *ce_json_finish(struct ce_arena *arena, json_t *value);
 bool ce_json_parse(const char *bytes, size_t size, const char *name, json_t **object,
                    struct ce_error *err);
 
+/* Reads one of our files, whose "format" may be at most `newest`. A later one is CE_UNSUPPORTED. */
+bool ce_json_read_record(const char *path, int newest, json_t **record, struct ce_error *err);
+
 #endif

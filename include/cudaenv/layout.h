@@ -1,4 +1,5 @@
-/* The standard layout of a toolkit, that of /usr/local/cuda. Paths are relative to its root. */
+/* The standard layout of a toolkit, that of /usr/local/cuda or of NVIDIA's Windows installer. Paths
+ * are relative to its root. */
 #ifndef CUDAENV_LAYOUT_H
 #define CUDAENV_LAYOUT_H
 
@@ -8,6 +9,7 @@
 #define CE_RECORD_FOLDER ".cudaenv"
 #define CE_LICENCE_FOLDER "licenses"
 #define CE_PKG_CONFIG_FOLDER "pkgconfig"
+#define CE_MSBUILD_FOLDER "extras/visual_studio_integration/MSBuildExtensions"
 #define CE_VERSION_FILE "version.json"
 
 typedef const char *ce_text_editor(struct ce_arena *arena, const char *text);

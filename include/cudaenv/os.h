@@ -7,6 +7,37 @@
 
 #include "cudaenv/memory.h"
 
+#define CE_DISK_FULL_HINT                                                                          \
+    "free some space ('cudaenv gc' may help), or set CUDAENV_HOME to a folder on a larger disk"
+
+/* Call it first. Returns main's arguments as the rest of the program expects them. */
+char **ce_os_start(char **arguments);
+
+/* Spelling */
+
+extern const struct ce_os_traits {
+    bool windows_names;  /* Unicode in which letter case does not count, for variables too */
+    uint32_t kept_modes; /* the permission bits that a file keeps */
+    int64_t time_grain;  /* of a file's time, in nanoseconds */
+} ce_os_traits;
+
+/* The length of the "/", "C:/" or "//server/share/" that the path starts with, or 0. */
+size_t ce_os_root_size(const char *path);
+/* From a path as the user typed it to ours, and from ours to what other programs expect. */
+const char *ce_os_plain_path(struct ce_arena *arena, const char *typed);
+const char *ce_os_native_path(struct ce_arena *arena, const char *path);
+/* The same for any two paths that differ only in what the system ignores. */
+const char *ce_os_fold_name(struct ce_arena *arena, const char *name);
+/* Why no file can have this name, as "is ..." or "has ...". NULL when one can. */
+const char *ce_os_name_problem(const char *name);
+/* In the code page that cmd.exe reads. NULL when that lacks a character. */
+const char *ce_os_for_cmd(struct ce_arena *arena, const char *text);
+
+static inline bool ce_os_is_absolute(const char *path)
+{
+    return ce_os_root_size(path) > 0;
+}
+
 /* Files */
 
 enum ce_file_type {
@@ -84,7 +115,8 @@ bool ce_os_rename(const char *from, const char *to, struct ce_error *err);
 /* Swaps two names in one step, or fails with CE_UNSUPPORTED. */
 bool ce_os_exchange(const char *a, const char *b, struct ce_error *err);
 bool ce_os_hard_link(const char *from, const char *to, struct ce_error *err);
-bool ce_os_symlink(const char *target, const char *path, struct ce_error *err);
+/* Only Windows needs to be told what the link leads to. */
+bool ce_os_symlink(const char *target, const char *path, bool to_folder, struct ce_error *err);
 bool ce_os_read_link(struct ce_arena *arena, const char *path, const char **target,
                      struct ce_error *err);
 bool ce_os_set_mode(const char *path, uint32_t mode, struct ce_error *err);
@@ -93,8 +125,8 @@ bool ce_os_set_time(const char *path, int64_t modified, struct ce_error *err);
 /* With every link resolved. The name must exist. */
 bool ce_os_real_path(struct ce_arena *arena, const char *path, const char **real,
                      struct ce_error *err);
-bool ce_os_is_executable(const char *path);
-bool ce_os_is_absolute(const char *path);
+/* The program at `path`, which on Windows may lack its ending. NULL when there is none. */
+const char *ce_os_executable(struct ce_arena *arena, const char *path);
 bool ce_os_free_space(const char *path, uint64_t *bytes, struct ce_error *err);
 /* Flushes every pending write on the volume that holds `path`. */
 bool ce_os_flush_volume(const char *path, struct ce_error *err);
@@ -142,9 +174,16 @@ extern const char ce_os_list_separator; /* in PATH */
 /* NULL when the variable is unset or empty. */
 const char *ce_os_variable(const char *name);
 struct ce_strings ce_os_environment(struct ce_arena *arena);
+/* The variables that this user's new programs start with. Only Windows has such; elsewhere these
+ * fail with CE_USAGE. A value of NULL removes one, and one that is too long is refused. */
+bool ce_os_user_variables(struct ce_arena *arena, struct ce_strings *variables,
+                          struct ce_error *err);
+bool ce_os_set_user_variable(const char *name, const char *value, struct ce_error *err);
+void ce_os_announce_user_variables(void);
 bool ce_os_current_folder(struct ce_arena *arena, const char **path, struct ce_error *err);
 /* Where this user's programs keep data. NULL when the user has no home. */
 const char *ce_os_data_folder(struct ce_arena *arena);
+/* NULL also where caches belong with the data. */
 const char *ce_os_cache_folder(struct ce_arena *arena);
 const char *ce_os_user_folder(struct ce_arena *arena);
 const char *ce_os_temporary_folder(void);

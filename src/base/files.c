@@ -16,6 +16,7 @@ bool ce_absolute_path(struct ce_arena *arena, const char *path, const char **abs
                       struct ce_error *err)
 {
     const char *current = "";
+    path = ce_os_plain_path(arena, path);
     if (!ce_os_is_absolute(path) && !ce_os_current_folder(arena, &current, err))
         return false;
     *absolute = ce_path_clean(arena, ce_path_join(arena, current, path));
@@ -145,7 +146,10 @@ bool ce_make_folders(const char *path, struct ce_error *err)
 bool ce_make_parents(const char *path, struct ce_error *err)
 {
     struct ce_arena arena = {0};
-    bool ok = ce_make_folders(ce_path_parent(&arena, path), err);
+    const char *parent = ce_path_parent(&arena, ce_os_plain_path(&arena, path));
+    /* A drive that is absent is its own parent. */
+    bool ok = ce_equal(parent, path) ? ce_fail(err, CE_NOT_FOUND, "there is no %s", path)
+                                     : ce_make_folders(parent, err);
     ce_arena_free(&arena);
     return ok;
 }

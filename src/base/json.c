@@ -1,5 +1,6 @@
 #include "cudaenv/json.h"
 
+#include "cudaenv/files.h"
 #include "cudaenv/text.h"
 
 json_t *ce_json_text(const char *text)
@@ -33,6 +34,21 @@ char *ce_json_finish(struct ce_arena *arena, json_t *value)
     json_decref(value);
     ce_buf_add_char(&text, '\n');
     return ce_buf_finish(&text, arena);
+}
+
+bool ce_json_read_record(const char *path, int newest, json_t **record, struct ce_error *err)
+{
+    struct ce_buf text = {0};
+    *record = NULL;
+    bool ok = ce_read_file(path, 4 * CE_MIB, &text, err) &&
+              ce_json_parse(ce_buf_text(&text), text.size, path, record, err);
+    ce_buf_free(&text);
+    if (!ok || json_integer_value(json_object_get(*record, "format")) <= newest)
+        return ok;
+    json_decref(*record);
+    *record = NULL;
+    ce_error_set(err, CE_UNSUPPORTED, "%s was written by a later cudaenv", path);
+    return ce_hint(err, "update cudaenv");
 }
 
 bool ce_json_parse(const char *bytes, size_t size, const char *name, json_t **object,

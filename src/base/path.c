@@ -1,5 +1,6 @@
 #include "cudaenv/path.h"
 
+#include "cudaenv/os.h"
 #include "cudaenv/text.h"
 
 char *ce_path_join(struct ce_arena *arena, const char *folder, const char *name)
@@ -21,24 +22,24 @@ const char *ce_path_name(const char *path)
 
 char *ce_path_parent(struct ce_arena *arena, const char *path)
 {
-    size_t size = (size_t)(ce_path_name(path) - path);
-    return ce_copy_bytes(arena, path, size > 1 ? size - 1 : size);
+    size_t size = (size_t)(ce_path_name(path) - path), root = ce_os_root_size(path);
+    return ce_copy_bytes(arena, path, size > root ? size - 1 : root);
 }
 
 char *ce_path_clean(struct ce_arena *arena, const char *path)
 {
-    bool absolute = path[0] == '/';
-    struct ce_strings names = ce_words(arena, path, "/");
+    size_t root = ce_os_root_size(path);
+    struct ce_strings names = ce_words(arena, path + root, "/");
     size_t kept = 0;
     CE_EACH (name, &names) {
         bool up = ce_equal(*name, "..");
         if (up && kept && !ce_equal(names.items[kept - 1], ".."))
             kept--;
-        else if (!ce_equal(*name, ".") && !(up && absolute))
+        else if (!ce_equal(*name, ".") && !(up && root))
             names.items[kept++] = *name;
     }
     names.count = kept;
-    return ce_path_join(arena, absolute ? "/" : "", ce_join(arena, &names, "/"));
+    return ce_path_join(arena, ce_copy_bytes(arena, path, root), ce_join(arena, &names, "/"));
 }
 
 const char *ce_path_inside(const char *path, const char *folder)

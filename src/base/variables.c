@@ -4,10 +4,13 @@
 #include "cudaenv/path.h"
 #include "cudaenv/text.h"
 
+#include <strings.h>
+
 static const char *value_of(const char *variable, const char *name)
 {
-    const char *rest = ce_after(variable, name);
-    return rest && *rest == '=' ? rest + 1 : NULL;
+    size_t size = strlen(name);
+    bool same = (ce_os_traits.windows_names ? strncasecmp : strncmp)(variable, name, size) == 0;
+    return same && variable[size] == '=' ? variable + size + 1 : NULL;
 }
 
 const char *ce_variables_get(const struct ce_strings *variables, const char *name)
@@ -45,20 +48,23 @@ struct ce_strings ce_variables_path(struct ce_arena *arena, const struct ce_stri
     if (path)
         folders = ce_split(arena, path, ce_os_list_separator);
     CE_EACH (folder, &folders)
-        if (!**folder)
-            *folder = ".";
+        *folder = !**folder ? "."
+                  : ce_os_traits.windows_names
+                      ? ce_os_plain_path(arena, ce_replace(arena, *folder, "\"", ""))
+                      : *folder;
     return folders;
 }
 
 const char *ce_find_program(struct ce_arena *arena, const struct ce_strings *variables,
                             const char *name)
 {
+    name = ce_os_plain_path(arena, name);
     if (strchr(name, '/'))
-        return ce_os_is_executable(name) ? name : NULL;
+        return ce_os_executable(arena, name);
     struct ce_strings folders = ce_variables_path(arena, variables);
     CE_EACH (folder, &folders) {
-        const char *path = ce_path_join(arena, *folder, name);
-        if (ce_os_is_executable(path))
+        const char *path = ce_os_executable(arena, ce_path_join(arena, *folder, name));
+        if (path)
             return path;
     }
     return NULL;

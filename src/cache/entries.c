@@ -232,8 +232,8 @@ bool ce_cache_remove(struct ce_cache *cache, const char *key, struct ce_error *e
     struct ce_error ignored;
     bool ok = ce_cache_check_writable(cache, err) && ce_cache_enter(cache, false, &lock, err) &&
               remove_one(cache, key, err);
-    if (cache->near && (ok || err->kind == CE_NOT_FOUND))
-        ok |= remove_one(cache->near, key, &ignored);
+    if (cache->local && (ok || err->kind == CE_NOT_FOUND))
+        ok |= remove_one(cache->local, key, &ignored);
     ce_lock_release(&lock);
     return ok;
 }

@@ -11,6 +11,7 @@
 
 struct ce_entry {
     struct ce_entry_info info;
+    const char *folder; /* the working directory of a save with inputs, and otherwise "" */
     struct ce_strings patterns;
     struct ce_packs packs;
     struct ce_frames frames;

@@ -180,6 +180,8 @@ static void take_tree(struct decoder *decoder, struct ce_tree *tree, bool locate
 
 static bool take_body(struct decoder *decoder)
 {
+    decoder->entry->folder =
+        ce_take_text(&decoder->body, decoder->arena, 8 * (size_t)CE_PATH_LIMIT);
     for (uint64_t count = ce_take_number(&decoder->body, 1000); count--;)
         CE_PUSH(decoder->arena, &decoder->entry->patterns,
                 ce_take_text(&decoder->body, decoder->arena, 4 * (size_t)CE_PATH_LIMIT));

@@ -113,6 +113,7 @@ static void put_header(struct ce_entry *entry, struct ce_buf *bytes)
 void ce_entry_encode(struct ce_arena *arena, struct ce_entry *entry, struct ce_buf *bytes)
 {
     struct sections out = {0};
+    ce_put_text(&out.body, entry->folder);
     ce_put_number(&out.body, entry->patterns.count);
     CE_EACH (pattern, &entry->patterns)
         ce_put_text(&out.body, *pattern);

@@ -108,7 +108,8 @@ static void set_member_names(struct ce_arena *arena, struct ce_tree *tree)
     CE_EACH (node, tree) {
         if (node->parent != CE_NO_NODE)
             continue;
-        struct ce_strings names = ce_words(arena, node->name, "/"), kept = {0};
+        struct ce_strings names = ce_words(arena, node->name + ce_os_root_size(node->name), "/"),
+                          kept = {0};
         CE_EACH (name, &names)
             if (!ce_equal(*name, ".") && !ce_equal(*name, ".."))
                 CE_PUSH(arena, &kept, name == names.items && ce_equal(*name, "~") ? "home" : *name);
@@ -131,7 +132,8 @@ static bool write_member(struct exporter *exporter, const struct ce_node *node,
                        "the name of %s is not UTF-8, which only the tar formats can hold",
                        node->path);
     struct archive_entry *member = archive_entry_new();
-    archive_entry_copy_pathname(member, node->path);
+    bool unicode = ce_os_traits.windows_names;
+    (unicode ? archive_entry_set_pathname_utf8 : archive_entry_copy_pathname)(member, node->path);
     archive_entry_set_filetype(member, ce_node_is_folder(node) ? AE_IFDIR
                                        : node->target          ? AE_IFLNK
                                                                : AE_IFREG);
@@ -141,9 +143,11 @@ static bool write_member(struct exporter *exporter, const struct ce_node *node,
         (long)nanoseconds);
     archive_entry_set_size(member, linked ? 0 : (la_int64_t)content->stamp.size);
     if (linked)
-        archive_entry_copy_hardlink(member, content->path);
+        (unicode ? archive_entry_set_hardlink_utf8 : archive_entry_copy_hardlink)(member,
+                                                                                  content->path);
     if (node->target)
-        archive_entry_copy_symlink(member, node->target);
+        (unicode ? archive_entry_set_symlink_utf8 : archive_entry_copy_symlink)(member,
+                                                                                node->target);
     int result = archive_write_header(exporter->archive, member);
     archive_entry_free(member);
     return (result >= ARCHIVE_WARN || fail_writing(exporter, node->path, err)) &&

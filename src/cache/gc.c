@@ -240,7 +240,7 @@ static bool evict_past_limit(struct ce_cache *cache, const char *spared, struct 
 /* What a remote has is not worth going past the limit for. */
 void ce_cache_keep_within_limit(struct ce_cache *cache, const char *spared)
 {
-    struct ce_cache *local = cache->remote ? cache->near : cache;
+    struct ce_cache *local = cache->remote ? cache->local : cache;
     struct ce_error err;
     if (local && !evict_past_limit(local, cache->remote ? NULL : spared, &err))
         ce_say(cache->context, CE_NOTICE, "cannot keep the cache within its size limit: %s",

@@ -106,11 +106,12 @@ static bool set_time(struct ce_journal *journal, const struct ce_node *node, int
 }
 
 bool ce_inputs_retime(struct ce_cache *cache, struct ce_entry *entry, const struct ce_tree *current,
-                      struct ce_journal *journal, uint64_t *changed, struct ce_error *err)
+                      const struct ce_strings *strays, struct ce_journal *journal,
+                      uint64_t *changed, struct ce_error *err)
 {
     struct ce_map recorded = {0};
     struct ce_tree different = {0};
-    int64_t after = time_after_outputs(entry);
+    int64_t after = time_after_outputs(entry), oldest = INT64_MAX;
     bool ok = index_recorded(cache->arena, &entry->inputs, &recorded, err);
     if (current->count && !recorded.count)
         ce_say(cache->context, CE_NOTICE,
@@ -122,9 +123,15 @@ bool ce_inputs_retime(struct ce_cache *cache, struct ce_entry *entry, const stru
             CE_PUSH(cache->arena, &different, *node);
         /* What a link points to gets its old time under its own name, if it is an input at all. */
         else if (ok && node->kind == CE_NODE_FILE && !node->target &&
-                 old->stamp.modified != node->stamp.modified)
+                 old->stamp.modified / ce_os_traits.time_grain !=
+                     node->stamp.modified / ce_os_traits.time_grain) {
             ok = set_time(journal, node, old->stamp.modified, err);
+            oldest = CE_MIN(oldest, CE_MAX(old->stamp.modified, INT64_MIN + CE_SECOND));
+        }
     }
+    CE_EACH (path, strays)
+        ok = ok && (oldest == INT64_MAX ||
+                    set_time(journal, &(struct ce_node){.path = *path}, oldest - CE_SECOND, err));
     /* These come last, so that they win where two names lead to one file. */
     CE_EACH (node, &different)
         ok = ok && set_time(journal, node, CE_MAX(after, ce_os_now()), err);

@@ -14,7 +14,10 @@ bool ce_inputs_record(struct ce_cache *cache, const struct ce_strings *texts,
 struct ce_journal;
 /* Gives each of the `current` sources that is as the entry recorded it its old time, and makes
  * every other one newer than the entry's outputs. */
+/* `strays` are outputs that the entry lacks. They may come from other content of a source that gets
+ * its old time back, so they are made older than that. */
 bool ce_inputs_retime(struct ce_cache *cache, struct ce_entry *entry, const struct ce_tree *current,
-                      struct ce_journal *journal, uint64_t *changed, struct ce_error *err);
+                      const struct ce_strings *strays, struct ce_journal *journal,
+                      uint64_t *changed, struct ce_error *err);
 
 #endif

@@ -23,7 +23,8 @@ static bool hash_one(void *user, size_t index, unsigned worker, struct ce_error 
 static bool files_to_hash(const struct ce_context *context, const char *globs,
                           struct ce_strings *paths, struct ce_error *err)
 {
-    struct ce_strings lines = ce_words(context->arena, globs, ",");
+    struct ce_strings lines =
+        ce_words(context->arena, ce_os_plain_path(context->arena, globs), ",");
     struct ce_patterns patterns;
     struct ce_tree tree;
     if (!ce_patterns_parse(context->arena, NULL, &lines, &patterns, err) ||

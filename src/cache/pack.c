@@ -5,7 +5,7 @@
 #include "cudaenv/files.h"
 #include "cudaenv/path.h"
 #include "cudaenv/text.h"
-#include "near.h"
+#include "local_copy.h"
 #include "wire.h"
 
 #include <pthread.h>
@@ -154,7 +154,7 @@ static bool store_draft(struct ce_cache *cache, struct draft *draft, struct ce_e
         .name = ce_pack_object(cache->arena, &pack->name), .file = draft->path, .size = pack->size};
     ok = ok && cache->storage->write(cache->storage, &upload, err);
     if (ok)
-        ce_near_keep_pack(cache, &upload);
+        ce_local_keep_pack(cache, &upload);
     drop_draft(draft);
     return ok;
 }

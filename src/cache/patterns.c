@@ -52,8 +52,10 @@ static bool parse_line(struct ce_arena *arena, const struct ce_patterns *pattern
     if (!*line)
         return ce_fail(err, CE_USAGE, "a '!' has no path after it");
     pattern->folders_only = ce_ends_with(line, "/");
-    const char *typed = *line == '/' ? "/" : ce_after(line, "\\~") ? "." : "";
-    struct ce_strings names = ce_words(arena, line, "/");
+    size_t root = ce_os_root_size(line);
+    const char *typed =
+        ce_after(line, "\\~") ? "." : ce_os_plain_path(arena, ce_copy_bytes(arena, line, root));
+    struct ce_strings names = ce_words(arena, line + root, "/");
     CE_EACH (name, &names) {
         const char *literal = pattern->globs.count ? NULL : ce_glob_literal(arena, *name);
         if (literal)

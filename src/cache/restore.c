@@ -5,9 +5,10 @@
 #include "cudaenv/path.h"
 #include "cudaenv/text.h"
 #include "entries.h"
+#include "foreign.h"
 #include "inputs.h"
 #include "inventory.h"
-#include "near.h"
+#include "local_copy.h"
 #include "walk.h"
 
 #define TARGET_LOCKS 256
@@ -82,6 +83,13 @@ static bool restore_files(struct ce_restore *restore, struct ce_error *err)
                                &restore->inputs, err) &&
               ce_restore_plan(restore, err) && ce_restore_find_extras(restore, err) &&
               write_target(restore, err);
+    if (ok)
+        ce_foreign_remember(restore);
+    if (ok && restore->inputs.count && *restore->entry.folder &&
+        !ce_equal(restore->entry.folder, restore->allowed.current))
+        ce_say(restore->cache->context, CE_NOTICE,
+               "it was saved in %s, and build files that name that folder would build from there",
+               restore->entry.folder);
     for (size_t i = 0; ok && i < tree->count; i++)
         if (tree->items[i].kind == CE_NODE_FILE && restore->steps[i].settled)
             ce_stamps_note(&restore->stamps, &restore->steps[i].stamp, tree->items[i].pieces,
@@ -108,8 +116,8 @@ static bool restore_entry(struct ce_restore *restore, struct ce_error *err)
                            &restore->saved, err))
         return err->kind == CE_USAGE && ce_fail(err, CE_INTEGRITY, "its paths are malformed");
     struct ce_lock *locks = CE_NEW(restore->arena, struct ce_lock, TARGET_LOCKS);
-    bool ok = ce_restore_admit(restore, err) && lock_targets(restore, locks, err) &&
-              restore_files(restore, err);
+    bool ok = ce_restore_admit(restore, err) && ce_foreign_check_names(restore, err) &&
+              lock_targets(restore, locks, err) && restore_files(restore, err);
     for (size_t i = 0; i < TARGET_LOCKS; i++)
         ce_lock_release(&locks[i]);
     return ok;
@@ -117,10 +125,10 @@ static bool restore_entry(struct ce_restore *restore, struct ce_error *err)
 
 static void note_remote_restore(struct ce_restore *restore, const struct ce_buf *bytes)
 {
-    if (!restore->cache->near || restore->request->lookup_only)
+    if (!restore->cache->local || restore->request->lookup_only)
         return;
     ce_packs_favour(restore->cache, &restore->entry.packs);
-    ce_near_keep_entry(restore->cache, &restore->entry, bytes, restore->frames_kept);
+    ce_local_keep_entry(restore->cache, &restore->entry, bytes, restore->frames_kept);
 }
 
 /* Leaves the result without a key when the entry is absent or damaged. */
@@ -173,24 +181,18 @@ bool ce_cache_restore(struct ce_cache *cache, const struct ce_restore_request *r
                       struct ce_restored *result, struct ce_error *err)
 {
     cache = ce_cache_view(cache, &request->where);
-    struct ce_cache *caches[] = {cache, cache->near};
-    size_t count = cache->near ? 2 : 1;
+
     struct ce_arena *arena = cache->arena;
     struct ce_restore common = {
         .arena = arena, .request = request, .result = result, .journal.arena = arena};
-    struct ce_strings *tried = CE_NEW(arena, struct ce_strings, count),
+    struct ce_strings tried = ce_words(arena, request->key, ""),
                       paths = request->where.paths.count ? request->where.paths
                                                          : ce_words(arena, ".", "");
     *result = (struct ce_restored){0};
-    bool ok = ce_patterns_parse(arena, request->where.folder, &paths, &common.allowed, err);
-    for (size_t i = 0; ok && i < count && !result->entry.key; i++) {
-        ok = try_key(&common, caches[i], request->key, err);
-        result->local_only = i > 0 && result->exact;
-        CE_PUSH(arena, &tried[i], request->key);
-    }
+    bool ok = ce_patterns_parse(arena, request->where.folder, &paths, &common.allowed, err) &&
+              try_key(&common, cache, request->key, err);
     CE_EACH (prefix, &request->prefixes)
-        for (size_t i = 0; ok && i < count; i++)
-            ok = try_prefix(&common, caches[i], *prefix, &tried[i], err);
+        ok = ok && try_prefix(&common, cache, *prefix, &tried, err);
     if (ok && cache->remote && result->bytes_written)
         ce_cache_keep_within_limit(cache, NULL);
     return ok;

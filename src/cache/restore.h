@@ -44,20 +44,22 @@ struct ce_restore {
     struct ce_stamps stamps;
     struct ce_journal journal;
     struct ce_strings extras; /* what --clean removes */
+    struct ce_strings strays; /* the files among them, where they stay and there are inputs */
     struct ce_tree inputs;
     struct {
         CE_VECTOR(struct ce_stage);
     } stages; /* one on each volume */
     const char *stage_name;
     size_t names_staged;
-    bool frames_kept; /* the local store has every frame of a remote's entry */
+    size_t links_stood_in; /* symbolic links that became files */
+    bool frames_kept;      /* the local store has every frame of a remote's entry */
 };
 
 /* Sets each node's path and place, and refuses an entry that reaches outside the caller's paths. */
 bool ce_restore_admit(struct ce_restore *restore, struct ce_error *err);
 /* Compares with the disk, and sets the actions. */
 bool ce_restore_plan(struct ce_restore *restore, struct ce_error *err);
-/* Finds the `extras`. */
+/* Finds the `extras` or the `strays`. */
 bool ce_restore_find_extras(struct ce_restore *restore, struct ce_error *err);
 /* Creates all that is new in the stages. Damage in the cache is CE_INTEGRITY. */
 bool ce_restore_stage(struct ce_restore *restore, struct ce_error *err);

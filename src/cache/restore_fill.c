@@ -5,7 +5,7 @@
 #include "cudaenv/files.h"
 #include "cudaenv/parallel.h"
 #include "inventory.h"
-#include "near.h"
+#include "local_copy.h"
 
 #include <string.h>
 
@@ -73,7 +73,7 @@ static bool read_locally(struct ce_cache *cache, const struct load *first, const
                          struct ce_buf *bytes)
 {
     struct ce_error ignored;
-    bool sound = ce_near_fetch(cache, first->frame, end[-1].frame, bytes);
+    bool sound = ce_local_fetch(cache, first->frame, end[-1].frame, bytes);
     for (const struct load *load = first; sound && load < end; load++)
         sound = ce_frame_check(
             load->frame, bytes->data + (load->frame->offset - first->frame->offset), &ignored);
@@ -99,7 +99,7 @@ static bool serve_request(void *user, size_t index, unsigned worker, struct ce_e
     if (!ok && err->kind == CE_INTEGRITY)
         ce_pack_suspect(cache, first->frame->pack);
     if (ok &&
-        (local || (filling->keeping && ce_near_keep_frames(cache, first->frame, &reader->packed))))
+        (local || (filling->keeping && ce_local_keep_frames(cache, first->frame, &reader->packed))))
         filling->frames_kept += (size_t)(end - first);
     return ok;
 }
@@ -176,7 +176,7 @@ static bool has_room_for_copies(const struct ce_restore *restore)
 {
     struct ce_error ignored;
     uint64_t available, stored = restore->entry.info.stored;
-    return restore->cache->near && stored <= restore->cache->size_limit &&
+    return restore->cache->local && stored <= restore->cache->size_limit &&
            ce_os_free_space(restore->cache->root, &available, &ignored) &&
            available / 2 > restore->result->bytes_written + stored;
 }

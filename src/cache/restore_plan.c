@@ -178,9 +178,11 @@ static bool *find_removable(struct ce_restore *restore, const struct ce_tree *di
     bool *removable = CE_NEW(restore->arena, bool, disk->count),
          *replaced = CE_NEW(restore->arena, bool, disk->count);
     CE_EACH (node, &restore->entry.tree)
-        ce_map_add(&in_entry, node->path, node);
+        ce_map_add(&in_entry, ce_os_fold_name(restore->arena, node->path), node);
     for (size_t i = 0; i < disk->count; i++) {
-        const struct ce_node *node = &disk->items[i], *twin = ce_map_get(&in_entry, node->path);
+        const struct ce_node *node = &disk->items[i],
+                             *twin =
+                                 ce_map_get(&in_entry, ce_os_fold_name(restore->arena, node->path));
         bool allowed =
             ce_patterns_match(&restore->allowed, node->path, ce_node_is_folder(node)).selected;
         replaced[i] = (twin && !ce_node_is_folder(twin)) ||
@@ -200,18 +202,23 @@ static bool *find_removable(struct ce_restore *restore, const struct ce_tree *di
 /* The walk follows the caller's paths, so that no link which the entry chose is followed. */
 bool ce_restore_find_extras(struct ce_restore *restore, struct ce_error *err)
 {
-    struct ce_walk walk = {
-        .patterns = &restore->allowed, .within = &restore->saved, .avoided = restore->cache->root};
+    struct ce_walk walk = {.patterns = &restore->allowed,
+                           .within = &restore->saved,
+                           .avoided = restore->cache->root,
+                           .without_git = true};
     struct ce_tree disk;
-    if (!restore->request->clean)
+    bool clean = restore->request->clean;
+    if (!clean && !restore->inputs.count)
         return true;
     if (!ce_walk_patterns(restore->cache->context, &walk, &disk, err))
         return false;
     const bool *removable = find_removable(restore, &disk);
     for (size_t i = 0; i < disk.count; i++) {
         uint32_t parent = disk.items[i].parent;
-        restore->result->removed += removable[i];
-        if (removable[i] && (parent == CE_NO_NODE || !removable[parent]))
+        restore->result->removed += clean && removable[i];
+        if (!clean && removable[i] && disk.items[i].kind == CE_NODE_FILE)
+            CE_PUSH(restore->arena, &restore->strays, disk.items[i].path);
+        if (clean && removable[i] && (parent == CE_NO_NODE || !removable[parent]))
             CE_PUSH(restore->arena, &restore->extras, disk.items[i].path);
     }
     return true;

@@ -1,5 +1,5 @@
 /* Building what is new beside the target, and swapping it in. */
-#include "restore.h"
+#include "foreign.h"
 
 #include "cudaenv/files.h"
 #include "cudaenv/path.h"
@@ -122,7 +122,7 @@ static bool create_link(struct ce_restore *restore, const struct ce_node *node,
                         struct ce_step *step, struct ce_error *err)
 {
     if (node->kind == CE_NODE_SYMLINK)
-        return ce_os_symlink(node->target, step->staged, err) &&
+        return ce_foreign_stage_link(restore, node, step, err) &&
                ce_os_set_time(step->staged, node->stamp.modified, err);
     restore->steps[node->original].settled = false;
     return ce_link_or_copy(restore->steps[node->original].staged, step->staged, err);
@@ -203,8 +203,9 @@ static bool needs_stamping(const struct ce_restore *restore, const struct ce_nod
     if (step->action == CE_CREATE)
         return node->kind == CE_NODE_FOLDER;
     return step->touched || (node->kind == CE_NODE_FOLDER && restore->extras.count) ||
-           step->stamp.modified != node->stamp.modified ||
-           (node->kind != CE_NODE_SYMLINK && step->mode != node->mode);
+           step->stamp.modified / ce_os_traits.time_grain !=
+               node->stamp.modified / ce_os_traits.time_grain ||
+           (node->kind != CE_NODE_SYMLINK && (step->mode ^ node->mode) & ce_os_traits.kept_modes);
 }
 
 /* Children come first, since a folder's mode may shut us out. A folder that is not ours to change,
@@ -234,6 +235,6 @@ bool ce_restore_commit(struct ce_restore *restore, struct ce_error *err)
 {
     return ce_os_keep_going(err) && move_into_place(restore, err) &&
            ce_restore_stamp(restore, false, err) &&
-           ce_inputs_retime(restore->cache, &restore->entry, &restore->inputs, &restore->journal,
-                            &restore->result->inputs_changed, err);
+           ce_inputs_retime(restore->cache, &restore->entry, &restore->inputs, &restore->strays,
+                            &restore->journal, &restore->result->inputs_changed, err);
 }

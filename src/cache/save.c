@@ -1,8 +1,9 @@
 #include "cudaenv/text.h"
 #include "entries.h"
+#include "foreign.h"
 #include "ingest.h"
 #include "inputs.h"
-#include "near.h"
+#include "local_copy.h"
 #include "walk.h"
 
 #include <inttypes.h>
@@ -70,6 +71,8 @@ static bool find_files(struct save *save, struct ce_error *err)
     if (!save->entry.tree.count)
         return ce_fail(err, CE_FAILED, "nothing matches %s",
                        ce_join(cache->arena, &save->entry.patterns, ", "));
+    save->entry.folder = save->request->where.inputs.count ? save->patterns.current : "";
+    ce_foreign_recall(cache, &save->entry.tree);
     warn_of_surprises(save);
     return ce_inputs_record(cache, &save->request->where.inputs, &save->patterns,
                             &save->entry.inputs, err);
@@ -134,8 +137,8 @@ static bool confirm(struct save *save, const struct ce_packs *fresh, bool *safe,
         *safe &= !save->result->saved || save->cache->bundled || (stocked && !stocked->doomed);
     }
     if (*safe && save->result->saved)
-        ce_near_keep_entry(save->cache, &save->entry, &save->encoded,
-                           uses_only(&save->entry, fresh));
+        ce_local_keep_entry(save->cache, &save->entry, &save->encoded,
+                            uses_only(&save->entry, fresh));
     return true;
 }
 

@@ -44,7 +44,7 @@ static bool open_remote(struct ce_cache *local, const char *address, struct ce_c
     struct ce_cache *cache = *opened = CE_NEW(local->arena, struct ce_cache, 1);
     *cache = *local;
     cache->remote = true;
-    cache->near = local;
+    cache->local = local;
     local->read_only = false;
     attach(
         cache,
@@ -75,7 +75,7 @@ void ce_cache_close(struct ce_cache *cache)
 {
     if (!cache)
         return;
-    ce_cache_close(cache->near);
+    ce_cache_close(cache->local);
     ce_index_close(cache->index);
     if (cache->storage->close)
         cache->storage->close(cache->storage);
@@ -92,7 +92,7 @@ struct ce_cache *ce_cache_view(struct ce_cache *cache, const struct ce_cache_pat
         return cache;
     struct ce_cache *view = CE_NEW(cache->arena, struct ce_cache, 1);
     *view = *cache;
-    view->near = NULL;
+    view->local = NULL;
     return view;
 }
 
@@ -137,7 +137,7 @@ bool ce_cache_check_writable(const struct ce_cache *cache, struct ce_error *err)
 
 unsigned ce_cache_workers(const struct ce_cache *cache)
 {
-    return CE_MIN(cache->context->jobs + (cache->remote ? 6 : 0), MOST_WORKERS);
+    return CE_MIN(cache->context->jobs + (cache->remote ? 10 : 0), MOST_WORKERS);
 }
 
 bool ce_is_object_name(const char *name)

@@ -11,9 +11,9 @@ struct ce_cache {
     const struct ce_context *context;
     struct ce_arena *arena;
     struct ce_storage *storage;
-    const char *root;      /* of all that the cache keeps on this machine; the local store itself */
-    const char *folder;    /* of what this machine keeps about this one storage */
-    struct ce_cache *near; /* the local store behind a remote, while it is in use */
+    const char *root;   /* of all that the cache keeps on this machine; the local store itself */
+    const char *folder; /* of what this machine keeps about this one storage */
+    struct ce_cache *local;   /* the local store behind a remote, while it is in use */
     struct ce_storage *marks; /* `storage`, or this machine's own where that holds none */
     bool remote;
     bool bundled;

@@ -85,9 +85,9 @@ static bool check_arguments(const struct call *call, struct ce_error *err)
     return true;
 }
 
-bool call_parse(struct call *call, int argc, char **argv, struct ce_error *err)
+bool call_parse(struct call *call, char **words, struct ce_error *err)
 {
-    struct parser parser = {call, argv + (argc > 0)};
+    struct parser parser = {call, words};
     bool ok = true, literal = false;
     while (ok && *parser.next) {
         const char *word = *parser.next++;

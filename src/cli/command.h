@@ -45,7 +45,8 @@ struct command {
     unsigned least_arguments;
     unsigned most_arguments;
     bool takes_program;
-    bool evaluated; /* a shell runs its output, so a failure prints "false" there */
+    /* Where a shell runs the output: what to print after a failure, so that the shell fails too. */
+    const char *(*failing_script)(const struct call *call);
     bool (*run)(struct call *call, struct ce_error *err);
 };
 
@@ -59,7 +60,7 @@ extern const struct option *const *const common_options;
 /* The command of this one or two-word name. NULL when the one word names a group of commands. */
 bool command_find(struct ce_arena *arena, const struct ce_strings *words,
                   const struct command **command, struct ce_error *err);
-bool call_parse(struct call *call, int argc, char **argv, struct ce_error *err);
+bool call_parse(struct call *call, char **words, struct ce_error *err);
 
 bool call_has(const struct call *call, const char *option);
 /* The last value given, or NULL. */

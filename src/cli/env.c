@@ -9,7 +9,7 @@
 
 /* The version is chosen as if no toolkit were active, so that a project's pin replaces the last
  * one. */
-static bool wanted_environment(struct call *call, const struct ce_strings *current,
+static bool wanted_environment(struct call *call, bool lasting, const struct ce_strings *current,
                                struct ce_strings *wanted, struct ce_error *err)
 {
     struct ce_choice choice;
@@ -21,7 +21,8 @@ static bool wanted_environment(struct call *call, const struct ce_strings *curre
         return !call->arguments.count || ce_fail(err, CE_USAGE, "--unset takes no version");
     if (!ce_choose(&call->context, call_first_argument(call), wanted, &choice, err) ||
         !ce_choice_open(&call->context, &choice, ce_platform_native(), &toolkit, err) ||
-        !call_activate(call, &toolkit, wanted, &activation, err))
+        !(lasting ? ce_activate(&call->context, &toolkit, CE_LASTING, wanted, &activation, err)
+                  : call_activate(call, &toolkit, wanted, &activation, err)))
         return false;
     *wanted = activation.environment;
     return true;
@@ -31,7 +32,7 @@ static bool emit(struct call *call, const struct ce_shell *shell, struct ce_erro
 {
     struct ce_strings current = ce_os_environment(call->arena), wanted;
     const char *script = "";
-    if (!wanted_environment(call, &current, &wanted, err))
+    if (!wanted_environment(call, false, &current, &wanted, err))
         return false;
     struct ce_changes changes = ce_environment_changes(call->arena, &current, &wanted);
     if (!(shell->write ? ce_shell_script(call->arena, shell, &changes, &script, err)
@@ -46,11 +47,37 @@ static bool emit(struct call *call, const struct ce_shell *shell, struct ce_erro
     return true;
 }
 
-static bool run(struct call *call, struct ce_error *err)
+static bool persist(struct call *call, struct ce_error *err)
+{
+    struct ce_strings current, wanted;
+    if (!ce_os_user_variables(call->arena, &current, err) ||
+        !wanted_environment(call, true, &current, &wanted, err))
+        return false;
+    struct ce_changes changes = ce_environment_changes(call->arena, &current, &wanted);
+    if (!ce_shell_persist(&changes, err))
+        return false;
+    ce_say(&call->context, CE_STATUS, "Changed your variables for programs that start from now on");
+    return true;
+}
+
+static bool choose_shell(const struct call *call, const struct ce_shell **shell,
+                         struct ce_error *err)
 {
     const char *name = call_value(call, "shell");
+    return ce_shell_find(name ? ce_lower(call->arena, name) : ce_shell_default(), shell, err);
+}
+
+static const char *failing_script(const struct call *call)
+{
     const struct ce_shell *shell;
-    return ce_shell_find(name ? ce_lower(call->arena, name) : "sh", &shell, err) &&
+    struct ce_error ignored;
+    return choose_shell(call, &shell, &ignored) ? shell->failure : "false";
+}
+
+static bool run(struct call *call, struct ce_error *err)
+{
+    const struct ce_shell *shell;
+    return choose_shell(call, &shell, err) && (!call_has(call, "persist") || persist(call, err)) &&
            emit(call, shell, err);
 }
 
@@ -58,13 +85,17 @@ const struct command command_env = {
     .name = "env",
     .usage = "[VERSION]",
     .summary = "Print the shell commands that activate a toolkit",
-    .examples = "eval \"$(cudaenv env 12.2)\"\ncudaenv env --shell fish | source\ncudaenv env 12.2 "
-                "--shell github\neval \"$(cudaenv env --unset)\"",
+    .examples = "eval \"$(cudaenv env 12.2)\"\n"
+                "cudaenv env --shell fish | source\n"
+                "cudaenv env 12.2 --shell pwsh | Invoke-Expression\n"
+                "cudaenv env 12.2 --shell github\n"
+                "eval \"$(cudaenv env --unset)\"",
     .options =
         OPTIONS(OPTION("shell", "NAME",
-                       "sh (default), bash, zsh, fish, or github for later steps of a workflow"),
-                OPTION("unset", .help = "undo the activation")),
+                       "sh, bash, zsh, fish, pwsh, cmd, or github for later steps of a workflow"),
+                OPTION("unset", .help = "undo the activation"),
+                OPTION("persist", .help = "on Windows, also change the user's variables for good")),
     .most_arguments = 1,
-    .evaluated = true,
+    .failing_script = failing_script,
     .run = run,
 };

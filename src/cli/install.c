@@ -5,6 +5,7 @@
 #include "cudaenv/files.h"
 #include "cudaenv/install.h"
 #include "cudaenv/layout.h"
+#include "cudaenv/shell.h"
 #include "cudaenv/store.h"
 #include "cudaenv/text.h"
 #include "cudaenv/variables.h"
@@ -42,6 +43,9 @@ static bool read_request(const struct call *call, struct ce_request *request, st
         return ce_fail(err, CE_USAGE,
                        "--require-gpu needs the selftest, which --no-selftest and another "
                        "--platform leave out");
+    if ((call_has(call, "vs-integration") || call_has(call, "vs-root")) &&
+        !request->platform->windows)
+        return ce_fail(err, CE_USAGE, "Visual Studio needs a toolkit for Windows");
     return (!profile || ce_profile_parse(ce_lower(call->arena, profile), &request->profile, err)) &&
            ce_sources_choose(call->arena, source, &request->sources, err) &&
            read_host_compiler(call, &request->host_compiler, err);
@@ -153,6 +157,10 @@ static bool install_one(struct call *call, const struct ce_request *request, jso
                                      (json_int_t)installation.toolkit.bytes, "downloaded",
                                      (json_int_t)installation.downloaded, "selftest"));
     json_array_append_new(results, result);
+    size_t files;
+    if ((call_has(call, "vs-integration") || call_has(call, "vs-root")) &&
+        !call_register(call, &installation.toolkit, &files, err))
+        return false;
     if (request->platform != ce_platform_native()) {
         ce_say(&call->context, CE_STATUS, "Selftest: skipped, since this machine is not %s",
                request->platform->name);
@@ -160,7 +168,10 @@ static bool install_one(struct call *call, const struct ce_request *request, jso
     }
     if (!call_has(call, "no-selftest") && !prove(call, &installation.toolkit, result, err))
         return false;
-    ce_say(&call->context, CE_STATUS, "To use it: eval \"$(cudaenv env %s)\"",
+    ce_say(&call->context, CE_STATUS,
+           ce_equal(ce_shell_default(), "pwsh")
+               ? "To use it in PowerShell: cudaenv env %s | Invoke-Expression"
+               : "To use it: eval \"$(cudaenv env %s)\"",
            ce_version_show(installation.toolkit.contents.release).text);
     return true;
 }
@@ -170,7 +181,8 @@ static bool run(struct call *call, struct ce_error *err)
     struct ce_request request;
     struct ce_versions versions = {0};
     if (!read_request(call, &request, err) || !read_versions(call, &versions, err) ||
-        (call_has(call, "cache") && !call_has(call, "dry-run") && !call_open_shelf(call, err)))
+        ((call_has(call, "cache") || call_has(call, "remote")) && !call_has(call, "dry-run") &&
+         !call_open_shelf(call, err)))
         return false;
     json_t *results = json_array();
     bool ok = true;
@@ -198,6 +210,7 @@ const struct command command_install = {
         &source_option, &platform_option,
         OPTION("host-compiler", "PATH",
                "always use this C++ compiler; 'auto' lets cudaenv choose again"),
+        OPTION("vs-integration", .help = "register it with each Visual Studio"), &vs_root_option,
         OPTION("cache", .help = "get components from the cache's remote, and keep them there"),
         CACHE_COMMON, &ignore_errors_option,
         OPTION("dry-run", .help = "list the archives and install nothing"),

@@ -6,7 +6,6 @@
 #include "cudaenv/home.h"
 #include "cudaenv/text.h"
 
-#include <locale.h>
 #include <stdio.h>
 
 enum {
@@ -56,8 +55,10 @@ static int report_failure(struct call *call, struct ce_error *err)
     if (err->kind == CE_USAGE && !*err->hint)
         ce_error_set_hint(err, "run 'cudaenv %s%s--help'", name ? name : "", name ? " " : "");
     /* An empty script would succeed, and the build go on with some other nvcc. */
-    if (call->command && call->command->evaluated && !ce_os_stdout_is_terminal())
-        call_print(call, "false");
+    const char *failing =
+        call->command && call->command->failing_script ? call->command->failing_script(call) : NULL;
+    if (failing && !ce_os_stdout_is_terminal())
+        call_print(call, "%s", failing);
     fflush(stdout);
     console_error(err);
     if (!call->result)
@@ -70,14 +71,13 @@ static int report_failure(struct call *call, struct ce_error *err)
 
 int main(int argc, char **argv)
 {
-    /* libarchive reads names by the locale. Numbers and messages stay as in C. */
-    setlocale(LC_CTYPE, "");
+    argv = ce_os_start(argv);
     ce_os_catch_interrupts();
 
     struct ce_arena arena = {0};
     struct call call = {.arena = &arena};
     struct ce_error err;
-    bool ok = call_parse(&call, argc, argv, &err) && dispatch(&call, &err);
+    bool ok = call_parse(&call, argv + (argc > 0), &err) && dispatch(&call, &err);
     int status = ok ? call.status : report_failure(&call, &err);
     ce_cache_close(call.cache);
     if (call.json && call.result)

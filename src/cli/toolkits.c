@@ -2,6 +2,7 @@
 
 #include "cudaenv/os.h"
 #include "cudaenv/text.h"
+#include "cudaenv/variables.h"
 
 const struct option platform_option = {
     "platform", "NAME", "for another system, such as linux-sbsa or windows-x86_64", 0};
@@ -16,22 +17,28 @@ bool call_platform(const struct call *call, const struct ce_platform **platform,
     return ce_platform_find(call_value(call, "platform"), platform, err);
 }
 
-bool call_toolkit(const struct call *call, struct ce_toolkit *toolkit, struct ce_error *err)
+bool call_toolkit_for(const struct call *call, const struct ce_platform *platform,
+                      struct ce_toolkit *toolkit, struct ce_error *err)
 {
     struct ce_strings environment = ce_os_environment(call->arena);
-    const struct ce_platform *platform;
     struct ce_choice choice;
-    return call_platform(call, &platform, err) &&
-           ce_choose(&call->context, call_first_argument(call), &environment, &choice, err) &&
+    return ce_choose(&call->context, call_first_argument(call), &environment, &choice, err) &&
            ce_choice_open(&call->context, &choice, platform, toolkit, err);
+}
+
+bool call_toolkit(const struct call *call, struct ce_toolkit *toolkit, struct ce_error *err)
+{
+    const struct ce_platform *platform;
+    return call_platform(call, &platform, err) && call_toolkit_for(call, platform, toolkit, err);
 }
 
 bool call_activate(const struct call *call, const struct ce_toolkit *toolkit,
                    const struct ce_strings *environment, struct ce_activation *activation,
                    struct ce_error *err)
 {
-    if (!ce_activate(&call->context, toolkit, call->arguments.count > 0, environment, activation,
-                     err))
+    bool named = call->arguments.count || ce_variables_get(environment, "CUDAENV_VERSION");
+    if (!ce_activate(&call->context, toolkit, named ? CE_NAMED : CE_FOLLOWING, environment,
+                     activation, err))
         return false;
     if (activation->compiler.problem)
         ce_say(&call->context, CE_NOTICE, "%s; %s", activation->compiler.problem,

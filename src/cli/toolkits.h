@@ -11,11 +11,17 @@
 extern const struct option platform_option;
 extern const struct option source_option;
 extern const struct option require_gpu_option;
+extern const struct option vs_root_option;
 
 bool call_platform(const struct call *call, const struct ce_platform **platform,
                    struct ce_error *err);
 /* The toolkit that the command's argument, or the usual chain of defaults, names. */
 bool call_toolkit(const struct call *call, struct ce_toolkit *toolkit, struct ce_error *err);
+bool call_toolkit_for(const struct call *call, const struct ce_platform *platform,
+                      struct ce_toolkit *toolkit, struct ce_error *err);
+/* With each Visual Studio that --vs-root names, or else with all. */
+bool call_register(struct call *call, const struct ce_toolkit *toolkit, size_t *files,
+                   struct ce_error *err);
 /* Activates that toolkit in `environment`, and gives notice of a host compiler that it refuses. */
 bool call_activate(const struct call *call, const struct ce_toolkit *toolkit,
                    const struct ce_strings *environment, struct ce_activation *activation,

@@ -1,6 +1,7 @@
 #include "toolkits.h"
 
 #include "cudaenv/install.h"
+#include "cudaenv/visual_studio.h"
 
 static bool run(struct call *call, struct ce_error *err)
 {
@@ -10,6 +11,11 @@ static bool run(struct call *call, struct ce_error *err)
         !ce_version_parse(call_first_argument(call), &wanted, err) ||
         !ce_uninstall(&call->context, platform, wanted, &removed, err))
         return false;
+    size_t files;
+    if (platform->windows &&
+        !ce_studios_unregister(&call->context, &(struct ce_strings){0}, removed, &files, err))
+        ce_say(&call->context, CE_NOTICE, "it is still registered with Visual Studio: %s; %s",
+               err->message, err->hint);
     ce_say(&call->context, CE_STATUS,
            "Removed CUDA %s. Its components stay for a quick reinstall until 'cudaenv gc'.",
            ce_version_show(removed).text);

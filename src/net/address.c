@@ -45,8 +45,9 @@ const char *ce_address_join(struct ce_arena *arena, const char *folder, const ch
     if (!ce_address_is_remote(folder))
         return ce_path_clean(arena, ce_path_join(arena, folder, relative));
     struct ce_url url = ce_url_split(arena, folder);
-    const char *path =
-        ce_format(arena, "/%s/%s", url.path, ce_percent_encode(arena, relative, "/"));
+    const char *inner = ce_path_join(arena, url.path + strspn(url.path, "/"),
+                                     ce_percent_encode(arena, relative, "/"));
+    const char *path = ce_path_join(arena, "/", inner);
     return ce_format(arena, "%s%s%s%s%s", url.scheme, url.authority, ce_path_clean(arena, path),
                      ce_ends_with(relative, "/") ? "/" : "", url.query);
 }

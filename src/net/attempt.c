@@ -15,6 +15,11 @@ static void set_connection_options(CURL *curl, const char *url)
     ce_curl.easy_setopt(curl, CURLOPT_BUFFERSIZE, 512L * 1024);
     ce_curl.easy_setopt(curl, CURLOPT_UPLOAD_BUFFERSIZE, 512L * 1024);
     ce_curl.easy_setopt(curl, CURLOPT_PROTOCOLS, (long)(CURLPROTO_HTTP | CURLPROTO_HTTPS));
+    /* Windows' own store. A revocation list that cannot be reached is no reason to fail. */
+    if (ce_os_traits.windows_names)
+        ce_curl.easy_setopt(curl, CURLOPT_SSL_OPTIONS,
+                            (long)(CURLSSLOPT_REVOKE_BEST_EFFORT |
+                                   (ce_os_variable("SSL_CERT_FILE") ? 0 : CURLSSLOPT_NATIVE_CA)));
     /* The curl program reads these two; the library does not. */
     if (ce_os_variable("SSL_CERT_FILE"))
         ce_curl.easy_setopt(curl, CURLOPT_CAINFO, ce_os_variable("SSL_CERT_FILE"));

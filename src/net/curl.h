@@ -13,8 +13,8 @@
 #define CE_CURL_FUNCTIONS(X)                                                                       \
     X(global_init)                                                                                 \
     X(getdate)                                                                                     \
-    X(easy_init) X(easy_reset) X(easy_setopt) X(easy_perform) X(easy_getinfo) X(easy_strerror)     \
-        X(easy_cleanup)
+    X(easy_init)                                                                                   \
+    X(easy_reset) X(easy_setopt) X(easy_perform) X(easy_getinfo) X(easy_strerror) X(easy_cleanup)
 
 struct ce_curl {
 #define CE_CURL_MEMBER(name) __typeof__ (&curl_##name)(name);

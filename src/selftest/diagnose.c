@@ -32,6 +32,12 @@ static const struct {
     {", not found (try using -rpath",
      {"a library of the toolkit needs another that is not installed",
       "'cudaenv selftest --verbose' names it, and 'cudaenv install --with' adds it"}},
+    {"unsupported Microsoft Visual Studio version",
+     {"nvcc refuses this MSVC",
+      "add an older toolset in the Visual Studio Installer, or use a newer CUDA"}},
+    {"STL1002",
+     {"MSVC's standard library refuses this CUDA",
+      "add an older toolset in the Visual Studio Installer, or use a newer CUDA"}},
     {"cc1plus", {"the host gcc has no C++ compiler", "install the g++ of the same version"}},
     {"No space left on device", {"the temporary folder is full", "free some space, or set TMPDIR"}},
 };

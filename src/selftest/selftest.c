@@ -86,6 +86,9 @@ static bool take_step(const struct ce_trial *trial, const struct ce_strings *arg
                   &status, err);
     if (!ran)
         ce_buf_format(&output, "\n%s\n", err->message);
+    else if (status < 0)
+        ce_buf_format(&output, "\n%s ended with the exception %X\n",
+                      ce_path_name(arguments->items[0]), (unsigned)status);
     else if (status > 128)
         ce_buf_format(&output, "\n%s died of signal %d\n", ce_path_name(arguments->items[0]),
                       status - 128);
@@ -94,6 +97,12 @@ static bool take_step(const struct ce_trial *trial, const struct ce_strings *arg
     ce_say(trial->context, CE_DETAIL, "%s\n%s", ce_join(trial->context->arena, arguments, " "),
            step->log);
     return ran || err->kind != CE_INTERRUPTED;
+}
+
+static const char *executable_of(const struct ce_trial *trial, const struct program *program)
+{
+    return ce_format(trial->context->arena, "%s/%s%s", trial->folder, program->name,
+                     trial->toolkit->contents.platform->windows ? ".exe" : "");
 }
 
 static bool is_installed(const struct ce_trial *trial, const struct program *program)
@@ -119,7 +128,7 @@ static bool build(void *user, size_t index, unsigned worker, struct ce_error *er
         " ");
     CE_PUSH(arena, &arguments, trial->nvcc);
     CE_PUSH(arena, &arguments, "-o");
-    CE_PUSH(arena, &arguments, ce_path_join(arena, trial->folder, program->name));
+    CE_PUSH(arena, &arguments, executable_of(trial, program));
     if (program->ptx_only)
         CE_PUSH(arena, &arguments, trial->ptx_only);
     else
@@ -209,7 +218,7 @@ static bool run_program(struct ce_trial *trial, const struct program *program,
 
     struct ce_strings arguments = {0}, checks = ce_words(arena, program->checks, " ");
     struct step run = {.log = ""};
-    CE_PUSH(arena, &arguments, ce_path_join(arena, trial->folder, program->name));
+    CE_PUSH(arena, &arguments, executable_of(trial, program));
     if (!common.reason && !take_step(trial, &arguments, RUN_TIMEOUT, &run, err))
         return false;
     CE_EACH (check, &checks) {
@@ -233,7 +242,7 @@ static bool prepare(struct ce_trial *trial, struct ce_error *err)
     struct ce_strings ours = ce_os_environment(arena);
     struct ce_activation activation;
     const char *temporary, *folder;
-    if (!ce_activate(trial->context, trial->toolkit, false, &ours, &activation, err) ||
+    if (!ce_activate(trial->context, trial->toolkit, CE_FOLLOWING, &ours, &activation, err) ||
         !ce_check_nvcc_can_run(trial->toolkit, err) ||
         !ce_absolute_path(arena, ce_os_temporary_folder(), &temporary, err) ||
         !ce_os_make_unique_folder(arena, ce_path_join(arena, temporary, "cudaenv-selftest-"),
@@ -244,7 +253,9 @@ static bool prepare(struct ce_trial *trial, struct ce_error *err)
     /* A cached result would pass the JIT check without a JIT. */
     ce_variables_set(arena, &trial->environment, "CUDA_CACHE_DISABLE", "1");
     ce_variables_set(arena, &trial->environment, "LC_ALL", "C");
-    ce_variables_set(arena, &trial->environment, "TMPDIR", folder);
+    ce_variables_set(arena, &trial->environment,
+                     trial->toolkit->contents.platform->windows ? "TEMP" : "TMPDIR",
+                     ce_os_native_path(arena, folder));
     trial->nvcc = ce_variables_get(&trial->environment, "CUDACXX");
     trial->report->compiler = activation.compiler;
     trial->report->gpus = ce_gpus_probe(arena);

@@ -76,7 +76,7 @@ static bool place_file(const struct assembly *assembly, const struct ce_listed *
 {
     const char *path = in_stage(assembly, file->path);
     if (file->target)
-        return ce_os_symlink(file->target, path, err);
+        return ce_os_symlink(file->target, path, false, err);
     if (!*file->store_key)
         return true;
     const char *stored = ce_format(assembly->arena, "%s/" CE_STORE_FILES "/%s",
@@ -120,9 +120,10 @@ static bool carry_over(void *user, const char *path, const char *relative,
     ce_say(assembly->context, CE_DETAIL, "Keeping %s, which is not from cudaenv", path);
     if (!ce_make_parents(staged, err))
         return false;
-    bool ok = stat->type == CE_SYMLINK ? ce_os_read_link(assembly->arena, path, &target, err) &&
-                                             ce_os_symlink(target, staged, err)
-                                       : ce_link_or_copy(path, staged, err);
+    bool ok = stat->type == CE_SYMLINK
+                  ? ce_os_read_link(assembly->arena, path, &target, err) &&
+                        ce_os_symlink(target, staged, ce_type_of(path) == CE_FOLDER, err)
+                  : ce_link_or_copy(path, staged, err);
     return ok || err->kind == CE_EXISTS;
 }
 

@@ -18,11 +18,11 @@ void ce_edits_apply(struct ce_arena *arena, const struct ce_edits *edits,
         ce_variables_set(arena, environment, edit->name, value);
         ce_buf_format(&state, " %s,%s,%s", edit->name,
                       ce_percent_encode(arena, edit->separator, ":"),
-                      ce_percent_encode(arena, edit->value, "/:"));
+                      ce_percent_encode(arena, edit->value, "/:\\"));
         /* Of a list, only the fact that it was set is needed. */
         if (before)
             ce_buf_format(&state, ",%s",
-                          *edit->separator ? "" : ce_percent_encode(arena, before, "/:"));
+                          *edit->separator ? "" : ce_percent_encode(arena, before, "/:\\"));
     }
     ce_variables_set(arena, environment, CE_STATE_VARIABLE, ce_buf_finish(&state, arena));
 }

@@ -1,5 +1,6 @@
 #include "cudaenv/environment.h"
 
+#include "cudaenv/files.h"
 #include "cudaenv/layout.h"
 #include "cudaenv/os.h"
 #include "cudaenv/path.h"
@@ -24,7 +25,8 @@ bool ce_active_release(const struct ce_context *context, const struct ce_strings
     struct ce_edits edits = ce_edits_in(context->arena, environment);
     CE_EACH (each, &edits)
         if (ce_equal(each->name, "CUDA_PATH"))
-            return ce_release_parse(ce_path_name(each->value), release);
+            return ce_release_parse(ce_path_name(ce_os_plain_path(context->arena, each->value)),
+                                    release);
     return false;
 }
 
@@ -34,10 +36,39 @@ static void edit(struct builder *builder, const char *name, const char *separato
     CE_PUSH(builder->arena, &builder->edits, (struct ce_edit){name, separator, value, NULL});
 }
 
+static void set_path(struct builder *builder, const char *name, const char *path)
+{
+    edit(builder, name, "", ce_os_native_path(builder->arena, path));
+}
+
+static const char *in_root(const struct builder *builder, const char *path)
+{
+    return ce_path_join(builder->arena, builder->root, path);
+}
+
 static void prepend_folder(struct builder *builder, const char *name, const char *folder)
 {
     edit(builder, name, ce_copy_bytes(builder->arena, &ce_os_list_separator, 1),
-         ce_path_join(builder->arena, builder->root, folder));
+         ce_os_native_path(builder->arena, in_root(builder, folder)));
+}
+
+static void add_linux_paths(struct builder *builder)
+{
+    set_path(builder, "CUDACXX", in_root(builder, "bin/nvcc"));
+    prepend_folder(builder, "LD_LIBRARY_PATH", "lib64");
+    prepend_folder(builder, "PKG_CONFIG_PATH", CE_PKG_CONFIG_FOLDER);
+    /* CMake cuts nvcc's library folders at a space, and the linker then finds no runtime. */
+    if (strchr(builder->root, ' '))
+        prepend_folder(builder, "LIBRARY_PATH", "lib64");
+}
+
+static void add_windows_paths(struct builder *builder)
+{
+    set_path(builder, "CUDACXX", in_root(builder, "bin/nvcc.exe"));
+    if (ce_type_of(in_root(builder, "bin/x64")) == CE_FOLDER)
+        prepend_folder(builder, "PATH", "bin/x64");
+    if (ce_type_of(in_root(builder, "NvToolsExt")) == CE_FOLDER)
+        set_path(builder, "NVTOOLSEXT_PATH", in_root(builder, "NvToolsExt"));
 }
 
 static const char *versioned_name(struct ce_arena *arena, struct ce_version release)
@@ -57,7 +88,7 @@ static bool name_all_toolkits(const struct ce_context *context, struct builder *
     for (size_t i = releases.count; i--;) {
         const char *name = versioned_name(context->arena, releases.items[i]);
         if (!ce_strings_has(&named, name))
-            edit(builder, name, "", ce_toolkit_root(context, active->platform, releases.items[i]));
+            set_path(builder, name, ce_toolkit_root(context, active->platform, releases.items[i]));
         CE_PUSH(context->arena, &named, name);
     }
     edit(builder, "CUDA_PATH_VX_Y", "", versioned_name(context->arena, active->release));
@@ -69,16 +100,19 @@ static void export_compiler(struct builder *builder, const struct ce_host_compil
 {
     if (!compiler->path || compiler->is_default)
         return;
-    edit(builder, "CUDAHOSTCXX", "", compiler->path);
+    set_path(builder, "CUDAHOSTCXX", compiler->path);
+    /* nvcc runs vcvars, which would take the newest toolset's headers. */
+    if (compiler->toolset)
+        edit(builder, "VCToolsVersion", "", compiler->toolset);
     const char *quote = strchr(compiler->path, ' ') ? "\"" : "";
     if (!compiler->in_flags)
         edit(builder, "NVCC_PREPEND_FLAGS", " ",
              ce_format(builder->arena, "-ccbin %s%s%s", quote, compiler->path, quote));
 }
 
-bool ce_activate(const struct ce_context *context, const struct ce_toolkit *toolkit, bool named,
-                 const struct ce_strings *environment, struct ce_activation *activation,
-                 struct ce_error *err)
+bool ce_activate(const struct ce_context *context, const struct ce_toolkit *toolkit,
+                 enum ce_manner manner, const struct ce_strings *environment,
+                 struct ce_activation *activation, struct ce_error *err)
 {
     struct ce_arena *arena = context->arena;
     struct builder builder = {.arena = arena, .root = toolkit->root};
@@ -91,22 +125,18 @@ bool ce_activate(const struct ce_context *context, const struct ce_toolkit *tool
     }
     activation->environment = ce_variables_copy(arena, environment);
     ce_deactivate(arena, &activation->environment);
-    activation->compiler = ce_host_compiler_choose(context, toolkit, &activation->environment);
-
-    edit(&builder, "CUDA_PATH", "", toolkit->root);
-    edit(&builder, "CUDA_HOME", "", toolkit->root);
-    edit(&builder, "CUDAToolkit_ROOT", "", toolkit->root);
-    edit(&builder, "CUDACXX", "", ce_path_join(arena, toolkit->root, "bin/nvcc"));
+    activation->compiler =
+        manner == CE_LASTING ? (struct ce_host_compiler){0}
+                             : ce_host_compiler_choose(context, toolkit, &activation->environment);
+    set_path(&builder, "CUDA_PATH", toolkit->root);
+    set_path(&builder, "CUDA_HOME", toolkit->root);
+    set_path(&builder, "CUDAToolkit_ROOT", toolkit->root);
+    (toolkit->contents.platform->windows ? add_windows_paths : add_linux_paths)(&builder);
     prepend_folder(&builder, "PATH", "bin");
-    prepend_folder(&builder, "LD_LIBRARY_PATH", "lib64");
-    prepend_folder(&builder, "PKG_CONFIG_PATH", CE_PKG_CONFIG_FOLDER);
-    /* CMake cuts nvcc's library folders at a space, and the linker then finds no runtime. */
-    if (strchr(toolkit->root, ' '))
-        prepend_folder(&builder, "LIBRARY_PATH", "lib64");
     if (!name_all_toolkits(context, &builder, &toolkit->contents, err))
         return false;
     export_compiler(&builder, &activation->compiler);
-    if (named)
+    if (manner == CE_NAMED)
         edit(&builder, "CUDAENV_VERSION", "",
              ce_copy(arena, ce_version_show(toolkit->contents.release).text));
     ce_edits_apply(arena, &builder.edits, &activation->environment);
@@ -116,7 +146,7 @@ bool ce_activate(const struct ce_context *context, const struct ce_toolkit *tool
 bool ce_check_nvcc_can_run(const struct ce_toolkit *toolkit, struct ce_error *err)
 {
     const char *special = strpbrk(toolkit->root, "$`\"");
-    if (!special)
+    if (!special || toolkit->contents.platform->windows)
         return true;
     ce_error_set(err, CE_FAILED,
                  "nvcc cannot work from %s, since it would pass the '%c' to a shell", toolkit->root,

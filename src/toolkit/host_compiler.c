@@ -4,6 +4,7 @@
 #include "cudaenv/path.h"
 #include "cudaenv/text.h"
 #include "cudaenv/variables.h"
+#include "windows/msvc.h"
 
 #include <limits.h>
 #include <stdlib.h>
@@ -87,13 +88,13 @@ bool ce_build_compiler_name(const struct ce_context *context, const char **name,
     static const char *const variables[] = {"CUDAHOSTCXX", "CC", "CXX"};
     struct search search = {.arena = context->arena,
                             .environment = ce_os_environment(context->arena)};
-    const char *command = "c++";
+    const char *command = ce_platform_native()->windows ? "cl" : "c++";
     ce_variables_set(context->arena, &search.environment, "LC_ALL", "C");
     for (size_t i = 0; i < CE_COUNT(variables); i++)
         command = ce_os_variable(variables[i]) ? ce_os_variable(variables[i]) : command;
     /* It may have a launcher such as ccache before it, and flags after it. */
     struct ce_strings words =
-        ce_words(context->arena, command, ce_os_is_executable(command) ? "" : " \t");
+        ce_words(context->arena, command, ce_os_executable(context->arena, command) ? "" : " \t");
     CE_EACH (word, &words) {
         const char *path = ce_find_program(context->arena, &search.environment, *word);
         struct compiler compiler = path ? identify(&search, path) : (struct compiler){0};
@@ -101,6 +102,12 @@ bool ce_build_compiler_name(const struct ce_context *context, const char **name,
             *name = ce_replace(context->arena, compiler.name, " ", "-");
             return true;
         }
+    }
+    const char *msvc =
+        ce_platform_native()->windows ? ce_msvc_name(context->arena, &search.environment) : NULL;
+    if (msvc) {
+        *name = ce_replace(context->arena, msvc, " ", "-");
+        return true;
     }
     ce_error_set(err, CE_FAILED, "'%s' is no compiler that tells its version", command);
     return ce_hint(err, "set CXX to the compiler that the build uses");
@@ -146,7 +153,12 @@ static struct ce_host_compiler conclude(struct search *search, const struct comp
 static const char *compiler_in_flags(struct search *search, const char *variable)
 {
     const char *flags = ce_variables_get(&search->environment, variable);
-    struct ce_strings words = ce_words(search->arena, flags ? flags : "", " \t=");
+    struct ce_strings parts = ce_split(search->arena, flags ? flags : "", '"'), words = {0};
+    for (size_t i = 0; i < parts.count; i++) {
+        struct ce_strings more = ce_words(search->arena, parts.items[i], i % 2 ? "" : " \t=");
+        CE_EACH (word, &more)
+            CE_PUSH(search->arena, &words, *word);
+    }
     for (size_t i = 0; i + 1 < words.count; i++)
         if (ce_equal(words.items[i], "-ccbin") || ce_equal(words.items[i], "--compiler-bindir"))
             return words.items[i + 1];
@@ -156,6 +168,8 @@ static const char *compiler_in_flags(struct search *search, const char *variable
 static struct ce_host_compiler take_users(struct search *search, const char *name,
                                           const char *origin)
 {
+    if (search->toolkit->contents.platform->windows)
+        return ce_msvc_choose(search->arena, search->toolkit, &search->environment, name, origin);
     if (ce_type_of(name) == CE_FOLDER)
         name = ce_path_join(search->arena, name, "g++");
     const char *path = ce_find_program(search->arena, &search->environment, name);
@@ -255,5 +269,7 @@ struct ce_host_compiler ce_host_compiler_choose(const struct ce_context *context
         if (name && *name)
             return take_users(&search, name, variables[i]);
     }
-    return choose_freely(&search);
+    return toolkit->contents.platform->windows
+               ? ce_msvc_choose(context->arena, toolkit, environment, NULL, NULL)
+               : choose_freely(&search);
 }

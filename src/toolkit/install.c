@@ -208,8 +208,9 @@ bool ce_install_plan(const struct ce_context *context, const struct ce_request *
 bool ce_install(const struct ce_context *context, const struct ce_request *request,
                 struct ce_installation *result, struct ce_error *err)
 {
-    if (!request->platform->target) {
-        ce_error_set(err, CE_USAGE, "toolkits for %s can be planned but not installed",
+    if (!request->platform->target ||
+        (ce_platform_native()->windows && !request->platform->windows)) {
+        ce_error_set(err, CE_USAGE, "toolkits for %s can be planned but not installed here",
                      request->platform->name);
         return ce_hint(err, "add --dry-run to list the archives");
     }

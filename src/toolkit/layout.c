@@ -19,6 +19,16 @@ const char *ce_layout_licence(struct ce_arena *arena, const char *component, con
     return ce_format(arena, CE_LICENCE_FOLDER "/%s/%s", component, name);
 }
 
+/* Older archives have import libraries and DLLs directly in lib, where nothing looks for them. */
+static const char *place_on_windows(struct ce_arena *arena, const char *path)
+{
+    const char *name = ce_after(path, "lib/");
+    if (name && !strchr(name, '/'))
+        return ce_path_join(arena, ce_ends_with(name, ".dll") ? "bin" : "lib/x64", name);
+    return ce_path_inside(path, "visual_studio_integration") ? ce_path_join(arena, "extras", path)
+                                                             : path;
+}
+
 const char *ce_layout_place(struct ce_arena *arena, const struct ce_platform *platform,
                             const char *component, const char *path)
 {
@@ -30,6 +40,8 @@ const char *ce_layout_place(struct ce_arena *arena, const struct ce_platform *pl
             return ce_path_inside(path, applications[i].folder)
                        ? path
                        : ce_path_join(arena, applications[i].folder, path);
+    if (platform->windows)
+        return place_on_windows(arena, path);
     if ((rest = ce_path_inside(path, "lib64")))
         path = ce_path_join(arena, "lib", rest);
     if (ce_path_inside(path, "lib") || ce_path_inside(path, "include"))
@@ -79,6 +91,8 @@ static void link_command(struct ce_arena *arena, struct ce_listing *files, const
 void ce_layout_add_links(struct ce_arena *arena, const struct ce_platform *platform,
                          struct ce_listing *files)
 {
+    if (platform->windows)
+        return;
     add_link(arena, files, "include", ce_path_join(arena, platform->target, "include"));
     add_link(arena, files, "lib64", ce_path_join(arena, platform->target, "lib"));
     add_link(arena, files, "lib", ce_path_join(arena, platform->target, "lib"));

@@ -102,7 +102,7 @@ static const char *problem_at(struct ce_arena *arena, const struct ce_listed *fi
                    : "wrong link";
     if (stat.type != CE_REGULAR || stat.size != file->size)
         return "changed";
-    if (file->executable && !(stat.mode & 0100))
+    if (file->executable && ce_os_traits.kept_modes & 0100 & ~stat.mode)
         return "not executable";
     if (check == CE_CHECK_STAMPS)
         return stat.modified / CE_SECOND == file->modified ? NULL : "changed";

@@ -8,7 +8,7 @@ static const struct ce_platform platforms[] = {
     {"linux-sbsa", "targets/sbsa-linux", false},
     {"linux-aarch64", NULL, false},
     {"linux-ppc64le", NULL, false},
-    {"windows-x86_64", NULL, true},
+    {"windows-x86_64", "", true},
     {"windows-arm64", NULL, true},
 };
 

@@ -75,16 +75,11 @@ static bool parse_record(struct ce_arena *arena, json_t *record, struct ce_toolk
 
 static bool read_record(struct ce_arena *arena, struct ce_toolkit *toolkit, struct ce_error *err)
 {
-    const char *text, *path = ce_path_join(arena, toolkit->root, RECORD);
+    const char *path = ce_path_join(arena, toolkit->root, RECORD);
     json_t *record = NULL;
-    bool ok = ce_read_text(arena, path, 4 * CE_MIB, &text, err) &&
-              ce_json_parse(text, strlen(text), path, &record, err);
-    if (ok && json_integer_value(json_object_get(record, "format")) > FORMAT) {
-        ce_error_set(err, CE_UNSUPPORTED, "%s was written by a later cudaenv", path);
-        ok = ce_hint(err, "update cudaenv");
-    }
-    ok = ok && (parse_record(arena, record, toolkit) ||
-                ce_fail(err, CE_INTEGRITY, "%s is damaged", path));
+    bool ok =
+        ce_json_read_record(path, FORMAT, &record, err) &&
+        (parse_record(arena, record, toolkit) || ce_fail(err, CE_INTEGRITY, "%s is damaged", path));
     json_decref(record);
     if (ok || (err->kind != CE_NOT_FOUND && err->kind != CE_INTEGRITY))
         return ok;

@@ -195,7 +195,7 @@ static bool place_member(struct reader *reader, struct archive_entry *entry, con
         return true;
     struct ce_listed *file = CE_NEW(&unpacker->arena, struct ce_listed, 1);
     file->path = path;
-    if (!ce_listing_accepts(path))
+    if (!ce_listing_accepts(path) || (unpacker->platform->windows && strchr(path, ':')))
         return refuse(unpacker, member, "has a name that a toolkit cannot hold", err);
     if (is_link)
         ok = list_symlink(reader, member, archive_entry_symlink(entry), file, err);

@@ -47,6 +47,23 @@ def test_only_what_changed_is_rebuilt(cache, generator):
         assert build(cache) == ([], "12")
 
 
+def test_an_output_that_the_entry_lacks_is_not_taken_for_fresh(cache):
+    files = {"Makefile": "build/%: src/%\n\tcp $< $@\n", "src/b": "old", "build/a": ""}
+    trees.write(cache.cudaenv.cwd, files)
+    cache.save("k", "--inputs", "src")
+    cache.cudaenv.shell("printf new >src/b; make build/b; printf old >src/b")
+    cache.restore("k", "--inputs", "src")
+    assert cache.cudaenv.shell("make -s build/b; cat build/b") == "old"
+
+
+def test_another_folder_and_an_outdated_key_are_pointed_out(cache, tmp_path):
+    trees.write(cache.cudaenv.cwd, {"src/a": "1"})
+    cache.save("k", "--inputs", "src", files={"a": ""})
+    trees.write(tmp_path / "other", {"src/a": "2"})
+    said = cache(*"run --key k --path build --inputs src -- false".split(), cwd=tmp_path / "other")
+    assert f"saved in {cache.cudaenv.cwd}" in said.stderr and "inputs have changed" in said.stderr
+
+
 def test_an_entry_without_inputs_makes_every_source_new(cache):
     trees.write(cache.cudaenv.cwd, {"src/a.c": "x"})
     os.utime(cache.cudaenv.cwd / "src/a.c", (1000, 1000))

@@ -71,6 +71,14 @@ def test_entries_merge_and_clean_keeps_to_the_paths(cache):
     assert trees.names(cache.cudaenv.cwd) == ["build/lib/122.so", "source.c"]
 
 
+def test_clean_spares_the_repository(cache):
+    trees.write(cache.cudaenv.cwd, {"a": "1"})
+    cache("save", "--key", "k", "--path", ".")
+    trees.write(cache.cudaenv.cwd, {".git/HEAD": "", "extra": ""})
+    cache("restore", "--key", "k", "--clean")
+    assert trees.names(cache.cudaenv.cwd) == [".git/HEAD", "a"]
+
+
 def test_a_folder_gives_way_to_a_file_only_with_clean(cache):
     wanted = cache.saved("k", {"x": "file"})
     trees.remove(cache.build)

@@ -119,11 +119,12 @@ def test_the_local_store_keeps_what_passed(machine):
     assert small.fresh("k") == wanted and small.keys("--remote=local") == []
 
 
-def test_run_shares_what_only_the_local_store_had(machine):
+def test_only_the_remote_says_which_keys_there_are(machine):
     cache = machine()
-    wanted = cache.saved("k", {"a": "1"}, CUDAENV_CACHE_REMOTE=None)
-    cache("run", "--key", "k", "--path", "build", "--", "false")
-    assert machine().fresh("k") == wanted
+    cache.saved("another project's", {"a": "1"}, CUDAENV_CACHE_REMOTE=None)
+    cache.saved("removed", {"a": "2"})
+    machine()("rm", "removed")
+    assert cache.fresh("another project's") is cache.fresh("removed", "--restore-key", "a") is None
 
 
 @SHARED_PACKS

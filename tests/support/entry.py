@@ -33,7 +33,7 @@ def uncompressed_zstd(data):
 def plant(store, key, nodes, paths=("./build",), count=None, body_size=None, version=1):
     fields = text(key) + number(0) * 4
     header = sealed(b"cudaenvE" + number(version) + number(len(fields)) + fields)
-    body = number(len(paths)) + b"".join(map(text, paths)) + number(0) + number(0)
+    body = text("") + number(len(paths)) + b"".join(map(text, paths)) + number(0) + number(0)
     body += number(count or len(nodes)) + b"".join(nodes) + number(0)
     data = header + number(0) + number(body_size or len(body)) + uncompressed_zstd(body)
     path = store / "entries" / f"k-{key}__{hashlib.sha256(key.encode()).hexdigest()[:32]}"

@@ -5,6 +5,7 @@ import io
 import json
 import random
 import tarfile
+import zipfile
 
 HOST_CONFIG = """
 #if __GNUC__ > 12
@@ -95,18 +96,27 @@ def archive(top, files):
     return packed.getvalue()
 
 
-def publish(folder, release="12.2.2", platform="linux-x86_64", **changes):
+def zip_archive(top, files):
+    packed = io.BytesIO()
+    with zipfile.ZipFile(packed, "w", zipfile.ZIP_DEFLATED) as zipped:
+        for name, content in files.items():
+            zipped.writestr(f"{top}/{name}", content)
+    return packed.getvalue()
+
+
+def publish(folder, release="12.2.2", platform="linux-x86_64", components=COMPONENTS, **changes):
     """Writes a release into a mirror and returns its manifest's path. A change of None drops a
     component, and one of bytes is the archive itself."""
     redist = folder / "cuda/redist"
     manifest = {"release_date": "2023-01-01", "release_label": release}
-    for name, files in (COMPONENTS | changes).items():
+    pack, ending = (zip_archive, "zip") if "windows" in platform else (archive, "tar.xz")
+    for name, files in (components | changes).items():
         if files is None:
             continue
         top = f"{name}-{platform}-archive"
-        data = files if isinstance(files, bytes) else archive(top, files)
+        data = files if isinstance(files, bytes) else pack(top, files)
         digest = hashlib.sha256(data).hexdigest()
-        relative = f"{name}/{platform}/{top}-{digest[:8]}.tar.xz"
+        relative = f"{name}/{platform}/{top}-{digest[:8]}.{ending}"
         (redist / relative).parent.mkdir(parents=True, exist_ok=True)
         (redist / relative).write_bytes(data)
         file = {"relative_path": relative, "sha256": digest, "size": str(len(data))}

@@ -23,6 +23,8 @@ static void explain(const struct ce_bucket *bucket, const struct ce_http_reply *
         ce_error_set_hint(
             err, "%s CUDAENV_CACHE_TOKEN, or CUDAENV_CACHE_USER and CUDAENV_CACHE_PASSWORD",
             bucket->credentials ? "check the rights and values of" : "set");
+    else if (reply->status == 413)
+        ce_error_set_hint(err, "check the address; the server must take bodies of 64 MiB");
     else if (reply->status == 405 || reply->status == 501)
         ce_error_set_hint(err, "the server must allow PUT and DELETE; --read-only needs neither");
 }

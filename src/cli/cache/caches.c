@@ -60,6 +60,10 @@ static bool read_paths(const struct call *call, struct ce_cache_paths *where, bo
     *where = (struct ce_cache_paths){.paths = call_values(call, "path"),
                                      .inputs = call_values(call, "inputs"),
                                      .outside_links = call_has(call, "allow-outside-links")};
+    CE_EACH (text, &where->paths)
+        *text = ce_os_plain_path(call->arena, *text);
+    CE_EACH (text, &where->inputs)
+        *text = ce_os_plain_path(call->arena, *text);
     return where->paths.count || !required ||
            ce_fail(err, CE_USAGE, "%s needs --path", call->command->name);
 }

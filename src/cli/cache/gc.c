@@ -20,6 +20,9 @@ static bool run(struct call *call, struct ce_error *err)
     call_print(call, "Removed %zu entries and freed %s; %zu entries take %s", swept.entries_removed,
                ce_format_size(call->arena, swept.bytes_freed), swept.entries_kept,
                ce_format_size(call->arena, swept.bytes_kept));
+    if (ce_cache_is_remote(cache))
+        ce_say(&call->context, CE_STATUS,
+               "Young packs stay for saves that may be running: an hour, or CUDAENV_CACHE_GRACE");
     call_answer(
         call, json_pack("{sI sI sI sI}", "entries_removed", (json_int_t)swept.entries_removed,
                         "entries_kept", (json_int_t)swept.entries_kept, "bytes_freed",

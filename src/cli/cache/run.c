@@ -46,8 +46,11 @@ static bool run(struct call *call, struct ce_error *err)
               call_restore_request(call, key, &restoring, err) &&
               restore_or_take_turn(call, &restoring, &turn, &restored, err) &&
               call_publish_outcome(call, key, &restored, err) &&
-              (restored.exact ? !restored.local_only || call_save(call, &saving, err)
-                              : build(call, &saving, err));
+              (restored.exact || build(call, &saving, err));
+    if (ok && restored.exact && restored.inputs_changed)
+        ce_say(&call->context, CE_NOTICE,
+               "the key matched, so nothing was built, although inputs have changed; {hash:GLOB} "
+               "in the key would follow them");
     ce_lock_release(&turn);
     return ok;
 }
@@ -56,8 +59,7 @@ const struct command command_cache_run = {
     .name = "cache run",
     .usage = "--key KEY --path PATTERN... -- COMMAND...",
     .summary = "Restore; unless the hit was exact, run a command and save when it succeeds",
-    .examples =
-        "cudaenv cache run --key 'magma-{cuda}-{hash:src/**}' --path build -- ninja -C build",
+    .examples = "cudaenv cache run --key 'magma-{cuda}-{hash:src/**}' --path build -- ./build.sh",
     .options =
         CACHE_OPTIONS(&key_option, &path_option, &restore_key_option, &inputs_option, &clean_option,
                       &level_option, &outside_links_option, &ignore_errors_option),

@@ -4,6 +4,7 @@
 #include "cudaenv/text.h"
 
 #include <dlfcn.h>
+#include <locale.h>
 #include <sched.h>
 #include <stdlib.h>
 #include <sys/ioctl.h>
@@ -11,6 +12,37 @@
 #include <unistd.h>
 
 const char ce_os_list_separator = ':';
+
+char **ce_os_start(char **arguments)
+{
+    /* libarchive reads names by the locale. Numbers and messages stay as in C. */
+    setlocale(LC_CTYPE, "");
+    return arguments;
+}
+
+const char *ce_os_for_cmd(struct ce_arena *arena, const char *text)
+{
+    (void)arena;
+    return text;
+}
+
+bool ce_os_user_variables(struct ce_arena *arena, struct ce_strings *variables,
+                          struct ce_error *err)
+{
+    (void)arena, (void)variables;
+    return ce_os_set_user_variable(NULL, NULL, err);
+}
+
+bool ce_os_set_user_variable(const char *name, const char *value, struct ce_error *err)
+{
+    (void)name, (void)value;
+    ce_error_set(err, CE_USAGE, "only Windows keeps variables for a user");
+    return ce_hint(err, "put eval \"$(cudaenv env)\" into your shell's profile");
+}
+
+void ce_os_announce_user_variables(void)
+{
+}
 
 const char *ce_os_variable(const char *name)
 {

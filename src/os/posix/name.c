@@ -91,8 +91,9 @@ bool ce_os_hard_link(const char *from, const char *to, struct ce_error *err)
     return link(from, to) == 0 || ce_posix_fail(err, "link", to);
 }
 
-bool ce_os_symlink(const char *target, const char *path, struct ce_error *err)
+bool ce_os_symlink(const char *target, const char *path, bool to_folder, struct ce_error *err)
 {
+    (void)to_folder;
     return symlink(target, path) == 0 || ce_posix_fail(err, "link", path);
 }
 
@@ -130,15 +131,12 @@ bool ce_os_real_path(struct ce_arena *arena, const char *path, const char **real
     return true;
 }
 
-bool ce_os_is_executable(const char *path)
+const char *ce_os_executable(struct ce_arena *arena, const char *path)
 {
+    (void)arena;
     struct stat native;
-    return stat(path, &native) == 0 && S_ISREG(native.st_mode) && access(path, X_OK) == 0;
-}
-
-bool ce_os_is_absolute(const char *path)
-{
-    return path[0] == '/';
+    return stat(path, &native) == 0 && S_ISREG(native.st_mode) && access(path, X_OK) == 0 ? path
+                                                                                          : NULL;
 }
 
 bool ce_os_free_space(const char *path, uint64_t *bytes, struct ce_error *err)

@@ -30,8 +30,7 @@ void ce_posix_error(struct ce_error *err, const char *action, const char *path)
     int code = errno;
     ce_error_set(err, kind_of(code), "cannot %s %.1500s: %s", action, path, strerror(code));
     if (code == ENOSPC || code == EDQUOT)
-        ce_error_set_hint(err, "free some space ('cudaenv gc' may help), or set CUDAENV_HOME to a "
-                               "folder on a larger disk");
+        ce_error_set_hint(err, CE_DISK_FULL_HINT);
 }
 
 static int64_t nanoseconds_of(struct timespec time)

@@ -1,0 +1,60 @@
+# What Wine cannot show: NVIDIA's own zips and installers, nvcc.exe, MSVC and Windows itself.
+name: Windows
+on: [push, workflow_dispatch]
+permissions:
+  contents: read
+jobs:
+  real:
+    strategy:
+      fail-fast: false
+      matrix:
+        cuda: ["11.3.1", "11.8", "12.2", "12.9", "13.0"]
+    runs-on: windows-2022
+    steps:
+      - uses: actions/checkout@v4
+      - name: Build under MSYS2, download over TLS, build the selftest with MSVC, register
+        uses: ./action/setup
+        with:
+          cuda: ${{ matrix.cuda }}
+          profile: compiler
+          use-github-cache: false
+      - name: Every kernel builds
+        run: cudaenv selftest
+      - name: MSBuild finds the registered toolkit
+        run: |
+          $PSNativeCommandUseErrorActionPreference = $true
+          $minor = (cudaenv cache key '{cuda}') -replace '\.\d+$'
+          cmake -S tests/real/project -B registered -T "cuda=$minor,version=$env:VCToolsVersion"
+          cmake --build registered
+      - name: And an unregistered one by its root
+        run: |
+          $PSNativeCommandUseErrorActionPreference = $true
+          cudaenv vs uninstall
+          cmake -S tests/real/project -B by-root -T "cuda=$(cudaenv path),version=$env:VCToolsVersion"
+          cmake --build by-root
+      - name: PowerShell 5.1
+        shell: powershell
+        run: |
+          cudaenv env --unset | Invoke-Expression
+          cudaenv env | Invoke-Expression
+          nvcc docs/hello.cu -o hello.exe
+      - name: cmd.exe
+        shell: cmd
+        run: |
+          for /f "delims=" %%i in ('cudaenv env --shell cmd') do call %%i
+          nvcc docs/hello.cu -o hello.exe
+      - name: Git Bash, and real symbolic links through the cache
+        shell: bash
+        env:
+          MSYS: winsymlinks:nativestrict
+        run: |
+          eval "$(cudaenv env)"
+          nvcc docs/hello.cu -o hello.exe
+          mkdir -p tree/folder
+          echo content >tree/folder/file
+          ln -s folder tree/link
+          cudaenv cache save --key links --path tree
+          rm -r tree
+          cudaenv cache restore --key links
+          test -L tree/link
+          grep content tree/link/file

@@ -1,0 +1,187 @@
+/* Starting up, variables, standard folders, clocks, the console and loadable libraries. */
+#include "win32.h"
+
+#include "cudaenv/text.h"
+
+#include <fcntl.h>
+#include <io.h>
+#include <shellapi.h>
+#include <stdlib.h>
+#include <wchar.h>
+
+const char ce_os_list_separator = ';';
+
+static struct ce_arena lasting;
+static struct ce_strings variables;
+static UINT console_page; /* as we found it; 0 without a console */
+
+void ce_win_restore_console(void)
+{
+    if (console_page)
+        SetConsoleOutputCP(console_page);
+}
+
+char **ce_os_start(char **arguments)
+{
+    int count = 0;
+    wchar_t **wide = CommandLineToArgvW(GetCommandLineW(), &count),
+            *block = GetEnvironmentStringsW();
+    arguments = CE_NEW(&lasting, char *, (size_t)count + 1);
+    for (int i = 0; i < count; i++)
+        arguments[i] = ce_win_text(&lasting, wide[i]);
+    for (const wchar_t *variable = block; variable && *variable; variable += wcslen(variable) + 1)
+        CE_PUSH(&lasting, &variables, ce_win_text(&lasting, variable));
+    LocalFree(wide);
+    FreeEnvironmentStringsW(block);
+    _setmode(_fileno(stdout), _O_BINARY);
+    console_page = GetConsoleOutputCP();
+    /* Whoever reads a pipe from us decodes it by the console's code page, so that must stay. */
+    if (console_page && ce_os_stdout_is_terminal() && SetConsoleOutputCP(CP_UTF8))
+        atexit(ce_win_restore_console);
+    /* No library is ever loaded from the working directory. */
+    SetDllDirectoryW(L"");
+    return arguments;
+}
+
+const char *ce_os_for_cmd(struct ce_arena *arena, const char *text)
+{
+    /* GetOEMCP would give what our manifest asks for, not what cmd.exe has. */
+    DWORD page = console_page;
+    if (!page)
+        GetLocaleInfoW(LOCALE_SYSTEM_DEFAULT, LOCALE_IDEFAULTCODEPAGE | LOCALE_RETURN_NUMBER,
+                       (wchar_t *)&page, sizeof page / sizeof(wchar_t));
+    const wchar_t *wide = ce_win_wide(arena, text);
+    size_t room = 2 * strlen(text) + 1;
+    char *encoded = ce_alloc(arena, room, 1);
+    BOOL lossy = FALSE;
+    if (page == CP_UTF8)
+        return text;
+    return WideCharToMultiByte(page, WC_NO_BEST_FIT_CHARS, wide, -1, encoded, (int)room, NULL,
+                               &lossy) &&
+                   !lossy
+               ? encoded
+               : NULL;
+}
+
+const char *ce_os_variable(const char *name)
+{
+    size_t size = strlen(name);
+    CE_EACH (variable, &variables)
+        if (_strnicmp(*variable, name, size) == 0 && (*variable)[size] == '=')
+            return (*variable)[size + 1] ? *variable + size + 1 : NULL;
+    return NULL;
+}
+
+struct ce_strings ce_os_environment(struct ce_arena *arena)
+{
+    struct ce_strings copy = {0};
+    CE_EACH (variable, &variables)
+        CE_PUSH(arena, &copy, *variable);
+    return copy;
+}
+
+bool ce_os_current_folder(struct ce_arena *arena, const char **path, struct ce_error *err)
+{
+    DWORD size = GetCurrentDirectoryW(0, NULL);
+    wchar_t *wide = CE_NEW(arena, wchar_t, (size_t)size + 1);
+    if (!GetCurrentDirectoryW(size, wide))
+        return ce_win_fail(err, "find", "the current folder");
+    *path = ce_os_plain_path(arena, ce_win_plain(arena, wide));
+    return true;
+}
+
+static const char *folder_in(struct ce_arena *arena, const char *variable)
+{
+    return ce_os_variable(variable) ? ce_os_plain_path(arena, ce_os_variable(variable)) : NULL;
+}
+
+const char *ce_os_data_folder(struct ce_arena *arena)
+{
+    return folder_in(arena, "LOCALAPPDATA");
+}
+
+const char *ce_os_cache_folder(struct ce_arena *arena)
+{
+    (void)arena;
+    return NULL;
+}
+
+const char *ce_os_user_folder(struct ce_arena *arena)
+{
+    return folder_in(arena, "USERPROFILE");
+}
+
+const char *ce_os_temporary_folder(void)
+{
+    wchar_t folder[MAX_PATH + 2] = L".";
+    GetTempPathW(CE_COUNT(folder), folder);
+    return ce_win_plain(&lasting, folder);
+}
+
+const char *ce_os_platform(void)
+{
+    return "windows-x86_64";
+}
+
+unsigned ce_os_processors(void)
+{
+    return (unsigned)CE_MAX(GetActiveProcessorCount(ALL_PROCESSOR_GROUPS), 1);
+}
+
+int64_t ce_os_ticks(void)
+{
+    LARGE_INTEGER count, rate;
+    QueryPerformanceCounter(&count);
+    QueryPerformanceFrequency(&rate);
+    return count.QuadPart / rate.QuadPart * CE_SECOND +
+           count.QuadPart % rate.QuadPart * CE_SECOND / rate.QuadPart;
+}
+
+int64_t ce_os_now(void)
+{
+    FILETIME now;
+    GetSystemTimePreciseAsFileTime(&now);
+    return ce_win_nanoseconds((int64_t)now.dwHighDateTime << 32 | now.dwLowDateTime);
+}
+
+void ce_os_sleep(int64_t nanoseconds)
+{
+    Sleep((DWORD)(nanoseconds / 1000000 + 1));
+}
+
+unsigned ce_os_terminal_width(void)
+{
+    HANDLE console = GetStdHandle(STD_ERROR_HANDLE);
+    CONSOLE_SCREEN_BUFFER_INFO screen;
+    DWORD mode;
+    bool redraws = GetConsoleMode(console, &mode) &&
+                   SetConsoleMode(console, mode | ENABLE_VIRTUAL_TERMINAL_PROCESSING) &&
+                   GetConsoleScreenBufferInfo(console, &screen);
+    return redraws ? (unsigned)(screen.srWindow.Right - screen.srWindow.Left + 1) : 0;
+}
+
+bool ce_os_stdout_is_terminal(void)
+{
+    DWORD mode;
+    return GetConsoleMode(GetStdHandle(STD_OUTPUT_HANDLE), &mode);
+}
+
+bool ce_os_load(enum ce_library library, const struct ce_symbol *symbols, size_t count,
+                struct ce_error *err)
+{
+    const char *name = library == CE_LIBRARY_CURL ? "libcurl.dll" : "nvcuda.dll";
+    HMODULE module = LoadLibraryA(name);
+    /* MSYS2's name for it. */
+    if (!module && library == CE_LIBRARY_CURL)
+        module = LoadLibraryA("libcurl-4.dll");
+    if (!module)
+        return ce_fail(err, CE_NOT_FOUND, "there is no %s, or none of a library that it needs",
+                       name);
+    for (size_t i = 0; i < count; i++) {
+        FARPROC address = GetProcAddress(module, symbols[i].name);
+        if (!address)
+            return ce_fail(err, CE_FAILED, "%s lacks %s", name, symbols[i].name);
+        memcpy(symbols[i].pointer, &address, sizeof address);
+    }
+    return true;
+}

@@ -1,0 +1,145 @@
+/* Child processes and Ctrl-C. */
+#include "command_line.h"
+
+#include "cudaenv/text.h"
+
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <wchar.h>
+
+#define OUTPUT_LIMIT (4 * CE_MIB)
+
+static atomic_bool interrupted;
+
+static BOOL WINAPI on_control(DWORD event)
+{
+    interrupted = true;
+    return event == CTRL_C_EVENT || event == CTRL_BREAK_EVENT;
+}
+
+void ce_os_catch_interrupts(void)
+{
+    SetConsoleCtrlHandler(on_control, TRUE);
+}
+
+bool ce_os_keep_going(struct ce_error *err)
+{
+    return !interrupted || ce_fail(err, CE_INTERRUPTED, "interrupted");
+}
+
+void ce_os_finish_interrupt(void)
+{
+    if (interrupted)
+        exit((int)STATUS_CONTROL_C_EXIT);
+}
+
+static int by_name(const void *a, const void *b)
+{
+    return _stricmp(*(const char *const *)a, *(const char *const *)b);
+}
+
+static void *environment_block(struct ce_arena *arena, const struct ce_strings *environment)
+{
+    struct ce_strings sorted = {0};
+    struct ce_buf block = {0};
+    if (!environment)
+        return NULL;
+    CE_EACH (variable, environment)
+        CE_PUSH(arena, &sorted, *variable);
+    CE_SORT(&sorted, by_name);
+    CE_EACH (variable, &sorted) {
+        const wchar_t *wide = ce_win_wide(arena, *variable);
+        ce_buf_add_bytes(&block, wide, (wcslen(wide) + 1) * sizeof *wide);
+    }
+    ce_buf_add_bytes(&block, L"\0", 2 * sizeof(wchar_t));
+    return ce_buf_finish(&block, arena);
+}
+
+/* `pipe` gets the reading end of the child's output, where that is wanted. */
+static bool create(struct ce_arena *arena, const struct ce_process *process,
+                   const struct ce_command_line *command, HANDLE *pipe, PROCESS_INFORMATION *child)
+{
+    SECURITY_ATTRIBUTES inherited = {sizeof inherited, NULL, TRUE};
+    STARTUPINFOW start = {.cb = sizeof start,
+                          .dwFlags = STARTF_USESTDHANDLES,
+                          .hStdInput = GetStdHandle(STD_INPUT_HANDLE),
+                          .hStdOutput = GetStdHandle(process->stdout_to_stderr ? STD_ERROR_HANDLE
+                                                                               : STD_OUTPUT_HANDLE),
+                          .hStdError = GetStdHandle(STD_ERROR_HANDLE)};
+    if (process->output) {
+        if (!CreatePipe(pipe, &start.hStdOutput, &inherited, 1 << 16))
+            return false;
+        SetHandleInformation(*pipe, HANDLE_FLAG_INHERIT, 0);
+        start.hStdError = start.hStdOutput;
+        start.hStdInput =
+            CreateFileW(L"NUL", GENERIC_READ, CE_SHARE_ALL, &inherited, OPEN_EXISTING, 0, NULL);
+    } else {
+        ce_win_restore_console();
+    }
+    bool ok = CreateProcessW(command->program, command->line, NULL, NULL, TRUE,
+                             CREATE_UNICODE_ENVIRONMENT,
+                             environment_block(arena, process->environment), NULL, &start, child);
+    return process->output ? ce_win_close(start.hStdInput, ce_win_close(start.hStdOutput, ok)) : ok;
+}
+
+static void collect(HANDLE pipe, struct ce_buf *output)
+{
+    char block[4096];
+    DWORD size;
+    while (PeekNamedPipe(pipe, NULL, 0, NULL, &size, NULL) && size &&
+           ReadFile(pipe, block, sizeof block, &size, NULL))
+        if (output->size < OUTPUT_LIMIT)
+            ce_buf_add_bytes(output, block, size);
+}
+
+/* The end is that of the process, not of its pipe: MSVC leaves helpers running that hold it. Ctrl-C
+ * reaches the child from the console. */
+static bool supervise(const struct ce_process *process, HANDLE child, HANDLE pipe,
+                      struct ce_error *err)
+{
+    int64_t deadline = ce_os_ticks() + process->timeout_seconds * CE_SECOND;
+    for (bool running = true; running;) {
+        running = WaitForSingleObject(child, 10) == WAIT_TIMEOUT;
+        if (process->output)
+            collect(pipe, process->output);
+        if (running && process->timeout_seconds && ce_os_ticks() > deadline) {
+            TerminateProcess(child, 1);
+            return ce_fail(err, CE_FAILED, "%s did not finish within %u s",
+                           process->arguments->items[0], process->timeout_seconds);
+        }
+    }
+    return ce_os_keep_going(err);
+}
+
+bool ce_os_run(const struct ce_process *process, int *status, struct ce_error *err)
+{
+    /* Or one thread's child would inherit another's pipe. */
+    static SRWLOCK creating = SRWLOCK_INIT;
+    struct ce_arena arena = {0};
+    struct ce_command_line command;
+    PROCESS_INFORMATION child;
+    HANDLE pipe = INVALID_HANDLE_VALUE;
+    AcquireSRWLockExclusive(&creating);
+    bool ok = ce_win_command_line(&arena, process->arguments, &command, err) &&
+              (create(&arena, process, &command, &pipe, &child) ||
+               ce_win_fail(err, "run", process->arguments->items[0]));
+    ReleaseSRWLockExclusive(&creating);
+    ce_arena_free(&arena);
+    if (ok) {
+        DWORD code = 1;
+        ok = supervise(process, child.hProcess, pipe, err);
+        GetExitCodeProcess(child.hProcess, &code);
+        *status = (int)code;
+        CloseHandle(child.hProcess);
+        CloseHandle(child.hThread);
+    }
+    return ce_win_close(pipe, ok);
+}
+
+bool ce_os_become(const struct ce_process *process, struct ce_error *err)
+{
+    int status = 1;
+    if (ce_os_run(process, &status, err) || err->kind == CE_INTERRUPTED)
+        exit(status);
+    return false;
+}

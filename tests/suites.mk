@@ -1,0 +1,54 @@
+# The suites, the linters and the benchmarks. docs/testing.md describes them.
+.PHONY: test test-sanitized test-real test-remote test-windows test-gpu bench node-tools lint tidy format
+
+# The program that the suites run. Name another to test a copy built elsewhere.
+CUDAENV ?= $(PROGRAM)
+run_suite = CUDAENV_PROGRAM=$(abspath $(CUDAENV)) $(PYTEST) $(PYTEST_FLAGS) tests/$(1)
+
+$(BUILD)/unit-tests: $(call objects,$(UNIT_SOURCES)) $(BUILD)/libcudaenv.a
+	@$(CC) $(CFLAGS) -o $@ $^ $(LINK_FLAGS)
+
+test: $(CUDAENV) $(BUILD)/unit-tests
+	$(BUILD)/unit-tests
+	$(call run_suite,cli)
+
+test-sanitized:
+	$(MAKE) BUILD=$(BUILD)/sanitized CFLAGS='$(SANITIZE)' test
+
+test-real: $(CUDAENV)
+	$(call run_suite,real)
+
+test-remote: $(CUDAENV) node-tools
+	$(call run_suite,remote)
+
+test-windows: $(CUDAENV) dist-windows
+	CUDAENV_WINDOWS_ZIP=$(WINDOWS_ZIP) $(call run_suite,windows)
+
+test-gpu: $(CUDAENV)
+	$(call run_suite,gpu) --capture=no
+
+bench: $(CUDAENV)
+	CUDAENV_PROGRAM=$(abspath $(CUDAENV)) python3 -m tests.bench $(BENCH)
+
+node-tools: tests/node/node_modules/.package-lock.json
+
+tests/node/node_modules/.package-lock.json: tests/node/package-lock.json
+	cd tests/node && npm ci --ignore-scripts --no-audit --no-fund
+
+TIDIED ?= $(filter-out src/os/win32/% tests/windows/%,$(shell git ls-files -co --exclude-standard '*.c'))
+
+tidy: $(patsubst %.c,$(BUILD)/%.tidy,$(TIDIED))
+
+$(BUILD)/%.tidy: %.c $(wildcard include/*/*.h) .clang-tidy
+	@mkdir -p $(@D)
+	@clang-tidy --quiet $< -- -fno-caret-diagnostics $(TIDY_TARGET) $(COMPILE_FLAGS)
+	@touch $@
+
+lint: node-tools
+	scripts/lint
+	$(MAKE) BUILD=$(BUILD)/strict CFLAGS='-O2 -Werror' all tidy
+	$(MAKE) windows
+	$(MAKE) $(CROSS) TIDY_TARGET=--target=x86_64-w64-mingw32 TIDIED='$(wildcard src/os/win32/*.c tests/windows/*.c)' tidy
+
+format: node-tools
+	scripts/lint --fix
