@@ -17,6 +17,7 @@ struct ce_component {
     const char *name; /* the short one, used everywhere inside cudaenv */
     enum ce_profile profile;
     bool math;
+    bool companion;
     bool split; /* where a release lacks it, nvcc or cudart has its files */
     struct ce_strings needs;
     struct ce_strings aliases;
@@ -27,7 +28,8 @@ struct ce_components {
 };
 
 struct ce_components ce_components_load(struct ce_arena *arena);
-/* Takes any of a component's names. One that the table lacks is described as CE_PROFILE_REQUEST. */
+/* Takes any of a component's names, with or without "@version". One that the table lacks is
+ * described as CE_PROFILE_REQUEST. */
 struct ce_component ce_component_named(struct ce_arena *arena, const struct ce_components *known,
                                        const char *name);
 

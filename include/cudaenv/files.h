@@ -12,6 +12,9 @@ bool ce_absolute_path(struct ce_arena *arena, const char *path, const char **abs
 /* Resolves the links in as much of an absolute path as exists. */
 const char *ce_resolve_path(struct ce_arena *arena, const char *path);
 
+/* The nearest file of this name from the working directory upwards. `path` is NULL for none. */
+bool ce_find_upwards(struct ce_arena *arena, const char *name, const char **path,
+                     struct ce_error *err);
 /* Appends the file's bytes. Fails when it is larger than `limit`. */
 bool ce_read_file(const char *path, uint64_t limit, struct ce_buf *bytes, struct ce_error *err);
 /* Appends up to `size` bytes; fewer mean that the file ends. */

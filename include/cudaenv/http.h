@@ -44,6 +44,7 @@ struct ce_http_request {
     struct ce_buf *into; /* in place of a sink; appended to, by at most `limit` bytes */
     uint64_t limit;
     struct ce_http_reply *reply; /* optional */
+    uint64_t *total; /* optional; gets the whole file's size, or 0, before the sink's first call */
 
     bool single_attempt;
     bool repeat_conflicts;        /* 409 means "try again" here */

@@ -189,6 +189,8 @@ const char *ce_os_user_folder(struct ce_arena *arena);
 const char *ce_os_temporary_folder(void);
 /* In NVIDIA's spelling, such as "linux-x86_64". */
 const char *ce_os_platform(void);
+/* Such as "2.36"; NULL where the C library is another. */
+const char *ce_os_glibc_version(void);
 /* The processors that this process may use. */
 unsigned ce_os_processors(void);
 /* Nanoseconds on a clock that never goes back. */

@@ -17,6 +17,11 @@ struct ce_request {
     struct ce_strings with; /* names as the user wrote them */
     struct ce_strings without;
     const char *host_compiler; /* "auto", a path, or NULL to leave it as it is */
+    struct ce_given installer;
+    const struct ce_toolkit
+        *locked;              /* exactly these contents, in place of all that chooses above */
+    bool afresh;              /* as if nothing were installed */
+    bool takes_what_there_is; /* a component in `with` that the offer lacks is left out */
 };
 
 /* `installed` is the same release as it is now, or NULL. Components are added to it, and only

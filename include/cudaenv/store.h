@@ -17,8 +17,11 @@ bool ce_store_has(const struct ce_context *context, const struct ce_archive *arc
                   enum ce_check check);
 /* The same for a folder that is on its way there. */
 bool ce_store_folder_is_sound(const char *folder, enum ce_check check);
-/* The size of the archives that the store has no folder for. */
-uint64_t ce_store_lacks(const struct ce_context *context, const struct ce_archives *archives);
+/* The archives that the store has no folder for. */
+struct ce_archives ce_store_lacks(const struct ce_context *context,
+                                  const struct ce_archives *archives);
+/* Takes out the components that their installer turned out not to have. */
+void ce_store_drop_empty(const struct ce_context *context, struct ce_archives *archives);
 /* Gets the archives that the store lacks, or has in a state that fails the check. Components that
  * were finished before a failure stay. `downloaded` is the size of the archives that were read. */
 bool ce_store_fill(const struct ce_context *context, struct ce_home_session *session,

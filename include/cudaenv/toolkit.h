@@ -8,13 +8,15 @@
 struct ce_toolkit {
     struct ce_offer contents; /* the archives that it was made from */
     const char *root;
+    const char *math_root;     /* of an HPC SDK's math libraries, or NULL */
     const char *host_compiler; /* the one that the user fixed, or NULL to choose at each use */
     bool without_static;
     uint64_t bytes;
 };
 
-const char *ce_toolkit_root(const struct ce_context *context, const struct ce_platform *platform,
-                            struct ce_version release);
+/* Where its record is. That is its root too, unless it was adopted. */
+const char *ce_toolkit_folder(const struct ce_context *context, const struct ce_platform *platform,
+                              struct ce_version release);
 bool ce_toolkit_releases(const struct ce_context *context, const struct ce_platform *platform,
                          struct ce_versions *releases, struct ce_error *err);
 /* The newest installed release that matches; CE_NOT_FOUND when there is none. */
@@ -23,6 +25,9 @@ bool ce_toolkit_match(const struct ce_context *context, const struct ce_platform
 /* ce_toolkit_match and the record. A damaged record is CE_INTEGRITY. */
 bool ce_toolkit_open(const struct ce_context *context, const struct ce_platform *platform,
                      struct ce_version wanted, struct ce_toolkit *toolkit, struct ce_error *err);
+/* Fails for an adopted toolkit that has gone. */
+bool ce_toolkit_is_there(struct ce_arena *arena, const struct ce_toolkit *toolkit,
+                         struct ce_error *err);
 /* Writes the record into a staged tree. */
 bool ce_toolkit_write_record(struct ce_arena *arena, const struct ce_toolkit *toolkit,
                              const char *staged, struct ce_error *err);

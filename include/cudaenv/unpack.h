@@ -16,6 +16,8 @@ struct ce_stream {
     /* Lends the next bytes until the next call. A size of 0 is the end. */
     bool (*read)(void *user, const void **bytes, size_t *size, struct ce_error *err);
     void *user;
+    /* Optional, as lseek. With it, the stream is a 7z. */
+    int64_t (*seek)(void *user, int64_t offset, int origin);
 };
 
 /* The caller sets the first four members and zeroes the rest. */
@@ -43,11 +45,14 @@ struct ce_unpack_rules {
     /* Optional: a member that states the files' digests. Files that are not edited then go
      * unhashed, with a digest of zeroes for the source to fill in. */
     const char *index;
+    /* Optional: the unpacker that a member goes to, or NULL for none. `user` is the stream's. A
+     * link that cannot be placed is then left out. */
+    struct ce_unpacker *(*route)(void *user, const char *member);
     /* For a container, in place of `place`: the rules for a member that is an archive, or NULL. */
     const struct ce_unpack_rules *(*rules_inside)(const char *member);
 };
 
-/* Takes a zip, or a tar that is plain or compressed with xz, zstd or gzip. */
+/* Takes a zip, or a tar that is plain or compressed with xz, zstd, bzip2 or gzip. */
 bool ce_unpack_stream(struct ce_unpacker *unpacker, const struct ce_stream *stream,
                       const struct ce_unpack_rules *rules, struct ce_error *err);
 void ce_unpacker_free(struct ce_unpacker *unpacker);

@@ -34,6 +34,19 @@ const char *ce_resolve_path(struct ce_arena *arena, const char *path)
                : ce_path_join(arena, ce_resolve_path(arena, parent), ce_path_name(path));
 }
 
+bool ce_find_upwards(struct ce_arena *arena, const char *name, const char **path,
+                     struct ce_error *err)
+{
+    const char *folder, *child = "";
+    *path = NULL;
+    if (!ce_os_current_folder(arena, &folder, err))
+        return err->kind == CE_NOT_FOUND;
+    for (; !*path && !ce_equal(folder, child); folder = ce_path_parent(arena, child = folder))
+        if (ce_type_of(ce_path_join(arena, folder, name)) != CE_ABSENT)
+            *path = ce_path_join(arena, folder, name);
+    return true;
+}
+
 bool ce_read_range(const char *path, uint64_t offset, uint64_t size, struct ce_buf *bytes,
                    struct ce_error *err)
 {

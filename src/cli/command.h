@@ -11,7 +11,8 @@ struct option {
     const char *name;  /* without "--" */
     const char *value; /* its name in the help; NULL for a flag */
     const char *help;
-    char letter; /* the short form, if there is one */
+    char letter;         /* the short form, if there is one */
+    const char *choices; /* words to complete its value with */
 };
 
 struct given {
@@ -78,6 +79,8 @@ bool call_find_program(struct call *call, const struct ce_strings *environment,
 void call_answer(struct call *call, json_t *result);
 void call_print(const struct call *call, const char *format, ...) CE_PRINTF(2, 3);
 
+/* The words that could stand in place of the line's last, which may be empty. */
+struct ce_strings complete_line(struct call *call, const char *line);
 /* For one command, else for a group, else for all. */
 void help_show(struct call *call, const struct command *command, const char *group);
 

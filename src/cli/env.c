@@ -28,13 +28,44 @@ static bool wanted_environment(struct call *call, bool lasting, const struct ce_
     return true;
 }
 
+/* For init's hook, which must never fail a cd. A version that cannot be had leaves no toolkit
+ * active, so that no build goes on with the last project's. Where nothing is to change, `wanted` is
+ * zeroed. */
+static void follow(struct call *call, const struct ce_strings *current, struct ce_strings *wanted)
+{
+    struct ce_choice choice;
+    struct ce_toolkit toolkit;
+    struct ce_activation activation;
+    struct ce_version active;
+    struct ce_error err;
+    bool chosen = ce_choose(&call->context, NULL, current, &choice, &err);
+    bool opened =
+        chosen && ce_choice_open(&call->context, &choice, ce_platform_native(), &toolkit, &err);
+    *wanted = ce_variables_copy(call->arena, current);
+    if (opened && ce_active_release(&call->context, current, &active) &&
+        ce_version_compare(active, toolkit.contents.release) == 0) {
+        *wanted = (struct ce_strings){0};
+    } else if (opened && call_activate(call, &toolkit, current, &activation, &err)) {
+        *wanted = activation.environment;
+    } else {
+        ce_deactivate(call->arena, wanted);
+        if (chosen || err.kind != CE_NOT_FOUND)
+            ce_say(&call->context, CE_NOTICE, "%s%s%s", err.message, *err.hint ? "; " : "",
+                   err.hint);
+    }
+}
+
 static bool emit(struct call *call, const struct ce_shell *shell, struct ce_error *err)
 {
     struct ce_strings current = ce_os_environment(call->arena), wanted;
     const char *script = "";
-    if (!wanted_environment(call, false, &current, &wanted, err))
+    if (call_has(call, "follow"))
+        follow(call, &current, &wanted);
+    else if (!wanted_environment(call, false, &current, &wanted, err))
         return false;
-    struct ce_changes changes = ce_environment_changes(call->arena, &current, &wanted);
+    struct ce_changes changes = wanted.items
+                                    ? ce_environment_changes(call->arena, &current, &wanted)
+                                    : (struct ce_changes){0};
     if (!(shell->write ? ce_shell_script(call->arena, shell, &changes, &script, err)
                        : ce_shell_tell_github(call->arena, &changes, &wanted, err)))
         return false;
@@ -77,6 +108,9 @@ static const char *failing_script(const struct call *call)
 static bool run(struct call *call, struct ce_error *err)
 {
     const struct ce_shell *shell;
+    if (call_has(call, "follow") &&
+        (call->arguments.count || call_has(call, "unset") || call_has(call, "persist")))
+        return ce_fail(err, CE_USAGE, "--follow takes no version, --unset or --persist");
     return choose_shell(call, &shell, err) && (!call_has(call, "persist") || persist(call, err)) &&
            emit(call, shell, err);
 }
@@ -90,11 +124,13 @@ const struct command command_env = {
                 "cudaenv env 12.2 --shell pwsh | Invoke-Expression\n"
                 "cudaenv env 12.2 --shell github\n"
                 "eval \"$(cudaenv env --unset)\"",
-    .options =
-        OPTIONS(OPTION("shell", "NAME",
-                       "sh, bash, zsh, fish, pwsh, cmd, or github for later steps of a workflow"),
-                OPTION("unset", .help = "undo the activation"),
-                OPTION("persist", .help = "on Windows, also change the user's variables for good")),
+    .options = OPTIONS(
+        OPTION("shell", "NAME",
+               "sh, bash, zsh, fish, pwsh, cmd, or github for later steps of a workflow",
+               .choices = "sh bash zsh fish pwsh cmd github"),
+        OPTION("follow", .help = "print only what changes, and never fail; for init's hook"),
+        OPTION("unset", .help = "undo the activation"),
+        OPTION("persist", .help = "on Windows, also change the user's variables for good")),
     .most_arguments = 1,
     .failing_script = failing_script,
     .run = run,

@@ -5,78 +5,23 @@
 #include "cudaenv/files.h"
 #include "cudaenv/install.h"
 #include "cudaenv/layout.h"
+#include "cudaenv/own_compiler.h"
 #include "cudaenv/shell.h"
 #include "cudaenv/store.h"
 #include "cudaenv/text.h"
 #include "cudaenv/variables.h"
-
-static struct ce_strings names_in(const struct call *call, const char *option)
-{
-    struct ce_strings values = call_values(call, option);
-    return ce_words(call->arena, ce_join(call->arena, &values, ","), ", \t\r\n");
-}
-
-static bool read_host_compiler(const struct call *call, const char **compiler, struct ce_error *err)
-{
-    struct ce_strings environment = ce_os_environment(call->arena);
-    const char *name = *compiler = call_value(call, "host-compiler");
-    if (!name || ce_equal(name, "auto"))
-        return true;
-    const char *path = ce_find_program(call->arena, &environment, name);
-    if (path)
-        return ce_absolute_path(call->arena, path, compiler, err);
-    ce_error_set(err, CE_USAGE, "--host-compiler: there is no program '%s'", name);
-    return ce_hint(err, "give 'auto', or a C++ compiler such as g++-12 or /opt/gcc/bin/g++");
-}
-
-static bool read_request(const struct call *call, struct ce_request *request, struct ce_error *err)
-{
-    const char *profile = call_value(call, "profile"), *source = call_value(call, "source");
-    *request = (struct ce_request){.sources_given = source,
-                                   .profile_given = profile,
-                                   .with = names_in(call, "with"),
-                                   .without = names_in(call, "without")};
-    if (!call_platform(call, &request->platform, err))
-        return false;
-    if (call_has(call, "require-gpu") &&
-        (call_has(call, "no-selftest") || request->platform != ce_platform_native()))
-        return ce_fail(err, CE_USAGE,
-                       "--require-gpu needs the selftest, which --no-selftest and another "
-                       "--platform leave out");
-    if ((call_has(call, "vs-integration") || call_has(call, "vs-root")) &&
-        !request->platform->windows)
-        return ce_fail(err, CE_USAGE, "Visual Studio needs a toolkit for Windows");
-    return (!profile || ce_profile_parse(ce_lower(call->arena, profile), &request->profile, err)) &&
-           ce_sources_choose(call->arena, source, &request->sources, err) &&
-           read_host_compiler(call, &request->host_compiler, err);
-}
-
-static bool read_versions(const struct call *call, struct ce_versions *versions,
-                          struct ce_error *err)
-{
-    struct ce_strings environment = ce_os_environment(call->arena);
-    for (size_t i = 0; i < CE_MAX(call->arguments.count, 1); i++) {
-        struct ce_choice choice;
-        if (!ce_choose(&call->context, call->arguments.count ? call->arguments.items[i] : NULL,
-                       &environment, &choice, err))
-            return i > 0 && call_has(call, "with") &&
-                   ce_hint(err, "put commas between components, as in --with cublas,cufft");
-        CE_PUSH(call->arena, versions, choice.version);
-    }
-    return true;
-}
 
 static json_t *show_archive(struct call *call, const struct ce_archive *archive)
 {
     const char *address = archive->address ? ce_address_show(call->arena, archive->address) : NULL;
     bool stored = ce_store_has(&call->context, archive, CE_CHECK_STAMPS);
     call_print(call, "  %-14s %-12s %9s  %s%s", archive->component, archive->version,
-               ce_format_size(call->arena, archive->size), address ? address : archive->file,
-               stored ? " (stored)" : "");
-    return json_pack("{ss ss ss so sI ss sb}", "component", archive->component, "version",
+               archive->size ? ce_format_size(call->arena, archive->size) : "",
+               address ? address : archive->file, stored ? " (stored)" : "");
+    return json_pack("{ss ss ss so so ss sb}", "component", archive->component, "version",
                      archive->version, "file", archive->file, "url", ce_json_text(address), "size",
-                     (json_int_t)archive->size, "sha256", ce_digest_hex(&archive->sha256).text,
-                     "stored", stored);
+                     archive->size ? json_integer((json_int_t)archive->size) : json_null(),
+                     "sha256", ce_digest_hex(&archive->sha256).text, "stored", stored);
 }
 
 static bool show_plan(struct call *call, const struct ce_request *request, json_t *results,
@@ -87,11 +32,11 @@ static bool show_plan(struct call *call, const struct ce_request *request, json_
         return false;
     const struct ce_offer *contents = &plan.toolkit.contents;
     uint64_t size = ce_archives_size(&contents->archives);
-    call_print(call, "CUDA %s for %s from %s, %s, %s to download%s:",
-               ce_version_show(contents->release).text, contents->platform->name,
-               contents->source->name, ce_format_size(call->arena, size),
-               ce_format_size(call->arena, ce_store_lacks(&call->context, &contents->archives)),
-               plan.changed ? "" : ", already installed");
+    struct ce_archives lacking = ce_store_lacks(&call->context, &contents->archives);
+    call_print(
+        call, "CUDA %s for %s from %s, %s to download%s:", ce_version_show(contents->release).text,
+        contents->platform->name, contents->source->name,
+        ce_archives_show_size(call->arena, &lacking), plan.changed ? "" : ", already installed");
     json_t *result = toolkit_json(call->arena, &plan.toolkit), *archives = json_array();
     CE_EACH (archive, &contents->archives)
         json_array_append_new(archives, show_archive(call, archive));
@@ -143,6 +88,23 @@ static bool prove(struct call *call, const struct ce_toolkit *toolkit, json_t *r
                    ce_version_show(toolkit->contents.release).text);
 }
 
+static bool provide_compiler(struct call *call, const struct ce_toolkit *toolkit,
+                             struct ce_error *err)
+{
+    const char *asked = call_value(call, "host-compiler");
+    struct ce_strings environment = ce_os_environment(call->arena);
+    if (!asked || !ce_equal(asked, "install"))
+        return true;
+    ce_deactivate(call->arena, &environment);
+    struct ce_host_compiler present =
+        ce_host_compiler_choose(&call->context, toolkit, &environment);
+    if (present.problem)
+        return ce_own_compiler_install(&call->context, toolkit, err);
+    ce_say(&call->context, CE_STATUS, "No compiler to install: %s (%s) will do", present.path,
+           present.name);
+    return true;
+}
+
 static bool install_one(struct call *call, const struct ce_request *request, json_t *results,
                         struct ce_error *err)
 {
@@ -166,7 +128,8 @@ static bool install_one(struct call *call, const struct ce_request *request, jso
                request->platform->name);
         return true;
     }
-    if (!call_has(call, "no-selftest") && !prove(call, &installation.toolkit, result, err))
+    if (!provide_compiler(call, &installation.toolkit, err) ||
+        (!call_has(call, "no-selftest") && !prove(call, &installation.toolkit, result, err)))
         return false;
     ce_say(&call->context, CE_STATUS,
            ce_equal(ce_shell_default(), "pwsh")
@@ -180,7 +143,7 @@ static bool run(struct call *call, struct ce_error *err)
 {
     struct ce_request request;
     struct ce_versions versions = {0};
-    if (!read_request(call, &request, err) || !read_versions(call, &versions, err) ||
+    if (!call_request(call, &request, err) || !call_versions(call, &request, &versions, err) ||
         ((call_has(call, "cache") || call_has(call, "remote")) && !call_has(call, "dry-run") &&
          !call_open_shelf(call, err)))
         return false;
@@ -202,14 +165,14 @@ const struct command command_install = {
                 "cudaenv install 12.8 13 --profile compiler --with cublas,nvrtc\n"
                 "cudaenv install 11.8 --platform windows-x86_64 --dry-run --json",
     .options = OPTIONS(
-        OPTION("profile", "NAME",
-               "compiler, default (adds the libraries) or full (adds profilers and debuggers)"),
-        OPTION("with", "A,B", "add components"),
-        OPTION("without", "A,B",
-               "leave out components, or 'static' for the math libraries' archives"),
-        &source_option, &platform_option,
+        &profile_option, &with_option, &without_option, &source_option, &platform_option,
         OPTION("host-compiler", "PATH",
-               "always use this C++ compiler; 'auto' lets cudaenv choose again"),
+               "always use this C++ compiler; 'auto' chooses one, and 'install' gets a gcc if none "
+               "fits",
+               .choices = "auto install"),
+        OPTION("locked", .help = "install exactly what cudaenv.lock says"),
+        OPTION("from", "FILE", "read NVIDIA's .run or .exe installer, without running it"),
+        OPTION("sha256", "HEX", "the installer's digest, where cudaenv knows none"),
         OPTION("vs-integration", .help = "register it with each Visual Studio"), &vs_root_option,
         OPTION("cache", .help = "get components from the cache's remote, and keep them there"),
         CACHE_COMMON, &ignore_errors_option,

@@ -39,6 +39,8 @@ static bool show_installed(struct call *call, const struct ce_platform *platform
     if (platform == ce_platform_native() &&
         ce_choose(&call->context, NULL, &environment, &choice, err))
         ce_versions_newest(&releases, choice.version, &current);
+    else if (platform == ce_platform_native() && err->kind != CE_NOT_FOUND)
+        ce_say(&call->context, CE_NOTICE, "%s", err->message);
     CE_EACH (release, &releases)
         json_array_append_new(toolkits, show_toolkit(call, platform, *release,
                                                      ce_version_compare(*release, current) == 0));
@@ -69,6 +71,8 @@ static bool list_available(struct call *call, const struct ce_request *request,
         return false;
     for (size_t i = 0; i < request->sources.count; i++) {
         offered[i] = request->sources.items[i]->releases(call->arena, request->platform);
+        if (request->sources.items[i]->add_published)
+            request->sources.items[i]->add_published(&call->context, &offered[i]);
         CE_EACH (release, &offered[i])
             ce_versions_add(call->arena, &all, *release);
     }

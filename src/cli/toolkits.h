@@ -3,6 +3,7 @@
 #define CUDAENV_CLI_TOOLKITS_H
 
 #include "command.h"
+#include "cudaenv/plan.h"
 
 #include "cudaenv/choice.h"
 #include "cudaenv/environment.h"
@@ -12,6 +13,14 @@ extern const struct option platform_option;
 extern const struct option source_option;
 extern const struct option require_gpu_option;
 extern const struct option vs_root_option;
+extern const struct option profile_option, with_option, without_option;
+
+/* The profile, the components and the sources. */
+bool call_selection(const struct call *call, struct ce_request *request, struct ce_error *err);
+/* All that install is asked for, but for the versions. */
+bool call_request(const struct call *call, struct ce_request *request, struct ce_error *err);
+bool call_versions(const struct call *call, const struct ce_request *request,
+                   struct ce_versions *versions, struct ce_error *err);
 
 bool call_platform(const struct call *call, const struct ce_platform **platform,
                    struct ce_error *err);

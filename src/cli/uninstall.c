@@ -7,9 +7,13 @@ static bool run(struct call *call, struct ce_error *err)
 {
     const struct ce_platform *platform;
     struct ce_version wanted, removed;
+    struct ce_toolkit toolkit;
     if (!call_platform(call, &platform, err) ||
-        !ce_version_parse(call_first_argument(call), &wanted, err) ||
-        !ce_uninstall(&call->context, platform, wanted, &removed, err))
+        !ce_version_parse(call_first_argument(call), &wanted, err))
+        return false;
+    bool adopted = ce_toolkit_open(&call->context, platform, wanted, &toolkit, err) &&
+                   toolkit.contents.source == &ce_source_adopted;
+    if (!ce_uninstall(&call->context, platform, wanted, &removed, err))
         return false;
     size_t files;
     if (platform->windows &&
@@ -17,7 +21,9 @@ static bool run(struct call *call, struct ce_error *err)
         ce_say(&call->context, CE_NOTICE, "it is still registered with Visual Studio: %s; %s",
                err->message, err->hint);
     ce_say(&call->context, CE_STATUS,
-           "Removed CUDA %s. Its components stay for a quick reinstall until 'cudaenv gc'.",
+           adopted
+               ? "Forgot CUDA %s. Its own folder is as it was."
+               : "Removed CUDA %s. Its components stay for a quick reinstall until 'cudaenv gc'.",
            ce_version_show(removed).text);
     call_answer(call, json_pack("{ss ss}", "version", ce_version_show(removed).text, "platform",
                                 platform->name));

@@ -6,7 +6,9 @@
 #include "cudaenv/visual_studio.h"
 
 const struct option vs_root_option = {
-    "vs-root", "DIR", "this Visual Studio, in place of all that vswhere finds (repeatable)", 0};
+    .name = "vs-root",
+    "DIR",
+    "this Visual Studio, in place of all that vswhere finds (repeatable)"};
 
 static bool find_studios(struct call *call, struct ce_studios *studios, struct ce_error *err)
 {

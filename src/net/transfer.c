@@ -73,6 +73,10 @@ static size_t on_body(char *bytes, size_t unit, size_t count, void *user)
         transfer->failed_locally = true;
         return 0;
     }
+    curl_off_t length = 0;
+    if (request->total && ce_curl.easy_getinfo(transfer->curl, CURLINFO_CONTENT_LENGTH_DOWNLOAD_T,
+                                               &length) == CURLE_OK)
+        *request->total = transfer->total ? transfer->total : (uint64_t)CE_MAX(length, 0);
     size_t known = (size_t)CE_MIN(wanted - transfer->position, size), useful = size - known;
     if (request->length && useful > request->length - attempt->delivered) {
         useful = request->length - attempt->delivered;

@@ -10,8 +10,8 @@ static const struct {
 } build_failures[] = {
     {"exception specification is incompatible",
      {"this machine's C library is too new for the toolkit's math headers",
-      "with glibc 2.41 use CUDA 13.0 or newer, with 2.42 CUDA 13.2 or newer, or build in a "
-      "container of an older system"}},
+      "run 'cudaenv install --host-compiler install', or with glibc 2.41 use CUDA 13.0 or newer, "
+      "and with 2.42 CUDA 13.2"}},
     {"\"_Float32\" is undefined",
      {"the host compiler's headers are too new for the toolkit",
       "install g++-12, or use CUDA 12.4 or newer"}},
@@ -25,7 +25,7 @@ static const struct {
      {"this machine's C library is too new for the toolkit on Arm", "use CUDA 12.5 or newer"}},
     {"unsupported GNU version",
      {"nvcc refuses the host compiler",
-      "install an older g++, or name one with 'cudaenv install --host-compiler PATH'"}},
+      "run 'cudaenv install --host-compiler install', or install an older g++"}},
     {"unsupported clang version",
      {"nvcc refuses the host compiler",
       "install g++, or name a compiler with 'cudaenv install --host-compiler PATH'"}},

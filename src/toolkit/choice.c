@@ -61,18 +61,6 @@ const char *ce_default_path(const struct ce_context *context)
     return ce_home_path(context, "default");
 }
 
-/* `path` stays NULL when no folder up to the root has a pin. */
-static bool find_pin(struct ce_arena *arena, const char **path, struct ce_error *err)
-{
-    const char *folder, *child = "";
-    if (!ce_os_current_folder(arena, &folder, err))
-        return err->kind == CE_NOT_FOUND;
-    for (; !*path && !ce_equal(folder, child); folder = ce_path_parent(arena, child = folder))
-        if (ce_type_of(ce_path_join(arena, folder, CE_PIN_FILE)) != CE_ABSENT)
-            *path = ce_path_join(arena, folder, CE_PIN_FILE);
-    return true;
-}
-
 bool ce_choose(const struct ce_context *context, const char *argument,
                const struct ce_strings *environment, struct ce_choice *choice, struct ce_error *err)
 {
@@ -85,7 +73,7 @@ bool ce_choose(const struct ce_context *context, const char *argument,
         *choice = (struct ce_choice){.by = CE_BY_VARIABLE, .origin = "CUDAENV_VERSION"};
         return ce_version_parse(variable, &choice->version, err) || ce_wrap(err, "CUDAENV_VERSION");
     }
-    if (!find_pin(context->arena, &choice->origin, err))
+    if (!ce_find_upwards(context->arena, CE_PIN_FILE, &choice->origin, err))
         return false;
     choice->by = choice->origin ? CE_BY_PIN : CE_BY_DEFAULT;
     if (!choice->origin)

@@ -37,6 +37,7 @@ struct ce_components ce_components_load(struct ce_arena *arena)
             .name = field[0],
             .profile = profile_named(field[2]),
             .math = ce_equal(field[3], "math"),
+            .companion = ce_equal(field[3], "apart"),
             .split = ce_equal(field[3], "split"),
             .needs = ce_words(arena, field[4], ","),
             .aliases =
@@ -61,7 +62,8 @@ static const char *bare(struct ce_arena *arena, const char *name)
 struct ce_component ce_component_named(struct ce_arena *arena, const struct ce_components *known,
                                        const char *name)
 {
-    const char *spelled = ce_replace(arena, ce_lower(arena, name), "-", "_");
+    const char *spelled = ce_replace(
+        arena, ce_lower(arena, ce_copy_bytes(arena, name, strcspn(name, "@"))), "-", "_");
     const char *short_name = bare(arena, spelled);
     CE_EACH (component, known)
         if (ce_strings_has(&component->aliases, spelled) ||

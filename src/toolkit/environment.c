@@ -8,6 +8,8 @@
 #include "cudaenv/variables.h"
 #include "edits.h"
 
+#define ACTIVE_VARIABLE "CUDAENV_ACTIVE"
+
 struct builder {
     struct ce_arena *arena;
     const char *root;
@@ -24,9 +26,8 @@ bool ce_active_release(const struct ce_context *context, const struct ce_strings
 {
     struct ce_edits edits = ce_edits_in(context->arena, environment);
     CE_EACH (each, &edits)
-        if (ce_equal(each->name, "CUDA_PATH"))
-            return ce_release_parse(ce_path_name(ce_os_plain_path(context->arena, each->value)),
-                                    release);
+        if (ce_equal(each->name, ACTIVE_VARIABLE))
+            return ce_release_parse(each->value, release);
     return false;
 }
 
@@ -52,10 +53,20 @@ static void prepend_folder(struct builder *builder, const char *name, const char
          ce_os_native_path(builder->arena, in_root(builder, folder)));
 }
 
+/* An HPC SDK keeps them where nvcc does not look. */
+static void add_math_paths(struct builder *builder, const char *root)
+{
+    edit(builder, "CPATH", ":", ce_path_join(builder->arena, root, "include"));
+    edit(builder, "LIBRARY_PATH", ":", ce_path_join(builder->arena, root, "lib64"));
+    edit(builder, "LD_LIBRARY_PATH", ":", ce_path_join(builder->arena, root, "lib64"));
+    edit(builder, "CMAKE_PREFIX_PATH", ":", root);
+}
+
 static void add_linux_paths(struct builder *builder)
 {
     set_path(builder, "CUDACXX", in_root(builder, "bin/nvcc"));
-    prepend_folder(builder, "LD_LIBRARY_PATH", "lib64");
+    prepend_folder(builder, "LD_LIBRARY_PATH",
+                   ce_type_of(in_root(builder, "lib64")) == CE_FOLDER ? "lib64" : "lib");
     prepend_folder(builder, "PKG_CONFIG_PATH", CE_PKG_CONFIG_FOLDER);
     /* CMake cuts nvcc's library folders at a space, and the linker then finds no runtime. */
     if (strchr(builder->root, ' '))
@@ -87,8 +98,10 @@ static bool name_all_toolkits(const struct ce_context *context, struct builder *
     CE_PUSH(context->arena, &releases, active->release);
     for (size_t i = releases.count; i--;) {
         const char *name = versioned_name(context->arena, releases.items[i]);
-        if (!ce_strings_has(&named, name))
-            set_path(builder, name, ce_toolkit_root(context, active->platform, releases.items[i]));
+        struct ce_toolkit toolkit;
+        if (!ce_strings_has(&named, name) &&
+            ce_toolkit_open(context, active->platform, releases.items[i], &toolkit, err))
+            set_path(builder, name, toolkit.root);
         CE_PUSH(context->arena, &named, name);
     }
     edit(builder, "CUDA_PATH_VX_Y", "", versioned_name(context->arena, active->release));
@@ -116,6 +129,9 @@ bool ce_activate(const struct ce_context *context, const struct ce_toolkit *tool
 {
     struct ce_arena *arena = context->arena;
     struct builder builder = {.arena = arena, .root = toolkit->root};
+    const char *release = ce_copy(arena, ce_version_show(toolkit->contents.release).text);
+    if (!ce_toolkit_is_there(arena, toolkit, err))
+        return false;
     if (strchr(toolkit->root, ce_os_list_separator)) {
         ce_error_set(err, CE_FAILED, "%s cannot go on PATH, where '%c' separates folders",
                      toolkit->root, ce_os_list_separator);
@@ -133,12 +149,14 @@ bool ce_activate(const struct ce_context *context, const struct ce_toolkit *tool
     set_path(&builder, "CUDAToolkit_ROOT", toolkit->root);
     (toolkit->contents.platform->windows ? add_windows_paths : add_linux_paths)(&builder);
     prepend_folder(&builder, "PATH", "bin");
+    if (toolkit->math_root)
+        add_math_paths(&builder, toolkit->math_root);
     if (!name_all_toolkits(context, &builder, &toolkit->contents, err))
         return false;
     export_compiler(&builder, &activation->compiler);
+    edit(&builder, ACTIVE_VARIABLE, "", release);
     if (manner == CE_NAMED)
-        edit(&builder, "CUDAENV_VERSION", "",
-             ce_copy(arena, ce_version_show(toolkit->contents.release).text));
+        edit(&builder, "CUDAENV_VERSION", "", release);
     ce_edits_apply(arena, &builder.edits, &activation->environment);
     return true;
 }

@@ -1,6 +1,7 @@
 #include "cudaenv/upkeep.h"
 
 #include "cudaenv/files.h"
+#include "cudaenv/own_compiler.h"
 #include "cudaenv/path.h"
 #include "cudaenv/store.h"
 #include "cudaenv/text.h"
@@ -8,7 +9,7 @@
 struct collection {
     const struct ce_context *context;
     struct ce_home_session session;
-    struct ce_strings used; /* store keys */
+    struct ce_strings used; /* store keys, and the names of compilers */
     bool dry_run;
     uint64_t bytes;
 };
@@ -25,6 +26,7 @@ static bool note_used(struct collection *collection, const struct ce_platform *p
         struct ce_toolkit toolkit;
         if (!ce_toolkit_open(context, platform, *release, &toolkit, err))
             return false;
+        CE_PUSH(context->arena, &collection->used, ce_own_compiler_name(context->arena, &toolkit));
         CE_EACH (archive, &toolkit.contents.archives)
             CE_PUSH(context->arena, &collection->used, ce_store_key(context->arena, archive));
     }
@@ -71,6 +73,7 @@ bool ce_collect_garbage(const struct ce_context *context, bool dry_run,
     for (size_t i = 0; ok && ce_platform_at(i); i++)
         ok = note_used(&collection, ce_platform_at(i), err);
     ok = ok && sweep(&collection, "store", &collected->components, err) &&
+         sweep(&collection, CE_COMPILERS_FOLDER, &collected->components, err) &&
          sweep(&collection, "downloads", &collected->downloads, err);
     ce_home_end(&collection.session);
     collected->bytes = collection.bytes;

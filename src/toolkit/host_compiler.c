@@ -1,6 +1,7 @@
 #include "cudaenv/host_compiler.h"
 
 #include "cudaenv/files.h"
+#include "cudaenv/own_compiler.h"
 #include "cudaenv/path.h"
 #include "cudaenv/text.h"
 #include "cudaenv/variables.h"
@@ -24,6 +25,7 @@ struct compiler {
 };
 
 struct search {
+    const struct ce_context *context;
     struct ce_arena *arena;
     const struct ce_toolkit *toolkit;
     struct ce_strings environment;
@@ -135,15 +137,29 @@ static const char *objection(struct search *search, const struct compiler *compi
     return NULL;
 }
 
+static unsigned newest_gcc(const struct search *search)
+{
+    return CE_MIN(search->newest[GCC], breaks_on_gcc_11(search) ? 10 : UINT_MAX);
+}
+
+unsigned ce_newest_gcc(struct ce_arena *arena, const struct ce_toolkit *toolkit)
+{
+    struct search search = {.arena = arena, .toolkit = toolkit};
+    read_limits(&search);
+    return newest_gcc(&search);
+}
+
 static struct ce_host_compiler conclude(struct search *search, const struct compiler *compiler,
                                         const char *problem)
 {
-    unsigned gcc = CE_MIN(search->newest[GCC], breaks_on_gcc_11(search) ? 10 : UINT_MAX);
+    unsigned gcc = newest_gcc(search);
     const char *package = gcc == UINT_MAX ? "g++" : ce_format(search->arena, "g++-%u", gcc);
     const char *cure =
-        ce_format(search->arena,
-                  "install %s, or name a compiler with 'cudaenv install %s --host-compiler PATH'",
-                  package, ce_version_show(search->toolkit->contents.release).text);
+        ce_format(search->arena, "run 'cudaenv install %s --host-compiler install'%s",
+                  ce_version_show(search->toolkit->contents.release).text,
+                  ce_glibc_objection(search->arena, search->toolkit)
+                      ? ""
+                      : ce_format(search->arena, ", or install %s", package));
     return (struct ce_host_compiler){.path = compiler->path,
                                      .name = compiler->name,
                                      .problem = problem,
@@ -236,7 +252,13 @@ static struct ce_host_compiler choose_freely(struct search *search)
         usual = identify(search, gcc);
         problem = objection(search, &usual);
     }
-    struct compiler other = problem ? best_on_path(search) : (struct compiler){0};
+    const char *glibc = ce_glibc_objection(search->arena, search->toolkit);
+    struct compiler other = problem && !glibc ? best_on_path(search) : (struct compiler){0};
+    problem = glibc ? glibc : problem;
+    const char *own =
+        problem && !other.path ? ce_own_compiler_path(search->context, search->toolkit) : NULL;
+    if (own)
+        other = identify(search, own);
     if (other.path)
         return conclude(search, &other, NULL);
     struct ce_host_compiler result = conclude(search, &usual, problem);
@@ -251,7 +273,7 @@ struct ce_host_compiler ce_host_compiler_choose(const struct ce_context *context
     static const char *const flags[] = {"NVCC_APPEND_FLAGS", "NVCC_PREPEND_FLAGS"};
     static const char *const variables[] = {"CUDAHOSTCXX", "NVCC_CCBIN"};
     struct search search = {
-        context->arena, toolkit, ce_variables_copy(context->arena, environment), {0}};
+        context, context->arena, toolkit, ce_variables_copy(context->arena, environment), {0}};
     ce_variables_set(context->arena, &search.environment, "LC_ALL", "C");
     read_limits(&search);
     for (size_t i = 0; i < CE_COUNT(flags); i++) {

@@ -45,15 +45,29 @@ static bool fail_everywhere(const struct attempt *attempt, const struct ce_strin
                    hint ? hint : "check CUDAENV_SOURCES, CUDAENV_MIRROR and CUDAENV_CONDA_CHANNEL");
 }
 
+static bool with_the_one_given(struct attempt *attempt, struct ce_error *err)
+{
+    const struct ce_request *request = attempt->request;
+    attempt->offer = request->locked ? request->locked->contents
+                                     : (struct ce_offer){.source = &ce_source_installer,
+                                                         .platform = request->platform,
+                                                         .given = request->installer};
+    return request->locked ||
+           ce_source_installer.offer(attempt->context, request->version, &attempt->offer, err);
+}
+
 static bool with_each_source(struct attempt *attempt, attempt_step *step, struct ce_error *err)
 {
     const struct ce_context *context = attempt->context;
     const struct ce_sources *sources = &attempt->request->sources;
     struct ce_strings causes = {0};
     const char *hint = NULL;
+    if (attempt->request->locked || attempt->request->installer.file)
+        return with_the_one_given(attempt, err) && (!step || step(attempt, err));
     CE_EACH (source, sources) {
-        attempt->offer =
-            (struct ce_offer){.source = *source, .platform = attempt->request->platform};
+        attempt->offer = (struct ce_offer){.source = *source,
+                                           .platform = attempt->request->platform,
+                                           .given = attempt->request->installer};
         bool offered = (*source)->offer(context, attempt->request->version, &attempt->offer, err);
         if (offered && causes.count)
             ce_say(context, CE_NOTICE, "falling back to %s (%s)", (*source)->name,
@@ -81,7 +95,8 @@ static bool same_toolkit(const struct ce_toolkit *a, const struct ce_toolkit *b)
     bool same = ours->count == theirs->count && a->without_static == b->without_static &&
                 same_text(a->host_compiler, b->host_compiler);
     for (size_t i = 0; same && i < ours->count; i++)
-        same = ce_digest_equal(&ours->items[i].sha256, &theirs->items[i].sha256);
+        same = ce_digest_equal(&ours->items[i].sha256, &theirs->items[i].sha256) &&
+               ce_equal(ours->items[i].component, theirs->items[i].component);
     return same;
 }
 
@@ -100,7 +115,7 @@ static bool refuse_other_source(const struct attempt *attempt, const struct ce_t
                                 struct ce_error *err)
 {
     ce_error_set(err, CE_NOT_FOUND,
-                 "%s was installed from %s, and --source %s would replace all of it",
+                 "%s has the source '%s', and --source %s would replace all of it",
                  ce_version_show(installed->contents.release).text,
                  installed->contents.source->name, attempt->offer.source->name);
     return ce_hint(err, "add '--source %s' if you want that", attempt->offer.source->name);
@@ -109,14 +124,16 @@ static bool refuse_other_source(const struct attempt *attempt, const struct ce_t
 static bool plan(struct attempt *attempt, struct ce_error *err)
 {
     struct ce_installation *result = attempt->result;
-    struct ce_toolkit installed;
-    bool present = ce_toolkit_open(attempt->context, attempt->offer.platform,
-                                   attempt->offer.release, &installed, err);
-    if (!present && err->kind != CE_NOT_FOUND && err->kind != CE_INTEGRITY)
+    struct ce_toolkit installed = {0};
+    bool present =
+        !attempt->request->afresh && ce_toolkit_open(attempt->context, attempt->offer.platform,
+                                                     attempt->offer.release, &installed, err);
+    if (!present && !attempt->request->afresh && err->kind != CE_NOT_FOUND &&
+        err->kind != CE_INTEGRITY)
         return false;
     *result = (struct ce_installation){.toolkit = installed, .existed = present};
     if (present && installed.contents.source != attempt->offer.source &&
-        !attempt->request->sources_given)
+        !attempt->request->sources_given && !attempt->request->locked)
         return is_satisfied(attempt, &installed) || refuse_other_source(attempt, &installed, err);
     if (!ce_plan(attempt->context, attempt->request, &attempt->offer, present ? &installed : NULL,
                  &result->toolkit, err))
@@ -128,9 +145,14 @@ static bool plan(struct attempt *attempt, struct ce_error *err)
 
 static bool plan_with_addresses(struct attempt *attempt, struct ce_error *err)
 {
-    struct ce_offer *contents = &attempt->result->toolkit.contents;
-    return plan(attempt, err) &&
-           contents->source->locate(attempt->context, &contents->archives, NULL, err);
+    if (!plan(attempt, err))
+        return false;
+    CE_EACH (archive, &attempt->result->toolkit.contents.archives)
+        if (archive->source->locate &&
+            !archive->source->locate(
+                attempt->context, &(struct ce_archives){.items = archive, .count = 1}, NULL, err))
+            return false;
+    return true;
 }
 
 static bool install(struct attempt *attempt, struct ce_error *err)
@@ -144,13 +166,19 @@ static bool install(struct attempt *attempt, struct ce_error *err)
         return ce_store_shelve(context, attempt->session, contents, err);
     if (!ce_store_fetch_shelved(context, attempt->session, contents, err))
         return false;
-    ce_say(context, CE_STATUS, "%s CUDA %s from %s: %zu components, %s to download",
+    struct ce_archives lacking = ce_store_lacks(context, &contents->archives);
+    ce_say(context, CE_STATUS, "%s CUDA %s from %s: %zu components, %s to %s",
            result->existed ? "Changing" : "Installing", ce_version_show(contents->release).text,
            contents->source->name,
            ce_archives_components(context->arena, &contents->archives).count,
-           ce_format_size(context->arena, ce_store_lacks(context, &contents->archives)));
+           ce_archives_show_size(context->arena, &lacking),
+           contents->given.file ? "read" : "download");
     if (!ce_store_fill(context, attempt->session, contents, CE_CHECK_STAMPS, &result->downloaded,
                        err))
+        return false;
+    /* Only now is it known what an installer has. */
+    if (ce_archives_from(context->arena, &lacking, &ce_source_installer).count &&
+        !plan(attempt, err))
         return false;
     if (ce_assemble(context, attempt->session, &result->toolkit, err))
         return ce_store_shelve(context, attempt->session, contents, err);
@@ -166,7 +194,8 @@ static struct ce_request settle(const struct ce_context *context, const struct c
     struct ce_request settled = *request;
     struct ce_toolkit installed;
     struct ce_error ignored;
-    if ((request->version.count < 2 && !context->offline) ||
+    if (request->locked || request->installer.file || request->afresh ||
+        (request->version.count < 2 && !context->offline) ||
         !ce_toolkit_open(context, request->platform, request->version, &installed, &ignored))
         return settled;
     if (context->offline)
@@ -186,7 +215,9 @@ static bool run(struct attempt attempt, const char *verb, attempt_step *step,
     attempt.request = &request;
     if (!with_each_source(&attempt, step, err))
         return err->kind != CE_INTERRUPTED &&
-               ce_wrap(err, "cannot %s CUDA %s", verb, ce_version_show(request.version).text);
+               ce_wrap(err, "cannot %s CUDA %s", verb,
+                       request.installer.file ? "from that file"
+                                              : ce_version_show(request.version).text);
     if (offer)
         *offer = attempt.offer;
     return true;
@@ -253,7 +284,7 @@ bool ce_uninstall(const struct ce_context *context, const struct ce_platform *pl
     bool ok =
         ce_home_begin(context, &session, err) &&
         match_one(context, platform, wanted, removed, err) &&
-        ce_home_retire(context, &session, ce_toolkit_root(context, platform, *removed), err) &&
+        ce_home_retire(context, &session, ce_toolkit_folder(context, platform, *removed), err) &&
         ce_default_drop_if_stale(context, err);
     ce_home_end(&session);
     return ok;

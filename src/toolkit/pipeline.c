@@ -78,7 +78,7 @@ static bool unpack_one(void *user, size_t index, unsigned worker, struct ce_erro
         .archive = feed->archive,
         .platform = pipeline->offer->platform,
         .folder = ce_path_join(arena, job->staged, CE_STORE_FILES),
-        .input = {ce_feed_read, feed},
+        .input = {ce_feed_read, feed, NULL},
     };
     bool ok = ce_make_folders(unpacker.folder, err) &&
               unpack_and_verify(pipeline, feed, &unpacker, err) &&
@@ -207,7 +207,8 @@ bool ce_pipeline_run(const struct ce_context *context, struct ce_home_session *s
     bool ok = run_stages(&pipeline, session, err);
     ce_feeds_close(&pipeline.feeds);
 
-    struct ce_offer rest = {offer->source, offer->platform, offer->release, {0}};
+    struct ce_offer rest = {
+        .source = offer->source, .platform = offer->platform, .release = offer->release};
     struct ce_error later;
     if (!publish_finished(&pipeline, session, &rest.archives, ok ? err : &later))
         return false;

@@ -1,6 +1,8 @@
 #include "cudaenv/plan.h"
 
+#include "cudaenv/companion.h"
 #include "cudaenv/path.h"
+#include "cudaenv/store.h"
 #include "cudaenv/text.h"
 
 #define STATIC "static"
@@ -28,7 +30,7 @@ static bool fail_unknown(struct selection *selection, const char *typed, struct 
         CE_PUSH(selection->arena, &names, *name);
     CE_PUSH(selection->arena, &names, STATIC);
     CE_EACH (component, &selection->known)
-        if (ce_strings_has(&selection->offered, component->name))
+        if (component->companion || ce_strings_has(&selection->offered, component->name))
             CE_EACH (alias, &component->aliases)
                 CE_PUSH(selection->arena, &names, *alias);
     ce_error_set(err, CE_FAILED, "there is no component '%s'", typed);
@@ -138,7 +140,8 @@ static bool select_components(struct selection *selection, const struct ce_reque
         !choose_required(selection, "nvcc", err))
         return false;
     CE_EACH (name, &selection->with)
-        if (!choose_required(selection, *name, err))
+        if (!choose_required(selection, *name, err) &&
+            !(request->takes_what_there_is && err->kind == CE_NOT_FOUND))
             return false;
     if (request->profile_given || !installed)
         choose_profile(selection, request->profile_given ? request->profile : CE_PROFILE_DEFAULT);
@@ -158,30 +161,40 @@ bool ce_plan(const struct ce_context *context, const struct ce_request *request,
              const struct ce_offer *offer, const struct ce_toolkit *installed,
              struct ce_toolkit *planned, struct ce_error *err)
 {
-    struct selection selection = {
-        .context = context,
-        .arena = context->arena,
-        .offer = offer,
-        .known = ce_components_load(context->arena),
-        .offered = ce_archives_components(context->arena, &offer->archives),
-    };
-    if (!select_components(&selection, request, installed, err))
-        return false;
+    struct ce_offer whole = *offer;
     *planned = (struct ce_toolkit){
-        .contents = {offer->source, offer->platform, offer->release, {0}},
-        .root = ce_toolkit_root(context, offer->platform, offer->release),
+        .contents = {offer->source, offer->platform, offer->release, {0}, offer->given},
+        .root = ce_toolkit_folder(context, offer->platform, offer->release),
         .host_compiler = installed ? installed->host_compiler : NULL,
-        .without_static =
-            ce_strings_has(&selection.without, STATIC) ||
-            (installed && installed->without_static && !ce_strings_has(&selection.with, STATIC)),
     };
     if (request->host_compiler)
         planned->host_compiler =
             ce_equal(request->host_compiler, "auto") ? NULL : request->host_compiler;
-    CE_EACH (offered, &offer->archives) {
+    if (request->locked) {
+        planned->contents = request->locked->contents;
+        planned->without_static = request->locked->without_static;
+        return true;
+    }
+    ce_store_drop_empty(context, &whole.archives);
+    if (!ce_companions_add(context, request, installed, &whole, err))
+        return false;
+    struct selection selection = {
+        .context = context,
+        .arena = context->arena,
+        .offer = &whole,
+        .known = ce_components_load(context->arena),
+        .offered = ce_archives_components(context->arena, &whole.archives),
+    };
+    if (!select_components(&selection, request, installed, err))
+        return false;
+    planned->without_static =
+        ce_strings_has(&selection.without, STATIC) ||
+        (installed && installed->without_static && !ce_strings_has(&selection.with, STATIC));
+    CE_EACH (offered, &whole.archives) {
         struct ce_archive archive = *offered;
         archive.without_static =
-            planned->without_static && describe(&selection, archive.component).math;
+            planned->without_static && (describe(&selection, archive.component).math ||
+                                        describe(&selection, archive.component).companion);
         bool only_static = strstr(ce_path_name(archive.file), "-static-");
         if (ce_strings_has(&selection.chosen, archive.component) &&
             !(archive.without_static && only_static))

@@ -7,7 +7,8 @@
 
 const char *ce_store_key(struct ce_arena *arena, const struct ce_archive *archive)
 {
-    return ce_format(arena, "%s%s", ce_digest_hex(&archive->sha256).text,
+    return ce_format(arena, "%s%s%s%s", ce_digest_hex(&archive->sha256).text,
+                     archive->variant ? "-" : "", archive->variant ? archive->variant : "",
                      archive->without_static ? "-shared" : "");
 }
 
@@ -41,13 +42,37 @@ bool ce_store_folder_is_sound(const char *folder, enum ce_check check)
     return sound;
 }
 
-uint64_t ce_store_lacks(const struct ce_context *context, const struct ce_archives *archives)
+struct ce_archives ce_store_lacks(const struct ce_context *context,
+                                  const struct ce_archives *archives)
 {
-    uint64_t size = 0;
+    struct ce_archives lacking = {0};
     CE_EACH (archive, archives)
         if (ce_type_of(ce_store_path(context, ce_store_key(context->arena, archive))) == CE_ABSENT)
-            size += archive->size;
-    return size;
+            CE_PUSH(context->arena, &lacking, *archive);
+    return lacking;
+}
+
+static bool is_stored_empty(const struct ce_context *context, struct ce_archive archive,
+                            bool without_static)
+{
+    struct ce_listing listing = {0};
+    struct ce_error ignored;
+    archive.without_static = without_static;
+    const char *path =
+        ce_path_join(context->arena, ce_store_path(context, ce_store_key(context->arena, &archive)),
+                     CE_STORE_LISTING);
+    return ce_listing_read(context->arena, path, &listing, &ignored) && !listing.count;
+}
+
+void ce_store_drop_empty(const struct ce_context *context, struct ce_archives *archives)
+{
+    struct ce_archives all = *archives;
+    *archives = (struct ce_archives){0};
+    CE_EACH (archive, &all)
+        if (archive->source != &ce_source_installer ||
+            !(is_stored_empty(context, *archive, false) ||
+              is_stored_empty(context, *archive, true)))
+            CE_PUSH(context->arena, archives, *archive);
 }
 
 /* Manifests do not give the unpacked size. Toolkits take at least 2.5 times their archives, or 1.3
@@ -72,12 +97,14 @@ static bool check_space(const struct ce_context *context, const struct ce_offer 
                         "CUDAENV_HOME to a folder on a larger disk");
 }
 
-static bool has_digest(const struct ce_archives *archives, const struct ce_digest *digest)
+static bool fill_from(const struct ce_context *context, struct ce_home_session *session,
+                      struct ce_offer missing, const struct ce_source *source, struct ce_error *err)
 {
-    CE_EACH (archive, archives)
-        if (ce_digest_equal(&archive->sha256, digest))
-            return true;
-    return false;
+    missing.source = source;
+    missing.archives = ce_archives_from(context->arena, &missing.archives, source);
+    return !missing.archives.count ||
+           (source->locate(context, &missing.archives, ce_home_stage(context, session), err) &&
+            (source->fill ? source->fill : ce_pipeline_run)(context, session, &missing, err));
 }
 
 bool ce_store_fill(const struct ce_context *context, struct ce_home_session *session,
@@ -85,16 +112,17 @@ bool ce_store_fill(const struct ce_context *context, struct ce_home_session *ses
                    struct ce_error *err)
 {
     struct ce_offer missing = *wanted;
+    struct ce_strings keys = {0};
     missing.archives = (struct ce_archives){0};
-    CE_EACH (archive, &wanted->archives)
-        if (!has_digest(&missing.archives, &archive->sha256) &&
-            !ce_store_has(context, archive, check))
+    CE_EACH (archive, &wanted->archives) {
+        const char *key = ce_store_key(context->arena, archive);
+        if (!ce_strings_has(&keys, key) && !ce_store_has(context, archive, check))
             CE_PUSH(context->arena, &missing.archives, *archive);
+        CE_PUSH(context->arena, &keys, key);
+    }
     *downloaded = ce_archives_size(&missing.archives);
-    if (!missing.archives.count)
-        return true;
     return check_space(context, &missing, err) &&
-           missing.source->locate(context, &missing.archives, ce_home_stage(context, session),
-                                  err) &&
-           ce_pipeline_run(context, session, &missing, err);
+           fill_from(context, session, missing, &ce_source_installer, err) &&
+           fill_from(context, session, missing, &ce_source_nvidia, err) &&
+           fill_from(context, session, missing, &ce_source_conda, err);
 }

@@ -15,8 +15,8 @@ static const char *toolkits_folder(const struct ce_context *context,
     return ce_format(context->arena, "%s/toolkits/%s", context->home, platform->name);
 }
 
-const char *ce_toolkit_root(const struct ce_context *context, const struct ce_platform *platform,
-                            struct ce_version release)
+const char *ce_toolkit_folder(const struct ce_context *context, const struct ce_platform *platform,
+                              struct ce_version release)
 {
     return ce_path_join(context->arena, toolkits_folder(context, platform),
                         ce_version_show(release).text);
@@ -50,6 +50,17 @@ bool ce_toolkit_match(const struct ce_context *context, const struct ce_platform
         return ce_hint(err, "run 'cudaenv install %s'", name.text);
     return ce_hint(err, "run 'cudaenv install %s', or use %s", name.text,
                    ce_versions_nearest(context->arena, &installed, wanted));
+}
+
+bool ce_toolkit_is_there(struct ce_arena *arena, const struct ce_toolkit *toolkit,
+                         struct ce_error *err)
+{
+    if (toolkit->contents.source != &ce_source_adopted ||
+        ce_os_executable(arena, ce_path_join(arena, toolkit->root, "bin/nvcc")))
+        return true;
+    ce_error_set(err, CE_NOT_FOUND, "the adopted toolkit in %s has gone", toolkit->root);
+    return ce_hint(err, "run 'cudaenv uninstall %s'",
+                   ce_version_show(toolkit->contents.release).text);
 }
 
 const char *ce_toolkit_listing_path(struct ce_arena *arena, const char *root, const char *store_key)

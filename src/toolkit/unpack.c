@@ -29,6 +29,13 @@ static la_ssize_t feed(struct archive *archive, void *user, const void **bytes)
     return reader->stream_failed ? ARCHIVE_FATAL : (la_ssize_t)size;
 }
 
+static la_int64_t seek(struct archive *archive, void *user, la_int64_t offset, int origin)
+{
+    (void)archive;
+    const struct ce_stream *stream = ((struct reader *)user)->stream;
+    return stream->seek(stream->user, offset, origin);
+}
+
 static bool fail_reading(const struct reader *reader, struct ce_error *err)
 {
     const char *cause = archive_error_string(reader->archive);
@@ -60,6 +67,8 @@ static bool read_member(void *user, const void **bytes, size_t *size, struct ce_
 static bool copy_content(struct reader *reader, const struct ce_file *output,
                          struct ce_listed *file, struct ce_error *err)
 {
+    if (!reader->unpacker->hash)
+        reader->unpacker->hash = ce_sha256_new();
     struct ce_sha256 *hash = reader->rules->index ? NULL : reader->unpacker->hash;
     const void *bytes;
     for (size_t size = 1; size; file->size += size) {
@@ -159,8 +168,11 @@ static bool list_symlink(struct reader *reader, const char *member, const char *
             ? NULL
             : place_of_target(reader, ce_path_join(arena, ce_path_parent(arena, member), target));
     if (!place)
-        return refuse(reader->unpacker, member, "links to outside its folder", err);
-    file->target = ce_path_relative(arena, ce_path_parent(arena, file->path), place);
+        return reader->rules->route ||
+               refuse(reader->unpacker, member, "links to outside its folder", err);
+    /* Two folders of the archive are one here, so a link between them would lead to itself. */
+    if (!ce_equal(place, file->path))
+        file->target = ce_path_relative(arena, ce_path_parent(arena, file->path), place);
     return true;
 }
 
@@ -205,6 +217,8 @@ static bool place_member(struct reader *reader, struct archive_entry *entry, con
         ok = write_file(reader, entry, file, err);
     else
         return refuse(unpacker, member, "is not a plain file, folder or link", err);
+    if (is_link && !file->target)
+        return ok;
     ce_map_add(&unpacker->placed, path, file);
     CE_PUSH(&unpacker->arena, &unpacker->listing, *file);
     return ok;
@@ -225,16 +239,29 @@ static bool take_member(struct reader *reader, struct archive_entry *entry, stru
     const char *member = ce_path_clean(&unpacker->arena, name);
     if (reader->rules->index && ce_equal(member, reader->rules->index))
         return read_text(reader, member, &unpacker->index, err);
+    if (reader->rules->route) {
+        struct ce_unpacker *chosen = reader->rules->route(reader->stream->user, member);
+        reader->unpacker = chosen ? chosen : unpacker;
+        bool ok = !chosen || place_member(reader, entry, member, err);
+        reader->unpacker = unpacker;
+        return ok;
+    }
     if (!reader->rules->rules_inside)
         return place_member(reader, entry, member, err);
     const struct ce_unpack_rules *inner = reader->rules->rules_inside(member);
     return !inner ||
-           ce_unpack_stream(unpacker, &(struct ce_stream){read_member, reader}, inner, err);
+           ce_unpack_stream(unpacker, &(struct ce_stream){read_member, reader, NULL}, inner, err);
 }
 
-static struct archive *new_archive(void)
+static struct archive *new_archive(const struct ce_stream *stream)
 {
     struct archive *archive = archive_read_new();
+    if (stream->seek) {
+        archive_read_support_format_7zip(archive);
+        archive_read_set_seek_callback(archive, seek);
+        return archive;
+    }
+    archive_read_support_filter_bzip2(archive);
     archive_read_support_filter_xz(archive);
     archive_read_support_filter_zstd(archive);
     archive_read_support_filter_gzip(archive);
@@ -249,9 +276,7 @@ bool ce_unpack_stream(struct ce_unpacker *unpacker, const struct ce_stream *stre
                       const struct ce_unpack_rules *rules, struct ce_error *err)
 {
     struct reader reader = {
-        .unpacker = unpacker, .rules = rules, .stream = stream, .archive = new_archive()};
-    if (!unpacker->hash)
-        unpacker->hash = ce_sha256_new();
+        .unpacker = unpacker, .rules = rules, .stream = stream, .archive = new_archive(stream)};
     bool ok = archive_read_open(reader.archive, &reader, NULL, feed, NULL) == ARCHIVE_OK ||
               fail_reading(&reader, err);
     while (ok) {

@@ -25,6 +25,9 @@ bool ce_verify(const struct ce_context *context, const struct ce_toolkit *toolki
 {
     struct inspection inspection = {.root = toolkit->root};
     *verdict = (struct ce_verdict){0};
+    if (toolkit->contents.source == &ce_source_adopted)
+        return ce_fail(err, CE_UNSUPPORTED, "an adopted toolkit has no digests to check it by") ||
+               ce_hint(err, "'cudaenv selftest' shows whether it works");
     if (!ce_toolkit_files(context->arena, toolkit, toolkit->root, &inspection.files, err)) {
         CE_PUSH(context->arena, verdict, (struct ce_damage){CE_RECORD_FOLDER, "listing lost"});
         return err->kind == CE_NOT_FOUND || err->kind == CE_INTEGRITY;

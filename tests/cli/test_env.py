@@ -130,7 +130,8 @@ def test_a_compiler_that_passes_the_gate_and_still_breaks(cudaenv, server):
 
 def test_no_acceptable_compiler_is_a_notice(cudaenv, toolkit):
     add_compilers(cudaenv, gxx="14.1.0")
-    assert "accepts gcc up to 12, not gcc 14.1.0; install g++-12" in cudaenv("env").stderr
+    said = cudaenv("env").stderr
+    assert "accepts gcc up to 12, not gcc 14.1.0" in said and "install g++-12" in said
 
 
 def test_the_users_compiler_wins(cudaenv, toolkit):

@@ -65,6 +65,28 @@ def test_every_kernel_passes(cudaenv):
     assert all(f"passed   {check} " in said for checks in SLIPS for check in checks.split())
 
 
+def test_arch_and_doctor_agree_with_the_driver(cudaenv):
+    query = ["nvidia-smi", "--query-gpu=compute_cap", "--format=csv,noheader"]
+    present = sorted(set(subprocess.check_output(query, text=True).replace(".", "").split()))
+    print(cudaenv("arch", "--native").stdout)
+    assert cudaenv.json("arch", "--native")["architectures"] == present
+    said = cudaenv.shell('eval "$(cudaenv env)"; cudaenv doctor')
+    print(said)
+    assert all(f"ok       {check} " in said for check in ("driver", "gpu", "path", "files"))
+
+
+@pytest.mark.skipif(not os.path.exists("/usr/local/cuda"), reason="there is no /usr/local/cuda")
+def test_an_adopted_toolkit_passes_every_check(tmp_path):
+    inherited = {name: os.environ.get(name) for name in ("LD_LIBRARY_PATH", "CUDA_VISIBLE_DEVICES")}
+    cudaenv = Cudaenv(tmp_path, **inherited)
+    print(cudaenv("adopt", "/usr/local/cuda").stderr)
+    said = cudaenv.shell(
+        'set -e; eval "$(cudaenv env)"; cudaenv selftest --require-gpu; cudaenv doctor'
+    )
+    print(said)
+    assert "0 failed, 0 skipped" in said and "passed   cusolver " in said
+
+
 def test_every_wrong_kernel_fails(cudaenv, tmp_path):
     for name, right, wrong in SLIPS.values():
         text = (tmp_path / name if (tmp_path / name).exists() else KERNELS / name).read_text()

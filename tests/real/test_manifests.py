@@ -1,5 +1,6 @@
 """Plans from NVIDIA's own manifests, checked against the catalog's digests."""
 
+import csv
 import json
 import os
 from pathlib import Path
@@ -53,6 +54,49 @@ def test_plan(planner, release, platform):
     assert default >= compiler | LIBRARIES | {"cuda_nvrtc"} | {"libnvjitlink"} & stated.keys()
     assert full - default >= {"nsight_compute", "nsight_systems", "cuda_gdb"} & stated.keys()
     assert full > default and not full & DRIVER
+
+
+NAMED_BY_USERS = "11.1.1 11.2.2 11.3.1 11.4.4 11.5.2 11.6.2 11.7.1 11.8.0 12.0.1 12.1.0 12.2.0"
+NAMED_BY_USERS += " 126 128 129 11.3 11.7 11.5.1"
+
+
+@pytest.mark.parametrize("platform", ["linux-x86_64", "windows-x86_64"])
+def test_every_release_that_users_name_has_a_plan(planner, platform):
+    with open(FOLDER.parent / "installers.tsv") as table:
+        installers = {row["sha256"]: row for row in csv.DictReader(table, delimiter="\t")}
+    newest = {"128": "12.8.1", "129": "12.9.1"}  # of which the manifest is at hand
+    for version in NAMED_BY_USERS.split():
+        arguments = (newest.get(version, version), "--dry-run", "--platform", platform)
+        (plan,) = planner.json("install", *arguments)["toolkits"]
+        assert {"nvcc", "cudart", "cublas"} <= set(plan["components"])
+        assert ("visual_studio_integration" in plan["components"]) == ("windows" in platform)
+        for archive in plan["archives"] if plan["version"] < "11.4.2" else []:
+            row = installers[archive["sha256"]]
+            assert (row["version"], row["platform"]) == (plan["version"], platform)
+            assert archive["url"].split("/mirror/")[1] == row["url"].split("/compute/")[1]
+
+
+@pytest.mark.parametrize("platform", ["linux-x86_64", "windows-x86_64"])
+@pytest.mark.parametrize(
+    "release, wanted, file",
+    [
+        ("12.2", "cudnn", "9.14.0.64_cuda12"),
+        ("11.8", "cudnn", "9.8.0.87_cuda11"),
+        ("12.2", "cudnn@9.8", "9.8.0.87_cuda12"),
+        ("11.3", "cudnn@8", "8.9.7.29_cuda11"),
+        ("13.0.2", "cutensor", "2.3.1.0_cuda13"),
+        ("11.8", "cutensor", "2.2.0.0-archive"),
+        ("12.2", "cutensor@2.0", "2.0.2.5-archive"),
+        ("12.2", "cusparselt@0.6.3", "0.6.3.2-archive"),
+        ("13.0.2", "cusparselt", "0.8.1.1_cuda13"),
+    ],
+)
+def test_companions(planner, release, wanted, file, platform):
+    arguments = (release, "--dry-run", "--platform", platform, "--with", wanted)
+    archives = planner.json("install", *arguments)["toolkits"][0]["archives"]
+    (found,) = (each for each in archives if each["component"] == wanted.split("@")[0])
+    assert f"{platform}-{file}" in found["url"]
+    assert f"/mirror/{found['component']}/redist/" in found["url"]
 
 
 def test_conda_pins_are_the_versions_of_nvidias_releases(planner):

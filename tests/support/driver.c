@@ -3,6 +3,12 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+/* Preloaded, it also plays the C library's version, from GLIBC. */
+const char *gnu_get_libc_version(void)
+{
+    return getenv("GLIBC");
+}
+
 static int architecture(int device)
 {
     char *next = getenv("GPUS");

@@ -7,6 +7,8 @@ import random
 import tarfile
 import zipfile
 
+from tests.support import trees
+
 HOST_CONFIG = """
 #if __GNUC__ > 12
 #if (__GRCO_CLANG_COMPILER__ == 1) && ((__clang_major__ < 16) || (__clang_major__ > 16))
@@ -17,6 +19,7 @@ HOST_CONFIG = """
 
 # "Compiles" to a program that passes the source's checks on each of the stand-in driver's GPUs.
 NVCC = r"""#!/bin/sh
+[ "$1" = --version ] && exec echo "Cuda compilation tools, release 12.2, V12.2.140"
 [ "$1" = --list-gpu-code ] && exec printf 'sm_%s\n' 50 70 75 80 86 90
 echo "$NVCC_PREPEND_FLAGS $*" >>"$HOME/nvcc.log"
 [ -n "$NVCC_SAYS" ] && echo "$NVCC_SAYS" && exit 1
@@ -124,6 +127,19 @@ def publish(folder, release="12.2.2", platform="linux-x86_64", components=COMPON
     path = redist / f"redistrib_{release}.json"
     path.write_text(json.dumps(manifest, indent=4))
     return path
+
+
+def publish_companion(folder, product, label, key, variants):
+    """`variants` maps "cuda12" and so on to files, or None to those of the one flat archive."""
+    described = {}
+    for variant, files in variants.items():
+        name = f"{key}-linux-x86_64-{label}{f'_{variant}' if variant else ''}-archive"
+        data, relative = archive(name, files), f"{key}/linux-x86_64/{name}.tar.xz"
+        trees.write(folder / product / "redist", {relative: data})
+        digest = hashlib.sha256(data).hexdigest()
+        described[variant] = {"relative_path": relative, "sha256": digest, "size": str(len(data))}
+    manifest = {key: {"version": f"{label}.5", "linux-x86_64": described.get(None, described)}}
+    trees.write(folder / product / "redist", {f"redistrib_{label}.json": json.dumps(manifest)})
 
 
 def archive_of(manifest, component):

@@ -7,6 +7,7 @@ import pytest
 from tests.support import trees
 from tests.support.program import finish
 from tests.support.real import conda_package
+from tests.support.release import publish
 from tests.windows.conftest import on_windows
 
 QUIET = {
@@ -98,6 +99,25 @@ def test_pwsh(windows, root):
     assert windows("env", "12.2").stdout.isascii()
     script = "try { cudaenv env 11.8 | Invoke-Expression; 'went on' } catch { 'stopped' }"
     assert in_pwsh(windows, script) == "stopped\n"
+
+
+def test_the_hook_and_the_completions_of_pwsh(cudaenv, server):
+    publish(server.folder, "11.8.0")
+    publish(server.folder)
+    cudaenv.install("12.2", "11.8")
+    trees.write(cudaenv.cwd, {"old/.cuda-version": "11.8"})
+    script = """cudaenv init pwsh | Invoke-Expression; cd old; $env:CUDAENV_ACTIVE; cd ..
+        $env:CUDAENV_ACTIVE; cudaenv completions powershell | Invoke-Expression
+        (TabExpansion2 'cudaenv env ' 12).CompletionMatches.CompletionText"""
+    pwsh = conda_package("powershell", "dotnet-sdk=8") / "bin/pwsh"
+    said = finish(
+        cudaenv.spawn(
+            [pwsh, "-NoProfile", "-Command", script],
+            DOTNET_ROOT=pwsh.parent / "../lib/dotnet",
+            **QUIET,
+        )
+    )
+    assert said.stdout.split() == ["11.8.0", "12.2.2", "11.8.0", "12.2.2"]
 
 
 def test_git_bash(windows, root):

@@ -3,6 +3,7 @@
 import subprocess
 
 from tests.support import trees
+from tests.support.installer import digest_of, make_exe
 from tests.support.program import finish
 from tests.windows.conftest import on_windows
 
@@ -54,6 +55,20 @@ def test_a_member_that_leaves_its_folder_is_refused(windows, release):
     for name in ("..\\..\\escaped", "bin/nvcc.exe:stream"):
         release(cuda_cccl={name: "x"})
         assert "its member" in windows.error("install", "12.2")
+
+
+def test_an_installer_and_an_adopted_toolkit(windows, stand_in):
+    files = {"cuda_nvcc/nvcc/bin/nvcc.exe": stand_in, "cuda_cudart/cudart/lib/x64/cudart.lib": ""}
+    trees.write(windows.folder / "payload", files)
+    file = make_exe(windows.folder / "payload", windows.cwd / "cuda_11.1.1_456.81_win10.exe")
+    windows.install("--from", file.name, "--sha256", digest_of(file))
+    assert layout(windows.root("11.1")) == ["bin/nvcc.exe", "lib/x64/cudart.lib", "version.json"]
+    theirs = windows.folder / "Program Files/CUDA/v12.4"
+    trees.write(
+        theirs, {"bin/nvcc.exe": stand_in, "version.json": '{"cuda": {"version": "12.4.1"}}'}
+    )
+    windows("adopt", on_windows(theirs))
+    assert windows.json("env", "12.4")["variables"]["CUDA_PATH"] == on_windows(theirs)
 
 
 def test_the_default_home(windows, release, wine):

@@ -8,26 +8,28 @@
 #include <stdio.h>
 
 const struct option key_option = {
-    "key", "KEY",
-    "the entry's key, with {os} {arch} {cuda} {cc} {gpu} {env:NAME} {git:DIR} {hash:GLOB}", 0};
+    .name = "key",
+    "KEY",
+    "the entry's key, with {os} {arch} {cuda} {cc} {gpu} {env:NAME} {git:DIR} {hash:GLOB}"};
 const struct option path_option = {
-    "path", "PATTERN", "files to cache, with ~, *, ** and ! to exclude (repeatable)", 0};
+    .name = "path", "PATTERN", "files to cache, with ~, *, ** and ! to exclude (repeatable)"};
 const struct option inputs_option = {
-    "inputs", "DIR", "sources whose times should follow their content (repeatable)", 0};
+    .name = "inputs", "DIR", "sources whose times should follow their content (repeatable)"};
 const struct option outside_links_option = {
-    "allow-outside-links", NULL, "accept symbolic links that point outside the paths", 0};
+    .name = "allow-outside-links", NULL, "accept symbolic links that point outside the paths"};
 const struct option restore_key_option = {
-    "restore-key", "PREFIX", "on a miss, take the newest key that starts so (repeatable)", 0};
-const struct option clean_option = {"clean", NULL, "remove what the entry lacks, within its paths",
-                                    0};
-const struct option level_option = {"level", "N", "zstd's level, from 1 to 19 (default: 2)", 0};
-const struct option read_only_option = {"read-only", NULL, "change nothing in the cache", 0};
+    .name = "restore-key", "PREFIX", "on a miss, take the newest key that starts so (repeatable)"};
+const struct option clean_option = {
+    .name = "clean", NULL, "remove what the entry lacks, within its paths"};
+const struct option level_option = {
+    .name = "level", "N", "zstd's level, from 1 to 19 (default: 2)"};
+const struct option read_only_option = {.name = "read-only", NULL, "change nothing in the cache"};
 const struct option remote_option = {
-    "remote", "URL",
-    "s3://BUCKET/PREFIX, https://..., file://..., github or local (default: CUDAENV_CACHE_REMOTE)",
-    0};
-const struct option ignore_errors_option = {"ignore-errors", NULL,
-                                            "when the cache fails, say so and go on without it", 0};
+    .name = "remote",
+    "URL",
+    "s3://BUCKET/PREFIX, https://..., file://..., github or local (default: CUDAENV_CACHE_REMOTE)"};
+const struct option ignore_errors_option = {
+    .name = "ignore-errors", NULL, "when the cache fails, say so and go on without it"};
 
 const char *call_remote(const struct call *call)
 {

@@ -10,6 +10,9 @@
 #include <sys/ioctl.h>
 #include <time.h>
 #include <unistd.h>
+#ifdef __GLIBC__
+#include <gnu/libc-version.h>
+#endif
 
 const char ce_os_list_separator = ':';
 
@@ -108,6 +111,15 @@ const char *ce_os_platform(void)
     return "linux-ppc64le";
 #else
 #error "NVIDIA publishes no CUDA toolkit for this processor"
+#endif
+}
+
+const char *ce_os_glibc_version(void)
+{
+#ifdef __GLIBC__
+    return gnu_get_libc_version();
+#else
+    return NULL;
 #endif
 }
 

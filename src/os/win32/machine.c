@@ -123,6 +123,11 @@ const char *ce_os_platform(void)
     return "windows-x86_64";
 }
 
+const char *ce_os_glibc_version(void)
+{
+    return NULL;
+}
+
 unsigned ce_os_processors(void)
 {
     return (unsigned)CE_MAX(GetActiveProcessorCount(ALL_PROCESSOR_GROUPS), 1);

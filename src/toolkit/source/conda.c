@@ -2,6 +2,7 @@
 #include "conda.h"
 
 #include "cudaenv/address.h"
+#include "cudaenv/companion.h"
 #include "cudaenv/embedded.h"
 #include "cudaenv/os.h"
 #include "cudaenv/text.h"
@@ -37,6 +38,42 @@ static struct ce_versions conda_releases(struct ce_arena *arena, const struct ce
     return releases_in(arena, &pins);
 }
 
+static bool add_pin(struct ce_arena *arena, const char **field, struct ce_offer *offer,
+                    struct ce_error *err)
+{
+    struct ce_archive archive = {.source = &ce_source_conda,
+                                 .component = field[COMPONENT],
+                                 .version = field[VERSION],
+                                 .file = field[FILE_NAME]};
+    if (!ce_parse_u64(field[SIZE], &archive.size) ||
+        !ce_digest_parse(field[SHA256], &archive.sha256))
+        return ce_fail(err, CE_FAILED, "the pin of %s is malformed", archive.file);
+    CE_PUSH(arena, &offer->archives, archive);
+    return true;
+}
+
+/* A companion's rows have only the major release, and come oldest first. */
+static bool conda_companion(const struct ce_context *context, const char *component,
+                            const char *version, struct ce_offer *offer, struct ce_error *err)
+{
+    struct ce_arena *arena = context->arena;
+    struct ce_table pins = pins_for(arena, offer->platform), fitting = {0};
+    struct ce_strings versions = {0};
+    const char *major = ce_format(arena, "%u", offer->release.part[0]), *chosen = NULL;
+    CE_EACH (row, &pins) {
+        if (!ce_equal(row->items[RELEASE], major) || !ce_equal(row->items[COMPONENT], component))
+            continue;
+        CE_PUSH(arena, &fitting, *row);
+        ce_strings_add_once(arena, &versions, row->items[VERSION]);
+        chosen = ce_companion_matches(version, row->items[VERSION]) ? row->items[VERSION] : chosen;
+    }
+    CE_EACH (row, &fitting)
+        if (chosen && ce_equal(row->items[VERSION], chosen) &&
+            !add_pin(arena, row->items, offer, err))
+            return false;
+    return chosen || ce_companion_lacking(arena, component, version, offer, &versions, err);
+}
+
 static bool conda_offer(const struct ce_context *context, struct ce_version wanted,
                         struct ce_offer *offer, struct ce_error *err)
 {
@@ -46,17 +83,10 @@ static bool conda_offer(const struct ce_context *context, struct ce_version want
         return ce_fail(err, CE_NOT_FOUND, "no packages for %s", offer->platform->name);
     if (!ce_versions_newest(&releases, wanted, &offer->release))
         return ce_fail(err, CE_NOT_FOUND, "no such release");
-    CE_EACH (row, &pins) {
-        const char **field = row->items;
-        if (!ce_equal(field[RELEASE], ce_version_show(offer->release).text))
-            continue;
-        struct ce_archive archive = {
-            .component = field[COMPONENT], .version = field[VERSION], .file = field[FILE_NAME]};
-        if (!ce_parse_u64(field[SIZE], &archive.size) ||
-            !ce_digest_parse(field[SHA256], &archive.sha256))
-            return ce_fail(err, CE_FAILED, "the pin of %s is malformed", archive.file);
-        CE_PUSH(context->arena, &offer->archives, archive);
-    }
+    CE_EACH (row, &pins)
+        if (ce_equal(row->items[RELEASE], ce_version_show(offer->release).text) &&
+            !add_pin(context->arena, row->items, offer, err))
+            return false;
     return true;
 }
 
@@ -76,6 +106,7 @@ static bool conda_locate(const struct ce_context *context, struct ce_archives *a
 const struct ce_source ce_source_conda = {
     .name = "conda",
     .releases = conda_releases,
+    .companion = conda_companion,
     .offer = conda_offer,
     .locate = conda_locate,
     .unpack = ce_conda_unpack,

@@ -14,8 +14,8 @@ static const char *place_file(struct ce_unpacker *unpacker, const char *member, 
     if (licence && *licence && !is_link)
         return ce_layout_licence(&unpacker->arena, unpacker->archive->component, licence);
     const char *rest = ce_path_inside(member, unpacker->platform->target);
-    /* conda mirrors the target's libraries in lib/, and nvcc and nvvm in the target, with links. */
-    if (is_link && (rest ? !ce_path_inside(rest, "lib") : ce_path_inside(member, "lib") != NULL))
+    /* conda mirrors nvcc and nvvm in the target with links. */
+    if (is_link && rest && !ce_path_inside(rest, "lib"))
         return NULL;
     if (rest)
         member = rest;

@@ -11,12 +11,13 @@
 #define NVIDIA "https://developer.download.nvidia.com/compute"
 #define MANIFEST_LIMIT (4 * CE_MIB)
 
-bool ce_redist_folder(struct ce_arena *arena, const char **folder, struct ce_error *err)
+bool ce_redist_folder(struct ce_arena *arena, const char *product, const char **folder,
+                      struct ce_error *err)
 {
     const char *root = NVIDIA, *mirror = ce_os_variable("CUDAENV_MIRROR");
     if (mirror && !ce_address_parse(arena, "CUDAENV_MIRROR", mirror, &root, err))
         return false;
-    *folder = ce_address_join(arena, root, "cuda/redist/");
+    *folder = ce_address_join(arena, root, ce_format(arena, "%s/redist/", product));
     return true;
 }
 
@@ -36,14 +37,17 @@ static bool catalog_may_be_behind(const struct ce_versions *known, struct ce_ver
            wanted.part[2] > last.part[2];
 }
 
-/* Adds the releases that the folder's index names. Without an index, the catalog stands alone. */
-static void add_published(const struct ce_context *context, const char *folder,
-                          struct ce_versions *releases)
+/* Without an index, the catalog stands alone. */
+void ce_redist_add_published(const struct ce_context *context, const char *product,
+                             struct ce_versions *releases)
 {
     struct ce_arena *arena = context->arena;
     struct ce_strings words = {0};
     struct ce_buf page = {0};
     struct ce_error err;
+    const char *folder;
+    if (!ce_redist_folder(arena, product, &folder, &err))
+        return;
     bool ok = ce_address_is_remote(folder)
                   ? ce_fetch(context, folder, MANIFEST_LIMIT, true, &page, &err)
                   : ce_list_folder(arena, folder, &words, &err);
@@ -53,7 +57,8 @@ static void add_published(const struct ce_context *context, const char *folder,
         words = ce_words(arena, ce_buf_text(&page), "\"'<>/ \t\r\n");
     ce_buf_free(&page);
 
-    struct ce_version oldest = releases->items[0], release;
+    struct ce_version oldest = releases->count ? releases->items[0] : (struct ce_version){0},
+                      release;
     CE_EACH (word, &words) {
         const char *label = ce_after(*word, "redistrib_");
         if (label && ce_ends_with(label, ".json") &&
@@ -68,13 +73,13 @@ bool ce_redist_resolve(const struct ce_context *context, struct ce_version wante
 {
     struct ce_versions releases = ce_catalog_releases(context->arena);
     const char *folder;
-    if (!ce_redist_folder(context->arena, &folder, err))
+    if (!ce_redist_folder(context->arena, "cuda", &folder, err))
         return false;
     if (catalog_may_be_behind(&releases, wanted)) {
         if (wanted.count == 3)
             ce_versions_add(context->arena, &releases, wanted);
         else if (!ce_os_variable("CUDAENV_MIRROR") || mirror_is_trusted())
-            add_published(context, folder, &releases);
+            ce_redist_add_published(context, "cuda", &releases);
     }
     return ce_versions_newest(&releases, wanted, release) ||
            ce_fail(err, CE_NOT_FOUND, "no such release");
@@ -96,18 +101,17 @@ static bool matches_pin(const struct manifest *manifest)
     return ce_digest_equal(&actual, &manifest->pin);
 }
 
-static bool describe(const struct ce_context *context, struct ce_version release,
-                     struct manifest *manifest, struct ce_error *err)
+static bool describe(const struct ce_context *context, const char *product, const char *label,
+                     const struct ce_digest *pin, struct manifest *manifest, struct ce_error *err)
 {
     struct ce_arena *arena = context->arena;
-    const char *folder,
-        *name = ce_format(arena, "redistrib_%s.json", ce_version_show(release).text);
-    if (!ce_redist_folder(arena, &folder, err))
+    const char *folder, *name = ce_format(arena, "redistrib_%s.json", label);
+    if (!ce_redist_folder(arena, product, &folder, err))
         return false;
     manifest->address = ce_address_join(arena, folder, name);
     manifest->shown = ce_address_show(arena, manifest->address);
-    manifest->pinned =
-        !mirror_is_trusted() && ce_catalog_manifest_digest(arena, release, &manifest->pin);
+    manifest->pinned = pin && !mirror_is_trusted();
+    manifest->pin = pin ? *pin : manifest->pin;
     /* What one mirror said is never taken for what another, or NVIDIA, says. */
     struct ce_digest origin =
         manifest->pinned ? manifest->pin : ce_sha256_of(manifest->shown, strlen(manifest->shown));
@@ -180,11 +184,22 @@ static bool shelve(const struct ce_context *context, const struct manifest *mani
 
 bool ce_redist_load(const struct ce_context *context, struct ce_offer *offer, struct ce_error *err)
 {
+    struct ce_digest pin;
+    bool known = ce_catalog_manifest_digest(context->arena, offer->release, &pin);
+    return ce_redist_load_product(context, "cuda", ce_version_show(offer->release).text,
+                                  known ? &pin : NULL, offer, err);
+}
+
+bool ce_redist_load_product(const struct ce_context *context, const char *product,
+                            const char *label, const struct ce_digest *pin, struct ce_offer *offer,
+                            struct ce_error *err)
+{
     struct manifest manifest = {0};
     bool fresh = false;
-    bool ok = describe(context, offer->release, &manifest, err) &&
+    bool ok = describe(context, product, label, pin, &manifest, err) &&
               fetch_shelved(context, &manifest, err) && obtain(context, &manifest, &fresh, err) &&
-              ce_redist_parse(context->arena, &manifest.bytes, manifest.shown, offer, err);
+              ce_redist_parse(context->arena, &manifest.bytes, manifest.shown,
+                              ce_equal(product, "cuda"), offer, err);
     /* Planning must work on a read-only home, so a copy that cannot be kept is no failure. */
     struct ce_error unkept;
     if (ok && fresh &&

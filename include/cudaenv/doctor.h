@@ -1,0 +1,29 @@
+/* What stands between a toolkit and this machine. */
+#ifndef CUDAENV_DOCTOR_H
+#define CUDAENV_DOCTOR_H
+
+#include "cudaenv/toolkit.h"
+
+enum ce_health {
+    CE_HEALTHY,
+    CE_UNCHECKED,
+    CE_DOUBTFUL, /* builds work, but perhaps not as the user thinks */
+    CE_SICK,
+};
+
+struct ce_finding {
+    const char *check;
+    enum ce_health health;
+    const char *message;
+    const char *cure; /* from CE_DOUBTFUL on */
+};
+
+struct ce_findings {
+    CE_VECTOR(struct ce_finding);
+};
+
+/* Appends. Builds nothing, and fails only when it is interrupted or cannot read the toolkit. */
+bool ce_examine(const struct ce_context *context, const struct ce_toolkit *toolkit,
+                struct ce_findings *findings, struct ce_error *err);
+
+#endif

@@ -1,0 +1,17 @@
+/* A gcc from conda-forge, with an old C library to build against, kept in the home. */
+#ifndef CUDAENV_OWN_COMPILER_H
+#define CUDAENV_OWN_COMPILER_H
+
+#include "cudaenv/toolkit.h"
+
+#define CE_COMPILERS_FOLDER "compilers"
+
+/* The folder of the one that suits the toolkit, in CE_COMPILERS_FOLDER. */
+const char *ce_own_compiler_name(struct ce_arena *arena, const struct ce_toolkit *toolkit);
+/* Its g++, or NULL when it is not installed. */
+const char *ce_own_compiler_path(const struct ce_context *context,
+                                 const struct ce_toolkit *toolkit);
+bool ce_own_compiler_install(const struct ce_context *context, const struct ce_toolkit *toolkit,
+                             struct ce_error *err);
+
+#endif

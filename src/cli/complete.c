@@ -1,0 +1,88 @@
+/* What could come next on a command line, from the table of commands. */
+#include "toolkits.h"
+
+#include "cudaenv/text.h"
+
+static struct ce_strings command_words(struct ce_arena *arena, const struct ce_strings *typed)
+{
+    struct ce_strings words = {0};
+    for (const struct command *const *command = commands; *command; command++) {
+        struct ce_strings name = ce_words(arena, (*command)->name, " ");
+        if (name.count > typed->count &&
+            (!typed->count || ce_equal(name.items[0], typed->items[0])))
+            ce_strings_add_once(arena, &words, name.items[typed->count]);
+    }
+    return words;
+}
+
+static struct ce_strings version_words(struct call *call, const struct command *command)
+{
+    struct ce_versions releases = ce_source_nvidia.releases(call->arena, ce_platform_native());
+    struct ce_strings words = {0},
+                      any_release = ce_words(call->arena, "install lock arch pin", " ");
+    struct ce_error ignored;
+    if (!ce_strings_has(&any_release, command->name))
+        ce_toolkit_releases(&call->context, ce_platform_native(), &releases, &ignored);
+    CE_EACH (release, &releases)
+        CE_PUSH(call->arena, &words, ce_copy(call->arena, ce_version_show(*release).text));
+    return words;
+}
+
+static struct ce_strings value_words(struct ce_arena *arena, const struct option *option)
+{
+    struct ce_strings words = ce_words(arena, option->choices ? option->choices : "", " ");
+    struct ce_components known = ce_components_load(arena);
+    CE_EACH (component, &known)
+        if ((option == &with_option || option == &without_option) &&
+            component->profile != CE_PROFILE_NEVER)
+            CE_PUSH(arena, &words, component->name);
+    return words;
+}
+
+static struct ce_strings words_after(struct call *call, const struct ce_strings *typed,
+                                     const char *partial)
+{
+    const struct command *command = NULL;
+    struct ce_strings options = {0};
+    struct ce_error ignored;
+    if (!typed->count || !command_find(call->arena, typed, &command, &ignored) || !command)
+        return command_words(call->arena, typed);
+    const struct option *const *lists[] = {command->options, common_options};
+    for (size_t i = 0; i < CE_COUNT(lists); i++) {
+        for (const struct option *const *option = lists[i]; option && *option; option++) {
+            CE_PUSH(call->arena, &options, ce_format(call->arena, "--%s", (*option)->name));
+            if ((*option)->value &&
+                ce_equal(typed->items[typed->count - 1], options.items[options.count - 1]))
+                return value_words(call->arena, *option);
+        }
+    }
+    if (*partial == '-')
+        return options;
+    if (strstr(command->usage, "COMMAND]"))
+        return command_words(call->arena, &(struct ce_strings){.items = typed->items + 1,
+                                                               .count = typed->count - 1});
+    return strstr(command->usage, "VERSION")
+               ? version_words(call, command)
+               : ce_words(call->arena, strstr(command->usage, "SHELL") ? "bash zsh fish pwsh" : "",
+                          " ");
+}
+
+struct ce_strings complete_line(struct call *call, const char *line)
+{
+    const char *last = strrchr(line, ' '), *partial = last ? last + 1 : "";
+    struct ce_strings typed = ce_words(
+                          call->arena,
+                          ce_copy_bytes(call->arena, line, last ? (size_t)(last - line) : 0), " "),
+                      fitting = {0};
+    if (!typed.count || ce_strings_has(&typed, "--"))
+        return fitting;
+    struct ce_strings words = words_after(
+        call, &(struct ce_strings){.items = typed.items + 1, .count = typed.count - 1}, partial);
+    /* In "cublas,cu", only the last name is being typed. */
+    const char *comma = strrchr(partial, ','), *name = comma ? comma + 1 : partial;
+    CE_EACH (word, &words)
+        if (ce_after(*word, name))
+            CE_PUSH(call->arena, &fitting,
+                    ce_format(call->arena, "%.*s%s", (int)(name - partial), partial, *word));
+    return fitting;
+}

@@ -1,0 +1,112 @@
+/* Scripts that users put into their shells' profiles. They only call back into the program. */
+#include "command.h"
+
+#include "cudaenv/text.h"
+
+#define SH_HOOK                                                                                    \
+    "_cudaenv_follow() { set -- $?; eval \"$(command cudaenv env --shell sh --follow)\"; return "  \
+    "\"$1\"; }\n"
+
+static const struct scripts {
+    const char *shell;
+    const char *hook;
+    const char *completion;
+} all[] = {
+    {"sh", SH_HOOK "cd() { command cd \"$@\" && _cudaenv_follow; }\n_cudaenv_follow", NULL},
+    {"bash",
+     SH_HOOK "cd() { builtin cd \"$@\" && _cudaenv_follow; }\n"
+             "pushd() { builtin pushd \"$@\" && _cudaenv_follow; }\n"
+             "popd() { builtin popd \"$@\" && _cudaenv_follow; }\n"
+             "_cudaenv_follow",
+     "_cudaenv() { mapfile -t COMPREPLY < <(cudaenv completions bash "
+     "--line=\"${COMP_LINE:0:COMP_POINT}\"); }\n"
+     "complete -o default -F _cudaenv cudaenv"},
+    {"zsh",
+     SH_HOOK "autoload -Uz add-zsh-hook\nadd-zsh-hook chpwd _cudaenv_follow\n_cudaenv_follow",
+     "#compdef cudaenv\n"
+     "_cudaenv() {\n"
+     "    local -a found=(${(f)\"$(cudaenv completions zsh --line=\"${words[1,CURRENT]}\")\"})\n"
+     "    if (( $#found )); then compadd -a found; else _files; fi\n"
+     "}\n"
+     "if [[ ${funcstack[1]} == _cudaenv ]]; then _cudaenv; else compdef _cudaenv cudaenv; fi"},
+    {"fish",
+     "function _cudaenv_follow --on-variable PWD\n"
+     "    command cudaenv env --shell fish --follow | source\n"
+     "end\n"
+     "_cudaenv_follow",
+     "function _cudaenv\n"
+     "    cudaenv completions fish --line=(commandline -cp) | string match -r '.+'\n"
+     "    or __fish_complete_path (commandline -ct)\n"
+     "end\n"
+     "complete -c cudaenv -f -a '(_cudaenv)'"},
+    /* PowerShell 5.1 has no event for a change of folder. */
+    {"pwsh",
+     "function global:Update-Cudaenv { $status = $global:LASTEXITCODE; cudaenv env --shell pwsh "
+     "--follow | Invoke-Expression; $global:LASTEXITCODE = $status }\n"
+     "if ($PSVersionTable.PSVersion.Major -ge 7) { "
+     "$ExecutionContext.InvokeCommand.LocationChangedAction = { Update-Cudaenv } }\n"
+     "if ($PSVersionTable.PSVersion.Major -lt 7 -and -not $global:CudaenvPrompt) { "
+     "$global:CudaenvPrompt = $function:prompt; function global:prompt { Update-Cudaenv; & "
+     "$global:CudaenvPrompt } }\n"
+     "Update-Cudaenv",
+     "Register-ArgumentCompleter -Native -CommandName cudaenv -ScriptBlock { param($word, "
+     "$command, $cursor) "
+     "$end = $cursor - $command.Extent.StartOffset; "
+     "cudaenv completions pwsh \"--line=$($command.ToString().PadRight($end).Substring(0, $end))\" "
+     "}"},
+};
+
+static bool print_script(struct call *call, bool completion, struct ce_error *err)
+{
+    const char *name = ce_replace(call->arena, ce_lower(call->arena, call_first_argument(call)),
+                                  "powershell", "pwsh");
+    for (size_t i = 0; i < CE_COUNT(all); i++) {
+        const char *script = completion ? all[i].completion : all[i].hook;
+        if (script && ce_equal(all[i].shell, name)) {
+            call_print(call, "%s", script);
+            call_answer(call, json_pack("{ss}", "script", script));
+            return true;
+        }
+    }
+    return ce_fail(err, CE_USAGE, "there is no shell '%s'", name) ||
+           ce_hint(err, "choose from %sbash, zsh, fish and pwsh", completion ? "" : "sh, ");
+}
+
+static bool run_init(struct call *call, struct ce_error *err)
+{
+    return print_script(call, false, err);
+}
+
+static bool run_completions(struct call *call, struct ce_error *err)
+{
+    if (!call_has(call, "line"))
+        return print_script(call, true, err);
+    struct ce_strings words = complete_line(call, call_value(call, "line"));
+    CE_EACH (word, &words)
+        call_print(call, "%s", *word);
+    call_answer(call, json_pack("{so}", "words", ce_json_strings(&words)));
+    return true;
+}
+
+const struct command command_init = {
+    .name = "init",
+    .usage = "SHELL",
+    .summary = "Print a hook that switches the toolkit on cd, by .cuda-version",
+    .examples = "eval \"$(cudaenv init bash)\"\ncudaenv init fish | source\ncudaenv init pwsh | "
+                "Invoke-Expression",
+    .least_arguments = 1,
+    .most_arguments = 1,
+    .run = run_init,
+};
+
+const struct command command_completions = {
+    .name = "completions",
+    .usage = "SHELL",
+    .summary = "Print the script that completes commands, options and versions",
+    .examples =
+        "eval \"$(cudaenv completions bash)\"\ncudaenv completions pwsh | Invoke-Expression",
+    .options = OPTIONS(OPTION("line", "TEXT", "print the words that could end this command line")),
+    .least_arguments = 1,
+    .most_arguments = 1,
+    .run = run_completions,
+};

@@ -1,0 +1,75 @@
+"""Toolkits that something else installed."""
+
+import pytest
+
+from tests.support import trees
+from tests.support.release import NVCC
+
+
+def make_toolkit(root, **files):
+    trees.write(
+        root, {"bin/nvcc": NVCC, "include/cuda_runtime.h": "", "lib64/libcudart.so": "", **files}
+    )
+    (root / "bin/nvcc").chmod(0o755)
+    return root
+
+
+@pytest.fixture
+def system(tmp_path):
+    root = make_toolkit(
+        tmp_path / "cuda-12.4", **{"version.json": '{"cuda": {"version": "12.4.1"}}'}
+    )
+    (tmp_path / "cuda").symlink_to(root)
+    return root
+
+
+def test_it_works_everywhere_and_is_never_changed(cudaenv, system, toolkit):
+    before = trees.snapshot(system)
+    cudaenv("adopt", system.with_name("cuda"))
+    assert cudaenv.root("12.4") == system
+    assert cudaenv.json("env", "12.2")["variables"]["CUDA_PATH_V12_4"] == str(system)
+    script = "command -v nvcc; cudaenv cache key '{cuda}'"
+    assert (
+        cudaenv("exec", "12.4", "--", "sh", "-c", script).stdout == f"{system}/bin/nvcc\n12.4.1\n"
+    )
+    assert cudaenv.json("selftest", "12.4", "--quick")["checks"][0]["built"]
+    assert "no digests" in cudaenv.error("verify", "12.4", "--repair")
+    cudaenv("gc")
+    assert "Forgot" in cudaenv("uninstall", "12.4").stderr
+    assert trees.snapshot(system) == before and list(cudaenv.installed()) == ["12.2.2"]
+
+
+def test_an_install_of_the_same_release_does_not_write_there(cudaenv, manifest, tmp_path):
+    root = make_toolkit(tmp_path / "theirs")
+    before = trees.snapshot(root)
+    assert cudaenv.json("adopt", root)["toolkits"][0]["version"] == "12.2.2"
+    assert "--source nvidia" in cudaenv.error("install", "12.2", "--with", "cublas")
+    cudaenv.install("12.2", "--source", "nvidia")
+    assert trees.snapshot(root) == before and cudaenv.root().is_relative_to(cudaenv.home)
+    assert "installed already" in cudaenv.error("adopt", root)
+    cudaenv("adopt", root, "--as", "12.2.0")
+    assert cudaenv.root("12.2.0") == root
+
+
+@pytest.mark.parametrize("level", ["", "Linux_x86_64/2024", "Linux_x86_64/24.1/cuda"])
+def test_an_hpc_sdk(cudaenv, tmp_path, level):
+    sdk = tmp_path / "hpc_sdk/Linux_x86_64/24.1"
+    for version in ("11.8", "12.3"):
+        make_toolkit(
+            sdk / "cuda" / version, **{"version.json": f'{{"cuda": {{"version": "{version}.0"}}}}'}
+        )
+        trees.write(sdk / "math_libs" / version, {"include/cublas_v2.h": ""})
+    make_toolkit(sdk / "compilers")
+    (sdk / "cuda/bin").symlink_to("12.3/bin")
+    sdk.with_name("2024").symlink_to("24.1")
+    cudaenv("adopt", tmp_path / "hpc_sdk" / level)
+    assert cudaenv.installed() == dict.fromkeys(["11.8.0", "12.3.0"], ["cublas", "cudart", "nvcc"])
+    assert cudaenv.json("env", "12.3")["variables"]["CPATH"] == f"{sdk}/math_libs/12.3/include"
+
+
+def test_what_is_not_there(cudaenv, system):
+    assert "no toolkit in" in cudaenv.error("adopt", ".")
+    cudaenv("adopt", system)
+    trees.remove(system)
+    assert "has gone" in cudaenv.error("env")
+    cudaenv("uninstall", "12.4")

@@ -1,0 +1,63 @@
+"""cuDNN and the like."""
+
+import pytest
+
+from tests.support.release import COMPILER, Link, publish, publish_companion
+
+
+@pytest.fixture(autouse=True)
+def published(server, manifest):
+    for label in ("9.8.0", "9.14.0", "9.15.1"):
+        variants = {f"cuda{n}": {"include/cudnn.h": f"{label} for {n}"} for n in (11, 12)}
+        publish_companion(server.folder, "cudnn", label, "cudnn", variants)
+    flat = {f"lib/{n}/libcutensor.so.2": n for n in ("11.0", "11", "12")}
+    flat |= {"lib/12/libcutensor.so": Link("libcutensor.so.2")}
+    publish_companion(server.folder, "cutensor", "2.2.0", "libcutensor", {None: flat})
+
+
+def header(cudaenv):
+    return (cudaenv.root() / "include/cudnn.h").read_text()
+
+
+def test_a_companion_keeps_its_version_until_another_is_named(cudaenv, toolkit):
+    cudaenv.install("12.2", "--with", "cuDNN@9.8")
+    assert cudaenv.installed()["12.2.2"] == sorted([*COMPILER, "cublas", "cudnn"])
+    cudaenv.install("12.2", "--with", "cudnn,cusolver")
+    assert header(cudaenv) == "9.8.0 for 12"
+    cudaenv.install("12.2", "--with", "cudnn@9.15")
+    (toolkit / "include/cudnn.h").unlink()
+    cudaenv("verify", "--repair")
+    assert header(cudaenv) == "9.15.1 for 12"
+    cudaenv.install("12.2", "--without", "cudnn")
+    assert "cudnn" not in cudaenv.installed()["12.2.2"]
+    cudaenv.install("12.2", "--with", "cudnn")
+    assert header(cudaenv) == "9.14.0 for 12"
+
+
+def test_a_flat_archive_gives_each_toolkit_its_own_libraries(cudaenv, server):
+    publish(server.folder, "11.8.0")
+    cudaenv.install("12.2", "11.8", "--with", "cutensor@2.2")
+    assert (cudaenv.root("12") / "lib64/libcutensor.so").read_text() == "12"
+    assert (cudaenv.root("11") / "lib64/libcutensor.so.2").read_text() == "11"
+    assert not (cudaenv.root("11") / "lib64/12").exists()
+
+
+@pytest.mark.parametrize(
+    "name, status, words",
+    [
+        ("cudnn@8.5", 1, "no cudnn 8.5 for CUDA 12 on linux-x86_64, but 8.8.1"),
+        ("cudnn@7", 1, "no cudnn 7"),
+        ("cudnn@../x", 2, "cudnn@9.8"),
+        ("cublas@12", 2, "cudnn@9.8"),
+        ("cudn", 1, "did you mean cudnn"),
+    ],
+)
+def test_what_there_is_not(cudaenv, name, status, words):
+    assert words in cudaenv.error("install", "12.2", "--with", name, status=status)
+
+
+def test_nccl_is_conda_forges(cudaenv):
+    plan = cudaenv.json("install", "12.2", "--with", "nccl@2.26", "--dry-run")["toolkits"][0]
+    assert plan["source"] == "nvidia" and plan["archives"][-1]["file"].startswith(
+        "linux-64/nccl-2.26"
+    )
