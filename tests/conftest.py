@@ -9,7 +9,7 @@ from tests.support.program import ROOT, Cudaenv
 from tests.support.server import Server
 
 
-def pytest_sessionstart():
+def pytest_runtest_setup():
     """Root hides permission faults, so the programs that tests start get none of its powers."""
     set_securebits, no_root = 28, 1
     if os.geteuid() == 0 and ctypes.CDLL(None).prctl(set_securebits, no_root, 0, 0, 0) != 0:

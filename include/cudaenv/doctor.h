@@ -26,4 +26,7 @@ struct ce_findings {
 bool ce_examine(const struct ce_context *context, const struct ce_toolkit *toolkit,
                 struct ce_findings *findings, struct ce_error *err);
 
+/* What can be said without a toolkit: the driver and the GPUs. */
+void ce_examine_machine(struct ce_arena *arena, struct ce_findings *findings);
+
 #endif

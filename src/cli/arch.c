@@ -30,7 +30,7 @@ static bool choose(struct call *call, struct ce_version release, struct ce_targe
         call_has(call, "native") ? ce_gpus_probe(call->arena) : (struct ce_gpus){0};
     if (gpus.absence)
         return ce_fail(err, CE_FAILED, "--native needs a GPU: %s", gpus.absence) ||
-               ce_hint(err, "name the architectures with --only");
+               ce_hint(err, "drop --native, and name the architectures with --only");
     if (values.count && !wanted.count)
         return ce_fail(err, CE_USAGE, "--only names no architecture");
     CE_EACH (gpu, &gpus)

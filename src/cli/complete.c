@@ -76,10 +76,16 @@ struct ce_strings complete_line(struct call *call, const char *line)
                       fitting = {0};
     if (!typed.count || ce_strings_has(&typed, "--"))
         return fitting;
+    /* "--profile=co" is "--profile co". */
+    const char *equals = *partial == '-' ? strchr(partial, '=') : NULL,
+               *value = equals ? equals + 1 : partial;
+    if (equals)
+        CE_PUSH(call->arena, &typed,
+                ce_copy_bytes(call->arena, partial, (size_t)(equals - partial)));
     struct ce_strings words = words_after(
-        call, &(struct ce_strings){.items = typed.items + 1, .count = typed.count - 1}, partial);
+        call, &(struct ce_strings){.items = typed.items + 1, .count = typed.count - 1}, value);
     /* In "cublas,cu", only the last name is being typed. */
-    const char *comma = strrchr(partial, ','), *name = comma ? comma + 1 : partial;
+    const char *comma = strrchr(value, ','), *name = comma ? comma + 1 : value;
     CE_EACH (word, &words)
         if (ce_after(*word, name))
             CE_PUSH(call->arena, &fitting,

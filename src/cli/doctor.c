@@ -36,7 +36,7 @@ static bool run(struct call *call, struct ce_error *err)
     struct ce_findings findings = {0};
     struct ce_toolkit toolkit;
     size_t problems = 0;
-    if (call_toolkit(call, &toolkit, err)) {
+    if (call_toolkit(call, &toolkit, err) && ce_toolkit_is_there(call->arena, &toolkit, err)) {
         const char *name = ce_format(call->arena, "CUDA %s in %s",
                                      ce_version_show(toolkit.contents.release).text, toolkit.root);
         CE_PUSH(call->arena, &findings, (struct ce_finding){"toolkit", CE_HEALTHY, name, NULL});
@@ -48,6 +48,7 @@ static bool run(struct call *call, struct ce_error *err)
         CE_PUSH(call->arena, &findings,
                 (struct ce_finding){"toolkit", CE_SICK, ce_copy(call->arena, err->message),
                                     ce_copy(call->arena, err->hint)});
+        ce_examine_machine(call->arena, &findings);
     }
     CE_PUSH(call->arena, &findings, check_remote(call));
     json_t *listed = json_array();

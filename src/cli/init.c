@@ -4,7 +4,8 @@
 #include "cudaenv/text.h"
 
 #define SH_HOOK                                                                                    \
-    "_cudaenv_follow() { set -- $?; eval \"$(command cudaenv env --shell sh --follow)\"; return "  \
+    "_cudaenv_follow() { set -- $?; _cudaenv_folder=$PWD; eval \"$(command cudaenv env --shell "   \
+    "sh --follow)\"; return "                                                                      \
     "\"$1\"; }\n"
 
 static const struct scripts {
@@ -12,14 +13,25 @@ static const struct scripts {
     const char *hook;
     const char *completion;
 } all[] = {
-    {"sh", SH_HOOK "cd() { command cd \"$@\" && _cudaenv_follow; }\n_cudaenv_follow", NULL},
+    {"sh",
+     SH_HOOK "alias cd >/dev/null 2>&1 || eval 'cd() { command cd \"$@\" && _cudaenv_follow; "
+             "}'\n_cudaenv_follow",
+     NULL},
+    /* Bash has no event for a change of folder. Wrappers serve "cd x && make". Where the user has
+     * one already, it stays, and the prompt catches up. The "function" keyword is safe from
+     * aliases. */
     {"bash",
-     SH_HOOK "cd() { builtin cd \"$@\" && _cudaenv_follow; }\n"
-             "pushd() { builtin pushd \"$@\" && _cudaenv_follow; }\n"
-             "popd() { builtin popd \"$@\" && _cudaenv_follow; }\n"
-             "_cudaenv_follow",
+     SH_HOOK
+     "declare -F cd >/dev/null || function cd { builtin cd \"$@\" && _cudaenv_follow; }\n"
+     "declare -F pushd >/dev/null || function pushd { builtin pushd \"$@\" && _cudaenv_follow; }\n"
+     "declare -F popd >/dev/null || function popd { builtin popd \"$@\" && _cudaenv_follow; }\n"
+     "_cudaenv_prompt() { set -- $?; [[ $PWD == \"$_cudaenv_folder\" ]] || _cudaenv_follow; return "
+     "\"$1\"; }\n"
+     "[[ ${PROMPT_COMMAND-} == *_cudaenv_prompt* ]] || "
+     "PROMPT_COMMAND=\"_cudaenv_prompt${PROMPT_COMMAND:+;$PROMPT_COMMAND}\"\n"
+     "_cudaenv_follow",
      "_cudaenv() { mapfile -t COMPREPLY < <(cudaenv completions bash "
-     "--line=\"${COMP_LINE:0:COMP_POINT}\"); }\n"
+     "--line=\"${COMP_LINE:0:COMP_POINT}\"); COMPREPLY=(\"${COMPREPLY[@]#*=}\"); }\n"
      "complete -o default -F _cudaenv cudaenv"},
     {"zsh",
      SH_HOOK "autoload -Uz add-zsh-hook\nadd-zsh-hook chpwd _cudaenv_follow\n_cudaenv_follow",
@@ -28,6 +40,7 @@ static const struct scripts {
      "    local -a found=(${(f)\"$(cudaenv completions zsh --line=\"${words[1,CURRENT]}\")\"})\n"
      "    if (( $#found )); then compadd -a found; else _files; fi\n"
      "}\n"
+     "(( $+functions[compdef] )) || { autoload -Uz compinit && compinit }\n"
      "if [[ ${funcstack[1]} == _cudaenv ]]; then _cudaenv; else compdef _cudaenv cudaenv; fi"},
     {"fish",
      "function _cudaenv_follow --on-variable PWD\n"

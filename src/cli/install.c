@@ -6,6 +6,7 @@
 #include "cudaenv/install.h"
 #include "cudaenv/layout.h"
 #include "cudaenv/own_compiler.h"
+#include "cudaenv/path.h"
 #include "cudaenv/shell.h"
 #include "cudaenv/store.h"
 #include "cudaenv/text.h"
@@ -64,9 +65,9 @@ static void announce(struct call *call, const struct ce_installation *installati
     }
     ce_say(&call->context, CE_STATUS, "Installed CUDA %s in %s (%s, %.1f s)", release.text,
            toolkit->root, ce_format_size(call->arena, toolkit->bytes), (double)elapsed / CE_SECOND);
-    ce_say(&call->context, CE_STATUS,
-           "Using it means accepting NVIDIA's licence, which is in %s/" CE_LICENCE_FOLDER,
-           toolkit->root);
+    const char *licences = ce_path_join(call->arena, toolkit->root, CE_LICENCE_FOLDER);
+    ce_say(&call->context, CE_STATUS, "Using it means accepting NVIDIA's licence, which is in %s",
+           ce_type_of(licences) == CE_FOLDER ? licences : "https://docs.nvidia.com/cuda/eula/");
 }
 
 static bool prove(struct call *call, const struct ce_toolkit *toolkit, json_t *result,

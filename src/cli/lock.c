@@ -8,17 +8,16 @@
 #define USUAL_PLATFORMS "linux-x86_64 linux-sbsa windows-x86_64"
 
 /* Those named, or those of the lock that is there. Otherwise each usual one that can be had. */
-static struct ce_strings choose_platforms(struct call *call, bool *required)
+static struct ce_strings choose_platforms(struct call *call, const struct ce_lock_file *old,
+                                          bool *required)
 {
     struct ce_strings values = call_values(call, "platform"),
                       named =
                           ce_words(call->arena,
                                    ce_lower(call->arena, ce_join(call->arena, &values, ",")), ", "),
                       names = {0};
-    struct ce_lock_file old = {0};
-    struct ce_error ignored;
-    if (!named.count && ce_lock_file_read(call->arena, CE_LOCK_FILE, &old, &ignored))
-        CE_EACH (toolkit, &old)
+    if (!named.count)
+        CE_EACH (toolkit, old)
             CE_PUSH(call->arena, &named, toolkit->contents.platform->name);
     *required = named.count;
     if (!named.count)
@@ -30,40 +29,61 @@ static struct ce_strings choose_platforms(struct call *call, bool *required)
     return names;
 }
 
-/* With no word on the components, an installed toolkit is what is locked. */
-static const struct ce_toolkit *follow_installed(struct call *call, struct ce_request *request)
+static void ask_for_the_same(struct call *call, const struct ce_toolkit *model,
+                             struct ce_request *request)
 {
-    struct ce_toolkit *installed = CE_NEW(call->arena, struct ce_toolkit, 1);
     struct ce_components known = ce_components_load(call->arena);
-    struct ce_error ignored;
-    if (request->profile_given || request->with.count || request->without.count ||
-        request->sources_given ||
-        !ce_toolkit_open(&call->context, ce_platform_native(), request->version, installed,
-                         &ignored) ||
-        !installed->contents.source->locate)
-        return NULL;
-    request->version = installed->contents.release;
     request->profile = CE_PROFILE_COMPILER;
     request->profile_given = request->takes_what_there_is = true;
-    request->without = ce_words(call->arena, installed->without_static ? "static" : "", "");
-    CE_EACH (archive, &installed->contents.archives) {
+    request->without = ce_words(call->arena, model->without_static ? "static" : "", "");
+    CE_EACH (archive, &model->contents.archives) {
         struct ce_strings parts = ce_split(call->arena, archive->version, '.');
         parts.count = CE_MIN(parts.count, 3);
-        bool companion = ce_component_named(call->arena, &known, archive->component).companion;
+        bool versioned = archive->source != &ce_source_adopted &&
+                         ce_component_named(call->arena, &known, archive->component).companion;
         ce_strings_add_once(call->arena, &request->with,
-                            companion ? ce_format(call->arena, "%s@%s", archive->component,
+                            versioned ? ce_format(call->arena, "%s@%s", archive->component,
                                                   ce_join(call->arena, &parts, "."))
                                       : archive->component);
     }
-    return installed;
 }
 
-static bool plan_platforms(struct call *call, struct ce_request *request, struct ce_lock_file *lock,
+/* With no word on the components, they are the installed toolkit's, or else the old lock's. Returns
+ * the installed toolkit when another machine can get its very archives. */
+static const struct ce_toolkit *
+follow_what_there_is(struct call *call, const struct ce_lock_file *old, struct ce_request *request)
+{
+    struct ce_toolkit *installed = CE_NEW(call->arena, struct ce_toolkit, 1);
+    struct ce_error ignored;
+    if (request->profile_given || request->with.count || request->without.count)
+        return NULL;
+    if (!ce_toolkit_open(&call->context, ce_platform_native(), request->version, installed,
+                         &ignored)) {
+        if (old->count)
+            ask_for_the_same(call, old->items, request);
+        return NULL;
+    }
+    ask_for_the_same(call, installed, request);
+    if (request->sources_given)
+        return NULL;
+    const struct ce_source *source = installed->contents.source;
+    request->version = installed->contents.release;
+    if (source != &ce_source_adopted && source != &ce_source_installer)
+        return installed;
+    ce_say(&call->context, CE_NOTICE,
+           "other machines cannot get this toolkit's files (%s), so the lock has its components "
+           "from the usual sources",
+           source->name);
+    return NULL;
+}
+
+static bool plan_platforms(struct call *call, const struct ce_lock_file *old,
+                           struct ce_request *request, struct ce_lock_file *lock,
                            struct ce_error *err)
 {
     bool required;
-    struct ce_strings platforms = choose_platforms(call, &required);
-    const struct ce_toolkit *installed = follow_installed(call, request);
+    struct ce_strings platforms = choose_platforms(call, old, &required);
+    const struct ce_toolkit *installed = follow_what_there_is(call, old, request);
     request->afresh = true;
     CE_EACH (name, &platforms) {
         struct ce_installation plan;
@@ -86,14 +106,22 @@ static bool plan_platforms(struct call *call, struct ce_request *request, struct
 static bool run(struct call *call, struct ce_error *err)
 {
     struct ce_strings environment = ce_os_environment(call->arena), names = {0};
-    struct ce_lock_file lock = {0};
+    struct ce_lock_file lock = {0}, old;
     struct ce_request request;
     struct ce_choice choice;
-    if (!call_selection(call, &request, err) ||
-        !ce_choose(&call->context, call_first_argument(call), &environment, &choice, err))
+
+    if (!ce_lock_file_read(call->arena, CE_LOCK_FILE, &old, err))
+        old.count = 0;
+    if (!call_selection(call, &request, err))
         return false;
-    request.version = choice.version;
-    if (!plan_platforms(call, &request, &lock, err) ||
+    bool chosen = ce_choose(&call->context, call_first_argument(call), &environment, &choice, err);
+    if (!chosen && !(old.count && err->kind == CE_NOT_FOUND))
+        return false;
+    /* The machine's default says less about a project than the project's lock. */
+    request.version = old.count && (!chosen || choice.by == CE_BY_DEFAULT)
+                          ? old.items->contents.release
+                          : choice.version;
+    if (!plan_platforms(call, &old, &request, &lock, err) ||
         !ce_lock_file_write(CE_LOCK_FILE, &lock, err))
         return false;
     json_t *toolkits = json_array();

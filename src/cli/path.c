@@ -3,7 +3,7 @@
 static bool run(struct call *call, struct ce_error *err)
 {
     struct ce_toolkit toolkit;
-    if (!call_toolkit(call, &toolkit, err))
+    if (!call_toolkit(call, &toolkit, err) || !ce_toolkit_is_there(call->arena, &toolkit, err))
         return false;
     call_print(call, "%s", toolkit.root);
     call_answer(call, toolkit_json(call->arena, &toolkit));

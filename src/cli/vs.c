@@ -1,5 +1,6 @@
 #include "toolkits.h"
 
+#include "cudaenv/files.h"
 #include "cudaenv/os.h"
 #include "cudaenv/path.h"
 #include "cudaenv/text.h"
@@ -21,7 +22,8 @@ static struct ce_strings releases_in(struct ce_arena *arena, const struct ce_reg
 {
     struct ce_strings releases = {0};
     CE_EACH (file, registry)
-        if (ce_path_inside(ce_os_fold_name(arena, file->path), ce_os_fold_name(arena, root)))
+        if (ce_path_inside(ce_os_fold_name(arena, file->path), ce_os_fold_name(arena, root)) &&
+            ce_type_of(file->path) != CE_ABSENT)
             ce_strings_add_once(arena, &releases,
                                 ce_copy(arena, ce_version_show(file->release).text));
     return releases;

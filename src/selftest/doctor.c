@@ -169,8 +169,7 @@ static bool check_files(const struct visit *visit, struct ce_finding *finding, s
 {
     struct ce_verdict verdict;
     struct ce_arena *arena = visit->arena;
-    if (!ce_check_nvcc_can_run(visit->toolkit, err) ||
-        !ce_toolkit_is_there(arena, visit->toolkit, err))
+    if (!ce_check_nvcc_can_run(visit->toolkit, err))
         *finding = FINDING(CE_SICK, ce_copy(arena, err->message), ce_copy(arena, err->hint));
     else if (visit->toolkit->contents.source == &ce_source_adopted)
         *finding = FINDING(CE_UNCHECKED, "an adopted toolkit has no digests", NULL);
@@ -192,6 +191,20 @@ static void note(struct ce_arena *arena, struct ce_findings *findings, const cha
 {
     finding.check = check;
     CE_PUSH(arena, findings, finding);
+}
+
+void ce_examine_machine(struct ce_arena *arena, struct ce_findings *findings)
+{
+    struct ce_gpus gpus = ce_gpus_probe(arena);
+    note(arena, findings, "driver",
+         gpus.driver.count
+             ? FINDING(CE_HEALTHY,
+                       ce_format(arena, "it supports CUDA %s", ce_version_show(gpus.driver).text),
+                       NULL)
+             : FINDING(CE_UNCHECKED, gpus.absence, NULL));
+    CE_EACH (gpu, &gpus)
+        note(arena, findings, "gpu",
+             FINDING(CE_HEALTHY, ce_format(arena, "%s, sm_%u", gpu->name, gpu->sm), NULL));
 }
 
 bool ce_examine(const struct ce_context *context, const struct ce_toolkit *toolkit,

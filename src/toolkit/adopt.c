@@ -90,6 +90,21 @@ static bool release_by_nvcc(struct ce_arena *arena, const char *root, struct ce_
     return true;
 }
 
+/* `named` may settle the patch, and the rest only where the toolkit does not tell. */
+static bool settle_release(struct ce_arena *arena, const char *root, struct ce_version named,
+                           struct ce_version *release, struct ce_error *err)
+{
+    bool told = release_in_file(arena, root, release) || release_by_nvcc(arena, root, release, err);
+    if (!named.count)
+        return told;
+    if (told && (release->part[0] != named.part[0] || release->part[1] != named.part[1]))
+        return ce_fail(err, CE_USAGE,
+                       "%s holds CUDA %u.%u, so --as can choose only the patch number", root,
+                       release->part[0], release->part[1]);
+    *release = named;
+    return true;
+}
+
 static bool has_header(struct ce_arena *arena, const char *root, const char *name)
 {
     return root && ce_type_of(ce_format(arena, "%s/include/%s", root, name)) != CE_ABSENT;
@@ -101,8 +116,11 @@ static bool describe(struct ce_arena *arena, const char *root, struct ce_version
     const char *math =
         ce_path_clean(arena, ce_format(arena, "%s/../../math_libs/%s", root, ce_path_name(root)));
     struct ce_strings names = ce_words(arena, "nvcc", "");
-    if (!release.count && !release_in_file(arena, root, &release) &&
-        !release_by_nvcc(arena, root, &release, err))
+    if (!has_header(arena, root, "cuda_runtime.h") &&
+        ce_type_of(ce_path_join(arena, root, "targets")) != CE_FOLDER)
+        return ce_fail(err, CE_FAILED, "%s has an nvcc, but no include/cuda_runtime.h", root) ||
+               ce_hint(err, "give the toolkit's own folder, such as /usr/local/cuda");
+    if (!settle_release(arena, root, release, &release, err))
         return false;
     *toolkit = (struct ce_toolkit){.contents = {.source = &ce_source_adopted,
                                                 .platform = ce_platform_native(),
@@ -132,7 +150,8 @@ static bool record(const struct ce_context *context, struct ce_home_session *ses
     struct ce_toolkit old;
     if (ce_type_of(place) != CE_ABSENT &&
         !(ce_toolkit_open(context, contents->platform, contents->release, &old, err) &&
-          old.contents.source == &ce_source_adopted)) {
+          old.contents.source == &ce_source_adopted &&
+          (ce_equal(old.root, toolkit->root) || !ce_toolkit_is_there(context->arena, &old, err)))) {
         ce_error_set(err, CE_EXISTS, "CUDA %s is installed already", release.text);
         return ce_hint(
             err,

@@ -14,7 +14,7 @@ bool ce_companion_lacking(struct ce_arena *arena, const char *component, const c
 {
     return ce_fail(err, CE_NOT_FOUND, "no %s%s%s for CUDA %u on %s%s%s", component,
                    *version ? " " : "", version, offer->release.part[0], offer->platform->name,
-                   others->count && *version ? ", but " : "",
+                   others->count && *version ? "; there is " : "",
                    *version ? ce_join(arena, others, ", ") : "");
 }
 
@@ -63,6 +63,9 @@ static bool add_named(const struct ce_context *context, const struct ce_request 
         ce_error_set(err, CE_USAGE, "'%s' is not a library with its version", word);
         return ce_hint(err, "cudnn, cutensor, cusparselt and nccl take one, as in cudnn@9.8");
     }
+    if (has(&offer->archives, component.name, "") &&
+        !has(&offer->archives, component.name, version))
+        return ce_fail(err, CE_USAGE, "--with names two versions of %s", component.name);
     if (!component.companion || has(&offer->archives, component.name, "") ||
         has(present, component.name, version) ||
         obtain(context, request, component.name, version, offer, err))

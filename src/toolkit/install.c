@@ -114,6 +114,14 @@ static bool is_satisfied(const struct attempt *attempt, const struct ce_toolkit 
 static bool refuse_other_source(const struct attempt *attempt, const struct ce_toolkit *installed,
                                 struct ce_error *err)
 {
+    if (installed->contents.source == &ce_source_adopted) {
+        ce_error_set(err, CE_FAILED,
+                     "the adopted toolkit in %s has that version, and is never changed",
+                     installed->root);
+        return ce_hint(
+            err, "'cudaenv uninstall %s' forgets it, which makes room for one of cudaenv's own",
+            ce_version_show(installed->contents.release).text);
+    }
     ce_error_set(err, CE_NOT_FOUND,
                  "%s has the source '%s', and --source %s would replace all of it",
                  ce_version_show(installed->contents.release).text,
@@ -132,6 +140,8 @@ static bool plan(struct attempt *attempt, struct ce_error *err)
         err->kind != CE_INTEGRITY)
         return false;
     *result = (struct ce_installation){.toolkit = installed, .existed = present};
+    if (present && attempt->request->locked && installed.contents.source == &ce_source_adopted)
+        return refuse_other_source(attempt, &installed, err);
     if (present && installed.contents.source != attempt->offer.source &&
         !attempt->request->sources_given && !attempt->request->locked)
         return is_satisfied(attempt, &installed) || refuse_other_source(attempt, &installed, err);
@@ -167,9 +177,10 @@ static bool install(struct attempt *attempt, struct ce_error *err)
     if (!ce_store_fetch_shelved(context, attempt->session, contents, err))
         return false;
     struct ce_archives lacking = ce_store_lacks(context, &contents->archives);
-    ce_say(context, CE_STATUS, "%s CUDA %s from %s: %zu components, %s to %s",
+    ce_say(context, CE_STATUS, "%s CUDA %s from %s: %s%zu components, %s to %s",
            result->existed ? "Changing" : "Installing", ce_version_show(contents->release).text,
            contents->source->name,
+           ce_archives_from(context->arena, &lacking, &ce_source_installer).count ? "up to " : "",
            ce_archives_components(context->arena, &contents->archives).count,
            ce_archives_show_size(context->arena, &lacking),
            contents->given.file ? "read" : "download");

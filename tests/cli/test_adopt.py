@@ -3,7 +3,7 @@
 import pytest
 
 from tests.support import trees
-from tests.support.release import NVCC
+from tests.support.release import COMPILER, NVCC
 
 
 def make_toolkit(root, **files):
@@ -43,7 +43,7 @@ def test_an_install_of_the_same_release_does_not_write_there(cudaenv, manifest, 
     root = make_toolkit(tmp_path / "theirs")
     before = trees.snapshot(root)
     assert cudaenv.json("adopt", root)["toolkits"][0]["version"] == "12.2.2"
-    assert "--source nvidia" in cudaenv.error("install", "12.2", "--with", "cublas")
+    assert "never changed" in cudaenv.error("install", "12.2", "--with", "cublas")
     cudaenv.install("12.2", "--source", "nvidia")
     assert trees.snapshot(root) == before and cudaenv.root().is_relative_to(cudaenv.home)
     assert "installed already" in cudaenv.error("adopt", root)
@@ -71,5 +71,21 @@ def test_what_is_not_there(cudaenv, system):
     assert "no toolkit in" in cudaenv.error("adopt", ".")
     cudaenv("adopt", system)
     trees.remove(system)
-    assert "has gone" in cudaenv.error("env")
+    assert "has gone" in cudaenv.error("env") and "has gone" in cudaenv.error("path")
     cudaenv("uninstall", "12.4")
+
+
+def test_what_is_not_what_it_seems(cudaenv, system, tmp_path):
+    assert "holds CUDA 12.4" in cudaenv.error("adopt", system, "--as", "12.2.2", status=2)
+    cudaenv("adopt", system)
+    twin = make_toolkit(tmp_path / "twin", **{"version.json": '{"cuda": {"version": "12.4.1"}}'})
+    assert "installed already" in cudaenv.error("adopt", twin)
+    trees.remove(twin / "include")
+    assert "no include/cuda_runtime.h" in cudaenv.error("adopt", twin)
+
+
+def test_a_lock_has_its_components_and_does_not_displace_it(cudaenv, manifest, tmp_path):
+    cudaenv("adopt", make_toolkit(tmp_path / "theirs", **{"include/cublas_v2.h": ""}))
+    locked = cudaenv.json("lock")["toolkits"][0]
+    assert (locked["source"], locked["components"]) == ("nvidia", sorted([*COMPILER, "cublas"]))
+    assert "cudaenv uninstall 12.2.2" in cudaenv.error("install", "--locked")

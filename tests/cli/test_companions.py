@@ -45,8 +45,9 @@ def test_a_flat_archive_gives_each_toolkit_its_own_libraries(cudaenv, server):
 @pytest.mark.parametrize(
     "name, status, words",
     [
-        ("cudnn@8.5", 1, "no cudnn 8.5 for CUDA 12 on linux-x86_64, but 8.8.1"),
+        ("cudnn@8.5", 1, "no cudnn 8.5 for CUDA 12 on linux-x86_64; there is 8.8.1"),
         ("cudnn@7", 1, "no cudnn 7"),
+        ("cudnn@9.8,cudnn@9.14", 2, "two versions"),
         ("cudnn@../x", 2, "cudnn@9.8"),
         ("cublas@12", 2, "cudnn@9.8"),
         ("cudn", 1, "did you mean cudnn"),

@@ -8,6 +8,7 @@ import pytest
 from tests.support.program import finish, wait_until
 from tests.support.release import COMPILER, Device, HardLink, Link, archive_of, publish
 
+KINDS = ["kill", "enospc", "eio"]
 ADD = ("install", "12.2", "--with", "cublas", "--no-selftest")
 FRESH = ("install", "12.2", "--profile", "compiler", "--no-selftest")
 
@@ -80,7 +81,7 @@ def test_interrupt(cudaenv, server, toolkit, number):
     cudaenv(*ADD)
 
 
-@pytest.mark.parametrize("kind", ["kill", "enospc", "eio"])
+@pytest.mark.parametrize("kind", KINDS)
 def test_a_fault_at_each_step_of_a_first_install(cudaenv, server, manifest, fault_library, kind):
     cudaenv.env["CUDAENV_MIRROR"] = str(server.folder) if kind != "kill" else server.url
 
@@ -96,21 +97,49 @@ def test_a_fault_at_each_step_of_a_first_install(cudaenv, server, manifest, faul
         assert cudaenv.json("verify")["damaged"] == []
 
 
-@pytest.mark.parametrize("lacks", ["", "exchange"])
-def test_a_kill_at_each_step_of_a_change(cudaenv, server, toolkit, fault_library, tmp_path, lacks):
-    cudaenv.env["CUDAENV_MIRROR"] = str(server.folder)
-    (toolkit / "mine").write_text("kept")
-    shutil.copytree(cudaenv.home, tmp_path / "before", symlinks=True)
+def resetter(cudaenv):
+    """A function that puts the home back as it is now."""
+    copy = shutil.copytree(cudaenv.home, cudaenv.folder / "before", symlinks=True)
 
     def reset():
         shutil.rmtree(cudaenv.home)
-        shutil.copytree(tmp_path / "before", cudaenv.home, symlinks=True)
+        shutil.copytree(copy, cudaenv.home, symlinks=True)
 
-    for _ in cudaenv.each_fault(fault_library, "kill", *ADD, before=reset, FAULT_LACKS=lacks):
+    return reset
+
+
+@pytest.mark.parametrize("kind, lacks", [(kind, "") for kind in KINDS] + [("kill", "exchange")])
+def test_a_fault_at_each_step_of_a_change(cudaenv, server, toolkit, fault_library, kind, lacks):
+    cudaenv.env["CUDAENV_MIRROR"] = str(server.folder)
+    (toolkit / "mine").write_text("kept")
+    reset = resetter(cudaenv)
+    for _ in cudaenv.each_fault(fault_library, kind, *ADD, before=reset, FAULT_LACKS=lacks):
         if not lacks:
             cudaenv("verify")
         cudaenv(*ADD)
         assert (toolkit / "lib64/libcublas.so").exists() and (toolkit / "mine").exists()
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_a_fault_at_each_step_of_an_uninstall(cudaenv, toolkit, fault_library, kind):
+    for _ in cudaenv.each_fault(fault_library, kind, "uninstall", "12.2", before=resetter(cudaenv)):
+        if toolkit.exists():
+            cudaenv("verify", "12.2")
+            cudaenv("uninstall", "12.2")
+        assert cudaenv.installed() == {}
+        cudaenv(*FRESH, "--offline")
+        assert_unharmed(cudaenv)
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_a_fault_at_each_step_of_a_gc(cudaenv, toolkit, fault_library, kind):
+    cudaenv(*ADD)
+    cudaenv.install("12.2", "--without", "cublas")
+    for _ in cudaenv.each_fault(fault_library, kind, "gc", before=resetter(cudaenv)):
+        assert cudaenv.json("verify")["damaged"] == []
+        cudaenv(*ADD)
+        assert cudaenv.json("verify")["damaged"] == []
+        cudaenv("gc")
 
 
 def test_a_home_without_locks_or_hard_links(cudaenv, manifest, fault_library):

@@ -87,3 +87,10 @@ def test_available_shows_releases_newer_than_the_catalog(cudaenv, server):
     versions = [each["version"] for each in cudaenv.json("list", "--available")["releases"]]
     assert (versions[0], versions[-1]) == ("11.0.1", "14.1.0")
     assert "14.1.0" not in cudaenv("list", "--available", "--offline").stdout
+
+
+@pytest.mark.parametrize("version", [(), ("12.2",)])
+def test_locking_again_keeps_the_choices(cudaenv, lock, version):
+    before = lock.read_text()
+    cudaenv("lock", *version)
+    assert lock.read_text() == before

@@ -44,6 +44,7 @@ def test_a_named_version_outlasts_a_cd(cudaenv, toolkit):
         ("cudaenv cache save --re", "--replace --remote --read-only"),
         ("cudaenv install --profile ", "compiler default full"),
         ("cudaenv install --with cublas,cusp", "cublas,cusparse cublas,cusparselt"),
+        ("cudaenv install --profile=f", "--profile=full"),
         ("cudaenv install 11.3", "11.3.0 11.3.1"),
         ("cudaenv env ", "12.2.2"),
         ("cudaenv help vs ", "list install uninstall"),
@@ -58,7 +59,7 @@ def test_candidates(cudaenv, toolkit, line, words):
 COMPLETING = {
     "bash": 'eval "$(cudaenv completions bash)"; COMP_LINE="cudaenv cache re --x" COMP_POINT=16'
     '; $(complete -p cudaenv | cut -d" " -f5); echo "${COMPREPLY[@]}"',
-    "zsh": 'autoload compinit; compinit -uD; eval "$(cudaenv completions zsh)"'
+    "zsh": 'eval "$(cudaenv completions zsh)"'
     "; compadd() { print ${(P)2} }; words=(cudaenv cache re) CURRENT=3; $_comps[cudaenv]",
     "fish": "cudaenv completions fish | source; complete -C 'cudaenv cache re'",
 }
@@ -67,3 +68,12 @@ COMPLETING = {
 @pytest.mark.parametrize("shell", ["bash", needs("zsh"), needs("fish")])
 def test_completion(cudaenv, shell):
     assert cudaenv.shell(COMPLETING[shell], shell).split() == ["restore"]
+
+
+@pytest.mark.parametrize("own", ["alias cd=z", 'cd() { z "$@"; }'])
+def test_the_users_own_cd_stays_in_bash(cudaenv, toolkit, own):
+    trees.write(cudaenv.cwd, {"project/.cuda-version": "13"})
+    lines = ['z() { builtin cd "$@"; echo mine; }', own, 'eval "$(cudaenv init bash)"']
+    lines += ["cd project", 'echo "[$CUDAENV_ACTIVE]"', "cd ..; false", 'echo $? "$CUDAENV_ACTIVE"']
+    trees.write(cudaenv.cwd, {"typed": "\n".join(lines) + "\n"})
+    assert cudaenv.shell("bash --norc -i <typed").split() == ["mine", "[]", "mine", "1", "12.2.2"]

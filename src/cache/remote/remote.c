@@ -11,6 +11,8 @@ static bool open_folder(const struct ce_context *context, const char *path,
 {
     const char *parent = ce_path_parent(context->arena, path);
     *remote = (struct ce_remote){ce_directory_storage(context, path, true), path, false};
+    if (ce_type_of(parent) == CE_FOLDER && ce_type_of(path) == CE_ABSENT)
+        ce_say(context, CE_NOTICE, "the remote %s does not exist yet; a save makes it", path);
     if (ce_type_of(parent) == CE_FOLDER && ce_type_of(path) != CE_REGULAR)
         return true;
     ce_error_set(err, CE_FAILED, "the remote %s is not a folder", path);

@@ -111,6 +111,8 @@ static bool vouch_for(struct ce_arena *arena, struct ce_version wanted,
         return ce_fail(
             err, CE_USAGE,
             "the installer's name does not tell its release; give it whole, as in 12.2.2");
+    if (strstr(ce_path_name(installer->address), "_linux_sbsa."))
+        return ce_platform_find("linux-sbsa", &offer->platform, err);
     return ce_payload_of(installer->address, &payload, err) &&
            (!payload.windows || ce_platform_find("windows-x86_64", &offer->platform, err)) &&
            (payload.windows || !offer->platform->windows ||

@@ -91,9 +91,11 @@ static bool place_file(const struct ce_context *context, struct ce_registry *reg
     struct ce_registered_file *file = record_of(context->arena, registry, path);
     bool ours = present && ce_digest_equal(&there, &file->sha256) &&
                 (!file->backup || ce_type_of(file->backup) != CE_ABSENT);
-    if (present && !ours)
+    if (present && !ours) {
         file->backup =
             ce_format(context->arena, "%s.before-cudaenv-%.8s", path, ce_digest_hex(&there).text);
+        ce_say(context, CE_NOTICE, "keeping the file that was there as %s", file->backup);
+    }
     file->release = release;
     file->sha256 = wanted;
     bool ok = (!ours || ce_os_remove_file(path, err)) && write_registry(context, registry, err) &&
@@ -149,16 +151,18 @@ bool ce_studios_register(const struct ce_context *context, const struct ce_studi
 
 /* While a backup is recorded and not there, the file in place is still the original. */
 static bool take_back(const struct ce_context *context, const struct ce_registered_file *file,
-                      struct ce_error *err)
+                      size_t *taken, struct ce_error *err)
 {
     struct ce_digest there;
     bool present, kept = file->backup && ce_type_of(file->backup) != CE_ABSENT;
     if (!look_at(file->path, &present, &there, err))
         return false;
     if (present && !ce_digest_equal(&there, &file->sha256)) {
-        ce_say(context, CE_NOTICE, "leaving %s, which someone else has changed", file->path);
+        ce_say(context, CE_NOTICE, "leaving %s, which someone else has changed%s%s", file->path,
+               kept ? "; the file that it replaced is " : "", kept ? file->backup : "");
         return true;
     }
+    *taken += present;
     return kept ? ce_os_rename(file->backup, file->path, err)
                 : !present || file->backup || ce_os_remove_file(file->path, err);
 }
@@ -184,10 +188,9 @@ bool ce_studios_unregister(const struct ce_context *context, const struct ce_str
     CE_EACH (file, &registry) {
         if (!ok || !ce_version_matches(wanted, file->release) ||
             !is_below_any(context->arena, file->path, roots) ||
-            !(ok = take_back(context, file, err)))
+            !(ok = take_back(context, file, files, err)))
             continue;
         file->path = NULL;
-        ++*files;
         ok = write_registry(context, &registry, err);
     }
     ce_home_end(&session);
