@@ -1,5 +1,6 @@
 # The suites, the linters and the benchmarks. docs/testing.md describes them.
-.PHONY: test test-sanitized test-real test-remote test-windows test-gpu bench node-tools lint tidy format
+.PHONY: test test-sanitized test-threads test-stress test-real test-remote test-windows test-ship test-gpu fuzz \
+	bench node-tools lint tidy format
 
 # The program that the suites run. Name another to test a copy built elsewhere.
 CUDAENV ?= $(PROGRAM)
@@ -14,6 +15,25 @@ test: $(CUDAENV) $(BUILD)/unit-tests
 
 test-sanitized:
 	$(MAKE) BUILD=$(BUILD)/sanitized CFLAGS='$(SANITIZE)' test
+
+test-threads:
+	$(MAKE) BUILD=$(BUILD)/threads CFLAGS='-O1 -g -fsanitize=thread' all
+	$(MAKE) CUDAENV=$(BUILD)/threads/cudaenv test-stress
+
+test-stress: $(CUDAENV)
+	$(call run_suite,stress)
+
+FUZZ_RUNS ?= 50000
+
+$(BUILD)/fuzzer: $(BUILD)/tests/fuzz/fuzz.o $(BUILD)/libcudaenv.a
+	@$(CC) $(CFLAGS) -fsanitize=fuzzer -o $@ $^ $(LINK_FLAGS)
+
+fuzz:
+	$(MAKE) BUILD=$(BUILD)/fuzz CC=clang CFLAGS='$(SANITIZE) -fsanitize=fuzzer-no-link' $(BUILD)/fuzz/fuzzer
+	tests/fuzz/run $(abspath $(BUILD))/fuzz/fuzzer $(FUZZ_RUNS)
+
+test-ship: $(CUDAENV) dist deb
+	CUDAENV_BUNDLE=$(BUNDLE).tar.gz $(call run_suite,ship)
 
 test-real: $(CUDAENV)
 	$(call run_suite,real)

@@ -1,5 +1,7 @@
 #include "cudaenv/context.h"
 
+#include <stdatomic.h>
+
 #include "cudaenv/os.h"
 #include "cudaenv/text.h"
 
@@ -18,7 +20,7 @@ void ce_say(const struct ce_context *context, enum ce_level level, const char *f
 
 void ce_meter_add(struct ce_meter *meter, uint64_t amount)
 {
-    uint64_t done = meter->done += amount;
+    uint64_t done = atomic_fetch_add(&meter->done, amount) + amount;
     int64_t now = ce_os_ticks();
     if (now - meter->reported < CE_SECOND / 10)
         return;

@@ -1,6 +1,7 @@
 #include "transfer.h"
 
 #include "cudaenv/address.h"
+#include "cudaenv/files.h"
 #include "cudaenv/text.h"
 
 #include <inttypes.h>
@@ -20,6 +21,16 @@ static void set_connection_options(CURL *curl, const char *url)
         ce_curl.easy_setopt(curl, CURLOPT_SSL_OPTIONS,
                             (long)(CURLSSLOPT_REVOKE_BEST_EFFORT |
                                    (ce_os_variable("SSL_CERT_FILE") ? 0 : CURLSSLOPT_NATIVE_CA)));
+#ifdef CE_BUNDLED
+    /* The bundle's libcurl knows only the folder that it was built in. */
+    static const char *const stores[] = {"/etc/ssl/cert.pem", "/etc/ssl/ca-bundle.pem",
+                                         "/etc/pki/tls/certs/ca-bundle.crt",
+                                         "/etc/ssl/certs/ca-certificates.crt"};
+    ce_curl.easy_setopt(curl, CURLOPT_CAPATH, NULL);
+    for (size_t i = 0; i < CE_COUNT(stores); i++)
+        if (ce_type_of(stores[i]) == CE_REGULAR)
+            ce_curl.easy_setopt(curl, CURLOPT_CAINFO, stores[i]);
+#endif
     /* The curl program reads these two; the library does not. */
     if (ce_os_variable("SSL_CERT_FILE"))
         ce_curl.easy_setopt(curl, CURLOPT_CAINFO, ce_os_variable("SSL_CERT_FILE"));

@@ -34,13 +34,16 @@ static size_t on_header(char *line, size_t unit, size_t count, void *user)
     return size;
 }
 
-static bool deliver(struct ce_attempt *attempt, const char *bytes, size_t size,
+static bool deliver(struct ce_attempt *attempt, const char *bytes, size_t size, uint64_t announced,
                     struct ce_error *err)
 {
     const struct ce_http_request *request = attempt->request;
+    if (request->total)
+        *request->total = announced;
     if (request->sink && !request->sink(request->user, bytes, size, err))
         return false;
-    if (request->into && attempt->delivered + size > request->limit)
+    if (request->into &&
+        CE_MAX(attempt->delivered + size, request->length ? 0 : announced) > request->limit)
         return ce_fail(err, CE_INTEGRITY, "it is larger than the limit of %" PRIu64 " bytes",
                        request->limit);
     if (request->into)
@@ -74,15 +77,15 @@ static size_t on_body(char *bytes, size_t unit, size_t count, void *user)
         return 0;
     }
     curl_off_t length = 0;
-    if (request->total && ce_curl.easy_getinfo(transfer->curl, CURLINFO_CONTENT_LENGTH_DOWNLOAD_T,
-                                               &length) == CURLE_OK)
-        *request->total = transfer->total ? transfer->total : (uint64_t)CE_MAX(length, 0);
+    ce_curl.easy_getinfo(transfer->curl, CURLINFO_CONTENT_LENGTH_DOWNLOAD_T, &length);
+    uint64_t announced = transfer->total ? transfer->total : (uint64_t)CE_MAX(length, 0);
     size_t known = (size_t)CE_MIN(wanted - transfer->position, size), useful = size - known;
     if (request->length && useful > request->length - attempt->delivered) {
         useful = request->length - attempt->delivered;
         transfer->satisfied = true;
     }
-    transfer->failed_locally = useful && !deliver(attempt, bytes + known, useful, transfer->err);
+    transfer->failed_locally =
+        useful && !deliver(attempt, bytes + known, useful, announced, transfer->err);
     transfer->position += size;
     return transfer->failed_locally || transfer->satisfied ? 0 : size;
 }

@@ -2,16 +2,20 @@
 
 import sys
 
-from tests.bench import cache, remote, toolkits
+from tests.bench import cache, cores, remote, toolkits
 
 GROUPS = {
-    "install": toolkits.install,
+    "conda": toolkits.conda,
+    "nvidia": toolkits.nvidia,
+    "slow-link": toolkits.slow_link,
+    "env": toolkits.env,
     "selftest": toolkits.selftest,
     "cache": cache.local,
     "scale": cache.scale,
     "s3": remote.s3,
     "install-cached": remote.install,
 }
+ON_REQUEST = {"cores-cache": cores.cache, "cores-install": cores.install}
 
 for group in sys.argv[1:] or GROUPS:
-    GROUPS[group]()
+    (GROUPS | ON_REQUEST)[group]()

@@ -30,6 +30,24 @@ def bytes_added(place, key, **variables):
     return place.json("cache", "save", "--key", key, "--path", "tree", **variables)["bytes_new"]
 
 
+def against_restic(place, name):
+    """restic also encrypts, and flushes what it writes."""
+    place.env |= {"RESTIC_REPOSITORY": "restic", "RESTIC_PASSWORD": "bench"}
+    backup, fresh = "restic -q backup tree", "rm -rf restic; restic -q init"
+    for title, ours, peer in (
+        ("first save", (SAVE, "rm -rf $CUDAENV_HOME"), (backup, fresh)),
+        ("save again", (f"{SAVE} --replace",), (backup,)),
+        ("restore", (RESTORE, SET_ASIDE), ("restic -q restore latest --target .", SET_ASIDE)),
+    ):
+        compare(
+            f"{name}: {title}, restic",
+            None,
+            lambda: timed(place, *ours),
+            lambda: timed(place, *peer),
+            2,
+        )
+
+
 def one_tree(name, restore_goal, again_goal):
     with workplace() as place:
         lay_out(place, name)
@@ -60,6 +78,7 @@ def one_tree(name, restore_goal, again_goal):
         place.shell(f"{SET_ASIDE}; {RESTORE}")
         compare(f"{name}: restore, up to date", 0.2, lambda: timed(place, RESTORE), restores.pop)
         judge(f"{name}: peak MiB", max(memory, restoring), 400, "")
+        against_restic(place, name)
         if name == "llvm-build":
             insert_into_libraries(place)
             added = bytes_added(place, "edited")
@@ -78,7 +97,8 @@ def scale():
         with workplace() as place:
             files = {f"{i // 100}/{i}.o": f"{i} " * 100 for i in range(count)}
             trees.write(place.cwd / "tree", files)
-            results.append((timed(place, SAVE), timed(place, RESTORE, SET_ASIDE)))
+            saves = [timed(place, SAVE, "rm -rf $CUDAENV_HOME") for _ in range(2)]
+            results.append((min(saves), timed(place, RESTORE, SET_ASIDE)))
     for name, few, many in zip(("save", "restore"), *results):
         growth = (many[1] - few[1]) * trees.MIB / 450_000
         detail = f"{many[0]:.2f} s against {few[0]:.2f} s; {growth:.0f} bytes for each more file"

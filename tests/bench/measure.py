@@ -40,7 +40,8 @@ def timed(place, script, before=""):
 
 
 def judge(title, value, goal, detail):
-    verdict = "met" if value <= goal else "MISSED"
+    verdict = "" if goal is None else "met" if value <= goal else "MISSED"
+    goal = "none" if goal is None else goal
     print(f"{title:<52} {value:8.3f}  goal {goal:<5} {verdict:<7} {detail}", flush=True)
 
 

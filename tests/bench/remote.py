@@ -16,7 +16,7 @@ from tests.bench.cache import (
     lay_out,
 )
 from tests.bench.measure import compare, judge, timed, workplace
-from tests.bench.toolkits import curl_and_tar
+from tests.bench.toolkits import EMPTY_HOME, curl_and_tar
 from tests.support.daemons import seaweedfs
 from tests.support.proxy import Proxy
 from tests.support.real import DATA, library_mirror
@@ -24,7 +24,6 @@ from tests.support.server import Server
 
 CURL = """curl -fsS --aws-sigv4 aws:amz:us-east-1:s3 -u $AWS_ACCESS_KEY_ID:$AWS_SECRET_ACCESS_KEY \\
     -H 'x-amz-content-sha256: UNSIGNED-PAYLOAD' $AWS_ENDPOINT_URL/private/cache.tzst"""
-EMPTY_HOME = "rm -rf $CUDAENV_HOME"
 
 
 @contextlib.contextmanager

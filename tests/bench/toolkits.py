@@ -1,41 +1,135 @@
-"""Installing, and the quick selftest."""
+"""Installing, activating, and the quick selftest."""
 
 import os
+import time
 
-from tests.bench.measure import compare, judge, timed, workplace
+from tests.bench.measure import ROUNDS, compare, judge, timed, workplace
 from tests.support.program import ROOT
-from tests.support.real import compiler_mirror
-from tests.support.server import Server
+from tests.support.real import compiler_mirror, library_mirror
+from tests.support.server import Handler, Server
+
+EMPTY_HOME = "rm -rf $CUDAENV_HOME"
+LINK_RATE = 20e6  # bytes a second; the transfer then takes about as long as the unpacking
 
 
-def against_micromamba(title, mirror, profile):
-    with Server(mirror) as server, workplace(CUDAENV_SOURCES="conda") as place:
-        channel = place.env["CUDAENV_CONDA_CHANNEL"] = f"{server.url}/conda"
-        plan = place.json("install", "12.2", "--profile", profile, "--dry-run")["toolkits"][0]
-        files = [os.path.basename(each["file"]).removesuffix(".conda") for each in plan["archives"]]
-        specs = " ".join("=".join(file.rsplit("-", 2)) for file in files)
-        ours = f"cudaenv install 12.2 --profile {profile} --no-selftest"
-        peer = f"micromamba create -qy -r $PWD/mamba -n cuda --no-rc -c {channel} --no-deps {specs}"
-        memory = compare(
-            f"install {title}: micromamba",
-            0.6,
-            lambda: timed(place, ours, "rm -rf $CUDAENV_HOME"),
-            lambda: timed(place, peer, "rm -rf mamba ~/.cache ~/.mamba"),
-        )
-        judge(f"install {title}: peak MiB", memory, 128, "")
+def installing(profile):
+    return f"cudaenv install 12.2 --profile {profile} --no-selftest"
+
+
+def archives_of(place, profile):
+    return place.json("install", "12.2", "--profile", profile, "--dry-run")["toolkits"][0][
+        "archives"
+    ]
+
+
+def from_nvidia(server):
+    return workplace(CUDAENV_MIRROR=f"{server.url}/nvidia", CUDAENV_TRUST_MIRROR="1")
 
 
 def curl_and_tar(place, profile):
-    plan = place.json("install", "12.2", "--profile", profile, "--dry-run")["toolkits"][0]
-    steps = [
-        f"curl -fsS {each['url']} | tar -xJ -C cuda --strip-components=1"
-        for each in plan["archives"]
-    ]
-    return "; ".join(["mkdir cuda", *steps])
+    step = "curl -fsS {url} | tar -xJ -C cuda --strip-components=1"
+    return "; ".join(["mkdir cuda", *(step.format(**each) for each in archives_of(place, profile))])
 
 
-def install():
-    against_micromamba("compiler, conda", compiler_mirror(), "compiler")
+def against_micromamba(title, profile):
+    with Server(library_mirror()) as server, workplace(CUDAENV_SOURCES="conda") as place:
+        channel = place.env["CUDAENV_CONDA_CHANNEL"] = f"{server.url}/conda"
+        archives = archives_of(place, profile)
+        absent = {
+            each["component"]
+            for each in archives
+            if not (server.folder / "conda" / each["file"]).exists()
+        }
+        files = [
+            os.path.basename(each["file"]) for each in archives if each["component"] not in absent
+        ]
+        specs = " ".join("=".join(file.removesuffix(".conda").rsplit("-", 2)) for file in files)
+        ours = installing(profile) + "".join(f" --without {name}" for name in absent)
+        peer = f"micromamba create -qy -r $PWD/mamba -n cuda --no-rc -c {channel} --no-deps {specs}"
+        memory = compare(
+            f"{title}, conda: micromamba",
+            0.6,
+            lambda: timed(place, ours, EMPTY_HOME),
+            lambda: timed(place, peer, "rm -rf mamba ~/.cache ~/.mamba"),
+        )
+        judge(f"{title}, conda: peak MiB", memory, 128, "")
+
+
+def conda():
+    against_micromamba("compiler", "compiler")
+    against_micromamba("libraries", "default")
+
+
+def nvidia():
+    for title, profile, goal in (("compiler", "compiler", 0.95), ("libraries", "default", 0.55)):
+        with Server(library_mirror()) as server, from_nvidia(server) as place:
+            ours, peer, firsts = installing(profile), curl_and_tar(place, profile), []
+
+            def first():
+                firsts.append(timed(place, ours, EMPTY_HOME))
+                return firsts[-1]
+
+            rounds = ROUNDS if profile == "compiler" else min(ROUNDS, 3)
+            compare(
+                f"{title}, NVIDIA's: curl and tar",
+                goal,
+                first,
+                lambda: timed(place, peer, "rm -rf cuda"),
+                rounds,
+            )
+            compare(
+                f"{title}, again from the store",
+                0.05,
+                lambda: timed(place, ours, "cudaenv uninstall 12.2"),
+                firsts.pop,
+                rounds,
+            )
+
+
+class SlowLink(Handler):
+    """All connections share the one rate."""
+
+    def send_file(self, file, fault):
+        self.head(200, file.stat().st_size)
+        with file.open("rb") as stream:
+            while block := stream.read(1 << 18):
+                with self.server.lock:
+                    start = max(self.server.free_at, time.monotonic() - 0.02)
+                    due = self.server.free_at = start + len(block) / LINK_RATE
+                time.sleep(max(due - time.monotonic(), 0))
+                self.wfile.write(block)
+
+
+def slow_link():
+    with Server(library_mirror(), handler=SlowLink) as server, from_nvidia(server) as place:
+        server.free_at = 0
+        ours = installing("default")
+        transfer = "; ".join(
+            f"curl -fsS {each['url']} >/dev/null" for each in archives_of(place, "default")
+        )
+        unpacking = f"CUDAENV_MIRROR={server.folder}/nvidia {ours}"
+        compare(
+            "libraries at 20 MB/s: the longer bare step",
+            1.15,
+            lambda: timed(place, ours, EMPTY_HOME),
+            lambda: max(timed(place, transfer), timed(place, unpacking, EMPTY_HOME)),
+            min(ROUNDS, 3),
+        )
+
+
+def env():
+    with Server(compiler_mirror()) as server, from_nvidia(server) as place:
+        place.shell(
+            f"{installing('compiler')};"
+            " micromamba create -qy --offline --no-rc -r $PWD/mamba -n cuda"
+        )
+        often = "for i in {{1..100}}; do {} >/dev/null; done".format
+        compare(
+            "env, 100 times: micromamba shell activate",
+            0.5,
+            lambda: timed(place, often("cudaenv env 12.2")),
+            lambda: timed(place, often("micromamba shell activate -s bash -r $PWD/mamba -n cuda")),
+        )
 
 
 def selftest():

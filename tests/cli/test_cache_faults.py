@@ -41,6 +41,18 @@ def test_gc(cache, fault_library, kind):
         assert cache.fresh("part") == wanted
 
 
+def test_a_remotes_save_and_gc(cache, fault_library, kind, tmp_path):
+    cache.cudaenv.env |= {"CUDAENV_CACHE_REMOTE": tmp_path / "share", "CUDAENV_CACHE_GRACE": "0"}
+    cache.saved("dead", {"a": noise(1000, 1)})
+    kept = cache.saved("kept", {"a": noise(1000)})
+    cache("rm", "dead")
+    reset = resetting(tmp_path / "share")
+    for command in ("cache save --key new --path build", "cache gc"):
+        for _ in cache.cudaenv.each_fault(fault_library, kind, *command.split(), before=reset):
+            cache.cudaenv(*command.split())
+            assert cache.fresh("kept") == kept and "damaged" not in cache("verify").stdout
+
+
 @pytest.mark.parametrize("occupied", [False, True])
 def test_restore(cache, fault_library, kind, occupied):
     trees.write(cache.build, {"same": "0", "a": "old", "x/y": "", "ro/b": "old", "extra": ""})

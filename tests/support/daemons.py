@@ -72,7 +72,7 @@ def running(command, folder, ready):
 
 @contextlib.contextmanager
 def nginx(folder):
-    """Yields its two addresses. The files are in `folder`/root, and the certificate in server.pem."""
+    """Yields its two addresses. The files are in `folder`/root, the certificate in server.pem."""
     plain, tls = free_ports(2)
     for name in ("dav", "raw"):
         (folder / "root" / name).mkdir(parents=True)

@@ -3,7 +3,6 @@
 import json
 import re
 import secrets
-import threading
 import time
 import urllib.parse
 
@@ -78,7 +77,6 @@ class ServiceHandler(Handler):
 class CacheService(Server):
     def __init__(self, folder):
         super().__init__(folder, handler=ServiceHandler)
-        self.lock = threading.Lock()
         self.entries = {}  # by key and version; in `saved` once they are finalized
         self.saved = []
         self.signatures = {}

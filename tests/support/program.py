@@ -30,6 +30,7 @@ class Cudaenv:
             "CUDAENV_SOURCES": "nvidia",
             "CUDAENV_MIRROR": str(folder / "no-mirror"),
             "ASAN_OPTIONS": f"verify_asan_link_order=0:exitcode={SANITIZER_STATUS}",
+            "TSAN_OPTIONS": f"halt_on_error=1:exitcode={SANITIZER_STATUS}",
             "UBSAN_OPTIONS": f"print_stacktrace=1:exitcode={SANITIZER_STATUS}",
             **variables,
         }

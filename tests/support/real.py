@@ -1,5 +1,7 @@
 """Real CUDA on loopback, made once and kept between runs."""
 
+import contextlib
+import fcntl
 import os
 import subprocess
 from pathlib import Path
@@ -9,6 +11,16 @@ from tests.support.program import ROOT
 DATA = Path(os.environ.get("CUDAENV_TEST_DATA", ROOT / "build/test-data")).resolve()
 
 
+@contextlib.contextmanager
+def alone():
+    """Test workers share DATA."""
+    DATA.mkdir(parents=True, exist_ok=True)
+    with (DATA / "lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        yield
+
+
+@alone()
 def made_by(tool, name, *arguments):
     subprocess.run([ROOT / "tests/tools" / tool, DATA / name, *arguments], check=True, stdout=2)
     return DATA / name
@@ -22,6 +34,7 @@ def library_mirror():
     return made_by("make-mirror", "mirror-libs", "--libraries")
 
 
+@alone()
 def conda_package(name, *more):
     """The prefix of an environment with these packages of conda-forge."""
     prefix = DATA / name

@@ -67,6 +67,7 @@ class Server(ThreadingHTTPServer):
         self.folder = folder
         self.requests = []
         self.faults = {}
+        self.lock = threading.Lock()
         self.stopping = threading.Event()
         self.url = f"http{'s' if certificate else ''}://127.0.0.1:{self.server_port}"
         if certificate:

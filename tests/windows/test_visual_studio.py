@@ -89,6 +89,7 @@ def test_both_gates_name_their_cure(windows, release, studios):
     studios(vs2022=["14.38.33130", "14.29.30133"])
     trees.write(root, {"VC/Tools/MSVC/14.38.33130/include/yvals_core.h": LIBRARY_GATE})
     assert windows.json("env")["variables"]["VCToolsVersion"] == "14.29.30133"
-    prompt = f"{on_windows(windows.bin)};{on_windows(root / 'VC/Tools/MSVC/14.38.33130/bin/Hostx64/x64')}"
+    tools = root / "VC/Tools/MSVC/14.38.33130/bin/Hostx64/x64"
+    prompt = f"{on_windows(windows.bin)};{on_windows(tools)}"
     said = windows("env", WINEPATH=prompt).stderr
     assert "needs CUDA 12.4 or newer" in said and "-vcvars_ver=14.29.30133" in said

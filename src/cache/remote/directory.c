@@ -22,7 +22,11 @@ static const char *path_of(const struct ce_storage *storage, const char *name)
 static bool directory_read(struct ce_storage *storage, const char *name, uint64_t offset,
                            uint64_t size, struct ce_buf *bytes, struct ce_error *err)
 {
-    return ce_read_range(path_of(storage, name), offset, size, bytes, err);
+    const char *path = path_of(storage, name);
+    struct ce_stat stat;
+    if (size == CE_WHOLE && ce_os_stat_target(path, &stat, err) && stat.size > CE_WHOLE)
+        return ce_fail(err, CE_INTEGRITY, "it is larger than the limit of 1 GiB");
+    return ce_read_range(path, offset, size, bytes, err);
 }
 
 /* A hard link is the one way to take a name only if it is free that NFS has too. */

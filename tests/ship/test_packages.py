@@ -1,0 +1,100 @@
+"""Each way of getting the program does the main job, with its checkout gone."""
+
+import os
+import re
+import shutil
+import subprocess
+
+import pytest
+
+from tests.support import trees
+from tests.support.program import ROOT, Cudaenv
+from tests.support.real import DATA, compiler_mirror
+from tests.support.server import Server, make_certificate
+
+MAIN_JOB = """set -e; cudaenv install 12.2 --profile compiler --no-selftest
+eval "$(cudaenv env 12.2)"
+cudaenv cache run --key 'hello-{cuda}' --path a.out -- nvcc hello.cu; rm a.out
+cudaenv cache run --key 'hello-{cuda}' --path a.out -- false; ./a.out"""
+SHIPPED = ["man/man1/cudaenv.1", "man/man5/cudaenv-cache.5", "bash-completion/completions/cudaenv"]
+
+
+@pytest.fixture(scope="module")
+def shipped(tmp_path_factory):
+    """What a clone of the working tree's files makes, from a git address."""
+    folder = tmp_path_factory.mktemp("shipped")
+    script = """git ls-files -zco --exclude-standard |
+        tar --null -T - --ignore-failed-read -c | tar -xC "$1"
+        cd "$1"; git init -q; git add .; git -c user.name=n -c user.email=e commit -qm all
+        git clone -q "file://$1" ../clone; cd ../clone
+        make -s -j"$(nproc)" CFLAGS=-O1 install DESTDIR="$1/../stage" PREFIX='/opt/with space'
+        make -s deb; mv build/*.deb ..; cd ..; rm -rf clone "$1" """
+    (folder / "origin").mkdir()
+    subprocess.run(["sh", "-ec", script, "sh", folder / "origin"], cwd=ROOT, check=True)
+    return folder
+
+
+@pytest.fixture
+def user(tmp_path):
+    with Server(compiler_mirror()) as server:
+        cudaenv = Cudaenv(
+            tmp_path, CUDAENV_SOURCES="conda", CUDAENV_CONDA_CHANNEL=f"{server.url}/conda"
+        )
+        shutil.copy(ROOT / "docs/hello.cu", cudaenv.cwd)
+        yield cudaenv
+
+
+def does_the_main_job(user, prefix):
+    assert all(list(prefix.glob(f"share/{name}*")) for name in SHIPPED)
+    return "Compiled with CUDA 12.2" in user.shell(MAIN_JOB, PATH=f"{prefix}/bin:/usr/bin:/bin")
+
+
+def test_make_install(shipped, user):
+    assert does_the_main_job(user, shipped / "stage/opt/with space")
+    copy = shutil.copytree(shipped / "stage", user.folder / "stage")
+    user.shell(
+        "make -s uninstall DESTDIR=\"$STAGE\" PREFIX='/opt/with space'", cwd=ROOT, STAGE=copy
+    )
+    assert trees.names(copy) == []
+
+
+def test_the_deb(shipped, user):
+    (deb,) = shipped.glob("*.deb")
+    assert "libarchive13" in user.shell('dpkg-deb -f "$DEB" Depends', DEB=deb)
+    user.shell('apt-get install --simulate "$DEB" && dpkg-deb -x "$DEB" root', DEB=deb)
+    assert does_the_main_job(user, user.cwd / "root/usr")
+
+
+@pytest.fixture
+def bundle(user):
+    user.shell(
+        'mkdir moved; tar -xf "$BUNDLE" -C moved --strip-components=1',
+        BUNDLE=os.environ["CUDAENV_BUNDLE"],
+    )
+    return user.cwd / "moved"
+
+
+def test_the_bundle_takes_only_glibc_from_the_system(bundle, user):
+    assert does_the_main_job(user, bundle)
+    loaded = re.findall(r"=> (\S+)", user.shell("ldd moved/bin/cudaenv moved/lib/libcurl.so.4"))
+    outside = {os.path.basename(path) for path in loaded if "moved/" not in path}
+    assert outside <= {
+        f"lib{name}" for name in "c.so.6 m.so.6 dl.so.2 pthread.so.0 rt.so.1 resolv.so.2".split()
+    }
+    assert str(DATA) not in user.shell("objdump -p moved/bin/cudaenv")
+
+
+def test_the_bundle_runs_on_glibc_2_17(bundle, user):
+    (system,) = DATA.glob("portable/*-conda-linux-gnu/sysroot/lib64")
+    old = f'--set-interpreter "{system}/ld-2.17.so" --force-rpath --set-rpath "{system}:{bundle}/lib"'
+    user.shell(f'"{DATA}/portable/bin/patchelf" {old} moved/bin/cudaenv')
+    said = user.shell(f"{MAIN_JOB}; cudaenv doctor", PATH=f"{bundle}/bin:/usr/bin:/bin")
+    assert "glibc 2.17" in said and "Compiled with CUDA 12.2" in said
+
+
+def test_the_bundle_trusts_the_systems_store(bundle, user):
+    certificate = make_certificate(user.folder)
+    with Server(user.folder / "served", certificate) as server:
+        script = f"moved/bin/cudaenv cache restore --key k --remote {server.url} 2>&1"
+        assert "peer certificate" in user.shell(script, status=1)
+        assert "cache-hit=false" in user.shell(script, SSL_CERT_FILE=certificate)
