@@ -242,7 +242,8 @@ static bool take_member(struct reader *reader, struct archive_entry *entry, stru
     if (reader->rules->route) {
         struct ce_unpacker *chosen = reader->rules->route(reader->stream->user, member);
         reader->unpacker = chosen ? chosen : unpacker;
-        bool ok = !chosen || place_member(reader, entry, member, err);
+        /* The name is copied, since each unpacker's listing may outlive the others. */
+        bool ok = !chosen || place_member(reader, entry, ce_copy(&chosen->arena, member), err);
         reader->unpacker = unpacker;
         return ok;
     }

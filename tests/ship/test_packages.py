@@ -86,7 +86,9 @@ def test_the_bundle_takes_only_glibc_from_the_system(bundle, user):
 
 def test_the_bundle_runs_on_glibc_2_17(bundle, user):
     (system,) = DATA.glob("portable/*-conda-linux-gnu/sysroot/lib64")
-    old = f'--set-interpreter "{system}/ld-2.17.so" --force-rpath --set-rpath "{system}:{bundle}/lib"'
+    old = (
+        f'--set-interpreter "{system}/ld-2.17.so" --force-rpath --set-rpath "{system}:{bundle}/lib"'
+    )
     user.shell(f'"{DATA}/portable/bin/patchelf" {old} moved/bin/cudaenv')
     said = user.shell(f"{MAIN_JOB}; cudaenv doctor", PATH=f"{bundle}/bin:/usr/bin:/bin")
     assert "glibc 2.17" in said and "Compiled with CUDA 12.2" in said

@@ -65,7 +65,12 @@ def test_an_installer_and_an_adopted_toolkit(windows, stand_in):
     assert layout(windows.root("11.1")) == ["bin/nvcc.exe", "lib/x64/cudart.lib", "version.json"]
     theirs = windows.folder / "Program Files/CUDA/v12.4"
     trees.write(
-        theirs, {"bin/nvcc.exe": stand_in, "version.json": '{"cuda": {"version": "12.4.1"}}'}
+        theirs,
+        {
+            "bin/nvcc.exe": stand_in,
+            "include/cuda_runtime.h": "",
+            "version.json": '{"cuda": {"version": "12.4.1"}}',
+        },
     )
     windows("adopt", on_windows(theirs))
     assert windows.json("env", "12.4")["variables"]["CUDA_PATH"] == on_windows(theirs)

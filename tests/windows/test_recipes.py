@@ -16,6 +16,7 @@ def test_bitsandbytes(windows, release, studios, stand_in):
     trees.write(windows.cwd, {"csrc/a.cu": "", "CMakeLists.txt": ""})
     cmake = (
         "@mkdir output 2>nul\r\n@echo %CUDA_PATH_VX_Y% >output\\%CUDAENV_ACTIVE%-%CUBLASLT%.dll\r\n"
+        "@exit /b 0\r\n"
     )
     trees.write(windows.bin, {"cmake.cmd": cmake})
     # Wine makes the Windows PATH afresh for each program, so the activated one is set aside.
