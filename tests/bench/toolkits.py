@@ -124,11 +124,12 @@ def env():
             " micromamba create -qy --offline --no-rc -r $PWD/mamba -n cuda"
         )
         often = "for i in {{1..100}}; do {} >/dev/null; done".format
+        activate = "micromamba shell activate -s bash -p $PWD/mamba/envs/cuda"
         compare(
             "env, 100 times: micromamba shell activate",
             0.5,
             lambda: timed(place, often("cudaenv env 12.2")),
-            lambda: timed(place, often("micromamba shell activate -s bash -r $PWD/mamba -n cuda")),
+            lambda: timed(place, often(activate)),
         )
 
 
