@@ -2,6 +2,8 @@
 .PHONY: install uninstall deb dist windows dist-windows
 
 PREFIX ?= /usr/local
+# Only bash expands the tilde in PREFIX=~/.local.
+override PREFIX := $(patsubst ~/%,$(HOME)/%,$(PREFIX))
 SHARE = $(DESTDIR)$(PREFIX)/share
 COMPLETIONS := bash:bash-completion/completions/cudaenv zsh:zsh/site-functions/_cudaenv \
 	fish:fish/vendor_completions.d/cudaenv.fish

@@ -66,9 +66,10 @@ static bool parse_line(struct ce_arena *arena, const struct ce_patterns *pattern
             CE_PUSH(arena, &pattern->globs, *name);
     }
     if (pattern->globs.count > GLOB_LIMIT || strlen(line) > 4000)
-        return ce_fail(err, CE_USAGE,
-                       "a path pattern may have 4000 bytes, and %d names after a wildcard",
-                       GLOB_LIMIT);
+        return ce_fail(
+            err, CE_USAGE,
+            "a path pattern may have 4000 bytes, and %d names from its first wildcard on",
+            GLOB_LIMIT);
     if (!ce_patterns_locate(arena, patterns, typed, &pattern->base, err))
         return false;
     set_base(arena, patterns, typed, pattern);

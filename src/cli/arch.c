@@ -52,6 +52,10 @@ static bool run(struct call *call, struct ce_error *err)
     if (!find_release(call, &release, err) || !choose(call, release, &targets, err) ||
         !ce_targets_show(call->arena, &targets, format, &text, err))
         return false;
+    CE_EACH (target, &targets)
+        if (*target->suffix && ce_equal(format, "tcnn"))
+            return ce_fail(err, CE_USAGE, "tiny-cuda-nn takes plain numbers, and %u%s is none",
+                           target->sm, target->suffix);
     json_t *names = json_array();
     CE_EACH (target, &targets)
         json_array_append_new(names, json_sprintf("%u%s", target->sm, target->suffix));

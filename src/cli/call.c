@@ -102,6 +102,9 @@ bool call_parse(struct call *call, char **words, struct ce_error *err)
         else
             ok = take_option(&parser, word, err);
     }
+    /* The error is owed in JSON, wherever the flag stands. */
+    for (; !literal && *parser.next && !ce_equal(*parser.next, "--"); parser.next++)
+        call->json |= ce_equal(*parser.next, "--json");
     return ok && check_arguments(call, err);
 }
 

@@ -112,7 +112,7 @@ bool ce_build_compiler_name(const struct ce_context *context, const char **name,
         return true;
     }
     ce_error_set(err, CE_FAILED, "'%s' is no compiler that tells its version", command);
-    return ce_hint(err, "set CXX to the compiler that the build uses");
+    return ce_hint(err, "set CXX, which comes before CC and CUDAHOSTCXX, to the build's compiler");
 }
 
 /* Before 11.6, nvcc passes gcc 11.2 and later through its check and then fails in <functional>. */

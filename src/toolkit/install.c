@@ -244,7 +244,7 @@ bool ce_install_plan(const struct ce_context *context, const struct ce_request *
                      struct ce_installation *result, struct ce_error *err)
 {
     return run((struct attempt){.context = context, .request = request, .result = result},
-               "install", plan_with_addresses, NULL, err);
+               request->afresh ? "lock" : "install", plan_with_addresses, NULL, err);
 }
 
 bool ce_install(const struct ce_context *context, const struct ce_request *request,

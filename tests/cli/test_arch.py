@@ -19,6 +19,10 @@ def test_formats(cudaenv, arguments, text):
     assert cudaenv("arch", *arguments.split()).stdout == f"{text}\n"
 
 
+def test_tiny_cuda_nn_gets_no_suffix(cudaenv):
+    assert "90a" in cudaenv("arch", "12.2", "--only", "90a", "--format", "tcnn", status=2).stderr
+
+
 @pytest.mark.parametrize(
     "arguments, words",
     [

@@ -50,6 +50,7 @@ def test_errors_are_json_too(cudaenv):
     assert cudaenv.json("path", "12.2", status=1) == {
         "error": {"message": "CUDA 12.2 is not installed", "hint": "run 'cudaenv install 12.2'"}
     }
+    assert '"error"' in cudaenv("list", "--bogus", "--json", status=2).stdout
 
 
 def test_version(cudaenv):

@@ -33,6 +33,17 @@ def test_catalyst(tmp_path):
         assert "Building" not in said and "no work to do" in said
 
 
+def test_catalyst_in_a_workspace_that_is_used_again(tmp_path):
+    build, _ = recipe("catalyst", "sh")
+    machine, upstream = Cudaenv(tmp_path / "machine"), tmp_path / "llvm"
+    trees.write(upstream, LLVM | {"llvm/gone.c": ""})
+    old = machine.shell(f"{COMMIT}; git rev-parse HEAD", cwd=upstream).strip()
+    new = machine.shell(f"rm llvm/gone.c; {COMMIT}; git rev-parse HEAD", cwd=upstream).strip()
+    for commit in (old, new, old, new):
+        machine.shell(f"set -e; {build}", LLVM_URL=upstream, LLVM_COMMIT=commit)
+        assert (machine.cwd / "llvm/llvm/gone.c").exists() == (commit == old)
+
+
 def test_micm(homes, tmp_path):
     cudaenv, sdk = Cudaenv(tmp_path), tmp_path / "hpc_sdk/Linux_x86_64/23.9"
     shutil.copytree(homes["conda"].root("12.2"), sdk / "cuda/12.2", True, copy_function=os.link)

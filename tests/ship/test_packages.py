@@ -75,7 +75,7 @@ def bundle(user):
 
 
 def test_the_bundle_takes_only_glibc_from_the_system(bundle, user):
-    assert does_the_main_job(user, bundle)
+    assert does_the_main_job(user, bundle) and list(bundle.glob("licenses/libarchive-*/*"))
     loaded = re.findall(r"=> (\S+)", user.shell("ldd moved/bin/cudaenv moved/lib/libcurl.so.4"))
     outside = {os.path.basename(path) for path in loaded if "moved/" not in path}
     assert outside <= {

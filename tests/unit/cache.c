@@ -33,7 +33,8 @@ PROPERTY(sealed_values_read_back_unless_a_bit_flips)
     struct ce_cursor cursor = ce_cursor_over_sealed(bytes.data, bytes.size);
     EXPECT(ce_take_signed(&cursor) == number && ce_equal(ce_take_text(&cursor, arena, 200), text));
     EXPECT(!cursor.bad && !ce_cursor_left(&cursor));
-    ((unsigned char *)bytes.data)[random_below((unsigned)bytes.size)] ^= 1 << random_below(8);
+    ((unsigned char *)bytes.data)[random_below((unsigned)bytes.size)] ^=
+        (unsigned char)(1 << random_below(8));
     EXPECT(ce_cursor_over_sealed(bytes.data, bytes.size).bad);
     ce_buf_free(&bytes);
 }
