@@ -95,7 +95,8 @@ bool ce_win_wait_for_scanner(unsigned *tries)
                 code == ERROR_LOCK_VIOLATION;
     if (!busy || *tries == SCANNER_TRIES)
         return false;
-    Sleep(CE_MIN(10u << (*tries)++, 1000));
+    Sleep(CE_MIN(10u << *tries, 1000));
+    ++*tries;
     return true;
 }
 
