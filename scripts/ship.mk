@@ -42,23 +42,24 @@ dist: $(PORTABLE)/conda-meta/history
 	LD_LIBRARY_PATH=$(PORTABLE)/lib $(MAKE) install BUILD=$(BUILD)/portable PREFIX=$(BUNDLE) \
 		CC=$(PORTABLE)/bin/$(shell uname -m)-conda-linux-gnu-gcc CFLAGS='-O2 -s' CPPFLAGS=-DCE_BUNDLED \
 		LIBRARY_CFLAGS='-isystem $(PORTABLE)/include' \
-		LIBRARY_LIBS='-L$(PORTABLE)/lib -Wl,-rpath-link,$(PORTABLE)/lib -larchive -lcrypto -ljansson -lsqlite3 -lzstd'
+		LIBRARY_LIBS='-L$(PORTABLE)/lib -Wl,-rpath-link,$(PORTABLE)/lib -lcrypto -ljansson -lsqlite3 -lzstd'
 	$(PORTABLE)/bin/patchelf --force-rpath --set-rpath '$$ORIGIN/../lib' $(BUNDLE)/bin/cudaenv
-	scripts/bundle $(BUNDLE) $(PORTABLE)/lib libcurl.so.4 $(BUNDLE).tar.gz
+	scripts/bundle $(BUNDLE) $(PORTABLE)/lib $(BUNDLE).tar.gz libarchive.so.13 libcurl.so.4
 
 MINGW := x86_64-w64-mingw32-
 WINDOWS_LIBRARIES := $(DATA)/windows-libraries/conda/Library
 WINDOWS_ZIP := $(abspath $(BUILD))/cudaenv-$(VERSION)-windows-x86_64.zip
 CROSS := BUILD=$(BUILD)/windows TOOL_PREFIX=$(MINGW) CC=$(MINGW)gcc AR=$(MINGW)ar \
 	LIBRARY_CFLAGS='-isystem $(WINDOWS_LIBRARIES)/include' \
-	LIBRARY_LIBS='$(addprefix $(WINDOWS_LIBRARIES)/lib/,archive.lib libcrypto.lib sqlite3.lib zstd.lib libjansson.a)'
+	LIBRARY_LIBS='$(addprefix $(WINDOWS_LIBRARIES)/lib/,libcrypto.lib sqlite3.lib zstd.lib libjansson.a)'
 
 # The program to pack, and the folder of its DLLs.
 define zip_for_windows
 	rm -rf $(basename $(WINDOWS_ZIP))
 	install -D -t $(basename $(WINDOWS_ZIP)) $(1)
 	cp -R README.md LICENSE docs $(basename $(WINDOWS_ZIP))
-	scripts/bundle $(basename $(WINDOWS_ZIP)) $(2) 'libcurl*.dll' $(WINDOWS_ZIP)
+	scripts/bundle $(basename $(WINDOWS_ZIP)) $(2) $(WINDOWS_ZIP) \
+		archive.dll libarchive-13.dll libcurl.dll libcurl-4.dll
 endef
 
 ifeq ($(OS_LAYER),win32)

@@ -205,6 +205,7 @@ bool ce_os_stdout_is_terminal(void);
 /* Libraries loaded at run time */
 
 enum ce_library {
+    CE_LIBRARY_ARCHIVE,
     CE_LIBRARY_CURL,
     CE_LIBRARY_CUDA_DRIVER,
 };

@@ -1,11 +1,9 @@
 /* Writes an entry as an ordinary archive. */
 #include "chunker.h"
 #include "cudaenv/files.h"
+#include "cudaenv/libarchive.h"
 #include "cudaenv/text.h"
 #include "entries.h"
-
-#include <archive.h>
-#include <archive_entry.h>
 
 /* Neighbours in a tree are in a few frames: one of each worker that saved it, and older ones. */
 #define FRAMES_HELD 24
@@ -52,7 +50,7 @@ static la_ssize_t on_write(struct archive *archive, void *user, const void *byte
 
 static bool fail_writing(const struct exporter *exporter, const char *name, struct ce_error *err)
 {
-    const char *cause = archive_error_string(exporter->archive);
+    const char *cause = ce_libarchive.error_string(exporter->archive);
     if (!*exporter->write_error.message)
         return ce_fail(err, CE_FAILED, "cannot write %s: %s", name,
                        cause ? cause : "the format refuses it");
@@ -92,8 +90,9 @@ static bool write_content(struct exporter *exporter, const struct ce_node *node,
             return false;
         for (uint64_t left = piece->size, size; left; left -= size) {
             size = CE_MIN(left, CE_CHUNK_MOST);
-            if (!ce_os_keep_going(err) || (archive_write_data(exporter->archive, bytes, size) < 0 &&
-                                           !fail_writing(exporter, node->path, err)))
+            if (!ce_os_keep_going(err) ||
+                (ce_libarchive.write_data(exporter->archive, bytes, size) < 0 &&
+                 !fail_writing(exporter, node->path, err)))
                 return false;
             ce_meter_add(&exporter->meter, size);
         }
@@ -131,25 +130,26 @@ static bool write_member(struct exporter *exporter, const struct ce_node *node,
         return ce_fail(err, CE_FAILED,
                        "the name of %s is not UTF-8, which only the tar formats can hold",
                        node->path);
-    struct archive_entry *member = archive_entry_new();
+    struct archive_entry *member = ce_libarchive.entry_new();
     bool unicode = ce_os_traits.windows_names;
-    (unicode ? archive_entry_set_pathname_utf8 : archive_entry_copy_pathname)(member, node->path);
-    archive_entry_set_filetype(member, ce_node_is_folder(node) ? AE_IFDIR
-                                       : node->target          ? AE_IFLNK
-                                                               : AE_IFREG);
-    archive_entry_set_perm(member, node->mode);
-    archive_entry_set_mtime(
+    (unicode ? ce_libarchive.entry_set_pathname_utf8
+             : ce_libarchive.entry_copy_pathname)(member, node->path);
+    ce_libarchive.entry_set_filetype(member, ce_node_is_folder(node) ? AE_IFDIR
+                                             : node->target          ? AE_IFLNK
+                                                                     : AE_IFREG);
+    ce_libarchive.entry_set_perm(member, node->mode);
+    ce_libarchive.entry_set_mtime(
         member, node->stamp.modified / CE_SECOND - (node->stamp.modified % CE_SECOND < 0),
         (long)nanoseconds);
-    archive_entry_set_size(member, linked ? 0 : (la_int64_t)content->stamp.size);
+    ce_libarchive.entry_set_size(member, linked ? 0 : (la_int64_t)content->stamp.size);
     if (linked)
-        (unicode ? archive_entry_set_hardlink_utf8 : archive_entry_copy_hardlink)(member,
-                                                                                  content->path);
+        (unicode ? ce_libarchive.entry_set_hardlink_utf8
+                 : ce_libarchive.entry_copy_hardlink)(member, content->path);
     if (node->target)
-        (unicode ? archive_entry_set_symlink_utf8 : archive_entry_copy_symlink)(member,
-                                                                                node->target);
-    int result = archive_write_header(exporter->archive, member);
-    archive_entry_free(member);
+        (unicode ? ce_libarchive.entry_set_symlink_utf8
+                 : ce_libarchive.entry_copy_symlink)(member, node->target);
+    int result = ce_libarchive.write_header(exporter->archive, member);
+    ce_libarchive.entry_free(member);
     return (result >= ARCHIVE_WARN || fail_writing(exporter, node->path, err)) &&
            (linked || write_content(exporter, content, err));
 }
@@ -159,20 +159,21 @@ static bool write_archive(struct exporter *exporter, const struct format *format
 {
     struct archive *archive = exporter->archive;
     bool ok = ce_make_parents(path, err) && ce_os_open(path, CE_OPEN_NEW, &exporter->file, err);
-    archive_write_set_format(archive, format->format);
-    archive_write_add_filter(archive, format->filter);
-    archive_write_set_filter_option(
+    ce_libarchive.write_set_format(archive, format->format);
+    ce_libarchive.write_add_filter(archive, format->filter);
+    ce_libarchive.write_set_filter_option(
         archive, "zstd", "threads",
         ce_format(exporter->cache->arena, "%u", exporter->cache->context->jobs));
-    archive_write_set_bytes_per_block(archive, 1 << 20);
-    archive_write_set_bytes_in_last_block(archive, 1);
-    ok = ok && (archive_write_open(archive, exporter, NULL, on_write, NULL) == ARCHIVE_OK ||
+    ce_libarchive.write_set_bytes_per_block(archive, 1 << 20);
+    ce_libarchive.write_set_bytes_in_last_block(archive, 1);
+    ok = ok && (ce_libarchive.write_open(archive, exporter, NULL, on_write, NULL) == ARCHIVE_OK ||
                 fail_writing(exporter, path, err));
     set_member_names(exporter->cache->arena, &exporter->entry.tree);
     CE_EACH (node, &exporter->entry.tree)
         ok = ok && (!*node->path || write_member(exporter, node, err));
     return ok &&
-           (archive_write_close(archive) == ARCHIVE_OK || fail_writing(exporter, path, err)) &&
+           (ce_libarchive.write_close(archive) == ARCHIVE_OK ||
+            fail_writing(exporter, path, err)) &&
            ce_os_close(&exporter->file, err);
 }
 
@@ -185,9 +186,11 @@ bool ce_cache_export(struct ce_cache *cache, const char *key, const char *path,
         format++;
     if (format == formats + CE_COUNT(formats))
         return ce_fail(err, CE_USAGE, "%s must end in .tar.zst, .tar.gz, .zip or .7z", path);
+    if (!ce_libarchive_load(err))
+        return false;
     struct exporter exporter = {.cache = cache,
                                 .is_tar = format->filter != ARCHIVE_FILTER_NONE,
-                                .archive = archive_write_new(),
+                                .archive = ce_libarchive.write_new(),
                                 .meter = {.context = cache->context, .name = "exporting"}};
     const char *draft = ce_format(cache->arena, "%s.%.8s.tmp", path, ce_random_name().text);
     struct ce_lock lock = {0};
@@ -197,7 +200,7 @@ bool ce_cache_export(struct ce_cache *cache, const char *key, const char *path,
     ok = ok && write_archive(&exporter, format, draft, err) && ce_os_rename(draft, path, err);
     *entry = exporter.entry.info;
     ce_meter_end(&exporter.meter);
-    archive_write_free(exporter.archive);
+    ce_libarchive.write_free(exporter.archive);
     ce_os_abandon(&exporter.file);
     ce_discard_tree(draft);
     ce_frame_reader_free(&exporter.reader);

@@ -1,11 +1,9 @@
 #include "cudaenv/unpack.h"
 
 #include "cudaenv/files.h"
+#include "cudaenv/libarchive.h"
 #include "cudaenv/path.h"
 #include "cudaenv/text.h"
-
-#include <archive.h>
-#include <archive_entry.h>
 
 #define TEXT_LIMIT (16 * CE_MIB)
 
@@ -38,7 +36,7 @@ static la_int64_t seek(struct archive *archive, void *user, la_int64_t offset, i
 
 static bool fail_reading(const struct reader *reader, struct ce_error *err)
 {
-    const char *cause = archive_error_string(reader->archive);
+    const char *cause = ce_libarchive.error_string(reader->archive);
     if (!reader->stream_failed)
         return ce_fail(err, CE_INTEGRITY, "%s", cause ? cause : "it is not a valid archive");
     *err = reader->stream_error;
@@ -52,7 +50,7 @@ static bool read_member(void *user, const void **bytes, size_t *size, struct ce_
     la_int64_t offset;
     int result;
     do
-        result = archive_read_data_block(reader->archive, bytes, size, &offset);
+        result = ce_libarchive.read_data_block(reader->archive, bytes, size, &offset);
     while (result == ARCHIVE_OK && !*size);
     if (result == ARCHIVE_EOF)
         *size = 0;
@@ -125,8 +123,8 @@ static bool write_file(struct reader *reader, struct archive_entry *entry, struc
     ce_text_editor *edit = reader->rules->editor_for ? reader->rules->editor_for(file->path) : NULL;
     if (!edit)
         edit = ce_layout_editor_for(file->path);
-    file->executable = archive_entry_perm(entry) & 0100;
-    file->modified = CE_MAX(CE_MIN(archive_entry_mtime(entry), INT32_MAX), 1);
+    file->executable = ce_libarchive.entry_perm(entry) & 0100;
+    file->modified = CE_MAX(CE_MIN(ce_libarchive.entry_mtime(entry), INT32_MAX), 1);
 
     struct ce_file output = {0};
     const char *full;
@@ -201,7 +199,7 @@ static bool place_member(struct reader *reader, struct archive_entry *entry, con
                          struct ce_error *err)
 {
     struct ce_unpacker *unpacker = reader->unpacker;
-    bool is_link = archive_entry_filetype(entry) == AE_IFLNK, ok;
+    bool is_link = ce_libarchive.entry_filetype(entry) == AE_IFLNK, ok;
     const char *path = reader->rules->place(unpacker, member, is_link);
     if (!path || !is_wanted(unpacker, path))
         return true;
@@ -210,10 +208,11 @@ static bool place_member(struct reader *reader, struct archive_entry *entry, con
     if (!ce_listing_accepts(path) || (unpacker->platform->windows && strchr(path, ':')))
         return refuse(unpacker, member, "has a name that a toolkit cannot hold", err);
     if (is_link)
-        ok = list_symlink(reader, member, archive_entry_symlink(entry), file, err);
-    else if (archive_entry_hardlink(entry))
-        ok = write_hard_link(reader, member, archive_entry_hardlink(entry), file, err);
-    else if (archive_entry_filetype(entry) == AE_IFREG && !archive_entry_sparse_count(entry))
+        ok = list_symlink(reader, member, ce_libarchive.entry_symlink(entry), file, err);
+    else if (ce_libarchive.entry_hardlink(entry))
+        ok = write_hard_link(reader, member, ce_libarchive.entry_hardlink(entry), file, err);
+    else if (ce_libarchive.entry_filetype(entry) == AE_IFREG &&
+             !ce_libarchive.entry_sparse_count(entry))
         ok = write_file(reader, entry, file, err);
     else
         return refuse(unpacker, member, "is not a plain file, folder or link", err);
@@ -227,14 +226,14 @@ static bool place_member(struct reader *reader, struct archive_entry *entry, con
 static bool take_member(struct reader *reader, struct archive_entry *entry, struct ce_error *err)
 {
     struct ce_unpacker *unpacker = reader->unpacker;
-    const char *name = archive_entry_pathname(entry);
+    const char *name = ce_libarchive.entry_pathname(entry);
     if (++unpacker->members > CE_MEMBER_LIMIT)
         return ce_fail(err, CE_INTEGRITY, "it has more than %d members", CE_MEMBER_LIMIT);
     if (!name)
         return ce_fail(err, CE_FAILED, "it has a member whose name needs a UTF-8 locale");
     if (*name == '/' || strstr(ce_format(&unpacker->arena, "/%s/", name), "/../"))
         return refuse(unpacker, name, "leaves its folder", err);
-    if (archive_entry_filetype(entry) == AE_IFDIR)
+    if (ce_libarchive.entry_filetype(entry) == AE_IFDIR)
         return true;
     const char *member = ce_path_clean(&unpacker->arena, name);
     if (reader->rules->index && ce_equal(member, reader->rules->index))
@@ -256,39 +255,41 @@ static bool take_member(struct reader *reader, struct archive_entry *entry, stru
 
 static struct archive *new_archive(const struct ce_stream *stream)
 {
-    struct archive *archive = archive_read_new();
+    struct archive *archive = ce_libarchive.read_new();
     if (stream->seek) {
-        archive_read_support_format_7zip(archive);
-        archive_read_set_seek_callback(archive, seek);
+        ce_libarchive.read_support_format_7zip(archive);
+        ce_libarchive.read_set_seek_callback(archive, seek);
         return archive;
     }
-    archive_read_support_filter_bzip2(archive);
-    archive_read_support_filter_xz(archive);
-    archive_read_support_filter_zstd(archive);
-    archive_read_support_filter_gzip(archive);
-    archive_read_support_format_tar(archive);
-    archive_read_support_format_zip_streamable(archive);
+    ce_libarchive.read_support_filter_bzip2(archive);
+    ce_libarchive.read_support_filter_xz(archive);
+    ce_libarchive.read_support_filter_zstd(archive);
+    ce_libarchive.read_support_filter_gzip(archive);
+    ce_libarchive.read_support_format_tar(archive);
+    ce_libarchive.read_support_format_zip_streamable(archive);
     /* The SHA-256 of the whole archive vouches for every byte. */
-    archive_read_set_format_option(archive, "zip", "ignorecrc32", "1");
+    ce_libarchive.read_set_format_option(archive, "zip", "ignorecrc32", "1");
     return archive;
 }
 
 bool ce_unpack_stream(struct ce_unpacker *unpacker, const struct ce_stream *stream,
                       const struct ce_unpack_rules *rules, struct ce_error *err)
 {
+    if (!ce_libarchive_load(err))
+        return false;
     struct reader reader = {
         .unpacker = unpacker, .rules = rules, .stream = stream, .archive = new_archive(stream)};
-    bool ok = archive_read_open(reader.archive, &reader, NULL, feed, NULL) == ARCHIVE_OK ||
+    bool ok = ce_libarchive.read_open(reader.archive, &reader, NULL, feed, NULL) == ARCHIVE_OK ||
               fail_reading(&reader, err);
     while (ok) {
         struct archive_entry *entry;
-        int result = archive_read_next_header(reader.archive, &entry);
+        int result = ce_libarchive.read_next_header(reader.archive, &entry);
         if (result == ARCHIVE_EOF)
             break;
         ok = result == ARCHIVE_OK || result == ARCHIVE_WARN ? take_member(&reader, entry, err)
                                                             : fail_reading(&reader, err);
     }
-    archive_read_free(reader.archive);
+    ce_libarchive.read_free(reader.archive);
     return ok;
 }
 

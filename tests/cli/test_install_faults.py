@@ -70,6 +70,15 @@ def test_too_little_space_is_seen_first(cudaenv, server, manifest, fault_library
     assert "not enough space" in said and not server.asked(".tar.xz")
 
 
+@pytest.mark.parametrize("library", ["libarchive.so.13", "libcurl.so.4"])
+def test_only_what_needs_a_library_loads_it(cudaenv, toolkit, tmp_path, library):
+    (tmp_path / library).write_text("damaged")
+    assert f"cannot load {library.split('.')[0]}" in cudaenv.error(*ADD, LD_LIBRARY_PATH=tmp_path)
+    assert "CUDA_PATH" in cudaenv("env", "12.2", LD_LIBRARY_PATH=tmp_path).stdout
+    assert_unharmed(cudaenv)
+    cudaenv(*ADD)
+
+
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
 def test_interrupt(cudaenv, server, toolkit, number):
     server.faults["libcublas"] = ["stall"]

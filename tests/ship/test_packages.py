@@ -76,7 +76,8 @@ def bundle(user):
 
 def test_the_bundle_takes_only_glibc_from_the_system(bundle, user):
     assert does_the_main_job(user, bundle) and list(bundle.glob("licenses/libarchive-*/*"))
-    loaded = re.findall(r"=> (\S+)", user.shell("ldd moved/bin/cudaenv moved/lib/libcurl.so.4"))
+    listed = user.shell("ldd moved/bin/cudaenv moved/lib/libarchive.so.13 moved/lib/libcurl.so.4")
+    loaded = re.findall(r"=> (\S+)", listed)
     outside = {os.path.basename(path) for path in loaded if "moved/" not in path}
     assert outside <= {
         f"lib{name}" for name in "c.so.6 m.so.6 dl.so.2 pthread.so.0 rt.so.1 resolv.so.2".split()

@@ -174,11 +174,18 @@ bool ce_os_stdout_is_terminal(void)
 bool ce_os_load(enum ce_library library, const struct ce_symbol *symbols, size_t count,
                 struct ce_error *err)
 {
-    const char *name = library == CE_LIBRARY_CURL ? "libcurl.dll" : "nvcuda.dll";
+    static const struct {
+        const char *usual;
+        const char *msys2;
+    } names[] = {
+        [CE_LIBRARY_ARCHIVE] = {"archive.dll", "libarchive-13.dll"},
+        [CE_LIBRARY_CURL] = {"libcurl.dll", "libcurl-4.dll"},
+        [CE_LIBRARY_CUDA_DRIVER] = {"nvcuda.dll", NULL},
+    };
+    const char *name = names[library].usual;
     HMODULE module = LoadLibraryA(name);
-    /* MSYS2's name for it. */
-    if (!module && library == CE_LIBRARY_CURL)
-        module = LoadLibraryA("libcurl-4.dll");
+    if (!module && names[library].msys2)
+        module = LoadLibraryA(names[library].msys2);
     if (!module)
         return ce_fail(err, CE_NOT_FOUND, "there is no %s, or none of a library that it needs",
                        name);
