@@ -108,4 +108,4 @@ def test_a_rename_outwaits_a_scanner(windows, stand_in):
 
 def test_the_zip_needs_nothing_from_mingw(wine):
     imports = subprocess.check_output(["x86_64-w64-mingw32-objdump", "-p", wine[1]], text=True)
-    assert "DLL Name: archive.dll" in imports and "pthread-1.dll" not in imports
+    assert "DLL Name: sqlite3.dll" in imports and "pthread-1.dll" not in imports
