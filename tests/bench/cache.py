@@ -12,6 +12,8 @@ SAVE = "cudaenv cache save --key k --path tree"
 RESTORE = "cudaenv cache restore --key k --path tree --fail-on-cache-miss"
 # For some seconds after many files are deleted, ext4 is slow to create new ones, whoever asks.
 SET_ASIDE = 'mv tree "$(mktemp -d)"'
+# A virtual machine may drop idle files from memory, and a large tree is idle for longer.
+READ_IN = "tar -c tree | wc -c"
 
 
 def lay_out(place, name):
@@ -97,7 +99,7 @@ def scale():
         with workplace() as place:
             files = {f"{i // 100}/{i}.o": f"{i} " * 100 for i in range(count)}
             trees.write(place.cwd / "tree", files)
-            saves = [timed(place, SAVE, "rm -rf $CUDAENV_HOME") for _ in range(2)]
+            saves = [timed(place, SAVE, f"rm -rf $CUDAENV_HOME; {READ_IN}") for _ in range(2)]
             results.append((min(saves), timed(place, RESTORE, SET_ASIDE)))
     for name, few, many in zip(("save", "restore"), *results):
         growth = (many[1] - few[1]) * trees.MIB / 450_000
