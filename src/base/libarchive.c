@@ -1,27 +1,20 @@
 #include "cudaenv/libarchive.h"
 
+#include "cudaenv/lazy_library.h"
 #include "cudaenv/os.h"
-
-#include <pthread.h>
 
 struct ce_libarchive ce_libarchive;
 
-static bool loaded;
-static struct ce_error failure;
-
-static void load(void)
+static bool load(struct ce_error *err)
 {
 #define SYMBOL(name) {"archive_" #name, &ce_libarchive.name},
     const struct ce_symbol symbols[] = {CE_LIBARCHIVE_FUNCTIONS(SYMBOL)};
-    loaded = ce_os_load(CE_LIBRARY_ARCHIVE, symbols, CE_COUNT(symbols), &failure);
+    return ce_os_load(CE_LIBRARY_ARCHIVE, symbols, CE_COUNT(symbols), err);
 }
 
 bool ce_libarchive_load(struct ce_error *err)
 {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, load);
-    if (loaded)
-        return true;
-    ce_error_set(err, CE_FAILED, "cannot load libarchive: %s", failure.message);
-    return ce_hint(err, "install your system's libarchive package");
+    static struct ce_lazy_library library = {
+        .name = "libarchive", .load = load, .mutex = PTHREAD_MUTEX_INITIALIZER};
+    return ce_lazy_library_require(&library, err);
 }
