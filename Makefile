@@ -2,7 +2,10 @@ VERSION := 0.1.0
 BUILD ?= build
 CFLAGS ?= -O2 -g
 PKG_CONFIG ?= pkg-config
-PYTEST ?= pytest
+# The system's own Python, for which scripts/install-deps installs pytest. One that pyenv or conda
+# put first on PATH lacks those packages.
+PYTHON ?= /usr/bin/python3
+PYTEST ?= $(PYTHON) -m pytest
 # What the slower suites and the bundles download, kept between runs.
 DATA := $(abspath $(or $(CUDAENV_TEST_DATA),build/test-data))
 
@@ -24,14 +27,15 @@ LIBRARY_CFLAGS ?= $(shell $(PKG_CONFIG) --cflags $(LIBRARIES) libarchive libcurl
 LIBRARY_LIBS ?= $(shell $(PKG_CONFIG) --libs $(LIBRARIES))
 WARNINGS := -Wall -Wextra -Wconversion -Wshadow -Wstrict-prototypes -Wformat=2
 COMPILE_FLAGS = -std=c11 -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -DCE_VERSION='"$(VERSION)"' -pthread \
-	$(OS_FLAGS) -Iinclude $(LIBRARY_CFLAGS) $(WARNINGS) $(CPPFLAGS)
+	$(OS_FLAGS) -Iinclude -Isrc $(LIBRARY_CFLAGS) $(WARNINGS) $(CPPFLAGS)
 LINK_FLAGS = $(LDFLAGS) $(LIBRARY_LIBS) $(OS_LIBRARIES)
 SANITIZE := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
 
-CLI_SOURCES := $(sort $(wildcard src/cli/*.c src/cli/*/*.c))
-LIBRARY_SOURCES := $(filter-out src/cli/% src/os/%,$(sort $(wildcard src/*/*.c src/*/*/*.c))) \
-	$(sort $(wildcard src/os/$(OS_LAYER)/*.c))
-UNIT_SOURCES := $(sort $(wildcard tests/unit/*.c))
+sources_in = $(sort $(wildcard $(addprefix $(1)/,*.c */*.c */*/*.c */*/*/*.c)))
+CLI_SOURCES := $(call sources_in,src/cli)
+LIBRARY_SOURCES := $(filter-out src/cli/% src/os/%,$(call sources_in,src)) \
+	$(call sources_in,src/os/$(OS_LAYER))
+UNIT_SOURCES := $(call sources_in,tests/unit)
 EMBEDDED := $(sort $(wildcard manifests/*.tsv selftest-kernels/*))
 objects = $(patsubst %.c,$(BUILD)/%.o,$(1))
 
@@ -59,7 +63,7 @@ $(BUILD)/%.o: %.c | $(AFTER_DEPS)
 	@echo "CC $<"
 	@$(CC) $(COMPILE_FLAGS) $(CFLAGS) -MMD -MP -c -o $@ $<
 
-$(BUILD)/embedded.o: $(EMBEDDED) scripts/embed include/cudaenv/embedded.h | $(AFTER_DEPS)
+$(BUILD)/embedded.o: $(EMBEDDED) scripts/embed include/cudaenv/base/embedded.h | $(AFTER_DEPS)
 	@mkdir -p $(@D)
 	@scripts/embed $(EMBEDDED) >$(BUILD)/embedded.c
 	@$(CC) $(COMPILE_FLAGS) $(CFLAGS) -c -o $@ $(BUILD)/embedded.c

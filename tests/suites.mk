@@ -48,7 +48,7 @@ test-gpu: $(CUDAENV)
 	$(call run_suite,gpu) --capture=no
 
 bench: $(CUDAENV)
-	CUDAENV_PROGRAM=$(abspath $(CUDAENV)) python3 -m tests.bench $(BENCH)
+	CUDAENV_PROGRAM=$(abspath $(CUDAENV)) $(PYTHON) -m tests.bench $(BENCH)
 
 node-tools: tests/node/node_modules/.package-lock.json
 
@@ -59,7 +59,7 @@ TIDIED ?= $(filter-out src/os/win32/% tests/windows/%,$(shell git ls-files -co -
 
 tidy: $(patsubst %.c,$(BUILD)/%.tidy,$(TIDIED))
 
-$(BUILD)/%.tidy: %.c $(wildcard include/*/*.h) .clang-tidy
+$(BUILD)/%.tidy: %.c $(wildcard include/*/*/*.h) .clang-tidy
 	@mkdir -p $(@D)
 	@clang-tidy --quiet $< -- -fno-caret-diagnostics $(TIDY_TARGET) $(COMPILE_FLAGS)
 	@touch $@

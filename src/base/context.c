@@ -1,13 +1,13 @@
-#include "cudaenv/context.h"
+#include "cudaenv/base/context.h"
 
 #include <stdatomic.h>
 
-#include "cudaenv/os.h"
-#include "cudaenv/text.h"
+#include "cudaenv/core/text.h"
+#include "cudaenv/os/os.h"
 
 #include <inttypes.h>
 
-void ce_say(const struct ce_context *context, enum ce_level level, const char *format, ...)
+void ce_log(const struct ce_context *context, enum ce_level level, const char *format, ...)
 {
     struct ce_buf text = {0};
     va_list args;
@@ -18,7 +18,7 @@ void ce_say(const struct ce_context *context, enum ce_level level, const char *f
     ce_buf_free(&text);
 }
 
-void ce_meter_add(struct ce_meter *meter, uint64_t amount)
+void ce_meter_add(struct ce_progress_meter *meter, uint64_t amount)
 {
     uint64_t done = atomic_fetch_add(&meter->done, amount) + amount;
     int64_t now = ce_os_ticks();
@@ -31,7 +31,7 @@ void ce_meter_add(struct ce_meter *meter, uint64_t amount)
                      &(struct ce_progress){meter->name, meter->total, done, done, false}, 1);
 }
 
-void ce_meter_end(struct ce_meter *meter)
+void ce_meter_end(struct ce_progress_meter *meter)
 {
     meter->context->events.progress(meter->context->events.user, NULL, 0);
 }

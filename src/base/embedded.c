@@ -1,6 +1,6 @@
-#include "cudaenv/embedded.h"
+#include "cudaenv/base/embedded.h"
 
-#include "cudaenv/text.h"
+#include "cudaenv/core/text.h"
 
 static const char *manifest_text(const char *name)
 {

@@ -1,6 +1,6 @@
 /* Text for other programs, by the libraries that write it. */
-#include "cudaenv/os.h"
-#include "cudaenv/text.h"
+#include "cudaenv/core/text.h"
+#include "cudaenv/os/os.h"
 
 #include <openssl/evp.h>
 #include <time.h>

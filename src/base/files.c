@@ -1,7 +1,7 @@
-#include "cudaenv/files.h"
+#include "cudaenv/base/files.h"
 
-#include "cudaenv/path.h"
-#include "cudaenv/text.h"
+#include "cudaenv/base/path.h"
+#include "cudaenv/core/text.h"
 
 #include <inttypes.h>
 
@@ -59,7 +59,7 @@ bool ce_read_range(const char *path, uint64_t offset, uint64_t size, struct ce_b
         ok = ce_os_read(&file, offset, ce_buf_extend(bytes, wanted), wanted, &got, err);
         ce_buf_truncate(bytes, before + got);
     }
-    ce_os_abandon(&file);
+    ce_os_close_quietly(&file);
     return ok;
 }
 
@@ -88,7 +88,7 @@ static bool write_file(const char *path, const void *bytes, size_t size, bool fl
     bool ok = ce_os_open(path, CE_OPEN_NEW, &file, err) &&
               ce_os_write(&file, 0, bytes, size, err) && (!flush || ce_os_file_flush(&file, err)) &&
               ce_os_close(&file, err);
-    ce_os_abandon(&file);
+    ce_os_close_quietly(&file);
     return ok;
 }
 
@@ -108,7 +108,7 @@ bool ce_replace_file(const char *path, const void *bytes, size_t size, struct ce
     const char *draft = ce_format(&arena, "%s.%" PRIx64 ".tmp", path, (uint64_t)ce_os_ticks());
     bool ok = write_file(draft, bytes, size, wants_flush(), err) && ce_os_rename(draft, path, err);
     if (!ok && err->kind != CE_EXISTS)
-        ce_discard_tree(draft);
+        ce_remove_tree_quietly(draft);
     ce_arena_free(&arena);
     return ok;
 }
@@ -124,9 +124,10 @@ bool ce_copy_file(const char *from, const char *to, struct ce_error *err)
     for (uint64_t at = 0; ok && size == sizeof block; at += size)
         ok = ce_os_read(&source, at, block, sizeof block, &size, err) &&
              ce_os_write(&copy, at, block, size, err);
-    ok = ok && ce_os_file_stamp(&copy, stat.mode, stat.modified, err) && ce_os_close(&copy, err);
-    ce_os_abandon(&source);
-    ce_os_abandon(&copy);
+    ok = ok && ce_os_file_set_mode_and_time(&copy, stat.mode, stat.modified, err) &&
+         ce_os_close(&copy, err);
+    ce_os_close_quietly(&source);
+    ce_os_close_quietly(&copy);
     return ok;
 }
 
@@ -185,7 +186,7 @@ bool ce_remove_tree(const char *path, struct ce_error *err)
     return ok && ce_os_remove_folder(path, err);
 }
 
-void ce_discard_tree(const char *path)
+void ce_remove_tree_quietly(const char *path)
 {
     struct ce_error ignored;
     if (path)

@@ -1,7 +1,7 @@
-#include "cudaenv/json.h"
+#include "cudaenv/base/json.h"
 
-#include "cudaenv/files.h"
-#include "cudaenv/text.h"
+#include "cudaenv/base/files.h"
+#include "cudaenv/core/text.h"
 
 json_t *ce_json_text(const char *text)
 {

@@ -1,4 +1,4 @@
-#include "cudaenv/lazy_library.h"
+#include "cudaenv/base/lazy_library.h"
 
 bool ce_lazy_library_require(struct ce_lazy_library *library, struct ce_error *err)
 {

@@ -1,7 +1,7 @@
-#include "cudaenv/libarchive.h"
+#include "cudaenv/base/libarchive.h"
 
-#include "cudaenv/lazy_library.h"
-#include "cudaenv/os.h"
+#include "cudaenv/base/lazy_library.h"
+#include "cudaenv/os/os.h"
 
 struct ce_libarchive ce_libarchive;
 

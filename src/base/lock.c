@@ -1,6 +1,6 @@
-#include "cudaenv/lock.h"
+#include "cudaenv/base/lock.h"
 
-#include "cudaenv/files.h"
+#include "cudaenv/base/files.h"
 
 bool ce_lock_take(const struct ce_context *context, const char *path, bool shared, const char *what,
                   struct ce_lock *lock, struct ce_error *err)
@@ -10,10 +10,10 @@ bool ce_lock_take(const struct ce_context *context, const char *path, bool share
         return false;
     enum ce_lock_result result = ce_os_try_lock(&lock->file, shared);
     if (result == CE_LOCK_BUSY)
-        ce_say(context, CE_STATUS, "Waiting for %s", what);
+        ce_log(context, CE_STATUS, "Waiting for %s", what);
     /* Polling, since a blocked call could not see Ctrl-C. */
     for (; result == CE_LOCK_BUSY; result = ce_os_try_lock(&lock->file, shared)) {
-        if (!ce_os_keep_going(err)) {
+        if (!ce_os_check_interrupt(err)) {
             ce_lock_release(lock);
             return false;
         }
@@ -21,7 +21,7 @@ bool ce_lock_take(const struct ce_context *context, const char *path, bool share
     }
     lock->held = result == CE_LOCK_HELD;
     if (!lock->held)
-        ce_say(context, CE_NOTICE,
+        ce_log(context, CE_NOTICE,
                "the file system of %s has no locks; run one cudaenv at a time there", path);
     return true;
 }
@@ -38,6 +38,6 @@ bool ce_lock_try(const char *path, struct ce_lock *lock)
 
 void ce_lock_release(struct ce_lock *lock)
 {
-    ce_os_abandon(&lock->file);
+    ce_os_close_quietly(&lock->file);
     lock->held = false;
 }

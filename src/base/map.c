@@ -1,4 +1,4 @@
-#include "cudaenv/map.h"
+#include "cudaenv/base/map.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -1,6 +1,6 @@
-#include "cudaenv/parallel.h"
+#include "cudaenv/base/parallel.h"
 
-#include "cudaenv/os.h"
+#include "cudaenv/os/os.h"
 
 #include <pthread.h>
 #include <stdatomic.h>
@@ -30,7 +30,7 @@ static void work(struct batch *batch, unsigned worker)
 {
     struct ce_error err;
     for (size_t index; !batch->failed && (index = batch->next++) < batch->count;)
-        if (!ce_os_keep_going(&err) || !batch->task(batch->user, index, worker, &err))
+        if (!ce_os_check_interrupt(&err) || !batch->task(batch->user, index, worker, &err))
             record_failure(batch, &err);
 }
 

@@ -1,7 +1,7 @@
-#include "cudaenv/path.h"
+#include "cudaenv/base/path.h"
 
-#include "cudaenv/os.h"
-#include "cudaenv/text.h"
+#include "cudaenv/core/text.h"
+#include "cudaenv/os/os.h"
 
 char *ce_path_join(struct ce_arena *arena, const char *folder, const char *name)
 {

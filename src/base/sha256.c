@@ -1,6 +1,6 @@
-#include "cudaenv/sha256.h"
+#include "cudaenv/base/sha256.h"
 
-#include "cudaenv/os.h"
+#include "cudaenv/os/os.h"
 
 #include <openssl/crypto.h>
 #include <openssl/evp.h>
@@ -82,7 +82,7 @@ bool ce_sha256_of_file(const char *path, struct ce_digest *digest, struct ce_err
     }
     *digest = ce_sha256_finish(hash);
     ce_sha256_free(hash);
-    ce_os_abandon(&file);
+    ce_os_close_quietly(&file);
     return ok;
 }
 

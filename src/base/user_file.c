@@ -1,7 +1,7 @@
-#include "cudaenv/user_file.h"
+#include "cudaenv/base/user_file.h"
 
-#include "cudaenv/files.h"
-#include "cudaenv/text.h"
+#include "cudaenv/base/files.h"
+#include "cudaenv/core/text.h"
 
 bool ce_user_file_read(struct ce_arena *arena, const char *path, uint64_t limit,
                        struct ce_strings *lines, struct ce_error *err)

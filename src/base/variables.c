@@ -1,8 +1,8 @@
-#include "cudaenv/variables.h"
+#include "cudaenv/base/variables.h"
 
-#include "cudaenv/os.h"
-#include "cudaenv/path.h"
-#include "cudaenv/text.h"
+#include "cudaenv/base/path.h"
+#include "cudaenv/core/text.h"
+#include "cudaenv/os/os.h"
 
 #include <strings.h>
 

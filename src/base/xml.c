@@ -1,6 +1,6 @@
-#include "cudaenv/xml.h"
+#include "cudaenv/base/xml.h"
 
-#include "cudaenv/text.h"
+#include "cudaenv/core/text.h"
 
 #include <stdlib.h>
 

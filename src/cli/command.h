@@ -2,8 +2,8 @@
 #ifndef CUDAENV_CLI_COMMAND_H
 #define CUDAENV_CLI_COMMAND_H
 
-#include "cudaenv/context.h"
-#include "cudaenv/json.h"
+#include "cudaenv/base/context.h"
+#include "cudaenv/base/json.h"
 
 #define MANY 1000
 
@@ -15,23 +15,23 @@ struct option {
     const char *choices; /* words to complete its value with */
 };
 
-struct given {
+struct option_value {
     const struct option *option;
     const char *value;
 };
 
 /* One run of one command. */
-struct call {
+struct invocation {
     struct ce_context context;
     struct ce_arena *arena;
     const struct command *command;
     struct {
-        CE_VECTOR(struct given);
+        CE_VECTOR(struct option_value);
     } options;
     struct ce_strings arguments;
     struct ce_strings program; /* what follows "--" */
     struct ce_cache *cache;
-    const char *forgiven; /* the last error that --ignore-errors let pass */
+    const char *ignored_error; /* the last error that --ignore-errors let pass */
     bool json;
     json_t *result; /* printed at the end under --json, with the error if there is one */
     int status;     /* the exit status, where it is not the usual one */
@@ -47,8 +47,8 @@ struct command {
     unsigned most_arguments;
     bool takes_program;
     /* Where a shell runs the output: what to print after a failure, so that the shell fails too. */
-    const char *(*failing_script)(const struct call *call);
-    bool (*run)(struct call *call, struct ce_error *err);
+    const char *(*failing_script)(const struct invocation *cli);
+    bool (*run)(struct invocation *cli, struct ce_error *err);
 };
 
 #define OPTIONS(...) ((const struct option *const[]){__VA_ARGS__, NULL})
@@ -61,27 +61,27 @@ extern const struct option *const *const common_options;
 /* The command of this one or two-word name. NULL when the one word names a group of commands. */
 bool command_find(struct ce_arena *arena, const struct ce_strings *words,
                   const struct command **command, struct ce_error *err);
-bool call_parse(struct call *call, char **words, struct ce_error *err);
+bool cli_parse(struct invocation *cli, char **words, struct ce_error *err);
 
-bool call_has(const struct call *call, const char *option);
+bool cli_has(const struct invocation *cli, const char *option);
 /* The last value given, or NULL. */
-const char *call_value(const struct call *call, const char *option);
-struct ce_strings call_values(const struct call *call, const char *option);
+const char *cli_value(const struct invocation *cli, const char *option);
+struct ce_strings cli_values(const struct invocation *cli, const char *option);
 /* NULL when there is none. */
-const char *call_first_argument(const struct call *call);
+const char *cli_first_argument(const struct invocation *cli);
 
 /* Looks the program after "--" up on the environment's PATH. Fails with a shell's exit status. */
-bool call_find_program(struct call *call, const struct ce_strings *environment,
-                       struct ce_error *err);
+bool cli_find_program(struct invocation *cli, const struct ce_strings *environment,
+                      struct ce_error *err);
 
 /* A command gives its result in both forms, and --json picks one. call_answer takes over the
  * reference; call_print writes a line. */
-void call_answer(struct call *call, json_t *result);
-void call_print(const struct call *call, const char *format, ...) CE_PRINTF(2, 3);
+void cli_answer(struct invocation *cli, json_t *result);
+void cli_print(const struct invocation *cli, const char *format, ...) CE_PRINTF(2, 3);
 
 /* The words that could stand in place of the line's last, which may be empty. */
-struct ce_strings complete_line(struct call *call, const char *line);
+struct ce_strings complete_line(struct invocation *cli, const char *line);
 /* For one command, else for a group, else for all. */
-void help_show(struct call *call, const struct command *command, const char *group);
+void help_show(struct invocation *cli, const struct command *command, const char *group);
 
 #endif

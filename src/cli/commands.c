@@ -1,7 +1,7 @@
 /* The table of commands, in the order of the help. */
 #include "command.h"
 
-#include "cudaenv/text.h"
+#include "cudaenv/core/text.h"
 
 // clang-format off
 #define COMMANDS(X) \

@@ -1,7 +1,7 @@
 /* What could come next on a command line, from the table of commands. */
-#include "toolkits.h"
+#include "cli/toolkit/common.h"
 
-#include "cudaenv/text.h"
+#include "cudaenv/core/text.h"
 
 static struct ce_strings command_words(struct ce_arena *arena, const struct ce_strings *typed)
 {
@@ -15,16 +15,15 @@ static struct ce_strings command_words(struct ce_arena *arena, const struct ce_s
     return words;
 }
 
-static struct ce_strings version_words(struct call *call, const struct command *command)
+static struct ce_strings version_words(struct invocation *cli, const struct command *command)
 {
-    struct ce_versions releases = ce_source_nvidia.releases(call->arena, ce_platform_native());
-    struct ce_strings words = {0},
-                      any_release = ce_words(call->arena, "install lock arch pin", " ");
+    struct ce_versions releases = ce_source_nvidia.releases(cli->arena, ce_platform_native());
+    struct ce_strings words = {0}, any_release = ce_words(cli->arena, "install lock arch pin", " ");
     struct ce_error ignored;
     if (!ce_strings_has(&any_release, command->name))
-        ce_toolkit_releases(&call->context, ce_platform_native(), &releases, &ignored);
+        ce_toolkit_releases(&cli->context, ce_platform_native(), &releases, &ignored);
     CE_EACH (release, &releases)
-        CE_PUSH(call->arena, &words, ce_copy(call->arena, ce_version_show(*release).text));
+        CE_PUSH(cli->arena, &words, ce_copy(cli->arena, ce_version_show(*release).text));
     return words;
 }
 
@@ -39,40 +38,40 @@ static struct ce_strings value_words(struct ce_arena *arena, const struct option
     return words;
 }
 
-static struct ce_strings words_after(struct call *call, const struct ce_strings *typed,
+static struct ce_strings words_after(struct invocation *cli, const struct ce_strings *typed,
                                      const char *partial)
 {
     const struct command *command = NULL;
     struct ce_strings options = {0};
     struct ce_error ignored;
-    if (!typed->count || !command_find(call->arena, typed, &command, &ignored) || !command)
-        return command_words(call->arena, typed);
+    if (!typed->count || !command_find(cli->arena, typed, &command, &ignored) || !command)
+        return command_words(cli->arena, typed);
     const struct option *const *lists[] = {command->options, common_options};
     for (size_t i = 0; i < CE_COUNT(lists); i++) {
         for (const struct option *const *option = lists[i]; option && *option; option++) {
-            CE_PUSH(call->arena, &options, ce_format(call->arena, "--%s", (*option)->name));
+            CE_PUSH(cli->arena, &options, ce_format(cli->arena, "--%s", (*option)->name));
             if ((*option)->value &&
                 ce_equal(typed->items[typed->count - 1], options.items[options.count - 1]))
-                return value_words(call->arena, *option);
+                return value_words(cli->arena, *option);
         }
     }
     if (*partial == '-')
         return options;
     if (strstr(command->usage, "COMMAND]"))
-        return command_words(call->arena, &(struct ce_strings){.items = typed->items + 1,
-                                                               .count = typed->count - 1});
+        return command_words(
+            cli->arena, &(struct ce_strings){.items = typed->items + 1, .count = typed->count - 1});
     return strstr(command->usage, "VERSION")
-               ? version_words(call, command)
-               : ce_words(call->arena, strstr(command->usage, "SHELL") ? "bash zsh fish pwsh" : "",
+               ? version_words(cli, command)
+               : ce_words(cli->arena, strstr(command->usage, "SHELL") ? "bash zsh fish pwsh" : "",
                           " ");
 }
 
-struct ce_strings complete_line(struct call *call, const char *line)
+struct ce_strings complete_line(struct invocation *cli, const char *line)
 {
     const char *last = strrchr(line, ' '), *partial = last ? last + 1 : "";
     struct ce_strings typed = ce_words(
-                          call->arena,
-                          ce_copy_bytes(call->arena, line, last ? (size_t)(last - line) : 0), " "),
+                          cli->arena,
+                          ce_copy_bytes(cli->arena, line, last ? (size_t)(last - line) : 0), " "),
                       fitting = {0};
     if (!typed.count || ce_strings_has(&typed, "--"))
         return fitting;
@@ -80,15 +79,14 @@ struct ce_strings complete_line(struct call *call, const char *line)
     const char *equals = *partial == '-' ? strchr(partial, '=') : NULL,
                *value = equals ? equals + 1 : partial;
     if (equals)
-        CE_PUSH(call->arena, &typed,
-                ce_copy_bytes(call->arena, partial, (size_t)(equals - partial)));
+        CE_PUSH(cli->arena, &typed, ce_copy_bytes(cli->arena, partial, (size_t)(equals - partial)));
     struct ce_strings words = words_after(
-        call, &(struct ce_strings){.items = typed.items + 1, .count = typed.count - 1}, value);
+        cli, &(struct ce_strings){.items = typed.items + 1, .count = typed.count - 1}, value);
     /* In "cublas,cu", only the last name is being typed. */
     const char *comma = strrchr(value, ','), *name = comma ? comma + 1 : value;
     CE_EACH (word, &words)
         if (ce_after(*word, name))
-            CE_PUSH(call->arena, &fitting,
-                    ce_format(call->arena, "%.*s%s", (int)(name - partial), partial, *word));
+            CE_PUSH(cli->arena, &fitting,
+                    ce_format(cli->arena, "%.*s%s", (int)(name - partial), partial, *word));
     return fitting;
 }

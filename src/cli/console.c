@@ -1,7 +1,7 @@
 #include "console.h"
 
-#include "cudaenv/os.h"
-#include "cudaenv/text.h"
+#include "cudaenv/core/text.h"
+#include "cudaenv/os/os.h"
 
 #include <pthread.h>
 #include <stdio.h>

@@ -2,7 +2,7 @@
 #ifndef CUDAENV_CLI_CONSOLE_H
 #define CUDAENV_CLI_CONSOLE_H
 
-#include "cudaenv/context.h"
+#include "cudaenv/base/context.h"
 
 /* Shows messages from `least` up: bars on a terminal, and plain lines elsewhere and in CI. */
 struct ce_events console_events(enum ce_level least);

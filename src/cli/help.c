@@ -1,6 +1,6 @@
 #include "command.h"
 
-#include "cudaenv/text.h"
+#include "cudaenv/core/text.h"
 
 #include <stdio.h>
 
@@ -58,25 +58,25 @@ static json_t *describe(const struct command *command)
                      command->summary, "options", options);
 }
 
-void help_show(struct call *call, const struct command *command, const char *group)
+void help_show(struct invocation *cli, const struct command *command, const char *group)
 {
-    if (!call->json) {
-        command ? print_command(call->arena, command) : print_overview(group);
+    if (!cli->json) {
+        command ? print_command(cli->arena, command) : print_overview(group);
         return;
     }
     json_t *described = json_array();
     for (const struct command *const *each = commands; *each; each++)
         if (command ? *each == command : is_in_group(*each, group))
             json_array_append_new(described, describe(*each));
-    call_answer(call, json_pack("{so}", "commands", described));
+    cli_answer(cli, json_pack("{so}", "commands", described));
 }
 
-static bool run(struct call *call, struct ce_error *err)
+static bool run(struct invocation *cli, struct ce_error *err)
 {
     const struct command *command = NULL;
-    if (call->arguments.count && !command_find(call->arena, &call->arguments, &command, err))
+    if (cli->arguments.count && !command_find(cli->arena, &cli->arguments, &command, err))
         return false;
-    help_show(call, command, call_first_argument(call));
+    help_show(cli, command, cli_first_argument(cli));
     return true;
 }
 

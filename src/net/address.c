@@ -1,8 +1,8 @@
-#include "cudaenv/address.h"
+#include "cudaenv/net/address.h"
 
-#include "cudaenv/files.h"
-#include "cudaenv/path.h"
-#include "cudaenv/text.h"
+#include "cudaenv/base/files.h"
+#include "cudaenv/base/path.h"
+#include "cudaenv/core/text.h"
 
 struct ce_url ce_url_split(struct ce_arena *arena, const char *text)
 {

@@ -1,8 +1,8 @@
 #include "transfer.h"
 
-#include "cudaenv/address.h"
-#include "cudaenv/files.h"
-#include "cudaenv/text.h"
+#include "cudaenv/base/files.h"
+#include "cudaenv/core/text.h"
+#include "cudaenv/net/address.h"
 
 #include <inttypes.h>
 

@@ -2,7 +2,7 @@
 #ifndef CUDAENV_NET_ATTEMPT_H
 #define CUDAENV_NET_ATTEMPT_H
 
-#include "cudaenv/http.h"
+#include "cudaenv/net/http.h"
 #include "curl.h"
 
 struct ce_attempt {

@@ -1,7 +1,7 @@
 #include "curl.h"
 
-#include "cudaenv/lazy_library.h"
-#include "cudaenv/os.h"
+#include "cudaenv/base/lazy_library.h"
+#include "cudaenv/os/os.h"
 
 struct ce_curl ce_curl;
 

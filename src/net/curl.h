@@ -3,7 +3,7 @@
 #ifndef CUDAENV_NET_CURL_H
 #define CUDAENV_NET_CURL_H
 
-#include "cudaenv/error.h"
+#include "cudaenv/core/error.h"
 
 /* The older spellings of options are the ones that every supported libcurl knows. */
 #define CURL_DISABLE_DEPRECATION

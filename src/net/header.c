@@ -1,9 +1,9 @@
 /* What goes into headers, and what comes out of them. */
 #include "curl.h"
 
-#include "cudaenv/http.h"
-#include "cudaenv/os.h"
-#include "cudaenv/text.h"
+#include "cudaenv/core/text.h"
+#include "cudaenv/net/http.h"
+#include "cudaenv/os/os.h"
 
 #include <stdlib.h>
 

@@ -1,8 +1,8 @@
 #include "transfer.h"
 
-#include "cudaenv/address.h"
-#include "cudaenv/files.h"
-#include "cudaenv/text.h"
+#include "cudaenv/base/files.h"
+#include "cudaenv/core/text.h"
+#include "cudaenv/net/address.h"
 
 #include <pthread.h>
 #include <stdlib.h>
@@ -111,7 +111,7 @@ static bool send_with_retries(struct ce_http *http, CURL *curl, struct ce_attemp
         if (!attempt->worth_repeating || request->single_attempt || retry >= allowed)
             return false;
         int64_t pause = pause_before(retry, attempt);
-        ce_say(http->context, CE_STATUS, "Retrying %s in %.1f s: %s", shown,
+        ce_log(http->context, CE_STATUS, "Retrying %s in %.1f s: %s", shown,
                (double)pause / CE_SECOND, err->message);
         if (!wait_for(pause, request, err))
             return false;
@@ -124,7 +124,7 @@ bool ce_http_send(struct ce_http *http, const struct ce_http_request *request, s
     struct ce_attempt attempt = {.request = request, .stall_seconds = 30};
     const char *shown = ce_address_show(&arena, request->url), *method = request->method;
     CURL *curl = NULL;
-    ce_say(http->context, CE_DETAIL, "%s %s", method ? method : "GET", shown);
+    ce_log(http->context, CE_DETAIL, "%s %s", method ? method : "GET", shown);
     bool ok = take_handle(http, &curl, err) && send_with_retries(http, curl, &attempt, shown, err);
     return_handle(http, curl);
     if (request->reply)

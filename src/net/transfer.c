@@ -1,6 +1,6 @@
 #include "transfer.h"
 
-#include "cudaenv/text.h"
+#include "cudaenv/core/text.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -10,7 +10,7 @@ bool ce_request_still_wanted(const struct ce_http_request *request, struct ce_er
 {
     if (request->cancelled && *request->cancelled)
         return ce_fail(err, CE_INTERRUPTED, "cancelled");
-    return ce_os_keep_going(err);
+    return ce_os_check_interrupt(err);
 }
 
 static long status_of(CURL *curl)
@@ -153,6 +153,6 @@ CURLcode ce_transfer_run(struct ce_transfer *transfer)
     transfer->attempt->reply = (struct ce_http_reply){0};
     CURLcode code = transfer->failed_locally ? CURLE_READ_ERROR : ce_curl.easy_perform(curl);
     transfer->attempt->reply.status = status_of(curl);
-    ce_os_abandon(&transfer->source);
+    ce_os_close_quietly(&transfer->source);
     return code;
 }

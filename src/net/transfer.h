@@ -3,7 +3,7 @@
 #define CUDAENV_NET_TRANSFER_H
 
 #include "attempt.h"
-#include "cudaenv/os.h"
+#include "cudaenv/os/os.h"
 
 /* Set the first three members. */
 struct ce_transfer {

@@ -1,8 +1,8 @@
 /* From a symptom to its cause and cure. */
-#include "trial.h"
+#include "run.h"
 
-#include "cudaenv/catalog.h"
-#include "cudaenv/text.h"
+#include "cudaenv/core/text.h"
+#include "cudaenv/toolkit/catalog.h"
 
 static const struct {
     const char *symptom;
@@ -59,7 +59,7 @@ struct ce_obstacle ce_diagnose_build(const struct ce_trial *trial, const char *l
     struct ce_version_text release = ce_version_show(trial->report->release);
     if (compiler->problem)
         return (struct ce_obstacle){
-            ce_format(arena, "no usable host compiler: %s", compiler->problem), compiler->cure};
+            ce_format(arena, "no usable host compiler: %s", compiler->problem), compiler->hint};
     for (size_t i = 0; i < CE_COUNT(build_failures); i++)
         if (strstr(log, build_failures[i].symptom))
             return build_failures[i].obstacle;
@@ -91,7 +91,7 @@ struct ce_obstacle ce_driver_too_old(const struct ce_trial *trial)
 
 struct ce_obstacle ce_diagnose_run(const struct ce_trial *trial, const char *symptom)
 {
-    const char *cure =
+    const char *hint =
         ce_format(trial->context->arena,
                   "run 'cudaenv verify %s'; if the toolkit is whole, suspect the driver or the GPU",
                   ce_version_show(trial->report->release).text);
@@ -101,9 +101,9 @@ struct ce_obstacle ce_diagnose_run(const struct ce_trial *trial, const char *sym
         return ce_driver_too_old(trial);
     if (strstr(symptom, "cudaErrorMemoryAllocation") ||
         strstr(symptom, "cudaErrorDevicesUnavailable"))
-        cure =
+        hint =
             "the GPU is busy or full; see nvidia-smi, or choose another with CUDA_VISIBLE_DEVICES";
     else if (strstr(symptom, "Permission denied"))
-        cure = "set TMPDIR to a folder from which programs may run";
-    return (struct ce_obstacle){symptom, cure};
+        hint = "set TMPDIR to a folder from which programs may run";
+    return (struct ce_obstacle){symptom, hint};
 }

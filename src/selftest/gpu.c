@@ -1,7 +1,7 @@
-#include "cudaenv/gpu.h"
+#include "cudaenv/selftest/gpu.h"
 
-#include "cudaenv/os.h"
-#include "cudaenv/text.h"
+#include "cudaenv/core/text.h"
+#include "cudaenv/os/os.h"
 
 /* From the driver API's cuda.h. */
 enum {

@@ -1,7 +1,7 @@
 /* The forms that a selftest's results take. */
-#include "cudaenv/selftest.h"
+#include "cudaenv/selftest/selftest.h"
 
-#include "cudaenv/text.h"
+#include "cudaenv/core/text.h"
 
 const char *ce_outcome_name(enum ce_outcome outcome)
 {
@@ -16,7 +16,7 @@ bool ce_report_verdict(const struct ce_report *report, const struct ce_selftest_
         if (result->outcome == CE_BROKEN) {
             ce_error_set(err, CE_FAILED, "the selftest failed at %s: %s", result->check,
                          result->reason);
-            return ce_hint(err, "%s", result->cure);
+            return ce_hint(err, "%s", result->hint);
         }
     }
     if (!options->require_gpu || report->gpus.count)
@@ -37,7 +37,7 @@ json_t *ce_report_json(const struct ce_report *report)
                                         result->gpu < 0 ? json_null() : json_integer(result->gpu),
                                         "status", ce_outcome_name(result->outcome), "built",
                                         result->built, "reason", ce_json_text(result->reason),
-                                        "hint", ce_json_text(result->cure), "build_seconds",
+                                        "hint", ce_json_text(result->hint), "build_seconds",
                                         result->build_seconds, "run_seconds", result->run_seconds));
     return json_pack(
         "{ss so so so si si si so}", "version", ce_version_show(report->release).text,
@@ -88,7 +88,7 @@ const char *ce_report_junit(struct ce_arena *arena, const struct ce_report *repo
                           xml_text(arena, result->reason ? result->reason : ""));
         else if (result->outcome == CE_BROKEN)
             ce_buf_format(&xml, "<failure message=\"%s\">%s\n%s</failure>",
-                          xml_text(arena, result->reason), xml_text(arena, result->cure),
+                          xml_text(arena, result->reason), xml_text(arena, result->hint),
                           xml_text(arena, result->log));
         ce_buf_add(&xml, "</testcase>\n");
     }

@@ -1,13 +1,13 @@
 /* Builds and runs the programs of selftest-kernels/. */
-#include "trial.h"
+#include "run.h"
 
-#include "cudaenv/embedded.h"
-#include "cudaenv/environment.h"
-#include "cudaenv/files.h"
-#include "cudaenv/parallel.h"
-#include "cudaenv/path.h"
-#include "cudaenv/text.h"
-#include "cudaenv/variables.h"
+#include "cudaenv/base/embedded.h"
+#include "cudaenv/base/files.h"
+#include "cudaenv/base/parallel.h"
+#include "cudaenv/base/path.h"
+#include "cudaenv/base/variables.h"
+#include "cudaenv/core/text.h"
+#include "cudaenv/toolkit/environment.h"
 
 #include <stdlib.h>
 
@@ -94,7 +94,7 @@ static bool take_step(const struct ce_trial *trial, const struct ce_strings *arg
                       status - 128);
     *step = (struct step){ran && status == 0, ce_buf_finish(&output, trial->context->arena),
                           (double)(ce_os_ticks() - start) / CE_SECOND};
-    ce_say(trial->context, CE_DETAIL, "%s\n%s", ce_join(trial->context->arena, arguments, " "),
+    ce_log(trial->context, CE_DETAIL, "%s\n%s", ce_join(trial->context->arena, arguments, " "),
            step->log);
     return ran || err->kind != CE_INTERRUPTED;
 }
@@ -150,7 +150,7 @@ static void fail_with(struct ce_result *result, struct ce_obstacle obstacle, con
 {
     result->outcome = CE_BROKEN;
     result->reason = obstacle.cause;
-    result->cure = obstacle.cure;
+    result->hint = obstacle.hint;
     result->log = log;
 }
 
@@ -277,6 +277,6 @@ bool ce_selftest(const struct ce_context *context, const struct ce_toolkit *tool
      */
     for (size_t i = 0; ok && i < count; i++)
         ok = run_program(&trial, &programs[i], &builds.steps[i], err);
-    ce_discard_tree(trial.folder);
+    ce_remove_tree_quietly(trial.folder);
     return ok;
 }

@@ -1,9 +1,9 @@
 /* Which code to build for the GPUs that are present. */
-#include "trial.h"
+#include "run.h"
 
-#include "cudaenv/catalog.h"
-#include "cudaenv/os.h"
-#include "cudaenv/text.h"
+#include "cudaenv/core/text.h"
+#include "cudaenv/os/os.h"
+#include "cudaenv/toolkit/catalog.h"
 
 #include <limits.h>
 
@@ -72,8 +72,8 @@ static unsigned add_target(struct ce_trial *trial, const struct numbers *known,
     if (!native)
         *obstacle = unknown_architecture(trial, gpu, !best);
     if (!native && best)
-        ce_say(trial->context, CE_NOTICE, "%s, so the driver compiles its PTX; for native code, %s",
-               obstacle->cause, obstacle->cure);
+        ce_log(trial->context, CE_NOTICE, "%s, so the driver compiles its PTX; for native code, %s",
+               obstacle->cause, obstacle->hint);
     if (best)
         ce_strings_add_once(arena, &trial->machine_code,
                             ce_format(arena, "-gencode=arch=compute_%u,code=%s_%u", best,

@@ -3,18 +3,18 @@
 #include <stdlib.h>
 #include <zstd.h>
 
-#include "../../src/cache/entry.h"
-#include "../../src/cache/glob.h"
-#include "../../src/cache/patterns.h"
-#include "../../src/cache/remote/bundle.h"
-#include "../../src/cache/wire.h"
-#include "../../src/toolkit/source/installer.h"
-#include "cudaenv/files.h"
-#include "cudaenv/key.h"
-#include "cudaenv/lock_file.h"
-#include "cudaenv/path.h"
-#include "cudaenv/text.h"
-#include "cudaenv/xml.h"
+#include "cache/format/bundle.h"
+#include "cache/format/encoding.h"
+#include "cache/format/entry.h"
+#include "cache/tree/glob.h"
+#include "cache/tree/patterns.h"
+#include "cudaenv/base/files.h"
+#include "cudaenv/base/path.h"
+#include "cudaenv/base/xml.h"
+#include "cudaenv/cache/key.h"
+#include "cudaenv/core/text.h"
+#include "cudaenv/toolkit/lock_file.h"
+#include "toolkit/source/installer/installer.h"
 
 #define REQUIRE(condition) ((condition) ? (void)0 : abort())
 
@@ -29,14 +29,14 @@ static void fuzz_entry(struct ce_arena *arena, const char *data, size_t size)
     ce_entry_decode(arena, &(struct ce_buf){(char *)data, size, size}, &entry, &err);
     ce_buf_format(&bytes, "cudaenvE\1%c", (int)sizeof fields);
     ce_buf_add_bytes(&bytes, fields, sizeof fields);
-    ce_put_seal(&bytes);
+    ce_put_checksum(&bytes);
     ce_put_number(&bytes, sizeof digests);
     ce_buf_add_bytes(&bytes, digests, sizeof digests);
     ce_put_number(&bytes, size);
     size_t start = bytes.size, room = ZSTD_compressBound(size);
     ce_buf_truncate(&bytes,
                     start + ZSTD_compress(ce_buf_extend(&bytes, room), room, data, size, 1));
-    ce_put_seal(&bytes);
+    ce_put_checksum(&bytes);
     if (ce_entry_decode(arena, &bytes, &entry, &err)) {
         CE_EACH (node, &entry.tree)
             REQUIRE(node->parent == CE_NO_NODE ||
@@ -62,7 +62,7 @@ static void fuzz_bundle(struct ce_arena *arena, const char *data, size_t size)
     struct ce_objects members;
     uint64_t start;
     ce_buf_add_bytes(&bytes, data, size);
-    ce_put_seal(&bytes);
+    ce_put_checksum(&bytes);
     REQUIRE(!ce_bundle_decode_head(arena, &bytes, &members, &start, &err) || start <= bytes.size);
     ce_buf_free(&bytes);
 }

@@ -1,19 +1,23 @@
 #include "unit.h"
 
+#include <assert.h>
 #include <stdio.h>
 
 static struct {
     const char *name;
     void (*body)(struct ce_arena *arena);
-} properties[64];
-static size_t property_count;
+    unsigned rounds;
+} tests[1024];
+static size_t test_count;
 static uint64_t state;
 static bool broken;
 
-void add_property(const char *name, void (*body)(struct ce_arena *arena))
+void add_test(const char *name, void (*body)(struct ce_arena *arena), unsigned rounds)
 {
-    properties[property_count].name = name;
-    properties[property_count++].body = body;
+    assert(test_count < CE_COUNT(tests));
+    tests[test_count].rounds = rounds;
+    tests[test_count].name = name;
+    tests[test_count++].body = body;
 }
 
 void expect(bool holds, const char *text, const char *file, int line)
@@ -40,18 +44,18 @@ const char *random_text(struct ce_arena *arena, const char *alphabet, unsigned l
 int main(void)
 {
     size_t failed = 0;
-    for (size_t i = 0; i < property_count; i++) {
+    for (size_t i = 0; i < test_count; i++) {
         broken = false;
-        for (unsigned seed = 1; seed <= ROUNDS && !broken; seed++) {
+        for (unsigned seed = 1; seed <= tests[i].rounds && !broken; seed++) {
             struct ce_arena arena = {0};
             state = seed;
-            properties[i].body(&arena);
+            tests[i].body(&arena);
             ce_arena_free(&arena);
             if (broken)
-                printf("%s failed with seed %u\n", properties[i].name, seed);
+                printf("%s failed with seed %u\n", tests[i].name, seed);
         }
         failed += broken;
     }
-    printf("%zu passed, %zu failed\n", property_count - failed, failed);
+    printf("%zu passed, %zu failed\n", test_count - failed, failed);
     return failed > 0;
 }

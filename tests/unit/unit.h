@@ -1,22 +1,25 @@
-/* Seeded property tests of the library. */
+/* Unit tests of the library: examples, and seeded property tests. */
 #ifndef CUDAENV_UNIT_UNIT_H
 #define CUDAENV_UNIT_UNIT_H
 
-#include "cudaenv/text.h"
+#include "cudaenv/core/text.h"
 
 #define ROUNDS 2000
 #define EXPECT(condition) expect(condition, #condition, __FILE__, __LINE__)
 
-/* Registers a test that is run once for each seed. */
-#define PROPERTY(name)                                                                             \
+#define REGISTER(name, rounds)                                                                     \
     static void name(struct ce_arena *arena);                                                      \
     __attribute__((constructor)) static void register_##name(void)                                 \
     {                                                                                              \
-        add_property(#name, name);                                                                 \
+        add_test(#name, name, rounds);                                                             \
     }                                                                                              \
-    static void name(struct ce_arena *arena)
+    static void name(struct ce_arena *arena __attribute__((unused)))
 
-void add_property(const char *name, void (*body)(struct ce_arena *arena));
+/* A TEST runs once. A PROPERTY runs once for each seed, and draws its input with random_below. */
+#define TEST(name) REGISTER(name, 1)
+#define PROPERTY(name) REGISTER(name, ROUNDS)
+
+void add_test(const char *name, void (*body)(struct ce_arena *arena), unsigned rounds);
 void expect(bool holds, const char *text, const char *file, int line);
 unsigned random_below(unsigned limit);
 const char *random_text(struct ce_arena *arena, const char *alphabet, unsigned longest);

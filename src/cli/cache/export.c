@@ -1,21 +1,21 @@
-#include "caches.h"
+#include "common.h"
 
 #include <inttypes.h>
 
-static bool run(struct call *call, struct ce_error *err)
+static bool run(struct invocation *cli, struct ce_error *err)
 {
-    const char *key, *path = call_value(call, "output");
+    const char *key, *path = cli_value(cli, "output");
     struct ce_entry_info entry;
     struct ce_cache *cache;
     if (!path)
         return ce_fail(err, CE_USAGE, "cache export needs -o FILE");
-    if (!call_key(call, &key, err) || !call_cache(call, &cache, err) ||
+    if (!cli_key(cli, &key, err) || !cli_cache(cli, &cache, err) ||
         !ce_cache_export(cache, key, path, &entry, err))
         return false;
-    ce_say(&call->context, CE_STATUS, "Exported %s to %s: %" PRIu64 " files", key, path,
+    ce_log(&cli->context, CE_STATUS, "Exported %s to %s: %" PRIu64 " files", key, path,
            entry.files);
-    call_answer(call, json_pack("{so so sI}", "key", ce_json_text(key), "file", ce_json_text(path),
-                                "files", (json_int_t)entry.files));
+    cli_answer(cli, json_pack("{so so sI}", "key", ce_json_text(key), "file", ce_json_text(path),
+                              "files", (json_int_t)entry.files));
     return true;
 }
 

@@ -1,13 +1,13 @@
-#include "caches.h"
+#include "common.h"
 
-#include "cudaenv/text.h"
+#include "cudaenv/core/text.h"
 
-static bool run(struct call *call, struct ce_error *err)
+static bool run(struct invocation *cli, struct ce_error *err)
 {
-    const char *size = call_value(call, "max-size"), *age = call_value(call, "max-age");
-    struct ce_cache_swept swept;
+    const char *size = cli_value(cli, "max-size"), *age = cli_value(cli, "max-age");
+    struct ce_gc_result swept;
     struct ce_cache *cache;
-    if (!call_cache(call, &cache, err))
+    if (!cli_cache(cli, &cache, err))
         return false;
     struct ce_cache_limits limits = {ce_cache_size_limit(cache), UINT64_MAX, NULL};
     if (size && !ce_parse_size(size, &limits.size))
@@ -17,16 +17,16 @@ static bool run(struct call *call, struct ce_error *err)
         return ce_fail(err, CE_USAGE, "--max-age must be a time such as 30d or 12h, not '%s'", age);
     if (!ce_cache_gc(cache, &limits, &swept, err))
         return false;
-    call_print(call, "Removed %zu entries and freed %s; %zu entries take %s", swept.entries_removed,
-               ce_format_size(call->arena, swept.bytes_freed), swept.entries_kept,
-               ce_format_size(call->arena, swept.bytes_kept));
+    cli_print(cli, "Removed %zu entries and freed %s; %zu entries take %s", swept.entries_removed,
+              ce_format_size(cli->arena, swept.bytes_freed), swept.entries_kept,
+              ce_format_size(cli->arena, swept.bytes_kept));
     if (ce_cache_is_remote(cache))
-        ce_say(&call->context, CE_STATUS,
+        ce_log(&cli->context, CE_STATUS,
                "Young packs stay for saves that may be running: an hour, or CUDAENV_CACHE_GRACE");
-    call_answer(
-        call, json_pack("{sI sI sI sI}", "entries_removed", (json_int_t)swept.entries_removed,
-                        "entries_kept", (json_int_t)swept.entries_kept, "bytes_freed",
-                        (json_int_t)swept.bytes_freed, "bytes_kept", (json_int_t)swept.bytes_kept));
+    cli_answer(cli, json_pack("{sI sI sI sI}", "entries_removed", (json_int_t)swept.entries_removed,
+                              "entries_kept", (json_int_t)swept.entries_kept, "bytes_freed",
+                              (json_int_t)swept.bytes_freed, "bytes_kept",
+                              (json_int_t)swept.bytes_kept));
     return true;
 }
 

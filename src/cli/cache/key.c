@@ -1,12 +1,12 @@
 /* The key command, and the placeholders that need toolkits. */
-#include "caches.h"
+#include "common.h"
 
-#include "cudaenv/choice.h"
-#include "cudaenv/environment.h"
-#include "cudaenv/gpu.h"
-#include "cudaenv/key.h"
-#include "cudaenv/os.h"
-#include "cudaenv/text.h"
+#include "cudaenv/cache/key.h"
+#include "cudaenv/core/text.h"
+#include "cudaenv/os/os.h"
+#include "cudaenv/selftest/gpu.h"
+#include "cudaenv/toolkit/choice.h"
+#include "cudaenv/toolkit/environment.h"
 
 static bool active_toolkit(const struct ce_context *context, const char **value,
                            struct ce_error *err)
@@ -43,26 +43,26 @@ static bool look_up(const struct ce_context *context, const char *name, const ch
     return true;
 }
 
-bool call_expand(struct call *call, const char *pattern, const char **key, struct ce_error *err)
+bool cli_expand(struct invocation *cli, const char *pattern, const char **key, struct ce_error *err)
 {
-    return ce_key_expand(&call->context, pattern, look_up, key, err);
+    return ce_key_expand(&cli->context, pattern, look_up, key, err);
 }
 
-bool call_key(struct call *call, const char **key, struct ce_error *err)
+bool cli_key(struct invocation *cli, const char **key, struct ce_error *err)
 {
-    const char *option = call_value(call, "key"), *argument = call_first_argument(call);
+    const char *option = cli_value(cli, "key"), *argument = cli_first_argument(cli);
     if (!option == !argument)
-        return ce_fail(err, CE_USAGE, "%s needs one key, with --key", call->command->name);
-    return call_expand(call, option ? option : argument, key, err);
+        return ce_fail(err, CE_USAGE, "%s needs one key, with --key", cli->command->name);
+    return cli_expand(cli, option ? option : argument, key, err);
 }
 
-static bool run(struct call *call, struct ce_error *err)
+static bool run(struct invocation *cli, struct ce_error *err)
 {
     const char *key;
-    if (!call_key(call, &key, err))
+    if (!cli_key(cli, &key, err))
         return false;
-    call_print(call, "%s", key);
-    call_answer(call, json_pack("{so}", "key", ce_json_text(key)));
+    cli_print(cli, "%s", key);
+    cli_answer(cli, json_pack("{so}", "key", ce_json_text(key)));
     return true;
 }
 

@@ -1,23 +1,23 @@
-#include "caches.h"
+#include "common.h"
 
 enum {
     EXIT_MISS = 3
 };
 
-static bool run(struct call *call, struct ce_error *err)
+static bool run(struct invocation *cli, struct ce_error *err)
 {
     struct ce_restore_request request;
-    struct ce_restored restored;
+    struct ce_restore_result restored;
     const char *key;
-    if (!call_key(call, &key, err) || !call_restore_request(call, key, &request, err) ||
-        !call_restore(call, &request, &restored, err) ||
-        !call_publish_outcome(call, key, &restored, err))
+    if (!cli_key(cli, &key, err) || !cli_restore_request(cli, key, &request, err) ||
+        !cli_restore(cli, &request, &restored, err) ||
+        !cli_publish_outcome(cli, key, &restored, err))
         return false;
-    if (restored.entry.key || !call_has(call, "fail-on-cache-miss"))
+    if (restored.entry.key || !cli_has(cli, "fail-on-cache-miss"))
         return true;
-    if (call->forgiven)
-        return ce_fail(err, CE_FAILED, "%s", call->forgiven);
-    call->status = EXIT_MISS;
+    if (cli->ignored_error)
+        return ce_fail(err, CE_FAILED, "%s", cli->ignored_error);
+    cli->status = EXIT_MISS;
     ce_error_set(err, CE_NOT_FOUND, "there is no entry %s", key);
     return ce_hint(err, "'cudaenv cache list' shows the keys");
 }

@@ -1,14 +1,14 @@
-#include "caches.h"
+#include "common.h"
 
-static bool run(struct call *call, struct ce_error *err)
+static bool run(struct invocation *cli, struct ce_error *err)
 {
     struct ce_cache *cache;
     const char *key;
-    if (!call_key(call, &key, err) || !call_cache(call, &cache, err) ||
+    if (!cli_key(cli, &key, err) || !cli_cache(cli, &cache, err) ||
         !ce_cache_remove(cache, key, err))
         return false;
-    ce_say(&call->context, CE_STATUS, "Removed %s. 'cudaenv cache gc' frees its space.", key);
-    call_answer(call, json_pack("{so}", "key", ce_json_text(key)));
+    ce_log(&cli->context, CE_STATUS, "Removed %s. 'cudaenv cache gc' frees its space.", key);
+    cli_answer(cli, json_pack("{so}", "key", ce_json_text(key)));
     return true;
 }
 

@@ -1,54 +1,54 @@
-#include "caches.h"
+#include "common.h"
 
-#include "cudaenv/lock.h"
+#include "cudaenv/base/lock.h"
 
 /* A hit needs no turn. Otherwise whoever had the turn before us may have saved the key meanwhile.
  */
-static bool restore_or_take_turn(struct call *call, const struct ce_restore_request *request,
-                                 struct ce_lock *turn, struct ce_restored *restored,
+static bool restore_or_take_turn(struct invocation *cli, const struct ce_restore_request *request,
+                                 struct ce_lock *turn, struct ce_restore_result *restored,
                                  struct ce_error *err)
 {
     struct ce_restore_request exact = *request;
     struct ce_cache *cache;
     exact.prefixes.count = 0;
-    if (!call_restore(call, &exact, restored, err))
+    if (!cli_restore(cli, &exact, restored, err))
         return false;
-    if (restored->exact || call->forgiven)
+    if (restored->exact || cli->ignored_error)
         return true;
-    if (!call_cache(call, &cache, err) || !ce_cache_lock_key(cache, request->key, turn, err))
-        return call_forgives(call, err);
-    return call_restore(call, request, restored, err);
+    if (!cli_cache(cli, &cache, err) || !ce_cache_lock_key(cache, request->key, turn, err))
+        return cli_ignores_error(cli, err);
+    return cli_restore(cli, request, restored, err);
 }
 
-static bool build(struct call *call, const struct ce_save_request *request, struct ce_error *err)
+static bool build(struct invocation *cli, const struct ce_save_request *request,
+                  struct ce_error *err)
 {
-    struct ce_strings environment = ce_os_environment(call->arena);
-    if (!call_find_program(call, &environment, err) ||
-        !ce_os_run(
-            &(struct ce_process){.arguments = &call->program, .stdout_to_stderr = call->json},
-            &call->status, err))
+    struct ce_strings environment = ce_os_environment(cli->arena);
+    if (!cli_find_program(cli, &environment, err) ||
+        !ce_os_run(&(struct ce_process){.arguments = &cli->program, .stdout_to_stderr = cli->json},
+                   &cli->status, err))
         return false;
-    json_object_set_new(call->result, "status", json_integer(call->status));
-    if (call->status)
-        ce_say(&call->context, CE_STATUS, "Not saving %s: the command ended with status %d",
-               request->key, call->status);
-    return call->status || call_save(call, request, err);
+    json_object_set_new(cli->result, "status", json_integer(cli->status));
+    if (cli->status)
+        ce_log(&cli->context, CE_STATUS, "Not saving %s: the command ended with status %d",
+               request->key, cli->status);
+    return cli->status || cli_save(cli, request, err);
 }
 
-static bool run(struct call *call, struct ce_error *err)
+static bool run(struct invocation *cli, struct ce_error *err)
 {
     struct ce_restore_request restoring;
     struct ce_save_request saving;
-    struct ce_restored restored;
+    struct ce_restore_result restored;
     struct ce_lock turn = {0};
     const char *key;
-    bool ok = call_key(call, &key, err) && call_save_request(call, key, &saving, err) &&
-              call_restore_request(call, key, &restoring, err) &&
-              restore_or_take_turn(call, &restoring, &turn, &restored, err) &&
-              call_publish_outcome(call, key, &restored, err) &&
-              (restored.exact || build(call, &saving, err));
+    bool ok = cli_key(cli, &key, err) && cli_save_request(cli, key, &saving, err) &&
+              cli_restore_request(cli, key, &restoring, err) &&
+              restore_or_take_turn(cli, &restoring, &turn, &restored, err) &&
+              cli_publish_outcome(cli, key, &restored, err) &&
+              (restored.exact || build(cli, &saving, err));
     if (ok && restored.exact && restored.inputs_changed)
-        ce_say(&call->context, CE_NOTICE,
+        ce_log(&cli->context, CE_NOTICE,
                "the key matched, so nothing was built, although inputs have changed; {hash:GLOB} "
                "in the key would follow them");
     ce_lock_release(&turn);

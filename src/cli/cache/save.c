@@ -1,11 +1,11 @@
-#include "caches.h"
+#include "common.h"
 
-static bool run(struct call *call, struct ce_error *err)
+static bool run(struct invocation *cli, struct ce_error *err)
 {
     struct ce_save_request request;
     const char *key;
-    return call_key(call, &key, err) && call_save_request(call, key, &request, err) &&
-           call_save(call, &request, err);
+    return cli_key(cli, &key, err) && cli_save_request(cli, key, &request, err) &&
+           cli_save(cli, &request, err);
 }
 
 const struct command command_cache_save = {

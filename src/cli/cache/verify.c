@@ -1,24 +1,24 @@
-#include "caches.h"
+#include "common.h"
 
-static bool run(struct call *call, struct ce_error *err)
+static bool run(struct invocation *cli, struct ce_error *err)
 {
     struct ce_entry_infos entries;
     struct ce_cache *cache;
     const char *key = NULL;
     size_t damaged = 0;
-    if (((call->arguments.count || call_has(call, "key")) && !call_key(call, &key, err)) ||
-        !call_cache(call, &cache, err) || !ce_cache_verify(cache, key, &entries, err))
+    if (((cli->arguments.count || cli_has(cli, "key")) && !cli_key(cli, &key, err)) ||
+        !cli_cache(cli, &cache, err) || !ce_cache_verify(cache, key, &entries, err))
         return false;
     json_t *listed = json_array();
     CE_EACH (entry, &entries) {
         damaged += entry->problem != NULL;
         if (entry->problem)
-            call_print(call, "damaged: %s: %s", entry->key, entry->problem);
+            cli_print(cli, "damaged: %s: %s", entry->key, entry->problem);
         json_array_append_new(listed, json_pack("{so so}", "key", ce_json_text(entry->key),
                                                 "problem", ce_json_text(entry->problem)));
     }
-    call_print(call, "%zu of %zu entries are whole", entries.count - damaged, entries.count);
-    call_answer(call, json_pack("{so}", "entries", listed));
+    cli_print(cli, "%zu of %zu entries are whole", entries.count - damaged, entries.count);
+    cli_answer(cli, json_pack("{so}", "entries", listed));
     if (!damaged)
         return true;
     ce_error_set(err, CE_INTEGRITY, "the cache has damaged entries");

@@ -83,8 +83,8 @@ bool ce_os_file_stat(const struct ce_file *file, struct ce_stat *stat, struct ce
     return true;
 }
 
-bool ce_os_file_stamp(const struct ce_file *file, uint32_t mode, int64_t modified,
-                      struct ce_error *err)
+bool ce_os_file_set_mode_and_time(const struct ce_file *file, uint32_t mode, int64_t modified,
+                                  struct ce_error *err)
 {
     struct timespec times[] = {{.tv_nsec = UTIME_OMIT}, ce_posix_time(modified)};
     return (fchmod(descriptor(file), mode) == 0 && futimens(descriptor(file), times) == 0) ||
@@ -103,7 +103,7 @@ bool ce_os_close(struct ce_file *file, struct ce_error *err)
     return ok;
 }
 
-void ce_os_abandon(struct ce_file *file)
+void ce_os_close_quietly(struct ce_file *file)
 {
     if (file->path)
         close(descriptor(file));
@@ -120,7 +120,7 @@ bool ce_os_output(const char *path, bool append, const void *bytes, size_t size,
         ssize_t count = write(descriptor(&file), (const char *)bytes + done, size - done);
         if (count < 0) {
             ce_posix_error(err, "write", path);
-            ce_os_abandon(&file);
+            ce_os_close_quietly(&file);
             return false;
         }
         done += (size_t)count;

@@ -1,7 +1,7 @@
 /* Variables, standard folders, clocks, the terminal and loadable libraries. */
 #include "posix.h"
 
-#include "cudaenv/text.h"
+#include "cudaenv/core/text.h"
 
 #include <dlfcn.h>
 #include <locale.h>

@@ -1,7 +1,7 @@
 /* Folders, links and whatever else goes by a path. */
 #include "posix.h"
 
-#include "cudaenv/text.h"
+#include "cudaenv/core/text.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -154,6 +154,6 @@ bool ce_os_flush_volume(const char *path, struct ce_error *err)
     struct ce_file file;
     bool ok = ce_os_open(path, CE_OPEN_READ, &file, err) &&
               (syncfs((int)file.handle) == 0 || ce_posix_fail(err, "flush", path));
-    ce_os_abandon(&file);
+    ce_os_close_quietly(&file);
     return ok;
 }

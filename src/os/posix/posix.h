@@ -2,7 +2,7 @@
 #ifndef CUDAENV_OS_POSIX_POSIX_H
 #define CUDAENV_OS_POSIX_POSIX_H
 
-#include "cudaenv/os.h"
+#include "cudaenv/os/os.h"
 
 #include <sys/stat.h>
 

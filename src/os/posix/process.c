@@ -39,7 +39,7 @@ void ce_os_catch_interrupts(void)
     sigaction(SIGXFSZ, &action, NULL);
 }
 
-bool ce_os_keep_going(struct ce_error *err)
+bool ce_os_check_interrupt(struct ce_error *err)
 {
     return !caught_signal || ce_fail(err, CE_INTERRUPTED, "interrupted");
 }
@@ -105,7 +105,7 @@ static bool supervise(const struct ce_process *process, pid_t child, int pipe, i
     bool ok = true, open = pipe >= 0;
     pid_t ended = 0;
     while (!ended) {
-        if (ok && !ce_os_keep_going(err)) {
+        if (ok && !ce_os_check_interrupt(err)) {
             ok = open = false;
             kill(child, caught_signal);
         } else if (process->timeout_seconds && ce_os_ticks() > deadline) {
@@ -123,7 +123,7 @@ static bool supervise(const struct ce_process *process, pid_t child, int pipe, i
     if (ended < 0)
         return ce_posix_fail(err, "wait for", process->arguments->items[0]);
     *status = WIFSIGNALED(*status) ? 128 + WTERMSIG(*status) : WEXITSTATUS(*status);
-    return ok && ce_os_keep_going(err);
+    return ok && ce_os_check_interrupt(err);
 }
 
 bool ce_os_run(const struct ce_process *process, int *status, struct ce_error *err)
@@ -141,7 +141,7 @@ bool ce_os_run(const struct ce_process *process, int *status, struct ce_error *e
     return ok;
 }
 
-bool ce_os_become(const struct ce_process *process, struct ce_error *err)
+bool ce_os_exec(const struct ce_process *process, struct ce_error *err)
 {
     struct ce_arena arena = {0};
     const char *program = process->arguments->items[0];

@@ -1,6 +1,6 @@
 #include "command_line.h"
 
-#include "cudaenv/text.h"
+#include "cudaenv/core/text.h"
 
 /* Backslashes are doubled only before a quote. */
 static void add_argument(struct ce_buf *line, const char *argument, const char *special)

@@ -1,7 +1,7 @@
 /* Open files. */
 #include "win32.h"
 
-#include "cudaenv/text.h"
+#include "cudaenv/core/text.h"
 
 #define EPOCH 116444736000000000 /* 1970, in 100 ns since 1601 */
 #define MOST_AT_ONCE (64 * CE_MIB)
@@ -153,8 +153,8 @@ bool ce_os_file_stat(const struct ce_file *file, struct ce_stat *stat, struct ce
            ce_win_fail(err, "inspect", file->path);
 }
 
-bool ce_os_file_stamp(const struct ce_file *file, uint32_t mode, int64_t modified,
-                      struct ce_error *err)
+bool ce_os_file_set_mode_and_time(const struct ce_file *file, uint32_t mode, int64_t modified,
+                                  struct ce_error *err)
 {
     return ce_win_stamp(handle_of(file), &mode, &modified) ||
            ce_win_fail(err, "set the mode and time of", file->path);
@@ -172,7 +172,7 @@ bool ce_os_close(struct ce_file *file, struct ce_error *err)
     return ok;
 }
 
-void ce_os_abandon(struct ce_file *file)
+void ce_os_close_quietly(struct ce_file *file)
 {
     if (file->path)
         CloseHandle(handle_of(file));
@@ -189,7 +189,7 @@ bool ce_os_output(const char *path, bool append, const void *bytes, size_t size,
               (WriteFile(handle_of(&file), bytes, (DWORD)size, &count, NULL) ||
                ce_win_fail(err, "write", path)) &&
               ce_os_close(&file, err);
-    ce_os_abandon(&file);
+    ce_os_close_quietly(&file);
     return ok;
 }
 

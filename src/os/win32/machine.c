@@ -1,7 +1,7 @@
 /* Starting up, variables, standard folders, clocks, the console and loadable libraries. */
 #include "win32.h"
 
-#include "cudaenv/text.h"
+#include "cudaenv/core/text.h"
 
 #include <fcntl.h>
 #include <io.h>

@@ -1,7 +1,7 @@
 /* Folders, links and whatever else goes by a path. */
 #include "win32.h"
 
-#include "cudaenv/text.h"
+#include "cudaenv/core/text.h"
 
 #include <winioctl.h>
 

@@ -1,7 +1,7 @@
 /* Child processes and Ctrl-C. */
 #include "command_line.h"
 
-#include "cudaenv/text.h"
+#include "cudaenv/core/text.h"
 
 #include <stdatomic.h>
 #include <stdlib.h>
@@ -22,7 +22,7 @@ void ce_os_catch_interrupts(void)
     SetConsoleCtrlHandler(on_control, TRUE);
 }
 
-bool ce_os_keep_going(struct ce_error *err)
+bool ce_os_check_interrupt(struct ce_error *err)
 {
     return !interrupted || ce_fail(err, CE_INTERRUPTED, "interrupted");
 }
@@ -108,7 +108,7 @@ static bool supervise(const struct ce_process *process, HANDLE child, HANDLE pip
                            process->arguments->items[0], process->timeout_seconds);
         }
     }
-    return ce_os_keep_going(err);
+    return ce_os_check_interrupt(err);
 }
 
 bool ce_os_run(const struct ce_process *process, int *status, struct ce_error *err)
@@ -136,7 +136,7 @@ bool ce_os_run(const struct ce_process *process, int *status, struct ce_error *e
     return ce_win_close(pipe, ok);
 }
 
-bool ce_os_become(const struct ce_process *process, struct ce_error *err)
+bool ce_os_exec(const struct ce_process *process, struct ce_error *err)
 {
     int status = 1;
     if (ce_os_run(process, &status, err) || err->kind == CE_INTERRUPTED)

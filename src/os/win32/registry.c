@@ -1,7 +1,7 @@
 /* The user's lasting variables, in HKEY_CURRENT_USER\Environment. */
 #include "win32.h"
 
-#include "cudaenv/text.h"
+#include "cudaenv/core/text.h"
 
 #include <wchar.h>
 

@@ -1,7 +1,7 @@
 /* Text, paths and errors at the border. */
 #include "win32.h"
 
-#include "cudaenv/text.h"
+#include "cudaenv/core/text.h"
 
 #include <wchar.h>
 

@@ -2,7 +2,7 @@
 #ifndef CUDAENV_OS_WIN32_WIN32_H
 #define CUDAENV_OS_WIN32_WIN32_H
 
-#include "cudaenv/os.h"
+#include "cudaenv/os/os.h"
 
 #define WIN32_LEAN_AND_MEAN
 #include <windows.h>

@@ -1,7 +1,7 @@
-#include "cudaenv/source.h"
+#include "cudaenv/toolkit/source.h"
 
-#include "cudaenv/os.h"
-#include "cudaenv/text.h"
+#include "cudaenv/core/text.h"
+#include "cudaenv/os/os.h"
 
 const struct ce_source *ce_source_named(const char *name)
 {

@@ -1,0 +1,55 @@
+/* Whole files and whole trees, on top of the OS layer. */
+#ifndef CUDAENV_BASE_FILES_H
+#define CUDAENV_BASE_FILES_H
+
+#include "cudaenv/os/os.h"
+
+/* Follows links. Anything that cannot be inspected counts as CE_ABSENT. */
+enum ce_file_type ce_type_of(const char *path);
+bool ce_absolute_path(struct ce_arena *arena, const char *path, const char **absolute,
+                      struct ce_error *err);
+
+/* Resolves the links in as much of an absolute path as exists. */
+const char *ce_resolve_path(struct ce_arena *arena, const char *path);
+
+/* The nearest file of this name from the working directory upwards. `path` is NULL for none. */
+bool ce_find_upwards(struct ce_arena *arena, const char *name, const char **path,
+                     struct ce_error *err);
+/* Appends the file's bytes. Fails when it is larger than `limit`. */
+bool ce_read_file(const char *path, uint64_t limit, struct ce_buf *bytes, struct ce_error *err);
+/* Appends up to `size` bytes; fewer mean that the file ends. */
+bool ce_read_range(const char *path, uint64_t offset, uint64_t size, struct ce_buf *bytes,
+                   struct ce_error *err);
+bool ce_read_text(struct ce_arena *arena, const char *path, uint64_t limit, const char **text,
+                  struct ce_error *err);
+/* The name must be new. A failure may leave part of the file, so use it in staging only. */
+bool ce_write_new_file(const char *path, const void *bytes, size_t size, struct ce_error *err);
+/* Creates or replaces in one step: readers see the old bytes or the new. */
+bool ce_replace_file(const char *path, const void *bytes, size_t size, struct ce_error *err);
+/* With the same mode and time. The name must be new. */
+bool ce_copy_file(const char *from, const char *to, struct ce_error *err);
+/* Makes a hard link, or a copy with the same mode and time where links are not to be had. */
+bool ce_link_or_copy(const char *from, const char *to, struct ce_error *err);
+
+/* Sorted names. A missing folder is an empty one. */
+bool ce_list_folder(struct ce_arena *arena, const char *path, struct ce_strings *names,
+                    struct ce_error *err);
+bool ce_make_folders(const char *path, struct ce_error *err);
+bool ce_make_parents(const char *path, struct ce_error *err);
+/* Removes a file or a tree, read-only folders included, without following links. Absent is fine. */
+bool ce_remove_tree(const char *path, struct ce_error *err);
+/* ce_remove_tree for leftovers that a later run would clear anyway. Takes NULL. */
+void ce_remove_tree_quietly(const char *path);
+
+/* Called for each name below a folder, parents first, in byte order. `relative` is the end of
+ * `path`. */
+typedef bool ce_visitor(void *user, const char *path, const char *relative,
+                        const struct ce_stat *stat, struct ce_error *err);
+/* Does not follow links below `root`. */
+bool ce_walk(const char *root, ce_visitor *visit, void *user, struct ce_error *err);
+
+/* Guards against power loss, once before publishing. Does nothing when CI is set: those machines
+ * are thrown away. */
+bool ce_flush_before_publishing(const char *path, struct ce_error *err);
+
+#endif

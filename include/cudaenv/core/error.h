@@ -1,0 +1,49 @@
+/* The one error convention: return false and fill the caller's error. */
+#ifndef CUDAENV_CORE_ERROR_H
+#define CUDAENV_CORE_ERROR_H
+
+#include <stdbool.h>
+#include <stdio.h>
+
+/* mingw-w64's stdio.h names the format that its printf takes. */
+#ifdef __MINGW_PRINTF_FORMAT
+#define CE_PRINTF(text, first) __attribute__((format(__MINGW_PRINTF_FORMAT, text, first)))
+#else
+#define CE_PRINTF(text, first) __attribute__((format(printf, text, first)))
+#endif
+
+enum ce_error_kind {
+    CE_FAILED,
+    CE_USAGE,
+    CE_NOT_FOUND,
+    CE_EXISTS,
+    CE_DENIED,
+    CE_UNSUPPORTED, /* this file system or platform cannot do it */
+    CE_UNREACHABLE, /* another source may still have it */
+    CE_INTEGRITY,   /* wrong bytes: never a reason to try another source */
+    CE_INTERRUPTED,
+};
+
+struct ce_error {
+    enum ce_error_kind kind;
+    char message[2048];
+    char hint[1024];
+};
+
+void ce_error_set(struct ce_error *err, enum ce_error_kind kind, const char *format, ...)
+    CE_PRINTF(3, 4);
+void ce_error_set_hint(struct ce_error *err, const char *format, ...) CE_PRINTF(2, 3);
+/* Puts "context: " before the message; kind and hint stay. */
+void ce_error_add_context(struct ce_error *err, const char *format, ...) CE_PRINTF(2, 3);
+
+static inline bool ce_false(void)
+{
+    return false;
+}
+
+/* The same three as expressions that are false, so that a failure is one return statement. */
+#define ce_fail(...) (ce_error_set(__VA_ARGS__), ce_false())
+#define ce_hint(...) (ce_error_set_hint(__VA_ARGS__), ce_false())
+#define ce_wrap(...) (ce_error_add_context(__VA_ARGS__), ce_false())
+
+#endif

@@ -1,0 +1,79 @@
+/* Arenas, vectors and the growable buffer.
+ *
+ * Every input has a size limit, so running out of memory is not a case to recover from: these
+ * functions abort, which the on-disk formats survive like any other kill. */
+#ifndef CUDAENV_CORE_MEMORY_H
+#define CUDAENV_CORE_MEMORY_H
+
+#include "cudaenv/core/error.h"
+
+#include <stdarg.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#define CE_COUNT(array) (sizeof(array) / sizeof((array)[0]))
+#define CE_MIN(a, b) ((a) < (b) ? (a) : (b))
+#define CE_MAX(a, b) ((a) > (b) ? (a) : (b))
+#define CE_KIB ((uint64_t)1 << 10)
+#define CE_MIB ((uint64_t)1 << 20)
+#define CE_GIB ((uint64_t)1 << 30)
+
+/* realloc for an array. The caller frees the result. */
+void *ce_resize(void *memory, size_t count, size_t size);
+
+/* Owns what was allocated from it until ce_arena_free. Starts zeroed; threads may share one. */
+struct ce_arena {
+    struct ce_block *blocks;
+};
+
+/* Returns zeroed memory. */
+void *ce_alloc(struct ce_arena *arena, size_t count, size_t size);
+void ce_arena_free(struct ce_arena *arena);
+#define CE_NEW(arena, type, count) ((type *)ce_alloc(arena, count, sizeof(type)))
+
+/* A vector starts zeroed and belongs to the arena of its first push, which may move its items. */
+#define CE_VECTOR(type)                                                                            \
+    type *items;                                                                                   \
+    size_t count;                                                                                  \
+    struct ce_block *block
+#define CE_PUSH(arena, vector, ...)                                                                \
+    ((vector)->items = ce_vector_grow(arena, &(vector)->block, (vector)->count,                    \
+                                      sizeof(__typeof__(*(vector)->items))),                       \
+     (vector)->items[(vector)->count] = (__VA_ARGS__), (void)(vector)->count++)
+/* Declares `item` as a pointer to each element in turn. */
+#define CE_EACH(item, vector)                                                                      \
+    for (__typeof__((vector)->items + 0)(item) = (vector)->items;                                  \
+         (item) && (item) != (vector)->items + (vector)->count; (item)++)
+#define CE_SORT(vector, compare)                                                                   \
+    ce_sort((vector)->items, (vector)->count, sizeof(__typeof__(*(vector)->items)), compare)
+
+void *ce_vector_grow(struct ce_arena *arena, struct ce_block **block, size_t count, size_t size);
+/* qsort that takes the NULL of an empty vector. */
+void ce_sort(void *items, size_t count, size_t size, int (*compare)(const void *, const void *));
+
+struct ce_strings {
+    CE_VECTOR(const char *);
+};
+
+/* Bytes that are always followed by a NUL. Starts zeroed. */
+struct ce_buf {
+    char *data;
+    size_t size;
+    size_t capacity;
+};
+
+/* Lengthens the buffer and returns the new, uninitialised part. */
+void *ce_buf_extend(struct ce_buf *buf, size_t size);
+void ce_buf_add_bytes(struct ce_buf *buf, const void *bytes, size_t size);
+void ce_buf_add(struct ce_buf *buf, const char *text);
+void ce_buf_add_char(struct ce_buf *buf, char c);
+void ce_buf_format(struct ce_buf *buf, const char *format, ...) CE_PRINTF(2, 3);
+void ce_buf_vformat(struct ce_buf *buf, const char *format, va_list args) CE_PRINTF(2, 0);
+void ce_buf_truncate(struct ce_buf *buf, size_t size);
+/* Never NULL. */
+const char *ce_buf_text(const struct ce_buf *buf);
+/* Hands the bytes to the arena and leaves the buffer empty. */
+char *ce_buf_finish(struct ce_buf *buf, struct ce_arena *arena);
+void ce_buf_free(struct ce_buf *buf);
+
+#endif

@@ -1,0 +1,222 @@
+/* Everything that differs between operating systems. The Makefile picks one folder of src/os/.
+ *
+ * Paths are bytes (UTF-8 on Windows) with "/" between names. An error names the path and has the
+ * kind CE_NOT_FOUND, CE_EXISTS, CE_DENIED or CE_UNSUPPORTED where one fits. */
+#ifndef CUDAENV_OS_OS_H
+#define CUDAENV_OS_OS_H
+
+#include "cudaenv/core/memory.h"
+
+#define CE_DISK_FULL_HINT                                                                          \
+    "free some space ('cudaenv gc' may help), or set CUDAENV_HOME to a folder on a larger disk"
+
+/* Call it first. Returns main's arguments as the rest of the program expects them. */
+char **ce_os_start(char **arguments);
+
+/* Spelling */
+
+extern const struct ce_os_traits {
+    bool windows_names;  /* Unicode in which letter case does not count, for variables too */
+    uint32_t kept_modes; /* the permission bits that a file keeps */
+    int64_t time_grain;  /* of a file's time, in nanoseconds */
+} ce_os_traits;
+
+/* The length of the "/", "C:/" or "//server/share/" that the path starts with, or 0. */
+size_t ce_os_root_size(const char *path);
+/* From a path as the user typed it to ours, and from ours to what other programs expect. */
+const char *ce_os_plain_path(struct ce_arena *arena, const char *typed);
+const char *ce_os_native_path(struct ce_arena *arena, const char *path);
+/* The same for any two paths that differ only in what the system ignores. */
+const char *ce_os_fold_name(struct ce_arena *arena, const char *name);
+/* Why no file can have this name, as "is ..." or "has ...". NULL when one can. */
+const char *ce_os_name_problem(const char *name);
+/* In the code page that cmd.exe reads. NULL when that lacks a character. */
+const char *ce_os_for_cmd(struct ce_arena *arena, const char *text);
+
+static inline bool ce_os_is_absolute(const char *path)
+{
+    return ce_os_root_size(path) > 0;
+}
+
+/* Files */
+
+enum ce_file_type {
+    CE_ABSENT,
+    CE_REGULAR,
+    CE_FOLDER,
+    CE_SYMLINK,
+    CE_SPECIAL,
+};
+
+struct ce_stat {
+    enum ce_file_type type;
+    uint32_t mode; /* permission bits */
+    uint64_t size;
+    uint64_t allocated; /* bytes on disk */
+    int64_t modified;   /* nanoseconds since 1970 */
+    int64_t changed;    /* of the inode, which no program can set back */
+    uint64_t device;
+    uint64_t inode;
+    uint64_t links;
+};
+
+/* Zeroed means closed. The path is borrowed, for messages. */
+struct ce_file {
+    intptr_t handle;
+    const char *path;
+};
+
+enum ce_open_mode {
+    CE_OPEN_READ,
+    CE_OPEN_NEW,    /* fails when the name exists, even as a dangling link */
+    CE_OPEN_UPDATE, /* read and write; created when absent */
+};
+
+bool ce_os_open(const char *path, enum ce_open_mode mode, struct ce_file *file,
+                struct ce_error *err);
+/* `got` is less than `size` only at the end of the file. */
+bool ce_os_read(const struct ce_file *file, uint64_t offset, void *bytes, size_t size, size_t *got,
+                struct ce_error *err);
+bool ce_os_write(const struct ce_file *file, uint64_t offset, const void *bytes, size_t size,
+                 struct ce_error *err);
+/* The first stretch of data at or after `offset`, between holes. Both are `size` when there is
+ * none. */
+bool ce_os_find_data(const struct ce_file *file, uint64_t offset, uint64_t size, uint64_t *start,
+                     uint64_t *end, struct ce_error *err);
+bool ce_os_resize(const struct ce_file *file, uint64_t size, struct ce_error *err);
+bool ce_os_file_stat(const struct ce_file *file, struct ce_stat *stat, struct ce_error *err);
+bool ce_os_file_set_mode_and_time(const struct ce_file *file, uint32_t mode, int64_t modified,
+                                  struct ce_error *err);
+bool ce_os_file_flush(const struct ce_file *file, struct ce_error *err);
+/* Network file systems report failed writes here. */
+bool ce_os_close(struct ce_file *file, struct ce_error *err);
+/* Closes a file that was only read or is no longer wanted. Takes a closed one too. */
+void ce_os_close_quietly(struct ce_file *file);
+/* For files that the user names, which may be pipes or devices. Creates an absent one. */
+bool ce_os_output(const char *path, bool append, const void *bytes, size_t size,
+                  struct ce_error *err);
+
+/* Names */
+
+/* Does not follow a final link. A missing name is no error: its type is CE_ABSENT. */
+bool ce_os_stat(const char *path, struct ce_stat *stat, struct ce_error *err);
+bool ce_os_stat_target(const char *path, struct ce_stat *stat, struct ce_error *err);
+/* Appends the names in a folder, in no order, without "." and "..". */
+bool ce_os_list(struct ce_arena *arena, const char *path, struct ce_strings *names,
+                struct ce_error *err);
+bool ce_os_make_folder(const char *path, struct ce_error *err);
+/* Makes a private folder whose name is `prefix` and a random ending. */
+bool ce_os_make_unique_folder(struct ce_arena *arena, const char *prefix, const char **path,
+                              struct ce_error *err);
+bool ce_os_remove_folder(const char *path, struct ce_error *err);
+bool ce_os_remove_file(const char *path, struct ce_error *err);
+/* Replaces a file at `to`. Never copies: crossing volumes is CE_UNSUPPORTED. */
+bool ce_os_rename(const char *from, const char *to, struct ce_error *err);
+/* Swaps two names in one step, or fails with CE_UNSUPPORTED. */
+bool ce_os_exchange(const char *a, const char *b, struct ce_error *err);
+bool ce_os_hard_link(const char *from, const char *to, struct ce_error *err);
+/* Only Windows needs to be told what the link leads to. */
+bool ce_os_symlink(const char *target, const char *path, bool to_folder, struct ce_error *err);
+bool ce_os_read_link(struct ce_arena *arena, const char *path, const char **target,
+                     struct ce_error *err);
+bool ce_os_set_mode(const char *path, uint32_t mode, struct ce_error *err);
+/* Of a link itself, not its target. */
+bool ce_os_set_time(const char *path, int64_t modified, struct ce_error *err);
+/* With every link resolved. The name must exist. */
+bool ce_os_real_path(struct ce_arena *arena, const char *path, const char **real,
+                     struct ce_error *err);
+/* The program at `path`, which on Windows may lack its ending. NULL when there is none. */
+const char *ce_os_executable(struct ce_arena *arena, const char *path);
+bool ce_os_free_space(const char *path, uint64_t *bytes, struct ce_error *err);
+/* Flushes every pending write on the volume that holds `path`. */
+bool ce_os_flush_volume(const char *path, struct ce_error *err);
+
+/* Locks */
+
+enum ce_lock_result {
+    CE_LOCK_HELD,
+    CE_LOCK_BUSY,
+    CE_LOCK_UNSUPPORTED,
+};
+
+/* Never waits. The lock ends when the file is closed or the process dies. */
+enum ce_lock_result ce_os_try_lock(const struct ce_file *file, bool shared);
+
+/* Processes */
+
+struct ce_process {
+    const struct ce_strings *arguments;   /* the first is the program's path; no search, no shell */
+    const struct ce_strings *environment; /* NAME=value; NULL inherits */
+    struct ce_buf
+        *output; /* stdout and stderr together, up to 4 MiB; NULL inherits all three streams */
+    unsigned timeout_seconds; /* 0 is none */
+    bool stdout_to_stderr;    /* when the streams are inherited */
+};
+
+/* Waits for the program. One that a signal ended has the status 128 + signal. */
+bool ce_os_run(const struct ce_process *process, int *status, struct ce_error *err);
+/* Becomes the program; returns only on failure. */
+bool ce_os_exec(const struct ce_process *process, struct ce_error *err);
+
+/* From this call on, Ctrl-C and termination only set a flag, which long work polls. */
+void ce_os_catch_interrupts(void);
+/* False, with CE_INTERRUPTED, once the flag is set. */
+bool ce_os_check_interrupt(struct ce_error *err);
+/* If the flag is set, dies of that signal, so that a calling script stops too. */
+void ce_os_finish_interrupt(void);
+
+/* The machine */
+
+#define CE_SECOND ((int64_t)1000000000)
+
+extern const char ce_os_list_separator; /* in PATH */
+
+/* NULL when the variable is unset or empty. */
+const char *ce_os_variable(const char *name);
+struct ce_strings ce_os_environment(struct ce_arena *arena);
+/* The variables that this user's new programs start with. Only Windows has such; elsewhere these
+ * fail with CE_USAGE. A value of NULL removes one, and one that is too long is refused. */
+bool ce_os_user_variables(struct ce_arena *arena, struct ce_strings *variables,
+                          struct ce_error *err);
+bool ce_os_set_user_variable(const char *name, const char *value, struct ce_error *err);
+void ce_os_announce_user_variables(void);
+bool ce_os_current_folder(struct ce_arena *arena, const char **path, struct ce_error *err);
+/* Where this user's programs keep data. NULL when the user has no home. */
+const char *ce_os_data_folder(struct ce_arena *arena);
+/* NULL also where caches belong with the data. */
+const char *ce_os_cache_folder(struct ce_arena *arena);
+const char *ce_os_user_folder(struct ce_arena *arena);
+const char *ce_os_temporary_folder(void);
+/* In NVIDIA's spelling, such as "linux-x86_64". */
+const char *ce_os_platform(void);
+/* Such as "2.36"; NULL where the C library is another. */
+const char *ce_os_glibc_version(void);
+/* The processors that this process may use. */
+unsigned ce_os_processors(void);
+/* Nanoseconds on a clock that never goes back. */
+int64_t ce_os_ticks(void);
+/* Nanoseconds since 1970. */
+int64_t ce_os_now(void);
+void ce_os_sleep(int64_t nanoseconds);
+/* 0 unless stderr is a terminal that can redraw lines. */
+unsigned ce_os_terminal_width(void);
+bool ce_os_stdout_is_terminal(void);
+
+/* Libraries loaded at run time */
+
+enum ce_library {
+    CE_LIBRARY_ARCHIVE,
+    CE_LIBRARY_CURL,
+    CE_LIBRARY_CUDA_DRIVER,
+};
+
+struct ce_symbol {
+    const char *name;
+    void *pointer; /* the address of a function pointer to fill */
+};
+
+/* The library stays loaded. CE_NOT_FOUND when it is not installed. */
+bool ce_os_load(enum ce_library library, const struct ce_symbol *symbols, size_t count,
+                struct ce_error *err);
+
+#endif

@@ -1,0 +1,30 @@
+/* The facts in manifests/ about releases, drivers and GPUs. */
+#ifndef CUDAENV_TOOLKIT_CATALOG_H
+#define CUDAENV_TOOLKIT_CATALOG_H
+
+#include "cudaenv/base/sha256.h"
+#include "cudaenv/toolkit/platform.h"
+#include "cudaenv/toolkit/version.h"
+
+struct ce_versions ce_catalog_releases(struct ce_arena *arena);
+/* False for a release that the catalog does not know. */
+bool ce_catalog_manifest_digest(struct ce_arena *arena, struct ce_version release,
+                                struct ce_digest *digest);
+/* The oldest driver that runs this release's programs, or NULL when unknown. */
+const char *ce_catalog_driver(struct ce_arena *arena, struct ce_version release,
+                              const struct ce_platform *platform);
+
+struct ce_architecture {
+    unsigned sm;             /* 90 for compute capability 9.0 */
+    struct ce_version first; /* minor releases */
+    struct ce_version last;  /* of no parts while new releases still have it */
+};
+
+struct ce_architectures {
+    CE_VECTOR(struct ce_architecture);
+};
+
+struct ce_architectures ce_catalog_architectures(struct ce_arena *arena);
+bool ce_architecture_is_in(const struct ce_architecture *architecture, struct ce_version release);
+
+#endif

@@ -1,0 +1,19 @@
+/* The systems that NVIDIA builds toolkits for. */
+#ifndef CUDAENV_TOOLKIT_PLATFORM_H
+#define CUDAENV_TOOLKIT_PLATFORM_H
+
+#include "cudaenv/core/memory.h"
+
+struct ce_platform {
+    const char *name;   /* as in NVIDIA's manifests */
+    const char *target; /* the folder of the headers and libraries; NULL where we can only plan */
+    bool windows;
+};
+
+/* NULL means this machine's. */
+bool ce_platform_find(const char *name, const struct ce_platform **platform, struct ce_error *err);
+const struct ce_platform *ce_platform_native(void);
+/* NULL past the last. */
+const struct ce_platform *ce_platform_at(size_t index);
+
+#endif

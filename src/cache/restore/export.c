@@ -1,0 +1,212 @@
+/* Writes an entry as an ordinary archive. */
+#include "cache/format/chunker.h"
+#include "cache/repo/entries.h"
+#include "cudaenv/base/files.h"
+#include "cudaenv/base/libarchive.h"
+#include "cudaenv/cache/restore.h"
+#include "cudaenv/core/text.h"
+
+/* Neighbours in a tree are in a few frames: one of each worker that saved it, and older ones. */
+#define FRAMES_HELD 24
+
+static const struct format {
+    const char *ending;
+    int format;
+    int filter;
+} formats[] = {
+    {".tar.zst", ARCHIVE_FORMAT_TAR_PAX_INTERCHANGE, ARCHIVE_FILTER_ZSTD},
+    {".tar.gz", ARCHIVE_FORMAT_TAR_PAX_INTERCHANGE, ARCHIVE_FILTER_GZIP},
+    {".zip", ARCHIVE_FORMAT_ZIP, ARCHIVE_FILTER_NONE},
+    {".7z", ARCHIVE_FORMAT_7ZIP, ARCHIVE_FILTER_NONE},
+};
+
+struct exporter {
+    struct ce_cache *cache;
+    struct ce_entry entry;
+    bool is_tar;
+    struct archive *archive;
+    struct ce_file file;
+    uint64_t written;
+    struct ce_error write_error; /* with a message once a write has failed */
+    struct ce_frame_reader reader;
+    struct held {
+        uint32_t frame;
+        uint64_t used; /* 0 while empty */
+        struct ce_buf raw;
+    } held[FRAMES_HELD];
+    uint64_t clock;
+    struct ce_progress_meter meter;
+};
+
+static la_ssize_t on_write(struct archive *archive, void *user, const void *bytes, size_t size)
+{
+    (void)archive;
+    struct exporter *exporter = user;
+    exporter->written += size;
+    return ce_os_write(&exporter->file, exporter->written - size, bytes, size,
+                       &exporter->write_error)
+               ? (la_ssize_t)size
+               : -1;
+}
+
+static bool fail_writing(const struct exporter *exporter, const char *name, struct ce_error *err)
+{
+    const char *cause = ce_libarchive.error_string(exporter->archive);
+    if (!*exporter->write_error.message)
+        return ce_fail(err, CE_FAILED, "cannot write %s: %s", name,
+                       cause ? cause : "the format refuses it");
+    *err = exporter->write_error;
+    return false;
+}
+
+static bool bytes_of(struct exporter *exporter, const struct ce_extent *extent, const char **bytes,
+                     struct ce_error *err)
+{
+    struct held *held = exporter->held, *oldest = held;
+    for (; held < exporter->held + FRAMES_HELD && !(held->used && held->frame == extent->frame);
+         held++)
+        oldest = held->used < oldest->used ? held : oldest;
+    if (held == exporter->held + FRAMES_HELD) {
+        if (!ce_frame_read(exporter->cache, &exporter->reader,
+                           &exporter->entry.frames.items[extent->frame], err))
+            return false;
+        struct ce_buf spare = oldest->raw;
+        *(held = oldest) = (struct held){.frame = extent->frame, .raw = exporter->reader.raw};
+        exporter->reader.raw = spare;
+    }
+    held->used = ++exporter->clock;
+    *bytes = held->raw.data + extent->offset;
+    return true;
+}
+
+static bool write_content(struct exporter *exporter, const struct ce_node *node,
+                          struct ce_error *err)
+{
+    const char *zeroes = NULL, *bytes;
+    for (const struct ce_extent *extent = node->extents;
+         extent && extent < node->extents + node->extent_count; extent++) {
+        if (extent->frame == CE_HOLE)
+            bytes = zeroes = zeroes ? zeroes : ce_alloc(exporter->cache->arena, CE_CHUNK_MOST, 1);
+        else if (!bytes_of(exporter, extent, &bytes, err))
+            return false;
+        for (uint64_t left = extent->size, size; left; left -= size) {
+            size = CE_MIN(left, CE_CHUNK_MOST);
+            if (!ce_os_check_interrupt(err) ||
+                (ce_libarchive.write_data(exporter->archive, bytes, size) < 0 &&
+                 !fail_writing(exporter, node->path, err)))
+                return false;
+            ce_meter_add(&exporter->meter, size);
+        }
+    }
+    return true;
+}
+
+/* No member may point outside the folder that it is unpacked in, so "~" becomes "home" and ".."
+ * goes. */
+static void set_member_names(struct ce_arena *arena, struct ce_tree *tree)
+{
+    CE_EACH (node, tree) {
+        if (node->parent != CE_NO_NODE)
+            continue;
+        struct ce_strings names = ce_words(arena, node->name + ce_os_root_size(node->name), "/"),
+                          kept = {0};
+        CE_EACH (name, &names)
+            if (!ce_equal(*name, ".") && !ce_equal(*name, ".."))
+                CE_PUSH(arena, &kept, name == names.items && ce_equal(*name, "~") ? "home" : *name);
+        node->name = ce_join(arena, &kept, "/");
+    }
+    ce_tree_set_stored_paths(arena, tree);
+}
+
+/* Only tar has hard links; the others get the content again. */
+static bool write_member(struct exporter *exporter, const struct ce_node *node,
+                         struct ce_error *err)
+{
+    const struct ce_node *content =
+        node->kind == CE_NODE_HARDLINK ? &exporter->entry.tree.items[node->original] : node;
+    bool linked = content != node && exporter->is_tar;
+    int64_t nanoseconds = (node->stamp.modified % CE_SECOND + CE_SECOND) % CE_SECOND;
+    if (!exporter->is_tar &&
+        !ce_equal(node->path, ce_valid_utf8(exporter->cache->arena, node->path)))
+        return ce_fail(err, CE_FAILED,
+                       "the name of %s is not UTF-8, which only the tar formats can hold",
+                       node->path);
+    struct archive_entry *member = ce_libarchive.entry_new();
+    bool unicode = ce_os_traits.windows_names;
+    (unicode ? ce_libarchive.entry_set_pathname_utf8
+             : ce_libarchive.entry_copy_pathname)(member, node->path);
+    ce_libarchive.entry_set_filetype(member, ce_node_is_folder(node) ? AE_IFDIR
+                                             : node->target          ? AE_IFLNK
+                                                                     : AE_IFREG);
+    ce_libarchive.entry_set_perm(member, node->mode);
+    ce_libarchive.entry_set_mtime(
+        member, node->stamp.modified / CE_SECOND - (node->stamp.modified % CE_SECOND < 0),
+        (long)nanoseconds);
+    ce_libarchive.entry_set_size(member, linked ? 0 : (la_int64_t)content->stamp.size);
+    if (linked)
+        (unicode ? ce_libarchive.entry_set_hardlink_utf8
+                 : ce_libarchive.entry_copy_hardlink)(member, content->path);
+    if (node->target)
+        (unicode ? ce_libarchive.entry_set_symlink_utf8
+                 : ce_libarchive.entry_copy_symlink)(member, node->target);
+    int result = ce_libarchive.write_header(exporter->archive, member);
+    ce_libarchive.entry_free(member);
+    return (result >= ARCHIVE_WARN || fail_writing(exporter, node->path, err)) &&
+           (linked || write_content(exporter, content, err));
+}
+
+static bool write_archive(struct exporter *exporter, const struct format *format, const char *path,
+                          struct ce_error *err)
+{
+    struct archive *archive = exporter->archive;
+    bool ok = ce_make_parents(path, err) && ce_os_open(path, CE_OPEN_NEW, &exporter->file, err);
+    ce_libarchive.write_set_format(archive, format->format);
+    ce_libarchive.write_add_filter(archive, format->filter);
+    ce_libarchive.write_set_filter_option(
+        archive, "zstd", "threads",
+        ce_format(exporter->cache->arena, "%u", exporter->cache->context->jobs));
+    ce_libarchive.write_set_bytes_per_block(archive, 1 << 20);
+    ce_libarchive.write_set_bytes_in_last_block(archive, 1);
+    ok = ok && (ce_libarchive.write_open(archive, exporter, NULL, on_write, NULL) == ARCHIVE_OK ||
+                fail_writing(exporter, path, err));
+    set_member_names(exporter->cache->arena, &exporter->entry.tree);
+    CE_EACH (node, &exporter->entry.tree)
+        ok = ok && (!*node->path || write_member(exporter, node, err));
+    return ok &&
+           (ce_libarchive.write_close(archive) == ARCHIVE_OK ||
+            fail_writing(exporter, path, err)) &&
+           ce_os_close(&exporter->file, err);
+}
+
+bool ce_cache_export(struct ce_cache *cache, const char *key, const char *path,
+                     struct ce_entry_info *entry, struct ce_error *err)
+{
+    const struct format *format = formats;
+    while (format < formats + CE_COUNT(formats) &&
+           !ce_ends_with(ce_lower(cache->arena, path), format->ending))
+        format++;
+    if (format == formats + CE_COUNT(formats))
+        return ce_fail(err, CE_USAGE, "%s must end in .tar.zst, .tar.gz, .zip or .7z", path);
+    if (!ce_libarchive_load(err))
+        return false;
+    struct exporter exporter = {.cache = cache,
+                                .is_tar = format->filter != ARCHIVE_FILTER_NONE,
+                                .archive = ce_libarchive.write_new(),
+                                .meter = {.context = cache->context, .name = "exporting"}};
+    const char *draft = ce_format(cache->arena, "%s.%.8s.tmp", path, ce_random_name().text);
+    struct ce_lock lock = {0};
+    bool ok = ce_cache_enter(cache, false, &lock, err) &&
+              ce_entry_load(cache, cache->arena, key, &exporter.entry, err);
+    exporter.meter.total = exporter.entry.info.bytes;
+    ok = ok && write_archive(&exporter, format, draft, err) && ce_os_rename(draft, path, err);
+    *entry = exporter.entry.info;
+    ce_meter_end(&exporter.meter);
+    ce_libarchive.write_free(exporter.archive);
+    ce_os_close_quietly(&exporter.file);
+    ce_remove_tree_quietly(draft);
+    ce_frame_reader_free(&exporter.reader);
+    for (size_t i = 0; i < FRAMES_HELD; i++)
+        ce_buf_free(&exporter.held[i].raw);
+    ce_lock_release(&lock);
+    return ok;
+}

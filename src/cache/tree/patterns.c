@@ -1,0 +1,203 @@
+#include "patterns.h"
+
+#include "cudaenv/base/files.h"
+#include "cudaenv/base/path.h"
+#include "cudaenv/core/text.h"
+#include "glob.h"
+
+#define PATTERN_LIMIT 1000
+#define GLOB_LIMIT 62 /* a state for each, and one for the end, fit in 64 bits */
+#define NAME_LIMIT 1023
+
+bool ce_patterns_locate(struct ce_arena *arena, const struct ce_patterns *patterns,
+                        const char *stored, const char **path, struct ce_error *err)
+{
+    const char *rest = ce_path_inside(stored, "~");
+    if (rest && !patterns->user)
+        return ce_fail(err, CE_FAILED, "'~' has no meaning, since HOME is not set");
+    if (rest)
+        stored = ce_path_join(arena, patterns->user, rest);
+    *path = ce_path_clean(
+        arena, ce_os_is_absolute(stored) ? stored : ce_path_join(arena, patterns->current, stored));
+    return true;
+}
+
+/* "build", "./build/" and "$PWD/build" are one path, and it moves with the working directory. */
+static void set_base(struct ce_arena *arena, const struct ce_patterns *patterns, const char *typed,
+                     struct ce_pattern *pattern)
+{
+    const char *in_current = ce_path_inside(pattern->base, patterns->current),
+               *shells = ce_os_variable("PWD");
+    const char *in_user = patterns->user ? ce_path_inside(pattern->base, patterns->user) : NULL;
+    if (!in_current && shells && ce_path_inside(pattern->base, shells) &&
+        ce_equal(ce_resolve_path(arena, shells), patterns->current)) {
+        in_current = ce_path_inside(pattern->base, shells);
+        pattern->base = ce_path_join(arena, patterns->current, in_current);
+    }
+    if (in_user && (ce_path_inside(typed, "~") || (!in_current && ce_os_is_absolute(typed))))
+        pattern->stored_base = ce_path_join(arena, "~", in_user);
+    else if (in_current && !(ce_os_is_absolute(typed) && ce_equal(patterns->current, "/")))
+        pattern->stored_base = ce_path_join(arena, ".", in_current);
+    else
+        pattern->stored_base = ce_os_is_absolute(typed)
+                                   ? pattern->base
+                                   : ce_path_join(arena, ".", ce_path_clean(arena, typed));
+}
+
+static bool parse_line(struct ce_arena *arena, const struct ce_patterns *patterns, const char *line,
+                       struct ce_pattern *pattern, struct ce_error *err)
+{
+    for (; *line == '!'; line = ce_trim(arena, line + 1))
+        pattern->excludes = !pattern->excludes;
+    if (!*line)
+        return ce_fail(err, CE_USAGE, "a '!' has no path after it");
+    pattern->folders_only = ce_ends_with(line, "/");
+    size_t root = ce_os_root_size(line);
+    const char *typed =
+        ce_after(line, "\\~") ? "." : ce_os_plain_path(arena, ce_copy_bytes(arena, line, root));
+    struct ce_strings names = ce_words(arena, line + root, "/");
+    CE_EACH (name, &names) {
+        const char *literal = pattern->globs.count ? NULL : ce_glob_literal(arena, *name);
+        if (literal)
+            typed = ce_path_join(arena, typed, literal);
+        else if (ce_equal(*name, ".."))
+            return ce_fail(err, CE_USAGE, "'%s' has '..' after a wildcard", line);
+        else if (!ce_equal(*name, "."))
+            CE_PUSH(arena, &pattern->globs, *name);
+    }
+    if (pattern->globs.count > GLOB_LIMIT || strlen(line) > 4000)
+        return ce_fail(
+            err, CE_USAGE,
+            "a path pattern may have 4000 bytes, and %d names from its first wildcard on",
+            GLOB_LIMIT);
+    if (!ce_patterns_locate(arena, patterns, typed, &pattern->base, err))
+        return false;
+    set_base(arena, patterns, typed, pattern);
+    const char *text = ce_path_join(arena, ce_glob_escape(arena, pattern->stored_base),
+                                    ce_join(arena, &pattern->globs, "/"));
+    pattern->text = ce_format(arena, "%s%s%s", pattern->excludes ? "!" : "", text,
+                              pattern->folders_only && pattern->globs.count ? "/" : "");
+    return true;
+}
+
+bool ce_patterns_parse(struct ce_arena *arena, const char *folder, const struct ce_strings *texts,
+                       struct ce_patterns *patterns, struct ce_error *err)
+{
+    const char *user = ce_os_user_folder(arena);
+    *patterns = (struct ce_patterns){.current = folder};
+    if ((!folder && !ce_os_current_folder(arena, &patterns->current, err)) ||
+        (user && !ce_absolute_path(arena, user, &patterns->user, err)))
+        return false;
+    struct ce_strings lines =
+        ce_words(arena, ce_replace(arena, ce_join(arena, texts, "\n"), "\xEF\xBB\xBF", ""), "\r\n");
+    bool includes = false;
+    CE_EACH (each, &lines) {
+        const char *line = ce_trim(arena, *each);
+        struct ce_pattern pattern = {0};
+        if (!*line || *line == '#')
+            continue;
+        if (patterns->count == PATTERN_LIMIT)
+            return ce_fail(err, CE_USAGE, "there may be %d path patterns at most", PATTERN_LIMIT);
+        if (!parse_line(arena, patterns, line, &pattern, err))
+            return false;
+        includes |= !pattern.excludes;
+        CE_PUSH(arena, patterns, pattern);
+    }
+    return includes || !texts->count || ce_fail(err, CE_USAGE, "the paths name nothing to include");
+}
+
+/* Bit i of a state means that the first i globs are matched. "**" may match no name at all. */
+static uint64_t skip_double_stars(const struct ce_strings *globs, uint64_t state)
+{
+    for (size_t i = 0; i < globs->count; i++)
+        if (state >> i & 1 && ce_equal(globs->items[i], "**"))
+            state |= (uint64_t)2 << i;
+    return state;
+}
+
+static uint64_t advance(const struct ce_strings *globs, uint64_t state, const char *name)
+{
+    uint64_t next = 0;
+    for (size_t i = 0; i < globs->count; i++) {
+        if (state >> i & 1 && ce_equal(globs->items[i], "**"))
+            next |= (uint64_t)1 << i;
+        else if (state >> i & 1 && ce_glob_matches(globs->items[i], name))
+            next |= (uint64_t)2 << i;
+    }
+    return skip_double_stars(globs, next);
+}
+
+static bool covers(const struct ce_pattern *pattern, const char *path, bool is_folder,
+                   bool *leads_on)
+{
+    const char *rest = ce_path_inside(path, pattern->base);
+    *leads_on = !rest && ce_path_inside(pattern->base, path);
+    for (uint64_t state = rest ? skip_double_stars(&pattern->globs, 1) : 0; state;) {
+        if (state >> pattern->globs.count && (*rest || is_folder || !pattern->folders_only))
+            return true;
+        *leads_on = !*rest;
+        if (!*rest)
+            break;
+        char name[NAME_LIMIT + 1];
+        size_t size = CE_MIN(strcspn(rest, "/"), NAME_LIMIT);
+        memcpy(name, rest, size);
+        name[size] = '\0';
+        rest += size + (rest[size] == '/');
+        state = advance(&pattern->globs, state, name);
+    }
+    return false;
+}
+
+struct ce_match ce_patterns_match(const struct ce_patterns *patterns, const char *path,
+                                  bool is_folder)
+{
+    struct ce_match match = {0};
+    CE_EACH (pattern, patterns) {
+        bool leads_on;
+        if (covers(pattern, path, is_folder, &leads_on)) {
+            match.selected = match.leads_on = !pattern->excludes;
+            match.covered |= !pattern->excludes;
+            if (!pattern->matched)
+                pattern->matched = true;
+        } else if (!pattern->excludes) {
+            match.leads_on |= leads_on;
+        }
+    }
+    return match;
+}
+
+const char *ce_patterns_base_of(const struct ce_patterns *patterns, const char *path)
+{
+    const char *base = NULL;
+    CE_EACH (pattern, patterns)
+        if (!pattern->excludes && ce_path_inside(path, pattern->base) &&
+            (!base || strlen(pattern->base) > strlen(base)))
+            base = pattern->base;
+    return base;
+}
+
+bool ce_patterns_spell_out(const struct ce_patterns *patterns, const char *path)
+{
+    CE_EACH (pattern, patterns)
+        if (!pattern->excludes && ce_path_inside(pattern->base, path))
+            return true;
+    return false;
+}
+
+bool ce_patterns_hold_link(const struct ce_patterns *patterns, const char *path, const char *target)
+{
+    struct ce_arena arena = {0};
+    struct ce_strings names = ce_words(&arena, target, "/");
+    /* After a name, which may itself be a link, ".." could lead anywhere. */
+    bool descended = false, predictable = true;
+    CE_EACH (name, &names) {
+        predictable &= !(descended && ce_equal(*name, ".."));
+        descended |= !ce_equal(*name, "..") && !ce_equal(*name, ".");
+    }
+    const char *full = ce_os_is_absolute(target)
+                           ? target
+                           : ce_path_join(&arena, ce_path_parent(&arena, path), target);
+    bool held = predictable && ce_patterns_base_of(patterns, ce_path_clean(&arena, full));
+    ce_arena_free(&arena);
+    return held;
+}

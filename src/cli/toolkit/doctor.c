@@ -1,0 +1,77 @@
+#include "cli/cache/common.h"
+#include "common.h"
+
+#include "cudaenv/core/text.h"
+#include "cudaenv/doctor/doctor.h"
+
+/* Looks up a key and a prefix, which takes what a restore does. */
+static struct ce_finding check_remote(struct invocation *cli)
+{
+    struct ce_restore_request request = {.key = "cudaenv-doctor",
+                                         .prefixes = ce_words(cli->arena, "cudaenv-doctor-", ""),
+                                         .lookup_only = true};
+    struct ce_restore_result restored;
+    struct ce_cache *cache;
+    struct ce_error err;
+    if (!cli_remote(cli) || cli->context.offline)
+        return (struct ce_finding){
+            "cache", CE_HEALTH_SKIPPED,
+            cli_remote(cli) ? "--offline forbids asking the remote" : "no remote is set", NULL};
+    if (cli_cache(cli, &cache, &err) && ce_cache_restore(cache, &request, &restored, &err))
+        return (struct ce_finding){"cache", CE_HEALTH_OK,
+                                   "the remote can be read; writing was not tried", NULL};
+    return (struct ce_finding){
+        "cache", CE_HEALTH_FAILED,
+        ce_replace(cli->arena, err.message, "cannot restore cudaenv-doctor: ", ""),
+        *err.hint ? ce_copy(cli->arena, err.hint)
+                  : "'cudaenv cache list --verbose' shows the requests"};
+}
+
+static bool run(struct invocation *cli, struct ce_error *err)
+{
+    static const char *const words[] = {[CE_HEALTH_OK] = "ok",
+                                        [CE_HEALTH_SKIPPED] = "skipped",
+                                        [CE_HEALTH_WARNING] = "warning",
+                                        [CE_HEALTH_FAILED] = "problem"};
+    struct ce_findings findings = {0};
+    struct ce_toolkit toolkit;
+    size_t problems = 0;
+    if (cli_toolkit(cli, &toolkit, err) && ce_toolkit_is_there(cli->arena, &toolkit, err)) {
+        const char *name = ce_format(cli->arena, "CUDA %s in %s",
+                                     ce_version_show(toolkit.contents.release).text, toolkit.root);
+        CE_PUSH(cli->arena, &findings, (struct ce_finding){"toolkit", CE_HEALTH_OK, name, NULL});
+        if (!ce_examine(&cli->context, &toolkit, &findings, err))
+            return false;
+    } else if (err->kind == CE_USAGE) {
+        return false;
+    } else {
+        CE_PUSH(cli->arena, &findings,
+                (struct ce_finding){"toolkit", CE_HEALTH_FAILED, ce_copy(cli->arena, err->message),
+                                    ce_copy(cli->arena, err->hint)});
+        ce_examine_machine(cli->arena, &findings);
+    }
+    CE_PUSH(cli->arena, &findings, check_remote(cli));
+    json_t *listed = json_array();
+    CE_EACH (finding, &findings) {
+        problems += finding->health == CE_HEALTH_FAILED;
+        cli_print(cli, "%-8s %-14s %s", words[finding->health], finding->check, finding->message);
+        if (finding->hint)
+            cli_print(cli, "%23s %s", "cure:", finding->hint);
+        json_array_append_new(listed, json_pack("{ss ss so so}", "check", finding->check, "status",
+                                                words[finding->health], "message",
+                                                ce_json_text(finding->message), "cure",
+                                                ce_json_text(finding->hint)));
+    }
+    cli_answer(cli, json_pack("{so}", "findings", listed));
+    return !problems || ce_fail(err, CE_FAILED, "%zu of the checks found a problem", problems);
+}
+
+const struct command command_doctor = {
+    .name = "doctor",
+    .usage = "[VERSION]",
+    .summary = "Check the driver, GPU, compilers, paths, files and cache, and name each cure",
+    .examples = "cudaenv doctor",
+    .options = OPTIONS(&remote_option),
+    .most_arguments = 1,
+    .run = run,
+};

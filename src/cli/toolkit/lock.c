@@ -1,0 +1,153 @@
+#include "common.h"
+
+#include "cudaenv/base/files.h"
+#include "cudaenv/core/text.h"
+#include "cudaenv/toolkit/install.h"
+#include "cudaenv/toolkit/lock_file.h"
+
+#define USUAL_PLATFORMS "linux-x86_64 linux-sbsa windows-x86_64"
+
+/* Those named, or those of the lock that is there. Otherwise each usual one that can be had. */
+static struct ce_strings choose_platforms(struct invocation *cli, const struct ce_lock_file *old,
+                                          bool *required)
+{
+    struct ce_strings values = cli_values(cli, "platform"),
+                      named =
+                          ce_words(cli->arena,
+                                   ce_lower(cli->arena, ce_join(cli->arena, &values, ",")), ", "),
+                      names = {0};
+    if (!named.count)
+        CE_EACH (toolkit, old)
+            CE_PUSH(cli->arena, &named, toolkit->contents.platform->name);
+    *required = named.count;
+    if (!named.count)
+        named = ce_words(cli->arena, USUAL_PLATFORMS, " ");
+    if (ce_strings_has(&named, ce_platform_native()->name))
+        CE_PUSH(cli->arena, &names, ce_platform_native()->name);
+    CE_EACH (name, &named)
+        ce_strings_add_once(cli->arena, &names, *name);
+    return names;
+}
+
+static void ask_for_the_same(struct invocation *cli, const struct ce_toolkit *model,
+                             struct ce_install_request *request)
+{
+    struct ce_components known = ce_components_load(cli->arena);
+    request->profile = CE_PROFILE_COMPILER;
+    request->profile_given = request->takes_what_there_is = true;
+    request->without = ce_words(cli->arena, model->without_static ? "static" : "", "");
+    CE_EACH (archive, &model->contents.archives) {
+        struct ce_strings parts = ce_split(cli->arena, archive->version, '.');
+        parts.count = CE_MIN(parts.count, 3);
+        bool versioned = archive->source != &ce_source_adopted &&
+                         ce_component_named(cli->arena, &known, archive->component).companion;
+        ce_strings_add_once(cli->arena, &request->with,
+                            versioned ? ce_format(cli->arena, "%s@%s", archive->component,
+                                                  ce_join(cli->arena, &parts, "."))
+                                      : archive->component);
+    }
+}
+
+/* With no word on the components, they are the installed toolkit's, or else the old lock's. Returns
+ * the installed toolkit when another machine can get its very archives. */
+static const struct ce_toolkit *follow_what_there_is(struct invocation *cli,
+                                                     const struct ce_lock_file *old,
+                                                     struct ce_install_request *request)
+{
+    struct ce_toolkit *installed = CE_NEW(cli->arena, struct ce_toolkit, 1);
+    struct ce_error ignored;
+    if (request->profile_given || request->with.count || request->without.count)
+        return NULL;
+    if (!ce_toolkit_open(&cli->context, ce_platform_native(), request->version, installed,
+                         &ignored)) {
+        if (old->count)
+            ask_for_the_same(cli, old->items, request);
+        return NULL;
+    }
+    ask_for_the_same(cli, installed, request);
+    if (request->sources_given)
+        return NULL;
+    const struct ce_source *source = installed->contents.source;
+    request->version = installed->contents.release;
+    if (source != &ce_source_adopted && source != &ce_source_installer)
+        return installed;
+    ce_log(&cli->context, CE_NOTICE,
+           "other machines cannot get this toolkit's files (%s), so the lock has its components "
+           "from the usual sources",
+           source->name);
+    return NULL;
+}
+
+static bool plan_platforms(struct invocation *cli, const struct ce_lock_file *old,
+                           struct ce_install_request *request, struct ce_lock_file *lock,
+                           struct ce_error *err)
+{
+    bool required;
+    struct ce_strings platforms = choose_platforms(cli, old, &required);
+    const struct ce_toolkit *installed = follow_what_there_is(cli, old, request);
+    request->afresh = true;
+    CE_EACH (name, &platforms) {
+        struct ce_installation plan;
+        if (!ce_platform_find(*name, &request->platform, err))
+            return false;
+        if (installed && request->platform == installed->contents.platform) {
+            CE_PUSH(cli->arena, lock, *installed);
+        } else if (ce_install_plan(&cli->context, request, &plan, err)) {
+            CE_PUSH(cli->arena, lock, plan.toolkit);
+        } else if (required || !lock->count || err->kind != CE_FAILED) {
+            return ce_wrap(err, "%s", *name);
+        } else {
+            ce_log(&cli->context, CE_NOTICE, "leaving out %s: %s", *name, err->message);
+        }
+        request->version = lock->items->contents.release;
+    }
+    return true;
+}
+
+static bool run(struct invocation *cli, struct ce_error *err)
+{
+    struct ce_strings environment = ce_os_environment(cli->arena), names = {0};
+    struct ce_lock_file lock = {0}, old;
+    struct ce_install_request request;
+    struct ce_choice choice;
+
+    if (!ce_lock_file_read(cli->arena, CE_LOCK_FILE, &old, err))
+        old.count = 0;
+    if (!cli_selection(cli, &request, err))
+        return false;
+    bool chosen = ce_choose(&cli->context, cli_first_argument(cli), &environment, &choice, err);
+    if (!chosen && !(old.count && err->kind == CE_NOT_FOUND))
+        return false;
+    /* The machine's default says less about a project than the project's lock. */
+    request.version = old.count && (!chosen || choice.by == CE_BY_DEFAULT)
+                          ? old.items->contents.release
+                          : choice.version;
+    if (!plan_platforms(cli, &old, &request, &lock, err) ||
+        !ce_lock_file_write(CE_LOCK_FILE, &lock, err))
+        return false;
+    json_t *toolkits = json_array();
+    CE_EACH (toolkit, &lock) {
+        json_t *described = toolkit_json(cli->arena, toolkit);
+        json_object_del(described, "path");
+        json_array_append_new(toolkits, described);
+        CE_PUSH(cli->arena, &names, toolkit->contents.platform->name);
+    }
+    ce_log(&cli->context, CE_STATUS, "Wrote " CE_LOCK_FILE ": CUDA %s for %s",
+           ce_version_show(request.version).text, ce_join(cli->arena, &names, ", "));
+    cli_answer(cli, json_pack("{so}", "toolkits", toolkits));
+    return true;
+}
+
+const struct command command_lock = {
+    .name = "lock",
+    .usage = "[VERSION]",
+    .summary = "Write cudaenv.lock, with the archives and digests for each platform",
+    .examples =
+        "cudaenv lock 12.2 --profile compiler --with cublas,cudnn@9.8\ncudaenv install --locked",
+    .options = OPTIONS(&profile_option, &with_option, &without_option, &source_option,
+                       OPTION("platform", "A,B",
+                              "these platforms (default: as before, or Linux, Arm and Windows)",
+                              .choices = USUAL_PLATFORMS)),
+    .most_arguments = 1,
+    .run = run,
+};

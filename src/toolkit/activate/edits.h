@@ -1,0 +1,27 @@
+/* Edits to an environment that remember, in the variable CUDAENV_STATE, how to be undone. */
+#ifndef CUDAENV_TOOLKIT_ACTIVATE_EDITS_H
+#define CUDAENV_TOOLKIT_ACTIVATE_EDITS_H
+
+#include "cudaenv/core/memory.h"
+
+#define CE_STATE_VARIABLE "CUDAENV_STATE"
+
+struct ce_edit {
+    const char *name;
+    const char *separator; /* "" when the value replaces the old one; else it goes in front */
+    const char *value;
+    const char *before; /* NULL when the variable was unset */
+};
+
+struct ce_edits {
+    CE_VECTOR(struct ce_edit);
+};
+
+/* Applies the edits, whose `before` is ignored, to an environment that has none. */
+void ce_edits_apply(struct ce_arena *arena, const struct ce_edits *edits,
+                    struct ce_strings *environment);
+/* The edits in force. A state that is damaged or from a later cudaenv reads as none. */
+struct ce_edits ce_edits_in(struct ce_arena *arena, const struct ce_strings *environment);
+void ce_edits_undo(struct ce_arena *arena, struct ce_strings *environment);
+
+#endif

@@ -1,0 +1,83 @@
+#include "cudaenv/toolkit/managed_gcc.h"
+
+#include "cudaenv/base/files.h"
+#include "cudaenv/base/path.h"
+#include "cudaenv/core/text.h"
+#include "cudaenv/toolkit/home.h"
+#include "cudaenv/toolkit/host_compiler.h"
+#include "toolkit/source/conda/client.h"
+
+/* conda writes the folder's name into its files, so it cannot be staged. This file comes last. */
+#define WHOLE ".cudaenv-whole"
+#define NEWEST_GCC 14 /* for a toolkit that states no limit */
+
+static unsigned gcc_for(struct ce_arena *arena, const struct ce_toolkit *toolkit)
+{
+    return CE_MIN(ce_newest_gcc(arena, toolkit), NEWEST_GCC);
+}
+
+/* From 12.8 on, the libraries need symbols of glibc 2.27. */
+static const char *glibc_for(const struct ce_toolkit *toolkit)
+{
+    return ce_version_compare(toolkit->contents.release, (struct ce_version){{12, 8}, 2}) < 0
+               ? "2.17"
+               : "2.28";
+}
+
+static bool is_arm(const struct ce_toolkit *toolkit)
+{
+    return ce_equal(toolkit->contents.platform->name, "linux-sbsa");
+}
+
+const char *ce_managed_gcc_name(struct ce_arena *arena, const struct ce_toolkit *toolkit)
+{
+    return ce_format(arena, "%s-gcc-%u-glibc-%s", toolkit->contents.platform->name,
+                     gcc_for(arena, toolkit), glibc_for(toolkit));
+}
+
+static const char *prefix_of(const struct ce_context *context, const struct ce_toolkit *toolkit)
+{
+    return ce_path_join(context->arena, ce_home_path(context, CE_COMPILERS_FOLDER),
+                        ce_managed_gcc_name(context->arena, toolkit));
+}
+
+const char *ce_managed_gcc_path(const struct ce_context *context, const struct ce_toolkit *toolkit)
+{
+    const char *prefix = prefix_of(context, toolkit);
+    if (ce_type_of(ce_path_join(context->arena, prefix, WHOLE)) == CE_ABSENT)
+        return NULL;
+    return ce_os_executable(context->arena,
+                            ce_format(context->arena, "%s/bin/%s-conda-linux-gnu-g++", prefix,
+                                      is_arm(toolkit) ? "aarch64" : "x86_64"));
+}
+
+static bool create(const struct ce_context *context, struct ce_home_session *session,
+                   const struct ce_toolkit *toolkit, struct ce_error *err)
+{
+    struct ce_arena *arena = context->arena;
+    const char *prefix = prefix_of(context, toolkit),
+               *system = is_arm(toolkit) ? "linux-aarch64" : "linux-64",
+               *packages = ce_home_stage(context, session);
+    struct ce_strings wanted =
+        ce_words(arena,
+                 ce_format(arena, "gxx_impl_%s=%u sysroot_%s=%s", system, gcc_for(arena, toolkit),
+                           system, glibc_for(toolkit)),
+                 " ");
+    ce_log(context, CE_STATUS, "Installing gcc %u with the headers of glibc %s",
+           gcc_for(arena, toolkit), glibc_for(toolkit));
+    return ce_home_retire(context, session, prefix, err) && ce_make_parents(prefix, err) &&
+           ce_make_folders(packages, err) &&
+           ce_conda_create(context, prefix, packages, &wanted, err) &&
+           ce_flush_before_publishing(prefix, err) &&
+           ce_write_new_file(ce_path_join(arena, prefix, WHOLE), "1\n", 2, err);
+}
+
+bool ce_managed_gcc_install(const struct ce_context *context, const struct ce_toolkit *toolkit,
+                            struct ce_error *err)
+{
+    struct ce_home_session session;
+    bool ok = ce_home_begin(context, &session, err) &&
+              (ce_managed_gcc_path(context, toolkit) || create(context, &session, toolkit, err));
+    ce_home_end(&session);
+    return ok || ce_wrap(err, "cannot install a host compiler");
+}

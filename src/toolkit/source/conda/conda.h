@@ -1,0 +1,12 @@
+/* The parts of the conda source. */
+#ifndef CUDAENV_TOOLKIT_SOURCE_CONDA_CONDA_H
+#define CUDAENV_TOOLKIT_SOURCE_CONDA_CONDA_H
+
+#include "cudaenv/toolkit/source.h"
+
+/* Has the machine's micromamba, mamba or conda download the archives below `scratch`. */
+bool ce_conda_client_download(const struct ce_context *context, struct ce_archives *archives,
+                              const char *scratch, struct ce_error *err);
+bool ce_conda_unpack(struct ce_unpacker *unpacker, struct ce_error *err);
+
+#endif

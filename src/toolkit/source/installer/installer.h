@@ -1,0 +1,32 @@
+/* NVIDIA's .run and .exe installers, read as archives and never run. */
+#ifndef CUDAENV_TOOLKIT_SOURCE_INSTALLER_INSTALLER_H
+#define CUDAENV_TOOLKIT_SOURCE_INSTALLER_INSTALLER_H
+
+#include "cudaenv/toolkit/home.h"
+#include "cudaenv/toolkit/source.h"
+#include "toolkit/source/unpack.h"
+
+/* The releases that are to be had only as installers. */
+struct ce_versions ce_installer_releases(struct ce_arena *arena,
+                                         const struct ce_platform *platform);
+/* Appends an archive for each component that the offer's release has in its installer. */
+bool ce_installer_offer(const struct ce_context *context, struct ce_release_contents *offer,
+                        struct ce_error *err);
+/* Downloads the installer unless an archive has its address, and stores the offer's components. */
+bool ce_installer_fill(const struct ce_context *context, struct ce_home_session *session,
+                       const struct ce_release_contents *offer, struct ce_error *err);
+
+/* Where the archive inside an installer starts. */
+struct ce_payload {
+    uint64_t offset;
+    bool windows;
+};
+
+/* `head` is the start of the file. False when it has no payload. */
+bool ce_payload_find(const unsigned char *head, size_t size, struct ce_payload *payload);
+bool ce_payload_of(const char *path, struct ce_payload *payload, struct ce_error *err);
+/* Gives each member to the unpacker of its component, if there is one. */
+bool ce_installer_unpack(const struct ce_context *context, const char *path,
+                         struct ce_unpacker *unpackers, size_t count, struct ce_error *err);
+
+#endif

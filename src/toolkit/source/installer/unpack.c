@@ -1,0 +1,142 @@
+/* An installer's members: builds/COMPONENT/... in a .run, and COMPONENT/PACKAGE/... in an .exe. */
+#include "installer.h"
+
+#include "cudaenv/base/path.h"
+#include "cudaenv/core/text.h"
+#include "cudaenv/toolkit/component.h"
+#include "cudaenv/toolkit/layout.h"
+
+#define BLOCK_SIZE (1 * CE_MIB)
+
+struct reading {
+    struct ce_unpacker *unpackers;
+    size_t count;
+    struct ce_arena *arena;
+    struct ce_components known;
+    struct ce_file file;
+    uint64_t start;
+    uint64_t position;
+    struct ce_progress_meter meter; /* its total is the payload's size */
+    void *block;
+};
+
+struct origin {
+    const char *folder;
+    const char
+        *path; /* as it would be in the component's own archive; NULL for what is not wanted */
+};
+
+static const char *after_first_name(const char *path)
+{
+    const char *slash = strchr(path, '/');
+    return slash ? slash + 1 : NULL;
+}
+
+static const char *in_exe(struct ce_arena *arena, const char *path)
+{
+    struct ce_strings own = ce_words(arena, "bin include lib nvvm extras", " ");
+    if (ce_ends_with(path, ".nvi"))
+        return NULL;
+    /* The first releases have no folder for the package. */
+    return ce_strings_has(&own, ce_copy_bytes(arena, path, strcspn(path, "/")))
+               ? path
+               : after_first_name(path);
+}
+
+/* The layout makes the links to the target's folders itself. */
+static const char *in_run(const struct ce_platform *platform, const char *path)
+{
+    const char *in_target = ce_path_inside(path, platform->target);
+    return ce_equal(path, "include") || ce_equal(path, "lib64") ? NULL
+           : in_target                                          ? in_target
+                                                                : path;
+}
+
+static struct origin origin_of(struct ce_arena *arena, const struct ce_platform *platform,
+                               const char *member)
+{
+    const char *path =
+        platform->windows || !ce_after(member, "builds/") ? member : after_first_name(member);
+    const char *wrapper = ce_after(path, "integration/Sanitizer/"), *rest = after_first_name(path);
+    if (ce_equal(ce_path_name(path), "EULA.txt") &&
+        (!rest || ce_after(path, "cuda_documentation/")))
+        return (struct origin){"nvcc", "LICENSE"};
+    if (wrapper)
+        return (struct origin){"sanitizer", ce_path_join(arena, "bin", wrapper)};
+    const char *folder = ce_copy_bytes(arena, path, strcspn(path, "/"));
+    if (ce_equal(folder, "CUDAVisualStudioIntegration"))
+        folder = "visual_studio_integration";
+    return (struct origin){folder, !rest               ? NULL
+                                   : platform->windows ? in_exe(arena, rest)
+                                                       : in_run(platform, rest)};
+}
+
+static struct ce_unpacker *route(void *user, const char *member)
+{
+    struct reading *reading = user;
+    struct origin origin = origin_of(reading->arena, reading->unpackers->platform, member);
+    const char *component = ce_component_named(reading->arena, &reading->known, origin.folder).name;
+    for (size_t i = 0; origin.path && i < reading->count; i++)
+        if (ce_equal(reading->unpackers[i].archive->component, component))
+            return &reading->unpackers[i];
+    return NULL;
+}
+
+static const char *place(struct ce_unpacker *unpacker, const char *member, bool is_link)
+{
+    (void)is_link;
+    const char *path = origin_of(&unpacker->arena, unpacker->platform, member).path;
+    return path ? ce_layout_place(&unpacker->arena, unpacker->platform,
+                                  unpacker->archive->component, path)
+                : NULL;
+}
+
+static bool read_block(void *user, const void **bytes, size_t *size, struct ce_error *err)
+{
+    struct reading *reading = user;
+    *bytes = reading->block;
+    if (!ce_os_check_interrupt(err) ||
+        !ce_os_read(&reading->file, reading->start + reading->position, reading->block, BLOCK_SIZE,
+                    size, err))
+        return false;
+    reading->position += *size;
+    ce_meter_add(&reading->meter, *size);
+    return true;
+}
+
+static int64_t seek(void *user, int64_t offset, int origin)
+{
+    struct reading *reading = user;
+    uint64_t from = origin == SEEK_SET   ? 0
+                    : origin == SEEK_CUR ? reading->position
+                                         : reading->meter.total;
+    reading->position = CE_MIN(from + (uint64_t)offset, reading->meter.total);
+    return (int64_t)reading->position;
+}
+
+bool ce_installer_unpack(const struct ce_context *context, const char *path,
+                         struct ce_unpacker *unpackers, size_t count, struct ce_error *err)
+{
+    static const struct ce_unpack_rules rules = {.place = place, .route = route};
+    struct ce_arena arena = {0};
+    struct reading reading = {.unpackers = unpackers,
+                              .count = count,
+                              .arena = &arena,
+                              .known = ce_components_load(&arena),
+                              .meter = {.context = context, .name = "unpacking"},
+                              .block = ce_alloc(&arena, BLOCK_SIZE, 1)};
+    struct ce_payload payload = {0};
+    struct ce_stat stat = {0};
+    bool ok = ce_payload_of(path, &payload, err) &&
+              ce_os_open(path, CE_OPEN_READ, &reading.file, err) &&
+              ce_os_file_stat(&reading.file, &stat, err);
+    reading.start = payload.offset;
+    reading.meter.total = stat.size - payload.offset;
+    struct ce_stream stream = {read_block, &reading, payload.windows ? seek : NULL};
+    ok = ok && (ce_unpack_stream(unpackers, &stream, &rules, err) ||
+                ce_wrap(err, "cannot unpack %s", ce_path_name(unpackers->archive->file)));
+    ce_meter_end(&reading.meter);
+    ce_os_close_quietly(&reading.file);
+    ce_arena_free(&arena);
+    return ok;
+}

@@ -1,0 +1,93 @@
+/* NVIDIA's redistributable archives: one for each component, with one folder at the top. */
+#include "redist.h"
+
+#include "cudaenv/base/path.h"
+#include "cudaenv/core/text.h"
+#include "cudaenv/net/address.h"
+#include "cudaenv/toolkit/catalog.h"
+#include "cudaenv/toolkit/layout.h"
+#include "toolkit/source/installer/installer.h"
+#include "toolkit/source/unpack.h"
+
+static struct ce_versions nvidia_releases(struct ce_arena *arena,
+                                          const struct ce_platform *platform)
+{
+    struct ce_versions releases = ce_installer_releases(arena, platform),
+                       newer = ce_catalog_releases(arena);
+    CE_EACH (release, &newer)
+        ce_versions_add(arena, &releases, *release);
+    return releases;
+}
+
+static void nvidia_add_published(const struct ce_context *context, struct ce_versions *releases)
+{
+    struct ce_versions newer = ce_catalog_releases(context->arena);
+    ce_redist_add_published(context, "cuda", &newer);
+    CE_EACH (release, &newer)
+        ce_versions_add(context->arena, releases, *release);
+}
+
+static bool nvidia_offer(const struct ce_context *context, struct ce_version wanted,
+                         struct ce_release_contents *offer, struct ce_error *err)
+{
+    struct ce_versions newer = ce_catalog_releases(context->arena),
+                       older = ce_installer_releases(context->arena, offer->platform);
+    if (!ce_versions_newest(&newer, wanted, &offer->release) &&
+        ce_versions_newest(&older, wanted, &offer->release))
+        return ce_installer_offer(context, offer, err);
+    if (offer->given.sha256)
+        return ce_fail(err, CE_USAGE,
+                       "--sha256 is for an installer: --from, or a release before 11.4.2");
+    if (!ce_redist_resolve(context, wanted, &offer->release, err) ||
+        !ce_redist_load(context, offer, err))
+        return false;
+    struct ce_strings components = ce_archives_components(context->arena, &offer->archives);
+    return ce_strings_has(&components, "nvcc") ||
+           ce_fail(err, CE_NOT_FOUND, "%s has no compiler for %s",
+                   ce_version_show(offer->release).text, offer->platform->name);
+}
+
+static bool nvidia_locate(const struct ce_context *context, struct ce_archives *archives,
+                          const char *scratch, struct ce_error *err)
+{
+    (void)scratch;
+    const char *folder;
+    if (!ce_redist_folder(context->arena, "cuda", &folder, err))
+        return false;
+    CE_EACH (archive, archives)
+        archive->address = ce_address_join(context->arena, folder, archive->file);
+    return true;
+}
+
+static const char *nvidia_place(struct ce_unpacker *unpacker, const char *member, bool is_link)
+{
+    (void)is_link;
+    const char *slash = strchr(member, '/'), *variant = unpacker->archive->variant;
+    const char *path = slash ? slash + 1 : NULL,
+               *folder = path && variant ? ce_after(path, "lib/") : NULL;
+    /* Of the libraries for several releases of CUDA, the variant's are the ones that count. */
+    if (folder && *folder >= '0' && *folder <= '9') {
+        const char *wanted = ce_after(variant, "cuda"),
+                   *name = wanted ? ce_path_inside(folder, wanted) : NULL;
+        path = name && *name ? ce_format(&unpacker->arena, "lib/%s", name) : NULL;
+    }
+    return path ? ce_layout_place(&unpacker->arena, unpacker->platform,
+                                  unpacker->archive->component, path)
+                : NULL;
+}
+
+static bool nvidia_unpack(struct ce_unpacker *unpacker, struct ce_error *err)
+{
+    static const struct ce_unpack_rules rules = {.place = nvidia_place};
+    return ce_unpack_stream(unpacker, &unpacker->input, &rules, err);
+}
+
+const struct ce_source ce_source_nvidia = {
+    .name = "nvidia",
+    .releases = nvidia_releases,
+    .add_published = nvidia_add_published,
+    .companion = ce_nvidia_companion,
+    .offer = nvidia_offer,
+    .locate = nvidia_locate,
+    .unpack = nvidia_unpack,
+};

@@ -1,0 +1,213 @@
+/* Which manifest to read, and whether to believe it. */
+#include "redist.h"
+
+#include "cudaenv/base/files.h"
+#include "cudaenv/base/path.h"
+#include "cudaenv/core/text.h"
+#include "cudaenv/net/address.h"
+#include "cudaenv/net/http.h"
+#include "cudaenv/toolkit/catalog.h"
+
+#define NVIDIA "https://developer.download.nvidia.com/compute"
+#define MANIFEST_LIMIT (4 * CE_MIB)
+
+bool ce_redist_folder(struct ce_arena *arena, const char *product, const char **folder,
+                      struct ce_error *err)
+{
+    const char *root = NVIDIA, *mirror = ce_os_variable("CUDAENV_MIRROR");
+    if (mirror && !ce_address_parse(arena, "CUDAENV_MIRROR", mirror, &root, err))
+        return false;
+    *folder = ce_address_join(arena, root, ce_format(arena, "%s/redist/", product));
+    return true;
+}
+
+static bool mirror_is_trusted(void)
+{
+    const char *trust = ce_os_variable("CUDAENV_TRUST_MIRROR");
+    return ce_os_variable("CUDAENV_MIRROR") && trust && ce_equal(trust, "1");
+}
+
+/* NVIDIA adds releases to its newest major version, and patches to the last minor of older ones. */
+static bool catalog_may_be_behind(const struct ce_versions *known, struct ce_version wanted)
+{
+    struct ce_version last, major = {{wanted.part[0]}, 1};
+    if (!wanted.count || wanted.part[0] >= known->items[known->count - 1].part[0])
+        return true;
+    return ce_versions_newest(known, major, &last) && wanted.part[1] == last.part[1] &&
+           wanted.part[2] > last.part[2];
+}
+
+/* Without an index, the catalog stands alone. */
+void ce_redist_add_published(const struct ce_context *context, const char *product,
+                             struct ce_versions *releases)
+{
+    struct ce_arena *arena = context->arena;
+    struct ce_strings words = {0};
+    struct ce_buf page = {0};
+    struct ce_error err;
+    const char *folder;
+    if (!ce_redist_folder(arena, product, &folder, &err))
+        return;
+    bool ok = ce_address_is_remote(folder)
+                  ? ce_fetch(context, folder, MANIFEST_LIMIT, true, &page, &err)
+                  : ce_list_folder(arena, folder, &words, &err);
+    if (!ok)
+        ce_log(context, CE_DETAIL, "No list of newer releases: %s", err.message);
+    else if (page.size)
+        words = ce_words(arena, ce_buf_text(&page), "\"'<>/ \t\r\n");
+    ce_buf_free(&page);
+
+    struct ce_version oldest = releases->count ? releases->items[0] : (struct ce_version){0},
+                      release;
+    CE_EACH (word, &words) {
+        const char *label = ce_after(*word, "redistrib_");
+        if (label && ce_ends_with(label, ".json") &&
+            ce_release_parse(ce_replace(arena, label, ".json", ""), &release) &&
+            ce_version_compare(release, oldest) > 0)
+            ce_versions_add(arena, releases, release);
+    }
+}
+
+bool ce_redist_resolve(const struct ce_context *context, struct ce_version wanted,
+                       struct ce_version *release, struct ce_error *err)
+{
+    struct ce_versions releases = ce_catalog_releases(context->arena);
+    const char *folder;
+    if (!ce_redist_folder(context->arena, "cuda", &folder, err))
+        return false;
+    if (catalog_may_be_behind(&releases, wanted)) {
+        if (wanted.count == 3)
+            ce_versions_add(context->arena, &releases, wanted);
+        else if (!ce_os_variable("CUDAENV_MIRROR") || mirror_is_trusted())
+            ce_redist_add_published(context, "cuda", &releases);
+    }
+    return ce_versions_newest(&releases, wanted, release) ||
+           ce_fail(err, CE_NOT_FOUND, "no such release");
+}
+
+struct manifest {
+    const char *address;
+    const char *shown;
+    const char *kept; /* our copy in the home */
+    bool pinned;      /* it must have the catalog's digest */
+    struct ce_digest pin;
+    bool restored_keys; /* our copy has just come from the shelf */
+    struct ce_buf bytes;
+};
+
+static bool matches_pin(const struct manifest *manifest)
+{
+    struct ce_digest actual = ce_sha256_of(manifest->bytes.data, manifest->bytes.size);
+    return ce_digest_equal(&actual, &manifest->pin);
+}
+
+static bool describe(const struct ce_context *context, const char *product, const char *label,
+                     const struct ce_digest *pin, struct manifest *manifest, struct ce_error *err)
+{
+    struct ce_arena *arena = context->arena;
+    const char *folder, *name = ce_format(arena, "redistrib_%s.json", label);
+    if (!ce_redist_folder(arena, product, &folder, err))
+        return false;
+    manifest->address = ce_address_join(arena, folder, name);
+    manifest->shown = ce_address_show(arena, manifest->address);
+    manifest->pinned = pin && !mirror_is_trusted();
+    manifest->pin = pin ? *pin : manifest->pin;
+    /* What one mirror said is never taken for what another, or NVIDIA, says. */
+    struct ce_digest origin =
+        manifest->pinned ? manifest->pin : ce_sha256_of(manifest->shown, strlen(manifest->shown));
+    manifest->kept =
+        ce_format(arena, "%s/manifests/%.16s-%s", context->home, ce_digest_hex(&origin).text, name);
+    return true;
+}
+
+static bool check_trust(const struct manifest *manifest, struct ce_error *err)
+{
+    bool mirrored = ce_os_variable("CUDAENV_MIRROR");
+    if (manifest->pinned ? matches_pin(manifest) : !mirrored || mirror_is_trusted())
+        return true;
+    if (manifest->pinned)
+        ce_error_set(err, CE_INTEGRITY, "%s does not have the SHA-256 of NVIDIA's manifest, %s",
+                     manifest->shown, ce_digest_hex(&manifest->pin).text);
+    else
+        ce_error_set(err, CE_INTEGRITY,
+                     "%s is newer than the catalog, so there is no SHA-256 to check it by",
+                     manifest->shown);
+    return ce_hint(err, "%s",
+                   mirrored
+                       ? "set CUDAENV_TRUST_MIRROR=1 if you trust this mirror to choose the files"
+                       : "check for a proxy that changes replies, or update cudaenv");
+}
+
+/* A pinned manifest cannot change, so our copy comes first. Any other is asked for again, and our
+ * copy serves only when the server does not. */
+static bool obtain(const struct ce_context *context, struct manifest *manifest, bool *fresh,
+                   struct ce_error *err)
+{
+    struct ce_buf download = {0};
+    bool have_copy = ce_read_file(manifest->kept, MANIFEST_LIMIT, &manifest->bytes, err) &&
+                     check_trust(manifest, err);
+    bool final = manifest->pinned || manifest->restored_keys;
+    *fresh = !(have_copy && final) &&
+             ce_fetch(context, manifest->address, MANIFEST_LIMIT, have_copy, &download, err);
+    if (!*fresh) {
+        ce_buf_free(&download);
+        return have_copy && (final || err->kind == CE_UNREACHABLE || err->kind == CE_NOT_FOUND);
+    }
+    ce_buf_free(&manifest->bytes);
+    manifest->bytes = download;
+    return check_trust(manifest, err);
+}
+
+static const char *shelf_key(struct ce_arena *arena, const struct manifest *manifest)
+{
+    return ce_format(arena, "cudaenv-manifest-%s", ce_path_name(manifest->kept));
+}
+
+static bool fetch_shelved(const struct ce_context *context, struct manifest *manifest,
+                          struct ce_error *err)
+{
+    const char *folder = ce_path_parent(context->arena, manifest->kept);
+    return !context->component_cache.fetch || ce_type_of(manifest->kept) != CE_ABSENT ||
+           (ce_make_folders(folder, err) &&
+            context->component_cache.fetch(
+                context->component_cache.user, shelf_key(context->arena, manifest), folder,
+                ce_path_name(manifest->kept), &manifest->restored_keys, err));
+}
+
+static bool shelve(const struct ce_context *context, const struct manifest *manifest,
+                   struct ce_error *err)
+{
+    return !context->component_cache.keep || manifest->restored_keys ||
+           context->component_cache.keep(
+               context->component_cache.user, shelf_key(context->arena, manifest),
+               ce_path_parent(context->arena, manifest->kept), ce_path_name(manifest->kept), err);
+}
+
+bool ce_redist_load(const struct ce_context *context, struct ce_release_contents *offer,
+                    struct ce_error *err)
+{
+    struct ce_digest pin;
+    bool known = ce_catalog_manifest_digest(context->arena, offer->release, &pin);
+    return ce_redist_load_product(context, "cuda", ce_version_show(offer->release).text,
+                                  known ? &pin : NULL, offer, err);
+}
+
+bool ce_redist_load_product(const struct ce_context *context, const char *product,
+                            const char *label, const struct ce_digest *pin,
+                            struct ce_release_contents *offer, struct ce_error *err)
+{
+    struct manifest manifest = {0};
+    bool fresh = false;
+    bool ok = describe(context, product, label, pin, &manifest, err) &&
+              fetch_shelved(context, &manifest, err) && obtain(context, &manifest, &fresh, err) &&
+              ce_redist_parse(context->arena, &manifest.bytes, manifest.shown,
+                              ce_equal(product, "cuda"), offer, err);
+    /* Planning must work on a read-only home, so a copy that cannot be kept is no failure. */
+    struct ce_error unkept;
+    if (ok && fresh &&
+        !(ce_make_parents(manifest.kept, &unkept) &&
+          ce_replace_file(manifest.kept, manifest.bytes.data, manifest.bytes.size, &unkept)))
+        ce_log(context, CE_DETAIL, "The manifest is not kept: %s", unkept.message);
+    ce_buf_free(&manifest.bytes);
+    return ok && shelve(context, &manifest, err);
+}
