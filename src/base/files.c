@@ -1,6 +1,7 @@
 #include "cudaenv/base/files.h"
 
 #include "cudaenv/base/path.h"
+#include "cudaenv/base/walk.h"
 #include "cudaenv/core/text.h"
 
 #include <inttypes.h>
@@ -168,22 +169,33 @@ bool ce_make_parents(const char *path, struct ce_error *err)
     return ok;
 }
 
+/* Folders are noted on the way down, and removed in the opposite order once they are empty. */
+struct removal {
+    struct ce_arena arena;
+    struct ce_strings folders;
+};
+
+static bool remove_name(void *user, const char *path, const char *relative,
+                        const struct ce_stat *stat, struct ce_error *err)
+{
+    (void)relative;
+    struct removal *removal = user;
+    if (stat->type != CE_FOLDER)
+        return stat->type == CE_ABSENT || ce_os_remove_file(path, err);
+    CE_PUSH(&removal->arena, &removal->folders, ce_copy(&removal->arena, path));
+    return (stat->mode & 0700) == 0700 || ce_os_set_mode(path, stat->mode | 0700, err);
+}
+
 bool ce_remove_tree(const char *path, struct ce_error *err)
 {
+    struct removal removal = {0};
     struct ce_stat stat;
-    if (!ce_os_stat(path, &stat, err))
-        return false;
-    if (stat.type != CE_FOLDER)
-        return stat.type == CE_ABSENT || ce_os_remove_file(path, err);
-
-    struct ce_arena arena = {0};
-    struct ce_strings names = {0};
-    bool ok = ((stat.mode & 0700) == 0700 || ce_os_set_mode(path, stat.mode | 0700, err)) &&
-              ce_os_list(&arena, path, &names, err);
-    CE_EACH (name, &names)
-        ok = ok && ce_remove_tree(ce_path_join(&arena, path, *name), err);
-    ce_arena_free(&arena);
-    return ok && ce_os_remove_folder(path, err);
+    bool ok = ce_os_stat(path, &stat, err) && remove_name(&removal, path, "", &stat, err) &&
+              (stat.type != CE_FOLDER || ce_walk(path, remove_name, &removal, err));
+    for (size_t i = removal.folders.count; ok && i--;)
+        ok = ce_os_remove_folder(removal.folders.items[i], err);
+    ce_arena_free(&removal.arena);
+    return ok;
 }
 
 void ce_remove_tree_quietly(const char *path)
@@ -193,26 +205,29 @@ void ce_remove_tree_quietly(const char *path)
         ce_remove_tree(path, &ignored);
 }
 
-static bool walk_folder(const char *folder, size_t root_size, ce_visitor *visit, void *user,
-                        struct ce_error *err)
+struct whole_walk {
+    struct ce_arena arena;
+    const char *root;
+    ce_visitor *visit;
+    void *user;
+};
+
+static bool visit_and_enter(void *user, struct ce_visit *visit, struct ce_error *err)
 {
-    struct ce_arena arena = {0};
-    struct ce_strings names;
-    bool ok = ce_list_folder(&arena, folder, &names, err);
-    CE_EACH (name, &names) {
-        const char *path = ce_path_join(&arena, folder, *name);
-        struct ce_stat stat;
-        ok = ok && ce_os_stat(path, &stat, err) &&
-             visit(user, path, path + root_size + 1, &stat, err) &&
-             (stat.type != CE_FOLDER || walk_folder(path, root_size, visit, user, err));
-    }
-    ce_arena_free(&arena);
-    return ok;
+    struct whole_walk *walk = user;
+    if (visit->stat.type == CE_FOLDER)
+        visit->enter.path = ce_copy(&walk->arena, visit->path);
+    return walk->visit(walk->user, visit->path, ce_path_inside(visit->path, walk->root),
+                       &visit->stat, err);
 }
 
 bool ce_walk(const char *root, ce_visitor *visit, void *user, struct ce_error *err)
 {
-    return walk_folder(root, strlen(root), visit, user, err);
+    struct whole_walk walk = {.root = root, .visit = visit, .user = user};
+    bool ok =
+        ce_walk_folders(&(struct ce_walk_folder){.path = root}, 1, 1, visit_and_enter, &walk, err);
+    ce_arena_free(&walk.arena);
+    return ok;
 }
 
 bool ce_flush_before_publishing(const char *path, struct ce_error *err)
