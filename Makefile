@@ -21,9 +21,9 @@ PROGRAM := $(BUILD)/cudaenv
 OS_LIBRARIES := -pthread -ldl
 endif
 
-# libarchive and libcurl are loaded at run time, so only their headers are needed here.
+# libarchive, libcurl and expat are loaded at run time, so only their headers are needed here.
 LIBRARIES := libcrypto jansson sqlite3 libzstd
-LIBRARY_CFLAGS ?= $(shell $(PKG_CONFIG) --cflags $(LIBRARIES) libarchive libcurl)
+LIBRARY_CFLAGS ?= $(shell $(PKG_CONFIG) --cflags $(LIBRARIES) libarchive libcurl expat)
 LIBRARY_LIBS ?= $(shell $(PKG_CONFIG) --libs $(LIBRARIES))
 WARNINGS := -Wall -Wextra -Wconversion -Wshadow -Wstrict-prototypes -Wformat=2
 COMPILE_FLAGS = -std=c11 -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -DCE_VERSION='"$(VERSION)"' -pthread \

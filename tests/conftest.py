@@ -1,12 +1,19 @@
 import ctypes
 import os
+import signal
 import subprocess
 
 import pytest
 
 from tests.support.cache import Cache
 from tests.support.program import ROOT, Cudaenv
+from tests.support.released import released_program
 from tests.support.server import Server
+
+
+def pytest_configure():
+    """A shell starts background jobs with SIGINT ignored, and the programs would inherit that."""
+    signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 def pytest_runtest_setup():
@@ -26,6 +33,12 @@ def server(tmp_path):
 def cudaenv(tmp_path, server):
     """The program with an empty home, aimed at the test's own server and nothing else."""
     return Cudaenv(tmp_path, CUDAENV_MIRROR=server.url, CUDAENV_TRUST_MIRROR="1")
+
+
+@pytest.fixture
+def released(cudaenv):
+    """Release 0.1.0, with the same home, working folder and server as `cudaenv`."""
+    return Cudaenv(cudaenv.folder, program=released_program(), **cudaenv.settings)
 
 
 @pytest.fixture

@@ -13,15 +13,17 @@ SANITIZER_STATUS = 99
 
 
 class Cudaenv:
-    def __init__(self, folder, **variables):
+    def __init__(self, folder, program=PROGRAM, **variables):
         self.folder = folder
+        self.program = program
+        self.settings = variables
         self.home = folder / "home"
         self.cwd = folder / "work"
         self.bin = folder / "bin"
         for each in (self.cwd, self.bin, folder / "tmp", folder / "user"):
             each.mkdir(parents=True, exist_ok=True)
         self.env = {
-            "PATH": f"{self.bin}:{PROGRAM.parent}:/usr/bin:/bin",
+            "PATH": f"{self.bin}:{program.parent}:/usr/bin:/bin",
             "HOME": str(folder / "user"),
             "TMPDIR": str(folder / "tmp"),
             "CI": "true",
@@ -50,7 +52,7 @@ class Cudaenv:
         )
 
     def start(self, *arguments, **options):
-        return self.spawn([PROGRAM, *arguments], **options)
+        return self.spawn([self.program, *arguments], **options)
 
     def __call__(self, *arguments, status=0, **options):
         """Upper-case keywords set variables; None unsets one."""

@@ -207,6 +207,7 @@ bool ce_os_stdout_is_terminal(void);
 enum ce_library {
     CE_LIBRARY_ARCHIVE,
     CE_LIBRARY_CURL,
+    CE_LIBRARY_EXPAT,
     CE_LIBRARY_CUDA_DRIVER,
 };
 
