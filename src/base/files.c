@@ -110,6 +110,8 @@ bool ce_replace_file(const char *path, const void *bytes, size_t size, struct ce
     bool ok = write_file(draft, bytes, size, wants_flush(), err) && ce_os_rename(draft, path, err);
     if (!ok && err->kind != CE_EXISTS)
         ce_remove_tree_quietly(draft);
+    if (!ok && err->kind == CE_UNSUPPORTED)
+        ok = ce_os_output(path, false, bytes, size, err);
     ce_arena_free(&arena);
     return ok;
 }
@@ -122,7 +124,8 @@ bool ce_copy_file(const char *from, const char *to, struct ce_error *err)
               ce_os_file_stat(&source, &stat, err) && ce_os_open(to, CE_OPEN_NEW, &copy, err);
     char block[64 * CE_KIB];
     size_t size = sizeof block;
-    for (uint64_t at = 0; ok && size == sizeof block; at += size)
+    bool cloned = ok && ce_os_clone(&source, &copy);
+    for (uint64_t at = 0; ok && !cloned && size == sizeof block; at += size)
         ok = ce_os_read(&source, at, block, sizeof block, &size, err) &&
              ce_os_write(&copy, at, block, size, err);
     ok = ok && ce_os_file_set_mode_and_time(&copy, stat.mode, stat.modified, err) &&
@@ -130,13 +133,6 @@ bool ce_copy_file(const char *from, const char *to, struct ce_error *err)
     ce_os_close_quietly(&source);
     ce_os_close_quietly(&copy);
     return ok;
-}
-
-bool ce_link_or_copy(const char *from, const char *to, struct ce_error *err)
-{
-    if (ce_os_hard_link(from, to, err))
-        return true;
-    return (err->kind == CE_UNSUPPORTED || err->kind == CE_DENIED) && ce_copy_file(from, to, err);
 }
 
 bool ce_list_folder(struct ce_arena *arena, const char *path, struct ce_strings *names,

@@ -12,6 +12,7 @@ struct option {
     const char *value; /* its name in the help; NULL for a flag */
     const char *help;
     char letter;         /* the short form, if there is one */
+    bool value_optional; /* The value is then given only as --name=VALUE, and is "" otherwise. */
     const char *choices; /* words to complete its value with */
 };
 
@@ -46,6 +47,8 @@ struct command {
     unsigned least_arguments;
     unsigned most_arguments;
     bool takes_program;
+    /* The program needs no "--": it starts at the first word that is not an option. */
+    bool program_follows_options;
     /* Where a shell runs the output: what to print after a failure, so that the shell fails too. */
     const char *(*failing_script)(const struct invocation *cli);
     bool (*run)(struct invocation *cli, struct ce_error *err);

@@ -46,6 +46,8 @@ static bool take_option(struct parser *parser, const char *word, struct ce_error
         return ce_hint(err, "did you mean %s? --help lists them all",
                        ce_nearest(cli->arena, word, &names));
     }
+    if (option->value_optional && !value)
+        value = "";
     if (option->value && !value && *parser->next && !ce_after(*parser->next, "--"))
         value = *parser->next++;
     if (option->value && !value)
@@ -75,6 +77,8 @@ static bool check_arguments(const struct invocation *cli, struct ce_error *err)
     const struct command *command = cli->command;
     if (!command || cli_has(cli, "help"))
         return true;
+    if (command->program_follows_options && !cli->program.count)
+        return ce_fail(err, CE_USAGE, "%s needs %s", command->name, command->usage);
     if (command->takes_program && !cli->program.count)
         return ce_fail(err, CE_USAGE, "%s needs '--' and a command after it", command->name);
     if (cli->arguments.count < command->least_arguments)
@@ -91,6 +95,7 @@ bool cli_parse(struct invocation *cli, char **words, struct ce_error *err)
     bool ok = true, literal = false;
     while (ok && *parser.next) {
         const char *word = *parser.next++;
+        literal |= cli->command && cli->command->program_follows_options && word[0] != '-';
         if (literal && cli->command && cli->command->takes_program)
             CE_PUSH(cli->arena, &cli->program, word);
         else if (literal || word[0] != '-' || !word[1])

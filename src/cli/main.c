@@ -54,6 +54,10 @@ static int report_failure(struct invocation *cli, struct ce_error *err)
     const char *name = cli->command ? cli->command->name : cli_first_argument(cli);
     if (err->kind == CE_USAGE && !*err->hint)
         ce_error_set_hint(err, "run 'cudaenv %s%s--help'", name ? name : "", name ? " " : "");
+    if (err->kind == CE_NO_SPACE && name && ce_after(name, "cache") &&
+        ce_equal(err->hint, CE_DISK_FULL_HINT))
+        ce_error_set_hint(err, "free some space ('cudaenv cache gc --max-size SIZE' may help), or "
+                               "set CUDAENV_CACHE_DIR to a folder on a larger disk");
     /* An empty script would succeed, and the build go on with some other nvcc. */
     const char *failing =
         cli->command && cli->command->failing_script ? cli->command->failing_script(cli) : NULL;
@@ -66,6 +70,9 @@ static int report_failure(struct invocation *cli, struct ce_error *err)
     json_object_set_new(cli->result, "error",
                         json_pack("{so so}", "message", ce_json_text(err->message), "hint",
                                   ce_json_text(*err->hint ? err->hint : NULL)));
+    if (err->kind == CE_UNAVAILABLE)
+        json_object_set_new(json_object_get(cli->result, "error"), "kind",
+                            json_string("unavailable"));
     return cli->status ? cli->status : err->kind == CE_USAGE ? EXIT_USAGE : EXIT_FAILED;
 }
 

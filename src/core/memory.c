@@ -11,11 +11,19 @@ struct ce_block {
     max_align_t fixed[];
 };
 
+/* _Exit runs no handler that might allocate, or race with the threads that are still at work. */
+static _Noreturn void run_out_of_memory(void)
+{
+    fputs("error: out of memory\nhint: raise the memory limit, or use fewer threads with --jobs\n",
+          stderr);
+    _Exit(EXIT_FAILURE);
+}
+
 static size_t checked_size(size_t count, size_t size, size_t extra)
 {
     size_t total;
     if (__builtin_mul_overflow(count, size, &total) || __builtin_add_overflow(total, extra, &total))
-        abort();
+        run_out_of_memory();
     return total;
 }
 
@@ -24,7 +32,7 @@ void *ce_resize(void *memory, size_t count, size_t size)
     size_t total = checked_size(count, size, 0);
     void *resized = realloc(memory, total ? total : 1);
     if (!resized)
-        abort();
+        run_out_of_memory();
     return resized;
 }
 
@@ -32,7 +40,7 @@ static struct ce_block *add_block(struct ce_arena *arena, size_t count, size_t s
 {
     struct ce_block *block = calloc(1, checked_size(count, size, sizeof *block));
     if (!block)
-        abort();
+        run_out_of_memory();
     block->next = __atomic_exchange_n(&arena->blocks, block, __ATOMIC_ACQ_REL);
     return block;
 }

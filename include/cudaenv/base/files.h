@@ -24,12 +24,11 @@ bool ce_read_text(struct ce_arena *arena, const char *path, uint64_t limit, cons
                   struct ce_error *err);
 /* The name must be new. A failure may leave part of the file, so use it in staging only. */
 bool ce_write_new_file(const char *path, const void *bytes, size_t size, struct ce_error *err);
-/* Creates or replaces in one step: readers see the old bytes or the new. */
+/* Creates or replaces the file in one step, so readers see the old bytes or the new. The exception
+ * is a file that is itself a mount point, as in a container, which is overwritten in place. */
 bool ce_replace_file(const char *path, const void *bytes, size_t size, struct ce_error *err);
 /* With the same mode and time. The name must be new. */
 bool ce_copy_file(const char *from, const char *to, struct ce_error *err);
-/* Makes a hard link, or a copy with the same mode and time where links are not to be had. */
-bool ce_link_or_copy(const char *from, const char *to, struct ce_error *err);
 
 /* Sorted names. A missing folder is an empty one. */
 bool ce_list_folder(struct ce_arena *arena, const char *path, struct ce_strings *names,

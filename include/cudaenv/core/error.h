@@ -13,14 +13,17 @@
 #endif
 
 enum ce_error_kind {
-    CE_FAILED,
-    CE_USAGE,
+    CE_FAILED, /* No other kind fits. */
+    CE_USAGE,  /* The command line or a setting is wrong; the exit status is 2. */
     CE_NOT_FOUND,
     CE_EXISTS,
-    CE_DENIED,
-    CE_UNSUPPORTED, /* this file system or platform cannot do it */
-    CE_UNREACHABLE, /* another source may still have it */
-    CE_INTEGRITY,   /* wrong bytes: never a reason to try another source */
+    CE_DENIED,      /* A permission is missing, or the file system is read-only. */
+    CE_NO_SPACE,    /* A disk or a quota is full. */
+    CE_UNSUPPORTED, /* This file system, platform or version of cudaenv cannot do it. */
+    CE_UNREACHABLE, /* A server did not deliver, so another source is worth trying. */
+    CE_UNAVAILABLE, /* The cache service is absent or keeps throttling; a job can go on without it.
+                     */
+    CE_INTEGRITY,   /* The bytes are wrong, which is never a reason to try another source. */
     CE_INTERRUPTED,
 };
 

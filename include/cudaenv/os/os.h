@@ -83,6 +83,9 @@ bool ce_os_write(const struct ce_file *file, uint64_t offset, const void *bytes,
  * none. */
 bool ce_os_find_data(const struct ce_file *file, uint64_t offset, uint64_t size, uint64_t *start,
                      uint64_t *end, struct ce_error *err);
+/* Makes the empty file `to` share the blocks of `from`, as btrfs, XFS and ZFS can. Returns whether
+ * it did. */
+bool ce_os_clone(const struct ce_file *from, const struct ce_file *to);
 bool ce_os_resize(const struct ce_file *file, uint64_t size, struct ce_error *err);
 bool ce_os_file_stat(const struct ce_file *file, struct ce_stat *stat, struct ce_error *err);
 bool ce_os_file_set_mode_and_time(const struct ce_file *file, uint32_t mode, int64_t modified,
@@ -144,26 +147,46 @@ enum ce_lock_result ce_os_try_lock(const struct ce_file *file, bool shared);
 
 /* Processes */
 
+#define CE_PROCESS_OUTPUT_LIMIT (4 * CE_MIB)
+
 struct ce_process {
-    const struct ce_strings *arguments;   /* the first is the program's path; no search, no shell */
-    const struct ce_strings *environment; /* NAME=value; NULL inherits */
-    struct ce_buf
-        *output; /* stdout and stderr together, up to 4 MiB; NULL inherits all three streams */
-    unsigned timeout_seconds; /* 0 is none */
-    bool stdout_to_stderr;    /* when the streams are inherited */
+    /* The first argument is the program's path. PATH is not searched, and no shell reads them. */
+    const struct ce_strings *arguments;
+    /* Each string is NAME=value. With NULL, the program inherits our environment. */
+    const struct ce_strings *environment;
+
+    /* With `output` NULL, the program shares our three standard streams. Otherwise its stdin is
+     * empty, and `output` gets stdout and stderr together, up to CE_PROCESS_OUTPUT_LIMIT. */
+    struct ce_buf *output;
+    unsigned timeout_seconds; /* The program is killed after this long, unless it is 0. */
+    bool stdout_to_stderr;    /* This applies only to shared streams. */
+    bool shares_stderr;       /* Only stdout is captured in `output`. */
+    /* With this set beside `output`, stderr is captured here, and neither stream is cut off. */
+    struct ce_buf *errors;
+    int *ended_by; /* If set, it gets the signal that ended the program, or 0. */
+
+    /* We stand in for the program: a signal sent to us reaches all that it has started, and after
+     * an interrupt none of that is left running. No other program may be running meanwhile. */
+    bool transparent;
 };
 
-/* Waits for the program. One that a signal ended has the status 128 + signal. */
+/* Runs the program and waits for it, passing on the interrupts that we get. A program that a signal
+ * ended has the status 128 + signal. Several threads may call this at once. */
 bool ce_os_run(const struct ce_process *process, int *status, struct ce_error *err);
-/* Becomes the program; returns only on failure. */
+/* Replaces this process with the program, so it returns only on failure. */
 bool ce_os_exec(const struct ce_process *process, struct ce_error *err);
+/* Gives the absolute path of the running cudaenv, with links resolved. */
+bool ce_os_own_path(struct ce_arena *arena, const char **path, struct ce_error *err);
 
-/* From this call on, Ctrl-C and termination only set a flag, which long work polls. */
+/* From this call on, Ctrl-C and a request to terminate only set a flag, which long work polls. */
 void ce_os_catch_interrupts(void);
-/* False, with CE_INTERRUPTED, once the flag is set. */
+/* Fails with CE_INTERRUPTED once that flag is set. */
 bool ce_os_check_interrupt(struct ce_error *err);
-/* If the flag is set, dies of that signal, so that a calling script stops too. */
+/* Dies of the signal that set the flag, if one did, so that a calling script stops too. */
 void ce_os_finish_interrupt(void);
+/* Ends this process as that signal would. It returns where the signal ends nothing, as in a
+ * container's first process, and on Windows. */
+void ce_os_die_of(int signal);
 
 /* The machine */
 

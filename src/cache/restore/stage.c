@@ -3,6 +3,7 @@
 
 #include "cache/tree/inputs.h"
 #include "cudaenv/base/files.h"
+#include "cudaenv/base/move.h"
 #include "cudaenv/base/path.h"
 #include "cudaenv/core/text.h"
 

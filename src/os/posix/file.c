@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <sys/file.h>
+#include <sys/ioctl.h>
 #include <unistd.h>
 
 static int descriptor(const struct ce_file *file)
@@ -66,6 +67,12 @@ bool ce_os_find_data(const struct ce_file *file, uint64_t offset, uint64_t size,
     *start = hole < 0 ? size : CE_MIN((uint64_t)data, size);
     *end = hole < 0 ? size : CE_MIN((uint64_t)hole, size);
     return hole >= 0 || errno == ENXIO || ce_posix_fail(err, "read", file->path);
+}
+
+bool ce_os_clone(const struct ce_file *from, const struct ce_file *to)
+{
+    /* This is FICLONE, which the kernel headers that the bundles are built with do not have. */
+    return ioctl(descriptor(to), _IOW(0x94, 9, int), descriptor(from)) == 0;
 }
 
 bool ce_os_resize(const struct ce_file *file, uint64_t size, struct ce_error *err)

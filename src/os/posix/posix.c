@@ -15,7 +15,11 @@ static enum ce_error_kind kind_of(int code)
     case EPERM:
     case EROFS:
         return CE_DENIED;
+    case ENOSPC:
+    case EDQUOT:
+        return CE_NO_SPACE;
     case EXDEV:
+    case EBUSY:
     case EMLINK:
     case ENOSYS:
     case EOPNOTSUPP:
@@ -29,7 +33,7 @@ void ce_posix_error(struct ce_error *err, const char *action, const char *path)
 {
     int code = errno;
     ce_error_set(err, kind_of(code), "cannot %s %.1500s: %s", action, path, strerror(code));
-    if (code == ENOSPC || code == EDQUOT)
+    if (err->kind == CE_NO_SPACE)
         ce_error_set_hint(err, CE_DISK_FULL_HINT);
 }
 

@@ -1,57 +1,28 @@
-/* Child processes and signals. */
+/* Running other programs. */
 #include "posix.h"
+#include "signals.h"
 
+#include <assert.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
-#include <signal.h>
-#include <spawn.h>
-#include <stdatomic.h>
-#include <string.h>
+#include <pthread.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
-#define OUTPUT_LIMIT (4 * CE_MIB)
+/* One output stream of a child. Both ends are -1 where it is not captured, or no longer open. */
+struct capture {
+    struct ce_buf *bytes;
+    int ends[2];
+};
 
-static atomic_int caught_signal;
-
-static void on_signal(int number)
-{
-    caught_signal = number;
-}
-
-/* Unlike an ignored signal, a handled one is back to its default in the programs that we run. */
-static void on_write_failure(int number)
-{
-    (void)number;
-}
-
-void ce_os_catch_interrupts(void)
-{
-    static const int signals[] = {SIGINT, SIGTERM, SIGHUP};
-    for (size_t i = 0; i < CE_COUNT(signals); i++) {
-        struct sigaction old, action = {.sa_handler = on_signal, .sa_flags = SA_RESTART};
-        if (sigaction(signals[i], NULL, &old) == 0 && old.sa_handler != SIG_IGN)
-            sigaction(signals[i], &action, NULL);
-    }
-    struct sigaction action = {.sa_handler = on_write_failure, .sa_flags = SA_RESTART};
-    sigaction(SIGPIPE, &action, NULL);
-    sigaction(SIGXFSZ, &action, NULL);
-}
-
-bool ce_os_check_interrupt(struct ce_error *err)
-{
-    return !caught_signal || ce_fail(err, CE_INTERRUPTED, "interrupted");
-}
-
-void ce_os_finish_interrupt(void)
-{
-    int number = caught_signal;
-    if (number) {
-        signal(number, SIG_DFL);
-        raise(number);
-    }
-}
+struct child {
+    const struct ce_process *process;
+    pid_t id;
+    struct capture output;
+    struct capture errors;
+    struct ce_forwarded forwarded;
+};
 
 static char **terminated(struct ce_arena *arena, const struct ce_strings *strings)
 {
@@ -63,81 +34,157 @@ static char **terminated(struct ce_arena *arena, const struct ce_strings *string
     return array;
 }
 
-/* `output` is where the child's stdout and stderr go, or -1 to share ours. */
-static bool spawn(const struct ce_process *process, int output, pid_t *child, struct ce_error *err)
+static void close_end(int *end)
 {
+    if (*end >= 0)
+        close(*end);
+    *end = -1;
+}
+
+/* This runs between fork and exec, so it may not allocate. */
+static bool connect_streams(const struct child *child)
+{
+    int output = child->output.ends[1], errors = child->errors.ends[1];
+    if (output < 0)
+        return !child->process->stdout_to_stderr || dup2(STDERR_FILENO, STDOUT_FILENO) >= 0;
+    return dup2(open("/dev/null", O_RDONLY | O_CLOEXEC), STDIN_FILENO) >= 0 &&
+           dup2(output, STDOUT_FILENO) >= 0 &&
+           (child->process->shares_stderr ||
+            dup2(errors < 0 ? output : errors, STDERR_FILENO) >= 0);
+}
+
+/* Sets errno on failure. execvpe hands a script without "#!" to sh, as shells and env(1) do, which
+ * posix_spawn does not. The child reports a failed exec through a pipe that a good one closes. */
+static bool spawn(struct child *child)
+{
+    int report[2], code = 0;
+    if (pipe2(report, O_CLOEXEC) != 0)
+        return false;
     struct ce_arena arena = {0};
-    posix_spawn_file_actions_t actions;
-    posix_spawn_file_actions_init(&actions);
-    if (output >= 0) {
-        posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
-        posix_spawn_file_actions_adddup2(&actions, output, STDOUT_FILENO);
-        posix_spawn_file_actions_adddup2(&actions, output, STDERR_FILENO);
-    } else if (process->stdout_to_stderr) {
-        posix_spawn_file_actions_adddup2(&actions, STDERR_FILENO, STDOUT_FILENO);
+    char **arguments = terminated(&arena, child->process->arguments);
+    char **environment = terminated(&arena, child->process->environment);
+
+    /* Signals are blocked so that one that is meant for the child cannot run our handler there. */
+    sigset_t all, usual;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &usual);
+    child->id = fork();
+    if (child->id == 0) {
+        ce_posix_reset_signals();
+        pthread_sigmask(SIG_SETMASK, &usual, NULL);
+        if (connect_streams(child))
+            execvpe(arguments[0], arguments, environment);
+        code = errno;
+        _exit(write(report[1], &code, sizeof code) < 0 ? 126 : 127);
     }
-    const char *program = process->arguments->items[0];
-    int code = posix_spawn(child, program, &actions, NULL, terminated(&arena, process->arguments),
-                           terminated(&arena, process->environment));
-    posix_spawn_file_actions_destroy(&actions);
+    code = child->id < 0 ? errno : 0;
+    pthread_sigmask(SIG_SETMASK, &usual, NULL);
+
+    close(report[1]);
+    if (read(report[0], &code, sizeof code) > 0)
+        waitpid(child->id, NULL, 0);
+    close(report[0]);
     ce_arena_free(&arena);
     errno = code;
-    return code == 0 || ce_posix_fail(err, "run", program);
+    return code == 0;
 }
 
-/* Reads what arrives within a moment. False at the end of the output. */
-static bool collect(int pipe, struct ce_buf *output)
+/* Reads what arrives within a moment, and closes a stream at its end. */
+static void collect(struct child *child)
 {
-    if (poll(&(struct pollfd){.fd = pipe, .events = POLLIN}, 1, 50) <= 0)
-        return true;
-    char block[4096];
-    ssize_t size = read(pipe, block, sizeof block);
-    if (size > 0 && output->size < OUTPUT_LIMIT)
-        ce_buf_add_bytes(output, block, (size_t)size);
-    return size > 0;
+    struct capture *captures[] = {&child->output, &child->errors};
+    struct pollfd ready[] = {{.fd = child->output.ends[0], .events = POLLIN},
+                             {.fd = child->errors.ends[0], .events = POLLIN}};
+    if (poll(ready, CE_COUNT(ready), 50) <= 0)
+        return;
+    for (size_t i = 0; i < CE_COUNT(ready); i++) {
+        if (!ready[i].revents)
+            continue;
+        char block[64 * CE_KIB];
+        ssize_t size = read(ready[i].fd, block, sizeof block);
+        if (size <= 0)
+            close_end(&captures[i]->ends[0]);
+        else if (child->process->errors || captures[i]->bytes->size < CE_PROCESS_OUTPUT_LIMIT)
+            ce_buf_add_bytes(captures[i]->bytes, block, (size_t)size);
+    }
 }
 
-static bool supervise(const struct ce_process *process, pid_t child, int pipe, int *status,
-                      struct ce_error *err)
+static void forward_signals(struct child *child)
 {
+    for (int number; (number = ce_posix_next_signal(&child->forwarded));) {
+        if (child->process->transparent)
+            ce_posix_signal_descendants(child->id, number);
+        else
+            kill(child->id, number);
+    }
+}
+
+/* Returns as waitpid does. A transparent parent also reaps the orphans that it has inherited. */
+static pid_t reap(const struct child *child, int *status)
+{
+    pid_t ended;
+    do
+        ended = waitpid(child->process->transparent ? -1 : child->id, status, WNOHANG);
+    while (ended > 0 && ended != child->id);
+    return ended;
+}
+
+static bool supervise(struct child *child, int *status, struct ce_error *err)
+{
+    const struct ce_process *process = child->process;
+    const char *program = process->arguments->items[0];
     int64_t deadline = ce_os_ticks() + process->timeout_seconds * CE_SECOND;
     int64_t pause = CE_SECOND / 50000;
-    bool ok = true, open = pipe >= 0;
+    bool ok = true;
     pid_t ended = 0;
     while (!ended) {
-        if (ok && !ce_os_check_interrupt(err)) {
-            ok = open = false;
-            kill(child, caught_signal);
-        } else if (process->timeout_seconds && ce_os_ticks() > deadline) {
-            ok = open = ce_fail(err, CE_FAILED, "%s did not finish within %u s",
-                                process->arguments->items[0], process->timeout_seconds);
-            kill(child, SIGKILL);
+        forward_signals(child);
+        ok = ok && ce_os_check_interrupt(err);
+        if (process->timeout_seconds && ce_os_ticks() > deadline) {
+            ok = ce_fail(err, CE_FAILED, "%s did not finish within %u s", program,
+                         process->timeout_seconds);
+            kill(child->id, SIGKILL);
         }
-        if (open) {
-            open = collect(pipe, process->output);
-        } else if (!(ended = waitpid(child, status, WNOHANG))) {
+        if (ok && (child->output.ends[0] >= 0 || child->errors.ends[0] >= 0)) {
+            collect(child);
+        } else if (!(ended = reap(child, status))) {
             ce_os_sleep(pause);
-            pause = CE_MIN(pause * 2, CE_SECOND / 100);
+            pause = CE_MIN(pause + pause / 4, CE_SECOND / 100);
         }
     }
     if (ended < 0)
-        return ce_posix_fail(err, "wait for", process->arguments->items[0]);
+        return ce_posix_fail(err, "wait for", program);
+    if (process->ended_by)
+        *process->ended_by = WIFSIGNALED(*status) ? WTERMSIG(*status) : 0;
     *status = WIFSIGNALED(*status) ? 128 + WTERMSIG(*status) : WEXITSTATUS(*status);
     return ok && ce_os_check_interrupt(err);
 }
 
+static bool open_capture(struct capture *capture)
+{
+    return !capture->bytes || pipe2(capture->ends, O_CLOEXEC) == 0;
+}
+
 bool ce_os_run(const struct ce_process *process, int *status, struct ce_error *err)
 {
-    int ends[2] = {-1, -1};
-    if (process->output && pipe2(ends, O_CLOEXEC) != 0)
-        return ce_posix_fail(err, "run", process->arguments->items[0]);
-    pid_t child;
-    bool ok = spawn(process, ends[1], &child, err);
-    if (process->output)
-        close(ends[1]);
-    ok = ok && supervise(process, child, ends[0], status, err);
-    if (process->output)
-        close(ends[0]);
+    assert(process->output || !process->errors);
+    struct child child = {.process = process,
+                          .output = {process->output, {-1, -1}},
+                          .errors = {process->errors, {-1, -1}}};
+    if (process->transparent)
+        ce_posix_stand_in_for_child(true);
+    bool ok = (open_capture(&child.output) && open_capture(&child.errors) && spawn(&child)) ||
+              ce_posix_fail(err, "run", process->arguments->items[0]);
+    close_end(&child.output.ends[1]);
+    close_end(&child.errors.ends[1]);
+    ok = ok && supervise(&child, status, err);
+    close_end(&child.output.ends[0]);
+    close_end(&child.errors.ends[0]);
+    if (process->transparent) {
+        if (!ok && err->kind == CE_INTERRUPTED)
+            ce_posix_end_descendants();
+        ce_posix_stand_in_for_child(false);
+    }
     return ok;
 }
 
@@ -145,10 +192,14 @@ bool ce_os_exec(const struct ce_process *process, struct ce_error *err)
 {
     struct ce_arena arena = {0};
     const char *program = process->arguments->items[0];
-    /* The "p" form hands a script without "#!" to sh, as shells and env(1) do. */
     execvpe(program, terminated(&arena, process->arguments),
             terminated(&arena, process->environment));
     ce_posix_error(err, "run", program);
     ce_arena_free(&arena);
     return false;
+}
+
+bool ce_os_own_path(struct ce_arena *arena, const char **path, struct ce_error *err)
+{
+    return ce_os_real_path(arena, "/proc/self/exe", path, err);
 }

@@ -75,6 +75,12 @@ bool ce_os_find_data(const struct ce_file *file, uint64_t offset, uint64_t size,
     return true;
 }
 
+bool ce_os_clone(const struct ce_file *from, const struct ce_file *to)
+{
+    (void)from, (void)to;
+    return false;
+}
+
 bool ce_os_resize(const struct ce_file *file, uint64_t size, struct ce_error *err)
 {
     FILE_END_OF_FILE_INFO end = {.EndOfFile.QuadPart = (LONGLONG)size};

@@ -7,8 +7,6 @@
 #include <stdlib.h>
 #include <wchar.h>
 
-#define OUTPUT_LIMIT (4 * CE_MIB)
-
 static atomic_bool interrupted;
 
 static BOOL WINAPI on_control(DWORD event)
@@ -33,6 +31,20 @@ void ce_os_finish_interrupt(void)
         exit((int)STATUS_CONTROL_C_EXIT);
 }
 
+void ce_os_die_of(int signal)
+{
+    (void)signal;
+}
+
+bool ce_os_own_path(struct ce_arena *arena, const char **path, struct ce_error *err)
+{
+    const DWORD longest = 32768;
+    wchar_t *wide = CE_NEW(arena, wchar_t, longest);
+    if (!GetModuleFileNameW(NULL, wide, longest))
+        return ce_win_fail(err, "find", "this program");
+    return ce_os_real_path(arena, ce_win_plain(arena, wide), path, err);
+}
+
 static int by_name(const void *a, const void *b)
 {
     return _stricmp(*(const char *const *)a, *(const char *const *)b);
@@ -55,9 +67,10 @@ static void *environment_block(struct ce_arena *arena, const struct ce_strings *
     return ce_buf_finish(&block, arena);
 }
 
-/* `pipe` gets the reading end of the child's output, where that is wanted. */
+/* `pipes` get the reading ends of the child's stdout and stderr, where those are captured. */
 static bool create(struct ce_arena *arena, const struct ce_process *process,
-                   const struct ce_command_line *command, HANDLE *pipe, PROCESS_INFORMATION *child)
+                   const struct ce_command_line *command, HANDLE pipes[2],
+                   PROCESS_INFORMATION *child)
 {
     SECURITY_ATTRIBUTES inherited = {sizeof inherited, NULL, TRUE};
     STARTUPINFOW start = {.cb = sizeof start,
@@ -67,10 +80,17 @@ static bool create(struct ce_arena *arena, const struct ce_process *process,
                                                                                : STD_OUTPUT_HANDLE),
                           .hStdError = GetStdHandle(STD_ERROR_HANDLE)};
     if (process->output) {
-        if (!CreatePipe(pipe, &start.hStdOutput, &inherited, 1 << 16))
+        if (!CreatePipe(&pipes[0], &start.hStdOutput, &inherited, 1 << 16))
             return false;
-        SetHandleInformation(*pipe, HANDLE_FLAG_INHERIT, 0);
+        SetHandleInformation(pipes[0], HANDLE_FLAG_INHERIT, 0);
         start.hStdError = start.hStdOutput;
+        if (process->shares_stderr) {
+            start.hStdError = GetStdHandle(STD_ERROR_HANDLE);
+        } else if (process->errors) {
+            if (!CreatePipe(&pipes[1], &start.hStdError, &inherited, 1 << 16))
+                return ce_win_close(start.hStdOutput, false);
+            SetHandleInformation(pipes[1], HANDLE_FLAG_INHERIT, 0);
+        }
         start.hStdInput =
             CreateFileW(L"NUL", GENERIC_READ, CE_SHARE_ALL, &inherited, OPEN_EXISTING, 0, NULL);
     } else {
@@ -79,29 +99,33 @@ static bool create(struct ce_arena *arena, const struct ce_process *process,
     bool ok = CreateProcessW(command->program, command->line, NULL, NULL, TRUE,
                              CREATE_UNICODE_ENVIRONMENT,
                              environment_block(arena, process->environment), NULL, &start, child);
+    if (process->errors)
+        ok = ce_win_close(start.hStdError, ok);
     return process->output ? ce_win_close(start.hStdInput, ce_win_close(start.hStdOutput, ok)) : ok;
 }
 
-static void collect(HANDLE pipe, struct ce_buf *output)
+static void collect(HANDLE pipe, struct ce_buf *output, bool whole)
 {
     char block[4096];
     DWORD size;
     while (PeekNamedPipe(pipe, NULL, 0, NULL, &size, NULL) && size &&
            ReadFile(pipe, block, sizeof block, &size, NULL))
-        if (output->size < OUTPUT_LIMIT)
+        if (whole || output->size < CE_PROCESS_OUTPUT_LIMIT)
             ce_buf_add_bytes(output, block, size);
 }
 
-/* The end is that of the process, not of its pipe: MSVC leaves helpers running that hold it. Ctrl-C
- * reaches the child from the console. */
-static bool supervise(const struct ce_process *process, HANDLE child, HANDLE pipe,
+/* This waits for the process, and not for the end of its pipes, which helpers that MSVC leaves
+ * running keep open. Ctrl-C reaches the child from the console. */
+static bool supervise(const struct ce_process *process, HANDLE child, const HANDLE pipes[2],
                       struct ce_error *err)
 {
     int64_t deadline = ce_os_ticks() + process->timeout_seconds * CE_SECOND;
     for (bool running = true; running;) {
         running = WaitForSingleObject(child, 10) == WAIT_TIMEOUT;
         if (process->output)
-            collect(pipe, process->output);
+            collect(pipes[0], process->output, process->errors != NULL);
+        if (process->errors)
+            collect(pipes[1], process->errors, true);
         if (running && process->timeout_seconds && ce_os_ticks() > deadline) {
             TerminateProcess(child, 1);
             return ce_fail(err, CE_FAILED, "%s did not finish within %u s",
@@ -113,27 +137,29 @@ static bool supervise(const struct ce_process *process, HANDLE child, HANDLE pip
 
 bool ce_os_run(const struct ce_process *process, int *status, struct ce_error *err)
 {
-    /* Or one thread's child would inherit another's pipe. */
+    /* Without this lock, one thread's child would inherit another's pipe. */
     static SRWLOCK creating = SRWLOCK_INIT;
     struct ce_arena arena = {0};
     struct ce_command_line command;
     PROCESS_INFORMATION child;
-    HANDLE pipe = INVALID_HANDLE_VALUE;
+    HANDLE pipes[2] = {INVALID_HANDLE_VALUE, INVALID_HANDLE_VALUE};
     AcquireSRWLockExclusive(&creating);
     bool ok = ce_win_command_line(&arena, process->arguments, &command, err) &&
-              (create(&arena, process, &command, &pipe, &child) ||
+              (create(&arena, process, &command, pipes, &child) ||
                ce_win_fail(err, "run", process->arguments->items[0]));
     ReleaseSRWLockExclusive(&creating);
     ce_arena_free(&arena);
     if (ok) {
         DWORD code = 1;
-        ok = supervise(process, child.hProcess, pipe, err);
+        ok = supervise(process, child.hProcess, pipes, err);
         GetExitCodeProcess(child.hProcess, &code);
         *status = (int)code;
+        if (process->ended_by)
+            *process->ended_by = 0;
         CloseHandle(child.hProcess);
         CloseHandle(child.hThread);
     }
-    return ce_win_close(pipe, ok);
+    return ce_win_close(pipes[0], ce_win_close(pipes[1], ok));
 }
 
 bool ce_os_exec(const struct ce_process *process, struct ce_error *err)

@@ -59,6 +59,9 @@ static enum ce_error_kind kind_of(DWORD code)
     case ERROR_ACCESS_DENIED:
     case ERROR_WRITE_PROTECT:
         return CE_DENIED;
+    case ERROR_DISK_FULL:
+    case ERROR_HANDLE_DISK_FULL:
+        return CE_NO_SPACE;
     case ERROR_NOT_SAME_DEVICE:
     case ERROR_TOO_MANY_LINKS:
     case ERROR_NOT_SUPPORTED:
@@ -80,7 +83,7 @@ void ce_win_error(struct ce_error *err, const char *action, const char *path)
                    NULL, code, 0, cause, CE_COUNT(cause), NULL);
     ce_error_set(err, kind_of(code), "cannot %s %.1500s: %s (error %lu)", action, path,
                  ce_trim(&arena, ce_win_text(&arena, cause)), code);
-    if (code == ERROR_DISK_FULL || code == ERROR_HANDLE_DISK_FULL)
+    if (err->kind == CE_NO_SPACE)
         ce_error_set_hint(err, CE_DISK_FULL_HINT);
     if (code == ERROR_SHARING_VIOLATION)
         ce_error_set_hint(err, "close the program that is using it");

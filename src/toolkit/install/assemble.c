@@ -3,6 +3,7 @@
 #include "cudaenv/base/files.h"
 #include "cudaenv/base/json.h"
 #include "cudaenv/base/map.h"
+#include "cudaenv/base/move.h"
 #include "cudaenv/base/parallel.h"
 #include "cudaenv/base/path.h"
 #include "cudaenv/core/text.h"

@@ -2,6 +2,7 @@
 
 #include "cudaenv/base/files.h"
 #include "cudaenv/base/libarchive.h"
+#include "cudaenv/base/move.h"
 #include "cudaenv/base/path.h"
 #include "cudaenv/core/text.h"
 

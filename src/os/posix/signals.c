@@ -1,0 +1,104 @@
+/* Catching signals. The handlers only take notes, which long work and process.c poll. */
+#include "signals.h"
+
+#include "posix.h"
+
+#include <stdatomic.h>
+#include <sys/prctl.h>
+
+static const int interrupts[] = {SIGINT, SIGTERM, SIGHUP};
+static const int only_forwarded[] = {SIGQUIT, SIGUSR1, SIGUSR2};
+/* With these caught, a write fails with an error in place of killing the program. */
+static const int write_failures[] = {SIGPIPE, SIGXFSZ};
+
+static atomic_int interrupted_by;
+static atomic_uint received[NSIG];
+static sigset_t caught;
+
+static void note_for_forwarding(int number, siginfo_t *info, void *unused)
+{
+    (void)unused;
+    if (info->si_code != SI_KERNEL || number == SIGHUP)
+        received[number]++;
+}
+
+static void note_interrupt(int number, siginfo_t *info, void *unused)
+{
+    interrupted_by = number;
+    note_for_forwarding(number, info, unused);
+}
+
+static void do_nothing(int number, siginfo_t *info, void *unused)
+{
+    (void)number, (void)info, (void)unused;
+}
+
+/* A signal that our parent set to be ignored, as nohup does, stays ignored. */
+static void catch_signals(const int *numbers, size_t count,
+                          void (*handler)(int, siginfo_t *, void *))
+{
+    struct sigaction old, action = {.sa_sigaction = handler, .sa_flags = SA_RESTART | SA_SIGINFO};
+    for (size_t i = 0; i < count; i++) {
+        if (sigaction(numbers[i], NULL, &old) == 0 && old.sa_handler != SIG_IGN) {
+            sigaction(numbers[i], &action, NULL);
+            sigaddset(&caught, numbers[i]);
+        }
+    }
+}
+
+void ce_os_catch_interrupts(void)
+{
+    catch_signals(interrupts, CE_COUNT(interrupts), note_interrupt);
+    catch_signals(write_failures, CE_COUNT(write_failures), do_nothing);
+    /* If a parent left SIGCHLD ignored, the exit status of every child would be lost. */
+    signal(SIGCHLD, SIG_DFL);
+}
+
+bool ce_os_check_interrupt(struct ce_error *err)
+{
+    return !interrupted_by || ce_fail(err, CE_INTERRUPTED, "interrupted");
+}
+
+void ce_os_die_of(int number)
+{
+    signal(number, SIG_DFL);
+    raise(number);
+}
+
+void ce_os_finish_interrupt(void)
+{
+    if (interrupted_by)
+        ce_os_die_of(interrupted_by);
+}
+
+int ce_posix_next_signal(struct ce_forwarded *forwarded)
+{
+    for (int number = 1; number < NSIG; number++) {
+        if (forwarded->counts[number] != received[number]) {
+            forwarded->counts[number]++;
+            return number;
+        }
+    }
+    return 0;
+}
+
+void ce_posix_stand_in_for_child(bool on)
+{
+    prctl(PR_SET_CHILD_SUBREAPER, on ? 1UL : 0UL, 0UL, 0UL, 0UL);
+    if (on) {
+        catch_signals(only_forwarded, CE_COUNT(only_forwarded), note_for_forwarding);
+        return;
+    }
+    for (size_t i = 0; i < CE_COUNT(only_forwarded); i++) {
+        if (sigismember(&caught, only_forwarded[i]) == 1)
+            signal(only_forwarded[i], SIG_DFL);
+        received[only_forwarded[i]] = 0;
+    }
+}
+
+void ce_posix_reset_signals(void)
+{
+    for (int number = 1; number < NSIG; number++)
+        if (sigismember(&caught, number) == 1)
+            signal(number, SIG_DFL);
+}

@@ -1,0 +1,31 @@
+/* What process.c needs to pass signals on to the programs that it runs. */
+#ifndef CUDAENV_OS_POSIX_SIGNALS_H
+#define CUDAENV_OS_POSIX_SIGNALS_H
+
+#include <signal.h>
+#include <stdbool.h>
+#include <sys/types.h>
+
+/* How many signals of each number have been passed on to one child. It starts zeroed. */
+struct ce_forwarded {
+    unsigned counts[NSIG];
+};
+
+/* Returns a signal that another process has sent us and that is not counted in `forwarded` yet,
+ * or 0. Signals from the terminal are left out, because the terminal sends them to the child too.
+ */
+int ce_posix_next_signal(struct ce_forwarded *forwarded);
+/* While this is on, SIGQUIT, SIGUSR1 and SIGUSR2 are only noted for forwarding, and orphans among
+ * our descendants become our children, so that they can still be found. */
+void ce_posix_stand_in_for_child(bool on);
+/* Gives the signals that we catch their default actions back. It is safe to call after fork. */
+void ce_posix_reset_signals(void);
+
+/* Signals our descendants that are in our process group, which are the ones that a terminal would
+ * signal. `child` gets the signal in any case. */
+void ce_posix_signal_descendants(pid_t child, int number);
+/* Asks the descendants that are still in our session to end, and kills those that have not after
+ * five seconds. Daemons have a session of their own, so they stay. */
+void ce_posix_end_descendants(void);
+
+#endif
