@@ -2,6 +2,7 @@
 #include "cli/toolkit/common.h"
 
 #include "cudaenv/core/text.h"
+#include "cudaenv/toolkit/source.h"
 
 static struct ce_strings command_words(struct ce_arena *arena, const struct ce_strings *typed)
 {
@@ -17,7 +18,7 @@ static struct ce_strings command_words(struct ce_arena *arena, const struct ce_s
 
 static struct ce_strings version_words(struct invocation *cli, const struct command *command)
 {
-    struct ce_versions releases = ce_source_nvidia.releases(cli->arena, ce_platform_native());
+    struct ce_versions releases = ce_known_releases(cli->arena, ce_platform_native());
     struct ce_strings words = {0}, any_release = ce_words(cli->arena, "install lock arch pin", " ");
     struct ce_error ignored;
     if (!ce_strings_has(&any_release, command->name))

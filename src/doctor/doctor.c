@@ -173,7 +173,7 @@ static bool check_files(const struct visit *visit, struct ce_finding *finding, s
     if (!ce_check_nvcc_can_run(visit->toolkit, err))
         *finding =
             FINDING(CE_HEALTH_FAILED, ce_copy(arena, err->message), ce_copy(arena, err->hint));
-    else if (visit->toolkit->contents.source == &ce_source_adopted)
+    else if (ce_is_adopted(&visit->toolkit->contents))
         *finding = FINDING(CE_HEALTH_SKIPPED, "an adopted toolkit has no digests", NULL);
     else if (!ce_verify(visit->context, visit->toolkit, &verdict, err))
         return false;

@@ -3,6 +3,7 @@
 #define CUDAENV_TOOLKIT_PLAN_H
 
 #include "cudaenv/toolkit/component.h"
+#include "cudaenv/toolkit/source.h"
 #include "cudaenv/toolkit/toolkit.h"
 
 struct ce_install_request {

@@ -2,9 +2,9 @@
 #ifndef CUDAENV_TOOLKIT_STORE_H
 #define CUDAENV_TOOLKIT_STORE_H
 
+#include "cudaenv/toolkit/archive.h"
 #include "cudaenv/toolkit/home.h"
 #include "cudaenv/toolkit/listing.h"
-#include "cudaenv/toolkit/source.h"
 
 /* What a stored component's folder holds. */
 #define CE_STORE_FILES "files"

@@ -2,8 +2,9 @@
 #ifndef CUDAENV_TOOLKIT_TOOLKIT_H
 #define CUDAENV_TOOLKIT_TOOLKIT_H
 
+#include "cudaenv/base/context.h"
+#include "cudaenv/toolkit/archive.h"
 #include "cudaenv/toolkit/listing.h"
-#include "cudaenv/toolkit/source.h"
 
 struct ce_toolkit {
     struct ce_release_contents contents; /* the archives that it was made from */

@@ -3,12 +3,13 @@
 #include "cudaenv/core/text.h"
 #include "cudaenv/os/os.h"
 #include "cudaenv/toolkit/gpu_targets.h"
+#include "cudaenv/toolkit/source.h"
 
 /* An installed toolkit comes before a release that could be. */
 static bool find_release(struct invocation *cli, struct ce_version *release, struct ce_error *err)
 {
     struct ce_strings environment = ce_os_environment(cli->arena);
-    struct ce_versions known = ce_source_nvidia.releases(cli->arena, ce_platform_native());
+    struct ce_versions known = ce_known_releases(cli->arena, ce_platform_native());
     struct ce_choice choice;
     if (!ce_choose(&cli->context, cli_first_argument(cli), &environment, &choice, err))
         return false;

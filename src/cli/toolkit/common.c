@@ -69,7 +69,7 @@ json_t *toolkit_json(struct ce_arena *arena, const struct ce_toolkit *toolkit)
     struct ce_strings components = ce_archives_components(arena, &contents->archives);
     ce_strings_sort(&components);
     return json_pack("{ss ss ss so so}", "version", ce_version_show(contents->release).text,
-                     "platform", contents->platform->name, "source", contents->source->name, "path",
+                     "platform", contents->platform->name, "source", contents->source, "path",
                      ce_json_text(toolkit->root), "components", ce_json_strings(&components));
 }
 

@@ -36,8 +36,8 @@ static bool show_plan(struct invocation *cli, const struct ce_install_request *r
     struct ce_archives lacking = ce_store_lacks(&cli->context, &contents->archives);
     cli_print(
         cli, "CUDA %s for %s from %s, %s to download%s:", ce_version_show(contents->release).text,
-        contents->platform->name, contents->source->name,
-        ce_archives_show_size(cli->arena, &lacking), plan.changed ? "" : ", already installed");
+        contents->platform->name, contents->source, ce_archives_show_size(cli->arena, &lacking),
+        plan.changed ? "" : ", already installed");
     json_t *result = toolkit_json(cli->arena, &plan.toolkit), *archives = json_array();
     CE_EACH (archive, &contents->archives)
         json_array_append_new(archives, show_archive(cli, archive));

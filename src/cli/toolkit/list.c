@@ -18,7 +18,7 @@ static json_t *show_toolkit(struct invocation *cli, const struct ce_platform *pl
                          ce_json_text(problem.message));
     }
     cli_print(cli, "%c %-8s %-14s %-7s %2zu components %9s  %s", current ? '*' : ' ', name.text,
-              platform->name, toolkit.contents.source->name,
+              platform->name, toolkit.contents.source,
               ce_archives_components(cli->arena, &toolkit.contents.archives).count,
               ce_format_size(cli->arena, toolkit.bytes), toolkit.root);
     json_t *result = toolkit_json(cli->arena, &toolkit);
@@ -125,13 +125,16 @@ static bool list_components(struct invocation *cli, struct ce_install_request *r
     if (ce_toolkit_open(&cli->context, request->platform, request->version, &toolkit, err)) {
         installed = ce_archives_components(cli->arena, &toolkit.contents.archives);
         request->version = toolkit.contents.release;
-        if (!cli_has(cli, "source"))
-            request->sources = (struct ce_sources){.items = &toolkit.contents.source, .count = 1};
+        const struct ce_source *own = ce_source_named(toolkit.contents.source);
+        if (!cli_has(cli, "source") && own && own->releases) {
+            request->sources = (struct ce_sources){0};
+            CE_PUSH(cli->arena, &request->sources, own);
+        }
     }
     if (!ce_install_available(&cli->context, request, &offer, err))
         return false;
     ce_log(&cli->context, CE_STATUS, "CUDA %s from %s:", ce_version_show(offer.release).text,
-           offer.source->name);
+           offer.source);
     struct ce_components known = ce_components_load(cli->arena);
     struct ce_strings names = ce_archives_components(cli->arena, &offer.archives);
     json_t *components = json_array();
@@ -141,7 +144,7 @@ static bool list_components(struct invocation *cli, struct ce_install_request *r
             components, show_component(cli, &offer, ce_component_named(cli->arena, &known, *name),
                                        ce_strings_has(&installed, *name)));
     cli_answer(cli, json_pack("{ss ss so}", "version", ce_version_show(offer.release).text,
-                              "source", offer.source->name, "components", components));
+                              "source", offer.source, "components", components));
     return true;
 }
 

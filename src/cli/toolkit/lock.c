@@ -39,7 +39,7 @@ static void ask_for_the_same(struct invocation *cli, const struct ce_toolkit *mo
     CE_EACH (archive, &model->contents.archives) {
         struct ce_strings parts = ce_split(cli->arena, archive->version, '.');
         parts.count = CE_MIN(parts.count, 3);
-        bool versioned = archive->source != &ce_source_adopted &&
+        bool versioned = !ce_is_adopted(&model->contents) &&
                          ce_component_named(cli->arena, &known, archive->component).companion;
         ce_strings_add_once(cli->arena, &request->with,
                             versioned ? ce_format(cli->arena, "%s@%s", archive->component,
@@ -67,14 +67,14 @@ static const struct ce_toolkit *follow_what_there_is(struct invocation *cli,
     ask_for_the_same(cli, installed, request);
     if (request->sources_given)
         return NULL;
-    const struct ce_source *source = installed->contents.source;
+    const struct ce_source *source = ce_source_named(installed->contents.source);
     request->version = installed->contents.release;
-    if (source != &ce_source_adopted && source != &ce_source_installer)
+    if (source && source->releases)
         return installed;
     ce_log(&cli->context, CE_NOTICE,
            "other machines cannot get this toolkit's files (%s), so the lock has its components "
            "from the usual sources",
-           source->name);
+           installed->contents.source);
     return NULL;
 }
 

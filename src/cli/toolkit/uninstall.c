@@ -12,7 +12,7 @@ static bool run(struct invocation *cli, struct ce_error *err)
         !ce_version_parse(cli_first_argument(cli), &wanted, err))
         return false;
     bool adopted = ce_toolkit_open(&cli->context, platform, wanted, &toolkit, err) &&
-                   toolkit.contents.source == &ce_source_adopted;
+                   ce_is_adopted(&toolkit.contents);
     if (!ce_uninstall(&cli->context, platform, wanted, &removed, err))
         return false;
     size_t files;

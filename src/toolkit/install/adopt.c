@@ -9,8 +9,6 @@
 #include "cudaenv/toolkit/home.h"
 #include "cudaenv/toolkit/layout.h"
 
-const struct ce_source ce_source_adopted = {.name = "adopted"};
-
 /* Each component, and a header that shows it is there. */
 static const char *const evidence[][2] = {
     {"nvcc", "crt/host_config.h"},
@@ -122,21 +120,18 @@ static bool describe(struct ce_arena *arena, const char *root, struct ce_version
                ce_hint(err, "give the toolkit's own folder, such as /usr/local/cuda");
     if (!settle_release(arena, root, release, &release, err))
         return false;
-    *toolkit = (struct ce_toolkit){.contents = {.source = &ce_source_adopted,
-                                                .platform = ce_platform_native(),
-                                                .release = release},
-                                   .root = root,
-                                   .math_root = ce_type_of(math) == CE_FOLDER ? math : NULL};
+    *toolkit = (struct ce_toolkit){
+        .contents = {.source = CE_ADOPTED, .platform = ce_platform_native(), .release = release},
+        .root = root,
+        .math_root = ce_type_of(math) == CE_FOLDER ? math : NULL};
     for (size_t i = 0; i < CE_COUNT(evidence); i++)
         if (has_header(arena, root, evidence[i][1]) ||
             has_header(arena, toolkit->math_root, evidence[i][1]))
             ce_strings_add_once(arena, &names, evidence[i][0]);
     CE_EACH (name, &names)
         CE_PUSH(arena, &toolkit->contents.archives,
-                (struct ce_archive){.source = &ce_source_adopted,
-                                    .component = *name,
-                                    .version = "unknown",
-                                    .file = ""});
+                (struct ce_archive){
+                    .source = CE_ADOPTED, .component = *name, .version = "unknown", .file = ""});
     return true;
 }
 
@@ -150,7 +145,7 @@ static bool record(const struct ce_context *context, struct ce_home_session *ses
     struct ce_toolkit old;
     if (ce_type_of(place) != CE_ABSENT &&
         !(ce_toolkit_open(context, contents->platform, contents->release, &old, err) &&
-          old.contents.source == &ce_source_adopted &&
+          ce_is_adopted(&old.contents) &&
           (ce_equal(old.root, toolkit->root) || !ce_toolkit_is_there(context->arena, &old, err)))) {
         ce_error_set(err, CE_EXISTS, "CUDA %s is installed already", release.text);
         return ce_hint(

@@ -1,22 +1,10 @@
 #include "companion.h"
 
 #include "cudaenv/core/text.h"
+#include "cudaenv/toolkit/source.h"
+#include "toolkit/source/companion_version.h"
 
-bool ce_companion_matches(const char *wanted, const char *version)
-{
-    const char *rest = ce_after(version, wanted);
-    return rest && (!*wanted || !*rest || *rest == '.');
-}
-
-bool ce_companion_lacking(struct ce_arena *arena, const char *component, const char *version,
-                          const struct ce_release_contents *offer, const struct ce_strings *others,
-                          struct ce_error *err)
-{
-    return ce_fail(err, CE_NOT_FOUND, "no %s%s%s for CUDA %u on %s%s%s", component,
-                   *version ? " " : "", version, offer->release.part[0], offer->platform->name,
-                   others->count && *version ? "; there is " : "",
-                   *version ? ce_join(arena, others, ", ") : "");
-}
+#include <assert.h>
 
 static bool has(const struct ce_archives *archives, const char *component, const char *version)
 {
@@ -27,33 +15,54 @@ static bool has(const struct ce_archives *archives, const char *component, const
     return false;
 }
 
-/* The toolkit's own source comes first. NVIDIA has no manifests of NCCL. */
-static bool obtain(const struct ce_context *context, const struct ce_install_request *request,
-                   const char *component, const char *version, struct ce_release_contents *offer,
-                   struct ce_error *err)
+/* The toolkit's own source comes first, and then the others that the request allows. If none of
+ * those carries the library at all, as NVIDIA's manifests do not carry NCCL, any source will do. */
+static struct ce_sources sources_for(struct ce_arena *arena, const struct ce_sources *allowed,
+                                     const struct ce_source *own, const char *component)
 {
-    const struct ce_source *own =
-        offer->source == &ce_source_conda ? &ce_source_conda : &ce_source_nvidia;
-    const struct ce_source *other = own == &ce_source_conda ? &ce_source_nvidia : &ce_source_conda;
-    bool allowed = false;
-    CE_EACH (source, &request->sources)
-        allowed |= *source == other;
-    if (ce_equal(component, "nccl"))
-        return ce_source_conda.companion(context, component, version, offer, err);
-    if (own->companion(context, component, version, offer, err))
-        return true;
-    const char *cause = ce_format(context->arena, "%s: %s", own->name, err->message);
-    if (!allowed || (err->kind != CE_NOT_FOUND && err->kind != CE_UNREACHABLE))
-        return false;
-    if (!other->companion(context, component, version, offer, err))
-        return ce_wrap(err, "%s; %s", cause, other->name);
-    ce_log(context, CE_NOTICE, "taking %s from %s (%s)", component, other->name, cause);
-    return true;
+    struct ce_sources sources = {0}, all = ce_sources_all(arena);
+    if (own && ce_source_carries(own, component))
+        CE_PUSH(arena, &sources, own);
+    CE_EACH (source, allowed)
+        if (*source != own && ce_source_carries(*source, component))
+            CE_PUSH(arena, &sources, *source);
+    if (sources.count)
+        return sources;
+    CE_EACH (source, &all)
+        if (ce_source_carries(*source, component))
+            CE_PUSH(arena, &sources, *source);
+    return sources;
+}
+
+static bool add_from_any_source(const struct ce_context *context,
+                                const struct ce_install_request *request, const char *component,
+                                const char *version, struct ce_release_contents *contents,
+                                struct ce_error *err)
+{
+    struct ce_arena *arena = context->arena;
+    struct ce_sources sources =
+        sources_for(arena, &request->sources, ce_source_named(contents->source), component);
+    struct ce_strings causes = {0};
+    assert(sources.count);
+    CE_EACH (source, &sources) {
+        if ((*source)->find_companion(context, component, version, contents, err)) {
+            if (causes.count)
+                ce_log(context, CE_NOTICE, "taking %s from %s (%s)", component, (*source)->name,
+                       ce_join(arena, &causes, "; "));
+            return true;
+        }
+        CE_PUSH(arena, &causes, ce_format(arena, "%s: %s", (*source)->name, err->message));
+        if (err->kind != CE_NOT_FOUND && err->kind != CE_UNREACHABLE)
+            break;
+    }
+    if (causes.count > 1)
+        snprintf(err->message, sizeof err->message, "%s", ce_join(arena, &causes, "; "));
+    return false;
 }
 
 static bool add_named(const struct ce_context *context, const struct ce_install_request *request,
                       const char *word, const struct ce_archives *present,
-                      struct ce_release_contents *offer, struct ce_error *err)
+                      struct ce_release_contents *contents, struct ce_error *err)
 {
     struct ce_components known = ce_components_load(context->arena);
     struct ce_component component = ce_component_named(context->arena, &known, word);
@@ -63,12 +72,12 @@ static bool add_named(const struct ce_context *context, const struct ce_install_
         ce_error_set(err, CE_USAGE, "'%s' is not a library with its version", word);
         return ce_hint(err, "cudnn, cutensor, cusparselt and nccl take one, as in cudnn@9.8");
     }
-    if (has(&offer->archives, component.name, "") &&
-        !has(&offer->archives, component.name, version))
+    if (has(&contents->archives, component.name, "") &&
+        !has(&contents->archives, component.name, version))
         return ce_fail(err, CE_USAGE, "--with names two versions of %s", component.name);
-    if (!component.companion || has(&offer->archives, component.name, "") ||
+    if (!component.companion || has(&contents->archives, component.name, "") ||
         has(present, component.name, version) ||
-        obtain(context, request, component.name, version, offer, err))
+        add_from_any_source(context, request, component.name, version, contents, err))
         return true;
     if (err->kind == CE_NOT_FOUND && request->takes_what_there_is) {
         ce_log(context, CE_NOTICE, "%s", err->message);
@@ -80,23 +89,23 @@ static bool add_named(const struct ce_context *context, const struct ce_install_
 }
 
 bool ce_companions_add(const struct ce_context *context, const struct ce_install_request *request,
-                       const struct ce_toolkit *installed, struct ce_release_contents *offer,
+                       const struct ce_toolkit *installed, struct ce_release_contents *contents,
                        struct ce_error *err)
 {
     struct ce_components known = ce_components_load(context->arena);
     struct ce_archives present = installed ? installed->contents.archives : (struct ce_archives){0},
-                       offered = offer->archives;
-    offer->archives = (struct ce_archives){0};
+                       offered = contents->archives;
+    contents->archives = (struct ce_archives){0};
     CE_EACH (archive, &offered)
         if (!ce_component_named(context->arena, &known, archive->component).companion)
-            CE_PUSH(context->arena, &offer->archives, *archive);
+            CE_PUSH(context->arena, &contents->archives, *archive);
     CE_EACH (word, &request->with)
-        if (!add_named(context, request, *word, &present, offer, err))
+        if (!add_named(context, request, *word, &present, contents, err))
             return false;
-    struct ce_strings renewed = ce_archives_components(context->arena, &offer->archives);
+    struct ce_strings renewed = ce_archives_components(context->arena, &contents->archives);
     CE_EACH (archive, &present)
         if (ce_component_named(context->arena, &known, archive->component).companion &&
             !ce_strings_has(&renewed, archive->component))
-            CE_PUSH(context->arena, &offer->archives, *archive);
+            CE_PUSH(context->arena, &contents->archives, *archive);
     return true;
 }

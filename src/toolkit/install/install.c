@@ -26,18 +26,14 @@ static bool fail_everywhere(const struct attempt *attempt, const struct ce_strin
 {
     struct ce_arena *arena = attempt->context->arena;
     const struct ce_install_request *request = attempt->request;
-    struct ce_versions known = {0};
+    struct ce_versions known = ce_sources_releases(arena, &request->sources, request->platform);
     struct ce_version match;
-    CE_EACH (source, &request->sources) {
-        struct ce_versions releases = (*source)->releases(arena, request->platform);
-        CE_EACH (release, &releases)
-            ce_versions_add(arena, &known, *release);
-    }
     ce_error_set(err, CE_FAILED, "%s", ce_join(arena, causes, "; "));
-    struct ce_versions nvidias = ce_source_nvidia.releases(arena, request->platform);
+    const struct ce_source *other =
+        ce_source_with_release(arena, request->version, request->platform);
     bool listed = ce_versions_newest(&known, request->version, &match);
-    if (!listed && ce_versions_newest(&nvidias, request->version, &match))
-        return ce_hint(err, "'--source nvidia' has it");
+    if (!listed && other)
+        return ce_hint(err, "'--source %s' has it", other->name);
     if (known.count && !listed)
         return ce_hint(err, "did you mean %s? 'cudaenv list --available' shows every release",
                        ce_versions_nearest(arena, &known, request->version));
@@ -48,12 +44,13 @@ static bool fail_everywhere(const struct attempt *attempt, const struct ce_strin
 static bool with_the_one_given(struct attempt *attempt, struct ce_error *err)
 {
     const struct ce_install_request *request = attempt->request;
-    attempt->offer = request->locked ? request->locked->contents
-                                     : (struct ce_release_contents){.source = &ce_source_installer,
-                                                                    .platform = request->platform,
-                                                                    .given = request->installer};
-    return request->locked ||
-           ce_source_installer.offer(attempt->context, request->version, &attempt->offer, err);
+    attempt->offer = request->locked
+                         ? request->locked->contents
+                         : (struct ce_release_contents){.source = ce_source_of_installers()->name,
+                                                        .platform = request->platform,
+                                                        .installer = request->installer};
+    return request->locked || ce_source_of_installers()->find_release(
+                                  attempt->context, request->version, &attempt->offer, err);
 }
 
 static bool with_each_source(struct attempt *attempt, attempt_step *step, struct ce_error *err)
@@ -65,10 +62,11 @@ static bool with_each_source(struct attempt *attempt, attempt_step *step, struct
     if (attempt->request->locked || attempt->request->installer.file)
         return with_the_one_given(attempt, err) && (!step || step(attempt, err));
     CE_EACH (source, sources) {
-        attempt->offer = (struct ce_release_contents){.source = *source,
+        attempt->offer = (struct ce_release_contents){.source = (*source)->name,
                                                       .platform = attempt->request->platform,
-                                                      .given = attempt->request->installer};
-        bool offered = (*source)->offer(context, attempt->request->version, &attempt->offer, err);
+                                                      .installer = attempt->request->installer};
+        bool offered =
+            (*source)->find_release(context, attempt->request->version, &attempt->offer, err);
         if (offered && causes.count)
             ce_log(context, CE_NOTICE, "falling back to %s (%s)", (*source)->name,
                    causes.items[causes.count - 1]);
@@ -114,7 +112,7 @@ static bool is_satisfied(const struct attempt *attempt, const struct ce_toolkit 
 static bool refuse_other_source(const struct attempt *attempt, const struct ce_toolkit *installed,
                                 struct ce_error *err)
 {
-    if (installed->contents.source == &ce_source_adopted) {
+    if (ce_is_adopted(&installed->contents)) {
         ce_error_set(err, CE_FAILED,
                      "the adopted toolkit in %s has that version, and is never changed",
                      installed->root);
@@ -124,9 +122,9 @@ static bool refuse_other_source(const struct attempt *attempt, const struct ce_t
     }
     ce_error_set(err, CE_NOT_FOUND,
                  "%s has the source '%s', and --source %s would replace all of it",
-                 ce_version_show(installed->contents.release).text,
-                 installed->contents.source->name, attempt->offer.source->name);
-    return ce_hint(err, "add '--source %s' if you want that", attempt->offer.source->name);
+                 ce_version_show(installed->contents.release).text, installed->contents.source,
+                 attempt->offer.source);
+    return ce_hint(err, "add '--source %s' if you want that", attempt->offer.source);
 }
 
 static bool plan(struct attempt *attempt, struct ce_error *err)
@@ -140,9 +138,9 @@ static bool plan(struct attempt *attempt, struct ce_error *err)
         err->kind != CE_INTEGRITY)
         return false;
     *result = (struct ce_installation){.toolkit = installed, .existed = present};
-    if (present && attempt->request->locked && installed.contents.source == &ce_source_adopted)
+    if (present && attempt->request->locked && ce_is_adopted(&installed.contents))
         return refuse_other_source(attempt, &installed, err);
-    if (present && installed.contents.source != attempt->offer.source &&
+    if (present && !ce_equal(installed.contents.source, attempt->offer.source) &&
         !attempt->request->sources_given && !attempt->request->locked)
         return is_satisfied(attempt, &installed) || refuse_other_source(attempt, &installed, err);
     if (!ce_plan(attempt->context, attempt->request, &attempt->offer, present ? &installed : NULL,
@@ -157,11 +155,12 @@ static bool plan_with_addresses(struct attempt *attempt, struct ce_error *err)
 {
     if (!plan(attempt, err))
         return false;
-    CE_EACH (archive, &attempt->result->toolkit.contents.archives)
-        if (archive->source->locate &&
-            !archive->source->locate(
-                attempt->context, &(struct ce_archives){.items = archive, .count = 1}, NULL, err))
+    CE_EACH (archive, &attempt->result->toolkit.contents.archives) {
+        const struct ce_source *source = ce_source_named(archive->source);
+        struct ce_archives one = {.items = archive, .count = 1};
+        if (source && !source->locate(attempt->context, &one, NULL, err))
             return false;
+    }
     return true;
 }
 
@@ -179,17 +178,15 @@ static bool install(struct attempt *attempt, struct ce_error *err)
     struct ce_archives lacking = ce_store_lacks(context, &contents->archives);
     ce_log(context, CE_STATUS, "%s CUDA %s from %s: %s%zu components, %s to %s",
            result->existed ? "Changing" : "Installing", ce_version_show(contents->release).text,
-           contents->source->name,
-           ce_archives_from(context->arena, &lacking, &ce_source_installer).count ? "up to " : "",
+           contents->source, ce_archives_need_installer(&lacking) ? "up to " : "",
            ce_archives_components(context->arena, &contents->archives).count,
            ce_archives_show_size(context->arena, &lacking),
-           contents->given.file ? "read" : "download");
+           contents->installer.file ? "read" : "download");
     if (!ce_store_fill(context, attempt->session, contents, CE_CHECK_METADATA, &result->downloaded,
                        err))
         return false;
     /* Only now is it known what an installer has. */
-    if (ce_archives_from(context->arena, &lacking, &ce_source_installer).count &&
-        !plan(attempt, err))
+    if (ce_archives_need_installer(&lacking) && !plan(attempt, err))
         return false;
     if (ce_assemble(context, attempt->session, &result->toolkit, err))
         return ce_store_save_to_cache(context, attempt->session, contents, err);
@@ -215,7 +212,7 @@ static struct ce_install_request settle(const struct ce_context *context,
     settled.sources = (struct ce_sources){0};
     for (int own = 1; own >= 0; own--)
         CE_EACH (source, &request->sources)
-            if ((*source == installed.contents.source) == own)
+            if (ce_equal((*source)->name, installed.contents.source) == own)
                 CE_PUSH(context->arena, &settled.sources, *source);
     return settled;
 }

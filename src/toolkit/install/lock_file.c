@@ -3,6 +3,7 @@
 #include "cudaenv/base/files.h"
 #include "cudaenv/base/user_file.h"
 #include "cudaenv/core/text.h"
+#include "cudaenv/toolkit/source.h"
 
 #include <inttypes.h>
 
@@ -19,12 +20,11 @@ bool ce_lock_file_write(const char *path, const struct ce_lock_file *lock, struc
         FORMAT, ce_version_show(lock->items->contents.release).text);
     CE_EACH (toolkit, lock) {
         const struct ce_release_contents *contents = &toolkit->contents;
-        ce_buf_format(&text, "\nplatform %s %s %zu%s\n", contents->platform->name,
-                      contents->source->name, contents->archives.count,
-                      toolkit->without_static ? " " SHARED : "");
+        ce_buf_format(&text, "\nplatform %s %s %zu%s\n", contents->platform->name, contents->source,
+                      contents->archives.count, toolkit->without_static ? " " SHARED : "");
         CE_EACH (archive, &contents->archives)
             ce_buf_format(&text, "archive %s %s %s %s %" PRIu64 " %s %s%s\n", archive->component,
-                          archive->version, archive->source->name,
+                          archive->version, archive->source,
                           archive->variant ? archive->variant : "-", archive->size,
                           ce_digest_hex(&archive->sha256).text, archive->file,
                           archive->without_static ? " " SHARED : "");
@@ -49,10 +49,9 @@ static bool has_words(const struct ce_strings *words, size_t count, bool *withou
     return words->count == count + *without_static;
 }
 
-static const struct ce_source *downloading_source(const char *name)
+static const char *known_source(const char *name)
 {
-    const struct ce_source *source = ce_source_named(name);
-    return source && source->locate ? source : NULL;
+    return ce_source_named(name) ? name : NULL;
 }
 
 static bool parse_platform(struct parser *parser, const struct ce_strings *words)
@@ -62,7 +61,7 @@ static bool parse_platform(struct parser *parser, const struct ce_strings *words
     if (!parser->release.count || parser->missing ||
         !has_words(words, 4, &toolkit.without_static) ||
         !ce_platform_find(words->items[1], &toolkit.contents.platform, &ignored) ||
-        !(toolkit.contents.source = downloading_source(words->items[2])) ||
+        !(toolkit.contents.source = known_source(words->items[2])) ||
         !ce_parse_u64(words->items[3], &parser->missing) || !parser->missing)
         return false;
     CE_PUSH(parser->arena, parser->lock, toolkit);
@@ -75,8 +74,7 @@ static bool parse_archive(struct parser *parser, const struct ce_strings *words)
     struct ce_archive archive = {0};
     if (!parser->missing || !has_words(words, 8, &archive.without_static) ||
         !ce_is_plain_word(archive.component = word[1]) ||
-        !ce_is_plain_word(archive.version = word[2]) ||
-        !(archive.source = downloading_source(word[3])) ||
+        !ce_is_plain_word(archive.version = word[2]) || !(archive.source = known_source(word[3])) ||
         (!ce_equal(word[4], "-") && !ce_is_plain_word(archive.variant = word[4])) ||
         !ce_parse_u64(word[5], &archive.size) || archive.size > CE_ARCHIVE_SIZE_LIMIT ||
         !ce_digest_parse(word[6], &archive.sha256) ||

@@ -51,7 +51,7 @@ static bool download_one(void *user, size_t index, unsigned worker, struct ce_er
 static bool unpack_and_verify(struct pipeline *pipeline, struct ce_feed *feed,
                               struct ce_unpacker *unpacker, struct ce_error *err)
 {
-    bool unpacked = pipeline->offer->source->unpack(unpacker, err);
+    bool unpacked = ce_source_named(pipeline->offer->source)->unpack(unpacker, err);
     if (!unpacked && err->kind != CE_INTEGRITY)
         return false;
     struct ce_error verdict;

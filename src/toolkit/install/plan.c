@@ -128,7 +128,7 @@ static void choose_profile(struct selection *selection, enum ce_profile profile)
     }
     if (lacking.count)
         ce_log(selection->context, CE_NOTICE, "the %s source has no %s for CUDA %s",
-               selection->offer->source->name, ce_join(selection->arena, &lacking, ", "),
+               selection->offer->source, ce_join(selection->arena, &lacking, ", "),
                ce_version_show(selection->offer->release).text);
 }
 
@@ -163,7 +163,7 @@ bool ce_plan(const struct ce_context *context, const struct ce_install_request *
 {
     struct ce_release_contents whole = *offer;
     *planned = (struct ce_toolkit){
-        .contents = {offer->source, offer->platform, offer->release, {0}, offer->given},
+        .contents = {offer->source, offer->platform, offer->release, {0}, offer->installer},
         .root = ce_toolkit_folder(context, offer->platform, offer->release),
         .host_compiler = installed ? installed->host_compiler : NULL,
     };

@@ -1,86 +1,114 @@
 #include "cudaenv/toolkit/source.h"
 
+#include "conda/conda.h"
 #include "cudaenv/core/text.h"
 #include "cudaenv/os/os.h"
+#include "installer/installer.h"
+#include "nvidia/nvidia.h"
+
+/* The order is the default of CUDAENV_SOURCES. */
+static const struct ce_source *const table[] = {
+    &ce_source_installer,
+    &ce_source_nvidia,
+    &ce_source_conda,
+};
+
+const struct ce_source *ce_source_at(size_t index)
+{
+    return index < CE_COUNT(table) ? table[index] : NULL;
+}
 
 const struct ce_source *ce_source_named(const char *name)
 {
-    static const struct ce_source *const sources[] = {
-        &ce_source_nvidia, &ce_source_conda, &ce_source_installer, &ce_source_adopted, NULL};
-    const struct ce_source *const *source = sources;
-    while (*source && !ce_equal((*source)->name, name))
-        source++;
-    return *source;
+    for (size_t i = 0; i < CE_COUNT(table); i++)
+        if (ce_equal(table[i]->name, name))
+            return table[i];
+    return NULL;
+}
+
+const struct ce_source *ce_source_of_installers(void)
+{
+    return &ce_source_installer;
+}
+
+bool ce_source_carries(const struct ce_source *source, const char *companion)
+{
+    struct ce_arena arena = {0};
+    struct ce_strings names = ce_words(&arena, source->companions ? source->companions : "", " ");
+    bool carries = ce_strings_has(&names, companion);
+    ce_arena_free(&arena);
+    return carries;
+}
+
+struct ce_sources ce_sources_all(struct ce_arena *arena)
+{
+    struct ce_sources sources = {0};
+    for (size_t i = 0; i < CE_COUNT(table); i++)
+        if (table[i]->releases)
+            CE_PUSH(arena, &sources, table[i]);
+    return sources;
+}
+
+/* Returns "a, b and c". */
+static const char *show_names(struct ce_arena *arena, const struct ce_sources *sources)
+{
+    struct ce_strings names = {0};
+    for (size_t i = 0; i + 1 < sources->count; i++)
+        CE_PUSH(arena, &names, sources->items[i]->name);
+    return ce_format(arena, "%s and %s", ce_join(arena, &names, ", "),
+                     sources->items[sources->count - 1]->name);
 }
 
 bool ce_sources_choose(struct ce_arena *arena, const char *names, struct ce_sources *sources,
                        struct ce_error *err)
 {
     const char *setting = names ? "--source" : "CUDAENV_SOURCES";
+    struct ce_sources all = ce_sources_all(arena);
     if (!names)
         names = ce_os_variable(setting);
-    struct ce_strings words =
-        ce_words(arena, ce_lower(arena, names ? names : "nvidia,conda"), ", \t\r\n");
+    if (!names) {
+        *sources = all;
+        return true;
+    }
+    struct ce_strings words = ce_words(arena, ce_lower(arena, names), ", \t\r\n");
     *sources = (struct ce_sources){0};
     CE_EACH (word, &words)
-        if (ce_source_named(*word) && ce_source_named(*word)->releases)
-            CE_PUSH(arena, sources, ce_source_named(*word));
+        CE_EACH (source, &all)
+            if (ce_equal((*source)->name, *word))
+                CE_PUSH(arena, sources, *source);
     if (words.count && sources->count == words.count)
         return true;
     ce_error_set(err, CE_USAGE, "%s names an unknown source: '%s'", setting, names);
-    return ce_hint(err, "the sources are nvidia and conda");
+    return ce_hint(err, "the sources are %s", show_names(arena, &all));
 }
 
-struct ce_strings ce_archives_components(struct ce_arena *arena, const struct ce_archives *archives)
+struct ce_versions ce_sources_releases(struct ce_arena *arena, const struct ce_sources *sources,
+                                       const struct ce_platform *platform)
 {
-    struct ce_strings names = {0};
-    CE_EACH (archive, archives)
-        ce_strings_add_once(arena, &names, archive->component);
-    return names;
+    struct ce_versions all = {0};
+    CE_EACH (source, sources) {
+        struct ce_versions releases = (*source)->releases(arena, platform);
+        CE_EACH (release, &releases)
+            ce_versions_add(arena, &all, *release);
+    }
+    return all;
 }
 
-uint64_t ce_archives_size(const struct ce_archives *archives)
+struct ce_versions ce_known_releases(struct ce_arena *arena, const struct ce_platform *platform)
 {
-    uint64_t size = 0;
-    CE_EACH (archive, archives)
-        size += archive->size;
-    return size;
+    struct ce_sources all = ce_sources_all(arena);
+    return ce_sources_releases(arena, &all, platform);
 }
 
-const char *ce_archives_show_size(struct ce_arena *arena, const struct ce_archives *archives)
+const struct ce_source *ce_source_with_release(struct ce_arena *arena, struct ce_version wanted,
+                                               const struct ce_platform *platform)
 {
-    uint64_t size = ce_archives_size(archives);
-    if (!ce_archives_from(arena, archives, &ce_source_installer).count)
-        return ce_format_size(arena, size);
-    return ce_format(arena, "an installer of some GB%s%s", size ? " and " : "",
-                     size ? ce_format_size(arena, size) : "");
-}
-
-struct ce_archives ce_archives_from(struct ce_arena *arena, const struct ce_archives *archives,
-                                    const struct ce_source *source)
-{
-    struct ce_archives chosen = {0};
-    CE_EACH (archive, archives)
-        if (archive->source == source)
-            CE_PUSH(arena, &chosen, *archive);
-    return chosen;
-}
-
-/* ".." is allowed: NVIDIA uses it to reach a shared pool, and the digest vouches for the file. */
-bool ce_is_relative_address(struct ce_arena *arena, const char *text)
-{
-    struct ce_strings names = ce_split(arena, text, '/');
-    CE_EACH (name, &names)
-        if (!ce_is_plain_word(*name) &&
-            !(ce_equal(*name, "..") && name != names.items + names.count - 1))
-            return false;
-    return strlen(text) <= 1000;
-}
-
-bool ce_is_plain_word(const char *text)
-{
-    static const char allowed[] =
-        "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_.+-";
-    size_t size = strlen(text);
-    return size && size <= 100 && !strchr(".-", text[0]) && strspn(text, allowed) == size;
+    struct ce_sources all = ce_sources_all(arena);
+    CE_EACH (source, &all) {
+        struct ce_versions releases = (*source)->releases(arena, platform);
+        struct ce_version match;
+        if (ce_versions_newest(&releases, wanted, &match))
+            return *source;
+    }
+    return NULL;
 }

@@ -24,24 +24,23 @@ static const char *decoded(struct ce_arena *arena, const char *text)
 bool ce_toolkit_write_record(struct ce_arena *arena, const struct ce_toolkit *toolkit,
                              const char *staged, struct ce_error *err)
 {
-    bool adopted = toolkit->contents.source == &ce_source_adopted;
+    bool adopted = ce_is_adopted(&toolkit->contents);
     json_t *archives = json_array();
     CE_EACH (archive, &toolkit->contents.archives)
-        json_array_append_new(
-            archives,
-            json_pack("{ss ss ss ss ss sI ss sb}", "component", archive->component, "version",
-                      archive->version, "source", archive->source->name, "file", archive->file,
-                      "variant", encoded(arena, archive->variant), "size",
-                      (json_int_t)archive->size, "sha256", ce_digest_hex(&archive->sha256).text,
-                      "without_static", archive->without_static));
-    const char *text =
-        ce_json_finish(arena, json_pack("{si ss ss ss ss sb sI so}", "format", FORMAT, "source",
-                                        toolkit->contents.source->name, "root",
-                                        encoded(arena, adopted ? toolkit->root : NULL), "math_root",
-                                        encoded(arena, toolkit->math_root), "host_compiler",
-                                        encoded(arena, toolkit->host_compiler), "without_static",
-                                        toolkit->without_static, "bytes",
-                                        (json_int_t)toolkit->bytes, "archives", archives));
+        json_array_append_new(archives, json_pack("{ss ss ss ss ss sI ss sb}", "component",
+                                                  archive->component, "version", archive->version,
+                                                  "source", archive->source, "file", archive->file,
+                                                  "variant", encoded(arena, archive->variant),
+                                                  "size", (json_int_t)archive->size, "sha256",
+                                                  ce_digest_hex(&archive->sha256).text,
+                                                  "without_static", archive->without_static));
+    const char *text = ce_json_finish(
+        arena,
+        json_pack("{si ss ss ss ss sb sI so}", "format", FORMAT, "source", toolkit->contents.source,
+                  "root", encoded(arena, adopted ? toolkit->root : NULL), "math_root",
+                  encoded(arena, toolkit->math_root), "host_compiler",
+                  encoded(arena, toolkit->host_compiler), "without_static", toolkit->without_static,
+                  "bytes", (json_int_t)toolkit->bytes, "archives", archives));
     return ce_write_new_file(ce_path_join(arena, staged, RECORD), text, strlen(text), err);
 }
 
@@ -55,7 +54,7 @@ static bool parse_archive(struct ce_arena *arena, json_t *value, struct ce_archi
                     "sha256", &sha256, "without_static", &without_static) != 0)
         return false;
     struct ce_archive archive = {
-        .source = ce_source_named(source),
+        .source = ce_copy(arena, source),
         .variant = decoded(arena, variant),
         .component = ce_copy(arena, component),
         .version = ce_copy(arena, version),
@@ -63,7 +62,7 @@ static bool parse_archive(struct ce_arena *arena, json_t *value, struct ce_archi
         .size = (uint64_t)size,
         .without_static = without_static,
     };
-    if (!archive.source || (archive.variant && !ce_is_plain_word(archive.variant)) ||
+    if (!ce_is_plain_word(source) || (archive.variant && !ce_is_plain_word(archive.variant)) ||
         !ce_is_plain_word(component) || !ce_digest_parse(sha256, &archive.sha256))
         return false;
     CE_PUSH(arena, archives, archive);
@@ -81,7 +80,7 @@ static bool parse_record(struct ce_arena *arena, json_t *record, struct ce_toolk
                     &math_root, "host_compiler", &compiler, "without_static", &without_static,
                     "bytes", &bytes, "archives", &archives) != 0)
         return false;
-    toolkit->contents.source = ce_source_named(source);
+    toolkit->contents.source = ce_copy(arena, source);
     toolkit->root = *root ? decoded(arena, root) : toolkit->root;
     toolkit->math_root = decoded(arena, math_root);
     toolkit->host_compiler = decoded(arena, compiler);
@@ -90,7 +89,7 @@ static bool parse_record(struct ce_arena *arena, json_t *record, struct ce_toolk
     json_array_foreach (archives, index, archive)
         if (!parse_archive(arena, archive, &toolkit->contents.archives))
             return false;
-    return toolkit->contents.source && toolkit->contents.archives.count;
+    return ce_is_plain_word(source) && toolkit->contents.archives.count;
 }
 
 static bool read_record(struct ce_arena *arena, struct ce_toolkit *toolkit, struct ce_error *err)

@@ -69,9 +69,8 @@ void ce_store_drop_empty(const struct ce_context *context, struct ce_archives *a
     struct ce_archives all = *archives;
     *archives = (struct ce_archives){0};
     CE_EACH (archive, &all)
-        if (archive->source != &ce_source_installer ||
-            !(is_stored_empty(context, *archive, false) ||
-              is_stored_empty(context, *archive, true)))
+        if (!ce_archive_is_in_installer(archive) || !(is_stored_empty(context, *archive, false) ||
+                                                      is_stored_empty(context, *archive, true)))
             CE_PUSH(context->arena, archives, *archive);
 }
 
@@ -101,8 +100,8 @@ static bool fill_from(const struct ce_context *context, struct ce_home_session *
                       struct ce_release_contents missing, const struct ce_source *source,
                       struct ce_error *err)
 {
-    missing.source = source;
-    missing.archives = ce_archives_from(context->arena, &missing.archives, source);
+    missing.source = source->name;
+    missing.archives = ce_archives_from(context->arena, &missing.archives, source->name);
     return !missing.archives.count ||
            (source->locate(context, &missing.archives, ce_home_stage(context, session), err) &&
             (source->fill ? source->fill : ce_pipeline_run)(context, session, &missing, err));
@@ -122,8 +121,8 @@ bool ce_store_fill(const struct ce_context *context, struct ce_home_session *ses
         CE_PUSH(context->arena, &keys, key);
     }
     *downloaded = ce_archives_size(&missing.archives);
-    return check_space(context, &missing, err) &&
-           fill_from(context, session, missing, &ce_source_installer, err) &&
-           fill_from(context, session, missing, &ce_source_nvidia, err) &&
-           fill_from(context, session, missing, &ce_source_conda, err);
+    bool ok = check_space(context, &missing, err);
+    for (size_t i = 0; ok && ce_source_at(i); i++)
+        ok = fill_from(context, session, missing, ce_source_at(i), err);
+    return ok;
 }

@@ -55,7 +55,7 @@ bool ce_toolkit_match(const struct ce_context *context, const struct ce_platform
 bool ce_toolkit_is_there(struct ce_arena *arena, const struct ce_toolkit *toolkit,
                          struct ce_error *err)
 {
-    if (toolkit->contents.source != &ce_source_adopted ||
+    if (!ce_is_adopted(&toolkit->contents) ||
         ce_os_executable(arena, ce_path_join(arena, toolkit->root, "bin/nvcc")))
         return true;
     ce_error_set(err, CE_NOT_FOUND, "the adopted toolkit in %s has gone", toolkit->root);

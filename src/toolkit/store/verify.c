@@ -25,7 +25,7 @@ bool ce_verify(const struct ce_context *context, const struct ce_toolkit *toolki
 {
     struct inspection inspection = {.root = toolkit->root};
     *verdict = (struct ce_verdict){0};
-    if (toolkit->contents.source == &ce_source_adopted)
+    if (ce_is_adopted(&toolkit->contents))
         return ce_fail(err, CE_UNSUPPORTED, "an adopted toolkit has no digests to check it by") ||
                ce_hint(err, "'cudaenv selftest' shows whether it works");
     if (!ce_toolkit_files(context->arena, toolkit, toolkit->root, &inspection.files, err)) {

@@ -5,7 +5,7 @@
 #include "cudaenv/core/text.h"
 #include "cudaenv/net/address.h"
 #include "cudaenv/os/os.h"
-#include "toolkit/install/companion.h"
+#include "toolkit/source/companion_version.h"
 
 enum {
     RELEASE,
@@ -38,29 +38,29 @@ static struct ce_versions conda_releases(struct ce_arena *arena, const struct ce
     return releases_in(arena, &pins);
 }
 
-static bool add_pin(struct ce_arena *arena, const char **field, struct ce_release_contents *offer,
-                    struct ce_error *err)
+static bool add_pin(struct ce_arena *arena, const char **field,
+                    struct ce_release_contents *contents, struct ce_error *err)
 {
-    struct ce_archive archive = {.source = &ce_source_conda,
+    struct ce_archive archive = {.source = ce_source_conda.name,
                                  .component = field[COMPONENT],
                                  .version = field[VERSION],
                                  .file = field[FILE_NAME]};
     if (!ce_parse_u64(field[SIZE], &archive.size) ||
         !ce_digest_parse(field[SHA256], &archive.sha256))
         return ce_fail(err, CE_FAILED, "the pin of %s is malformed", archive.file);
-    CE_PUSH(arena, &offer->archives, archive);
+    CE_PUSH(arena, &contents->archives, archive);
     return true;
 }
 
 /* A companion's rows have only the major release, and come oldest first. */
-static bool conda_companion(const struct ce_context *context, const char *component,
-                            const char *version, struct ce_release_contents *offer,
-                            struct ce_error *err)
+static bool conda_find_companion(const struct ce_context *context, const char *component,
+                                 const char *version, struct ce_release_contents *contents,
+                                 struct ce_error *err)
 {
     struct ce_arena *arena = context->arena;
-    struct ce_table pins = pins_for(arena, offer->platform), fitting = {0};
+    struct ce_table pins = pins_for(arena, contents->platform), fitting = {0};
     struct ce_strings versions = {0};
-    const char *major = ce_format(arena, "%u", offer->release.part[0]), *chosen = NULL;
+    const char *major = ce_format(arena, "%u", contents->release.part[0]), *chosen = NULL;
     CE_EACH (row, &pins) {
         if (!ce_equal(row->items[RELEASE], major) || !ce_equal(row->items[COMPONENT], component))
             continue;
@@ -70,23 +70,23 @@ static bool conda_companion(const struct ce_context *context, const char *compon
     }
     CE_EACH (row, &fitting)
         if (chosen && ce_equal(row->items[VERSION], chosen) &&
-            !add_pin(arena, row->items, offer, err))
+            !add_pin(arena, row->items, contents, err))
             return false;
-    return chosen || ce_companion_lacking(arena, component, version, offer, &versions, err);
+    return chosen || ce_companion_fail_missing(arena, component, version, contents, &versions, err);
 }
 
-static bool conda_offer(const struct ce_context *context, struct ce_version wanted,
-                        struct ce_release_contents *offer, struct ce_error *err)
+static bool conda_find_release(const struct ce_context *context, struct ce_version wanted,
+                               struct ce_release_contents *contents, struct ce_error *err)
 {
-    struct ce_table pins = pins_for(context->arena, offer->platform);
+    struct ce_table pins = pins_for(context->arena, contents->platform);
     struct ce_versions releases = releases_in(context->arena, &pins);
     if (!pins.count)
-        return ce_fail(err, CE_NOT_FOUND, "no packages for %s", offer->platform->name);
-    if (!ce_versions_newest(&releases, wanted, &offer->release))
+        return ce_fail(err, CE_NOT_FOUND, "no packages for %s", contents->platform->name);
+    if (!ce_versions_newest(&releases, wanted, &contents->release))
         return ce_fail(err, CE_NOT_FOUND, "no such release");
     CE_EACH (row, &pins)
-        if (ce_equal(row->items[RELEASE], ce_version_show(offer->release).text) &&
-            !add_pin(context->arena, row->items, offer, err))
+        if (ce_equal(row->items[RELEASE], ce_version_show(contents->release).text) &&
+            !add_pin(context->arena, row->items, contents, err))
             return false;
     return true;
 }
@@ -106,9 +106,10 @@ static bool conda_locate(const struct ce_context *context, struct ce_archives *a
 
 const struct ce_source ce_source_conda = {
     .name = "conda",
+    .companions = "cudnn cutensor cusparselt nccl",
     .releases = conda_releases,
-    .companion = conda_companion,
-    .offer = conda_offer,
+    .find_companion = conda_find_companion,
+    .find_release = conda_find_release,
     .locate = conda_locate,
     .unpack = ce_conda_unpack,
 };

@@ -4,6 +4,8 @@
 
 #include "cudaenv/toolkit/source.h"
 
+extern const struct ce_source ce_source_conda;
+
 /* Has the machine's micromamba, mamba or conda download the archives below `scratch`. */
 bool ce_conda_client_download(const struct ce_context *context, struct ce_archives *archives,
                               const char *scratch, struct ce_error *err);

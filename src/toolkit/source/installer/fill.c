@@ -96,17 +96,17 @@ static bool download_checked(const struct ce_context *context, const struct ce_a
 }
 
 static bool store_components(const struct ce_context *context, struct ce_home_session *session,
-                             const struct ce_release_contents *offer, const char *path,
+                             const struct ce_release_contents *contents, const char *path,
                              struct ce_error *err)
 {
     struct ce_arena *arena = context->arena;
-    size_t count = offer->archives.count;
+    size_t count = contents->archives.count;
     struct ce_unpacker *unpackers = CE_NEW(arena, struct ce_unpacker, count);
     bool ok = true;
     for (size_t i = 0; i < count; i++) {
         unpackers[i] = (struct ce_unpacker){
-            .archive = &offer->archives.items[i],
-            .platform = offer->platform,
+            .archive = &contents->archives.items[i],
+            .platform = contents->platform,
             .folder = ce_path_join(arena, ce_home_stage(context, session), CE_STORE_FILES)};
         ok = ok && ce_make_folders(unpackers[i].folder, err);
     }
@@ -127,10 +127,10 @@ static bool store_components(const struct ce_context *context, struct ce_home_se
 }
 
 bool ce_installer_fill(const struct ce_context *context, struct ce_home_session *session,
-                       const struct ce_release_contents *offer, struct ce_error *err)
+                       const struct ce_release_contents *contents, struct ce_error *err)
 {
-    const struct ce_archive *installer = offer->archives.items;
-    CE_EACH (archive, &offer->archives)
+    const struct ce_archive *installer = contents->archives.items;
+    CE_EACH (archive, &contents->archives)
         if (!ce_digest_equal(&archive->sha256, &installer->sha256))
             return ce_fail(err, CE_FAILED, "its components are from two installers");
     if (!installer->address) {
@@ -138,13 +138,13 @@ bool ce_installer_fill(const struct ce_context *context, struct ce_home_session 
         return ce_hint(err, "uninstall it, and run 'cudaenv install --from' with that file again");
     }
     if (!ce_address_is_remote(installer->address))
-        return (installer->address == offer->given.file ||
+        return (installer->address == contents->installer.file ||
                 check_digest(installer, installer->address, err)) &&
-               store_components(context, session, offer, installer->address, err);
+               store_components(context, session, contents, installer->address, err);
     const char *part = ce_format(context->arena, "%s/downloads/%s.part", context->home,
                                  ce_digest_hex(&installer->sha256).text);
     if (!download_checked(context, installer, part, err) ||
-        !store_components(context, session, offer, part, err))
+        !store_components(context, session, contents, part, err))
         return false;
     ce_remove_tree_quietly(part);
     return true;

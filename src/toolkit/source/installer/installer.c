@@ -5,6 +5,7 @@
 #include "cudaenv/base/files.h"
 #include "cudaenv/base/path.h"
 #include "cudaenv/core/text.h"
+#include "cudaenv/net/address.h"
 #include "cudaenv/toolkit/catalog.h"
 #include "cudaenv/toolkit/component.h"
 #include "toolkit/source/nvidia/redist.h"
@@ -41,31 +42,31 @@ struct ce_versions ce_installer_releases(struct ce_arena *arena, const struct ce
 }
 
 static struct ce_strings components_of(struct ce_arena *arena,
-                                       const struct ce_release_contents *offer)
+                                       const struct ce_release_contents *contents)
 {
     struct ce_components known = ce_components_load(arena);
     struct ce_strings names = ce_words(arena, IN_EVERY_OLD_ONE, " ");
-    CE_PUSH(arena, &names, offer->platform->windows ? "visual_studio_integration" : "gdb");
-    if (offer->release.part[1] >= 2)
+    CE_PUSH(arena, &names, contents->platform->windows ? "visual_studio_integration" : "gdb");
+    if (contents->release.part[1] >= 2)
         CE_PUSH(arena, &names, "cuxxfilt");
-    if (offer->release.part[1] >= 3)
+    if (contents->release.part[1] >= 3)
         CE_PUSH(arena, &names, "cccl");
     CE_EACH (component, &known)
-        if (!is_old(arena, offer->release) && component->profile != CE_PROFILE_NEVER &&
+        if (!is_old(arena, contents->release) && component->profile != CE_PROFILE_NEVER &&
             !component->companion)
             ce_strings_add_once(arena, &names, component->name);
     return names;
 }
 
 static void add_archives(struct ce_arena *arena, struct ce_archive installer,
-                         struct ce_release_contents *offer)
+                         struct ce_release_contents *contents)
 {
-    struct ce_strings names = components_of(arena, offer);
-    installer.source = &ce_source_installer;
-    installer.version = ce_copy(arena, ce_version_show(offer->release).text);
+    struct ce_strings names = components_of(arena, contents);
+    installer.source = ce_source_installer.name;
+    installer.version = ce_copy(arena, ce_version_show(contents->release).text);
     CE_EACH (name, &names) {
         installer.component = installer.variant = *name;
-        CE_PUSH(arena, &offer->archives, installer);
+        CE_PUSH(arena, &contents->archives, installer);
     }
 }
 
@@ -76,97 +77,105 @@ static const char *file_in(struct ce_arena *arena, const struct ce_strings *row)
                      row->items[FILE_NAME]);
 }
 
-bool ce_installer_offer(const struct ce_context *context, struct ce_release_contents *offer,
-                        struct ce_error *err)
+bool ce_installer_add_archives(const struct ce_context *context,
+                               struct ce_release_contents *contents, struct ce_error *err)
 {
     struct ce_table table = ce_embedded_table(context->arena, "installers.tsv");
     CE_EACH (row, &table) {
         struct ce_archive installer = {0};
-        if (!ce_equal(row->items[PLATFORM], offer->platform->name) ||
-            !ce_equal(row->items[RELEASE], ce_version_show(offer->release).text) ||
+        if (!ce_equal(row->items[PLATFORM], contents->platform->name) ||
+            !ce_equal(row->items[RELEASE], ce_version_show(contents->release).text) ||
             !ce_digest_parse(row->items[SHA256], &installer.sha256))
             continue;
         installer.file = file_in(context->arena, row);
-        installer.sha256 = offer->given.sha256 ? *offer->given.sha256 : installer.sha256;
-        add_archives(context->arena, installer, offer);
+        installer.sha256 =
+            contents->installer.sha256 ? *contents->installer.sha256 : installer.sha256;
+        add_archives(context->arena, installer, contents);
         return true;
     }
     return ce_fail(err, CE_NOT_FOUND, "no such release");
 }
 
 /* The file's name is the only word on an unknown installer's release. */
-static bool vouch_for(struct ce_arena *arena, struct ce_version wanted,
-                      const struct ce_archive *installer, struct ce_release_contents *offer,
-                      struct ce_error *err)
+static bool describe_unknown(struct ce_arena *arena, struct ce_version wanted,
+                             const struct ce_archive *installer,
+                             struct ce_release_contents *contents, struct ce_error *err)
 {
     struct ce_strings words = ce_words(arena, ce_path_name(installer->address), "_");
     struct ce_payload payload;
-    if (!offer->given.sha256) {
+    if (!contents->installer.sha256) {
         ce_error_set(err, CE_INTEGRITY, "%s is no installer that cudaenv knows: its SHA-256 is %s",
                      installer->address, ce_digest_hex(&installer->sha256).text);
         return ce_hint(err, "if it is whole and from NVIDIA, give its digest with --sha256");
     }
     if (wanted.count == 3)
-        offer->release = wanted;
-    else if (words.count < 2 || !ce_release_parse(words.items[1], &offer->release))
+        contents->release = wanted;
+    else if (words.count < 2 || !ce_release_parse(words.items[1], &contents->release))
         return ce_fail(
             err, CE_USAGE,
             "the installer's name does not tell its release; give it whole, as in 12.2.2");
     if (strstr(ce_path_name(installer->address), "_linux_sbsa."))
-        return ce_platform_find("linux-sbsa", &offer->platform, err);
+        return ce_platform_find("linux-sbsa", &contents->platform, err);
     return ce_payload_of(installer->address, &payload, err) &&
-           (!payload.windows || ce_platform_find("windows-x86_64", &offer->platform, err)) &&
-           (payload.windows || !offer->platform->windows ||
-            ce_platform_find("linux-x86_64", &offer->platform, err));
+           (!payload.windows || ce_platform_find("windows-x86_64", &contents->platform, err)) &&
+           (payload.windows || !contents->platform->windows ||
+            ce_platform_find("linux-x86_64", &contents->platform, err));
 }
 
-static bool offer_file(const struct ce_context *context, struct ce_version wanted,
-                       struct ce_release_contents *offer, struct ce_error *err)
+static bool identify_file(const struct ce_context *context, struct ce_version wanted,
+                          struct ce_release_contents *contents, struct ce_error *err)
 {
     struct ce_arena *arena = context->arena;
     struct ce_table table = ce_embedded_table(arena, "installers.tsv");
-    const struct ce_platform *platform = offer->platform;
+    const struct ce_platform *platform = contents->platform;
     const struct ce_strings *known = NULL;
-    struct ce_archive installer = {.file = "installer", .address = offer->given.file};
+    struct ce_archive installer = {.file = "installer", .address = contents->installer.file};
     ce_log(context, CE_STATUS, "Checking %s", installer.address);
     if (!ce_sha256_of_file(installer.address, &installer.sha256, err))
         return err->kind != CE_INTERRUPTED &&
                ce_fail(err, CE_FAILED, "%s", ce_copy(arena, err->message));
-    if (offer->given.sha256 && !ce_digest_equal(offer->given.sha256, &installer.sha256))
+    if (contents->installer.sha256 &&
+        !ce_digest_equal(contents->installer.sha256, &installer.sha256))
         return ce_fail(err, CE_INTEGRITY, "%s has the SHA-256 %s, not the one given",
                        installer.address, ce_digest_hex(&installer.sha256).text);
     CE_EACH (row, &table)
         known = ce_equal(row->items[SHA256], ce_digest_hex(&installer.sha256).text) ? row : known;
-    if (!(known ? ce_release_parse(known->items[RELEASE], &offer->release) &&
-                      ce_platform_find(known->items[PLATFORM], &offer->platform, err)
-                : vouch_for(arena, wanted, &installer, offer, err)))
+    if (!(known ? ce_release_parse(known->items[RELEASE], &contents->release) &&
+                      ce_platform_find(known->items[PLATFORM], &contents->platform, err)
+                : describe_unknown(arena, wanted, &installer, contents, err)))
         return false;
-    if (!ce_version_matches(wanted, offer->release))
+    if (!ce_version_matches(wanted, contents->release))
         return ce_fail(err, CE_FAILED, "%s holds CUDA %s", installer.address,
-                       ce_version_show(offer->release).text);
-    if (offer->platform != platform)
-        return ce_fail(err, CE_FAILED, "%s is for %s", installer.address, offer->platform->name) ||
-               ce_hint(err, "add '--platform %s'", offer->platform->name);
+                       ce_version_show(contents->release).text);
+    if (contents->platform != platform)
+        return ce_fail(err, CE_FAILED, "%s is for %s", installer.address,
+                       contents->platform->name) ||
+               ce_hint(err, "add '--platform %s'", contents->platform->name);
     installer.file = known ? file_in(arena, known) : installer.file;
-    offer->source = known && is_old(arena, offer->release) ? &ce_source_nvidia : offer->source;
-    add_archives(arena, installer, offer);
+    contents->source = known && is_old(arena, contents->release) ? CE_NVIDIA : contents->source;
+    add_archives(arena, installer, contents);
     return true;
 }
 
 static bool installer_locate(const struct ce_context *context, struct ce_archives *archives,
                              const char *scratch, struct ce_error *err)
 {
-    CE_EACH (archive, archives)
-        if (!archive->address && strchr(archive->file, '/') &&
-            !ce_source_nvidia.locate(context, &(struct ce_archives){.items = archive, .count = 1},
-                                     scratch, err))
+    (void)scratch;
+    CE_EACH (archive, archives) {
+        const char *folder;
+        /* An installer that the catalog lacks has no folder in its file, and no address. */
+        if (archive->address || !strchr(archive->file, '/'))
+            continue;
+        if (!ce_redist_folder(context->arena, "cuda", &folder, err))
             return false;
+        archive->address = ce_address_join(context->arena, folder, archive->file);
+    }
     return true;
 }
 
 const struct ce_source ce_source_installer = {
     .name = "installer",
-    .offer = offer_file,
+    .find_release = identify_file,
     .locate = installer_locate,
     .fill = ce_installer_fill,
 };

@@ -6,15 +6,18 @@
 #include "cudaenv/toolkit/source.h"
 #include "toolkit/source/unpack.h"
 
+extern const struct ce_source ce_source_installer;
+
 /* The releases that are to be had only as installers. */
 struct ce_versions ce_installer_releases(struct ce_arena *arena,
                                          const struct ce_platform *platform);
-/* Appends an archive for each component that the offer's release has in its installer. */
-bool ce_installer_offer(const struct ce_context *context, struct ce_release_contents *offer,
-                        struct ce_error *err);
-/* Downloads the installer unless an archive has its address, and stores the offer's components. */
+/* Appends an archive for each component that the contents's release has in its installer. */
+bool ce_installer_add_archives(const struct ce_context *context,
+                               struct ce_release_contents *contents, struct ce_error *err);
+/* Downloads the installer unless an archive has its address, and stores the contents's components.
+ */
 bool ce_installer_fill(const struct ce_context *context, struct ce_home_session *session,
-                       const struct ce_release_contents *offer, struct ce_error *err);
+                       const struct ce_release_contents *contents, struct ce_error *err);
 
 /* Where the archive inside an installer starts. */
 struct ce_payload {

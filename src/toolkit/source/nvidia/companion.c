@@ -3,7 +3,7 @@
 
 #include "cudaenv/base/embedded.h"
 #include "cudaenv/core/text.h"
-#include "toolkit/install/companion.h"
+#include "toolkit/source/companion_version.h"
 
 enum {
     COMPONENT,
@@ -56,16 +56,16 @@ static const char *choose_published(const struct ce_context *context, const char
     return label || ce_split(context->arena, version, '.').count < 3 ? label : version;
 }
 
-bool ce_nvidia_companion(const struct ce_context *context, const char *component,
-                         const char *version, struct ce_release_contents *offer,
-                         struct ce_error *err)
+bool ce_redist_find_companion(const struct ce_context *context, const char *component,
+                              const char *version, struct ce_release_contents *contents,
+                              struct ce_error *err)
 {
     struct ce_arena *arena = context->arena;
-    unsigned major = offer->release.part[0];
+    unsigned major = contents->release.part[0];
     struct choice choice = choose_from_catalog(arena, component, version, major);
     struct ce_release_contents all = {
-        .source = offer->source, .platform = offer->platform, .release = offer->release};
-    size_t before = offer->archives.count;
+        .source = CE_NVIDIA, .platform = contents->platform, .release = contents->release};
+    size_t before = contents->archives.count;
     if (!choice.listed && choice.fitting.count)
         choice.label = choose_published(context, component, version);
     if (choice.label && !ce_redist_load_product(context, component, choice.label,
@@ -75,12 +75,12 @@ bool ce_nvidia_companion(const struct ce_context *context, const char *component
         archive->file = ce_format(arena, "../../%s/redist/%s", component, archive->file);
         /* Before 2.3, one archive has a folder of libraries for each CUDA. */
         if (ce_equal(component, "cutensor") && !strstr(archive->file, "_cuda"))
-            archive->variant = major == 11 && !offer->release.part[1]
+            archive->variant = major == 11 && !contents->release.part[1]
                                    ? "cuda11.0"
                                    : ce_format(arena, "cuda%u", major);
         if (ce_equal(archive->component, component))
-            CE_PUSH(arena, &offer->archives, *archive);
+            CE_PUSH(arena, &contents->archives, *archive);
     }
-    return offer->archives.count > before ||
-           ce_companion_lacking(arena, component, version, offer, &choice.fitting, err);
+    return contents->archives.count > before ||
+           ce_companion_fail_missing(arena, component, version, contents, &choice.fitting, err);
 }

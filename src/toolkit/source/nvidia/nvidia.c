@@ -1,11 +1,12 @@
 /* NVIDIA's redistributable archives: one for each component, with one folder at the top. */
-#include "redist.h"
+#include "nvidia.h"
 
 #include "cudaenv/base/path.h"
 #include "cudaenv/core/text.h"
 #include "cudaenv/net/address.h"
 #include "cudaenv/toolkit/catalog.h"
 #include "cudaenv/toolkit/layout.h"
+#include "redist.h"
 #include "toolkit/source/installer/installer.h"
 #include "toolkit/source/unpack.h"
 
@@ -27,24 +28,24 @@ static void nvidia_add_published(const struct ce_context *context, struct ce_ver
         ce_versions_add(context->arena, releases, *release);
 }
 
-static bool nvidia_offer(const struct ce_context *context, struct ce_version wanted,
-                         struct ce_release_contents *offer, struct ce_error *err)
+static bool nvidia_find_release(const struct ce_context *context, struct ce_version wanted,
+                                struct ce_release_contents *contents, struct ce_error *err)
 {
     struct ce_versions newer = ce_catalog_releases(context->arena),
-                       older = ce_installer_releases(context->arena, offer->platform);
-    if (!ce_versions_newest(&newer, wanted, &offer->release) &&
-        ce_versions_newest(&older, wanted, &offer->release))
-        return ce_installer_offer(context, offer, err);
-    if (offer->given.sha256)
+                       older = ce_installer_releases(context->arena, contents->platform);
+    if (!ce_versions_newest(&newer, wanted, &contents->release) &&
+        ce_versions_newest(&older, wanted, &contents->release))
+        return ce_installer_add_archives(context, contents, err);
+    if (contents->installer.sha256)
         return ce_fail(err, CE_USAGE,
                        "--sha256 is for an installer: --from, or a release before 11.4.2");
-    if (!ce_redist_resolve(context, wanted, &offer->release, err) ||
-        !ce_redist_load(context, offer, err))
+    if (!ce_redist_resolve(context, wanted, &contents->release, err) ||
+        !ce_redist_load(context, contents, err))
         return false;
-    struct ce_strings components = ce_archives_components(context->arena, &offer->archives);
+    struct ce_strings components = ce_archives_components(context->arena, &contents->archives);
     return ce_strings_has(&components, "nvcc") ||
            ce_fail(err, CE_NOT_FOUND, "%s has no compiler for %s",
-                   ce_version_show(offer->release).text, offer->platform->name);
+                   ce_version_show(contents->release).text, contents->platform->name);
 }
 
 static bool nvidia_locate(const struct ce_context *context, struct ce_archives *archives,
@@ -83,11 +84,12 @@ static bool nvidia_unpack(struct ce_unpacker *unpacker, struct ce_error *err)
 }
 
 const struct ce_source ce_source_nvidia = {
-    .name = "nvidia",
+    .name = CE_NVIDIA,
+    .companions = "cudnn cutensor cusparselt",
     .releases = nvidia_releases,
     .add_published = nvidia_add_published,
-    .companion = ce_nvidia_companion,
-    .offer = nvidia_offer,
+    .find_companion = ce_redist_find_companion,
+    .find_release = nvidia_find_release,
     .locate = nvidia_locate,
     .unpack = nvidia_unpack,
 };

@@ -183,25 +183,25 @@ static bool shelve(const struct ce_context *context, const struct manifest *mani
                ce_path_parent(context->arena, manifest->kept), ce_path_name(manifest->kept), err);
 }
 
-bool ce_redist_load(const struct ce_context *context, struct ce_release_contents *offer,
+bool ce_redist_load(const struct ce_context *context, struct ce_release_contents *contents,
                     struct ce_error *err)
 {
     struct ce_digest pin;
-    bool known = ce_catalog_manifest_digest(context->arena, offer->release, &pin);
-    return ce_redist_load_product(context, "cuda", ce_version_show(offer->release).text,
-                                  known ? &pin : NULL, offer, err);
+    bool known = ce_catalog_manifest_digest(context->arena, contents->release, &pin);
+    return ce_redist_load_product(context, "cuda", ce_version_show(contents->release).text,
+                                  known ? &pin : NULL, contents, err);
 }
 
 bool ce_redist_load_product(const struct ce_context *context, const char *product,
                             const char *label, const struct ce_digest *pin,
-                            struct ce_release_contents *offer, struct ce_error *err)
+                            struct ce_release_contents *contents, struct ce_error *err)
 {
     struct manifest manifest = {0};
     bool fresh = false;
     bool ok = describe(context, product, label, pin, &manifest, err) &&
               fetch_shelved(context, &manifest, err) && obtain(context, &manifest, &fresh, err) &&
               ce_redist_parse(context->arena, &manifest.bytes, manifest.shown,
-                              ce_equal(product, "cuda"), offer, err);
+                              ce_equal(product, "cuda"), contents, err);
     /* Planning must work on a read-only home, so a copy that cannot be kept is no failure. */
     struct ce_error unkept;
     if (ok && fresh &&

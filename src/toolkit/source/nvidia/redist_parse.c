@@ -40,22 +40,22 @@ static const char *parse_archive(struct ce_arena *arena, const json_t *component
 
 /* A component may come in a variant for each major version of CUDA. */
 static const json_t *file_for(struct ce_arena *arena, const json_t *component,
-                              const struct ce_release_contents *offer)
+                              const struct ce_release_contents *contents)
 {
-    const json_t *file = json_object_get(component, offer->platform->name);
+    const json_t *file = json_object_get(component, contents->platform->name);
     if (json_is_object(file) && !json_object_get(file, "relative_path") &&
         ce_after(json_object_size(file) ? json_object_iter_key(json_object_iter((json_t *)file))
                                         : "",
                  "cuda"))
-        return json_object_get(file, ce_format(arena, "cuda%u", offer->release.part[0]));
+        return json_object_get(file, ce_format(arena, "cuda%u", contents->release.part[0]));
     return file;
 }
 
 static bool parse_components(struct ce_arena *arena, json_t *root, bool of_cuda,
-                             struct ce_release_contents *offer, struct ce_error *err)
+                             struct ce_release_contents *contents, struct ce_error *err)
 {
     const char *label = json_string_value(json_object_get(root, "release_label"));
-    if (of_cuda && label && !ce_equal(label, ce_version_show(offer->release).text))
+    if (of_cuda && label && !ce_equal(label, ce_version_show(contents->release).text))
         return ce_fail(err, CE_INTEGRITY, "it describes another release");
     if (json_object_size(root) > COMPONENT_LIMIT)
         return ce_fail(err, CE_INTEGRITY, "it has more than %d components", COMPONENT_LIMIT);
@@ -64,27 +64,27 @@ static bool parse_components(struct ce_arena *arena, json_t *root, bool of_cuda,
     const char *key;
     json_t *value;
     json_object_foreach (root, key, value) {
-        const json_t *file = file_for(arena, value, offer);
+        const json_t *file = file_for(arena, value, contents);
         struct ce_component component = ce_component_named(arena, &known, key);
         if (!file || component.profile == CE_PROFILE_NEVER)
             continue;
-        struct ce_archive archive = {.source = &ce_source_nvidia, .component = component.name};
+        struct ce_archive archive = {.source = CE_NVIDIA, .component = component.name};
         const char *bad = parse_archive(arena, value, file, &archive);
         if (bad)
             return ce_fail(err, CE_INTEGRITY, "%.100s has no valid %s",
                            ce_percent_encode(arena, key, ""), bad);
-        CE_PUSH(arena, &offer->archives, archive);
+        CE_PUSH(arena, &contents->archives, archive);
     }
     return !of_cuda || json_object_get(root, "cuda_nvcc") ||
            ce_fail(err, CE_INTEGRITY, "it has no cuda_nvcc");
 }
 
 bool ce_redist_parse(struct ce_arena *arena, const struct ce_buf *manifest, const char *name,
-                     bool of_cuda, struct ce_release_contents *offer, struct ce_error *err)
+                     bool of_cuda, struct ce_release_contents *contents, struct ce_error *err)
 {
     json_t *root;
     bool ok = ce_json_parse(ce_buf_text(manifest), manifest->size, name, &root, err) &&
-              (parse_components(arena, root, of_cuda, offer, err) ||
+              (parse_components(arena, root, of_cuda, contents, err) ||
                ce_wrap(err, "%s is malformed", name));
     json_decref(root);
     return ok || ce_hint(err, "check that CUDAENV_MIRROR is a copy of NVIDIA's 'compute' folder");

@@ -1,0 +1,69 @@
+/* Archives: the files that a toolkit is made from, as manifests, records and lock files list them.
+ */
+#ifndef CUDAENV_TOOLKIT_ARCHIVE_H
+#define CUDAENV_TOOLKIT_ARCHIVE_H
+
+#include "cudaenv/base/sha256.h"
+#include "cudaenv/toolkit/platform.h"
+#include "cudaenv/toolkit/version.h"
+
+#define CE_ARCHIVE_SIZE_LIMIT (64 * CE_GIB)
+
+/* Stands in place of a source's name for a toolkit that something else installed. */
+#define CE_ADOPTED "adopted"
+
+/* A component consists of one archive or several. Each component of an installer counts as an
+ * archive of its own, with the installer's file and digest and the component as its variant. */
+struct ce_archive {
+    const char *source; /* the name of the source that has it */
+    const char *component;
+    const char *version;
+    const char *file;    /* relative to the source's root, so that it names no host or secret */
+    const char *variant; /* the part of the file that is unpacked, or NULL for all of it */
+    uint64_t size;       /* 0 for an installer, whose size is not published */
+    struct ce_digest sha256;
+    bool without_static; /* its static libraries are not unpacked */
+    const char *address; /* a URL or path that the source's `locate` sets; it is never stored */
+};
+
+struct ce_archives {
+    CE_VECTOR(struct ce_archive);
+};
+
+/* The values of --from and --sha256. Either may be NULL. */
+struct ce_installer_file {
+    const char *file;
+    const struct ce_digest *sha256;
+};
+
+/* Archives of one release for one platform: all that a source has, or those of one toolkit. */
+struct ce_release_contents {
+    const char *source; /* where the compiler is from; a companion may be from another source */
+    const struct ce_platform *platform;
+    struct ce_version release;
+    struct ce_archives archives;
+    struct ce_installer_file installer;
+};
+
+bool ce_is_adopted(const struct ce_release_contents *contents);
+
+/* An installer has no table of contents, so such a component may turn out to have no files. */
+bool ce_archive_is_in_installer(const struct ce_archive *archive);
+bool ce_archives_need_installer(const struct ce_archives *archives);
+
+/* Returns the name of each component once, in the order of the archives. */
+struct ce_strings ce_archives_components(struct ce_arena *arena,
+                                         const struct ce_archives *archives);
+/* Returns the archives that come from the source of this name. */
+struct ce_archives ce_archives_from(struct ce_arena *arena, const struct ce_archives *archives,
+                                    const char *source);
+uint64_t ce_archives_size(const struct ce_archives *archives);
+/* Returns the total as "49.2 MB", or in words when an installer is among the archives. */
+const char *ce_archives_show_size(struct ce_arena *arena, const struct ce_archives *archives);
+
+/* Tells whether text from a manifest or a lock file is safe as an archive's `file`. */
+bool ce_is_relative_address(struct ce_arena *arena, const char *text);
+/* Tells whether text is safe as a name, version or variant, all of which end up in paths. */
+bool ce_is_plain_word(const char *text);
+
+#endif
