@@ -81,9 +81,11 @@ static bool take_step(const struct ce_trial *trial, const struct ce_strings *arg
     struct ce_buf output = {0};
     int status = 0;
     int64_t start = ce_os_ticks();
-    bool ran =
-        ce_os_run(&(struct ce_process){arguments, &trial->environment, &output, timeout, false},
-                  &status, err);
+    bool ran = ce_os_run(&(struct ce_process){.arguments = arguments,
+                                              .environment = &trial->environment,
+                                              .output = &output,
+                                              .timeout_seconds = timeout},
+                         &status, err);
     if (!ran)
         ce_buf_format(&output, "\n%s\n", err->message);
     else if (status < 0)

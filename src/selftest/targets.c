@@ -22,7 +22,10 @@ static bool ask_nvcc(struct ce_trial *trial, struct numbers *known, struct ce_er
     int status;
     CE_PUSH(arena, &arguments, trial->nvcc);
     CE_PUSH(arena, &arguments, "--list-gpu-code");
-    bool ok = ce_os_run(&(struct ce_process){&arguments, &trial->environment, &output, 60, false},
+    bool ok = ce_os_run(&(struct ce_process){.arguments = &arguments,
+                                             .environment = &trial->environment,
+                                             .output = &output,
+                                             .timeout_seconds = 60},
                         &status, err);
     struct ce_strings words = ce_words(arena, ce_buf_finish(&output, arena), " \r\n");
     uint64_t sm;

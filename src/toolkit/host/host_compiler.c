@@ -67,8 +67,11 @@ static struct compiler identify(struct search *search, const char *path)
     int status;
     CE_PUSH(search->arena, &arguments, path);
     CE_PUSH(search->arena, &arguments, "-v");
-    ce_os_run(&(struct ce_process){&arguments, &search->environment, &output, 20, false}, &status,
-              &ignored);
+    ce_os_run(&(struct ce_process){.arguments = &arguments,
+                                   .environment = &search->environment,
+                                   .output = &output,
+                                   .timeout_seconds = 20},
+              &status, &ignored);
     const char *text = ce_buf_finish(&output, search->arena);
     const char *clang = strstr(text, "clang version "),
                *found = clang ? clang : strstr(text, "gcc version ");
