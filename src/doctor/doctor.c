@@ -7,6 +7,7 @@
 #include "cudaenv/selftest/gpu.h"
 #include "cudaenv/toolkit/catalog.h"
 #include "cudaenv/toolkit/environment.h"
+#include "cudaenv/toolkit/glibc.h"
 #include "cudaenv/toolkit/gpu_targets.h"
 #include "cudaenv/toolkit/maintenance.h"
 #include "cudaenv/toolkit/managed_gcc.h"
@@ -79,7 +80,7 @@ static struct ce_finding check_libc(const struct visit *visit,
     struct ce_arena *arena = visit->arena;
     const char *glibc = ce_os_glibc_version(),
                *own = ce_managed_gcc_path(visit->context, visit->toolkit);
-    const char *problem = ce_glibc_objection(arena, visit->toolkit);
+    const char *problem = ce_glibc_problem(arena, visit->toolkit);
     if (!glibc)
         return FINDING(CE_HEALTH_SKIPPED, "this system has no glibc", NULL);
     if (problem && !(own && compiler->path && ce_equal(own, compiler->path)))

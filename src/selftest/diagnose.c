@@ -1,4 +1,4 @@
-/* From a symptom to its cause and cure. */
+/* Turns the output of a failed build or run into its cause and a hint. */
 #include "run.h"
 
 #include "cudaenv/core/text.h"
@@ -6,7 +6,7 @@
 
 static const struct {
     const char *symptom;
-    struct ce_obstacle obstacle;
+    struct ce_diagnosis diagnosis;
 } build_failures[] = {
     {"exception specification is incompatible",
      {"this machine's C library is too new for the toolkit's math headers",
@@ -42,7 +42,7 @@ static const struct {
     {"No space left on device", {"the temporary folder is full", "free some space, or set TMPDIR"}},
 };
 
-/* The first line that reports an error, or failing that the first of all. */
+/* Returns the first line that reports an error, or else the first line. */
 static const char *first_error(struct ce_arena *arena, const char *log)
 {
     struct ce_strings lines = ce_words(arena, log, "\r\n");
@@ -52,18 +52,18 @@ static const char *first_error(struct ce_arena *arena, const char *log)
     return lines.count ? lines.items[0] : "no message";
 }
 
-struct ce_obstacle ce_diagnose_build(const struct ce_trial *trial, const char *log)
+struct ce_diagnosis ce_diagnose_build(const struct ce_selftest_run *run, const char *log)
 {
-    struct ce_arena *arena = trial->context->arena;
-    const struct ce_host_compiler *compiler = &trial->report->compiler;
-    struct ce_version_text release = ce_version_show(trial->report->release);
+    struct ce_arena *arena = run->context->arena;
+    const struct ce_host_compiler *compiler = &run->report->compiler;
+    struct ce_version_text release = ce_version_show(run->report->release);
     if (compiler->problem)
-        return (struct ce_obstacle){
+        return (struct ce_diagnosis){
             ce_format(arena, "no usable host compiler: %s", compiler->problem), compiler->hint};
     for (size_t i = 0; i < CE_COUNT(build_failures); i++)
         if (strstr(log, build_failures[i].symptom))
-            return build_failures[i].obstacle;
-    return (struct ce_obstacle){
+            return build_failures[i].diagnosis;
+    return (struct ce_diagnosis){
         ce_format(arena, "nvcc failed: %.400s", first_error(arena, log)),
         ce_format(arena,
                   "'cudaenv selftest %s --verbose' shows nvcc's output, and 'cudaenv verify %s' "
@@ -72,15 +72,14 @@ struct ce_obstacle ce_diagnose_build(const struct ce_trial *trial, const char *l
     };
 }
 
-struct ce_obstacle ce_driver_too_old(const struct ce_trial *trial)
+struct ce_diagnosis ce_driver_too_old(const struct ce_selftest_run *run)
 {
-    struct ce_arena *arena = trial->context->arena;
-    const struct ce_report *report = trial->report;
-    const char *oldest =
-        ce_catalog_driver(arena, report->release, trial->toolkit->contents.platform);
+    struct ce_arena *arena = run->context->arena;
+    const struct ce_report *report = run->report;
+    const char *oldest = ce_catalog_driver(arena, report->release, run->toolkit->contents.platform);
     bool major_behind = report->gpus.driver.part[0] < report->release.part[0];
     struct ce_version_text supported = ce_version_show(report->gpus.driver);
-    return (struct ce_obstacle){
+    return (struct ce_diagnosis){
         ce_format(arena, "the driver is too old for CUDA %s: it supports CUDA %s",
                   ce_version_show(report->release).text, supported.text),
         ce_format(arena, "update the NVIDIA driver%s, or run 'cudaenv install %s'",
@@ -89,21 +88,21 @@ struct ce_obstacle ce_driver_too_old(const struct ce_trial *trial)
     };
 }
 
-struct ce_obstacle ce_diagnose_run(const struct ce_trial *trial, const char *symptom)
+struct ce_diagnosis ce_diagnose_run(const struct ce_selftest_run *run, const char *symptom)
 {
     const char *hint =
-        ce_format(trial->context->arena,
+        ce_format(run->context->arena,
                   "run 'cudaenv verify %s'; if the toolkit is whole, suspect the driver or the GPU",
-                  ce_version_show(trial->report->release).text);
+                  ce_version_show(run->report->release).text);
     if (strstr(symptom, "cudaErrorInsufficientDriver") ||
         strstr(symptom, "cudaErrorUnsupportedPtxVersion") ||
         strstr(symptom, "cudaErrorCallRequiresNewerDriver"))
-        return ce_driver_too_old(trial);
+        return ce_driver_too_old(run);
     if (strstr(symptom, "cudaErrorMemoryAllocation") ||
         strstr(symptom, "cudaErrorDevicesUnavailable"))
         hint =
             "the GPU is busy or full; see nvidia-smi, or choose another with CUDA_VISIBLE_DEVICES";
     else if (strstr(symptom, "Permission denied"))
         hint = "set TMPDIR to a folder from which programs may run";
-    return (struct ce_obstacle){symptom, hint};
+    return (struct ce_diagnosis){symptom, hint};
 }

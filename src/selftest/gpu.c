@@ -3,7 +3,7 @@
 #include "cudaenv/core/text.h"
 #include "cudaenv/os/os.h"
 
-/* From the driver API's cuda.h. */
+/* These values are those of the driver API's cuda.h. */
 enum {
     COMPUTE_CAPABILITY_MAJOR = 75,
     COMPUTE_CAPABILITY_MINOR = 76

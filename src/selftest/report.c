@@ -1,5 +1,4 @@
-/* The forms that a selftest's results take. */
-#include "cudaenv/selftest/selftest.h"
+#include "cudaenv/selftest/report.h"
 
 #include "cudaenv/core/text.h"
 
@@ -7,22 +6,6 @@ const char *ce_outcome_name(enum ce_outcome outcome)
 {
     static const char *const names[] = {"passed", "failed", "skipped"};
     return names[outcome];
-}
-
-bool ce_report_verdict(const struct ce_report *report, const struct ce_selftest_options *options,
-                       struct ce_error *err)
-{
-    CE_EACH (result, report) {
-        if (result->outcome == CE_BROKEN) {
-            ce_error_set(err, CE_FAILED, "the selftest failed at %s: %s", result->check,
-                         result->reason);
-            return ce_hint(err, "%s", result->hint);
-        }
-    }
-    if (!options->require_gpu || report->gpus.count)
-        return true;
-    ce_error_set(err, CE_FAILED, "a GPU is required, but %s", report->gpus.absence);
-    return ce_hint(err, "check nvidia-smi and CUDA_VISIBLE_DEVICES, or leave out --require-gpu");
 }
 
 json_t *ce_report_json(const struct ce_report *report)
@@ -43,9 +26,9 @@ json_t *ce_report_json(const struct ce_report *report)
         "{ss so so so si si si so}", "version", ce_version_show(report->release).text,
         "host_compiler", ce_json_text(report->compiler.path), "driver_cuda",
         ce_json_text(report->gpus.driver.count ? ce_version_show(report->gpus.driver).text : NULL),
-        "gpus", gpus, "passed", (int)report->totals[CE_PASSED], "failed",
-        (int)report->totals[CE_BROKEN], "skipped", (int)report->totals[CE_SKIPPED], "checks",
-        checks);
+        "gpus", gpus, "passed", (int)report->totals[CE_CHECK_PASSED], "failed",
+        (int)report->totals[CE_CHECK_FAILED], "skipped", (int)report->totals[CE_CHECK_SKIPPED],
+        "checks", checks);
 }
 
 static const char *title(struct ce_arena *arena, const struct ce_report *report,
@@ -77,16 +60,16 @@ const char *ce_report_junit(struct ce_arena *arena, const struct ce_report *repo
     ce_buf_format(&xml,
                   "  <testsuite name=\"CUDA %s\" tests=\"%zu\" failures=\"%zu\" errors=\"0\" "
                   "skipped=\"%zu\">\n",
-                  release.text, report->count, report->totals[CE_BROKEN],
-                  report->totals[CE_SKIPPED]);
+                  release.text, report->count, report->totals[CE_CHECK_FAILED],
+                  report->totals[CE_CHECK_SKIPPED]);
     CE_EACH (result, report) {
         ce_buf_format(&xml,
                       "    <testcase classname=\"cudaenv.selftest\" name=\"%s\" time=\"%.6f\">",
                       title(arena, report, result), result->run_seconds);
-        if (result->outcome == CE_SKIPPED)
+        if (result->outcome == CE_CHECK_SKIPPED)
             ce_buf_format(&xml, "<skipped message=\"%s\"/>",
                           xml_text(arena, result->reason ? result->reason : ""));
-        else if (result->outcome == CE_BROKEN)
+        else if (result->outcome == CE_CHECK_FAILED)
             ce_buf_format(&xml, "<failure message=\"%s\">%s\n%s</failure>",
                           xml_text(arena, result->reason), xml_text(arena, result->hint),
                           xml_text(arena, result->log));
@@ -109,7 +92,7 @@ const char *ce_report_benchmark(struct ce_arena *arena, const struct ce_report *
         if (result->built && result->gpu <= 0)
             add_measure(measures, ce_format(arena, "%s: build", result->check),
                         result->build_seconds);
-        if (result->outcome == CE_PASSED)
+        if (result->outcome == CE_CHECK_PASSED)
             add_measure(measures, ce_format(arena, "%s: run", title(arena, report, result)),
                         result->run_seconds);
     }

@@ -1,33 +1,36 @@
-/* The parts of one selftest. */
+/* The state of one selftest run, and the steps that selftest.c leaves to other files. */
 #ifndef CUDAENV_SELFTEST_RUN_H
 #define CUDAENV_SELFTEST_RUN_H
 
-#include "cudaenv/selftest/selftest.h"
+#include "cudaenv/selftest/report.h"
+#include "cudaenv/toolkit/toolkit.h"
 
-/* A cause that is known before anything is built. */
-struct ce_obstacle {
-    const char *cause; /* NULL when there is none */
+struct ce_diagnosis {
+    const char *cause; /* It is NULL when nothing is wrong. */
     const char *hint;
 };
 
-struct ce_trial {
+struct ce_selftest_run {
     const struct ce_context *context;
     const struct ce_toolkit *toolkit;
     struct ce_report *report;
     struct ce_strings environment;
-    const char *folder;
+    const char *folder; /* The sources and the programs are in this temporary folder. */
     const char *nvcc;
-    struct ce_strings machine_code; /* nvcc's flags for every GPU present */
-    const char *ptx_only;           /* the flag for PTX that all of them can run */
-    struct ce_obstacle driver;
-    struct ce_obstacle *architectures; /* one for each GPU */
+    struct ce_strings machine_code; /* These flags make nvcc build for every GPU present. */
+    const char *ptx_only;           /* This flag makes it build PTX that all of them can run. */
+    /* These problems are known before anything is built, and explain a later failure. There is one
+     * architecture for each GPU. */
+    struct ce_diagnosis driver;
+    struct ce_diagnosis *architectures;
 };
 
-/* Sets the flags and the obstacles, from what nvcc says that it can build. */
-bool ce_trial_choose_targets(struct ce_trial *trial, struct ce_error *err);
-struct ce_obstacle ce_diagnose_build(const struct ce_trial *trial, const char *log);
-struct ce_obstacle ce_diagnose_run(const struct ce_trial *trial, const char *symptom);
-/* The driver's obstacle, whether or not it applies. */
-struct ce_obstacle ce_driver_too_old(const struct ce_trial *trial);
+/* Asks nvcc what it can build, and sets the run's flags and known problems from that. */
+bool ce_selftest_choose_targets(struct ce_selftest_run *run, struct ce_error *err);
+/* These two explain the output of a failed build and the last words of a failed program. */
+struct ce_diagnosis ce_diagnose_build(const struct ce_selftest_run *run, const char *log);
+struct ce_diagnosis ce_diagnose_run(const struct ce_selftest_run *run, const char *symptom);
+/* Describes the driver as too old for the toolkit. The caller has found that it is. */
+struct ce_diagnosis ce_driver_too_old(const struct ce_selftest_run *run);
 
 #endif

@@ -6,16 +6,17 @@
 
 struct ce_gpu {
     const char *name;
-    unsigned sm; /* 90 for compute capability 9.0 */
+    unsigned sm; /* Compute capability 9.0 is 90. */
 };
 
 struct ce_gpus {
     CE_VECTOR(struct ce_gpu);
-    struct ce_version driver; /* the newest CUDA that it supports; of no parts without a driver */
-    const char *absence;      /* why there are none */
+    /* This is the newest CUDA that the driver supports. It has no parts without a driver. */
+    struct ce_version driver;
+    const char *absence; /* This says why there is no GPU, and is NULL when there is one. */
 };
 
-/* Having no driver or no GPU is an answer, not a failure. */
+/* Loads the driver and asks it. A machine without a driver or a GPU gives an empty list. */
 struct ce_gpus ce_gpus_probe(struct ce_arena *arena);
 
 #endif

@@ -1,4 +1,4 @@
-/* Which version a command means when it is given none. */
+/* Decides which version a command means, from its argument, the environment and files. */
 #ifndef CUDAENV_TOOLKIT_CHOICE_H
 #define CUDAENV_TOOLKIT_CHOICE_H
 
@@ -16,11 +16,11 @@ enum ce_chooser {
 struct ce_choice {
     struct ce_version version;
     enum ce_chooser by;
-    const char *origin; /* the variable or the file; NULL for an argument */
+    const char *origin; /* This names the variable or the file. It is NULL for an argument. */
 };
 
-/* The first of `argument`, CUDAENV_VERSION in `environment`, the nearest pin upwards and the
- * default. CE_NOT_FOUND when there is none. */
+/* Takes the first of `argument`, CUDAENV_VERSION in `environment`, the nearest pin upwards and the
+ * default. Fails with CE_NOT_FOUND when there is none. */
 bool ce_choose(const struct ce_context *context, const char *argument,
                const struct ce_strings *environment, struct ce_choice *choice,
                struct ce_error *err);
@@ -32,10 +32,11 @@ bool ce_choice_open(const struct ce_context *context, const struct ce_choice *ch
 /* A version file is data: one version, with any blank lines and "#" comments around it. */
 bool ce_version_file_read(struct ce_arena *arena, const char *path, struct ce_version *version,
                           struct ce_error *err);
-/* Keeps the comments of a valid file that is there. */
+/* Replaces the version in one step, and keeps the comments of a valid file that is there. */
 bool ce_version_file_write(struct ce_arena *arena, const char *path, struct ce_version version,
                            struct ce_error *err);
 
+/* Returns the version file that holds the user's default. */
 const char *ce_default_path(const struct ce_context *context);
 bool ce_default_set_if_none(const struct ce_context *context, struct ce_version release,
                             struct ce_error *err);

@@ -6,10 +6,11 @@
 
 #define CE_COMPILERS_FOLDER "compilers"
 
-/* The folder of the one that suits the toolkit, in CE_COMPILERS_FOLDER. */
+/* Returns the name of the folder in CE_COMPILERS_FOLDER for the gcc that suits the toolkit. */
 const char *ce_managed_gcc_name(struct ce_arena *arena, const struct ce_toolkit *toolkit);
-/* Its g++, or NULL when it is not installed. */
+/* Returns the g++ of that gcc, or NULL when it is not installed. */
 const char *ce_managed_gcc_path(const struct ce_context *context, const struct ce_toolkit *toolkit);
+/* Installs that gcc with the machine's conda client, unless it is there already. */
 bool ce_managed_gcc_install(const struct ce_context *context, const struct ce_toolkit *toolkit,
                             struct ce_error *err);
 

@@ -1,27 +1,33 @@
-/* Changes to the environment in each shell's syntax. A value always stays text. */
+/* Writes changes to the environment in the syntax of each shell. */
 #ifndef CUDAENV_TOOLKIT_SHELL_H
 #define CUDAENV_TOOLKIT_SHELL_H
 
-#include "cudaenv/toolkit/environment.h"
+#include "cudaenv/toolkit/shell_type.h"
 
-struct ce_shell {
-    const char *name;
-    /* NULL for GitHub Actions, which takes files in place of a script. */
-    bool (*write)(struct ce_arena *arena, struct ce_buf *script, const struct ce_change *change,
-                  struct ce_error *err);
-    const char *failure; /* a command that fails */
+/* What a command wants from a shell. Not every shell has a hook or completion. */
+enum ce_shell_use {
+    CE_SHELL_ENV,
+    CE_SHELL_HOOK,
+    CE_SHELL_COMPLETION,
 };
 
-/* sh, or on Windows outside Git Bash, pwsh. */
+/* Returns "sh", or "pwsh" on Windows outside Git Bash. */
 const char *ce_shell_default(void);
-
-bool ce_shell_find(const char *name, const struct ce_shell **shell, struct ce_error *err);
+/* Returns the names of the shells that serve this use. */
+struct ce_strings ce_shell_names(struct ce_arena *arena, enum ce_shell_use use);
+/* Takes the name in any letter case. Fails with CE_USAGE, and lists the choices, when no such shell
+ * serves this use. */
+bool ce_shell_find(struct ce_arena *arena, const char *name, enum ce_shell_use use,
+                   const struct ce_shell **shell, struct ce_error *err);
+/* Writes the commands that make the changes. Fails for a value that the shell cannot hold. */
 bool ce_shell_script(struct ce_arena *arena, const struct ce_shell *shell,
                      const struct ce_changes *changes, const char **script, struct ce_error *err);
-/* Makes the changes to the user's lasting variables. */
-bool ce_shell_persist(const struct ce_changes *changes, struct ce_error *err);
-/* Appends to $GITHUB_ENV, and to $GITHUB_PATH the folders that activation put in front of PATH. */
-bool ce_shell_tell_github(struct ce_arena *arena, const struct ce_changes *changes,
-                          const struct ce_strings *environment, struct ce_error *err);
+
+/* Makes the changes to the variables that Windows stores for the user. */
+bool ce_persist_changes(const struct ce_changes *changes, struct ce_error *err);
+/* Hands the changes to the later steps of a GitHub Actions job. The folders that the activation in
+ * `environment` put on PATH go to $GITHUB_PATH, and all other variables to $GITHUB_ENV. */
+bool ce_export_to_github(struct ce_arena *arena, const struct ce_changes *changes,
+                         const struct ce_strings *environment, struct ce_error *err);
 
 #endif

@@ -1,4 +1,4 @@
-/* Visual Studio: finding it, and registering toolkits with its MSBuild. */
+/* Finds Visual Studio, and registers toolkits with its MSBuild. */
 #ifndef CUDAENV_TOOLKIT_VISUAL_STUDIO_H
 #define CUDAENV_TOOLKIT_VISUAL_STUDIO_H
 
@@ -7,14 +7,15 @@
 struct ce_studio {
     const char *root;
     const char *name;
-    struct ce_strings customizations; /* its BuildCustomizations folders, which may not exist yet */
+    struct ce_strings customizations; /* These BuildCustomizations folders may not exist yet. */
 };
 
 struct ce_studios {
     CE_VECTOR(struct ce_studio);
 };
 
-/* Those at `roots`, or without any, all that vswhere knows. Having no vswhere is having none. */
+/* Describes the Visual Studio at each of `roots`. Without roots, it finds all that vswhere knows,
+ * and none on a machine without vswhere. */
 bool ce_studios_find(struct ce_arena *arena, const struct ce_strings *roots,
                      struct ce_studios *studios, struct ce_error *err);
 
@@ -23,20 +24,22 @@ struct ce_registered_file {
     const char *path;
     struct ce_version release;
     struct ce_digest sha256;
-    const char *backup; /* where the file that it replaced is kept, or NULL */
+    const char *backup; /* The file that it replaced is kept here. NULL means there was none. */
 };
 
 struct ce_registry {
     CE_VECTOR(struct ce_registered_file);
 };
 
+/* Reads the home's list of such files, which is empty before the first registration. */
 bool ce_registry_read(const struct ce_context *context, struct ce_registry *registry,
                       struct ce_error *err);
-/* Copies the toolkit's MSBuild extensions into each folder. `files` counts them. */
+/* Copies the toolkit's MSBuild extensions into each folder, and counts the copies in `files`. */
 bool ce_studios_register(const struct ce_context *context, const struct ce_studios *studios,
                          const struct ce_toolkit *toolkit, size_t *files, struct ce_error *err);
-/* Undoes that for the releases that match, below `roots` or without any everywhere. A file that
- * someone has changed since stays, with a notice. */
+/* Removes the files of the releases that match, and puts back those that they replaced. It works
+ * below `roots`, or everywhere when there are none. A file that someone has changed since stays,
+ * with a notice. */
 bool ce_studios_unregister(const struct ce_context *context, const struct ce_strings *roots,
                            struct ce_version wanted, size_t *files, struct ce_error *err);
 

@@ -85,6 +85,7 @@ const char *report_summary(struct ce_arena *arena, const struct ce_report *repor
                             ? ce_format(arena, "on %s", ce_join(arena, &names, ", "))
                             : ce_format(arena, "(%zu compiled and linked; none ran, since %s)",
                                         built, report->gpus.absence);
-    return ce_format(arena, "%zu passed, %zu failed, %zu skipped %s", report->totals[CE_PASSED],
-                     report->totals[CE_BROKEN], report->totals[CE_SKIPPED], where);
+    return ce_format(arena, "%zu passed, %zu failed, %zu skipped %s",
+                     report->totals[CE_CHECK_PASSED], report->totals[CE_CHECK_FAILED],
+                     report->totals[CE_CHECK_SKIPPED], where);
 }

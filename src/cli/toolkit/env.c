@@ -9,7 +9,7 @@
 
 /* The version is chosen as if no toolkit were active, so that a project's pin replaces the last
  * one. */
-static bool wanted_environment(struct invocation *cli, bool lasting,
+static bool wanted_environment(struct invocation *cli, bool persistent,
                                const struct ce_strings *current, struct ce_strings *wanted,
                                struct ce_error *err)
 {
@@ -22,8 +22,8 @@ static bool wanted_environment(struct invocation *cli, bool lasting,
         return !cli->arguments.count || ce_fail(err, CE_USAGE, "--unset takes no version");
     if (!ce_choose(&cli->context, cli_first_argument(cli), wanted, &choice, err) ||
         !ce_choice_open(&cli->context, &choice, ce_platform_native(), &toolkit, err) ||
-        !(lasting ? ce_activate(&cli->context, &toolkit, CE_LASTING, wanted, &activation, err)
-                  : cli_activate(cli, &toolkit, wanted, &activation, err)))
+        !(persistent ? ce_activate(&cli->context, &toolkit, CE_PERSISTENT, wanted, &activation, err)
+                     : cli_activate(cli, &toolkit, wanted, &activation, err)))
         return false;
     *wanted = activation.environment;
     return true;
@@ -68,7 +68,7 @@ static bool emit(struct invocation *cli, const struct ce_shell *shell, struct ce
     struct ce_changes changes = wanted.items ? ce_environment_changes(cli->arena, &current, &wanted)
                                              : (struct ce_changes){0};
     if (!(shell->write ? ce_shell_script(cli->arena, shell, &changes, &script, err)
-                       : ce_shell_tell_github(cli->arena, &changes, &wanted, err)))
+                       : ce_export_to_github(cli->arena, &changes, &wanted, err)))
         return false;
     json_t *variables = json_object();
     CE_EACH (change, &changes)
@@ -86,7 +86,7 @@ static bool persist(struct invocation *cli, struct ce_error *err)
         !wanted_environment(cli, true, &current, &wanted, err))
         return false;
     struct ce_changes changes = ce_environment_changes(cli->arena, &current, &wanted);
-    if (!ce_shell_persist(&changes, err))
+    if (!ce_persist_changes(&changes, err))
         return false;
     ce_log(&cli->context, CE_STATUS, "Changed your variables for programs that start from now on");
     return true;
@@ -96,7 +96,7 @@ static bool choose_shell(const struct invocation *cli, const struct ce_shell **s
                          struct ce_error *err)
 {
     const char *name = cli_value(cli, "shell");
-    return ce_shell_find(name ? ce_lower(cli->arena, name) : ce_shell_default(), shell, err);
+    return ce_shell_find(cli->arena, name ? name : ce_shell_default(), CE_SHELL_ENV, shell, err);
 }
 
 static const char *failing_script(const struct invocation *cli)

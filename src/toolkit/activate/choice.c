@@ -9,7 +9,7 @@
 
 #define VERSION_FILE_LIMIT (64 * CE_KIB)
 
-/* `at` is the one line that holds a version. */
+/* Sets `at` to the index of the line that holds the version, and fails unless exactly one does. */
 static bool read_lines(struct ce_arena *arena, const char *path, struct ce_strings *lines,
                        size_t *at, struct ce_error *err)
 {

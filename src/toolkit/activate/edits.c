@@ -3,12 +3,16 @@
 #include "cudaenv/base/variables.h"
 #include "cudaenv/core/text.h"
 
-/* The state is "1" and, for each edit, " name,separator,value" with ",before" if there was one. */
+#include <assert.h>
+
+/* The state is the format's number and then " name,separator,value" for each edit, with ",before"
+ * where the variable was set. The fields are percent-encoded. */
 #define FORMAT "1"
 
 void ce_edits_apply(struct ce_arena *arena, const struct ce_edits *edits,
                     struct ce_strings *environment)
 {
+    assert(!ce_variables_get(environment, CE_STATE_VARIABLE));
     struct ce_buf state = {0};
     ce_buf_add(&state, FORMAT);
     CE_EACH (edit, edits) {
@@ -53,7 +57,7 @@ struct ce_edits ce_edits_in(struct ce_arena *arena, const struct ce_strings *env
     return edits;
 }
 
-/* Takes out one occurrence, wherever later edits by others have moved it. */
+/* Takes one occurrence of the entry out of the list, wherever other tools have moved it. */
 static const char *without_entry(struct ce_arena *arena, const char *list,
                                  const struct ce_edit *edit)
 {

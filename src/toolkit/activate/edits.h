@@ -8,20 +8,22 @@
 
 struct ce_edit {
     const char *name;
-    const char *separator; /* "" when the value replaces the old one; else it goes in front */
+    const char *separator; /* The value goes in front of a list, or with "" replaces the old one. */
     const char *value;
-    const char *before; /* NULL when the variable was unset */
+    const char *before; /* The old value is NULL when the variable was unset. */
 };
 
 struct ce_edits {
     CE_VECTOR(struct ce_edit);
 };
 
-/* Applies the edits, whose `before` is ignored, to an environment that has none. */
+/* Applies the edits and records them. The environment must have no edits in force. Each `before` is
+ * ignored. */
 void ce_edits_apply(struct ce_arena *arena, const struct ce_edits *edits,
                     struct ce_strings *environment);
-/* The edits in force. A state that is damaged or from a later cudaenv reads as none. */
+/* Returns the edits in force. A state that is damaged or from a later cudaenv reads as none. */
 struct ce_edits ce_edits_in(struct ce_arena *arena, const struct ce_strings *environment);
+/* Undoes the edits in force, except where the user has since given a variable another value. */
 void ce_edits_undo(struct ce_arena *arena, struct ce_strings *environment);
 
 #endif

@@ -124,7 +124,7 @@ static void export_compiler(struct builder *builder, const struct ce_host_compil
 }
 
 bool ce_activate(const struct ce_context *context, const struct ce_toolkit *toolkit,
-                 enum ce_manner manner, const struct ce_strings *environment,
+                 enum ce_activation_kind kind, const struct ce_strings *environment,
                  struct ce_activation *activation, struct ce_error *err)
 {
     struct ce_arena *arena = context->arena;
@@ -142,8 +142,8 @@ bool ce_activate(const struct ce_context *context, const struct ce_toolkit *tool
     activation->environment = ce_variables_copy(arena, environment);
     ce_deactivate(arena, &activation->environment);
     activation->compiler =
-        manner == CE_LASTING ? (struct ce_host_compiler){0}
-                             : ce_host_compiler_choose(context, toolkit, &activation->environment);
+        kind == CE_PERSISTENT ? (struct ce_host_compiler){0}
+                              : ce_host_compiler_choose(context, toolkit, &activation->environment);
     set_path(&builder, "CUDA_PATH", toolkit->root);
     set_path(&builder, "CUDA_HOME", toolkit->root);
     set_path(&builder, "CUDAToolkit_ROOT", toolkit->root);
@@ -155,7 +155,7 @@ bool ce_activate(const struct ce_context *context, const struct ce_toolkit *tool
         return false;
     export_compiler(&builder, &activation->compiler);
     edit(&builder, ACTIVE_VARIABLE, "", release);
-    if (manner == CE_NAMED)
+    if (kind == CE_NAMED)
         edit(&builder, "CUDAENV_VERSION", "", release);
     ce_edits_apply(arena, &builder.edits, &activation->environment);
     return true;

@@ -1,5 +1,4 @@
-/* C libraries whose headers break a toolkit, whichever compiler reads them. */
-#include "cudaenv/toolkit/host_compiler.h"
+#include "cudaenv/toolkit/glibc.h"
 
 #include "cudaenv/core/text.h"
 #include "cudaenv/os/os.h"
@@ -7,7 +6,7 @@
 #include <stdlib.h>
 
 static const struct {
-    const char *platform; /* NULL for all */
+    const char *platform; /* NULL stands for every platform. */
     unsigned from_glibc;
     struct ce_version fixed_in;
 } clashes[] = {
@@ -22,7 +21,7 @@ unsigned ce_glibc_minor(void)
     return minor ? (unsigned)strtoul(minor, NULL, 10) : 0;
 }
 
-const char *ce_glibc_objection(struct ce_arena *arena, const struct ce_toolkit *toolkit)
+const char *ce_glibc_problem(struct ce_arena *arena, const struct ce_toolkit *toolkit)
 {
     const struct ce_release_contents *contents = &toolkit->contents;
     for (size_t i = 0; i < CE_COUNT(clashes); i++)

@@ -4,16 +4,19 @@
 #include "cudaenv/base/path.h"
 #include "cudaenv/core/text.h"
 #include "cudaenv/toolkit/home.h"
-#include "cudaenv/toolkit/host_compiler.h"
+#include "supported.h"
 #include "toolkit/source/conda/client.h"
 
-/* conda writes the folder's name into its files, so it cannot be staged. This file comes last. */
-#define WHOLE ".cudaenv-whole"
-#define NEWEST_GCC 14 /* for a toolkit that states no limit */
+/* conda writes the folder's name into its files, so a compiler cannot be staged and renamed. This
+ * file is written last, and marks a complete one. */
+#define COMPLETE_MARKER ".cudaenv-whole"
+/* This is the newest gcc to install, even for a toolkit that accepts a later one. */
+#define NEWEST_GCC 14
 
 static unsigned gcc_for(struct ce_arena *arena, const struct ce_toolkit *toolkit)
 {
-    return CE_MIN(ce_newest_gcc(arena, toolkit), NEWEST_GCC);
+    struct ce_supported_compilers supported = ce_supported_compilers_read(arena, toolkit);
+    return CE_MIN(ce_newest_gcc(&supported), NEWEST_GCC);
 }
 
 /* From 12.8 on, the libraries need symbols of glibc 2.27. */
@@ -44,7 +47,7 @@ static const char *prefix_of(const struct ce_context *context, const struct ce_t
 const char *ce_managed_gcc_path(const struct ce_context *context, const struct ce_toolkit *toolkit)
 {
     const char *prefix = prefix_of(context, toolkit);
-    if (ce_type_of(ce_path_join(context->arena, prefix, WHOLE)) == CE_ABSENT)
+    if (ce_type_of(ce_path_join(context->arena, prefix, COMPLETE_MARKER)) == CE_ABSENT)
         return NULL;
     return ce_os_executable(context->arena,
                             ce_format(context->arena, "%s/bin/%s-conda-linux-gnu-g++", prefix,
@@ -69,7 +72,7 @@ static bool create(const struct ce_context *context, struct ce_home_session *ses
            ce_make_folders(packages, err) &&
            ce_conda_create(context, prefix, packages, &wanted, err) &&
            ce_flush_before_publishing(prefix, err) &&
-           ce_write_new_file(ce_path_join(arena, prefix, WHOLE), "1\n", 2, err);
+           ce_write_new_file(ce_path_join(arena, prefix, COMPLETE_MARKER), "1\n", 2, err);
 }
 
 bool ce_managed_gcc_install(const struct ce_context *context, const struct ce_toolkit *toolkit,

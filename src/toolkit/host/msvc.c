@@ -1,5 +1,5 @@
-/* Two gates stand between nvcc and MSVC: the toolkit's limits on _MSC_VER, and the oldest CUDA that
- * the toolset's standard library accepts. */
+/* nvcc and MSVC each check the other's version: the toolkit limits _MSC_VER, and a toolset's
+ * standard library names the oldest CUDA that it accepts. */
 #include "msvc.h"
 
 #include "cudaenv/base/files.h"
@@ -13,13 +13,13 @@
 
 #define TOOLSETS "VC/Tools/MSVC"
 #define COMPILER "bin/Hostx64/x64/cl.exe"
-#define PAST_NVCC "-allow-unsupported-compiler"
-#define PAST_LIBRARY "-D_ALLOW_COMPILER_AND_STL_VERSION_MISMATCH"
+#define NVCC_OVERRIDE "-allow-unsupported-compiler"
+#define LIBRARY_OVERRIDE "-D_ALLOW_COMPILER_AND_STL_VERSION_MISMATCH"
 
 struct toolset {
     const char *compiler;
-    const char *version; /* such as 14.39.33519; NULL when the path does not tell */
-    unsigned minor;      /* _MSC_VER is 1900 and this */
+    const char *version; /* An example is 14.39.33519. It is NULL when the path does not tell. */
+    unsigned minor;      /* _MSC_VER is 1900 plus this number. */
     struct ce_version oldest_cuda;
 };
 
@@ -27,9 +27,9 @@ struct toolsets {
     CE_VECTOR(struct toolset);
 };
 
-struct gates {
+struct limits {
     struct ce_version release;
-    unsigned first; /* minor versions */
+    unsigned first; /* These are the first and last minor versions of MSVC that nvcc accepts. */
     unsigned last;
 };
 
@@ -39,19 +39,19 @@ static unsigned number_after(const char *text, const char *marker, unsigned othe
     return found ? (unsigned)strtoul(found + strlen(marker), NULL, 10) : otherwise;
 }
 
-static struct gates read_gates(struct ce_arena *arena, const struct ce_toolkit *toolkit)
+static struct limits read_limits(struct ce_arena *arena, const struct ce_toolkit *toolkit)
 {
     const char *text;
     struct ce_error ignored;
     ce_read_text(arena, ce_path_join(arena, toolkit->root, "include/crt/host_config.h"), CE_MIB,
                  &text, &ignored);
-    const char *gate = strstr(text, "#if _MSC_VER < ");
-    return (struct gates){
+    const char *condition = strstr(text, "#if _MSC_VER < ");
+    return (struct limits){
         toolkit->contents.release, CE_MAX(number_after(text, "#if _MSC_VER < ", 0), 1900) - 1900,
-        CE_MAX(number_after(gate ? gate : "", "|| _MSC_VER >= ", UINT_MAX), 1901) - 1901};
+        CE_MAX(number_after(condition ? condition : "", "|| _MSC_VER >= ", UINT_MAX), 1901) - 1901};
 }
 
-/* As Microsoft's STL has had it, for when its own header is not at hand. */
+/* Returns what Microsoft's STL asks for in each toolset, for when its header cannot be read. */
 static struct ce_version usual_oldest_cuda(unsigned minor)
 {
     return minor >= 51   ? (struct ce_version){{13, 2}, 2}
@@ -75,11 +75,12 @@ static struct toolset identify(struct ce_arena *arena, const char *compiler)
                  ce_format(arena, "%.*s%s/include/yvals_core.h", (int)(version - toolset.compiler),
                            toolset.compiler, toolset.version),
                  CE_MIB, &text, &ignored);
-    const char *gate = strstr(text, "__CUDACC_VER_MAJOR__ < ");
-    toolset.oldest_cuda = gate ? (struct ce_version){{number_after(gate, "MAJOR__ < ", 0),
-                                                      number_after(gate, "MINOR__ < ", 0)},
-                                                     2}
-                               : usual_oldest_cuda(toolset.minor);
+    const char *condition = strstr(text, "__CUDACC_VER_MAJOR__ < ");
+    toolset.oldest_cuda = condition
+                              ? (struct ce_version){{number_after(condition, "MAJOR__ < ", 0),
+                                                     number_after(condition, "MINOR__ < ", 0)},
+                                                    2}
+                              : usual_oldest_cuda(toolset.minor);
     return toolset;
 }
 
@@ -109,70 +110,71 @@ static struct toolsets installed_toolsets(struct ce_arena *arena)
     return toolsets;
 }
 
-static bool nvcc_accepts(const struct gates *gates, const struct toolset *toolset)
+static bool nvcc_accepts(const struct limits *limits, const struct toolset *toolset)
 {
-    return !toolset->version || (toolset->minor >= gates->first && toolset->minor <= gates->last);
+    return !toolset->version || (toolset->minor >= limits->first && toolset->minor <= limits->last);
 }
 
-static bool library_accepts(const struct gates *gates, struct ce_version oldest_cuda)
+static bool library_accepts(const struct limits *limits, struct ce_version oldest_cuda)
 {
-    return ce_version_compare(gates->release, oldest_cuda) >= 0;
+    return ce_version_compare(limits->release, oldest_cuda) >= 0;
 }
 
-static bool passes(const struct gates *gates, const struct toolset *toolset)
+static bool is_usable(const struct limits *limits, const struct toolset *toolset)
 {
-    return nvcc_accepts(gates, toolset) && library_accepts(gates, toolset->oldest_cuda);
+    return nvcc_accepts(limits, toolset) && library_accepts(limits, toolset->oldest_cuda);
 }
 
-/* The newest of the toolsets that Visual Studio's installer offers which would do. */
-static const char *toolset_to_add(struct ce_arena *arena, const struct gates *gates)
+/* Names the newest usable toolset among those that the Visual Studio Installer has. */
+static const char *toolset_to_add(struct ce_arena *arena, const struct limits *limits)
 {
-    static const unsigned offered[] = {44, 39, 29};
+    static const unsigned available[] = {44, 39, 29};
     size_t i = 0;
-    while (i + 1 < CE_COUNT(offered) &&
-           !(offered[i] <= gates->last && library_accepts(gates, usual_oldest_cuda(offered[i]))))
+    while (
+        i + 1 < CE_COUNT(available) &&
+        !(available[i] <= limits->last && library_accepts(limits, usual_oldest_cuda(available[i]))))
         i++;
     return ce_format(arena, "add the MSVC 14.%u build tools in the Visual Studio Installer",
-                     offered[i]);
+                     available[i]);
 }
 
-/* The flags that would get past the gates and that the user has not given; "" when none is needed.
- */
-static const char *flags_to_pass(struct ce_arena *arena, const struct gates *gates,
-                                 const struct toolset *toolset,
-                                 const struct ce_strings *environment)
+/* Returns the flags that would turn the failing checks off and that the user has not set yet. */
+static const char *missing_overrides(struct ce_arena *arena, const struct limits *limits,
+                                     const struct toolset *toolset,
+                                     const struct ce_strings *environment)
 {
     const char *before = ce_variables_get(environment, "NVCC_PREPEND_FLAGS"),
                *after = ce_variables_get(environment, "NVCC_APPEND_FLAGS");
     const char *given = ce_format(arena, "%s %s", before ? before : "", after ? after : "");
-    bool for_nvcc = !nvcc_accepts(gates, toolset) && !strstr(given, PAST_NVCC);
+    bool for_nvcc = !nvcc_accepts(limits, toolset) && !strstr(given, NVCC_OVERRIDE);
     bool for_library =
-        !library_accepts(gates, toolset->oldest_cuda) && !strstr(given, PAST_LIBRARY);
-    return ce_trim(arena, ce_format(arena, "%s %s", for_nvcc ? PAST_NVCC : "",
-                                    for_library ? PAST_LIBRARY : ""));
+        !library_accepts(limits, toolset->oldest_cuda) && !strstr(given, LIBRARY_OVERRIDE);
+    return ce_trim(arena, ce_format(arena, "%s %s", for_nvcc ? NVCC_OVERRIDE : "",
+                                    for_library ? LIBRARY_OVERRIDE : ""));
 }
 
-static const char *objection(struct ce_arena *arena, const struct gates *gates,
-                             const struct toolset *toolset)
+static const char *describe_mismatch(struct ce_arena *arena, const struct limits *limits,
+                                     const struct toolset *toolset)
 {
-    struct ce_version_text release = ce_version_show(gates->release);
-    if (!nvcc_accepts(gates, toolset))
+    struct ce_version_text release = ce_version_show(limits->release);
+    if (!nvcc_accepts(limits, toolset))
         return ce_format(arena, "CUDA %s accepts MSVC 14.%u to 14.%u, not %s", release.text,
-                         gates->first, gates->last, toolset->version);
+                         limits->first, limits->last, toolset->version);
     return ce_format(arena, "the standard library of MSVC %s needs CUDA %s or newer, not %s",
                      toolset->version, ce_version_show(toolset->oldest_cuda).text, release.text);
 }
 
-/* nvcc refuses a -ccbin that differs from the cl.exe on PATH, so a developer prompt's own stays. */
+/* nvcc refuses a -ccbin that differs from the cl.exe on PATH, so a developer prompt keeps its own.
+ */
 struct ce_host_compiler ce_msvc_choose(struct ce_arena *arena, const struct ce_toolkit *toolkit,
                                        const struct ce_strings *environment, const char *chosen,
                                        const char *origin)
 {
-    struct gates gates = read_gates(arena, toolkit);
+    struct limits limits = read_limits(arena, toolkit);
     struct toolsets installed = installed_toolsets(arena);
-    const struct toolset *fitting = NULL;
+    const struct toolset *usable = NULL;
     CE_EACH (toolset, &installed)
-        fitting = !fitting && passes(&gates, toolset) ? toolset : fitting;
+        usable = !usable && is_usable(&limits, toolset) ? toolset : usable;
     const char *name = !chosen                           ? "cl"
                        : ce_type_of(chosen) == CE_FOLDER ? ce_path_join(arena, chosen, "cl")
                                                          : chosen;
@@ -183,25 +185,23 @@ struct ce_host_compiler ce_msvc_choose(struct ce_arena *arena, const struct ce_t
             .hint = ce_format(arena, "change %s", origin)};
     if (!given && !installed.count)
         return (struct ce_host_compiler){.problem = "there is no Visual Studio with C++",
-                                         .hint = toolset_to_add(arena, &gates)};
-    struct toolset toolset = given     ? identify(arena, given)
-                             : fitting ? *fitting
-                                       : installed.items[0];
+                                         .hint = toolset_to_add(arena, &limits)};
+    struct toolset toolset = given ? identify(arena, given) : usable ? *usable : installed.items[0];
     struct ce_host_compiler result = {
         .path = toolset.compiler,
         .name = toolset.version ? ce_format(arena, "msvc %s", toolset.version) : toolset.compiler,
         .is_default = given && !chosen,
         .toolset = toolset.version};
-    const char *flags = flags_to_pass(arena, &gates, &toolset, environment);
+    const char *flags = missing_overrides(arena, &limits, &toolset, environment);
     if (!*flags)
         return result;
     const char *better =
-        !fitting ? toolset_to_add(arena, &gates)
+        !usable ? toolset_to_add(arena, &limits)
         : chosen
-            ? ce_format(arena, "change %s to %s", origin, fitting->compiler)
+            ? ce_format(arena, "change %s to %s", origin, usable->compiler)
             : ce_format(arena, "start the developer prompt with 'vcvarsall x64 -vcvars_ver=%s'",
-                        fitting->version);
-    result.problem = objection(arena, &gates, &toolset);
+                        usable->version);
+    result.problem = describe_mismatch(arena, &limits, &toolset);
     result.hint =
         ce_format(arena, "%s, or at your own risk set NVCC_APPEND_FLAGS to '%s'", better, flags);
     return result;

@@ -1,14 +1,17 @@
-/* MSVC as the host compiler. */
+/* Chooses MSVC as the host compiler. */
 #ifndef CUDAENV_TOOLKIT_HOST_MSVC_H
 #define CUDAENV_TOOLKIT_HOST_MSVC_H
 
-#include "cudaenv/toolkit/host_compiler.h"
+#include "cudaenv/toolkit/compiler.h"
+#include "cudaenv/toolkit/toolkit.h"
 
-/* `chosen` is the user's cl.exe or its folder, and `origin` what named it; both may be NULL. */
+/* `chosen` is the cl.exe that the user named, or its folder, and `origin` is where it was named.
+ * When both are NULL, this takes the cl.exe on PATH, or else the newest toolset that the toolkit
+ * can use. */
 struct ce_host_compiler ce_msvc_choose(struct ce_arena *arena, const struct ce_toolkit *toolkit,
                                        const struct ce_strings *environment, const char *chosen,
                                        const char *origin);
-/* As "msvc 14.39.33519": the cl.exe on PATH, or else the newest. NULL when there is none. */
+/* Names the cl.exe on PATH, or else the newest, as "msvc 14.39.33519". Returns NULL without one. */
 const char *ce_msvc_name(struct ce_arena *arena, const struct ce_strings *environment);
 
 #endif

@@ -1,5 +1,6 @@
 /* The files that cudaenv put into Visual Studio. Each is recorded before it is written, and a file
- * that it replaces is moved aside first, so any step may be the last. */
+ * that it replaces is moved aside first, so a run that is killed at any step can still be undone.
+ */
 #include "cudaenv/toolkit/visual_studio.h"
 
 #include "cudaenv/base/files.h"
@@ -43,7 +44,7 @@ bool ce_registry_read(const struct ce_context *context, struct ce_registry *regi
     return ok || ce_fail(err, CE_INTEGRITY, "%s is damaged", path);
 }
 
-/* Files without a path are left out. */
+/* A file whose path is NULL has been removed, and is left out. */
 static bool write_registry(const struct ce_context *context, const struct ce_registry *registry,
                            struct ce_error *err)
 {
@@ -71,8 +72,9 @@ static struct ce_registered_file *record_of(struct ce_arena *arena, struct ce_re
     return &registry->items[registry->count - 1];
 }
 
-/* `digest` is set when there is such a file. */
-static bool look_at(const char *path, bool *present, struct ce_digest *digest, struct ce_error *err)
+/* Sets `digest` when the file exists. A missing file is no error. */
+static bool hash_if_present(const char *path, bool *present, struct ce_digest *digest,
+                            struct ce_error *err)
 {
     *present = ce_sha256_of_file(path, digest, err);
     return *present || err->kind == CE_NOT_FOUND;
@@ -85,7 +87,7 @@ static bool place_file(const struct ce_context *context, struct ce_registry *reg
     const char *draft = ce_format(context->arena, "%s.cudaenv-draft", path);
     struct ce_digest there, wanted = ce_sha256_of(bytes->data, bytes->size);
     bool present;
-    if (!look_at(path, &present, &there, err) || !ce_make_parents(path, err) ||
+    if (!hash_if_present(path, &present, &there, err) || !ce_make_parents(path, err) ||
         !ce_remove_tree(draft, err) || !ce_write_new_file(draft, bytes->data, bytes->size, err))
         return false;
     struct ce_registered_file *file = record_of(context->arena, registry, path);
@@ -150,12 +152,12 @@ bool ce_studios_register(const struct ce_context *context, const struct ce_studi
 }
 
 /* While a backup is recorded and not there, the file in place is still the original. */
-static bool take_back(const struct ce_context *context, const struct ce_registered_file *file,
-                      size_t *taken, struct ce_error *err)
+static bool unregister_file(const struct ce_context *context, const struct ce_registered_file *file,
+                            size_t *taken, struct ce_error *err)
 {
     struct ce_digest there;
     bool present, kept = file->backup && ce_type_of(file->backup) != CE_ABSENT;
-    if (!look_at(file->path, &present, &there, err))
+    if (!hash_if_present(file->path, &present, &there, err))
         return false;
     if (present && !ce_digest_equal(&there, &file->sha256)) {
         ce_log(context, CE_NOTICE, "leaving %s, which someone else has changed%s%s", file->path,
@@ -188,7 +190,7 @@ bool ce_studios_unregister(const struct ce_context *context, const struct ce_str
     CE_EACH (file, &registry) {
         if (!ok || !ce_version_matches(wanted, file->release) ||
             !is_below_any(context->arena, file->path, roots) ||
-            !(ok = take_back(context, file, files, err)))
+            !(ok = unregister_file(context, file, files, err)))
             continue;
         file->path = NULL;
         ok = write_registry(context, &registry, err);
