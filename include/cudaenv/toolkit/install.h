@@ -21,7 +21,7 @@ bool ce_install_plan(const struct ce_context *context, const struct ce_install_r
 /* All that the first source to answer has of the release. */
 bool ce_install_available(const struct ce_context *context,
                           const struct ce_install_request *request,
-                          struct ce_release_contents *offer, struct ce_error *err);
+                          struct ce_release_contents *available, struct ce_error *err);
 /* `wanted` must match exactly one toolkit. Its components stay in the store until a gc. */
 bool ce_uninstall(const struct ce_context *context, const struct ce_platform *platform,
                   struct ce_version wanted, struct ce_version *removed, struct ce_error *err);

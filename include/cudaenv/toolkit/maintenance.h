@@ -1,4 +1,4 @@
-/* Checking and repairing toolkits, and dropping what none of them uses. */
+/* Checking and repairing toolkits. */
 #ifndef CUDAENV_TOOLKIT_MAINTENANCE_H
 #define CUDAENV_TOOLKIT_MAINTENANCE_H
 
@@ -19,14 +19,5 @@ bool ce_verify(const struct ce_context *context, const struct ce_toolkit *toolki
                struct ce_verdict *verdict, struct ce_error *err);
 /* Builds the toolkit again, downloading only the components that are damaged in the store too. */
 bool ce_repair(const struct ce_context *context, struct ce_toolkit *toolkit, struct ce_error *err);
-
-struct ce_collected {
-    size_t components;
-    size_t downloads;
-    uint64_t bytes;
-};
-
-bool ce_collect_garbage(const struct ce_context *context, bool dry_run,
-                        struct ce_collected *collected, struct ce_error *err);
 
 #endif

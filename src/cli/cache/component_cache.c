@@ -1,4 +1,4 @@
-/* A remote as the shelf of "install --cache". */
+/* The component cache of "install --cache", which keeps its entries on the remote. */
 #include "common.h"
 
 #include "cudaenv/core/text.h"

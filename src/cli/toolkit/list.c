@@ -66,22 +66,22 @@ static bool list_available(struct invocation *cli, const struct ce_install_reque
                            struct ce_error *err)
 {
     struct ce_versions all = {0}, installed,
-                       *offered = CE_NEW(cli->arena, struct ce_versions, request->sources.count);
+                       *in_source = CE_NEW(cli->arena, struct ce_versions, request->sources.count);
     struct ce_version same;
     if (!ce_toolkit_releases(&cli->context, request->platform, &installed, err))
         return false;
     for (size_t i = 0; i < request->sources.count; i++) {
-        offered[i] = request->sources.items[i]->releases(cli->arena, request->platform);
+        in_source[i] = request->sources.items[i]->releases(cli->arena, request->platform);
         if (request->sources.items[i]->add_published)
-            request->sources.items[i]->add_published(&cli->context, &offered[i]);
-        CE_EACH (release, &offered[i])
+            request->sources.items[i]->add_published(&cli->context, &in_source[i]);
+        CE_EACH (release, &in_source[i])
             ce_versions_add(cli->arena, &all, *release);
     }
     json_t *releases = json_array();
     CE_EACH (release, &all) {
         struct ce_strings sources = {0};
         for (size_t i = 0; i < request->sources.count; i++)
-            if (ce_versions_newest(&offered[i], *release, &same))
+            if (ce_versions_newest(&in_source[i], *release, &same))
                 CE_PUSH(cli->arena, &sources, request->sources.items[i]->name);
         bool present = ce_versions_newest(&installed, *release, &same);
         cli_print(cli, "%-8s %s%s", ce_version_show(*release).text,
@@ -94,12 +94,12 @@ static bool list_available(struct invocation *cli, const struct ce_install_reque
     return true;
 }
 
-static json_t *show_component(struct invocation *cli, const struct ce_release_contents *offer,
+static json_t *show_component(struct invocation *cli, const struct ce_release_contents *available,
                               struct ce_component component, bool installed)
 {
     uint64_t size = 0;
     const char *version = "";
-    CE_EACH (archive, &offer->archives) {
+    CE_EACH (archive, &available->archives) {
         if (ce_equal(archive->component, component.name)) {
             size += archive->size;
             version = archive->version;
@@ -118,7 +118,7 @@ static bool list_components(struct invocation *cli, struct ce_install_request *r
                             struct ce_error *err)
 {
     struct ce_toolkit toolkit;
-    struct ce_release_contents offer;
+    struct ce_release_contents available;
     struct ce_strings installed = {0};
     if (!ce_version_parse(cli_value(cli, "components"), &request->version, err))
         return false;
@@ -131,20 +131,21 @@ static bool list_components(struct invocation *cli, struct ce_install_request *r
             CE_PUSH(cli->arena, &request->sources, own);
         }
     }
-    if (!ce_install_available(&cli->context, request, &offer, err))
+    if (!ce_install_available(&cli->context, request, &available, err))
         return false;
-    ce_log(&cli->context, CE_STATUS, "CUDA %s from %s:", ce_version_show(offer.release).text,
-           offer.source);
+    ce_log(&cli->context, CE_STATUS, "CUDA %s from %s:", ce_version_show(available.release).text,
+           available.source);
     struct ce_components known = ce_components_load(cli->arena);
-    struct ce_strings names = ce_archives_components(cli->arena, &offer.archives);
+    struct ce_strings names = ce_archives_components(cli->arena, &available.archives);
     json_t *components = json_array();
     ce_strings_sort(&names);
     CE_EACH (name, &names)
-        json_array_append_new(
-            components, show_component(cli, &offer, ce_component_named(cli->arena, &known, *name),
-                                       ce_strings_has(&installed, *name)));
-    cli_answer(cli, json_pack("{ss ss so}", "version", ce_version_show(offer.release).text,
-                              "source", offer.source, "components", components));
+        json_array_append_new(components,
+                              show_component(cli, &available,
+                                             ce_component_named(cli->arena, &known, *name),
+                                             ce_strings_has(&installed, *name)));
+    cli_answer(cli, json_pack("{ss ss so}", "version", ce_version_show(available.release).text,
+                              "source", available.source, "components", components));
     return true;
 }
 

@@ -4,13 +4,13 @@
 #include "cudaenv/base/files.h"
 #include "cudaenv/core/text.h"
 #include "cudaenv/toolkit/choice.h"
-#include "cudaenv/toolkit/store.h"
+#include "download/fill.h"
 
 struct attempt {
     const struct ce_context *context;
     const struct ce_install_request *request;
     struct ce_home_session *session;
-    struct ce_release_contents offer;
+    struct ce_release_contents available;
     struct ce_installation *result;
 };
 
@@ -44,13 +44,13 @@ static bool fail_everywhere(const struct attempt *attempt, const struct ce_strin
 static bool with_the_one_given(struct attempt *attempt, struct ce_error *err)
 {
     const struct ce_install_request *request = attempt->request;
-    attempt->offer = request->locked
-                         ? request->locked->contents
-                         : (struct ce_release_contents){.source = ce_source_of_installers()->name,
-                                                        .platform = request->platform,
-                                                        .installer = request->installer};
+    attempt->available =
+        request->locked ? request->locked->contents
+                        : (struct ce_release_contents){.source = ce_source_of_installers()->name,
+                                                       .platform = request->platform,
+                                                       .installer = request->installer};
     return request->locked || ce_source_of_installers()->find_release(
-                                  attempt->context, request->version, &attempt->offer, err);
+                                  attempt->context, request->version, &attempt->available, err);
 }
 
 static bool with_each_source(struct attempt *attempt, attempt_step *step, struct ce_error *err)
@@ -62,15 +62,15 @@ static bool with_each_source(struct attempt *attempt, attempt_step *step, struct
     if (attempt->request->locked || attempt->request->installer.file)
         return with_the_one_given(attempt, err) && (!step || step(attempt, err));
     CE_EACH (source, sources) {
-        attempt->offer = (struct ce_release_contents){.source = (*source)->name,
-                                                      .platform = attempt->request->platform,
-                                                      .installer = attempt->request->installer};
-        bool offered =
-            (*source)->find_release(context, attempt->request->version, &attempt->offer, err);
-        if (offered && causes.count)
+        attempt->available = (struct ce_release_contents){.source = (*source)->name,
+                                                          .platform = attempt->request->platform,
+                                                          .installer = attempt->request->installer};
+        bool in_source =
+            (*source)->find_release(context, attempt->request->version, &attempt->available, err);
+        if (in_source && causes.count)
             ce_log(context, CE_NOTICE, "falling back to %s (%s)", (*source)->name,
                    causes.items[causes.count - 1]);
-        if (offered && (!step || step(attempt, err)))
+        if (in_source && (!step || step(attempt, err)))
             return true;
         if (!gives_way(err))
             return false;
@@ -123,8 +123,8 @@ static bool refuse_other_source(const struct attempt *attempt, const struct ce_t
     ce_error_set(err, CE_NOT_FOUND,
                  "%s has the source '%s', and --source %s would replace all of it",
                  ce_version_show(installed->contents.release).text, installed->contents.source,
-                 attempt->offer.source);
-    return ce_hint(err, "add '--source %s' if you want that", attempt->offer.source);
+                 attempt->available.source);
+    return ce_hint(err, "add '--source %s' if you want that", attempt->available.source);
 }
 
 static bool plan(struct attempt *attempt, struct ce_error *err)
@@ -132,19 +132,19 @@ static bool plan(struct attempt *attempt, struct ce_error *err)
     struct ce_installation *result = attempt->result;
     struct ce_toolkit installed = {0};
     bool present =
-        !attempt->request->afresh && ce_toolkit_open(attempt->context, attempt->offer.platform,
-                                                     attempt->offer.release, &installed, err);
+        !attempt->request->afresh && ce_toolkit_open(attempt->context, attempt->available.platform,
+                                                     attempt->available.release, &installed, err);
     if (!present && !attempt->request->afresh && err->kind != CE_NOT_FOUND &&
         err->kind != CE_INTEGRITY)
         return false;
     *result = (struct ce_installation){.toolkit = installed, .existed = present};
     if (present && attempt->request->locked && ce_is_adopted(&installed.contents))
         return refuse_other_source(attempt, &installed, err);
-    if (present && !ce_equal(installed.contents.source, attempt->offer.source) &&
+    if (present && !ce_equal(installed.contents.source, attempt->available.source) &&
         !attempt->request->sources_given && !attempt->request->locked)
         return is_satisfied(attempt, &installed) || refuse_other_source(attempt, &installed, err);
-    if (!ce_plan(attempt->context, attempt->request, &attempt->offer, present ? &installed : NULL,
-                 &result->toolkit, err))
+    if (!ce_plan(attempt->context, attempt->request, &attempt->available,
+                 present ? &installed : NULL, &result->toolkit, err))
         return false;
     result->changed = !present || !same_toolkit(&result->toolkit, &installed);
     result->toolkit.bytes = installed.bytes;
@@ -218,7 +218,7 @@ static struct ce_install_request settle(const struct ce_context *context,
 }
 
 static bool run(struct attempt attempt, const char *verb, attempt_step *step,
-                struct ce_release_contents *offer, struct ce_error *err)
+                struct ce_release_contents *available, struct ce_error *err)
 {
     struct ce_install_request request = settle(attempt.context, attempt.request);
     attempt.request = &request;
@@ -227,16 +227,17 @@ static bool run(struct attempt attempt, const char *verb, attempt_step *step,
                ce_wrap(err, "cannot %s CUDA %s", verb,
                        request.installer.file ? "from that file"
                                               : ce_version_show(request.version).text);
-    if (offer)
-        *offer = attempt.offer;
+    if (available)
+        *available = attempt.available;
     return true;
 }
 
 bool ce_install_available(const struct ce_context *context,
                           const struct ce_install_request *request,
-                          struct ce_release_contents *offer, struct ce_error *err)
+                          struct ce_release_contents *available, struct ce_error *err)
 {
-    return run((struct attempt){.context = context, .request = request}, "list", NULL, offer, err);
+    return run((struct attempt){.context = context, .request = request}, "list", NULL, available,
+               err);
 }
 
 bool ce_install_plan(const struct ce_context *context, const struct ce_install_request *request,

@@ -10,9 +10,9 @@
 struct selection {
     const struct ce_context *context;
     struct ce_arena *arena;
-    const struct ce_release_contents *offer;
+    const struct ce_release_contents *available;
     struct ce_components known;
-    struct ce_strings offered;
+    struct ce_strings in_source;
     struct ce_strings with; /* short names from here on */
     struct ce_strings without;
     struct ce_strings chosen;
@@ -26,17 +26,17 @@ static struct ce_component describe(struct selection *selection, const char *nam
 static bool fail_unknown(struct selection *selection, const char *typed, struct ce_error *err)
 {
     struct ce_strings names = {0};
-    CE_EACH (name, &selection->offered)
+    CE_EACH (name, &selection->in_source)
         CE_PUSH(selection->arena, &names, *name);
     CE_PUSH(selection->arena, &names, STATIC);
     CE_EACH (component, &selection->known)
-        if (component->companion || ce_strings_has(&selection->offered, component->name))
+        if (component->companion || ce_strings_has(&selection->in_source, component->name))
             CE_EACH (alias, &component->aliases)
                 CE_PUSH(selection->arena, &names, *alias);
     ce_error_set(err, CE_FAILED, "there is no component '%s'", typed);
     return ce_hint(err, "did you mean %s? 'cudaenv list --components %s' shows them all",
                    ce_nearest(selection->arena, ce_lower(selection->arena, typed), &names),
-                   ce_version_show(selection->offer->release).text);
+                   ce_version_show(selection->available->release).text);
 }
 
 static bool translate(struct selection *selection, const struct ce_strings *typed,
@@ -45,7 +45,7 @@ static bool translate(struct selection *selection, const struct ce_strings *type
     CE_EACH (word, typed) {
         struct ce_component component = describe(selection, *word);
         if (!component.aliases.count && !ce_equal(component.name, STATIC) &&
-            !ce_strings_has(&selection->offered, component.name))
+            !ce_strings_has(&selection->in_source, component.name))
             return fail_unknown(selection, *word, err);
         ce_strings_add_once(selection->arena, names, component.name);
     }
@@ -53,7 +53,7 @@ static bool translate(struct selection *selection, const struct ce_strings *type
 }
 
 /* The component in --without that `name` is or cannot work without, or NULL. */
-static const char *obstacle(struct selection *selection, const char *name)
+static const char *excluded_by(struct selection *selection, const char *name)
 {
     CE_EACH (excluded, &selection->without)
         if (ce_equal(*excluded, name))
@@ -61,14 +61,14 @@ static const char *obstacle(struct selection *selection, const char *name)
     struct ce_strings needs = describe(selection, name).needs;
     const char *found = NULL;
     CE_EACH (need, &needs)
-        if (!found && ce_strings_has(&selection->offered, *need))
-            found = obstacle(selection, *need);
+        if (!found && ce_strings_has(&selection->in_source, *need))
+            found = excluded_by(selection, *need);
     return found;
 }
 
 static void choose(struct selection *selection, const char *name)
 {
-    if (!ce_strings_has(&selection->offered, name) || ce_strings_has(&selection->chosen, name))
+    if (!ce_strings_has(&selection->in_source, name) || ce_strings_has(&selection->chosen, name))
         return;
     CE_PUSH(selection->arena, &selection->chosen, name);
     struct ce_strings needs = describe(selection, name).needs;
@@ -78,9 +78,9 @@ static void choose(struct selection *selection, const char *name)
 
 static bool choose_required(struct selection *selection, const char *name, struct ce_error *err)
 {
-    const char *blocked = obstacle(selection, name);
+    const char *blocked = excluded_by(selection, name);
     struct ce_component component = describe(selection, name);
-    struct ce_version_text release = ce_version_show(selection->offer->release);
+    struct ce_version_text release = ce_version_show(selection->available->release);
     if (component.profile == CE_PROFILE_NEVER) {
         ce_error_set(err, CE_FAILED, "cudaenv installs no part of the driver");
         return ce_hint(err, "the driver needs root; install it with your system's packages");
@@ -94,10 +94,10 @@ static bool choose_required(struct selection *selection, const char *name, struc
             ce_error_set(err, CE_USAGE, "%s cannot be installed without %s", name, blocked);
         return ce_hint(err, "take %s out of --without", blocked);
     }
-    if (!ce_strings_has(&selection->offered, name) && !component.split &&
+    if (!ce_strings_has(&selection->in_source, name) && !component.split &&
         !ce_equal(component.name, STATIC)) {
         ce_error_set(err, CE_NOT_FOUND, "%s has no %s for %s", release.text, name,
-                     selection->offer->platform->name);
+                     selection->available->platform->name);
         return ce_hint(err, "'cudaenv list --components %s' shows what it has", release.text);
     }
     choose(selection, name);
@@ -106,7 +106,7 @@ static bool choose_required(struct selection *selection, const char *name, struc
 
 static void choose_unless_excluded(struct selection *selection, const char *name)
 {
-    const char *blocked = obstacle(selection, name);
+    const char *blocked = excluded_by(selection, name);
     if (!blocked)
         choose(selection, name);
     else if (!ce_equal(blocked, name))
@@ -120,16 +120,16 @@ static void choose_profile(struct selection *selection, enum ce_profile profile)
     CE_EACH (component, &selection->known) {
         if (component->profile > profile)
             continue;
-        if (ce_strings_has(&selection->offered, component->name))
+        if (ce_strings_has(&selection->in_source, component->name))
             choose_unless_excluded(selection, component->name);
         else if ((component->math || ce_equal(component->name, "nvrtc")) &&
-                 !obstacle(selection, component->name))
+                 !excluded_by(selection, component->name))
             CE_PUSH(selection->arena, &lacking, component->name);
     }
     if (lacking.count)
         ce_log(selection->context, CE_NOTICE, "the %s source has no %s for CUDA %s",
-               selection->offer->source, ce_join(selection->arena, &lacking, ", "),
-               ce_version_show(selection->offer->release).text);
+               selection->available->source, ce_join(selection->arena, &lacking, ", "),
+               ce_version_show(selection->available->release).text);
 }
 
 static bool select_components(struct selection *selection, const struct ce_install_request *request,
@@ -149,7 +149,7 @@ static bool select_components(struct selection *selection, const struct ce_insta
         installed ? ce_archives_components(selection->arena, &installed->contents.archives)
                   : (struct ce_strings){0};
     CE_EACH (name, &present) {
-        if (obstacle(selection, *name))
+        if (excluded_by(selection, *name))
             choose_unless_excluded(selection, *name);
         else if (!choose_required(selection, *name, err))
             return false;
@@ -158,13 +158,14 @@ static bool select_components(struct selection *selection, const struct ce_insta
 }
 
 bool ce_plan(const struct ce_context *context, const struct ce_install_request *request,
-             const struct ce_release_contents *offer, const struct ce_toolkit *installed,
+             const struct ce_release_contents *available, const struct ce_toolkit *installed,
              struct ce_toolkit *planned, struct ce_error *err)
 {
-    struct ce_release_contents whole = *offer;
+    struct ce_release_contents whole = *available;
     *planned = (struct ce_toolkit){
-        .contents = {offer->source, offer->platform, offer->release, {0}, offer->installer},
-        .root = ce_toolkit_folder(context, offer->platform, offer->release),
+        .contents =
+            {available->source, available->platform, available->release, {0}, available->installer},
+        .root = ce_toolkit_folder(context, available->platform, available->release),
         .host_compiler = installed ? installed->host_compiler : NULL,
     };
     if (request->host_compiler)
@@ -181,17 +182,17 @@ bool ce_plan(const struct ce_context *context, const struct ce_install_request *
     struct selection selection = {
         .context = context,
         .arena = context->arena,
-        .offer = &whole,
+        .available = &whole,
         .known = ce_components_load(context->arena),
-        .offered = ce_archives_components(context->arena, &whole.archives),
+        .in_source = ce_archives_components(context->arena, &whole.archives),
     };
     if (!select_components(&selection, request, installed, err))
         return false;
     planned->without_static =
         ce_strings_has(&selection.without, STATIC) ||
         (installed && installed->without_static && !ce_strings_has(&selection.with, STATIC));
-    CE_EACH (offered, &whole.archives) {
-        struct ce_archive archive = *offered;
+    CE_EACH (in_source, &whole.archives) {
+        struct ce_archive archive = *in_source;
         archive.without_static =
             planned->without_static && (describe(&selection, archive.component).math ||
                                         describe(&selection, archive.component).companion);

@@ -32,8 +32,8 @@ bool ce_listing_write(const struct ce_listing *listing, const char *path, struct
                           file->executable ? "program" : "file", file->path, file->size,
                           file->modified, ce_digest_hex(&file->sha256).text);
     }
-    struct ce_digest seal = ce_sha256_of(text.data, text.size);
-    ce_buf_format(&text, "%s\n", ce_digest_hex(&seal).text);
+    struct ce_digest checksum = ce_sha256_of(text.data, text.size);
+    ce_buf_format(&text, "%s\n", ce_digest_hex(&checksum).text);
     bool ok = ce_write_new_file(path, text.data, text.size, err);
     ce_buf_free(&text);
     return ok;
@@ -57,7 +57,7 @@ static bool parse_line(struct ce_arena *arena, const char *line, struct ce_liste
     return ok;
 }
 
-static bool is_sealed(const char *text, const char *last_line)
+static bool has_valid_checksum(const char *text, const char *last_line)
 {
     size_t size = strlen(text);
     struct ce_digest stated, actual = ce_sha256_of(text, size > 65 ? size - 65 : 0);
@@ -71,8 +71,8 @@ bool ce_listing_read(struct ce_arena *arena, const char *path, struct ce_listing
     if (!ce_read_text(arena, path, LISTING_LIMIT, &text, err))
         return false;
     struct ce_strings lines = ce_words(arena, text, "\n");
-    bool ok =
-        lines.count >= 2 && ce_after(text, MAGIC) && is_sealed(text, lines.items[lines.count - 1]);
+    bool ok = lines.count >= 2 && ce_after(text, MAGIC) &&
+              has_valid_checksum(text, lines.items[lines.count - 1]);
     if (ok && !ce_equal(lines.items[0], HEADER)) {
         ce_error_set(err, CE_UNSUPPORTED, "%s was written by a later cudaenv", path);
         return ce_hint(err, "update cudaenv");

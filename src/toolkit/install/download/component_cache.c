@@ -1,22 +1,23 @@
-/* Stored components on their way to and from the context's shelf. */
+/* Stored components on their way to and from the component cache. */
 #include "cudaenv/base/files.h"
 #include "cudaenv/base/path.h"
 #include "cudaenv/core/text.h"
-#include "cudaenv/toolkit/store.h"
+#include "fill.h"
 
 /* The number is that of the store's format and layout. A platform decides where files go. */
-static const char *key_of(const struct ce_context *context, const struct ce_release_contents *offer,
+static const char *key_of(const struct ce_context *context,
+                          const struct ce_release_contents *contents,
                           const struct ce_archive *archive)
 {
-    return ce_format(context->arena, "cudaenv-component-1-%s-%s-%s", offer->platform->name,
+    return ce_format(context->arena, "cudaenv-component-1-%s-%s-%s", contents->platform->name,
                      archive->component, ce_store_key(context->arena, archive));
 }
 
 static bool fetch_one(const struct ce_context *context, struct ce_home_session *session,
-                      const struct ce_release_contents *offer, const struct ce_archive *archive,
+                      const struct ce_release_contents *contents, const struct ce_archive *archive,
                       struct ce_error *err)
 {
-    const char *stage = ce_home_stage(context, session), *key = key_of(context, offer, archive);
+    const char *stage = ce_home_stage(context, session), *key = key_of(context, contents, archive);
     bool found;
     if (!ce_make_folders(stage, err) ||
         !context->component_cache.fetch(context->component_cache.user, key, stage, ".", &found,

@@ -17,21 +17,21 @@ struct job {
 
 struct pipeline {
     const struct ce_context *context;
-    const struct ce_release_contents *offer;
-    struct ce_feeds feeds;
-    struct job *jobs; /* one for each feed */
+    const struct ce_release_contents *contents;
+    struct ce_download_streams streams;
+    struct job *jobs; /* one for each stream */
     struct ce_http *http;
     struct ce_strings components;
     atomic_size_t finished;
     atomic_bool bad_resume; /* an earlier run's bytes may be what was wrong */
 };
 
-static bool fail_feed(struct pipeline *pipeline, const struct ce_feed *feed,
-                      const struct ce_error *err)
+static bool fail_stream(struct pipeline *pipeline, const struct ce_download_stream *stream,
+                        const struct ce_error *err)
 {
-    if (err->kind == CE_INTEGRITY && feed->resumed)
+    if (err->kind == CE_INTEGRITY && stream->resumed)
         pipeline->bad_resume = true;
-    ce_feeds_cancel(&pipeline->feeds);
+    ce_download_streams_cancel(&pipeline->streams);
     return false;
 }
 
@@ -39,29 +39,29 @@ static bool download_one(void *user, size_t index, unsigned worker, struct ce_er
 {
     (void)worker;
     struct pipeline *pipeline = user;
-    struct ce_feed *feed = &pipeline->feeds.items[index];
-    if (!feed->part || ce_feed_download(feed, pipeline->http, err))
+    struct ce_download_stream *stream = &pipeline->streams.items[index];
+    if (!stream->part || ce_download_stream_download(stream, pipeline->http, err))
         return true;
     if (err->kind == CE_INTEGRITY)
-        ce_remove_tree_quietly(feed->part);
-    return fail_feed(pipeline, feed, err);
+        ce_remove_tree_quietly(stream->part);
+    return fail_stream(pipeline, stream, err);
 }
 
 /* Damage usually breaks the decoder first, but the wrong digest is the cause to report. */
-static bool unpack_and_verify(struct pipeline *pipeline, struct ce_feed *feed,
+static bool unpack_and_verify(struct pipeline *pipeline, struct ce_download_stream *stream,
                               struct ce_unpacker *unpacker, struct ce_error *err)
 {
-    bool unpacked = ce_source_named(pipeline->offer->source)->unpack(unpacker, err);
+    bool unpacked = ce_source_named(pipeline->contents->source)->unpack(unpacker, err);
     if (!unpacked && err->kind != CE_INTEGRITY)
         return false;
-    struct ce_error verdict;
-    if (!ce_feed_verify(feed, &verdict)) {
-        *err = verdict;
+    struct ce_error mismatch;
+    if (!ce_download_stream_verify(stream, &mismatch)) {
+        *err = mismatch;
         return false;
     }
     if (unpacked)
         return true;
-    ce_error_add_context(err, "cannot unpack %s", ce_path_name(feed->archive->file));
+    ce_error_add_context(err, "cannot unpack %s", ce_path_name(stream->archive->file));
     return ce_hint(
         err,
         "the archive matches its manifest, so check who publishes that, or use another source");
@@ -72,41 +72,41 @@ static bool unpack_one(void *user, size_t index, unsigned worker, struct ce_erro
     (void)worker;
     struct pipeline *pipeline = user;
     struct ce_arena *arena = pipeline->context->arena;
-    struct ce_feed *feed = &pipeline->feeds.items[index];
+    struct ce_download_stream *stream = &pipeline->streams.items[index];
     struct job *job = &pipeline->jobs[index];
     struct ce_unpacker unpacker = {
-        .archive = feed->archive,
-        .platform = pipeline->offer->platform,
+        .archive = stream->archive,
+        .platform = pipeline->contents->platform,
         .folder = ce_path_join(arena, job->staged, CE_STORE_FILES),
-        .input = {ce_feed_read, feed, NULL},
+        .input = {ce_download_stream_read, stream, NULL},
     };
     bool ok = ce_make_folders(unpacker.folder, err) &&
-              unpack_and_verify(pipeline, feed, &unpacker, err) &&
+              unpack_and_verify(pipeline, stream, &unpacker, err) &&
               ce_listing_write(&unpacker.listing,
                                ce_path_join(arena, job->staged, CE_STORE_LISTING), err);
     ce_unpacker_free(&unpacker);
-    ce_feed_end(feed, ok || err->kind == CE_INTEGRITY);
+    ce_download_stream_end(stream, ok || err->kind == CE_INTEGRITY);
     job->finished = ok;
     pipeline->finished += ok;
-    return ok || fail_feed(pipeline, feed, err);
+    return ok || fail_stream(pipeline, stream, err);
 }
 
 static void report_progress(struct pipeline *pipeline, struct ce_progress *lines)
 {
     const struct ce_events *events = &pipeline->context->events;
-    pthread_mutex_lock(&pipeline->feeds.mutex);
+    pthread_mutex_lock(&pipeline->streams.mutex);
     for (size_t i = 0; i < pipeline->components.count; i++) {
         lines[i] = (struct ce_progress){.name = pipeline->components.items[i], .finished = true};
-        CE_EACH (feed, &pipeline->feeds) {
-            if (!ce_equal(feed->archive->component, lines[i].name))
+        CE_EACH (stream, &pipeline->streams) {
+            if (!ce_equal(stream->archive->component, lines[i].name))
                 continue;
-            lines[i].total += feed->archive->size;
-            lines[i].received += feed->received;
-            lines[i].done += feed->consumed;
-            lines[i].finished &= pipeline->jobs[feed - pipeline->feeds.items].finished;
+            lines[i].total += stream->archive->size;
+            lines[i].received += stream->received;
+            lines[i].done += stream->consumed;
+            lines[i].finished &= pipeline->jobs[stream - pipeline->streams.items].finished;
         }
     }
-    pthread_mutex_unlock(&pipeline->feeds.mutex);
+    pthread_mutex_unlock(&pipeline->streams.mutex);
     events->progress(events->user, lines, pipeline->components.count);
 }
 
@@ -115,7 +115,7 @@ static void show_progress(struct pipeline *pipeline)
     struct ce_progress *lines =
         CE_NEW(pipeline->context->arena, struct ce_progress, pipeline->components.count);
     for (unsigned tick = 0;
-         pipeline->finished < pipeline->feeds.count && !pipeline->feeds.cancelled; tick++) {
+         pipeline->finished < pipeline->streams.count && !pipeline->streams.cancelled; tick++) {
         if (tick % 20 == 0)
             report_progress(pipeline, lines);
         ce_os_sleep(CE_SECOND / 200);
@@ -141,11 +141,11 @@ static bool run_stage(void *user, size_t stage, unsigned worker, struct ce_error
     }
     /* The extra unpackers use the cores while the first ones wait for a slow network. */
     bool ok = stage == DOWNLOAD
-                  ? ce_parallel(CONNECTIONS, pipeline->feeds.count, download_one, pipeline, err)
-                  : ce_parallel(pipeline->feeds.turns + CONNECTIONS - 1, pipeline->feeds.count,
+                  ? ce_parallel(CONNECTIONS, pipeline->streams.count, download_one, pipeline, err)
+                  : ce_parallel(pipeline->streams.turns + CONNECTIONS - 1, pipeline->streams.count,
                                 unpack_one, pipeline, err);
     if (!ok)
-        ce_feeds_cancel(&pipeline->feeds);
+        ce_download_streams_cancel(&pipeline->streams);
     return ok;
 }
 
@@ -154,8 +154,8 @@ static bool publish_finished(struct pipeline *pipeline, struct ce_home_session *
 {
     const struct ce_context *context = pipeline->context;
     bool ok = ce_flush_before_publishing(session->staging, err);
-    for (size_t i = 0; ok && i < pipeline->feeds.count; i++) {
-        const struct ce_archive *archive = pipeline->feeds.items[i].archive;
+    for (size_t i = 0; ok && i < pipeline->streams.count; i++) {
+        const struct ce_archive *archive = pipeline->streams.items[i].archive;
         if (pipeline->jobs[i].finished)
             ok =
                 ce_home_publish(context, session, pipeline->jobs[i].staged,
@@ -169,9 +169,9 @@ static bool publish_finished(struct pipeline *pipeline, struct ce_home_session *
 static bool run_stages(struct pipeline *pipeline, struct ce_home_session *session,
                        struct ce_error *err)
 {
-    CE_EACH (archive, &pipeline->offer->archives) {
-        pipeline->jobs[pipeline->feeds.count].staged = ce_home_stage(pipeline->context, session);
-        if (!ce_feed_open(pipeline->context, &pipeline->feeds, archive, err))
+    CE_EACH (archive, &pipeline->contents->archives) {
+        pipeline->jobs[pipeline->streams.count].staged = ce_home_stage(pipeline->context, session);
+        if (!ce_download_stream_open(pipeline->context, &pipeline->streams, archive, err))
             return false;
     }
     pipeline->http = ce_http_new(pipeline->context);
@@ -192,23 +192,23 @@ static int largest_first(const void *a, const void *b)
 }
 
 bool ce_pipeline_run(const struct ce_context *context, struct ce_home_session *session,
-                     const struct ce_release_contents *offer, struct ce_error *err)
+                     const struct ce_release_contents *contents, struct ce_error *err)
 {
-    size_t count = offer->archives.count;
-    CE_SORT(&offer->archives, largest_first);
+    size_t count = contents->archives.count;
+    CE_SORT(&contents->archives, largest_first);
     struct pipeline pipeline = {
         .context = context,
-        .offer = offer,
-        .feeds = {PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER, .turns = context->jobs,
-                  .items = CE_NEW(context->arena, struct ce_feed, count)},
+        .contents = contents,
+        .streams = {PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER, .turns = context->jobs,
+                    .items = CE_NEW(context->arena, struct ce_download_stream, count)},
         .jobs = CE_NEW(context->arena, struct job, count),
-        .components = ce_archives_components(context->arena, &offer->archives),
+        .components = ce_archives_components(context->arena, &contents->archives),
     };
     bool ok = run_stages(&pipeline, session, err);
-    ce_feeds_close(&pipeline.feeds);
+    ce_download_streams_close(&pipeline.streams);
 
     struct ce_release_contents rest = {
-        .source = offer->source, .platform = offer->platform, .release = offer->release};
+        .source = contents->source, .platform = contents->platform, .release = contents->release};
     struct ce_error later;
     if (!publish_finished(&pipeline, session, &rest.archives, ok ? err : &later))
         return false;

@@ -3,7 +3,6 @@
 #include "cudaenv/base/files.h"
 #include "cudaenv/base/user_file.h"
 #include "cudaenv/core/text.h"
-#include "cudaenv/toolkit/source.h"
 
 #include <inttypes.h>
 
@@ -49,11 +48,6 @@ static bool has_words(const struct ce_strings *words, size_t count, bool *withou
     return words->count == count + *without_static;
 }
 
-static const char *known_source(const char *name)
-{
-    return ce_source_named(name) ? name : NULL;
-}
-
 static bool parse_platform(struct parser *parser, const struct ce_strings *words)
 {
     struct ce_toolkit toolkit = {.contents.release = parser->release};
@@ -61,7 +55,7 @@ static bool parse_platform(struct parser *parser, const struct ce_strings *words
     if (!parser->release.count || parser->missing ||
         !has_words(words, 4, &toolkit.without_static) ||
         !ce_platform_find(words->items[1], &toolkit.contents.platform, &ignored) ||
-        !(toolkit.contents.source = known_source(words->items[2])) ||
+        !ce_is_plain_word(toolkit.contents.source = words->items[2]) ||
         !ce_parse_u64(words->items[3], &parser->missing) || !parser->missing)
         return false;
     CE_PUSH(parser->arena, parser->lock, toolkit);
@@ -74,7 +68,8 @@ static bool parse_archive(struct parser *parser, const struct ce_strings *words)
     struct ce_archive archive = {0};
     if (!parser->missing || !has_words(words, 8, &archive.without_static) ||
         !ce_is_plain_word(archive.component = word[1]) ||
-        !ce_is_plain_word(archive.version = word[2]) || !(archive.source = known_source(word[3])) ||
+        !ce_is_plain_word(archive.version = word[2]) ||
+        !ce_is_plain_word(archive.source = word[3]) ||
         (!ce_equal(word[4], "-") && !ce_is_plain_word(archive.variant = word[4])) ||
         !ce_parse_u64(word[5], &archive.size) || archive.size > CE_ARCHIVE_SIZE_LIMIT ||
         !ce_digest_parse(word[6], &archive.sha256) ||

@@ -1,9 +1,9 @@
 #include "cudaenv/toolkit/maintenance.h"
 
+#include "assemble.h"
 #include "cudaenv/base/parallel.h"
 #include "cudaenv/toolkit/layout.h"
-#include "cudaenv/toolkit/store.h"
-#include "toolkit/install/assemble.h"
+#include "download/fill.h"
 
 struct inspection {
     const char *root;

@@ -1,4 +1,4 @@
-#include "cudaenv/toolkit/maintenance.h"
+#include "cudaenv/toolkit/gc.h"
 
 #include "cudaenv/base/files.h"
 #include "cudaenv/base/path.h"
