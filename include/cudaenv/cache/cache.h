@@ -6,6 +6,10 @@
 
 #define CE_KEY_LIMIT 512
 
+/* A key has 1 to CE_KEY_LIMIT bytes and no control characters, so it is always one line of output.
+ */
+bool ce_entry_key_is_valid(const char *key);
+
 /* One store of entries: the local one, or a remote, of which the local one keeps copies. */
 struct ce_cache;
 

@@ -22,5 +22,8 @@ uint64_t ce_cache_size_limit(const struct ce_cache *cache);
 /* Removes damaged and least recently used entries, and the packs that no entry needs. */
 bool ce_cache_gc(struct ce_cache *cache, const struct ce_cache_limits *limits,
                  struct ce_gc_result *swept, struct ce_error *err);
+/* Evicts from the local store, or from the one behind a remote, if it is past its limit. A failure
+ * is a notice. Takes the lock. */
+void ce_cache_keep_within_limit(struct ce_cache *cache, const char *spared);
 
 #endif

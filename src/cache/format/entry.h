@@ -2,10 +2,12 @@
 #ifndef CUDAENV_CACHE_FORMAT_ENTRY_H
 #define CUDAENV_CACHE_FORMAT_ENTRY_H
 
+#include "cache/repo/packs.h"
+#include "cudaenv/cache/cache.h"
 #include "pack.h"
 #include "tree.h"
 
-#define CE_ENTRY_LIMIT CE_WHOLE
+#define CE_ENTRY_LIMIT (1 * CE_GIB)
 /* The header, which holds the `info`, is within this many bytes. */
 #define CE_ENTRY_HEADER_LIMIT 1024
 

@@ -3,7 +3,6 @@
 
 #include "chunker.h"
 #include "cudaenv/base/path.h"
-#include "cudaenv/cache/key.h"
 #include "cudaenv/core/text.h"
 #include "encoding.h"
 #include "entry_format.h"
@@ -54,7 +53,7 @@ static bool take_header(struct ce_arena *arena, struct ce_cursor *cursor,
     info->files = ce_take_number(&fields, CE_NODE_LIMIT);
     info->bytes = ce_take_number(&fields, INT64_MAX);
     info->stored = ce_take_number(&fields, INT64_MAX);
-    return (!fields.bad && ce_key_is_valid(info->key)) ||
+    return (!fields.bad && ce_entry_key_is_valid(info->key)) ||
            ce_fail(err, CE_INTEGRITY, "its header is malformed");
 }
 

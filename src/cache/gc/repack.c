@@ -3,6 +3,7 @@
 #include "gc.h"
 
 #include "cache/repo/entries.h"
+#include "cache/repo/pack_writer.h"
 #include "cudaenv/base/files.h"
 
 static bool move_frames(struct ce_collection *collection, struct ce_pack_writer *writer,

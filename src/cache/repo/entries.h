@@ -3,6 +3,7 @@
 #define CUDAENV_CACHE_REPO_ENTRIES_H
 
 #include "cache/format/entry.h"
+#include "packs.h"
 
 /* The object's name keeps the start of the key, so that a listing finds keys by prefix. */
 const char *ce_entry_name(struct ce_arena *arena, const char *key);

@@ -4,6 +4,7 @@
 
 #include "cache/format/entry.h"
 #include "cudaenv/base/map.h"
+#include "packs.h"
 
 struct ce_listed_pack {
     struct ce_pack pack;

@@ -6,6 +6,7 @@
 #define CUDAENV_CACHE_REPO_LOCAL_COPY_H
 
 #include "cache/format/entry.h"
+#include "packs.h"
 
 /* The same as ce_frames_fetch, where the local store has those bytes. They are not checked. */
 bool ce_local_fetch(struct ce_cache *cache, const struct ce_frame *first,

@@ -6,6 +6,7 @@
 #include "cudaenv/base/lock.h"
 #include "cudaenv/base/sha256.h"
 #include "cudaenv/cache/cache.h"
+#include "cudaenv/cache/gc.h"
 #include "cudaenv/cache/paths.h"
 
 struct ce_cache {
@@ -32,9 +33,6 @@ bool ce_cache_check_writable(const struct ce_cache *cache, struct ce_error *err)
 /* The threads for work on packs: more for a remote, since some will be waiting for it. */
 unsigned ce_cache_workers(const struct ce_cache *cache);
 
-/* Evicts from the local store, or from the one behind a remote, if it is past its limit. A failure
- * is a notice. Takes the lock. */
-void ce_cache_keep_within_limit(struct ce_cache *cache, const char *spared);
 /* The same cache without the local store behind it, for files that are only passing. */
 struct ce_cache *ce_cache_view(struct ce_cache *cache, const struct ce_cache_paths *where);
 

@@ -1,6 +1,7 @@
 #include "chunk_store.h"
 
 #include "cache/repo/index.h"
+#include "cache/repo/pack_writer.h"
 #include "cudaenv/base/parallel.h"
 
 #include <pthread.h>

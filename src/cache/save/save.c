@@ -4,6 +4,7 @@
 #include "cache/tree/inputs.h"
 #include "cache/tree/walk.h"
 #include "cache/tree/windows_compat.h"
+#include "cudaenv/cache/gc.h"
 #include "cudaenv/core/text.h"
 #include "ingest.h"
 

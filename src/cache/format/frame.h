@@ -1,0 +1,72 @@
+/* A frame is the unit of compression: several chunks, one after another, as one zstd frame.
+ * Frames are stored in packs. */
+#ifndef CUDAENV_CACHE_FORMAT_FRAME_H
+#define CUDAENV_CACHE_FORMAT_FRAME_H
+
+#include "cudaenv/base/sha256.h"
+
+/* A writer closes a frame once it holds this many bytes of chunks. */
+#define CE_FRAME_TARGET (4 * CE_MIB)
+/* No frame is larger than this, compressed or not. */
+#define CE_FRAME_LIMIT (16 * CE_MIB)
+
+struct ce_chunk {
+    struct ce_digest digest;
+    uint32_t size;
+};
+
+struct ce_frames {
+    CE_VECTOR(struct ce_frame);
+};
+
+struct ce_pack {
+    struct ce_digest name; /* the digest of its table */
+    uint64_t size;
+    struct ce_frames frames; /* empty unless its table was read or written */
+};
+
+struct ce_frame {
+    struct ce_digest digest; /* of the compressed bytes */
+    struct ce_pack *pack;
+    uint64_t offset; /* in the pack */
+    uint32_t size;
+    uint32_t raw_size;
+    /* The chunks are known only for a frame that was just built or read from a pack's table. */
+    struct ce_chunk *chunks;
+    uint32_t chunk_count;
+    bool damaged;
+};
+
+/* Collects chunks for one frame at a time. It starts zeroed and belongs to one thread. */
+struct ce_frame_builder {
+    struct ce_buf raw;
+    struct ce_buf chunks;
+    struct ce_buf packed;
+    struct ZSTD_CCtx_s *zstd;
+};
+
+/* Appends a chunk, which starts at the size that `raw` had before the call. */
+void ce_frame_builder_add(struct ce_frame_builder *builder, const struct ce_chunk *chunk,
+                          const void *bytes);
+bool ce_frame_builder_is_full(const struct ce_frame_builder *builder);
+/* Compresses the chunks into `packed` at zstd's `level`, describes the result in `frame`, which has
+ * no pack yet, and makes the builder ready for the next frame. */
+bool ce_frame_builder_finish(struct ce_frame_builder *builder, struct ce_arena *arena, int level,
+                             struct ce_frame *frame, struct ce_error *err);
+void ce_frame_builder_free(struct ce_frame_builder *builder);
+
+/* The buffers with which one thread reads frames. It starts zeroed. */
+struct ce_frame_reader {
+    struct ce_buf packed;
+    struct ce_buf raw;
+    struct ZSTD_DCtx_s *zstd;
+};
+
+/* Fails with CE_INTEGRITY unless the compressed `bytes` have the frame's digest. */
+bool ce_frame_check(const struct ce_frame *frame, const void *bytes, struct ce_error *err);
+/* Checks the compressed `bytes` and decompresses them into the reader's `raw`. */
+bool ce_frame_unpack(struct ce_frame_reader *reader, const struct ce_frame *frame,
+                     const void *bytes, struct ce_error *err);
+void ce_frame_reader_free(struct ce_frame_reader *reader);
+
+#endif

@@ -1,0 +1,119 @@
+#include "pack_writer.h"
+
+#include "local_copy.h"
+
+#include <pthread.h>
+
+#define PACK_TARGET (32 * CE_MIB)
+/* This bounds the table of a pack of very small files. */
+#define CHUNK_COUNT_TARGET 100000
+/* Packs are built in memory, so that a save to a remote needs no room on the disk. This many may be
+ * on their way to the storage at once, beside the one that is being filled. */
+#define UPLOAD_LIMIT 4
+
+/* A pack that is being built. */
+struct draft {
+    struct ce_pack *pack;
+    struct ce_buf bytes;
+    size_t chunks;
+};
+
+struct ce_pack_writer {
+    struct ce_cache *cache;
+    pthread_mutex_t mutex; /* guards the members below */
+    pthread_cond_t upload_ended;
+    struct draft draft; /* has no pack until a frame arrives */
+    struct ce_packs packs;
+    unsigned uploads;
+    /* The buffers of stored packs are used again, since fresh memory costs a fault for each page.
+     */
+    struct ce_buf spares[UPLOAD_LIMIT];
+    size_t spare_count;
+};
+
+struct ce_pack_writer *ce_pack_writer_new(struct ce_cache *cache)
+{
+    struct ce_pack_writer *writer = CE_NEW(cache->arena, struct ce_pack_writer, 1);
+    *writer = (struct ce_pack_writer){.cache = cache,
+                                      .mutex = PTHREAD_MUTEX_INITIALIZER,
+                                      .upload_ended = PTHREAD_COND_INITIALIZER};
+    return writer;
+}
+
+static void start_draft(struct ce_pack_writer *writer)
+{
+    struct ce_arena *arena = writer->cache->arena;
+    writer->draft = (struct draft){.pack = CE_NEW(arena, struct ce_pack, 1)};
+    if (writer->spare_count)
+        writer->draft.bytes = writer->spares[--writer->spare_count];
+    ce_buf_truncate(&writer->draft.bytes, 0);
+    CE_PUSH(arena, &writer->packs, writer->draft.pack);
+}
+
+/* The caller holds the mutex, and passes the result to store_draft. */
+static struct draft take_draft(struct ce_pack_writer *writer)
+{
+    struct draft taken = writer->draft;
+    writer->draft = (struct draft){0};
+    writer->uploads++;
+    return taken;
+}
+
+static bool store_draft(struct ce_pack_writer *writer, struct draft *draft, struct ce_error *err)
+{
+    struct ce_cache *cache = writer->cache;
+    ce_pack_finish(draft->pack, &draft->bytes);
+    struct ce_upload upload = {.name = ce_pack_object(cache->arena, &draft->pack->name),
+                               .bytes = draft->bytes.data,
+                               .size = draft->bytes.size};
+    bool ok = cache->storage->write(cache->storage, &upload, err);
+    if (ok)
+        ce_local_keep_pack(cache, &upload);
+    pthread_mutex_lock(&writer->mutex);
+    if (writer->spare_count < UPLOAD_LIMIT)
+        writer->spares[writer->spare_count++] = draft->bytes;
+    else
+        ce_buf_free(&draft->bytes);
+    writer->uploads--;
+    pthread_cond_broadcast(&writer->upload_ended);
+    pthread_mutex_unlock(&writer->mutex);
+    return ok;
+}
+
+bool ce_pack_writer_add(struct ce_pack_writer *writer, struct ce_frame *frame, const void *bytes,
+                        struct ce_error *err)
+{
+    struct draft *draft = &writer->draft, full = {0};
+    pthread_mutex_lock(&writer->mutex);
+    while (!draft->pack && writer->uploads > UPLOAD_LIMIT)
+        pthread_cond_wait(&writer->upload_ended, &writer->mutex);
+    if (!draft->pack)
+        start_draft(writer);
+    ce_pack_add_frame(writer->cache->arena, draft->pack, frame, bytes, &draft->bytes);
+    draft->chunks += frame->chunk_count;
+    if (draft->pack->size >= PACK_TARGET || draft->chunks >= CHUNK_COUNT_TARGET)
+        full = take_draft(writer);
+    pthread_mutex_unlock(&writer->mutex);
+    return !full.pack || store_draft(writer, &full, err);
+}
+
+bool ce_pack_writer_flush(struct ce_pack_writer *writer, struct ce_packs *packs,
+                          struct ce_error *err)
+{
+    struct draft last = {0};
+    pthread_mutex_lock(&writer->mutex);
+    *packs = writer->packs;
+    if (writer->draft.pack)
+        last = take_draft(writer);
+    pthread_mutex_unlock(&writer->mutex);
+    return !last.pack || store_draft(writer, &last, err);
+}
+
+void ce_pack_writer_free(struct ce_pack_writer *writer)
+{
+    if (!writer)
+        return;
+    ce_buf_free(&writer->draft.bytes);
+    while (writer->spare_count)
+        ce_buf_free(&writer->spares[--writer->spare_count]);
+}

@@ -1,0 +1,20 @@
+/* Reading the packs of an open cache. Any thread may call these functions. A pack that is absent,
+ * short or damaged makes them fail with CE_INTEGRITY. */
+#ifndef CUDAENV_CACHE_REPO_PACKS_H
+#define CUDAENV_CACHE_REPO_PACKS_H
+
+#include "cache/format/pack.h"
+#include "repo.h"
+
+/* Replaces `bytes` with the part of one pack that runs from the start of `first` to the end of
+ * `last`. The bytes are not checked. */
+bool ce_frames_fetch(struct ce_cache *cache, const struct ce_frame *first,
+                     const struct ce_frame *last, struct ce_buf *bytes, struct ce_error *err);
+/* Fetches one frame into the reader's `packed`, and unpacks it into its `raw`. */
+bool ce_frame_read(struct ce_cache *cache, struct ce_frame_reader *reader,
+                   const struct ce_frame *frame, struct ce_error *err);
+/* Fills in the frames of a pack whose name and size are set. */
+bool ce_pack_read_table(struct ce_cache *cache, struct ce_arena *arena, struct ce_pack *pack,
+                        struct ce_error *err);
+
+#endif
