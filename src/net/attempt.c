@@ -1,45 +1,59 @@
-#include "transfer.h"
+#include "attempt.h"
 
 #include "cudaenv/base/files.h"
 #include "cudaenv/core/text.h"
-#include "cudaenv/net/address.h"
+#include "transfer.h"
 
 #include <inttypes.h>
 
-#define MOST_REDIRECTS 10
+#define REDIRECT_LIMIT 10
 
-static void set_connection_options(CURL *curl, const char *url)
+static void set_trusted_certificates(CURL *curl)
 {
+    const char *file = ce_os_variable("SSL_CERT_FILE"), *folder = ce_os_variable("SSL_CERT_DIR");
+#ifdef CURLSSLOPT_NATIVE_CA
+    /* Windows has its own store. A revocation list that cannot be reached is no reason to fail. */
+    if (ce_os_traits.windows_names)
+        ce_curl.easy_setopt(
+            curl, CURLOPT_SSL_OPTIONS,
+            (long)(CURLSSLOPT_REVOKE_BEST_EFFORT | (file ? 0 : CURLSSLOPT_NATIVE_CA)));
+#endif
+#ifdef CE_BUNDLED
+    /* A system's libcurl knows where that system keeps its certificates. The bundle's does not. */
+    static const char *const stores[] = {
+        "/etc/ssl/certs/ca-certificates.crt",                /* Debian, Ubuntu, Arch */
+        "/etc/pki/tls/certs/ca-bundle.crt",                  /* RHEL, and Fedora up to 43 */
+        "/etc/pki/ca-trust/extracted/pem/tls-ca-bundle.pem", /* Fedora from 44 */
+        "/etc/ssl/ca-bundle.pem",                            /* SUSE */
+        "/etc/ssl/cert.pem",                                 /* Alpine */
+    };
+    ce_curl.easy_setopt(curl, CURLOPT_CAPATH, NULL);
+    for (size_t i = 0; !file && i < CE_COUNT(stores); i++)
+        if (ce_type_of(stores[i]) == CE_REGULAR)
+            file = stores[i];
+#endif
+    /* The curl program reads the two variables, but the library does not. */
+    if (file)
+        ce_curl.easy_setopt(curl, CURLOPT_CAINFO, file);
+    if (folder)
+        ce_curl.easy_setopt(curl, CURLOPT_CAPATH, folder);
+}
+
+static void set_options(CURL *curl, const struct ce_http_request *request, const char *url)
+{
+    ce_curl.easy_reset(curl);
     ce_curl.easy_setopt(curl, CURLOPT_URL, url);
+    ce_curl.easy_setopt(curl, CURLOPT_CUSTOMREQUEST, request->method);
     ce_curl.easy_setopt(curl, CURLOPT_USERAGENT, "cudaenv/" CE_VERSION);
     ce_curl.easy_setopt(curl, CURLOPT_NOSIGNAL, 1L);
     ce_curl.easy_setopt(curl, CURLOPT_BUFFERSIZE, 512L * 1024);
     ce_curl.easy_setopt(curl, CURLOPT_UPLOAD_BUFFERSIZE, 512L * 1024);
     ce_curl.easy_setopt(curl, CURLOPT_PROTOCOLS, (long)(CURLPROTO_HTTP | CURLPROTO_HTTPS));
-    /* Windows' own store. A revocation list that cannot be reached is no reason to fail. */
-    if (ce_os_traits.windows_names)
-        ce_curl.easy_setopt(curl, CURLOPT_SSL_OPTIONS,
-                            (long)(CURLSSLOPT_REVOKE_BEST_EFFORT |
-                                   (ce_os_variable("SSL_CERT_FILE") ? 0 : CURLSSLOPT_NATIVE_CA)));
-#ifdef CE_BUNDLED
-    /* The bundle's libcurl knows only the folder that it was built in. */
-    static const char *const stores[] = {"/etc/ssl/cert.pem", "/etc/ssl/ca-bundle.pem",
-                                         "/etc/pki/tls/certs/ca-bundle.crt",
-                                         "/etc/ssl/certs/ca-certificates.crt"};
-    ce_curl.easy_setopt(curl, CURLOPT_CAPATH, NULL);
-    for (size_t i = 0; i < CE_COUNT(stores); i++)
-        if (ce_type_of(stores[i]) == CE_REGULAR)
-            ce_curl.easy_setopt(curl, CURLOPT_CAINFO, stores[i]);
-#endif
-    /* The curl program reads these two; the library does not. */
-    if (ce_os_variable("SSL_CERT_FILE"))
-        ce_curl.easy_setopt(curl, CURLOPT_CAINFO, ce_os_variable("SSL_CERT_FILE"));
-    if (ce_os_variable("SSL_CERT_DIR"))
-        ce_curl.easy_setopt(curl, CURLOPT_CAPATH, ce_os_variable("SSL_CERT_DIR"));
+    set_trusted_certificates(curl);
 }
 
-static struct curl_slist *headers_for(struct ce_arena *arena, const struct ce_attempt *attempt,
-                                      const char *url)
+/* Returns the headers of the request, without those that authorize it. */
+static struct ce_strings plain_headers(struct ce_arena *arena, const struct ce_attempt *attempt)
 {
     const struct ce_http_request *request = attempt->request;
     struct ce_strings headers = {0};
@@ -52,26 +66,28 @@ static struct curl_slist *headers_for(struct ce_arena *arena, const struct ce_at
                           request->offset + request->length - 1));
     else if (start)
         CE_PUSH(arena, &headers, ce_format(arena, "Range: bytes=%" PRIu64 "-", start));
-    if (request->authorize && ce_address_same_origin(arena, url, request->url))
-        request->authorize(request->credentials, request, arena, &headers);
-    /* Asking first costs a round trip, which only a large body is worth. */
+    /* "Expect: 100-continue" costs a round trip, which only a large body is worth. */
     if (request->upload_size < CE_MIB)
         CE_PUSH(arena, &headers, "Expect:");
-    struct curl_slist *list = CE_NEW(arena, struct curl_slist, headers.count + 1);
-    for (size_t i = 0; i < headers.count; i++)
-        list[i] = (struct curl_slist){(char *)headers.items[i],
-                                      i + 1 < headers.count ? &list[i + 1] : NULL};
-    return headers.count ? list : NULL;
+    return headers;
 }
 
-static bool fail_with_status(const struct ce_transfer *transfer, long status, struct ce_error *err)
+static struct curl_slist *as_curl_list(struct ce_arena *arena, const struct ce_strings *strings)
 {
-    struct ce_attempt *attempt = transfer->attempt;
-    curl_off_t pause = 0;
-    ce_curl.easy_getinfo(transfer->curl, CURLINFO_RETRY_AFTER, &pause);
-    attempt->server_pause = CE_MAX(CE_MIN(pause, 300), 0) * CE_SECOND;
-    attempt->worth_repeating = status == 408 || status == 429 || (status >= 500 && status != 501) ||
-                               (status == 409 && attempt->request->repeat_conflicts);
+    struct curl_slist *list = NULL;
+    for (size_t i = strings->count; i--;) {
+        struct curl_slist *link = CE_NEW(arena, struct curl_slist, 1);
+        *link = (struct curl_slist){(char *)strings->items[i], list};
+        list = link;
+    }
+    return list;
+}
+
+static bool fail_with_status(struct ce_attempt *attempt, struct ce_error *err)
+{
+    long status = attempt->reply.status;
+    attempt->retryable = status == 408 || status == 429 || (status >= 500 && status != 501) ||
+                         (status == 409 && attempt->request->retry_conflicts);
     enum ce_error_kind kind = CE_UNREACHABLE;
     if (status == 404 || status == 410)
         kind = CE_NOT_FOUND;
@@ -104,13 +120,13 @@ static bool fail_with_code(struct ce_attempt *attempt, CURLcode code, struct ce_
     default:
         break;
     }
-    attempt->worth_repeating = true;
+    attempt->retryable = true;
     return ce_hint(err, "check the address, the network and the *_proxy variables");
 }
 
-static bool judge(const struct ce_transfer *transfer, CURLcode code, struct ce_error *err)
+static bool check_outcome(struct ce_attempt *attempt, const struct ce_transfer *transfer,
+                          CURLcode code, struct ce_error *err)
 {
-    struct ce_attempt *attempt = transfer->attempt;
     const struct ce_http_request *request = attempt->request;
     long status = attempt->reply.status;
     if (transfer->failed_locally)
@@ -118,9 +134,9 @@ static bool judge(const struct ce_transfer *transfer, CURLcode code, struct ce_e
     if (request->length && (status == 416 || attempt->delivered == request->length))
         return true;
     if (status >= 300)
-        return fail_with_status(transfer, status, err);
+        return fail_with_status(attempt, err);
     if (transfer->stalled) {
-        attempt->worth_repeating = true;
+        attempt->retryable = true;
         attempt->never_connected = status == 0;
         ce_error_set(err, CE_UNREACHABLE, "nothing arrived for %" PRIu64 " s",
                      attempt->stall_seconds);
@@ -131,36 +147,63 @@ static bool judge(const struct ce_transfer *transfer, CURLcode code, struct ce_e
     return code == CURLE_OK || fail_with_code(attempt, code, err);
 }
 
-/* libcurl would hand every header but Authorization on to another host, so redirects are ours. */
-static bool follow(CURL *curl, struct ce_arena *arena, struct ce_attempt *attempt,
-                   struct ce_error *err)
+/* Moves `url` on to `location`. The login of the first URL goes only to its own origin, and a login
+ * that the server suggests goes nowhere. */
+static bool redirect(struct ce_arena *arena, const struct ce_url *first, const char *location,
+                     struct ce_url *url, struct ce_error *err)
 {
-    const char *url = attempt->request->url;
-    for (unsigned redirects = 0; redirects <= MOST_REDIRECTS; redirects++) {
-        struct ce_transfer transfer = {.curl = curl, .attempt = attempt, .err = err};
-        const char *next = NULL;
-        ce_curl.easy_reset(curl);
-        set_connection_options(curl, url);
-        ce_curl.easy_setopt(curl, CURLOPT_CUSTOMREQUEST, attempt->request->method);
-        ce_curl.easy_setopt(curl, CURLOPT_HTTPHEADER, headers_for(arena, attempt, url));
+    bool was_secure = ce_equal(url->scheme, "https");
+    if (!ce_url_parse(arena, location, url, err) || (was_secure && !ce_equal(url->scheme, "https")))
+        return ce_fail(err, CE_UNREACHABLE, "the server redirects to a protocol that is less safe");
+    url->login = ce_url_same_origin(first, url) ? first->login : "";
+    return true;
+}
+
+/* libcurl would pass every header but Authorization on to another host, among them S3's session
+ * token. So redirects are followed here. */
+static bool follow_redirects(CURL *curl, struct ce_arena *arena, struct ce_attempt *attempt,
+                             struct ce_error *err)
+{
+    const struct ce_http_request *request = attempt->request;
+    struct ce_url first;
+    if (!ce_url_parse(arena, request->url, &first, err))
+        return false;
+    struct ce_url url = first;
+    for (unsigned redirects = 0; redirects <= REDIRECT_LIMIT; redirects++) {
+        struct ce_strings headers = plain_headers(arena, attempt);
+        if (request->authorize && ce_url_same_origin(&url, &first) &&
+            !request->authorize(request->credentials, request, &first, arena, &headers, err))
+            return false;
+        set_options(curl, request, ce_url_text(arena, &url));
+        ce_curl.easy_setopt(curl, CURLOPT_HTTPHEADER, as_curl_list(arena, &headers));
+
+        struct ce_transfer transfer = {.curl = curl,
+                                       .request = request,
+                                       .stall_seconds = attempt->stall_seconds,
+                                       .delivered = attempt->delivered,
+                                       .err = err};
         CURLcode code = ce_transfer_run(&transfer);
-        ce_curl.easy_getinfo(curl, CURLINFO_REDIRECT_URL, &next);
-        if (!next || transfer.failed_locally)
-            return judge(&transfer, code, err);
-        if (!ce_address_is_remote(next) || (ce_after(url, "https:") && !ce_after(next, "https:")))
-            return ce_fail(err, CE_UNREACHABLE,
-                           "the server redirects to a protocol that is less safe");
-        url = ce_address_redirect(arena, attempt->request->url, next);
+        attempt->delivered = transfer.delivered;
+        attempt->reply = transfer.reply;
+        attempt->retry_after = transfer.retry_after;
+
+        const char *location = NULL;
+        ce_curl.easy_getinfo(curl, CURLINFO_REDIRECT_URL, &location);
+        if (!location || transfer.failed_locally)
+            return check_outcome(attempt, &transfer, code, err);
+        if (!redirect(arena, &first, location, &url, err))
+            return false;
     }
-    return ce_fail(err, CE_UNREACHABLE, "the server redirects more than %d times", MOST_REDIRECTS);
+    return ce_fail(err, CE_UNREACHABLE, "the server redirects more than %d times", REDIRECT_LIMIT);
 }
 
 bool ce_attempt_run(CURL *curl, struct ce_attempt *attempt, struct ce_error *err)
 {
     struct ce_arena arena = {0};
-    attempt->worth_repeating = attempt->never_connected = false;
-    attempt->server_pause = 0;
-    bool ok = follow(curl, &arena, attempt, err);
+    attempt->retryable = false;
+    attempt->never_connected = false;
+    attempt->reply.status = 0;
+    bool ok = follow_redirects(curl, &arena, attempt, err);
     ce_arena_free(&arena);
     return ok;
 }

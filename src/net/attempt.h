@@ -1,23 +1,24 @@
-/* One try at a request. */
+/* One attempt at a request, with the redirects that it leads to. */
 #ifndef CUDAENV_NET_ATTEMPT_H
 #define CUDAENV_NET_ATTEMPT_H
 
 #include "cudaenv/net/http.h"
 #include "curl.h"
 
+/* The caller sets the first two members, and passes the same structure to each attempt. */
 struct ce_attempt {
     const struct ce_http_request *request;
     uint64_t stall_seconds;
-    uint64_t delivered; /* to the sink, by this attempt and those before it */
+    uint64_t delivered; /* the bytes that this attempt and earlier ones gave to the sink */
     struct ce_http_reply reply;
 
-    /* Results of a failure. */
-    bool worth_repeating;
+    /* These describe a failure. */
+    bool retryable;
     bool never_connected;
-    int64_t server_pause; /* from Retry-After, in nanoseconds */
+    int64_t retry_after; /* the pause that the server asked for, in nanoseconds */
 };
 
-/* Follows redirects. The error does not name the address. */
+/* The error does not name the address, so that the caller can add it once. */
 bool ce_attempt_run(CURL *curl, struct ce_attempt *attempt, struct ce_error *err);
 
 #endif

@@ -5,23 +5,39 @@
 
 #include "cudaenv/core/error.h"
 
-/* The older spellings of options are the ones that every supported libcurl knows. */
+/* The older names of options are the ones that every supported libcurl knows. */
 #define CURL_DISABLE_DEPRECATION
 #define CURL_DISABLE_TYPECHECK
 #include <curl/curl.h>
 
-#define CE_CURL_FUNCTIONS(X)                                                                       \
-    X(global_init)                                                                                 \
-    X(getdate)                                                                                     \
-    X(easy_init)                                                                                   \
-    X(easy_reset) X(easy_setopt) X(easy_perform) X(easy_getinfo) X(easy_strerror) X(easy_cleanup)
+#if LIBCURL_VERSION_NUM < 0x073e00
+#error "cudaenv needs libcurl 7.62 or later; its bundle and its wheel carry their own"
+#endif
+
+/* clang-format off */
+#define CE_CURL_FUNCTIONS(X) \
+    X(easy_cleanup) \
+    X(easy_getinfo) \
+    X(easy_init) \
+    X(easy_perform) \
+    X(easy_reset) \
+    X(easy_setopt) \
+    X(easy_strerror) \
+    X(free) \
+    X(getdate) \
+    X(global_init) \
+    X(url) \
+    X(url_cleanup) \
+    X(url_get) \
+    X(url_set)
+/* clang-format on */
 
 struct ce_curl {
 #define CE_CURL_MEMBER(name) __typeof__ (&curl_##name)(name);
     CE_CURL_FUNCTIONS(CE_CURL_MEMBER)
 };
 
-/* Usable once ce_curl_load has succeeded. */
+/* The functions may be called once ce_curl_load has succeeded. */
 extern struct ce_curl ce_curl;
 
 bool ce_curl_load(struct ce_error *err);

@@ -1,14 +1,17 @@
-/* What goes into headers, and what comes out of them. */
+/* The values that go into headers, and the times that come out of them. */
 #include "curl.h"
 
 #include "cudaenv/core/text.h"
 #include "cudaenv/net/http.h"
 #include "cudaenv/os/os.h"
 
+#include <assert.h>
 #include <stdlib.h>
 
 int64_t ce_http_parse_time(const char *text)
 {
+    assert(ce_curl.getdate);
+    /* libcurl does not read ISO 8601, so that is first rewritten in a form that it does read. */
     char plain[32];
     int64_t fraction = 0;
     if (strlen(text) >= 19 && text[4] == '-' && text[10] == 'T') {
@@ -28,10 +31,12 @@ bool ce_http_setting(struct ce_arena *arena, const char *name, const char **valu
     return !strpbrk(text, "\r\n") || ce_fail(err, CE_USAGE, "%s has more than one line", name);
 }
 
-void ce_http_fixed_header(const void *credentials, const struct ce_http_request *request,
-                          struct ce_arena *arena, struct ce_strings *headers)
+bool ce_http_fixed_header(void *credentials, const struct ce_http_request *request,
+                          const struct ce_url *url, struct ce_arena *arena,
+                          struct ce_strings *headers, struct ce_error *err)
 {
-    (void)request;
+    (void)request, (void)url, (void)err;
     if (credentials)
         CE_PUSH(arena, headers, credentials);
+    return true;
 }

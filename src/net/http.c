@@ -1,9 +1,11 @@
-#include "transfer.h"
+#include "cudaenv/net/http.h"
 
+#include "attempt.h"
 #include "cudaenv/base/files.h"
 #include "cudaenv/core/text.h"
-#include "cudaenv/net/address.h"
+#include "transfer.h"
 
+#include <assert.h>
 #include <pthread.h>
 #include <stdlib.h>
 
@@ -15,7 +17,7 @@
 struct ce_http {
     const struct ce_context *context;
     atomic_bool had_contact;
-    pthread_mutex_t mutex; /* guards the rest */
+    pthread_mutex_t mutex; /* guards the members below */
     struct ce_arena arena;
     struct {
         CE_VECTOR(CURL *);
@@ -61,22 +63,24 @@ static void return_handle(struct ce_http *http, CURL *curl)
     pthread_mutex_unlock(&http->mutex);
 }
 
-/* Doubles each time, with up to a quarter of jitter so that a fleet does not return in step. */
+/* The pause doubles with each retry. Up to a quarter is added at random, so that the machines of a
+ * fleet do not all come back at once. */
 static int64_t pause_before(uint64_t retry, const struct ce_attempt *attempt)
 {
     int64_t pause = CE_MIN(FIRST_PAUSE << CE_MIN(retry, 16), LONGEST_PAUSE);
-    return CE_MAX(pause + ce_os_ticks() % (pause / 4), attempt->server_pause);
+    return CE_MAX(pause + ce_os_ticks() % (pause / 4), attempt->retry_after);
 }
 
 static bool wait_for(int64_t pause, const struct ce_http_request *request, struct ce_error *err)
 {
     for (int64_t end = ce_os_ticks() + pause; ce_os_ticks() < end; ce_os_sleep(CE_SECOND / 50))
-        if (!ce_request_still_wanted(request, err))
+        if (!ce_request_check_cancelled(request, err))
             return false;
     return true;
 }
 
-/* Only a range can go on where it broke. Any other document may differ the next time. */
+/* Only a download or a range goes on where it broke. Any other document, such as a listing, may
+ * differ the next time, so what arrived of it is dropped. */
 static void start_over(struct ce_attempt *attempt)
 {
     const struct ce_http_request *request = attempt->request;
@@ -103,12 +107,11 @@ static bool send_with_retries(struct ce_http *http, CURL *curl, struct ce_attemp
         if (ok)
             return true;
         start_over(attempt);
-        /* A long download over a poor link may break any number of times, as long as it advances.
-         */
+        /* A long download over a poor link may break any number of times while it advances. */
         if (attempt->delivered > before)
             retry = 0;
         uint64_t allowed = http->had_contact ? retries : CE_MIN(retries, RETRIES_WITHOUT_CONTACT);
-        if (!attempt->worth_repeating || request->single_attempt || retry >= allowed)
+        if (!attempt->retryable || request->single_attempt || retry >= allowed)
             return false;
         int64_t pause = pause_before(retry, attempt);
         ce_log(http->context, CE_STATUS, "Retrying %s in %.1f s: %s", shown,
@@ -124,6 +127,7 @@ bool ce_http_send(struct ce_http *http, const struct ce_http_request *request, s
     struct ce_attempt attempt = {.request = request, .stall_seconds = 30};
     const char *shown = ce_address_show(&arena, request->url), *method = request->method;
     CURL *curl = NULL;
+    assert(!(request->sink && request->into) && !(request->upload && request->upload_file));
     ce_log(http->context, CE_DETAIL, "%s %s", method ? method : "GET", shown);
     bool ok = take_handle(http, &curl, err) && send_with_retries(http, curl, &attempt, shown, err);
     return_handle(http, curl);

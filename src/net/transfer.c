@@ -2,11 +2,14 @@
 
 #include "cudaenv/core/text.h"
 
+#include <assert.h>
 #include <inttypes.h>
 #include <stdlib.h>
-#include <strings.h>
 
-bool ce_request_still_wanted(const struct ce_http_request *request, struct ce_error *err)
+/* The most seconds of a Retry-After that are honoured. */
+#define RETRY_AFTER_LIMIT 300
+
+bool ce_request_check_cancelled(const struct ce_http_request *request, struct ce_error *err)
 {
     if (request->cancelled && *request->cancelled)
         return ce_fail(err, CE_INTERRUPTED, "cancelled");
@@ -20,43 +23,61 @@ static long status_of(CURL *curl)
     return status;
 }
 
-static size_t on_header(char *line, size_t unit, size_t count, void *user)
+/* Retry-After holds either seconds or a date. */
+static int64_t parse_retry_after(const char *value)
 {
-    static const char range[] = "content-range: bytes ";
-    struct ce_transfer *transfer = user;
-    size_t size = unit * count;
-    if (size > sizeof range && strncasecmp(line, range, sizeof range - 1) == 0 &&
-        status_of(transfer->curl) == 206) {
-        const char *total = memchr(line, '/', size);
-        transfer->position = strtoull(line + sizeof range - 1, NULL, 10);
-        transfer->total = total ? strtoull(total + 1, NULL, 10) : 0;
-    }
-    return size;
+    uint64_t seconds;
+    if (ce_parse_u64(value, &seconds))
+        return (int64_t)CE_MIN(seconds, RETRY_AFTER_LIMIT) * CE_SECOND;
+    int64_t pause = ce_http_parse_time(value) - ce_os_now();
+    return CE_MAX(CE_MIN(pause, RETRY_AFTER_LIMIT * CE_SECOND), 0);
 }
 
-static bool deliver(struct ce_attempt *attempt, const char *bytes, size_t size, uint64_t announced,
-                    struct ce_error *err)
+static size_t on_header(char *bytes, size_t unit, size_t count, void *user)
 {
-    const struct ce_http_request *request = attempt->request;
+    struct ce_transfer *transfer = user;
+    struct ce_arena arena = {0};
+    const char *line = ce_lower(&arena, ce_copy_bytes(&arena, bytes, unit * count));
+    const char *range = ce_after(line, "content-range: bytes ");
+    const char *retry_after = ce_after(line, "retry-after:");
+    if (range && status_of(transfer->curl) == 206) {
+        const char *total = strchr(range, '/');
+        transfer->position = strtoull(range, NULL, 10);
+        transfer->total = total ? strtoull(total + 1, NULL, 10) : 0;
+    }
+    if (retry_after)
+        transfer->retry_after = parse_retry_after(ce_trim(&arena, retry_after));
+    ce_arena_free(&arena);
+    return unit * count;
+}
+
+/* `announced` is the size of the whole file as the server gave it, or 0. */
+static bool deliver(struct ce_transfer *transfer, const char *bytes, size_t size,
+                    uint64_t announced)
+{
+    const struct ce_http_request *request = transfer->request;
+    assert(!request->length || transfer->delivered + size <= request->length);
     if (request->total)
         *request->total = announced;
-    if (request->sink && !request->sink(request->user, bytes, size, err))
+    if (request->sink && !request->sink(request->user, bytes, size, transfer->err))
         return false;
     if (request->into &&
-        CE_MAX(attempt->delivered + size, request->length ? 0 : announced) > request->limit)
-        return ce_fail(err, CE_INTEGRITY, "it is larger than the limit of %" PRIu64 " bytes",
-                       request->limit);
+        CE_MAX(transfer->delivered + size, request->length ? 0 : announced) > request->limit)
+        return ce_fail(transfer->err, CE_INTEGRITY,
+                       "it is larger than the limit of %" PRIu64 " bytes", request->limit);
     if (request->into)
         ce_buf_add_bytes(request->into, bytes, size);
-    attempt->delivered += size;
+    transfer->delivered += size;
     return true;
 }
 
-static size_t keep_refusal(struct ce_http_reply *reply, const char *bytes, size_t size)
+/* Returns less than `size`, which ends the transfer, once the body is too long or is not text. */
+static size_t keep_error_body(struct ce_http_reply *reply, const char *bytes, size_t size)
 {
-    size_t held = strlen(reply->refusal), kept = CE_MIN(size, sizeof reply->refusal - 1 - held);
-    memcpy(reply->refusal + held, bytes, kept);
-    reply->refusal[held + kept] = '\0';
+    size_t held = strlen(reply->error_body);
+    size_t kept = CE_MIN(size, sizeof reply->error_body - 1 - held);
+    memcpy(reply->error_body + held, bytes, kept);
+    reply->error_body[held + kept] = '\0';
     return memchr(bytes, '\0', kept) ? 0 : kept;
 }
 
@@ -64,12 +85,11 @@ static size_t keep_refusal(struct ce_http_reply *reply, const char *bytes, size_
 static size_t on_body(char *bytes, size_t unit, size_t count, void *user)
 {
     struct ce_transfer *transfer = user;
-    struct ce_attempt *attempt = transfer->attempt;
-    const struct ce_http_request *request = attempt->request;
+    const struct ce_http_request *request = transfer->request;
     size_t size = unit * count;
-    uint64_t wanted = request->offset + attempt->delivered;
+    uint64_t wanted = request->offset + transfer->delivered;
     if (status_of(transfer->curl) / 100 != 2)
-        return keep_refusal(&attempt->reply, bytes, size);
+        return keep_error_body(&transfer->reply, bytes, size);
     if (transfer->position > wanted) {
         ce_error_set(transfer->err, CE_UNREACHABLE,
                      "the server sent another range than was asked for");
@@ -79,21 +99,19 @@ static size_t on_body(char *bytes, size_t unit, size_t count, void *user)
     curl_off_t length = 0;
     ce_curl.easy_getinfo(transfer->curl, CURLINFO_CONTENT_LENGTH_DOWNLOAD_T, &length);
     uint64_t announced = transfer->total ? transfer->total : (uint64_t)CE_MAX(length, 0);
-    size_t known = (size_t)CE_MIN(wanted - transfer->position, size), useful = size - known;
-    if (request->length && useful > request->length - attempt->delivered) {
-        useful = request->length - attempt->delivered;
-        transfer->satisfied = true;
-    }
-    transfer->failed_locally =
-        useful && !deliver(attempt, bytes + known, useful, announced, transfer->err);
+    size_t skipped = (size_t)CE_MIN(wanted - transfer->position, size), useful = size - skipped;
+    bool past_range = request->length && useful > request->length - transfer->delivered;
+    if (past_range)
+        useful = request->length - transfer->delivered;
+    transfer->failed_locally = useful && !deliver(transfer, bytes + skipped, useful, announced);
     transfer->position += size;
-    return transfer->failed_locally || transfer->satisfied ? 0 : size;
+    return transfer->failed_locally || past_range ? 0 : size;
 }
 
 static size_t on_upload(char *bytes, size_t unit, size_t count, void *user)
 {
     struct ce_transfer *transfer = user;
-    const struct ce_http_request *request = transfer->attempt->request;
+    const struct ce_http_request *request = transfer->request;
     size_t size = CE_MIN(unit * count, request->upload_size - transfer->sent);
     if (request->upload)
         memcpy(bytes, (const char *)request->upload + transfer->sent, size);
@@ -112,8 +130,8 @@ static int on_rewind(void *user, curl_off_t offset, int origin)
     return CURL_SEEKFUNC_OK;
 }
 
-static int on_tick(void *user, curl_off_t to_receive, curl_off_t received, curl_off_t to_send,
-                   curl_off_t sent)
+static int on_progress(void *user, curl_off_t to_receive, curl_off_t received, curl_off_t to_send,
+                       curl_off_t sent)
 {
     (void)to_receive, (void)to_send;
     struct ce_transfer *transfer = user;
@@ -122,17 +140,16 @@ static int on_tick(void *user, curl_off_t to_receive, curl_off_t received, curl_
         transfer->last_activity = now;
     transfer->bytes_moved = received + sent;
     transfer->stalled =
-        now - transfer->last_activity > (int64_t)transfer->attempt->stall_seconds * CE_SECOND;
+        now - transfer->last_activity > (int64_t)transfer->stall_seconds * CE_SECOND;
     if (!transfer->failed_locally)
-        transfer->failed_locally =
-            !ce_request_still_wanted(transfer->attempt->request, transfer->err);
+        transfer->failed_locally = !ce_request_check_cancelled(transfer->request, transfer->err);
     return transfer->stalled || transfer->failed_locally;
 }
 
 CURLcode ce_transfer_run(struct ce_transfer *transfer)
 {
     CURL *curl = transfer->curl;
-    const struct ce_http_request *request = transfer->attempt->request;
+    const struct ce_http_request *request = transfer->request;
     ce_curl.easy_setopt(curl, CURLOPT_HEADERFUNCTION, on_header);
     ce_curl.easy_setopt(curl, CURLOPT_HEADERDATA, transfer);
     ce_curl.easy_setopt(curl, CURLOPT_WRITEFUNCTION, on_body);
@@ -141,7 +158,7 @@ CURLcode ce_transfer_run(struct ce_transfer *transfer)
     ce_curl.easy_setopt(curl, CURLOPT_READDATA, transfer);
     ce_curl.easy_setopt(curl, CURLOPT_SEEKFUNCTION, on_rewind);
     ce_curl.easy_setopt(curl, CURLOPT_SEEKDATA, transfer);
-    ce_curl.easy_setopt(curl, CURLOPT_XFERINFOFUNCTION, on_tick);
+    ce_curl.easy_setopt(curl, CURLOPT_XFERINFOFUNCTION, on_progress);
     ce_curl.easy_setopt(curl, CURLOPT_XFERINFODATA, transfer);
     ce_curl.easy_setopt(curl, CURLOPT_NOPROGRESS, 0L);
     ce_curl.easy_setopt(curl, CURLOPT_UPLOAD, (long)(request->upload || request->upload_file));
@@ -150,9 +167,8 @@ CURLcode ce_transfer_run(struct ce_transfer *transfer)
     transfer->failed_locally =
         request->upload_file &&
         !ce_os_open(request->upload_file, CE_OPEN_READ, &transfer->source, transfer->err);
-    transfer->attempt->reply = (struct ce_http_reply){0};
     CURLcode code = transfer->failed_locally ? CURLE_READ_ERROR : ce_curl.easy_perform(curl);
-    transfer->attempt->reply.status = status_of(curl);
+    transfer->reply.status = status_of(curl);
     ce_os_close_quietly(&transfer->source);
     return code;
 }

@@ -1,31 +1,37 @@
-/* Where a file is to be had: an http(s) URL or a local path. */
+/* Addresses. An address says where a file can be read, and is an http or https URL or an absolute
+ * path. URLs are parsed by libcurl, which is loaded then; paths and file URLs never need it. */
 #ifndef CUDAENV_NET_ADDRESS_H
 #define CUDAENV_NET_ADDRESS_H
 
 #include "cudaenv/core/memory.h"
 
-/* Takes what a user wrote in `setting`: an http, https or file URL, or a path. The address is
- * an http(s) URL or an absolute path. */
+/* Turns what a user wrote into an address. The text may be an http, https or file URL, or a path.
+ * A malformed one is CE_USAGE, with a message that names `setting` and does not quote the text. */
 bool ce_address_parse(struct ce_arena *arena, const char *setting, const char *text,
                       const char **address, struct ce_error *err);
 bool ce_address_is_remote(const char *address);
-/* Goes from a folder to a relative path, resolving "..". A URL keeps its host and its query. */
+/* Returns the address of `relative` inside `folder`, with ".." resolved. A URL keeps its login,
+ * host and query. A URL that cannot be parsed is returned as it is, since any request for it fails
+ * and names the cause. */
 const char *ce_address_join(struct ce_arena *arena, const char *folder, const char *relative);
+/* Returns the address without its login, query and conda token. No other form may be printed or
+ * stored. This also works on malformed URLs, and does not load libcurl. */
+const char *ce_address_show(struct ce_arena *arena, const char *address);
+
+/* The parts of an http or https URL. They stay percent-encoded, and an absent one is "". */
 struct ce_url {
-    const char *scheme; /* with "://" */
-    const char *authority;
-    const char *path;
-    const char *query; /* with "?" */
+    const char *scheme; /* "http" or "https" */
+    const char *login;  /* "user" or "user:password" */
+    const char *host;   /* with ":port" where the URL has one */
+    const char *path;   /* starts with "/" */
+    const char *query;  /* without the "?" */
 };
 
-/* The rest take URLs, but for ce_address_show. */
-struct ce_url ce_url_split(struct ce_arena *arena, const char *text);
-bool ce_address_same_origin(struct ce_arena *arena, const char *a, const char *b);
-/* `next`, with the user and password of `first` if they have one origin, and else with none. */
-const char *ce_address_redirect(struct ce_arena *arena, const char *first, const char *next);
-/* Takes "user:password" out of the address, and returns it decoded. NULL when there is none. */
-const char *ce_address_take_login(struct ce_arena *arena, const char **address);
-/* The only form fit for output: no user, password, query or conda token. */
-const char *ce_address_show(struct ce_arena *arena, const char *address);
+/* Fails with CE_USAGE when the URL is malformed or has another scheme. */
+bool ce_url_parse(struct ce_arena *arena, const char *text, struct ce_url *url,
+                  struct ce_error *err);
+const char *ce_url_text(struct ce_arena *arena, const struct ce_url *url);
+/* Tells whether both URLs have the same scheme, host and port, and so may get the same secrets. */
+bool ce_url_same_origin(const struct ce_url *a, const struct ce_url *b);
 
 #endif

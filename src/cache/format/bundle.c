@@ -6,7 +6,7 @@
 #define MAGIC "cudaenvB"
 #define FORMAT 1
 
-void ce_bundle_encode_head(const struct ce_objects *members, struct ce_buf *head)
+void ce_bundle_encode_head(const struct ce_bundle_members *members, struct ce_buf *head)
 {
     ce_buf_add(head, MAGIC);
     ce_put_number(head, FORMAT);
@@ -19,17 +19,17 @@ void ce_bundle_encode_head(const struct ce_objects *members, struct ce_buf *head
 }
 
 bool ce_bundle_decode_head(struct ce_arena *arena, const struct ce_buf *bytes,
-                           struct ce_objects *members, uint64_t *start, struct ce_error *err)
+                           struct ce_bundle_members *members, uint64_t *start, struct ce_error *err)
 {
     struct ce_cursor cursor = ce_cursor_over(bytes->data, bytes->size);
     const void *magic = ce_take_bytes(&cursor, strlen(MAGIC));
     cursor.bad |=
         ce_take_number(&cursor, FORMAT) != FORMAT || memcmp(magic, MAGIC, strlen(MAGIC)) != 0;
-    *members = (struct ce_objects){0};
+    *members = (struct ce_bundle_members){0};
     for (uint64_t count = ce_take_number(&cursor, CE_BUNDLE_HEAD_LIMIT); count-- && !cursor.bad;) {
         const char *name = ce_take_text(&cursor, arena, 1000);
         CE_PUSH(arena, members,
-                (struct ce_object){.name = name, .size = ce_take_number(&cursor, CE_WHOLE)});
+                (struct ce_bundle_member){.name = name, .size = ce_take_number(&cursor, CE_GIB)});
     }
     ce_take_digest(&cursor);
     *start = bytes->size - ce_cursor_left(&cursor);

@@ -1,26 +1,27 @@
-/* Storage in a folder: the local store, and file:// remotes. */
-#include "storage.h"
+/* Storage in a folder: the local store, and remotes on a shared file system. */
+#include "remote_kind.h"
 
 #include "cudaenv/base/files.h"
 #include "cudaenv/base/path.h"
 #include "cudaenv/base/sha256.h"
 #include "cudaenv/core/text.h"
+#include "cudaenv/net/address.h"
 
-struct directory {
+struct folder_storage {
     struct ce_storage storage;
     struct ce_arena *arena;
-    const char *folder;
+    const char *path;
     bool shared;
 };
 
 static const char *path_of(const struct ce_storage *storage, const char *name)
 {
-    const struct directory *directory = (const struct directory *)storage;
-    return ce_path_join(directory->arena, directory->folder, name);
+    const struct folder_storage *self = (const struct folder_storage *)storage;
+    return ce_path_join(self->arena, self->path, name);
 }
 
-static bool directory_read(struct ce_storage *storage, const char *name, uint64_t offset,
-                           uint64_t size, struct ce_buf *bytes, struct ce_error *err)
+static bool folder_read(struct ce_storage *storage, const char *name, uint64_t offset,
+                        uint64_t size, struct ce_buf *bytes, struct ce_error *err)
 {
     const char *path = path_of(storage, name);
     struct ce_stat stat;
@@ -29,7 +30,7 @@ static bool directory_read(struct ce_storage *storage, const char *name, uint64_
     return ce_read_range(path, offset, size, bytes, err);
 }
 
-/* A hard link is the one way to take a name only if it is free that NFS has too. */
+/* A hard link takes a name only if it is free, and is the one such operation that NFS has too. */
 static bool publish(const struct ce_upload *upload, const char *draft, const char *path,
                     struct ce_error *err)
 {
@@ -39,16 +40,16 @@ static bool publish(const struct ce_upload *upload, const char *draft, const cha
            ce_os_rename(draft, path, err);
 }
 
-static bool directory_write(struct ce_storage *storage, const struct ce_upload *upload,
-                            struct ce_error *err)
+static bool folder_write(struct ce_storage *storage, const struct ce_upload *upload,
+                         struct ce_error *err)
 {
-    const struct directory *directory = (const struct directory *)storage;
+    const struct folder_storage *self = (const struct folder_storage *)storage;
     const char *path = path_of(storage, upload->name);
     const char *draft =
-        path_of(storage, ce_path_join(directory->arena, CE_DRAFTS, ce_random_name().text));
+        path_of(storage, ce_path_join(self->arena, CE_DRAFTS, ce_random_name().text));
     if (!ce_make_parents(path, err))
         return false;
-    if (upload->file && !directory->shared)
+    if (upload->file && !self->shared)
         return ce_os_rename(upload->file, path, err);
     bool ok = ce_make_parents(draft, err) &&
               (upload->file ? ce_copy_file(upload->file, draft, err)
@@ -60,29 +61,32 @@ static bool directory_write(struct ce_storage *storage, const struct ce_upload *
     return ok;
 }
 
-static bool directory_list(struct ce_storage *storage, const char *folder, const char *prefix,
-                           struct ce_objects *objects, struct ce_error *err)
+static bool folder_list(struct ce_storage *storage, const char *folder, const char *prefix,
+                        struct ce_objects *objects, struct ce_error *err)
 {
-    const struct directory *directory = (const struct directory *)storage;
+    const struct folder_storage *self = (const struct folder_storage *)storage;
     struct ce_strings names;
     folder = path_of(storage, folder);
-    if (!ce_list_folder(directory->arena, folder, &names, err))
+    if (!ce_list_folder(self->arena, folder, &names, err))
         return false;
     CE_EACH (name, &names) {
         struct ce_stat stat = {0};
         if (ce_after(*name, prefix) &&
-            !ce_os_stat(ce_path_join(directory->arena, folder, *name), &stat, err))
+            !ce_os_stat(ce_path_join(self->arena, folder, *name), &stat, err))
             return false;
-        uint64_t stamp =
-            directory->shared ? 0 : ((uint64_t)stat.changed ^ stat.inode << 32 ^ stat.size) | 1;
+        uint64_t fingerprint =
+            self->shared ? 0 : ((uint64_t)stat.changed ^ stat.inode << 32 ^ stat.size) | 1;
         if (stat.type == CE_REGULAR)
-            CE_PUSH(directory->arena, objects,
-                    (struct ce_object){*name, stat.size, stat.modified, stamp});
+            CE_PUSH(self->arena, objects,
+                    (struct ce_object){.name = *name,
+                                       .size = stat.size,
+                                       .modified = stat.modified,
+                                       .fingerprint = fingerprint});
     }
     return true;
 }
 
-static bool directory_remove(struct ce_storage *storage, const char *name, struct ce_error *err)
+static bool folder_remove(struct ce_storage *storage, const char *name, struct ce_error *err)
 {
     return ce_os_remove_file(path_of(storage, name), err) || err->kind == CE_NOT_FOUND;
 }
@@ -90,15 +94,41 @@ static bool directory_remove(struct ce_storage *storage, const char *name, struc
 struct ce_storage *ce_folder_storage(const struct ce_context *context, const char *folder,
                                      bool shared)
 {
-    struct directory *directory = CE_NEW(context->arena, struct directory, 1);
-    *directory = (struct directory){
-        {.read = directory_read,
-         .write = directory_write,
-         .list = directory_list,
-         .remove = directory_remove},
+    struct folder_storage *self = CE_NEW(context->arena, struct folder_storage, 1);
+    *self = (struct folder_storage){
+        {.read = folder_read, .write = folder_write, .list = folder_list, .remove = folder_remove},
         context->arena,
         folder,
         shared,
     };
-    return &directory->storage;
+    return &self->storage;
 }
+
+static bool accepts(const char *address)
+{
+    return ce_after(address, "file://") || (ce_os_is_absolute(address) && !strstr(address, "://"));
+}
+
+/* The parent must exist, so that a share that is not mounted does not read as an empty cache. */
+static bool open_remote(const struct ce_context *context, const char *address,
+                        struct ce_storage **storage, const char **path, struct ce_error *err)
+{
+    if (!ce_address_parse(context->arena, "the remote", address, path, err))
+        return false;
+    enum ce_file_type type = ce_type_of(*path);
+    if (ce_type_of(ce_path_parent(context->arena, *path)) != CE_FOLDER || type == CE_REGULAR) {
+        ce_error_set(err, CE_FAILED, "the remote %s is not a folder", *path);
+        return ce_hint(err, "mount or create it");
+    }
+    if (type == CE_ABSENT)
+        ce_log(context, CE_NOTICE, "the remote %s does not exist yet; a save makes it", *path);
+    *storage = ce_folder_storage(context, *path, true);
+    return true;
+}
+
+const struct ce_remote_kind ce_remote_folder = {
+    .example = "file:///folder",
+    .keeps_listing_files = true,
+    .accepts = accepts,
+    .open = open_remote,
+};

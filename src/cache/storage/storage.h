@@ -1,64 +1,74 @@
-/* Where packs and entries are kept: named objects that appear whole or not at all.
+/* Storage: where packs and entries are kept, as named objects that appear whole or not at all.
  *
- * A name is a folder, "/" and lower-case letters, digits and "-._". Any thread may call these. */
+ * An object's name is a folder, "/", and then lower-case letters, digits and "-._". Any thread may
+ * call the operations. remote.h lists the kinds of storage that machines can share. */
 #ifndef CUDAENV_CACHE_STORAGE_STORAGE_H
 #define CUDAENV_CACHE_STORAGE_STORAGE_H
 
 #include "cudaenv/base/context.h"
 
+/* The folders of a store, which cudaenv-cache(5) describes. */
 #define CE_PACKS "packs"
 #define CE_ENTRIES "entries"
 #define CE_USES "uses"
 #define CE_MARKS "marks"
 #define CE_DRAFTS "drafts"
 #define CE_LISTING_FILES "rosters"
-/* As a size to read: no object is larger. */
+/* The size that reads a whole object, since none is larger. */
 #define CE_WHOLE (1 * CE_GIB)
 
+/* An object as a listing shows it. */
 struct ce_object {
     const char *name; /* without its folder */
     uint64_t size;
-    int64_t modified;
-    uint64_t stamp; /* changes with any write to the object; 0 where there is no such thing */
+    int64_t modified; /* nanoseconds since 1970 */
+    union {
+        uint64_t fingerprint; /* changes with any write; 0 where the storage cannot tell */
+        uint64_t stamp;
+    };
 };
 
 struct ce_objects {
     CE_VECTOR(struct ce_object);
 };
 
-/* Whether this, without a folder, could be the name of one of our objects. */
+/* Tells whether this name, which has no folder, could be that of one of our objects. */
+bool ce_object_name_is_valid(const char *name);
+/* A comparison for CE_SORT. */
+int ce_object_compare_newest_first(const void *a, const void *b);
 bool ce_is_object_name(const char *name);
 int ce_newest_object_first(const void *a, const void *b);
 
 struct ce_upload {
     const char *name;
     const void *bytes;
-    const char *file; /* in place of `bytes`; the local store moves it */
+    const char *file; /* holds the bytes in place of `bytes`; the local store moves it */
     uint64_t size;
-    bool only_new;    /* CE_EXISTS when the name is taken, as far as the storage can tell */
-    bool commits;     /* it refers to objects written before, which must be safe first */
-    int64_t modified; /* for the local store; 0 is now */
+    bool only_new;    /* a taken name is CE_EXISTS, as far as the storage can tell */
+    bool commits;     /* it refers to objects written before, which must be durable first */
+    int64_t modified; /* the time that a folder gives the object; 0 means now */
 };
 
 struct ce_storage {
-    /* Appends up to `size` bytes; fewer mean that the object ends. CE_NOT_FOUND when it is absent.
-     */
+    /* Appends up to `size` bytes from `offset` on; fewer mean that the object ends. An absent
+     * object is CE_NOT_FOUND. */
     bool (*read)(struct ce_storage *storage, const char *name, uint64_t offset, uint64_t size,
                  struct ce_buf *bytes, struct ce_error *err);
+    /* Creates or replaces an object. A failure leaves the old one, or none. */
     bool (*write)(struct ce_storage *storage, const struct ce_upload *upload, struct ce_error *err);
-    /* Appends the objects of a folder whose names start with `prefix`. */
+    /* Appends, in no order, the objects of a folder whose names start with `prefix`. */
     bool (*list)(struct ce_storage *storage, const char *folder, const char *prefix,
                  struct ce_objects *objects, struct ce_error *err);
-    /* Absent is fine. */
+    /* Removing an absent object succeeds. */
     bool (*remove)(struct ce_storage *storage, const char *name, struct ce_error *err);
-    /* Optional. */
+    /* Finishes pending work and frees what the arena does not own. It may be NULL. */
     void (*close)(struct ce_storage *storage);
 
-    /* Only a storage of bundles has these two. There each entry has packs of its own, which are not
-     * listed, and there are no marks. */
+    /* Only a storage of bundles has the members below. There an entry and its packs are published
+     * together, packs are never listed, and there are no marks. */
 
-    /* Comes before the packs of the entry of this name. With `only_new`, CE_EXISTS if it is taken.
-     */
+    /* Starts the bundle of the entry of this name, before its packs are written. With `only_new`, a
+     * taken name is CE_EXISTS. */
     bool (*reserve)(struct ce_storage *storage, const char *name, bool only_new,
                     struct ce_error *err);
     /* Appends the newest entry whose name starts with `prefix`, if there is one. */
@@ -66,7 +76,8 @@ struct ce_storage {
                    struct ce_error *err);
 };
 
-/* `shared` is for a folder that other machines use: files are copied there, not moved. */
+/* Returns the storage in a folder, which need not exist yet. `shared` means that other machines use
+ * it too: uploaded files are then copied instead of moved, and objects have no fingerprints. */
 struct ce_storage *ce_folder_storage(const struct ce_context *context, const char *folder,
                                      bool shared);
 

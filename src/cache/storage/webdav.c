@@ -4,25 +4,24 @@
 #include "cudaenv/base/path.h"
 #include "cudaenv/base/xml.h"
 #include "cudaenv/core/text.h"
-#include "cudaenv/net/address.h"
-#include "cudaenv/os/os.h"
+#include "remote_kind.h"
 
 #include <pthread.h>
 
-struct web {
-    struct ce_bucket bucket;
-    bool cannot_list;
-    pthread_mutex_t mutex;
-    struct ce_strings folders; /* that exist, or that we have tried to make */
+struct webdav {
+    struct ce_http_storage server;
+    atomic_bool cannot_list;
+    pthread_mutex_t mutex;     /* guards `folders` */
+    struct ce_strings folders; /* those that exist, or that we have tried to make */
 };
 
-static void explain(const struct ce_bucket *bucket, const struct ce_http_reply *reply,
+static void explain(const struct ce_http_storage *server, const struct ce_http_reply *reply,
                     struct ce_error *err)
 {
     if (err->kind == CE_DENIED)
         ce_error_set_hint(
             err, "%s CUDAENV_CACHE_TOKEN, or CUDAENV_CACHE_USER and CUDAENV_CACHE_PASSWORD",
-            bucket->credentials ? "check the rights and values of" : "set");
+            server->credentials ? "check the rights and values of" : "set");
     else if (reply->status == 413)
         ce_error_set_hint(err, "check the address; the server must take bodies of 64 MiB");
     else if (reply->status == 405 || reply->status == 501)
@@ -30,121 +29,156 @@ static void explain(const struct ce_bucket *bucket, const struct ce_http_reply *
 }
 
 /* Returns whether the folder was not noted before. */
-static bool note_folder(struct web *web, const char *folder)
+static bool note_folder(struct webdav *dav, const char *folder)
 {
-    bool is_new = !ce_strings_has(&web->folders, folder);
-    ce_strings_add_once(web->bucket.arena, &web->folders, folder);
+    bool is_new = !ce_strings_has(&dav->folders, folder);
+    ce_strings_add_once(dav->server.arena, &dav->folders, folder);
     return is_new;
 }
 
-static const char *folder_url(const struct web *web, const char *folder)
+static const char *folder_url(const struct webdav *dav, const char *folder)
 {
-    return ce_address_join(web->bucket.arena, web->bucket.url,
-                           ce_format(web->bucket.arena, "%s/", folder));
+    return ce_address_join(dav->server.arena, dav->server.url,
+                           ce_format(dav->server.arena, "%s/", folder));
 }
 
-/* Many servers make folders by themselves and refuse MKCOL, so only the PUT's answer counts. */
-static void make_folder(struct web *web, const char *folder, unsigned levels)
+/* Makes the folder and up to `levels` of its parents. Many servers make folders by themselves and
+ * refuse MKCOL, so failures are ignored here, and only the answer to the PUT counts. */
+static void make_folder(struct webdav *dav, const char *folder, unsigned levels)
 {
     struct ce_http_reply reply;
     struct ce_error ignored;
     struct ce_http_request request = {
-        .method = "MKCOL", .url = folder_url(web, folder), .reply = &reply};
-    if (ce_bucket_send(&web->bucket, &request, &ignored) || reply.status != 409 || !levels)
+        .method = "MKCOL", .url = folder_url(dav, folder), .reply = &reply};
+    if (ce_http_storage_send(&dav->server, &request, &ignored) || reply.status != 409 || !levels)
         return;
-    make_folder(web, ce_path_join(web->bucket.arena, folder, ".."), levels - 1);
-    ce_bucket_send(&web->bucket, &request, &ignored);
+    make_folder(dav, ce_path_join(dav->server.arena, folder, ".."), levels - 1);
+    ce_http_storage_send(&dav->server, &request, &ignored);
 }
 
-static bool web_write(struct ce_storage *storage, const struct ce_upload *upload,
+static bool dav_write(struct ce_storage *storage, const struct ce_upload *upload,
                       struct ce_error *err)
 {
-    struct web *web = (struct web *)storage;
-    const char *folder = ce_path_parent(web->bucket.arena, upload->name);
-    pthread_mutex_lock(&web->mutex);
-    if (note_folder(web, folder))
-        make_folder(web, folder, 8);
-    pthread_mutex_unlock(&web->mutex);
-    return ce_bucket_write(storage, upload, err);
+    struct webdav *dav = (struct webdav *)storage;
+    const char *folder = ce_path_parent(dav->server.arena, upload->name);
+    pthread_mutex_lock(&dav->mutex);
+    if (note_folder(dav, folder))
+        make_folder(dav, folder, 8);
+    pthread_mutex_unlock(&dav->mutex);
+    return ce_http_storage_write(storage, upload, err);
 }
 
-static void add_members(struct ce_arena *arena, const char *xml, const char *folder,
-                        const char *prefix, struct ce_objects *objects)
+static bool add_members(struct ce_arena *arena, const struct ce_buf *xml, const char *folder,
+                        const char *prefix, struct ce_objects *objects, struct ce_error *err)
 {
-    struct ce_strings members = ce_xml_elements(arena, xml, "response");
-    CE_EACH (member, &members) {
+    struct ce_arena scratch = {0};
+    const struct ce_xml *multistatus;
+    bool ok = ce_xml_parse(&scratch, ce_buf_text(xml), xml->size, &multistatus, err);
+    CE_EACH (response, &multistatus->children) {
+        const char *name =
+            ce_percent_decode(&scratch, ce_path_name(ce_xml_text(*response, "href")));
         struct ce_object object = {
-            .name = ce_percent_decode(arena, ce_path_name(ce_xml_text(arena, *member, "href"))),
-            .modified = ce_http_parse_time(ce_xml_text(arena, *member, "getlastmodified"))};
-        if (ce_is_object_name(object.name) && ce_after(object.name, prefix) &&
-            !ce_equal(object.name, folder) &&
-            ce_parse_u64(ce_xml_text(arena, *member, "getcontentlength"), &object.size))
-            CE_PUSH(arena, objects, object);
+            .modified = ce_http_parse_time(ce_xml_text(*response, "getlastmodified"))};
+        if (!ce_object_name_is_valid(name) || !ce_after(name, prefix) || ce_equal(name, folder) ||
+            !ce_parse_u64(ce_xml_text(*response, "getcontentlength"), &object.size))
+            continue;
+        object.name = ce_copy(arena, name);
+        CE_PUSH(arena, objects, object);
     }
+    ce_arena_free(&scratch);
+    if (!ok)
+        err->kind = CE_FAILED;
+    return ok || ce_wrap(err, "cannot read the server's listing of %s", folder);
 }
 
-static bool web_list(struct ce_storage *storage, const char *folder, const char *prefix,
+/* Tells whether this status, as the answer to PROPFIND, shows that the server lacks the method. */
+static bool lacks_propfind(long status)
+{
+    if (status / 100 == 2)
+        return status != 207;
+    return status == 400 || status == 403 || status == 405 || status == 501;
+}
+
+static bool dav_list(struct ce_storage *storage, const char *folder, const char *prefix,
                      struct ce_objects *objects, struct ce_error *err)
 {
     static const char question[] =
         "<?xml version=\"1.0\"?><propfind xmlns=\"DAV:\"><prop><getcontentlength/>"
         "<getlastmodified/></prop></propfind>";
-    struct web *web = (struct web *)storage;
-    struct ce_arena *arena = web->bucket.arena;
+    struct webdav *dav = (struct webdav *)storage;
+    struct ce_arena *arena = dav->server.arena;
     struct ce_buf answer = {0};
     struct ce_http_reply reply = {0};
     struct ce_http_request request = {
         .method = "PROPFIND",
-        .url = folder_url(web, folder),
+        .url = folder_url(dav, folder),
         .headers = ce_words(arena, "Depth: 1|Content-Type: application/xml", "|"),
         .upload = question,
         .upload_size = sizeof question - 1,
         .into = &answer,
         .limit = CE_LISTING_LIMIT,
         .reply = &reply};
-    bool ok = !web->cannot_list && ce_bucket_send(&web->bucket, &request, err);
-    const char *xml = ce_buf_finish(&answer, arena);
-    long status = reply.status;
-    web->cannot_list |=
-        ok ? status != 207 : status == 400 || status == 403 || status == 405 || status == 501;
-    if (web->cannot_list)
-        return ce_fail(err, CE_UNSUPPORTED, "the server has no PROPFIND");
-    if (ok) {
-        note_folder(web, folder);
-        add_members(arena, xml, folder, prefix, objects);
+    bool ok = !dav->cannot_list && ce_http_storage_send(&dav->server, &request, err);
+    if (dav->cannot_list || lacks_propfind(reply.status)) {
+        dav->cannot_list = true;
+        ok = ce_fail(err, CE_UNSUPPORTED, "the server has no PROPFIND");
     }
+    ok = ok && add_members(arena, &answer, folder, prefix, objects, err);
+    ce_buf_free(&answer);
+    pthread_mutex_lock(&dav->mutex);
+    if (ok)
+        note_folder(dav, folder);
+    pthread_mutex_unlock(&dav->mutex);
     return ok;
 }
 
-static bool read_credentials(struct ce_arena *arena, const char *login, const void **header,
+/* A login in the address comes first, then the user and password variables, and then the token. */
+static bool read_credentials(struct ce_arena *arena, const struct ce_url *url, void **header,
                              struct ce_error *err)
 {
-    const char *token, *user, *password;
+    const char *token, *user, *password, *login = NULL;
     if (!ce_http_setting(arena, "CUDAENV_CACHE_TOKEN", &token, err) ||
         !ce_http_setting(arena, "CUDAENV_CACHE_USER", &user, err) ||
         !ce_http_setting(arena, "CUDAENV_CACHE_PASSWORD", &password, err))
         return false;
-    if (!login && (user || password))
+    if (*url->login)
+        login = ce_format(arena, "%s%s", ce_percent_decode(arena, url->login),
+                          strchr(url->login, ':') ? "" : ":");
+    else if (user || password)
         login = ce_format(arena, "%s:%s", user ? user : "", password ? password : "");
-    *header = login   ? ce_format(arena, "Authorization: Basic %s", ce_base64(arena, login))
-              : token ? ce_format(arena, "Authorization: Bearer %s", token)
-                      : NULL;
+    if (login)
+        *header = ce_format(arena, "Authorization: Basic %s", ce_base64(arena, login));
+    else if (token)
+        *header = ce_format(arena, "Authorization: Bearer %s", token);
     return true;
 }
 
-bool ce_web_open(const struct ce_context *context, const char *url, struct ce_remote *remote,
-                 struct ce_error *err)
+static bool open_remote(const struct ce_context *context, const char *address,
+                        struct ce_storage **storage, const char **name, struct ce_error *err)
 {
-    struct web *web = CE_NEW(context->arena, struct web, 1);
-    const char *login = ce_address_take_login(context->arena, &url);
-    *web =
-        (struct web){.bucket = {.url = url, .authorize = ce_http_fixed_header, .explain = explain},
-                     .mutex = PTHREAD_MUTEX_INITIALIZER};
-    if (!read_credentials(context->arena, login, &web->bucket.credentials, err))
+    struct ce_arena *arena = context->arena;
+    struct webdav *dav = CE_NEW(arena, struct webdav, 1);
+    struct ce_url url;
+    *dav = (struct webdav){.server = {.authorize = ce_http_fixed_header, .explain = explain},
+                           .mutex = PTHREAD_MUTEX_INITIALIZER};
+    if (!ce_address_parse(arena, "the remote", address, &address, err) ||
+        !ce_url_parse(arena, address, &url, err) ||
+        !read_credentials(arena, &url, &dav->server.credentials, err))
         return false;
-    ce_bucket_init(context, &web->bucket);
-    web->bucket.storage.write = web_write;
-    web->bucket.storage.list = web_list;
-    *remote = (struct ce_remote){&web->bucket.storage, ce_address_show(context->arena, url), true};
+    url.login = "";
+    dav->server.url = ce_url_text(arena, &url);
+    ce_http_storage_init(context, &dav->server);
+    dav->server.storage.write = dav_write;
+    dav->server.storage.list = dav_list;
+    *storage = &dav->server.storage;
+    *name = ce_address_show(arena, dav->server.url);
     return true;
 }
+
+const struct ce_remote_kind ce_remote_webdav = {
+    .example = "https://host/folder",
+    .uses_network = true,
+    .keeps_listing_files = true,
+    .accepts = ce_address_is_remote,
+    .open = open_remote,
+};

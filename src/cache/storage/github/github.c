@@ -4,7 +4,7 @@
  * lookup takes the newest. That is how an entry is replaced, and a dead writer's key passed over.
  */
 #include "cache/format/bundle.h"
-#include "cache/storage/remote.h"
+#include "cache/storage/remote_kind.h"
 #include "service.h"
 
 #include "cudaenv/base/map.h"
@@ -32,7 +32,7 @@ struct actions {
     pthread_mutex_t mutex; /* guards the rest, and each bundle's address */
     struct ce_map members;
     struct ce_service_item draft;
-    struct ce_objects blocks; /* of the draft, after its head */
+    struct ce_bundle_members blocks; /* of the draft, after its head */
 };
 
 static const char *name_in(struct ce_arena *arena, const char *key)
@@ -82,7 +82,7 @@ static bool read_bundle(struct actions *actions, struct ce_service_item *bundle,
 }
 
 static void note_members(struct actions *actions, struct ce_service_item *bundle,
-                         const struct ce_objects *members, uint64_t offset)
+                         const struct ce_bundle_members *members, uint64_t offset)
 {
     pthread_mutex_lock(&actions->mutex);
     CE_EACH (object, members) {
@@ -100,7 +100,7 @@ static bool open_bundle(struct actions *actions, const char *name, struct ce_err
 {
     struct ce_service_item *bundle = CE_NEW(actions->arena, struct ce_service_item, 1);
     struct ce_buf head = {0};
-    struct ce_objects members;
+    struct ce_bundle_members members;
     uint64_t start;
     bool ok = find_latest(actions, name, bundle, err) &&
               (bundle->key || ce_fail(err, CE_NOT_FOUND, "GitHub has no %s", name)) &&
@@ -211,7 +211,7 @@ static bool actions_write(struct ce_storage *storage, const struct ce_upload *up
         return ce_fail(err, CE_UNSUPPORTED, "GitHub keeps only entries");
     pthread_mutex_lock(&actions->mutex);
     CE_PUSH(actions->arena, &actions->blocks,
-            (struct ce_object){.name = upload->name, .size = upload->size});
+            (struct ce_bundle_member){.name = upload->name, .size = upload->size});
     unsigned number = (unsigned)actions->blocks.count;
     pthread_mutex_unlock(&actions->mutex);
     return ce_service_put_block(&actions->service, &actions->draft, number, &request, err) &&
@@ -240,14 +240,17 @@ static bool actions_list(struct ce_storage *storage, const char *folder, const c
     if (ce_equal(folder, CE_ENTRIES) && !ce_service_list(&actions->service, prefix, &items, err))
         return false;
     CE_EACH (item, &items) {
-        struct ce_object object = {name_in(actions->arena, item->key), item->size, item->used, 0},
+        struct ce_object object = {.name = name_in(actions->arena, item->key),
+                                   .size = item->size,
+                                   .modified = item->used},
                          *same = NULL;
         CE_EACH (other, objects)
             same = ce_equal(other->name, object.name) ? other : same;
         if (same)
-            *same = (struct ce_object){object.name, same->size + object.size,
-                                       CE_MAX(same->modified, object.modified), 0};
-        else if (ce_is_object_name(object.name))
+            *same = (struct ce_object){.name = object.name,
+                                       .size = same->size + object.size,
+                                       .modified = CE_MAX(same->modified, object.modified)};
+        else if (ce_object_name_is_valid(object.name))
             CE_PUSH(actions->arena, objects, object);
     }
     return true;
@@ -272,9 +275,15 @@ static void actions_close(struct ce_storage *storage)
     ce_map_free(&actions->members);
 }
 
-bool ce_actions_open(const struct ce_context *context, struct ce_remote *remote,
-                     struct ce_error *err)
+static bool accepts(const char *address)
 {
+    return ce_equal(address, "github");
+}
+
+static bool open_remote(const struct ce_context *context, const char *address,
+                        struct ce_storage **storage, const char **name, struct ce_error *err)
+{
+    (void)address;
     struct actions *actions = CE_NEW(context->arena, struct actions, 1);
     *actions = (struct actions){
         .storage = {actions_read, actions_write, actions_list, actions_remove, actions_close,
@@ -283,6 +292,14 @@ bool ce_actions_open(const struct ce_context *context, struct ce_remote *remote,
         .arena = context->arena,
         .mutex = PTHREAD_MUTEX_INITIALIZER,
     };
-    *remote = (struct ce_remote){&actions->storage, "github", true};
+    *storage = &actions->storage;
+    *name = "github";
     return ce_service_open(context, &actions->service, err);
 }
+
+const struct ce_remote_kind ce_remote_github = {
+    .example = "github",
+    .uses_network = true,
+    .accepts = accepts,
+    .open = open_remote,
+};

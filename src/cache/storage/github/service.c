@@ -27,11 +27,13 @@ bool ce_service_open(const struct ce_context *context, struct ce_service *servic
         return ce_hint(err, "only an action gets them: use cudaenv's cache action, or its setup "
                             "action with 'export-cache-token: true'");
     }
-    struct ce_url parts = ce_url_split(arena, url);
+    struct ce_url parts;
+    if (!ce_url_parse(arena, url, &parts, err))
+        return false;
     *service = (struct ce_service){
         arena, ce_http_new(context),
-        ce_format(arena, "%s%s/twirp/github.actions.results.api.v1.CacheService/", parts.scheme,
-                  parts.authority),
+        ce_format(arena, "%s://%s/twirp/github.actions.results.api.v1.CacheService/", parts.scheme,
+                  parts.host),
         ce_format(arena, "Authorization: Bearer %s", token)};
     return true;
 }
@@ -73,7 +75,7 @@ static bool ask(const struct ce_service *service, const char *method, json_t *qu
                                       .limit = CE_MIB,
                                       .reply = &reply};
     bool ok = ce_http_send(service->http, &request, err);
-    *answer = json_loads(ok ? ce_buf_text(&body) : reply.refusal, 0, NULL);
+    *answer = json_loads(ok ? ce_buf_text(&body) : reply.error_body, 0, NULL);
     ce_buf_free(&body);
     if (ok)
         return json_is_object(*answer) ||

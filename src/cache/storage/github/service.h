@@ -8,7 +8,7 @@ struct ce_service {
     struct ce_arena *arena;
     struct ce_http *http;
     const char *url;
-    const char *authorization;
+    char *authorization;
 };
 
 struct ce_service_item {

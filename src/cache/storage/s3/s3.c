@@ -1,26 +1,30 @@
 /* Storage in an S3 bucket. */
-#include "aws.h"
 #include "cache/storage/http_objects.h"
+#include "cache/storage/remote_kind.h"
+#include "settings.h"
 
 #include "cudaenv/base/path.h"
 #include "cudaenv/base/xml.h"
 #include "cudaenv/core/text.h"
-#include "cudaenv/net/address.h"
 #include "cudaenv/os/os.h"
 
 #define LETTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
 
 struct s3 {
-    struct ce_bucket bucket;
+    struct ce_http_storage server;
     struct ce_aws aws;
     const char *root; /* the bucket's own URL */
     const char *prefix;
 };
 
-static void sign(const void *aws, const struct ce_http_request *request, struct ce_arena *arena,
-                 struct ce_strings *headers)
+static bool sign(void *credentials, const struct ce_http_request *request, const struct ce_url *url,
+                 struct ce_arena *arena, struct ce_strings *headers, struct ce_error *err)
 {
-    ce_aws_sign(aws, request, ce_os_now(), arena, headers);
+    (void)err;
+    const struct ce_aws *aws = credentials;
+    struct ce_aws_signer signer = {aws->keys, aws->region, "s3", ce_os_now()};
+    ce_aws_sign(&signer, request, url, arena, headers);
+    return true;
 }
 
 static const char *hint_for(const struct s3 *s3, const char *code, const struct ce_error *err)
@@ -35,45 +39,76 @@ static const char *hint_for(const struct s3 *s3, const char *code, const struct 
         return "renew AWS_SESSION_TOKEN";
     if (err->kind != CE_DENIED)
         return err->hint;
-    return s3->aws.key_id ? "check the credentials; reading needs s3:GetObject and s3:ListBucket, "
-                            "saving also s3:PutObject"
-                          : "set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or AWS_PROFILE";
+    return s3->aws.keys.id ? "check the credentials; reading needs s3:GetObject and s3:ListBucket, "
+                             "saving also s3:PutObject"
+                           : "set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or AWS_PROFILE";
 }
 
-/* Only the code is shown: the rest of a refusal quotes the key's name and the token. */
-static void explain(const struct ce_bucket *bucket, const struct ce_http_reply *reply,
+/* Only the error's code is shown, because the rest of the body quotes the key's id and the token.
+ */
+static void explain(const struct ce_http_storage *server, const struct ce_http_reply *reply,
                     struct ce_error *err)
 {
-    const char *code = ce_xml_text(bucket->arena, reply->refusal, "Code");
-    const char *hint = ce_copy(bucket->arena, hint_for((const struct s3 *)bucket, code, err));
+    struct ce_arena arena = {0};
+    struct ce_error ignored;
+    const struct ce_xml *body;
+    ce_xml_parse(&arena, reply->error_body, strlen(reply->error_body), &body, &ignored);
+    const char *code = ce_xml_text(body, "Code");
+    const char *hint = ce_copy(&arena, hint_for((const struct s3 *)server, code, err));
     if (*code && !code[strspn(code, LETTERS)])
         ce_error_set(err, ce_equal(code, "NoSuchBucket") ? CE_FAILED : err->kind, "%s (%.60s)",
-                     ce_copy(bucket->arena, err->message), code);
+                     ce_copy(&arena, err->message), code);
     ce_error_set_hint(err, "%s", hint);
+    ce_arena_free(&arena);
 }
 
-static void add_page(struct ce_arena *arena, const char *xml, const char *folder,
-                     struct ce_objects *objects)
+static void add_objects(struct ce_arena *arena, const struct ce_xml *page, const char *folder,
+                        struct ce_objects *objects)
 {
-    struct ce_strings members = ce_xml_elements(arena, xml, "Contents");
-    CE_EACH (member, &members) {
-        struct ce_object object = {
-            .name = ce_path_inside(ce_xml_text(arena, *member, "Key"), folder),
-            .modified = ce_http_parse_time(ce_xml_text(arena, *member, "LastModified"))};
-        if (object.name && ce_is_object_name(object.name) &&
-            ce_parse_u64(ce_xml_text(arena, *member, "Size"), &object.size))
-            CE_PUSH(arena, objects, object);
+    CE_EACH (child, &page->children) {
+        const char *name = ce_path_inside(ce_xml_text(*child, "Key"), folder);
+        struct ce_object object = {0};
+        if (!name || !ce_object_name_is_valid(name) ||
+            !ce_parse_u64(ce_xml_text(*child, "Size"), &object.size))
+            continue;
+        object.name = ce_copy(arena, name);
+        object.modified = ce_http_parse_time(ce_xml_text(*child, "LastModified"));
+        CE_PUSH(arena, objects, object);
     }
+}
+
+/* Adds the objects of one page, and moves `token` on to the next page, or to "" after the last. */
+static bool read_page(const struct s3 *s3, const struct ce_buf *xml, const char *folder,
+                      const char **token, struct ce_objects *objects, struct ce_error *err)
+{
+    struct ce_arena *arena = s3->server.arena, scratch = {0};
+    const struct ce_xml *page;
+    bool parsed = ce_xml_parse(&scratch, ce_buf_text(xml), xml->size, &page, err);
+    bool more = ce_equal(ce_xml_text(page, "IsTruncated"), "true");
+    const char *next = more ? ce_xml_text(page, "NextContinuationToken") : "";
+    bool ok = parsed && ce_equal(page->name, "ListBucketResult") &&
+              (!more || (*next && !ce_equal(next, *token)));
+    if (ok) {
+        add_objects(arena, page, folder, objects);
+        *token = ce_copy(arena, next);
+    } else if (parsed || err->kind == CE_INTEGRITY) {
+        ce_error_set(err, CE_FAILED, "%s does not answer a listing as S3 does",
+                     ce_address_show(arena, s3->root));
+    }
+    ce_arena_free(&scratch);
+    return ok;
 }
 
 static bool s3_list(struct ce_storage *storage, const char *folder, const char *prefix,
                     struct ce_objects *objects, struct ce_error *err)
 {
     const struct s3 *s3 = (const struct s3 *)storage;
-    struct ce_arena *arena = s3->bucket.arena;
+    struct ce_arena *arena = s3->server.arena;
+    const char *token = "";
+    bool ok;
     folder = ce_path_join(arena, s3->prefix, folder);
     prefix = ce_percent_encode(arena, ce_format(arena, "%s/%s", folder, prefix), "");
-    for (const char *token = "";;) {
+    do {
         struct ce_buf page = {0};
         struct ce_http_reply reply;
         const char *from =
@@ -84,21 +119,11 @@ static bool s3_list(struct ce_storage *storage, const char *folder, const char *
             .into = &page,
             .limit = CE_LISTING_LIMIT,
             .reply = &reply};
-        bool ok = ce_bucket_send(&s3->bucket, &request, err);
-        const char *xml = ce_buf_finish(&page, arena),
-                   *next = ce_xml_text(arena, xml, "NextContinuationToken");
-        bool more = ce_equal(ce_xml_text(arena, xml, "IsTruncated"), "true");
-        if (!ok)
-            return false;
-        if (!ce_xml_elements(arena, xml, "ListBucketResult").count ||
-            (more && (!*next || ce_equal(next, token))))
-            return ce_fail(err, CE_FAILED, "%s does not answer a listing as S3 does",
-                           ce_address_show(arena, s3->root));
-        add_page(arena, xml, folder, objects);
-        if (!more)
-            return true;
-        token = next;
-    }
+        ok = ce_http_storage_send(&s3->server, &request, err) &&
+             read_page(s3, &page, folder, &token, objects, err);
+        ce_buf_free(&page);
+    } while (ok && *token);
+    return ok;
 }
 
 /* AWS's certificates do not cover a host name made from a bucket with dots. */
@@ -119,9 +144,15 @@ static bool find_root(struct ce_arena *arena, struct s3 *s3, const char *name, s
     return true;
 }
 
-bool ce_s3_open(const struct ce_context *context, const char *location, struct ce_remote *remote,
-                struct ce_error *err)
+static bool accepts(const char *address)
 {
+    return ce_after(address, "s3://");
+}
+
+static bool open_remote(const struct ce_context *context, const char *address,
+                        struct ce_storage **storage, const char **shown, struct ce_error *err)
+{
+    const char *location = address + strlen("s3://");
     struct ce_arena *arena = context->arena;
     struct s3 *s3 = CE_NEW(arena, struct s3, 1);
     const char *name = ce_copy_bytes(arena, location, strcspn(location, "/"));
@@ -132,12 +163,20 @@ bool ce_s3_open(const struct ce_context *context, const char *location, struct c
         return ce_fail(err, CE_USAGE, "an S3 remote must be of the form s3://bucket/prefix");
     if (!ce_aws_load(arena, &s3->aws, err) || !find_root(arena, s3, name, err))
         return false;
-    s3->bucket = (struct ce_bucket){.url = ce_address_join(arena, s3->root, s3->prefix),
-                                    .authorize = s3->aws.key_id ? sign : NULL,
-                                    .credentials = &s3->aws,
-                                    .explain = explain};
-    ce_bucket_init(context, &s3->bucket);
-    s3->bucket.storage.list = s3_list;
-    *remote = (struct ce_remote){&s3->bucket.storage, s3->bucket.url, true};
+    s3->server = (struct ce_http_storage){.url = ce_address_join(arena, s3->root, s3->prefix),
+                                          .authorize = s3->aws.keys.id ? sign : NULL,
+                                          .credentials = &s3->aws,
+                                          .explain = explain};
+    ce_http_storage_init(context, &s3->server);
+    s3->server.storage.list = s3_list;
+    *storage = &s3->server.storage;
+    *shown = s3->server.url;
     return true;
 }
+
+const struct ce_remote_kind ce_remote_s3 = {
+    .example = "s3://bucket/prefix",
+    .uses_network = true,
+    .accepts = accepts,
+    .open = open_remote,
+};

@@ -1,9 +1,7 @@
-#include "aws.h"
+#include "signature.h"
 
 #include "cudaenv/base/sha256.h"
 #include "cudaenv/core/text.h"
-#include "cudaenv/net/address.h"
-#include "cudaenv/os/os.h"
 
 #include <openssl/hmac.h>
 
@@ -21,11 +19,12 @@ static const char *hex_digest(struct ce_arena *arena, const void *bytes, size_t 
     return ce_copy(arena, ce_digest_hex(&digest).text);
 }
 
-static struct ce_digest signature_of(struct ce_arena *arena, const struct ce_aws *aws,
+/* The signing key is the secret, hashed with each part of the scope in turn. */
+static struct ce_digest signature_of(struct ce_arena *arena, const struct ce_aws_keys *keys,
                                      const char *time, const char *scope, const char *canonical)
 {
     struct ce_strings steps = ce_split(arena, scope, '/');
-    const char *secret = ce_format(arena, "AWS4%s", aws->secret);
+    const char *secret = ce_format(arena, "AWS4%s", keys->secret);
     struct ce_digest key = hmac(secret, strlen(secret), steps.items[0]);
     for (size_t i = 1; i < steps.count; i++)
         key = hmac(&key, sizeof key, steps.items[i]);
@@ -34,21 +33,21 @@ static struct ce_digest signature_of(struct ce_arena *arena, const struct ce_aws
                           hex_digest(arena, canonical, strlen(canonical))));
 }
 
-void ce_aws_sign(const struct ce_aws *aws, const struct ce_http_request *request, int64_t now,
-                 struct ce_arena *arena, struct ce_strings *headers)
+void ce_aws_sign(const struct ce_aws_signer *signer, const struct ce_http_request *request,
+                 const struct ce_url *url, struct ce_arena *arena, struct ce_strings *headers)
 {
-    struct ce_url url = ce_url_split(arena, request->url);
     struct ce_strings parts =
-        ce_words(arena, ce_replace(arena, ce_format_time(arena, now), " ", "T"), "-:");
+        ce_words(arena, ce_replace(arena, ce_format_time(arena, signer->now), " ", "T"), "-:");
     const char *time = ce_format(arena, "%sZ", ce_join(arena, &parts, ""));
     /* A pack carries digests of its own, so it is not read a second time for this one. */
     const char *payload = request->upload_file
                               ? "UNSIGNED-PAYLOAD"
                               : hex_digest(arena, request->upload, request->upload_size);
-    const char *pairs[][2] = {{"host", url.authority},
+    /* These are in the order that the signature needs, and the last is optional. */
+    const char *pairs[][2] = {{"host", url->host},
                               {"x-amz-content-sha256", payload},
                               {"x-amz-date", time},
-                              {"x-amz-security-token", aws->token}};
+                              {"x-amz-security-token", signer->keys.token}};
     struct ce_strings names = {0}, lines = {0};
     for (size_t i = 0; i < CE_COUNT(pairs) && pairs[i][1]; i++) {
         CE_PUSH(arena, &names, pairs[i][0]);
@@ -58,13 +57,13 @@ void ce_aws_sign(const struct ce_aws *aws, const struct ce_http_request *request
     const char *signed_names = ce_join(arena, &names, ";");
     const char *canonical =
         ce_format(arena, "%s\n%s\n%s\n%s\n%s\n%s", request->method ? request->method : "GET",
-                  *url.path ? url.path : "/", url.query + !!*url.query, ce_join(arena, &lines, ""),
-                  signed_names, payload);
-    const char *scope = ce_format(arena, "%.8s/%s/s3/aws4_request", time, aws->region);
-    struct ce_digest signature = signature_of(arena, aws, time, scope, canonical);
+                  url->path, url->query, ce_join(arena, &lines, ""), signed_names, payload);
+    const char *scope =
+        ce_format(arena, "%.8s/%s/%s/aws4_request", time, signer->region, signer->service);
+    struct ce_digest signature = signature_of(arena, &signer->keys, time, scope, canonical);
     CE_PUSH(arena, headers,
             ce_format(
                 arena,
                 "Authorization: AWS4-HMAC-SHA256 Credential=%s/%s, SignedHeaders=%s, Signature=%s",
-                aws->key_id, scope, signed_names, ce_digest_hex(&signature).text));
+                signer->keys.id, scope, signed_names, ce_digest_hex(&signature).text));
 }

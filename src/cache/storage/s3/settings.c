@@ -1,4 +1,4 @@
-#include "aws.h"
+#include "settings.h"
 
 #include "cudaenv/base/files.h"
 #include "cudaenv/base/path.h"
@@ -63,19 +63,19 @@ static bool choose(struct ce_arena *arena, const char *variables, const struct p
 static bool choose_credentials(struct ce_arena *arena, const struct profile *profile,
                                struct ce_aws *aws, struct ce_error *err)
 {
-    if (!ce_http_setting(arena, "AWS_ACCESS_KEY_ID", &aws->key_id, err) ||
-        !ce_http_setting(arena, "AWS_SECRET_ACCESS_KEY", &aws->secret, err) ||
-        !ce_http_setting(arena, "AWS_SESSION_TOKEN", &aws->token, err))
+    if (!ce_http_setting(arena, "AWS_ACCESS_KEY_ID", &aws->keys.id, err) ||
+        !ce_http_setting(arena, "AWS_SECRET_ACCESS_KEY", &aws->keys.secret, err) ||
+        !ce_http_setting(arena, "AWS_SESSION_TOKEN", &aws->keys.token, err))
         return false;
-    if (!aws->key_id && !aws->secret) {
-        aws->key_id = ce_variables_get(&profile->settings, "aws_access_key_id");
-        aws->secret = ce_variables_get(&profile->settings, "aws_secret_access_key");
-        aws->token = ce_variables_get(&profile->settings, "aws_session_token");
+    if (!aws->keys.id && !aws->keys.secret) {
+        aws->keys.id = ce_variables_get(&profile->settings, "aws_access_key_id");
+        aws->keys.secret = ce_variables_get(&profile->settings, "aws_secret_access_key");
+        aws->keys.token = ce_variables_get(&profile->settings, "aws_session_token");
     }
-    if (!aws->key_id != !aws->secret)
+    if (!aws->keys.id != !aws->keys.secret)
         return ce_fail(err, CE_USAGE,
                        "AWS credentials need both AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY");
-    if (aws->key_id || !ce_os_variable("AWS_PROFILE"))
+    if (aws->keys.id || !ce_os_variable("AWS_PROFILE"))
         return true;
     ce_error_set(err, CE_FAILED, "the AWS profile '%s' %s", profile->name,
                  profile->found ? "has no access key" : "does not exist");
