@@ -1,5 +1,5 @@
 # The suites, the linters and the benchmarks. docs/testing.md describes them.
-.PHONY: test test-sanitized test-threads test-stress test-real test-remote test-windows test-ship test-gpu fuzz \
+.PHONY: test test-slow test-mounts test-sanitized test-threads test-stress test-real test-remote test-windows test-ship test-gpu fuzz \
 	bench node-tools lint tidy format
 
 # The program that the suites run. Name another to test a copy built elsewhere.
@@ -11,7 +11,14 @@ $(BUILD)/unit-tests: $(call objects,$(UNIT_SOURCES)) $(BUILD)/libcudaenv.a
 
 test: $(CUDAENV) $(BUILD)/unit-tests
 	$(BUILD)/unit-tests
-	$(call run_suite,cli)
+	$(call run_suite,cli) -m 'not slow'
+
+test-slow: $(CUDAENV)
+	$(call run_suite,cli) -m slow
+
+# In a user and mount namespace of its own, the suite may mount without being root.
+test-mounts: $(CUDAENV)
+	unshare --map-root-user --mount env $(call run_suite,mounts)
 
 test-sanitized:
 	$(MAKE) BUILD=$(BUILD)/sanitized CFLAGS='$(SANITIZE)' test

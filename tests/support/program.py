@@ -7,9 +7,13 @@ import subprocess
 import time
 from pathlib import Path
 
+import pytest
+
 ROOT = Path(__file__).resolve().parents[2]
 PROGRAM = Path(os.environ.get("CUDAENV_PROGRAM", ROOT / "build/cudaenv"))
 SANITIZER_STATUS = 99
+# The kinds that faults.c injects. The last has so many steps that "make test-slow" runs it.
+FAULT_KINDS = ["kill", "enospc", "eio", pytest.param("metadata", marks=pytest.mark.slow)]
 
 
 class Cudaenv:
@@ -92,6 +96,8 @@ class Cudaenv:
             before()
             mark.unlink(missing_ok=True)
             fault = {"FAULT": kind, "FAULT_AT": str(step), "FAULT_MARK": mark}
+            if kind == "metadata":
+                fault["CI"] = None  # With CI set, nothing is flushed.
             result = self(*arguments, status=None, LD_PRELOAD=library, **fault, **variables)
             if not mark.exists():
                 assert step > 3 and result.returncode == 0, result.stderr
