@@ -22,7 +22,7 @@ OS_LIBRARIES := -pthread -ldl
 endif
 
 # libarchive, libcurl and expat are loaded at run time, so only their headers are needed here.
-LIBRARIES := libcrypto jansson sqlite3 libzstd
+LIBRARIES := libcrypto jansson sqlite3 libzstd libdeflate
 LIBRARY_CFLAGS ?= $(shell $(PKG_CONFIG) --cflags $(LIBRARIES) libarchive libcurl expat)
 LIBRARY_LIBS ?= $(shell $(PKG_CONFIG) --libs $(LIBRARIES))
 WARNINGS := -Wall -Wextra -Wconversion -Wshadow -Wstrict-prototypes -Wformat=2

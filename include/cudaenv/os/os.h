@@ -130,6 +130,8 @@ bool ce_os_real_path(struct ce_arena *arena, const char *path, const char **real
                      struct ce_error *err);
 /* The program at `path`, which on Windows may lack its ending. NULL when there is none. */
 const char *ce_os_executable(struct ce_arena *arena, const char *path);
+/* Returns whether this user may create files in the folder. Windows cannot tell, and says yes. */
+bool ce_os_can_write(const char *folder);
 bool ce_os_free_space(const char *path, uint64_t *bytes, struct ce_error *err);
 /* Flushes every pending write on the volume that holds `path`. */
 bool ce_os_flush_volume(const char *path, struct ce_error *err);

@@ -139,6 +139,11 @@ const char *ce_os_executable(struct ce_arena *arena, const char *path)
                                                                                           : NULL;
 }
 
+bool ce_os_can_write(const char *folder)
+{
+    return access(folder, W_OK | X_OK) == 0;
+}
+
 bool ce_os_free_space(const char *path, uint64_t *bytes, struct ce_error *err)
 {
     struct statvfs volume;

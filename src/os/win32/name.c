@@ -223,6 +223,12 @@ bool ce_os_real_path(struct ce_arena *arena, const char *path, const char **real
     return true;
 }
 
+bool ce_os_can_write(const char *folder)
+{
+    (void)folder;
+    return true;
+}
+
 bool ce_os_free_space(const char *path, uint64_t *bytes, struct ce_error *err)
 {
     struct ce_arena arena = {0};
