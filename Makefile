@@ -72,7 +72,7 @@ $(BUILD)/manifest.o: src/os/win32/cudaenv.manifest | $(AFTER_DEPS)
 	@mkdir -p $(@D)
 	@echo '1 24 "$<"' | $(TOOL_PREFIX)windres -O coff -o $@
 
--include $(patsubst %.o,%.d,$(call objects,$(CLI_SOURCES) $(LIBRARY_SOURCES) $(UNIT_SOURCES)))
+-include $(patsubst %.o,%.d,$(call objects,$(CLI_SOURCES) $(LIBRARY_SOURCES) $(call sources_in,tests)))
 
 demo: $(PROGRAM)
 	$(PROGRAM) install 12.2 --profile compiler

@@ -32,7 +32,7 @@ test-stress: $(CUDAENV)
 
 FUZZ_RUNS ?= 50000
 
-$(BUILD)/fuzzer: $(BUILD)/tests/fuzz/fuzz.o $(BUILD)/libcudaenv.a
+$(BUILD)/fuzzer: $(call objects,$(call sources_in,tests/fuzz)) $(BUILD)/libcudaenv.a
 	@$(CC) $(CFLAGS) -fsanitize=fuzzer -o $@ $^ $(LINK_FLAGS)
 
 fuzz:
