@@ -2,6 +2,7 @@
 #include "cli/toolkit/common.h"
 
 #include "cudaenv/core/text.h"
+#include "cudaenv/toolkit/shell.h"
 #include "cudaenv/toolkit/source.h"
 
 static struct ce_strings command_words(struct ce_arena *arena, const struct ce_strings *typed)
@@ -30,6 +31,8 @@ static struct ce_strings version_words(struct invocation *cli, const struct comm
 
 static struct ce_strings value_words(struct ce_arena *arena, const struct option *option)
 {
+    if (ce_equal(option->name, "shell"))
+        return ce_shell_names(arena, CE_SHELL_ENV);
     struct ce_strings words = ce_words(arena, option->choices ? option->choices : "", " ");
     struct ce_components known = ce_components_load(arena);
     CE_EACH (component, &known)
@@ -61,10 +64,12 @@ static struct ce_strings words_after(struct invocation *cli, const struct ce_str
     if (strstr(command->usage, "COMMAND]"))
         return command_words(
             cli->arena, &(struct ce_strings){.items = typed->items + 1, .count = typed->count - 1});
-    return strstr(command->usage, "VERSION")
-               ? version_words(cli, command)
-               : ce_words(cli->arena, strstr(command->usage, "SHELL") ? "bash zsh fish pwsh" : "",
-                          " ");
+    if (strstr(command->usage, "VERSION"))
+        return version_words(cli, command);
+    if (strstr(command->usage, "SHELL"))
+        return ce_shell_names(cli->arena, ce_equal(command->name, "init") ? CE_SHELL_HOOK
+                                                                          : CE_SHELL_COMPLETION);
+    return (struct ce_strings){0};
 }
 
 struct ce_strings complete_line(struct invocation *cli, const char *line)
