@@ -8,9 +8,6 @@
 typedef bool ce_key_fact(const struct ce_context *context, const char *name, const char **value,
                          struct ce_error *err);
 
-/* 1 to CE_KEY_LIMIT bytes without control characters, so that a key is always one line of output.
- */
-bool ce_key_is_valid(const char *key);
 /* No placeholder is ever empty: what cannot be found out is an error. */
 bool ce_key_expand(const struct ce_context *context, const char *pattern, ce_key_fact *fact,
                    const char **key, struct ce_error *err);

@@ -130,15 +130,7 @@ bool ce_key_expand(const struct ce_context *context, const char *pattern, ce_key
     struct ce_buf text = {0};
     bool ok = expand(context, pattern, fact, &text, err);
     *key = ce_buf_finish(&text, context->arena);
-    return ok && (ce_key_is_valid(*key) ||
+    return ok && (ce_entry_key_is_valid(*key) ||
                   ce_fail(err, CE_USAGE, "a key must have 1 to %d bytes, and no control characters",
                           CE_KEY_LIMIT));
-}
-
-bool ce_key_is_valid(const char *key)
-{
-    for (const unsigned char *c = (const unsigned char *)key; *c; c++)
-        if (*c < ' ')
-            return false;
-    return *key && strlen(key) <= CE_KEY_LIMIT;
 }

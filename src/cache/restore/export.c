@@ -1,6 +1,7 @@
 /* Writes an entry as an ordinary archive. */
 #include "cache/format/chunker.h"
 #include "cache/repo/entries.h"
+#include "cache/repo/packs.h"
 #include "cudaenv/base/files.h"
 #include "cudaenv/base/libarchive.h"
 #include "cudaenv/cache/restore.h"

@@ -1,5 +1,4 @@
-/* What differs between an entry and the disk. */
-#include "restore.h"
+#include "plan.h"
 
 #include "cache/format/chunker.h"
 #include "cache/tree/walk.h"
@@ -9,7 +8,13 @@
 
 #include <stdlib.h>
 
-#define RUN_LENGTH 64
+/* One task compares this many nodes. */
+#define BATCH_SIZE 64
+
+struct comparison {
+    struct ce_restore_plan *plan;
+    const struct ce_stat_cache *known;
+};
 
 static bool same_extents(const struct ce_node *node, const struct ce_extent *extents,
                          uint32_t count)
@@ -43,17 +48,17 @@ static bool has_content(const struct ce_node *node, struct ce_step *step)
     struct ce_file file;
     struct ce_stat after;
     char *block = ce_resize(NULL, CE_MIN(node->stamp.size, CE_CHUNK_MOST), 1);
-    step->settled = ce_file_state_stable_at(&step->stamp) <= ce_os_now();
+    step->stable = ce_file_state_stable_at(&step->state) <= ce_os_now();
     bool same = ce_os_open(step->place, CE_OPEN_READ, &file, &ignored);
     for (uint64_t i = 0, at = 0; same && i < node->extent_count; at += node->extents[i++].size)
         same = holds_extent(&file, at, &node->extents[i], block);
-    same = same && ce_os_file_stat(&file, &after, &ignored) && after.changed == step->stamp.changed;
+    same = same && ce_os_file_stat(&file, &after, &ignored) && after.changed == step->state.changed;
     ce_os_close_quietly(&file);
     free(block);
     return same;
 }
 
-static bool is_in_place(const struct ce_restore *restore, struct ce_arena *arena,
+static bool is_in_place(const struct ce_stat_cache *known, struct ce_arena *arena,
                         const struct ce_node *node, struct ce_step *step)
 {
     struct ce_error ignored;
@@ -64,21 +69,20 @@ static bool is_in_place(const struct ce_restore *restore, struct ce_arena *arena
                ce_os_read_link(arena, step->place, &target, &ignored) &&
                ce_equal(target, node->target);
     if (node->kind != CE_NODE_FILE || step->found != CE_REGULAR ||
-        step->stamp.size != node->stamp.size)
+        step->state.size != node->stamp.size)
         return false;
-    const struct ce_extent *extents =
-        ce_stat_cache_find(&restore->stamps, arena, &step->stamp, &count);
-    step->settled = extents;
+    const struct ce_extent *extents = ce_stat_cache_find(known, arena, &step->state, &count);
+    step->stable = extents;
     return extents ? same_extents(node, extents, count) : has_content(node, step);
 }
 
-static bool look(struct ce_restore *restore, size_t index, struct ce_error *err)
+/* Nothing can be below a folder that is still to be created, so the disk is not asked there. */
+static bool inspect_place(struct ce_restore_plan *plan, size_t index, struct ce_error *err)
 {
-    const struct ce_node *node = &restore->entry.tree.items[index];
-    struct ce_step *step = &restore->steps[index];
+    uint32_t parent = plan->tree->items[index].parent;
+    struct ce_step *step = &plan->steps[index];
     struct ce_stat stat;
-    if (step->action == CE_SKIP ||
-        (node->parent != CE_NO_NODE && restore->steps[node->parent].action != CE_KEEP))
+    if (step->action == CE_SKIP || (parent != CE_NO_NODE && plan->steps[parent].action != CE_KEEP))
         return true;
     if (!ce_os_stat(step->place, &stat, err))
         return false;
@@ -86,37 +90,42 @@ static bool look(struct ce_restore *restore, size_t index, struct ce_error *err)
     step->found = (uint8_t)stat.type;
     step->mode = (uint16_t)stat.mode;
     step->links = (uint32_t)stat.links;
-    step->stamp = ce_file_state_of(&stat);
+    step->state = ce_file_state_of(&stat);
     return true;
 }
 
-static bool compare_run(void *user, size_t run, unsigned worker, struct ce_error *err)
+static bool compare_batch(void *user, size_t batch, unsigned worker, struct ce_error *err)
 {
     (void)worker;
-    struct ce_restore *restore = user;
-    const struct ce_tree *tree = &restore->entry.tree;
+    const struct comparison *comparison = user;
+    struct ce_restore_plan *plan = comparison->plan;
     struct ce_arena arena = {0};
+    size_t end = CE_MIN((batch + 1) * BATCH_SIZE, plan->tree->count);
     bool ok = true;
-    for (size_t i = run * RUN_LENGTH; ok && i < CE_MIN((run + 1) * RUN_LENGTH, tree->count); i++)
-        if (!ce_node_is_folder(&tree->items[i]) && (ok = look(restore, i, err)) &&
-            is_in_place(restore, &arena, &tree->items[i], &restore->steps[i]))
-            restore->steps[i].action = CE_KEEP;
+    for (size_t i = batch * BATCH_SIZE; ok && i < end; i++) {
+        const struct ce_node *node = &plan->tree->items[i];
+        if (ce_node_is_folder(node))
+            continue;
+        ok = inspect_place(plan, i, err);
+        if (ok && is_in_place(comparison->known, &arena, node, &plan->steps[i]))
+            plan->steps[i].action = CE_KEEP;
+    }
     ce_arena_free(&arena);
     return ok;
 }
 
 static bool is_same_file(const struct ce_step *a, const struct ce_step *b)
 {
-    return a->found == CE_REGULAR && b->found == CE_REGULAR && a->stamp.inode == b->stamp.inode &&
-           a->stamp.device == b->stamp.device;
+    return a->found == CE_REGULAR && b->found == CE_REGULAR && a->state.inode == b->state.inode &&
+           a->state.device == b->state.device;
 }
 
 /* A file stays only if its names on disk are exactly its names in the entry. Otherwise setting its
  * mode or time would reach a name that is not ours, or two files of the entry would be one. */
-static void plan_hard_links(struct ce_restore *restore)
+static void plan_hard_links(struct ce_restore_plan *plan)
 {
-    const struct ce_tree *tree = &restore->entry.tree;
-    struct ce_step *steps = restore->steps;
+    const struct ce_tree *tree = plan->tree;
+    struct ce_step *steps = plan->steps;
     for (size_t i = tree->count; i--;) {
         const struct ce_node *node = &tree->items[i];
         if (node->kind == CE_NODE_HARDLINK && steps[i].action != CE_SKIP) {
@@ -134,8 +143,8 @@ static void plan_hard_links(struct ce_restore *restore)
 }
 
 /* Merging replaces files and links, but never drops a folder's worth of files unasked. */
-static bool check_replaceable(struct ce_restore *restore, const struct ce_node *node,
-                              const struct ce_step *step, struct ce_error *err)
+static bool check_replaceable(struct ce_arena *arena, const struct ce_node *node,
+                              const struct ce_step *step, bool clean, struct ce_error *err)
 {
     struct ce_strings names = {0};
     if (step->action != CE_CREATE || step->found == CE_ABSENT)
@@ -144,55 +153,71 @@ static bool check_replaceable(struct ce_restore *restore, const struct ce_node *
         return ce_fail(err, CE_FAILED,
                        "%s is in the way: the entry has files below it, and it is not a folder",
                        node->path);
-    if (step->found != CE_FOLDER || restore->request->clean ||
-        (ce_list_folder(restore->arena, step->place, &names, err) && !names.count))
+    if (step->found != CE_FOLDER || clean ||
+        (ce_list_folder(arena, step->place, &names, err) && !names.count))
         return true;
     ce_error_set(err, CE_FAILED, "%s is a folder with files in it, and the entry has a file there",
                  node->path);
     return ce_hint(err, "--clean replaces it");
 }
 
-bool ce_restore_plan(struct ce_restore *restore, struct ce_error *err)
+static void count_work(struct ce_restore_plan *plan, const struct ce_node *created)
 {
-    const struct ce_tree *tree = &restore->entry.tree;
+    plan->files_to_write += !ce_node_is_folder(created);
+    for (uint32_t i = 0; i < created->extent_count; i++)
+        if (created->extents[i].frame != CE_HOLE)
+            plan->bytes_to_write += created->extents[i].size;
+}
+
+bool ce_restore_plan(const struct ce_context *context, const struct ce_target *target,
+                     const struct ce_stat_cache *known, bool clean, struct ce_restore_plan *plan,
+                     struct ce_error *err)
+{
+    const struct ce_tree *tree = target->tree;
+    struct ce_step *steps = CE_NEW(context->arena, struct ce_step, tree->count);
+    *plan = (struct ce_restore_plan){.tree = tree, .steps = steps};
     for (size_t i = 0; i < tree->count; i++) {
-        if (ce_node_is_folder(&tree->items[i]) && !look(restore, i, err))
+        steps[i].place = target->places[i];
+        steps[i].action = steps[i].place ? CE_CREATE : CE_SKIP;
+        if (ce_node_is_folder(&tree->items[i]) && !inspect_place(plan, i, err))
             return false;
-        if (ce_node_is_folder(&tree->items[i]) && restore->steps[i].found == CE_FOLDER)
-            restore->steps[i].action = CE_KEEP;
+        if (steps[i].found == CE_FOLDER)
+            steps[i].action = CE_KEEP;
     }
-    if (!ce_parallel(restore->cache->context->jobs, tree->count / RUN_LENGTH + 1, compare_run,
-                     restore, err))
+    if (!ce_parallel(context->jobs, tree->count / BATCH_SIZE + 1, compare_batch,
+                     &(struct comparison){plan, known}, err))
         return false;
-    plan_hard_links(restore);
+    plan_hard_links(plan);
     for (size_t i = 0; i < tree->count; i++) {
-        restore->steps[i].moves &= restore->steps[i].action == CE_CREATE;
-        if (!check_replaceable(restore, &tree->items[i], &restore->steps[i], err))
+        steps[i].moves &= steps[i].action == CE_CREATE;
+        if (!check_replaceable(context->arena, &tree->items[i], &steps[i], clean, err))
             return false;
+        if (steps[i].action == CE_CREATE)
+            count_work(plan, &tree->items[i]);
     }
     return true;
 }
 
-/* Marks each name on disk that may go. A folder may only when all in it may. */
-static bool *find_removable(struct ce_restore *restore, const struct ce_tree *disk)
+/* Marks each name on disk that may go. A folder may go only when all that is in it may. */
+static bool *find_removable(struct ce_arena *arena, const struct ce_patterns *allowed,
+                            const struct ce_patterns *saved, const struct ce_tree *tree,
+                            const struct ce_tree *disk)
 {
     struct ce_map in_entry = {0};
-    bool *removable = CE_NEW(restore->arena, bool, disk->count),
-         *replaced = CE_NEW(restore->arena, bool, disk->count);
-    CE_EACH (node, &restore->entry.tree)
-        ce_map_add(&in_entry, ce_os_fold_name(restore->arena, node->path), node);
+    bool *removable = CE_NEW(arena, bool, disk->count),
+         *replaced = CE_NEW(arena, bool, disk->count);
+    CE_EACH (node, tree)
+        ce_map_add(&in_entry, ce_os_fold_name(arena, node->path), node);
     for (size_t i = 0; i < disk->count; i++) {
-        const struct ce_node *node = &disk->items[i],
-                             *twin =
-                                 ce_map_get(&in_entry, ce_os_fold_name(restore->arena, node->path));
-        bool allowed =
-            ce_patterns_match(&restore->allowed, node->path, ce_node_is_folder(node)).selected;
+        const struct ce_node *node = &disk->items[i];
+        const struct ce_node *twin = ce_map_get(&in_entry, ce_os_fold_name(arena, node->path));
+        bool is_folder = ce_node_is_folder(node);
         replaced[i] = (twin && !ce_node_is_folder(twin)) ||
                       (node->parent != CE_NO_NODE && replaced[node->parent]);
-        removable[i] =
-            allowed && !twin && !replaced[i] && node->kind != CE_NODE_ANCESTOR && !node->partial &&
-            ce_patterns_match(&restore->saved, node->path, ce_node_is_folder(node)).selected &&
-            !ce_patterns_spell_out(&restore->allowed, node->path);
+        removable[i] = !twin && !replaced[i] && node->kind != CE_NODE_ANCESTOR && !node->partial &&
+                       ce_patterns_match(allowed, node->path, is_folder).selected &&
+                       ce_patterns_match(saved, node->path, is_folder).selected &&
+                       !ce_patterns_spell_out(allowed, node->path);
     }
     for (size_t i = disk->count; i--;)
         if (!removable[i] && disk->items[i].parent != CE_NO_NODE)
@@ -202,26 +227,26 @@ static bool *find_removable(struct ce_restore *restore, const struct ce_tree *di
 }
 
 /* The walk follows the caller's paths, so that no link which the entry chose is followed. */
-bool ce_restore_find_extras(struct ce_restore *restore, struct ce_error *err)
+bool ce_restore_find_extras(const struct ce_context *context, const struct ce_path_rules *rules,
+                            const struct ce_patterns *saved, const struct ce_tree *tree,
+                            struct ce_extras *extras, struct ce_error *err)
 {
-    struct ce_walk walk = {.patterns = &restore->allowed,
-                           .within = &restore->saved,
-                           .avoided = restore->cache->root,
-                           .without_git = true};
+    struct ce_walk walk = {
+        .patterns = rules->allowed, .within = saved, .avoided = rules->store, .without_git = true};
     struct ce_tree disk;
-    bool clean = restore->request->clean;
-    if (!clean && !restore->inputs.count)
-        return true;
-    if (!ce_walk_patterns(restore->cache->context, &walk, &disk, err))
+    *extras = (struct ce_extras){0};
+    if (!ce_walk_patterns(context, &walk, &disk, err))
         return false;
-    const bool *removable = find_removable(restore, &disk);
+    const bool *removable = find_removable(context->arena, rules->allowed, saved, tree, &disk);
     for (size_t i = 0; i < disk.count; i++) {
-        uint32_t parent = disk.items[i].parent;
-        restore->result->removed += clean && removable[i];
-        if (!clean && removable[i] && disk.items[i].kind == CE_NODE_FILE)
-            CE_PUSH(restore->arena, &restore->strays, disk.items[i].path);
-        if (clean && removable[i] && (parent == CE_NO_NODE || !removable[parent]))
-            CE_PUSH(restore->arena, &restore->extras, disk.items[i].path);
+        const struct ce_node *node = &disk.items[i];
+        if (!removable[i])
+            continue;
+        extras->count++;
+        if (node->kind == CE_NODE_FILE)
+            CE_PUSH(context->arena, &extras->files, node->path);
+        if (node->parent == CE_NO_NODE || !removable[node->parent])
+            CE_PUSH(context->arena, &extras->outermost, node->path);
     }
     return true;
 }

@@ -1,12 +1,16 @@
-/* Writing staged files, frame by frame: each is fetched and decompressed once, wherever its chunks
- * go. */
-#include "restore.h"
+/* The work goes frame by frame, so that each frame is fetched and decompressed once, however many
+ * files its chunks belong to. */
+#include "write_files.h"
 
 #include "cache/repo/inventory.h"
 #include "cache/repo/local_copy.h"
+#include "cache/repo/packs.h"
+#include "cache/tree/windows_compat.h"
 #include "cudaenv/base/files.h"
+#include "cudaenv/base/move.h"
 #include "cudaenv/base/parallel.h"
 
+#include <assert.h>
 #include <string.h>
 
 /* One request to a remote covers this much, and reads through gaps up to the second size. */
@@ -21,13 +25,16 @@ struct copy {
     uint32_t size;
 };
 
+/* A frame, and all that is written from it. */
 struct load {
     const struct ce_frame *frame;
     CE_VECTOR(struct copy);
 };
 
-struct filling {
-    struct ce_restore *restore;
+struct writer {
+    struct ce_cache *cache;
+    const struct ce_entry *entry;
+    struct ce_staged_node *staged;
     struct load *loads; /* those with copies first, in the order of the packs */
     struct {
         CE_VECTOR(size_t);
@@ -37,35 +44,34 @@ struct filling {
     } unfinished; /* files that no single copy writes whole */
     struct ce_frame_reader *readers;
     struct ce_progress_meter meter;
-    bool keeping; /* what a remote sends, in the local store */
+    bool keeps_copies; /* What a remote sends is also put into the local store. */
     _Atomic size_t frames_kept;
 };
 
-static bool finish_file(struct ce_restore *restore, uint32_t index, struct ce_file *file,
+static bool finish_file(struct writer *writer, uint32_t index, struct ce_file *file,
                         struct ce_error *err)
 {
-    const struct ce_node *node = &restore->entry.tree.items[index];
+    const struct ce_node *node = &writer->entry->tree.items[index];
     struct ce_stat stat;
     if (!ce_os_file_set_mode_and_time(file, node->mode, node->stamp.modified, err) ||
         !ce_os_file_stat(file, &stat, err))
         return false;
-    restore->steps[index].stamp = ce_file_state_of(&stat);
-    restore->steps[index].settled = true;
+    writer->staged[index].state = ce_file_state_of(&stat);
+    writer->staged[index].has_state = true;
     return true;
 }
 
-static bool write_copy(struct filling *filling, const struct copy *copy, const char *raw,
+static bool write_copy(struct writer *writer, const struct copy *copy, const char *raw,
                        struct ce_error *err)
 {
-    struct ce_restore *restore = filling->restore;
-    bool whole = copy->size == restore->entry.tree.items[copy->node].stamp.size;
+    bool whole = copy->size == writer->entry->tree.items[copy->node].stamp.size;
     struct ce_file file;
-    bool ok = ce_os_open(restore->steps[copy->node].staged, whole ? CE_OPEN_NEW : CE_OPEN_UPDATE,
+    bool ok = ce_os_open(writer->staged[copy->node].path, whole ? CE_OPEN_NEW : CE_OPEN_UPDATE,
                          &file, err) &&
               ce_os_write(&file, copy->position, raw + copy->offset, copy->size, err) &&
-              (!whole || finish_file(restore, copy->node, &file, err)) && ce_os_close(&file, err);
+              (!whole || finish_file(writer, copy->node, &file, err)) && ce_os_close(&file, err);
     ce_os_close_quietly(&file);
-    ce_meter_add(&filling->meter, copy->size);
+    ce_meter_add(&writer->meter, copy->size);
     return ok;
 }
 
@@ -82,11 +88,11 @@ static bool read_locally(struct ce_cache *cache, const struct load *first, const
 
 static bool serve_request(void *user, size_t index, unsigned worker, struct ce_error *err)
 {
-    struct filling *filling = user;
-    struct ce_cache *cache = filling->restore->cache;
-    struct ce_frame_reader *reader = &filling->readers[worker];
-    const struct load *first = &filling->loads[filling->requests.items[index]],
-                      *end = &filling->loads[filling->requests.items[index + 1]];
+    struct writer *writer = user;
+    struct ce_cache *cache = writer->cache;
+    struct ce_frame_reader *reader = &writer->readers[worker];
+    const struct load *first = &writer->loads[writer->requests.items[index]],
+                      *end = &writer->loads[writer->requests.items[index + 1]];
     bool local = read_locally(cache, first, end, &reader->packed);
     bool ok = local || ce_frames_fetch(cache, first->frame, end[-1].frame, &reader->packed, err);
     for (const struct load *load = first; ok && load < end; load++) {
@@ -94,41 +100,40 @@ static bool serve_request(void *user, size_t index, unsigned worker, struct ce_e
                              reader->packed.data + (load->frame->offset - first->frame->offset),
                              err);
         CE_EACH (copy, load)
-            ok = ok && write_copy(filling, copy, reader->raw.data, err);
+            ok = ok && write_copy(writer, copy, reader->raw.data, err);
     }
     if (!ok && err->kind == CE_INTEGRITY)
         ce_pack_suspect(cache, first->frame->pack);
-    if (ok &&
-        (local || (filling->keeping && ce_local_keep_frames(cache, first->frame, &reader->packed))))
-        filling->frames_kept += (size_t)(end - first);
+    if (ok && (local || (writer->keeps_copies &&
+                         ce_local_keep_frames(cache, first->frame, &reader->packed))))
+        writer->frames_kept += (size_t)(end - first);
     return ok;
 }
 
 static bool finish_unfinished(void *user, size_t index, unsigned worker, struct ce_error *err)
 {
     (void)worker;
-    struct filling *filling = user;
-    struct ce_restore *restore = filling->restore;
-    uint32_t node = filling->unfinished.items[index];
+    struct writer *writer = user;
+    uint32_t node = writer->unfinished.items[index];
     struct ce_file file;
-    bool ok = ce_os_open(restore->steps[node].staged, CE_OPEN_UPDATE, &file, err) &&
-              ce_os_resize(&file, restore->entry.tree.items[node].stamp.size, err) &&
-              finish_file(restore, node, &file, err) && ce_os_close(&file, err);
+    bool ok = ce_os_open(writer->staged[node].path, CE_OPEN_UPDATE, &file, err) &&
+              ce_os_resize(&file, writer->entry->tree.items[node].stamp.size, err) &&
+              finish_file(writer, node, &file, err) && ce_os_close(&file, err);
     ce_os_close_quietly(&file);
     return ok;
 }
 
-static void plan_file(struct filling *filling, uint32_t index)
+static void plan_file(struct writer *writer, uint32_t index)
 {
-    struct ce_arena *arena = filling->restore->arena;
-    const struct ce_node *node = &filling->restore->entry.tree.items[index];
+    struct ce_arena *arena = writer->cache->arena;
+    const struct ce_node *node = &writer->entry->tree.items[index];
     bool whole = false;
     for (uint64_t i = 0, position = 0; i < node->extent_count;
          position += node->extents[i++].size) {
         const struct ce_extent *extent = &node->extents[i];
         if (extent->frame == CE_HOLE)
             continue;
-        struct load *load = &filling->loads[extent->frame];
+        struct load *load = &writer->loads[extent->frame];
         struct copy *last = load->count ? &load->items[load->count - 1] : NULL;
         if (last && last->node == index && last->position + last->size == position &&
             last->offset + last->size == extent->offset)
@@ -139,7 +144,7 @@ static void plan_file(struct filling *filling, uint32_t index)
         whole = load->items[load->count - 1].size == node->stamp.size;
     }
     if (!whole)
-        CE_PUSH(arena, &filling->unfinished, index);
+        CE_PUSH(arena, &writer->unfinished, index);
 }
 
 static int pack_order(const void *a, const void *b)
@@ -154,62 +159,98 @@ static int pack_order(const void *a, const void *b)
            (left->frame->offset < right->frame->offset);
 }
 
-static void plan_requests(struct filling *filling)
+static void plan_requests(struct writer *writer)
 {
-    const struct ce_cache *cache = filling->restore->cache;
+    const struct ce_cache *cache = writer->cache;
     const struct ce_frame *first = NULL, *last = NULL;
-    size_t count = filling->restore->entry.frames.count, i = 0;
-    ce_sort(filling->loads, count, sizeof *filling->loads, pack_order);
-    for (; i < count && filling->loads[i].count; last = filling->loads[i++].frame) {
-        const struct ce_frame *frame = filling->loads[i].frame;
+    size_t count = writer->entry->frames.count, i = 0;
+    ce_sort(writer->loads, count, sizeof *writer->loads, pack_order);
+    for (; i < count && writer->loads[i].count; last = writer->loads[i++].frame) {
+        const struct ce_frame *frame = writer->loads[i].frame;
         if (cache->remote && first && last && frame->pack == first->pack &&
             frame->offset - (last->offset + last->size) <= REQUEST_GAP &&
             frame->offset + frame->size - first->offset <= REQUEST_SIZE)
             continue;
-        CE_PUSH(cache->arena, &filling->requests, i);
+        CE_PUSH(cache->arena, &writer->requests, i);
         first = frame;
     }
-    CE_PUSH(cache->arena, &filling->requests, i);
+    CE_PUSH(cache->arena, &writer->requests, i);
 }
 
-/* A copy must never be why a restore runs out of space. */
-static bool has_room_for_copies(const struct ce_restore *restore)
+/* A local copy must never be why a restore runs out of space. */
+static bool has_room_for_copies(const struct ce_cache *cache, uint64_t stored, uint64_t written)
 {
     struct ce_error ignored;
-    uint64_t available, stored = restore->entry.info.stored;
-    return restore->cache->local && stored <= restore->cache->size_limit &&
-           ce_os_free_space(restore->cache->root, &available, &ignored) &&
-           available / 2 > restore->result->bytes_written + stored;
+    uint64_t available;
+    return cache->local && stored <= cache->size_limit &&
+           ce_os_free_space(cache->root, &available, &ignored) && available / 2 > written + stored;
 }
 
-bool ce_restore_write_files(struct ce_restore *restore, struct ce_error *err)
+static bool write_content(struct writer *writer, const struct ce_restore_plan *plan,
+                          struct ce_error *err)
 {
-    const struct ce_entry *entry = &restore->entry;
-    unsigned workers = ce_cache_workers(restore->cache);
-    struct filling filling = {
-        .restore = restore,
-        .loads = CE_NEW(restore->arena, struct load, entry->frames.count),
-        .readers = CE_NEW(restore->arena, struct ce_frame_reader, workers),
-        .meter = {.context = restore->cache->context,
-                  .name = "restoring",
-                  .total = restore->result->bytes_written},
-        .keeping = has_room_for_copies(restore),
-    };
-    bool ok = true;
-    for (size_t i = 0; i < entry->frames.count; i++)
-        filling.loads[i].frame = &entry->frames.items[i];
-    for (uint32_t i = 0; ok && i < entry->tree.count; i++) {
-        if (restore->steps[i].action == CE_CREATE && entry->tree.items[i].kind == CE_NODE_FILE)
-            plan_file(&filling, i);
-        else if (restore->steps[i].action == CE_CREATE && ce_node_is_folder(&entry->tree.items[i]))
-            ok = ce_os_make_folder(restore->steps[i].staged, err);
-    }
-    plan_requests(&filling);
-    ok = ok && ce_parallel(workers, filling.requests.count - 1, serve_request, &filling, err) &&
-         ce_parallel(workers, filling.unfinished.count, finish_unfinished, &filling, err);
-    ce_meter_end(&filling.meter);
-    restore->frames_kept = filling.frames_kept == entry->frames.count;
+    unsigned workers = ce_cache_workers(writer->cache);
+    writer->readers = CE_NEW(writer->cache->arena, struct ce_frame_reader, workers);
+    for (size_t i = 0; i < writer->entry->frames.count; i++)
+        writer->loads[i].frame = &writer->entry->frames.items[i];
+    for (uint32_t i = 0; i < plan->tree->count; i++)
+        if (plan->steps[i].action == CE_CREATE && plan->tree->items[i].kind == CE_NODE_FILE)
+            plan_file(writer, i);
+    plan_requests(writer);
+    bool ok = ce_parallel(workers, writer->requests.count - 1, serve_request, writer, err) &&
+              ce_parallel(workers, writer->unfinished.count, finish_unfinished, writer, err);
+    ce_meter_end(&writer->meter);
     for (unsigned i = 0; i < workers; i++)
-        ce_frame_reader_free(&filling.readers[i]);
+        ce_frame_reader_free(&writer->readers[i]);
     return ok;
+}
+
+static bool make_folders(const struct ce_restore_plan *plan, const struct ce_staged *staged,
+                         struct ce_error *err)
+{
+    for (size_t i = 0; i < plan->tree->count; i++)
+        if (plan->steps[i].action == CE_CREATE && ce_node_is_folder(&plan->tree->items[i]) &&
+            !ce_os_make_folder(staged->nodes[i].path, err))
+            return false;
+    return true;
+}
+
+static bool make_link(struct ce_arena *arena, const struct ce_tree *tree, size_t index,
+                      struct ce_staged *staged, struct ce_error *err)
+{
+    const struct ce_node *node = &tree->items[index];
+    const char *path = staged->nodes[index].path;
+    if (node->kind == CE_NODE_SYMLINK)
+        return ce_windows_make_link(arena, tree, node, path, &staged->links_as_files, err) &&
+               ce_os_set_time(path, node->stamp.modified, err);
+    /* A new name changes the state of the file. */
+    staged->nodes[node->original].has_state = false;
+    return ce_link_or_copy(staged->nodes[node->original].path, path, err);
+}
+
+/* Links come last, so that nothing is ever written through one. */
+bool ce_restore_write_files(struct ce_cache *cache, const struct ce_entry *entry,
+                            const struct ce_restore_plan *plan, struct ce_staged *staged,
+                            struct ce_error *err)
+{
+    struct writer writer = {
+        .cache = cache,
+        .entry = entry,
+        .staged = staged->nodes,
+        .loads = CE_NEW(cache->arena, struct load, entry->frames.count),
+        .meter = {.context = cache->context, .name = "restoring", .total = plan->bytes_to_write},
+        .keeps_copies = has_room_for_copies(cache, entry->info.stored, plan->bytes_to_write),
+    };
+    assert(plan->tree == &entry->tree);
+    if (!make_folders(plan, staged, err) || !write_content(&writer, plan, err))
+        return false;
+    staged->all_frames_local = writer.frames_kept == entry->frames.count;
+    for (size_t i = 0; i < plan->tree->count; i++) {
+        enum ce_node_kind kind = plan->tree->items[i].kind;
+        if (plan->steps[i].action == CE_CREATE &&
+            (kind == CE_NODE_SYMLINK || kind == CE_NODE_HARDLINK) &&
+            !make_link(cache->arena, plan->tree, i, staged, err))
+            return false;
+    }
+    return true;
 }

@@ -1,5 +1,6 @@
 #include "inputs.h"
 
+#include "cache/repo/repo.h"
 #include "cudaenv/base/files.h"
 #include "cudaenv/base/parallel.h"
 #include "cudaenv/base/path.h"
@@ -11,7 +12,7 @@
 struct recording {
     struct ce_cache *cache;
     struct ce_tree *tree;
-    struct ce_stat_cache stamps;
+    struct ce_stat_cache known;
 };
 
 static bool digest_input(void *user, size_t index, unsigned worker, struct ce_error *err)
@@ -26,7 +27,7 @@ static bool digest_input(void *user, size_t index, unsigned worker, struct ce_er
         node->stamp = ce_file_state_of(&stat);
     }
     if (node->kind != CE_NODE_FILE ||
-        (node->extents = ce_stat_cache_find(&recording->stamps, recording->cache->arena,
+        (node->extents = ce_stat_cache_find(&recording->known, recording->cache->arena,
                                             &node->stamp, &node->extent_count)))
         return true;
     node->extents = CE_NEW(recording->cache->arena, struct ce_extent, node->extent_count = 1);
@@ -58,12 +59,12 @@ bool ce_inputs_record(struct ce_cache *cache, const struct ce_strings *texts,
     struct recording recording = {.cache = cache, .tree = inputs};
     int64_t start = ce_os_now();
     ce_stat_cache_open(cache->index, ce_stat_cache_scope(cache->arena, "inputs", inputs),
-                       &recording.stamps);
+                       &recording.known);
     bool ok = ce_parallel(cache->context->jobs, inputs->count, digest_input, &recording, err);
     CE_EACH (node, inputs)
         if (ok && node->kind == CE_NODE_FILE && ce_file_state_can_await(&node->stamp, start))
-            ce_stat_cache_add(&recording.stamps, &node->stamp, node->extents, 1);
-    ce_stat_cache_close(&recording.stamps, ok);
+            ce_stat_cache_add(&recording.known, &node->stamp, node->extents, 1);
+    ce_stat_cache_close(&recording.known, ok);
     return ok;
 }
 
@@ -106,7 +107,7 @@ static bool set_time(struct ce_journal *journal, const struct ce_node *node, int
 }
 
 bool ce_inputs_retime(struct ce_cache *cache, struct ce_entry *entry, const struct ce_tree *current,
-                      const struct ce_strings *strays, struct ce_journal *journal,
+                      const struct ce_strings *extras, struct ce_journal *journal,
                       uint64_t *changed, struct ce_error *err)
 {
     struct ce_map recorded = {0};
@@ -129,7 +130,7 @@ bool ce_inputs_retime(struct ce_cache *cache, struct ce_entry *entry, const stru
             oldest = CE_MIN(oldest, CE_MAX(old->stamp.modified, INT64_MIN + CE_SECOND));
         }
     }
-    CE_EACH (path, strays)
+    CE_EACH (path, extras)
         ok = ok && (oldest == INT64_MAX ||
                     set_time(journal, &(struct ce_node){.path = *path}, oldest - CE_SECOND, err));
     /* These come last, so that they win where two names lead to one file. */

@@ -1,48 +1,49 @@
-/* Paths as actions/cache takes them. A pattern covers everything below what it matches, and the
- * last one that covers a path decides. */
+/* Path patterns, in the syntax of actions/cache. A pattern covers everything below what it matches,
+ * and the last pattern that covers a path decides whether the path is selected. */
 #ifndef CUDAENV_CACHE_TREE_PATTERNS_H
 #define CUDAENV_CACHE_TREE_PATTERNS_H
 
 #include "cudaenv/core/memory.h"
 
 struct ce_pattern {
-    const char *text; /* as it is stored: with a portable base, so it means the same elsewhere */
-    const char *base; /* the absolute path before the first wildcard */
-    const char *stored_base; /* the same, starting with ".", "~" or "/" */
+    const char *text;        /* the form in an entry, which starts with `stored_base` */
+    const char *base;        /* the absolute path before the first wildcard */
+    const char *stored_base; /* the same path in a form that moves between machines, as "./build" */
     struct ce_strings globs; /* one for each name after the base */
     bool excludes;
     bool folders_only;
-    _Atomic bool matched;
+    _Atomic bool matched; /* ce_patterns_match has seen a path that it covers. */
 };
 
 struct ce_patterns {
     CE_VECTOR(struct ce_pattern);
-    const char *current; /* the working directory */
-    const char *user;    /* "~", or NULL */
+    const char *current; /* the folder that "." means */
+    const char *user;    /* the folder that "~" means, or NULL */
 };
 
-/* Each text is one or more lines. With none, only the folders are set. `folder` stands in for the
- * working directory, unless it is NULL. */
+/* Each text holds one or more lines. With no texts, the result serves only ce_patterns_locate.
+ * `folder` stands in for the working directory, unless it is NULL. A bad pattern is CE_USAGE. */
 bool ce_patterns_parse(struct ce_arena *arena, const char *folder, const struct ce_strings *texts,
                        struct ce_patterns *patterns, struct ce_error *err);
-/* The absolute path that a stored one means here. */
+/* Gives the absolute path that a stored path means on this machine. */
 bool ce_patterns_locate(struct ce_arena *arena, const struct ce_patterns *patterns,
                         const char *stored, const char **path, struct ce_error *err);
 
 struct ce_match {
-    bool covered;  /* by some pattern that includes */
-    bool selected; /* and not excluded after that */
-    bool leads_on; /* something below may be selected */
+    bool covered;  /* An including pattern covers the path. */
+    bool selected; /* It is covered, and no later pattern excludes it. */
+    bool leads_on; /* Something below it may be selected. */
 };
 
-/* Also sets `matched` in the patterns that cover the path. Any thread may call it. */
+/* The path is absolute. This also sets `matched` in each pattern that covers the path. Any thread
+ * may call it. */
 struct ce_match ce_patterns_match(const struct ce_patterns *patterns, const char *path,
                                   bool is_folder);
-/* The longest base of an including pattern that holds the path, or NULL. */
+/* Returns the longest base of an including pattern that holds the path, or NULL. */
 const char *ce_patterns_base_of(const struct ce_patterns *patterns, const char *path);
 /* Whether the user spelled this path out, as an including pattern's base or on the way to one. */
 bool ce_patterns_spell_out(const struct ce_patterns *patterns, const char *path);
-/* Whether the symbolic link at `path` points to something that the patterns cover. */
+/* Whether a symbolic link at `path` with this target is sure to stay within the patterns' bases. */
 bool ce_patterns_hold_link(const struct ce_patterns *patterns, const char *path,
                            const char *target);
 

@@ -2,8 +2,8 @@
 
 #include "cudaenv/base/files.h"
 #include "cudaenv/base/map.h"
-#include "cudaenv/base/parallel.h"
 #include "cudaenv/base/path.h"
+#include "cudaenv/base/walk.h"
 #include "cudaenv/core/text.h"
 
 #include <stdlib.h>
@@ -12,18 +12,15 @@ struct found {
     struct ce_node node;
     struct found *children; /* freed as the tree is flattened */
     uint32_t child_count;
-    bool linked; /* has other names */
-};
-
-struct folders {
-    CE_VECTOR(struct found *);
+    uint32_t name_count; /* of a folder on disk, with the names that are left out */
+    bool linked;         /* The file has other names. */
 };
 
 struct walker {
     const struct ce_context *context;
     const struct ce_walk *walk;
     struct ce_stat avoided;
-    struct folders level;
+    _Atomic size_t total;
     struct ce_map inodes; /* to the index of their first name */
     struct ce_tree *tree;
 };
@@ -42,16 +39,14 @@ static bool is_avoided(const struct walker *walker, const char *path, const stru
             ce_patterns_match(walk->unless, path, stat->type == CE_FOLDER).selected);
 }
 
-/* Leaves `found` without a path when the name is not wanted. */
-static bool inspect(struct walker *walker, const char *path, struct found *found,
-                    struct ce_error *err)
+/* Leaves `found` without a path when the name is not wanted. `stat` describes a link itself. */
+static bool inspect(struct walker *walker, const char *path, struct ce_stat stat,
+                    struct found *found, struct ce_error *err)
 {
     const struct ce_walk *walk = walker->walk;
-    struct ce_stat stat;
     *found = (struct found){0};
-    if (!ce_os_stat(path, &stat, err) ||
-        (stat.type == CE_SYMLINK && !walk->keep_root_links &&
-         ce_patterns_spell_out(walk->patterns, path) && !ce_os_stat_target(path, &stat, err)))
+    if (stat.type == CE_SYMLINK && !walk->keep_root_links &&
+        ce_patterns_spell_out(walk->patterns, path) && !ce_os_stat_target(path, &stat, err))
         return false;
     if (stat.type == CE_ABSENT)
         return true;
@@ -82,52 +77,33 @@ static bool inspect(struct walker *walker, const char *path, struct found *found
            ce_os_read_link(walker->context->arena, path, &node->target, err);
 }
 
-static bool scan_folder(void *user, size_t index, unsigned worker, struct ce_error *err)
+/* A folder that is only searched may be closed to us; one that is selected may not. */
+static struct ce_walk_folder folder_to_enter(struct found *found)
 {
-    (void)worker;
+    return (struct ce_walk_folder){
+        .path = found->node.path, .data = found, .optional = found->node.kind == CE_NODE_ANCESTOR};
+}
+
+static bool visit_name(void *user, struct ce_visit *visit, struct ce_error *err)
+{
     struct walker *walker = user;
-    struct found *folder = walker->level.items[index];
-    struct ce_arena arena = {0};
-    struct ce_strings names;
-    /* A folder that is only searched may be closed to us; one that is selected may not. */
-    bool ok = ce_list_folder(&arena, folder->node.path, &names, err) ||
-              (folder->node.kind == CE_NODE_ANCESTOR && err->kind == CE_DENIED);
-    folder->children = ce_resize(NULL, names.count, sizeof *folder->children);
-    for (size_t i = 0; ok && i < names.count; i++) {
-        struct found *child = &folder->children[folder->child_count];
-        ok = inspect(walker, ce_path_join(&arena, folder->node.path, names.items[i]), child, err);
-        folder->child_count += ok && child->node.path;
+    struct found *folder = visit->parent;
+    if (visit->index == 0) {
+        folder->children = ce_resize(NULL, visit->siblings, sizeof *folder->children);
+        folder->name_count = (uint32_t)visit->siblings;
     }
-    folder->node.partial = folder->child_count < names.count;
-    ce_arena_free(&arena);
-    return ok;
-}
-
-static void add_folders(struct walker *walker, struct folders *folders, struct found *found,
-                        size_t count)
-{
-    for (size_t i = 0; i < count; i++)
-        if (ce_node_is_folder(&found[i].node))
-            CE_PUSH(walker->context->arena, folders, &found[i]);
-}
-
-static bool scan_levels(struct walker *walker, struct ce_error *err)
-{
-    size_t total = 0;
-    for (unsigned depth = 1; walker->level.count; depth++) {
-        struct folders next = {0};
-        if (depth >= CE_DEPTH_LIMIT || total >= CE_NODE_LIMIT)
-            return ce_fail(err, CE_FAILED,
-                           "the paths are past the limits of %d names and %d levels", CE_NODE_LIMIT,
-                           CE_DEPTH_LIMIT);
-        if (!ce_parallel(walker->context->jobs, walker->level.count, scan_folder, walker, err))
-            return false;
-        CE_EACH (folder, &walker->level) {
-            add_folders(walker, &next, (*folder)->children, (*folder)->child_count);
-            total += (*folder)->child_count;
-        }
-        walker->level = next;
-    }
+    struct found *child = &folder->children[folder->child_count];
+    if (!inspect(walker, visit->path, visit->stat, child, err))
+        return false;
+    if (!child->node.path)
+        return true;
+    folder->child_count++;
+    bool is_folder = ce_node_is_folder(&child->node);
+    if (++walker->total >= CE_NODE_LIMIT || (is_folder && visit->depth + 1 >= CE_DEPTH_LIMIT))
+        return ce_fail(err, CE_FAILED, "the paths are past the limits of %d names and %d levels",
+                       CE_NODE_LIMIT, CE_DEPTH_LIMIT);
+    if (is_folder)
+        visit->enter = folder_to_enter(child);
     return true;
 }
 
@@ -144,12 +120,14 @@ static void join_hard_link(struct walker *walker, struct ce_node *node, uint32_t
     }
 }
 
-/* Returns false when the node is dropped, as a way that leads to nothing is. */
+/* Appends the node and all below it to the tree. An ancestor with nothing selected below it is
+ * dropped, and then this returns false. */
 static bool flatten(struct walker *walker, struct found *found, uint32_t parent)
 {
     struct ce_tree *tree = walker->tree;
     uint32_t index = (uint32_t)tree->count;
     found->node.parent = parent;
+    found->node.partial = found->child_count < found->name_count;
     if (found->linked)
         join_hard_link(walker, &found->node, index);
     CE_PUSH(walker->context->arena, tree, found->node);
@@ -177,18 +155,28 @@ bool ce_walk_patterns(const struct ce_context *context, const struct ce_walk *wa
 {
     struct walker walker = {.context = context, .walk = walk, .tree = tree};
     struct found *roots = CE_NEW(context->arena, struct found, walk->patterns->count);
-    size_t count = 0;
+    struct ce_walk_folder *folders =
+        CE_NEW(context->arena, struct ce_walk_folder, walk->patterns->count);
+    size_t root_count = 0, folder_count = 0;
     bool ok = !walk->avoided || ce_os_stat_target(walk->avoided, &walker.avoided, err);
     *tree = (struct ce_tree){0};
     CE_EACH (pattern, walk->patterns) {
-        if (ok && is_root(walk->patterns, pattern) &&
-            (ok = inspect(&walker, pattern->base, &roots[count], err)) && roots[count].node.path)
-            roots[count++].node.name = pattern->stored_base;
+        struct found *root = &roots[root_count];
+        struct ce_stat stat;
+        if (!ok || !is_root(walk->patterns, pattern))
+            continue;
+        ok = ce_os_stat(pattern->base, &stat, err) &&
+             inspect(&walker, pattern->base, stat, root, err);
+        if (!ok || !root->node.path)
+            continue;
+        root->node.name = pattern->stored_base;
+        root_count++;
+        if (ce_node_is_folder(&root->node))
+            folders[folder_count++] = folder_to_enter(root);
     }
-    add_folders(&walker, &walker.level, roots, count);
-    ok = ok && scan_levels(&walker, err);
-    for (size_t i = 0; i < count; i++)
+    ok = ok && ce_walk_folders(folders, folder_count, context->jobs, visit_name, &walker, err);
+    for (size_t i = 0; i < root_count; i++)
         flatten(&walker, &roots[i], CE_NO_NODE);
     ce_map_free(&walker.inodes);
-    return ok;
+    return ok && ce_os_check_interrupt(err);
 }

@@ -1,4 +1,4 @@
-/* Finds what patterns select on disk, on several threads. */
+/* Finds the files and folders that patterns select, on several threads. */
 #ifndef CUDAENV_CACHE_TREE_WALK_H
 #define CUDAENV_CACHE_TREE_WALK_H
 
@@ -6,22 +6,22 @@
 #include "cudaenv/base/context.h"
 #include "patterns.h"
 
-/* Restores stage in folders with this prefix, which no walk enters. */
+/* Restores stage their files in folders whose names start so. No walk enters one. */
 #define CE_STAGE_PREFIX ".cudaenv-restore-"
 
+/* All members but the first are optional. */
 struct ce_walk {
     const struct ce_patterns *patterns;
-    const struct ce_patterns *unless; /* optional: what these select is left out */
-    const struct ce_patterns
-        *within;          /* optional: what these neither select nor lead to is left out */
-    const char *avoided;  /* optional: a folder to leave out, whatever path leads there */
-    bool keep_root_links; /* otherwise a link that a pattern spells out is followed */
-    bool without_git;
-    bool join_hard_links;
+    const struct ce_patterns *unless; /* What these select is left out. */
+    const struct ce_patterns *within; /* What these neither select nor lead to is left out. */
+    const char *avoided;              /* This folder is left out, whatever path leads there. */
+    bool keep_root_links; /* Without it, a link that a pattern spells out is followed. */
+    bool without_git;     /* Anything named .git is left out. */
+    bool join_hard_links; /* A file's later names become hard links to its first. */
 };
 
-/* Each pattern's base is a root, in order, unless another holds it. Sockets, pipes and devices are
- * left out with a notice. */
+/* Each pattern's base becomes a root of the tree, in order, unless another base holds it. Files get
+ * their states but no extents. Sockets, pipes and devices are left out with a notice. */
 bool ce_walk_patterns(const struct ce_context *context, const struct ce_walk *walk,
                       struct ce_tree *tree, struct ce_error *err);
 

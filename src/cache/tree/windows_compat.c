@@ -1,20 +1,24 @@
 #include "windows_compat.h"
 
 #include "cache/format/encoding.h"
+#include "cache/repo/index.h"
+#include "cache/repo/repo.h"
 #include "cudaenv/base/files.h"
+#include "cudaenv/base/map.h"
 #include "cudaenv/base/path.h"
 #include "cudaenv/core/text.h"
 
-/* The note is sealed records, newest first: text path, number mode, text link target or "". */
+/* The index keeps one value under this name. It holds a record for each file, newest first: the
+ * path, the mode, and the target of a link or else "". A checksum ends it. */
 #define NOTE "foreign files"
 #define NOTE_LIMIT (64 * CE_MIB)
 #define USUAL_MODE 0644
 
-static bool refuse(const struct ce_restore *restore, const struct ce_node *node, const char *why,
+static bool refuse(struct ce_arena *arena, const struct ce_node *node, const char *why,
                    struct ce_error *err)
 {
-    ce_error_set(err, CE_FAILED, "%s %s",
-                 ce_percent_encode(restore->arena, node->path, "/:<>\"\\|?* "), why);
+    ce_error_set(err, CE_FAILED, "%s %s", ce_percent_encode(arena, node->path, "/:<>\"\\|?* "),
+                 why);
     return ce_hint(err, "leave it out with --path '!PATTERN', where '?' stands for any character");
 }
 
@@ -29,19 +33,19 @@ static const char *problem_of(struct ce_arena *arena, const struct ce_node *node
     return NULL;
 }
 
-bool ce_windows_check_names(const struct ce_restore *restore, struct ce_error *err)
+bool ce_windows_check_names(struct ce_arena *arena, const struct ce_tree *tree,
+                            const char *const *places, struct ce_error *err)
 {
     struct ce_map taken = {0};
     bool ok = true;
-    for (size_t i = 0; ok && ce_os_traits.windows_names && i < restore->entry.tree.count; i++) {
-        const struct ce_node *node = &restore->entry.tree.items[i], *twin;
-        if (restore->steps[i].action == CE_SKIP)
+    for (size_t i = 0; ok && ce_os_traits.windows_names && i < tree->count; i++) {
+        const struct ce_node *node = &tree->items[i], *twin;
+        if (!places[i])
             continue;
-        if (problem_of(restore->arena, node))
-            ok = refuse(restore, node, problem_of(restore->arena, node), err);
-        else if ((twin = ce_map_add(&taken, ce_os_fold_name(restore->arena, node->path), node)))
-            ok = refuse(restore, node,
-                        ce_format(restore->arena, "and %s are one name on Windows", twin->name),
+        if (problem_of(arena, node))
+            ok = refuse(arena, node, problem_of(arena, node), err);
+        else if ((twin = ce_map_add(&taken, ce_os_fold_name(arena, node->path), node)))
+            ok = refuse(arena, node, ce_format(arena, "and %s are one name on Windows", twin->name),
                         err);
     }
     ce_map_free(&taken);
@@ -49,33 +53,33 @@ bool ce_windows_check_names(const struct ce_restore *restore, struct ce_error *e
 }
 
 /* Windows has one kind of link for folders and one for files. */
-static bool leads_to_folder(const struct ce_restore *restore, const struct ce_node *link)
+static bool leads_to_folder(struct ce_arena *arena, const struct ce_tree *tree,
+                            const struct ce_node *link)
 {
     if (!ce_os_traits.windows_names)
         return false;
-    const char *path = ce_path_clean(
-        restore->arena,
-        ce_path_join(restore->arena, ce_path_parent(restore->arena, link->path), link->target));
-    CE_EACH (node, &restore->entry.tree)
+    const char *path =
+        ce_path_clean(arena, ce_path_join(arena, ce_path_parent(arena, link->path), link->target));
+    CE_EACH (node, tree)
         if (ce_node_is_folder(node) && ce_equal(node->path, path))
             return true;
     return ce_type_of(ce_os_is_absolute(link->target) ? link->target : path) == CE_FOLDER;
 }
 
-bool ce_windows_stage_link(struct ce_restore *restore, const struct ce_node *node,
-                           const struct ce_step *step, struct ce_error *err)
+bool ce_windows_make_link(struct ce_arena *arena, const struct ce_tree *tree,
+                          const struct ce_node *node, const char *path, size_t *links_as_files,
+                          struct ce_error *err)
 {
     /* Windows would read a backslash or a drive in a target as more than the checks did. */
     bool plain = !ce_os_traits.windows_names ||
                  !strpbrk(node->target + ce_os_root_size(node->target), "\\:");
-    if (plain && !restore->links_stood_in &&
-        ce_os_symlink(node->target, step->staged, leads_to_folder(restore, node), err))
+    if (plain && !*links_as_files &&
+        ce_os_symlink(node->target, path, leads_to_folder(arena, tree, node), err))
         return true;
-    if (!ce_os_traits.windows_names ||
-        (plain && !restore->links_stood_in && err->kind != CE_UNSUPPORTED))
+    if (!ce_os_traits.windows_names || (plain && !*links_as_files && err->kind != CE_UNSUPPORTED))
         return false;
-    restore->links_stood_in++;
-    return ce_write_new_file(step->staged, node->target, strlen(node->target), err);
+    ++*links_as_files;
+    return ce_write_new_file(path, node->target, strlen(node->target), err);
 }
 
 struct record {
@@ -116,31 +120,32 @@ static void put(struct ce_buf *note, const char *path, uint16_t mode, const char
     ce_put_text(note, target ? target : "");
 }
 
-void ce_windows_remember_metadata(struct ce_restore *restore)
+void ce_windows_remember_metadata(struct ce_cache *cache, const struct ce_tree *tree,
+                                  size_t links_as_files)
 {
     struct ce_map restored = {0};
     struct ce_buf note = {0};
-    if (!ce_os_traits.windows_names || restore->request->where.no_local_copy)
+    if (!ce_os_traits.windows_names)
         return;
-    if (restore->links_stood_in)
-        ce_log(restore->cache->context, CE_NOTICE,
+    if (links_as_files)
+        ce_log(cache->context, CE_NOTICE,
                "%zu symbolic links became files that hold their targets, as with git; Developer "
                "Mode allows real ones",
-               restore->links_stood_in);
-    CE_EACH (node, &restore->entry.tree) {
-        const char *path = ce_os_fold_name(restore->arena, node->path);
+               links_as_files);
+    CE_EACH (node, tree) {
+        const char *path = ce_os_fold_name(cache->arena, node->path);
         ce_map_add(&restored, path, node);
         if (node->target || (!ce_node_is_folder(node) && node->mode != USUAL_MODE))
             put(&note, path, node->mode, node->target);
     }
-    ce_index_begin(index_of(restore->cache), true);
-    struct records earlier = load(restore->cache);
+    ce_index_begin(index_of(cache), true);
+    struct records earlier = load(cache);
     CE_EACH (record, &earlier)
         if (note.size < NOTE_LIMIT && !ce_map_get(&restored, record->path))
             put(&note, record->path, record->mode, record->target);
     ce_put_checksum(&note);
-    ce_index_store(index_of(restore->cache), NOTE, &note);
-    ce_index_end(index_of(restore->cache));
+    ce_index_store(index_of(cache), NOTE, &note);
+    ce_index_end(index_of(cache));
     ce_buf_free(&note);
     ce_map_free(&restored);
 }

@@ -20,7 +20,7 @@ extern const struct option key_option, path_option, inputs_option, outside_links
 const char *cli_remote(const struct invocation *cli);
 /* True, with a notice, for an error that --ignore-errors covers. */
 bool cli_ignores_error(struct invocation *cli, const struct ce_error *err);
-/* Gives the context a shelf, unless the remote is out of use. */
+/* Gives the context a component cache, unless the remote is out of use. */
 bool cli_open_component_cache(struct invocation *cli, struct ce_error *err);
 /* Opens the cache; main closes it. */
 bool cli_cache(struct invocation *cli, struct ce_cache **cache, struct ce_error *err);

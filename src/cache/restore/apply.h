@@ -1,0 +1,17 @@
+/* Takes one entry through the steps of a restore: check the paths, plan, stage, write the files,
+ * and commit. */
+#ifndef CUDAENV_CACHE_RESTORE_APPLY_H
+#define CUDAENV_CACHE_RESTORE_APPLY_H
+
+#include "check_paths.h"
+#include "cudaenv/cache/restore.h"
+
+/* Writes the target's tree, which is that of `entry`, and fills in the counts of `result`. It sets
+ * `all_frames_local` when the local store has every frame of a remote's entry afterwards. Damage in
+ * the cache is CE_INTEGRITY. After a failure, the target is as it was. */
+bool ce_restore_apply(struct ce_cache *cache, const struct ce_restore_request *request,
+                      const struct ce_path_rules *rules, struct ce_entry *entry,
+                      const struct ce_target *target, struct ce_restore_result *result,
+                      bool *all_frames_local, struct ce_error *err);
+
+#endif

@@ -1,0 +1,40 @@
+/* The third step of a restore: it makes the stages. A stage is a hidden folder near the target, on
+ * the same volume. New files are written there and then renamed into place, and the files that they
+ * replace wait there until the restore has succeeded. */
+#ifndef CUDAENV_CACHE_RESTORE_STAGE_H
+#define CUDAENV_CACHE_RESTORE_STAGE_H
+
+#include "cache/tree/journal.h"
+#include "plan.h"
+
+struct ce_staged_node {
+    const char *path; /* NULL for a node that is not created */
+    struct ce_file_state state;
+    bool has_state; /* `state` is that of the finished file. */
+};
+
+/* What a restore has in its stages. */
+struct ce_staged {
+    struct ce_staged_node *nodes; /* one for each node of the tree */
+    size_t links_as_files;        /* symbolic links that Windows did not allow */
+    bool all_frames_local;        /* The local store now has every frame of a remote's entry. */
+};
+
+struct ce_stages;
+
+/* Removes the stages that a killed restore of the same roots left behind. New ones are made when
+ * they are first needed, and the journal notes the folders that they are made in. */
+struct ce_stages *ce_stages_open(const struct ce_restore_plan *plan, struct ce_journal *journal);
+/* Gives a path in a stage to each node that the plan creates, and checks that there is room. */
+bool ce_stages_lay_out(struct ce_stages *stages, struct ce_staged *staged, struct ce_error *err);
+/* Gives a free path from which and to which `place` can be renamed. */
+bool ce_stages_new_path(struct ce_stages *stages, const char *place, const char **path,
+                        struct ce_error *err);
+/* Whether a stage was made or removed in this folder, which changed its time. */
+bool ce_stages_changed_folder(const struct ce_stages *stages, const char *folder);
+/* Guards what was staged against a loss of power. */
+bool ce_stages_flush(const struct ce_stages *stages, struct ce_error *err);
+/* Removes the stages with all that is in them. */
+void ce_stages_remove(struct ce_stages *stages);
+
+#endif

@@ -1,0 +1,44 @@
+#include "scan.h"
+
+#include "cache/repo/repo.h"
+#include "cudaenv/core/text.h"
+#include "inputs.h"
+#include "walk.h"
+#include "windows_compat.h"
+
+static void warn_of_outside_link(const struct ce_context *context,
+                                 const struct ce_patterns *patterns, const struct ce_tree *tree)
+{
+    CE_EACH (node, tree) {
+        if (node->target && !ce_patterns_hold_link(patterns, node->path, node->target)) {
+            ce_log(context, CE_NOTICE,
+                   "%s links to %s, outside the paths; restoring this entry will need "
+                   "--allow-outside-links",
+                   node->path, node->target);
+            return;
+        }
+    }
+}
+
+bool ce_scan_paths(struct ce_cache *cache, const struct ce_cache_paths *where,
+                   struct ce_entry *entry, struct ce_error *err)
+{
+    struct ce_patterns patterns;
+    struct ce_walk walk = {.patterns = &patterns, .avoided = cache->root, .join_hard_links = true};
+    if (!ce_patterns_parse(cache->arena, where->folder, &where->paths, &patterns, err) ||
+        !ce_walk_patterns(cache->context, &walk, &entry->tree, err))
+        return false;
+    CE_EACH (pattern, &patterns)
+        CE_PUSH(cache->arena, &entry->patterns, pattern->text);
+    if (!entry->tree.count)
+        return ce_fail(err, CE_FAILED, "nothing matches %s",
+                       ce_join(cache->arena, &entry->patterns, ", "));
+    entry->folder = where->inputs.count ? patterns.current : "";
+    ce_windows_recall_metadata(cache, &entry->tree);
+    CE_EACH (pattern, &patterns)
+        if (!pattern->matched)
+            ce_log(cache->context, CE_NOTICE, "'%s' matches nothing", pattern->text);
+    if (!where->outside_links)
+        warn_of_outside_link(cache->context, &patterns, &entry->tree);
+    return ce_inputs_record(cache, &where->inputs, &patterns, &entry->inputs, err);
+}

@@ -1,0 +1,15 @@
+/* Finds the files that a save is about. */
+#ifndef CUDAENV_CACHE_TREE_SCAN_H
+#define CUDAENV_CACHE_TREE_SCAN_H
+
+#include "cache/format/entry.h"
+#include "cudaenv/cache/cache.h"
+#include "cudaenv/cache/paths.h"
+
+/* Fills in the entry's patterns, folder and inputs, and its tree but for the extents. It fails when
+ * the paths match nothing, and gives a notice for a pattern that matches nothing and for a link
+ * that a restore would refuse. */
+bool ce_scan_paths(struct ce_cache *cache, const struct ce_cache_paths *where,
+                   struct ce_entry *entry, struct ce_error *err);
+
+#endif
