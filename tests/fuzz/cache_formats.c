@@ -1,8 +1,8 @@
 /* Entries and packs. */
 #include "fuzz.h"
 
-#include "cache/format/encoding.h"
 #include "cache/format/entry.h"
+#include "cudaenv/base/encoding.h"
 #include "cudaenv/base/path.h"
 #include <zstd.h>
 

@@ -2,7 +2,7 @@
 #include "fuzz.h"
 
 #include "cache/format/bundle.h"
-#include "cache/format/encoding.h"
+#include "cudaenv/base/encoding.h"
 #include "cudaenv/base/xml.h"
 
 TARGET(bundle, "cudaenvB\1\1\7packs/a\11")

@@ -1,7 +1,7 @@
 #include "bundle.h"
 
+#include "cudaenv/base/encoding.h"
 #include "cudaenv/core/text.h"
-#include "encoding.h"
 
 #define MAGIC "cudaenvB"
 #define FORMAT 1

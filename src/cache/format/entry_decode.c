@@ -2,9 +2,9 @@
 #include "entry.h"
 
 #include "chunker.h"
+#include "cudaenv/base/encoding.h"
 #include "cudaenv/base/path.h"
 #include "cudaenv/core/text.h"
-#include "encoding.h"
 #include "entry_format.h"
 
 #include <zstd.h>

@@ -1,7 +1,7 @@
 #include "entry.h"
 
+#include "cudaenv/base/encoding.h"
 #include "cudaenv/base/map.h"
-#include "encoding.h"
 #include "entry_format.h"
 
 #include <stdlib.h>

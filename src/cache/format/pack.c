@@ -1,8 +1,8 @@
 #include "pack.h"
 
 #include "chunker.h"
+#include "cudaenv/base/encoding.h"
 #include "cudaenv/core/text.h"
-#include "encoding.h"
 
 #include <assert.h>
 

@@ -1,6 +1,6 @@
 #include "stat_cache.h"
 
-#include "cache/format/encoding.h"
+#include "cudaenv/base/encoding.h"
 #include "cudaenv/core/text.h"
 
 /* The stored value has a record for each file: its state as it is in memory, the number of its

@@ -1,8 +1,8 @@
 #include "windows_compat.h"
 
-#include "cache/format/encoding.h"
 #include "cache/repo/index.h"
 #include "cache/repo/repo.h"
+#include "cudaenv/base/encoding.h"
 #include "cudaenv/base/files.h"
 #include "cudaenv/base/map.h"
 #include "cudaenv/base/path.h"

@@ -3,8 +3,8 @@
 #include <fnmatch.h>
 
 #include "cache/format/chunker.h"
-#include "cache/format/encoding.h"
 #include "cache/tree/glob.h"
+#include "cudaenv/base/encoding.h"
 
 PROPERTY(globs_match_as_fnmatch_does)
 {

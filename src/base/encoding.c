@@ -1,4 +1,4 @@
-#include "encoding.h"
+#include "cudaenv/base/encoding.h"
 
 #include "cudaenv/core/text.h"
 

@@ -1,6 +1,6 @@
 /* Numbers and strings in the cache's binary formats. */
-#ifndef CUDAENV_CACHE_FORMAT_ENCODING_H
-#define CUDAENV_CACHE_FORMAT_ENCODING_H
+#ifndef CUDAENV_BASE_ENCODING_H
+#define CUDAENV_BASE_ENCODING_H
 
 #include "cudaenv/base/sha256.h"
 
