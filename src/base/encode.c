@@ -1,4 +1,5 @@
-/* Text for other programs, by the libraries that write it. */
+/* Formatting times and base64. It is apart from core/text.c because it needs the OS layer and
+ * OpenSSL. */
 #include "cudaenv/core/text.h"
 #include "cudaenv/os/os.h"
 

@@ -11,7 +11,7 @@ void ce_github_assign(struct ce_buf *text, const char *name, const char *value)
         ce_buf_format(text, "%s=%s\n", name, value);
         return;
     }
-    /* No text contains its own digest. */
+    /* The value must not contain its delimiter, and no text contains its own digest. */
     struct ce_digest digest = ce_sha256_of(value, strlen(value));
     struct ce_digest_text delimiter = ce_digest_hex(&digest);
     ce_buf_format(text, "%s<<%s\n%s\n%s\n", name, delimiter.text, value, delimiter.text);

@@ -22,7 +22,7 @@ static uint32_t hash_bytes(const unsigned char *bytes, size_t size)
     return (uint32_t)(hash * 0x9E3779B97F4A7C15u >> 32);
 }
 
-/* The slot that holds the key, or the empty one where it belongs. */
+/* Returns the slot that holds the key, or the empty one where it belongs. */
 static struct ce_map_slot *probe(const struct ce_map *map, const void *key, size_t size,
                                  uint32_t hash)
 {

@@ -107,7 +107,7 @@ bool cli_parse(struct invocation *cli, char **words, struct ce_error *err)
         else
             ok = take_option(&parser, word, err);
     }
-    /* The error is owed in JSON, wherever the flag stands. */
+    /* After a parse error, a later --json still asks for that error in JSON. */
     for (; !literal && *parser.next && !ce_equal(*parser.next, "--"); parser.next++)
         cli->json |= ce_equal(*parser.next, "--json");
     return ok && check_arguments(cli, err);

@@ -4,10 +4,10 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* One malloc for each allocation, so that AddressSanitizer sees every bound. */
+/* Each allocation is a malloc of its own, so that AddressSanitizer sees every bound. */
 struct ce_block {
     struct ce_block *next;
-    void *movable; /* a vector's or a buffer's bytes */
+    void *movable; /* The bytes of a vector or a buffer, which may be reallocated. */
     max_align_t fixed[];
 };
 

@@ -177,7 +177,8 @@ char *ce_format_size(struct ce_arena *arena, uint64_t bytes)
     return ce_format(arena, "%.*f %s", unit ? 1 : 0, value, units[unit]);
 }
 
-/* Levenshtein's, over the first 63 bytes: longer words are no near misses. */
+/* Returns the Levenshtein distance over the first 63 bytes, since no name that we suggest is
+ * longer. */
 static size_t edit_distance(const char *a, const char *b)
 {
     size_t row[64];
@@ -236,7 +237,7 @@ char *ce_percent_decode(struct ce_arena *arena, const char *text)
     return ce_buf_finish(&buf, arena);
 }
 
-/* The length of the character at `c`, or 0 when the bytes there are not UTF-8. */
+/* Returns the length of the character at `c`, or 0 when the bytes there are not UTF-8. */
 static size_t character_size(const unsigned char *c)
 {
     static const uint32_t smallest[] = {0, 0, 0x80, 0x800, 0x10000};

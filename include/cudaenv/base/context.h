@@ -5,12 +5,14 @@
 #include "cudaenv/core/memory.h"
 
 enum ce_level {
-    CE_DETAIL, /* shown with --verbose */
+    CE_DETAIL, /* It is shown only with --verbose. */
     CE_STATUS,
-    CE_NOTICE, /* the run departs from what was asked or expected; shown even with --quiet */
+    /* The run departs from what was asked or expected. It is shown even with --quiet. */
+    CE_NOTICE,
 };
 
-/* One line of progress. Both counts run up to `total`. */
+/* One line of the progress display. `received` counts the bytes that have arrived and `done` those
+ * that are processed; both run up to `total`. */
 struct ce_progress {
     const char *name;
     uint64_t total;
@@ -19,15 +21,17 @@ struct ce_progress {
     bool finished;
 };
 
-/* Any thread may call these. */
+/* The library prints nothing itself: it reports through these callbacks, from any thread. */
 struct ce_events {
     void (*message)(void *user, enum ce_level level, const char *text);
-    /* The state of all items, several times a second; a count of 0 ends the display. */
+    /* Gets the state of all items several times a second. A count of 0 ends the display. */
     void (*progress)(void *user, const struct ce_progress *items, size_t count);
     void *user;
 };
 
-/* Somewhere to keep files for other machines. `name` is a file or "." in `folder`. */
+/* A cache through which machines share unpacked toolkit components. The command line connects it to
+ * a remote, so that the toolkit layer need not know the cache layer. `name` is a file in `folder`,
+ * or "." for all of it. */
 struct ce_component_cache {
     bool (*fetch)(void *user, const char *key, const char *folder, const char *name, bool *found,
                   struct ce_error *err);
@@ -37,17 +41,18 @@ struct ce_component_cache {
 };
 
 struct ce_context {
-    struct ce_arena *arena; /* lives as long as the command; library results belong to it */
-    const char *home;       /* absolute; may not exist yet */
+    struct ce_arena *arena; /* It lives as long as the command, and owns the library's results. */
+    const char *home;       /* The path is absolute, and may not exist yet. */
     unsigned jobs;
     bool offline;
     struct ce_events events;
-    struct ce_component_cache component_cache; /* zeroed when there is none */
+    struct ce_component_cache component_cache; /* It is zeroed when there is none. */
 };
 
 void ce_log(const struct ce_context *context, enum ce_level level, const char *format, ...)
     CE_PRINTF(3, 4);
-/* One line of progress that several threads advance. Set the first three members. */
+/* A line of progress that several threads advance. The caller sets the first three members and
+ * zeroes the rest. */
 struct ce_progress_meter {
     const struct ce_context *context;
     const char *name;

@@ -9,14 +9,15 @@ struct ce_embedded_file {
     const unsigned char *text;
 };
 
-/* Ends with a NULL path. */
+/* The last item has a NULL path. */
 extern const struct ce_embedded_file ce_embedded_files[];
 
 struct ce_table {
     CE_VECTOR(struct ce_strings);
 };
 
-/* The rows of a tab-separated file in manifests/, without "#" lines. A "-" reads as "". */
+/* Returns the rows of a tab-separated file in manifests/. Lines that start with "#" are left out,
+ * and a field that is "-" reads as "". */
 struct ce_table ce_embedded_table(struct ce_arena *arena, const char *name);
 
 #endif

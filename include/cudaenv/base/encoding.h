@@ -1,10 +1,11 @@
-/* Numbers and strings in the cache's binary formats. */
+/* Numbers, strings and digests in our binary formats. */
 #ifndef CUDAENV_BASE_ENCODING_H
 #define CUDAENV_BASE_ENCODING_H
 
 #include "cudaenv/base/sha256.h"
 
-/* LEB128; signed numbers are zigzagged first. */
+/* Numbers are written in LEB128, and signed ones are zigzag-encoded first. A text is its length and
+ * then its bytes. */
 void ce_put_number(struct ce_buf *buf, uint64_t number);
 void ce_put_signed(struct ce_buf *buf, int64_t number);
 void ce_put_text(struct ce_buf *buf, const char *text);
@@ -12,7 +13,8 @@ void ce_put_digest(struct ce_buf *buf, const struct ce_digest *digest);
 /* Appends the SHA-256 of all that the buffer holds. */
 void ce_put_checksum(struct ce_buf *buf);
 
-/* Once anything is wrong, `bad` is set and every read gives zero, so check once at the end. */
+/* A reader of such bytes. Once anything is wrong, `bad` is set and every read gives zero, so a
+ * decoder needs to check only once, at its end. */
 struct ce_cursor {
     const unsigned char *at;
     const unsigned char *end;
@@ -20,14 +22,15 @@ struct ce_cursor {
 };
 
 struct ce_cursor ce_cursor_over(const void *bytes, size_t size);
-/* Over the bytes before the seal; bad when the seal is wrong. */
+/* Returns a cursor over the bytes before the final checksum. It is bad if the checksum is wrong. */
 struct ce_cursor ce_cursor_over_checksummed(const void *bytes, size_t size);
 size_t ce_cursor_left(const struct ce_cursor *cursor);
-/* NULL when there are not that many. */
+/* Returns NULL when fewer bytes are left. */
 const void *ce_take_bytes(struct ce_cursor *cursor, size_t size);
+/* A number larger than `most` makes the cursor bad. */
 uint64_t ce_take_number(struct ce_cursor *cursor, uint64_t most);
 int64_t ce_take_signed(struct ce_cursor *cursor);
-/* Refuses a NUL. */
+/* A text that is longer than `longest`, or that holds a NUL, makes the cursor bad. */
 const char *ce_take_text(struct ce_cursor *cursor, struct ce_arena *arena, size_t longest);
 struct ce_digest ce_take_digest(struct ce_cursor *cursor);
 

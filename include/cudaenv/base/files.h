@@ -4,15 +4,17 @@
 
 #include "cudaenv/os/os.h"
 
-/* Follows links. Anything that cannot be inspected counts as CE_ABSENT. */
+/* Returns what the path leads to, following links. What cannot be inspected counts as CE_ABSENT. */
 enum ce_file_type ce_type_of(const char *path);
+/* Makes a path that the user typed absolute and clean. It does not resolve links. */
 bool ce_absolute_path(struct ce_arena *arena, const char *path, const char **absolute,
                       struct ce_error *err);
 
 /* Resolves the links in as much of an absolute path as exists. */
 const char *ce_resolve_path(struct ce_arena *arena, const char *path);
 
-/* The nearest file of this name from the working directory upwards. `path` is NULL for none. */
+/* Finds the nearest file of this name, from the working directory upwards. It sets `path` to NULL
+ * when there is none. */
 bool ce_find_upwards(struct ce_arena *arena, const char *name, const char **path,
                      struct ce_error *err);
 /* Appends the file's bytes. Fails when it is larger than `limit`. */
@@ -22,33 +24,39 @@ bool ce_read_range(const char *path, uint64_t offset, uint64_t size, struct ce_b
                    struct ce_error *err);
 bool ce_read_text(struct ce_arena *arena, const char *path, uint64_t limit, const char **text,
                   struct ce_error *err);
-/* The name must be new. A failure may leave part of the file, so use it in staging only. */
+/* Writes a file whose name must be new. A failure may leave part of the file, so this is for
+ * staging folders only. */
 bool ce_write_new_file(const char *path, const void *bytes, size_t size, struct ce_error *err);
 /* Creates or replaces the file in one step, so readers see the old bytes or the new. The exception
  * is a file that is itself a mount point, as in a container, which is overwritten in place. */
 bool ce_replace_file(const char *path, const void *bytes, size_t size, struct ce_error *err);
-/* With the same mode and time. The name must be new. */
+/* Copies a file, with its mode and time, to a name that must be new. */
 bool ce_copy_file(const char *from, const char *to, struct ce_error *err);
 
-/* Sorted names. A missing folder is an empty one. */
+/* Gives the names in a folder in byte order. A missing folder counts as empty. */
 bool ce_list_folder(struct ce_arena *arena, const char *path, struct ce_strings *names,
                     struct ce_error *err);
+/* Creates the folder and those above it, as "mkdir -p" does. */
 bool ce_make_folders(const char *path, struct ce_error *err);
 bool ce_make_parents(const char *path, struct ce_error *err);
-/* Removes a file or a tree, read-only folders included, without following links. Absent is fine. */
+/* Removes a file or a tree, read-only folders included, without following links. An absent path is
+ * no error. */
 bool ce_remove_tree(const char *path, struct ce_error *err);
-/* ce_remove_tree for leftovers that a later run would clear anyway. Takes NULL. */
+/* Removes what it can and reports nothing, for leftovers that a later run would clear anyway.
+ * `path` may be NULL. */
 void ce_remove_tree_quietly(const char *path);
 
-/* Called for each name below a folder, parents first, in byte order. `relative` is the end of
- * `path`. */
+/* A visitor gets each name below a folder, and gets a folder before anything in it. `relative` is
+ * the part of `path` below that folder. */
 typedef bool ce_visitor(void *user, const char *path, const char *relative,
                         const struct ce_stat *stat, struct ce_error *err);
-/* Does not follow links below `root`. */
+/* Visits the whole tree on one thread, without following links below `root`. walk.h has the general
+ * form. */
 bool ce_walk(const char *root, ce_visitor *visit, void *user, struct ce_error *err);
 
-/* Guards against power loss, once before publishing. Does nothing when CI is set: those machines
- * are thrown away. */
+/* Flushes the volume, so that a power cut cannot leave a published name with unwritten content.
+ * Call it once, after staging and before the rename. It does nothing when CI is set, because such
+ * machines are thrown away. */
 bool ce_flush_before_publishing(const char *path, struct ce_error *err);
 
 #endif

@@ -4,10 +4,10 @@
 
 #include "cudaenv/core/memory.h"
 
-/* Adds one assignment in the grammar of $GITHUB_ENV and $GITHUB_OUTPUT. No value can end it early.
- */
+/* Adds one assignment in the grammar of $GITHUB_ENV and $GITHUB_OUTPUT. The value may hold any
+ * text, line breaks included. */
 void ce_github_assign(struct ce_buf *text, const char *name, const char *value);
-/* Appends to the file that `variable` names. CE_NOT_FOUND when it is unset. */
+/* Appends to the file that `variable` names, and fails with CE_NOT_FOUND when it is unset. */
 bool ce_github_append(const char *variable, const struct ce_buf *text, struct ce_error *err);
 
 #endif

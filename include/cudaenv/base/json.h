@@ -6,16 +6,18 @@
 
 #include <jansson.h>
 
-/* Any bytes as a JSON string; NULL gives null. */
+/* Makes a JSON string of any bytes, replacing those that are not UTF-8. NULL gives JSON's null. */
 json_t *ce_json_text(const char *text);
 json_t *ce_json_strings(const struct ce_strings *strings);
-/* Indented, with a final newline. Takes over the reference. */
+/* Returns the value as indented text with a final newline, and releases the caller's reference. */
 char *ce_json_finish(struct ce_arena *arena, json_t *value);
-/* `name` stands for the document in messages. The result is an object. */
+/* Parses a document that must be an object, and may start with a BOM. `name` stands for it in
+ * messages. */
 bool ce_json_parse(const char *bytes, size_t size, const char *name, json_t **object,
                    struct ce_error *err);
 
-/* Reads one of our files, whose "format" may be at most `newest`. A later one is CE_UNSUPPORTED. */
+/* Reads one of our own JSON files. If its "format" is later than `newest`, this fails with
+ * CE_UNSUPPORTED. */
 bool ce_json_read_record(const char *path, int newest, json_t **record, struct ce_error *err);
 
 #endif

@@ -7,10 +7,10 @@
 #include <pthread.h>
 
 struct ce_lazy_library {
-    const char *name; /* also that of its package */
+    const char *name; /* The hint names the package by it too. */
     bool (*load)(struct ce_error *err);
     pthread_mutex_t mutex;
-    bool tried; /* this and the rest start as zero */
+    bool tried; /* This member and those after it start as zero. */
     bool loaded;
     struct ce_error failure;
 };

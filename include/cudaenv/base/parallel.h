@@ -4,12 +4,13 @@
 
 #include "cudaenv/core/memory.h"
 
-/* `worker` is below the thread count and is the same for all tasks of one thread. */
+/* `worker` numbers the thread that runs the task, from 0, so a task can use buffers of that
+ * thread's own. */
 typedef bool ce_task(void *user, size_t index, unsigned worker, struct ce_error *err);
 
 /* Starts tasks 0 to count - 1 in order, and returns when all that started have ended. No task
- * starts after a failure or an interrupt. `err` is the first failure, but a task that was merely
- * CE_INTERRUPTED gives way to one that knows a cause. The calling thread is worker 0. */
+ * starts after a failure or an interrupt. `err` gets the first failure, except that CE_INTERRUPTED
+ * gives way to any other kind, which is more likely the cause. The calling thread is worker 0. */
 bool ce_parallel(unsigned threads, size_t count, ce_task *task, void *user, struct ce_error *err);
 
 #endif

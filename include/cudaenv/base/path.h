@@ -4,18 +4,23 @@
 
 #include "cudaenv/core/memory.h"
 
+/* Puts one "/" between the two. If either is empty, the result is the other. */
 char *ce_path_join(struct ce_arena *arena, const char *folder, const char *name);
+/* Returns the last name in the path. */
 const char *ce_path_name(const char *path);
-/* "" for a bare name; "/" is its own parent. */
+/* Returns "" for a path of one name. A root is its own parent. */
 char *ce_path_parent(struct ce_arena *arena, const char *path);
-/* Drops "." and doubled or trailing "/", and resolves ".."; a relative path keeps leading "..".
- * The current folder is "". */
+/* Drops "." and doubled or trailing "/", and resolves "..". A relative path keeps its leading "..",
+ * and the current folder becomes "". */
 char *ce_path_clean(struct ce_arena *arena, const char *path);
-/* The part of `path` below `folder`: "" for the folder itself, NULL when it is not inside. */
+/* Returns the part of `path` below `folder`. That is "" for the folder itself, and NULL when the
+ * path is not inside it. */
 const char *ce_path_inside(const char *path, const char *folder);
-/* The way from `folder` to `path`. Both are clean and start at the same place. */
+/* Returns the relative path from `folder` to `path`. Both must be clean and start at the same
+ * place. */
 char *ce_path_relative(struct ce_arena *arena, const char *folder, const char *path);
-/* True for one or more names, none of them empty, "." or "..". */
+/* Returns whether the path is relative and has no name that is empty, "." or "..". Such a path
+ * cannot leave the folder that it is joined to. */
 bool ce_path_is_plain(const char *path);
 
 #endif

@@ -4,15 +4,16 @@
 
 #include "cudaenv/core/memory.h"
 
-/* NULL when unset; an empty value is "". */
+/* Returns NULL for a variable that is unset, and "" for one that is empty. */
 const char *ce_variables_get(const struct ce_strings *variables, const char *name);
-/* NULL unsets. */
+/* A `value` of NULL unsets the variable. */
 void ce_variables_set(struct ce_arena *arena, struct ce_strings *variables, const char *name,
                       const char *value);
 struct ce_strings ce_variables_copy(struct ce_arena *arena, const struct ce_strings *variables);
-/* The folders of this environment's PATH. */
+/* Returns the folders of this environment's PATH. An empty entry reads as ".". */
 struct ce_strings ce_variables_path(struct ce_arena *arena, const struct ce_strings *variables);
-/* Searches PATH as a shell would; a name with "/" is taken as it is. NULL when there is none. */
+/* Searches PATH as a shell would, and takes a name with "/" as it is. Returns NULL when there is no
+ * such program. */
 const char *ce_find_program(struct ce_arena *arena, const struct ce_strings *variables,
                             const char *name);
 

@@ -1,4 +1,5 @@
-/* The one error convention: return false and fill the caller's error. */
+/* The error convention. A function that can fail returns false and fills the caller's error with a
+ * kind, a message and an optional hint. Callers add context, and main prints the result once. */
 #ifndef CUDAENV_CORE_ERROR_H
 #define CUDAENV_CORE_ERROR_H
 
@@ -33,10 +34,11 @@ struct ce_error {
     char hint[1024];
 };
 
+/* Starts a new error, which has no hint yet. */
 void ce_error_set(struct ce_error *err, enum ce_error_kind kind, const char *format, ...)
     CE_PRINTF(3, 4);
 void ce_error_set_hint(struct ce_error *err, const char *format, ...) CE_PRINTF(2, 3);
-/* Puts "context: " before the message; kind and hint stay. */
+/* Puts the formatted text and ": " before the message. The kind and the hint stay as they are. */
 void ce_error_add_context(struct ce_error *err, const char *format, ...) CE_PRINTF(2, 3);
 
 static inline bool ce_false(void)
@@ -44,7 +46,8 @@ static inline bool ce_false(void)
     return false;
 }
 
-/* The same three as expressions that are false, so that a failure is one return statement. */
+/* These do the same as the three functions above and evaluate to false, so that a failure takes one
+ * return statement. */
 #define ce_fail(...) (ce_error_set(__VA_ARGS__), ce_false())
 #define ce_hint(...) (ce_error_set_hint(__VA_ARGS__), ce_false())
 #define ce_wrap(...) (ce_error_add_context(__VA_ARGS__), ce_false())

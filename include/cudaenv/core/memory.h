@@ -1,7 +1,7 @@
 /* Arenas, vectors and the growable buffer.
  *
- * Every input has a size limit, so running out of memory is not a case to recover from: these
- * functions abort, which the on-disk formats survive like any other kill. */
+ * No function here fails. When memory runs out, the program prints an error and exits with status
+ * 1, which the stored formats survive as they do any kill. */
 #ifndef CUDAENV_CORE_MEMORY_H
 #define CUDAENV_CORE_MEMORY_H
 
@@ -18,10 +18,11 @@
 #define CE_MIB ((uint64_t)1 << 20)
 #define CE_GIB ((uint64_t)1 << 30)
 
-/* realloc for an array. The caller frees the result. */
+/* Reallocates an array of `count` items, checking for overflow. The caller frees the result. */
 void *ce_resize(void *memory, size_t count, size_t size);
 
-/* Owns what was allocated from it until ce_arena_free. Starts zeroed; threads may share one. */
+/* An arena owns all that was allocated from it, until ce_arena_free. It starts zeroed, and threads
+ * may share one. */
 struct ce_arena {
     struct ce_block *blocks;
 };
@@ -48,14 +49,14 @@ void ce_arena_free(struct ce_arena *arena);
     ce_sort((vector)->items, (vector)->count, sizeof(__typeof__(*(vector)->items)), compare)
 
 void *ce_vector_grow(struct ce_arena *arena, struct ce_block **block, size_t count, size_t size);
-/* qsort that takes the NULL of an empty vector. */
+/* Sorts as qsort does, but also accepts the NULL items of an empty vector. */
 void ce_sort(void *items, size_t count, size_t size, int (*compare)(const void *, const void *));
 
 struct ce_strings {
     CE_VECTOR(const char *);
 };
 
-/* Bytes that are always followed by a NUL. Starts zeroed. */
+/* A growable run of bytes, which a NUL always follows. It starts zeroed. */
 struct ce_buf {
     char *data;
     size_t size;
@@ -70,7 +71,7 @@ void ce_buf_add_char(struct ce_buf *buf, char c);
 void ce_buf_format(struct ce_buf *buf, const char *format, ...) CE_PRINTF(2, 3);
 void ce_buf_vformat(struct ce_buf *buf, const char *format, va_list args) CE_PRINTF(2, 0);
 void ce_buf_truncate(struct ce_buf *buf, size_t size);
-/* Never NULL. */
+/* Returns the bytes as a string, which is "" for an empty buffer. */
 const char *ce_buf_text(const struct ce_buf *buf);
 /* Hands the bytes to the arena and leaves the buffer empty. */
 char *ce_buf_finish(struct ce_buf *buf, struct ce_arena *arena);

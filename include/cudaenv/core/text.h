@@ -1,4 +1,5 @@
-/* Strings. Results belong to the arena; "space" and "case" mean ASCII's, whatever the locale. */
+/* Strings. Every result belongs to the arena that was passed in. White space and letter case are
+ * those of ASCII, whatever the locale. */
 #ifndef CUDAENV_CORE_TEXT_H
 #define CUDAENV_CORE_TEXT_H
 
@@ -11,7 +12,7 @@ static inline bool ce_equal(const char *a, const char *b)
     return strcmp(a, b) == 0;
 }
 
-/* What follows `prefix`, or NULL when `text` does not start with it. */
+/* Returns what follows `prefix` in `text`, or NULL when `text` does not start with it. */
 const char *ce_after(const char *text, const char *prefix);
 bool ce_ends_with(const char *text, const char *suffix);
 
@@ -22,34 +23,34 @@ char *ce_trim(struct ce_arena *arena, const char *text);
 char *ce_lower(struct ce_arena *arena, const char *text);
 char *ce_replace(struct ce_arena *arena, const char *text, const char *from, const char *to);
 
-/* Keeps empty fields, so that ce_join undoes it. */
+/* Splits at each separator and keeps empty fields, so that ce_join undoes it. */
 struct ce_strings ce_split(struct ce_arena *arena, const char *text, char separator);
-/* The non-empty runs between any of the separators. */
+/* Splits at any character of `separators`, and drops empty fields. */
 struct ce_strings ce_words(struct ce_arena *arena, const char *text, const char *separators);
 char *ce_join(struct ce_arena *arena, const struct ce_strings *strings, const char *separator);
 bool ce_strings_has(const struct ce_strings *strings, const char *text);
 void ce_strings_add_once(struct ce_arena *arena, struct ce_strings *strings, const char *text);
 void ce_strings_sort(struct ce_strings *strings);
 
-/* Decimal digits and nothing else, without overflow. */
+/* Accepts only decimal digits, and fails on overflow. */
 bool ce_parse_u64(const char *text, uint64_t *value);
-/* Such as 20G, 1.5GB or 512MiB. K, M, G and T alone or with "B" are decimal. */
+/* Accepts a size such as 20G, 1.5GB or 512MiB. K, M, G and T are decimal unless "iB" follows. */
 bool ce_parse_size(const char *text, uint64_t *bytes);
-/* Such as 30d, 12h, 2w, 90m or 45s. */
+/* Accepts a duration such as 30d, 12h, 2w, 90m or 45s. */
 bool ce_parse_duration(const char *text, uint64_t *seconds);
-/* "49.2 MB", in the decimal units that download sizes are quoted in. */
+/* Returns text such as "49.2 MB", in the decimal units that download sizes are quoted in. */
 char *ce_format_size(struct ce_arena *arena, uint64_t bytes);
-/* Nanoseconds since 1970, in UTC, as "2026-01-31 14:05:09". */
+/* Formats nanoseconds since 1970 in UTC, as in "2026-01-31 14:05:09". */
 char *ce_format_time(struct ce_arena *arena, int64_t time);
 char *ce_base64(struct ce_arena *arena, const char *text);
-/* The candidates that are most like `typed`, as "a, b or c". */
+/* Returns up to three candidates that are most like `typed`, written as "a, b or c". */
 char *ce_nearest(struct ce_arena *arena, const char *typed, const struct ce_strings *candidates);
 
 /* Writes every byte as %XX except letters, digits, "-._~" and those in `keep`. */
 char *ce_percent_encode(struct ce_arena *arena, const char *text, const char *keep);
-/* A % without two hex digits, or %00, stays as it is. */
+/* Undoes percent-encoding. A % without two hex digits after it, and %00, stay as they are. */
 char *ce_percent_decode(struct ce_arena *arena, const char *text);
-/* Valid UTF-8 for JSON and XML: each stray byte becomes U+FFFD. */
+/* Replaces each byte that is not part of valid UTF-8 with U+FFFD, as JSON and XML need. */
 char *ce_valid_utf8(struct ce_arena *arena, const char *text);
 
 #endif

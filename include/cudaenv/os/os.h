@@ -10,27 +10,31 @@
 #define CE_DISK_FULL_HINT                                                                          \
     "free some space ('cudaenv gc' may help), or set CUDAENV_HOME to a folder on a larger disk"
 
-/* Call it first. Returns main's arguments as the rest of the program expects them. */
+/* Sets the process up, and must be called first. Returns main's arguments, which on Windows it
+ * converts to UTF-8. */
 char **ce_os_start(char **arguments);
 
-/* Spelling */
+/* Path syntax */
 
 extern const struct ce_os_traits {
-    bool windows_names;  /* Unicode in which letter case does not count, for variables too */
-    uint32_t kept_modes; /* the permission bits that a file keeps */
-    int64_t time_grain;  /* of a file's time, in nanoseconds */
+    /* Names of files and variables are Unicode, and letter case does not count. */
+    bool windows_names;
+    uint32_t kept_modes; /* These permission bits survive on a file. */
+    int64_t time_grain;  /* A file's time is a multiple of this, in nanoseconds. */
 } ce_os_traits;
 
-/* The length of the "/", "C:/" or "//server/share/" that the path starts with, or 0. */
+/* Returns the length of the "/", "C:/" or "//server/share/" that the path starts with, or 0. */
 size_t ce_os_root_size(const char *path);
-/* From a path as the user typed it to ours, and from ours to what other programs expect. */
+/* The first converts a path as the user typed it to our form. The second converts ours to what
+ * other programs expect. */
 const char *ce_os_plain_path(struct ce_arena *arena, const char *typed);
 const char *ce_os_native_path(struct ce_arena *arena, const char *path);
-/* The same for any two paths that differ only in what the system ignores. */
+/* Returns a form that is equal for any two names that the system takes to be the same. */
 const char *ce_os_fold_name(struct ce_arena *arena, const char *name);
-/* Why no file can have this name, as "is ..." or "has ...". NULL when one can. */
+/* Returns why no file can have this name, as "is ..." or "has ...", or NULL when one can. */
 const char *ce_os_name_problem(const char *name);
-/* In the code page that cmd.exe reads. NULL when that lacks a character. */
+/* Converts the text to the code page that cmd.exe reads. Returns NULL when that lacks one of its
+ * characters. */
 const char *ce_os_for_cmd(struct ce_arena *arena, const char *text);
 
 static inline bool ce_os_is_absolute(const char *path)
@@ -50,17 +54,17 @@ enum ce_file_type {
 
 struct ce_stat {
     enum ce_file_type type;
-    uint32_t mode; /* permission bits */
+    uint32_t mode; /* It holds only the permission bits. */
     uint64_t size;
-    uint64_t allocated; /* bytes on disk */
-    int64_t modified;   /* nanoseconds since 1970 */
-    int64_t changed;    /* of the inode, which no program can set back */
+    uint64_t allocated; /* The bytes that it takes on the disk. */
+    int64_t modified;   /* Times are nanoseconds since 1970. */
+    int64_t changed;    /* The inode's change time, which no program can set back. */
     uint64_t device;
     uint64_t inode;
     uint64_t links;
 };
 
-/* Zeroed means closed. The path is borrowed, for messages. */
+/* An open file. A zeroed one is closed. It borrows the path, for messages. */
 struct ce_file {
     intptr_t handle;
     const char *path;
@@ -68,8 +72,8 @@ struct ce_file {
 
 enum ce_open_mode {
     CE_OPEN_READ,
-    CE_OPEN_NEW,    /* fails when the name exists, even as a dangling link */
-    CE_OPEN_UPDATE, /* read and write; created when absent */
+    CE_OPEN_NEW,    /* It fails when the name exists, even as a dangling link. */
+    CE_OPEN_UPDATE, /* It reads and writes, and creates an absent file. */
 };
 
 bool ce_os_open(const char *path, enum ce_open_mode mode, struct ce_file *file,
@@ -79,8 +83,8 @@ bool ce_os_read(const struct ce_file *file, uint64_t offset, void *bytes, size_t
                 struct ce_error *err);
 bool ce_os_write(const struct ce_file *file, uint64_t offset, const void *bytes, size_t size,
                  struct ce_error *err);
-/* The first stretch of data at or after `offset`, between holes. Both are `size` when there is
- * none. */
+/* Finds the first run of data between holes, at or after `offset`. When there is none before
+ * `size`, both ends are set to `size`. */
 bool ce_os_find_data(const struct ce_file *file, uint64_t offset, uint64_t size, uint64_t *start,
                      uint64_t *end, struct ce_error *err);
 /* Makes the empty file `to` share the blocks of `from`, as btrfs, XFS and ZFS can. Returns whether
@@ -91,17 +95,20 @@ bool ce_os_file_stat(const struct ce_file *file, struct ce_stat *stat, struct ce
 bool ce_os_file_set_mode_and_time(const struct ce_file *file, uint32_t mode, int64_t modified,
                                   struct ce_error *err);
 bool ce_os_file_flush(const struct ce_file *file, struct ce_error *err);
-/* Network file systems report failed writes here. */
+/* A file that was written must be closed with this, because network file systems report failed
+ * writes only here. */
 bool ce_os_close(struct ce_file *file, struct ce_error *err);
-/* Closes a file that was only read or is no longer wanted. Takes a closed one too. */
+/* Closes a file that was only read or is no longer wanted. The file may be closed already. */
 void ce_os_close_quietly(struct ce_file *file);
-/* For files that the user names, which may be pipes or devices. Creates an absent one. */
+/* Writes to a file that the user names, which may be a pipe or a device. It creates an absent one.
+ */
 bool ce_os_output(const char *path, bool append, const void *bytes, size_t size,
                   struct ce_error *err);
 
 /* Names */
 
-/* Does not follow a final link. A missing name is no error: its type is CE_ABSENT. */
+/* The first describes a link itself, and the second what it leads to. A missing name is no error:
+ * its type is CE_ABSENT. */
 bool ce_os_stat(const char *path, struct ce_stat *stat, struct ce_error *err);
 bool ce_os_stat_target(const char *path, struct ce_stat *stat, struct ce_error *err);
 /* Appends the names in a folder, in no order, without "." and "..". */
@@ -113,7 +120,8 @@ bool ce_os_make_unique_folder(struct ce_arena *arena, const char *prefix, const 
                               struct ce_error *err);
 bool ce_os_remove_folder(const char *path, struct ce_error *err);
 bool ce_os_remove_file(const char *path, struct ce_error *err);
-/* Replaces a file at `to`. Never copies: crossing volumes is CE_UNSUPPORTED. */
+/* Replaces a file at `to`. It never copies, and fails with CE_UNSUPPORTED where a copy would be
+ * needed. base/move.h deals with that. */
 bool ce_os_rename(const char *from, const char *to, struct ce_error *err);
 /* Swaps two names in one step, or fails with CE_UNSUPPORTED. */
 bool ce_os_exchange(const char *a, const char *b, struct ce_error *err);
@@ -123,12 +131,13 @@ bool ce_os_symlink(const char *target, const char *path, bool to_folder, struct 
 bool ce_os_read_link(struct ce_arena *arena, const char *path, const char **target,
                      struct ce_error *err);
 bool ce_os_set_mode(const char *path, uint32_t mode, struct ce_error *err);
-/* Of a link itself, not its target. */
+/* Sets the time of a link itself, and not that of its target. */
 bool ce_os_set_time(const char *path, int64_t modified, struct ce_error *err);
-/* With every link resolved. The name must exist. */
+/* Resolves every link in the path, which must exist. */
 bool ce_os_real_path(struct ce_arena *arena, const char *path, const char **real,
                      struct ce_error *err);
-/* The program at `path`, which on Windows may lack its ending. NULL when there is none. */
+/* Returns the program at `path`, or NULL when there is none. On Windows it adds a missing ending
+ * such as ".exe". */
 const char *ce_os_executable(struct ce_arena *arena, const char *path);
 /* Returns whether this user may create files in the folder. Windows cannot tell, and says yes. */
 bool ce_os_can_write(const char *folder);
@@ -144,7 +153,8 @@ enum ce_lock_result {
     CE_LOCK_UNSUPPORTED,
 };
 
-/* Never waits. The lock ends when the file is closed or the process dies. */
+/* Never waits. The lock ends when the file is closed or the process dies. base/lock.h builds on it.
+ */
 enum ce_lock_result ce_os_try_lock(const struct ce_file *file, bool shared);
 
 /* Processes */
@@ -194,36 +204,37 @@ void ce_os_die_of(int signal);
 
 #define CE_SECOND ((int64_t)1000000000)
 
-extern const char ce_os_list_separator; /* in PATH */
+extern const char ce_os_list_separator; /* It separates the folders in PATH. */
 
-/* NULL when the variable is unset or empty. */
+/* Returns NULL when the variable is unset or empty. */
 const char *ce_os_variable(const char *name);
 struct ce_strings ce_os_environment(struct ce_arena *arena);
-/* The variables that this user's new programs start with. Only Windows has such; elsewhere these
- * fail with CE_USAGE. A value of NULL removes one, and one that is too long is refused. */
+/* These read and set the variables that this user's new programs start with. Only Windows keeps
+ * such variables; elsewhere they fail with CE_USAGE. A value of NULL removes a variable, and a
+ * value that is too long is refused. */
 bool ce_os_user_variables(struct ce_arena *arena, struct ce_strings *variables,
                           struct ce_error *err);
 bool ce_os_set_user_variable(const char *name, const char *value, struct ce_error *err);
 void ce_os_announce_user_variables(void);
 bool ce_os_current_folder(struct ce_arena *arena, const char **path, struct ce_error *err);
-/* Where this user's programs keep data. NULL when the user has no home. */
+/* Returns where this user's programs keep data, or NULL when the user has no home. */
 const char *ce_os_data_folder(struct ce_arena *arena);
-/* NULL also where caches belong with the data. */
+/* Returns the same for caches. It is also NULL on Windows, where they belong with the data. */
 const char *ce_os_cache_folder(struct ce_arena *arena);
 const char *ce_os_user_folder(struct ce_arena *arena);
 const char *ce_os_temporary_folder(void);
-/* In NVIDIA's spelling, such as "linux-x86_64". */
+/* Returns NVIDIA's name for this platform, such as "linux-x86_64". */
 const char *ce_os_platform(void);
-/* Such as "2.36"; NULL where the C library is another. */
+/* Returns a version such as "2.36", or NULL where the C library is not glibc. */
 const char *ce_os_glibc_version(void);
-/* The processors that this process may use. */
+/* Returns how many processors this process may use. */
 unsigned ce_os_processors(void);
-/* Nanoseconds on a clock that never goes back. */
+/* Returns nanoseconds on a clock that never goes back. */
 int64_t ce_os_ticks(void);
-/* Nanoseconds since 1970. */
+/* Returns nanoseconds since 1970. */
 int64_t ce_os_now(void);
 void ce_os_sleep(int64_t nanoseconds);
-/* 0 unless stderr is a terminal that can redraw lines. */
+/* Returns 0 unless stderr is a terminal that can redraw lines. */
 unsigned ce_os_terminal_width(void);
 bool ce_os_stdout_is_terminal(void);
 
@@ -238,10 +249,11 @@ enum ce_library {
 
 struct ce_symbol {
     const char *name;
-    void *pointer; /* the address of a function pointer to fill */
+    void *pointer; /* The address of the function pointer to fill. */
 };
 
-/* The library stays loaded. CE_NOT_FOUND when it is not installed. */
+/* Loads the library for good, and fills the symbols. Fails with CE_NOT_FOUND when it is not
+ * installed. */
 bool ce_os_load(enum ce_library library, const struct ce_symbol *symbols, size_t count,
                 struct ce_error *err);
 

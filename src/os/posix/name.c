@@ -100,7 +100,7 @@ bool ce_os_symlink(const char *target, const char *path, bool to_folder, struct 
 bool ce_os_read_link(struct ce_arena *arena, const char *path, const char **target,
                      struct ce_error *err)
 {
-    char text[4096]; /* Linux stores no longer target */
+    char text[4096]; /* Linux stores no longer target than this. */
     ssize_t size = readlink(path, text, sizeof text);
     if (size < 0)
         return ce_posix_fail(err, "read the link", path);

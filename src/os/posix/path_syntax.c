@@ -1,4 +1,4 @@
-/* A path is any bytes, and is spelled one way. */
+/* On POSIX a path may hold any bytes and has one form, so there is nothing to convert. */
 #include "cudaenv/os/os.h"
 
 const struct ce_os_traits ce_os_traits = {.kept_modes = 07777, .time_grain = 1};

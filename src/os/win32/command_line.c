@@ -23,7 +23,8 @@ bool ce_win_command_line(struct ce_arena *arena, const struct ce_strings *argume
                *lower = ce_lower(arena, program);
     bool batch = ce_ends_with(lower, ".bat") || ce_ends_with(lower, ".cmd");
     struct ce_buf line = {0};
-    /* cmd.exe reads a batch file's arguments as commands, and no quoting tames these. */
+    /* cmd.exe reads a batch file's arguments as commands, and no quoting makes these characters
+     * safe. */
     if (batch && strpbrk(ce_join(arena, arguments, ""), "%\"\r\n"))
         return ce_fail(
             err, CE_FAILED,

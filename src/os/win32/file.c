@@ -139,7 +139,7 @@ bool ce_win_stat(HANDLE handle, const char *path, struct ce_stat *stat)
 }
 
 /* On a folder, the read-only attribute means something else. */
-bool ce_win_stamp(HANDLE handle, const uint32_t *mode, const int64_t *modified)
+bool ce_win_set_mode_and_time(HANDLE handle, const uint32_t *mode, const int64_t *modified)
 {
     FILE_BASIC_INFO old,
         wanted = {.LastWriteTime.QuadPart = modified ? *modified / 100 + EPOCH : 0};
@@ -162,7 +162,7 @@ bool ce_os_file_stat(const struct ce_file *file, struct ce_stat *stat, struct ce
 bool ce_os_file_set_mode_and_time(const struct ce_file *file, uint32_t mode, int64_t modified,
                                   struct ce_error *err)
 {
-    return ce_win_stamp(handle_of(file), &mode, &modified) ||
+    return ce_win_set_mode_and_time(handle_of(file), &mode, &modified) ||
            ce_win_fail(err, "set the mode and time of", file->path);
 }
 

@@ -100,7 +100,7 @@ static bool remove_once(const char *path)
               SetFileInformationByHandle(handle, FileDispositionInfo, &doomed, sizeof doomed);
     DWORD code = GetLastError();
     if (read_only)
-        ce_win_stamp(handle, &stat.mode, NULL);
+        ce_win_set_mode_and_time(handle, &stat.mode, NULL);
     SetLastError(code);
     return ce_win_close(handle, ok);
 }
@@ -196,8 +196,8 @@ static bool stamp(const char *path, const uint32_t *mode, const int64_t *modifie
 {
     HANDLE handle =
         ce_win_open(path, FILE_READ_ATTRIBUTES | FILE_WRITE_ATTRIBUTES, OPEN_EXISTING, ITSELF);
-    return ce_win_close(handle,
-                        handle != INVALID_HANDLE_VALUE && ce_win_stamp(handle, mode, modified)) ||
+    return ce_win_close(handle, handle != INVALID_HANDLE_VALUE &&
+                                    ce_win_set_mode_and_time(handle, mode, modified)) ||
            ce_win_fail(err, mode ? "set the mode of" : "set the time of", path);
 }
 

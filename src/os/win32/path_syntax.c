@@ -1,4 +1,4 @@
-/* How Windows spells paths, and which names it takes. */
+/* The syntax of paths on Windows, and the names that it refuses. */
 #include "win32.h"
 
 #include "cudaenv/core/text.h"

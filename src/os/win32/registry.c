@@ -1,4 +1,4 @@
-/* The user's lasting variables, in HKEY_CURRENT_USER\Environment. */
+/* The user's persistent variables, in HKEY_CURRENT_USER\Environment. */
 #include "win32.h"
 
 #include "cudaenv/core/text.h"

@@ -1,4 +1,4 @@
-/* Text, paths and errors at the border. */
+/* Converting text, paths and errors between Win32's forms and ours. */
 #include "win32.h"
 
 #include "cudaenv/core/text.h"
@@ -90,7 +90,7 @@ void ce_win_error(struct ce_error *err, const char *action, const char *path)
     ce_arena_free(&arena);
 }
 
-/* About six seconds in all. */
+/* The waits add up to about six seconds. */
 bool ce_win_wait_for_scanner(unsigned *tries)
 {
     DWORD code = GetLastError();
