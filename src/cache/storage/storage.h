@@ -7,15 +7,22 @@
 
 #include "cudaenv/base/context.h"
 
+#include <stdatomic.h>
+
 /* The folders of a store, which cudaenv-cache(5) describes. */
 #define CE_PACKS "packs"
 #define CE_ENTRIES "entries"
 #define CE_USES "uses"
 #define CE_MARKS "marks"
+#define CE_INDEX "index"
+#define CE_LOCATIONS "locations"
+#define CE_RESULTS "results"
 #define CE_DRAFTS "drafts"
 #define CE_LISTING_FILES "rosters"
 /* The size that reads a whole object, since none is larger. */
 #define CE_WHOLE (1 * CE_GIB)
+/* An entry's name starts with at most this many characters of its full name. */
+#define CE_NAME_PREFIX_LIMIT 200
 
 /* An object as a listing shows it. */
 struct ce_object {
@@ -46,7 +53,12 @@ struct ce_upload {
     uint64_t size;
     bool only_new;    /* a taken name is CE_EXISTS, as far as the storage can tell */
     bool commits;     /* it refers to objects written before, which must be durable first */
+    bool unlisted;    /* it is only ever read by name, so listing files need not have it */
     int64_t modified; /* the time that a folder gives the object; 0 means now */
+
+    /* Only a storage of bundles reads these, from the upload that commits. Both are optional. */
+    const struct ce_strings *references; /* the names of all objects that the entry needs */
+    const char *full_name; /* the escaped key, which the name cuts at CE_NAME_PREFIX_LIMIT */
 };
 
 struct ce_storage {
@@ -61,6 +73,9 @@ struct ce_storage {
                  struct ce_objects *objects, struct ce_error *err);
     /* Removing an absent object succeeds. */
     bool (*remove)(struct ce_storage *storage, const char *name, struct ce_error *err);
+    /* May be NULL. Callers use ce_storage_remove_many. */
+    bool (*remove_many)(struct ce_storage *storage, const struct ce_strings *names,
+                        struct ce_error *err);
     /* Finishes pending work and frees what the arena does not own. It may be NULL. */
     void (*close)(struct ce_storage *storage);
 
@@ -71,10 +86,22 @@ struct ce_storage {
      * taken name is CE_EXISTS. */
     bool (*reserve)(struct ce_storage *storage, const char *name, bool only_new,
                     struct ce_error *err);
-    /* Appends the newest entry whose name starts with `prefix`, if there is one. */
+    /* Appends the newest entry whose full name starts with `prefix`, if there is one. Past
+     * CE_NAME_PREFIX_LIMIT the match may be wrong, so the caller checks the entry's key. */
     bool (*newest)(struct ce_storage *storage, const char *prefix, struct ce_objects *objects,
                    struct ce_error *err);
+    /* Tells whether a new entry may refer to this object, which belongs to an entry that was read
+     * before. Reading the new entry is CE_INTEGRITY once the object has been evicted. */
+    bool (*can_reuse)(struct ce_storage *storage, const char *name);
+    /* A write that fails sets this when the server has dropped the bundle. A save that starts again
+     * at `reserve`, which clears it, may then succeed. */
+    atomic_bool reservation_expired;
 };
+
+/* Removes the objects, in no order, with as few requests as the storage allows. After a failure any
+ * of them may be left. */
+bool ce_storage_remove_many(struct ce_storage *storage, const struct ce_strings *names,
+                            struct ce_error *err);
 
 /* Returns the storage in a folder, which need not exist yet. `shared` means that other machines use
  * it too: uploaded files are then copied instead of moved, and objects have no fingerprints. */

@@ -286,8 +286,13 @@ static bool open_remote(const struct ce_context *context, const char *address,
     (void)address;
     struct actions *actions = CE_NEW(context->arena, struct actions, 1);
     *actions = (struct actions){
-        .storage = {actions_read, actions_write, actions_list, actions_remove, actions_close,
-                    actions_reserve, actions_newest},
+        .storage = {.read = actions_read,
+                    .write = actions_write,
+                    .list = actions_list,
+                    .remove = actions_remove,
+                    .close = actions_close,
+                    .reserve = actions_reserve,
+                    .newest = actions_newest},
         .context = context,
         .arena = context->arena,
         .mutex = PTHREAD_MUTEX_INITIALIZER,
