@@ -12,6 +12,13 @@
 /* Stands in place of a source's name for a toolkit that something else installed. */
 #define CE_ADOPTED "adopted"
 
+/* The part of a component that is unpacked. */
+enum ce_subset {
+    CE_SUBSET_ALL,
+    CE_SUBSET_HEADERS, /* what it takes to compile against a library */
+    CE_SUBSET_RUNTIME, /* what it takes to run programs */
+};
+
 /* A component consists of one archive or several. Each component of an installer counts as an
  * archive of its own, with the installer's file and digest and the component as its variant. */
 struct ce_archive {
@@ -23,6 +30,7 @@ struct ce_archive {
     uint64_t size;       /* 0 for an installer, whose size is not published */
     struct ce_digest sha256;
     bool without_static; /* its static libraries are not unpacked */
+    enum ce_subset subset;
     const char *address; /* a URL or path that the source's `locate` sets; it is never stored */
 };
 

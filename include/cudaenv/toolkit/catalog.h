@@ -1,4 +1,4 @@
-/* The facts in manifests/ about releases, drivers and GPUs. */
+/* The catalog: facts about releases, drivers and GPUs, built in from manifests/. */
 #ifndef CUDAENV_TOOLKIT_CATALOG_H
 #define CUDAENV_TOOLKIT_CATALOG_H
 
@@ -6,18 +6,19 @@
 #include "cudaenv/toolkit/platform.h"
 #include "cudaenv/toolkit/version.h"
 
+/* Returns the releases whose manifest at NVIDIA has a pinned digest. */
 struct ce_versions ce_catalog_releases(struct ce_arena *arena);
-/* False for a release that the catalog does not know. */
+/* Returns false for a release that the catalog does not know. */
 bool ce_catalog_manifest_digest(struct ce_arena *arena, struct ce_version release,
                                 struct ce_digest *digest);
-/* The oldest driver that runs this release's programs, or NULL when unknown. */
+/* Returns the oldest driver that runs this release's programs, or NULL when that is unknown. */
 const char *ce_catalog_driver(struct ce_arena *arena, struct ce_version release,
                               const struct ce_platform *platform);
 
 struct ce_architecture {
     unsigned sm;             /* 90 for compute capability 9.0 */
-    struct ce_version first; /* minor releases */
-    struct ce_version last;  /* of no parts while new releases still have it */
+    struct ce_version first; /* the first minor release that builds for it */
+    struct ce_version last;  /* the last one; it has no parts while new releases support it */
 };
 
 struct ce_architectures {

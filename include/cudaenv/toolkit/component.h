@@ -4,23 +4,26 @@
 
 #include "cudaenv/core/memory.h"
 
-/* Each of the first three holds those before it. */
+/* Each of the first three profiles holds those before it. */
 enum ce_profile {
     CE_PROFILE_COMPILER,
     CE_PROFILE_DEFAULT,
     CE_PROFILE_FULL,
-    CE_PROFILE_REQUEST, /* only --with installs it */
-    CE_PROFILE_NEVER,   /* part of the driver */
+    CE_PROFILE_REQUEST, /* for a component that only --with installs */
+    CE_PROFILE_NEVER,   /* for a part of the driver */
+    CE_PROFILE_RUNTIME, /* no component has it; it selects those that are marked `runtime` */
 };
 
 struct ce_component {
-    const char *name; /* the short one, used everywhere inside cudaenv */
-    enum ce_profile profile;
-    bool math;
-    bool companion;
-    bool split; /* where a release lacks it, nvcc or cudart has its files */
+    const char *name;        /* the short name, which is used everywhere inside cudaenv */
+    enum ce_profile profile; /* the smallest profile that holds it */
+    bool math;               /* "--without static" drops its static libraries */
+    bool companion;          /* it is released apart from CUDA */
+    bool split;              /* in a release that lacks it, nvcc or cudart has its files */
+    bool runtime;            /* programs load its shared libraries */
+    bool tool;               /* it holds only what runs on the build machine */
     struct ce_strings needs;
-    struct ce_strings aliases;
+    struct ce_strings aliases; /* the short name, then NVIDIA's names, then any others */
 };
 
 struct ce_components {
@@ -28,13 +31,13 @@ struct ce_components {
 };
 
 struct ce_components ce_components_load(struct ce_arena *arena);
-/* Takes any of a component's names, with or without "@version". One that the table lacks is
- * described as CE_PROFILE_REQUEST. */
+/* Accepts any of a component's names, with or without "@version". For a name that the table lacks,
+ * it returns a component without aliases that has CE_PROFILE_REQUEST. */
 struct ce_component ce_component_named(struct ce_arena *arena, const struct ce_components *known,
                                        const char *name);
 
 const char *ce_profile_name(enum ce_profile profile);
-/* Takes the three that a user can choose. */
+/* Accepts only the profiles that a user can choose. */
 bool ce_profile_parse(const char *text, enum ce_profile *profile, struct ce_error *err);
 
 #endif

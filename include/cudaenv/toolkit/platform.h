@@ -6,14 +6,14 @@
 
 struct ce_platform {
     const char *name;   /* as in NVIDIA's manifests */
-    const char *target; /* the folder of the headers and libraries; NULL where we can only plan */
+    const char *target; /* the folder of headers and libraries, or NULL if it cannot be installed */
     bool windows;
 };
 
-/* NULL means this machine's. */
+/* Finds a platform by its name in any letter case. A NULL name means this machine's. */
 bool ce_platform_find(const char *name, const struct ce_platform **platform, struct ce_error *err);
 const struct ce_platform *ce_platform_native(void);
-/* NULL past the last. */
+/* Returns one of the known platforms, or NULL past the last. */
 const struct ce_platform *ce_platform_at(size_t index);
 
 #endif

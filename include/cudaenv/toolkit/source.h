@@ -1,6 +1,6 @@
 /* Sources: who has the archives of a release, how to download them and how to unpack them.
  *
- * Each source is a folder of src/toolkit/source/ and a row of the table in source.c. */
+ * Each source is a folder of src/toolkit/source/ and a row in table.c there. */
 #ifndef CUDAENV_TOOLKIT_SOURCE_H
 #define CUDAENV_TOOLKIT_SOURCE_H
 
@@ -32,6 +32,10 @@ struct ce_source {
                            const char *version, struct ce_release_contents *contents,
                            struct ce_error *err);
 
+    /* Optional, for a source that splits a component into several archives. Returns false for one
+     * that holds nothing of the archive's subset. */
+    bool (*is_needed)(const struct ce_archive *archive);
+
     /* Sets the address of each archive. A source that needs another program to download them does
      * so into `scratch`, which the caller removes. If `scratch` is NULL, it leaves those addresses
      * NULL. */
@@ -55,6 +59,9 @@ const struct ce_source *ce_source_at(size_t index);
 const struct ce_source *ce_source_named(const char *name);
 /* Returns the source that reads the file of --from. */
 const struct ce_source *ce_source_of_installers(void);
+/* Returns false for an archive that need not be downloaded, given its `subset` and
+ * `without_static`. */
+bool ce_source_archive_is_needed(const struct ce_archive *archive);
 bool ce_source_carries(const struct ce_source *source, const char *companion);
 
 /* Returns the sources that users can choose by name, in their default order. */

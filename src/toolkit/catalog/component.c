@@ -3,7 +3,10 @@
 #include "cudaenv/base/embedded.h"
 #include "cudaenv/core/text.h"
 
-static const char *const profile_names[] = {"compiler", "default", "full", "request", "never"};
+#include <assert.h>
+
+static const char *const profile_names[] = {"compiler", "default", "full",
+                                            "request",  "never",   "runtime"};
 
 const char *ce_profile_name(enum ce_profile profile)
 {
@@ -33,12 +36,16 @@ struct ce_components ce_components_load(struct ce_arena *arena)
     struct ce_table table = ce_embedded_table(arena, "components.tsv");
     CE_EACH (row, &table) {
         const char **field = row->items;
+        struct ce_strings traits = ce_words(arena, field[3], ",");
+        assert(row->count == 6);
         struct ce_component component = {
             .name = field[0],
             .profile = profile_named(field[2]),
-            .math = ce_equal(field[3], "math"),
-            .companion = ce_equal(field[3], "apart"),
-            .split = ce_equal(field[3], "split"),
+            .math = ce_strings_has(&traits, "math"),
+            .companion = ce_strings_has(&traits, "companion"),
+            .split = ce_strings_has(&traits, "split"),
+            .runtime = ce_strings_has(&traits, "runtime"),
+            .tool = ce_strings_has(&traits, "tool"),
             .needs = ce_words(arena, field[4], ","),
             .aliases =
                 ce_words(arena, ce_format(arena, "%s,%s,%s", field[0], field[1], field[5]), ","),

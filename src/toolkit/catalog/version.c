@@ -2,6 +2,7 @@
 
 #include "cudaenv/core/text.h"
 
+#include <assert.h>
 #include <stdio.h>
 
 static bool parse_parts(struct ce_arena *arena, const char *text, struct ce_version *version)
@@ -68,6 +69,7 @@ void ce_versions_add(struct ce_arena *arena, struct ce_versions *releases,
                      struct ce_version release)
 {
     struct ce_version same;
+    assert(release.count == 3);
     if (ce_versions_newest(releases, release, &same))
         return;
     CE_PUSH(arena, releases, release);

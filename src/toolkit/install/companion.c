@@ -83,7 +83,7 @@ static bool add_named(const struct ce_context *context, const struct ce_install_
         ce_log(context, CE_NOTICE, "%s", err->message);
         return true;
     }
-    /* Another source of the toolkit would be no help. */
+    /* Every source was asked, so the caller must not fall back to another one for the toolkit. */
     err->kind = err->kind == CE_INTERRUPTED ? CE_INTERRUPTED : CE_FAILED;
     return false;
 }
@@ -94,9 +94,9 @@ bool ce_companions_add(const struct ce_context *context, const struct ce_install
 {
     struct ce_components known = ce_components_load(context->arena);
     struct ce_archives present = installed ? installed->contents.archives : (struct ce_archives){0},
-                       offered = contents->archives;
+                       listed = contents->archives;
     contents->archives = (struct ce_archives){0};
-    CE_EACH (archive, &offered)
+    CE_EACH (archive, &listed)
         if (!ce_component_named(context->arena, &known, archive->component).companion)
             CE_PUSH(context->arena, &contents->archives, *archive);
     CE_EACH (word, &request->with)

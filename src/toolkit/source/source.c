@@ -1,34 +1,20 @@
 #include "cudaenv/toolkit/source.h"
 
-#include "conda/conda.h"
 #include "cudaenv/core/text.h"
 #include "cudaenv/os/os.h"
-#include "installer/installer.h"
-#include "nvidia/nvidia.h"
-
-/* The order is the default of CUDAENV_SOURCES. */
-static const struct ce_source *const table[] = {
-    &ce_source_installer,
-    &ce_source_nvidia,
-    &ce_source_conda,
-};
-
-const struct ce_source *ce_source_at(size_t index)
-{
-    return index < CE_COUNT(table) ? table[index] : NULL;
-}
 
 const struct ce_source *ce_source_named(const char *name)
 {
-    for (size_t i = 0; i < CE_COUNT(table); i++)
-        if (ce_equal(table[i]->name, name))
-            return table[i];
+    for (size_t i = 0; ce_source_at(i); i++)
+        if (ce_equal(ce_source_at(i)->name, name))
+            return ce_source_at(i);
     return NULL;
 }
 
-const struct ce_source *ce_source_of_installers(void)
+bool ce_source_archive_is_needed(const struct ce_archive *archive)
 {
-    return &ce_source_installer;
+    const struct ce_source *source = ce_source_named(archive->source);
+    return !source || !source->is_needed || source->is_needed(archive);
 }
 
 bool ce_source_carries(const struct ce_source *source, const char *companion)
@@ -43,9 +29,9 @@ bool ce_source_carries(const struct ce_source *source, const char *companion)
 struct ce_sources ce_sources_all(struct ce_arena *arena)
 {
     struct ce_sources sources = {0};
-    for (size_t i = 0; i < CE_COUNT(table); i++)
-        if (table[i]->releases)
-            CE_PUSH(arena, &sources, table[i]);
+    for (size_t i = 0; ce_source_at(i); i++)
+        if (ce_source_at(i)->releases)
+            CE_PUSH(arena, &sources, ce_source_at(i));
     return sources;
 }
 

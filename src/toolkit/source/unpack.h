@@ -1,4 +1,4 @@
-/* Unpacks an archive, whose digest is not yet known, into a staging folder.
+/* Unpacking an archive into a staging folder, before its digest has been checked.
  *
  * Only folders and regular files are written. Symbolic links go into the listing alone, so no
  * member can be written through one. A member that would leave the folder is CE_INTEGRITY. */
@@ -6,6 +6,7 @@
 #define CUDAENV_TOOLKIT_SOURCE_UNPACK_H
 
 #include "cudaenv/base/map.h"
+#include "cudaenv/os/os.h"
 #include "cudaenv/toolkit/layout.h"
 #include "cudaenv/toolkit/source.h"
 
@@ -13,48 +14,56 @@
 #define CE_UNPACKED_LIMIT (64 * CE_GIB)
 
 struct ce_stream {
-    /* Lends the next bytes until the next call. A size of 0 is the end. */
+    /* Returns the next bytes, which stay valid until the next call. A size of 0 marks the end. */
     bool (*read)(void *user, const void **bytes, size_t *size, struct ce_error *err);
     void *user;
-    /* Optional, as lseek. With it, the stream is a 7z. */
+    /* Works as lseek does. It is set for a 7z archive, and is NULL for the other formats. */
     int64_t (*seek)(void *user, int64_t offset, int origin);
 };
 
-/* The caller sets the first four members and zeroes the rest. */
+/* The state of unpacking one archive. The caller sets the first group and zeroes the second. */
 struct ce_unpacker {
     const struct ce_archive *archive;
     const struct ce_platform *platform;
     const char *folder;
     struct ce_stream input;
+    const struct ce_file *file; /* holds the whole archive once `input` has reached its end */
+    unsigned jobs;              /* the number of threads that a format with an index may use */
 
     struct ce_arena arena;
-    struct ce_listing listing;
-    struct ce_map placed; /* each path to its struct ce_listed */
+    struct ce_listing listing; /* the result */
+    struct ce_map placed;      /* maps each path of the listing to a struct ce_listed */
     struct ce_sha256 *hash;
     const char *last_parent;
-    struct ce_buf index; /* the content of the rules' `index` member */
+    struct ce_buf index; /* the content of the member that the rules name as `index` */
     uint64_t members;
     uint64_t bytes;
 };
 
+/* What a source knows of its archives. Every member but `place` is optional. */
 struct ce_unpack_rules {
-    /* The member's path in the toolkit, or NULL to leave it out. `member` is a plain path. */
+    /* Returns the member's path in the toolkit, or NULL to leave it out. `member` is a clean
+     * relative path. */
     const char *(*place)(struct ce_unpacker *unpacker, const char *member, bool is_link);
-    /* Optional: an edit for the text file that is placed at `path`. */
+    /* Returns an edit for the text file that is placed at `path`, or NULL. */
     ce_text_editor *(*editor_for)(const char *path);
-    /* Optional: a member that states the files' digests. Files that are not edited then go
-     * unhashed, with a digest of zeroes for the source to fill in. */
+    /* Names a member that states the digests of the files. Files that are not edited are then not
+     * hashed, and are listed with a digest of zeroes for the source to fill in. */
     const char *index;
-    /* Optional: the unpacker that a member goes to, or NULL for none. `user` is the stream's. A
-     * link that cannot be placed is then left out. */
+    /* Serves an archive of many components. It returns the unpacker that gets the member, or NULL
+     * for none; `user` is the stream's. A link that cannot be placed is then left out. */
     struct ce_unpacker *(*route)(void *user, const char *member);
-    /* For a container, in place of `place`: the rules for a member that is an archive, or NULL. */
+    /* Takes the place of `place` for an archive of archives. It returns the rules for the inner
+     * archive of this name, or NULL to skip it. */
     const struct ce_unpack_rules *(*rules_inside)(const char *member);
 };
 
-/* Takes a zip, or a tar that is plain or compressed with xz, zstd, bzip2 or gzip. */
+/* Reads a zip, a 7z, or a tar that is plain or compressed with xz, zstd, bzip2 or gzip. */
 bool ce_unpack_stream(struct ce_unpacker *unpacker, const struct ce_stream *stream,
                       const struct ce_unpack_rules *rules, struct ce_error *err);
+/* Completes the listing after an archive with an `index`. The source has written the digests that
+ * the index states into `placed`; a file that has none there is hashed. */
+bool ce_unpacker_complete_digests(struct ce_unpacker *unpacker, struct ce_error *err);
 void ce_unpacker_free(struct ce_unpacker *unpacker);
 
 #endif

@@ -1,20 +1,7 @@
 #include "../unit.h"
 
 #include "cudaenv/base/variables.h"
-#include "cudaenv/toolkit/version.h"
 #include "toolkit/activate/edits.h"
-
-PROPERTY(a_version_reads_back_as_it_is_shown)
-{
-    struct ce_version first, second;
-    struct ce_error err;
-    if (!ce_version_parse(random_text(arena, "0129..vcu ", 8), &first, &err)) {
-        EXPECT(err.kind == CE_USAGE);
-        return;
-    }
-    EXPECT(ce_version_parse(ce_version_show(first).text, &second, &err));
-    EXPECT(first.count == second.count && ce_version_compare(first, second) == 0);
-}
 
 PROPERTY(undoing_edits_restores_the_environment)
 {

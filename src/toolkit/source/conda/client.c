@@ -18,8 +18,8 @@ static const char *find_client(struct ce_arena *arena, const struct ce_strings *
     return found;
 }
 
-/* The end of the client's output, on one line, with no credentials in its addresses. */
-static const char *last_words(struct ce_arena *arena, const char *output)
+/* Returns the end of the client's output on one line, with no credentials in its addresses. */
+static const char *output_tail(struct ce_arena *arena, const char *output)
 {
     struct ce_strings words = ce_words(arena, output, " \t\r\n'\""), last = {0};
     for (size_t i = words.count > 60 ? words.count - 60 : 0; i < words.count; i++) {
@@ -63,11 +63,11 @@ bool ce_conda_create(const struct ce_context *context, const char *prefix, const
                                              .environment = &environment,
                                              .output = &output},
                         &status, err);
-    const char *said = ce_buf_finish(&output, arena);
+    const char *printed = ce_buf_finish(&output, arena);
     if (!ok || status == 0)
         return ok;
     ce_error_set(err, CE_UNREACHABLE, "%s failed with status %d: %s", ce_path_name(client), status,
-                 last_words(arena, said));
+                 output_tail(arena, printed));
     return ce_hint(err, "check that it reaches conda-forge and that the disk has room");
 }
 

@@ -4,8 +4,9 @@
 
 #include "cudaenv/base/context.h"
 
-/* Runs "create" for `prefix` on conda-forge alone, with more arguments, keeping the downloads in
- * `packages`. Fails with CE_UNREACHABLE when there is no client or it fails. */
+/* Runs the client's "create" command for `prefix`, with conda-forge as the only channel and `more`
+ * as further arguments. The downloads go into the folder `packages`. Fails with CE_UNREACHABLE when
+ * there is no client or the client fails. */
 bool ce_conda_create(const struct ce_context *context, const char *prefix, const char *packages,
                      const struct ce_strings *more, struct ce_error *err);
 

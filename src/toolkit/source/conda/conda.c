@@ -1,4 +1,4 @@
-/* conda-forge's packages of NVIDIA's binaries, as pinned in manifests/conda.tsv. */
+/* Choosing packages from manifests/conda.tsv, and finding out where to download them. */
 #include "conda.h"
 
 #include "cudaenv/base/embedded.h"
@@ -52,7 +52,7 @@ static bool add_pin(struct ce_arena *arena, const char **field,
     return true;
 }
 
-/* A companion's rows have only the major release, and come oldest first. */
+/* The rows of a companion name only a major release of CUDA, and come oldest first. */
 static bool conda_find_companion(const struct ce_context *context, const char *component,
                                  const char *version, struct ce_release_contents *contents,
                                  struct ce_error *err)
@@ -91,6 +91,28 @@ static bool conda_find_release(const struct ce_context *context, struct ce_versi
     return true;
 }
 
+/* Tells whether a package is the "-dev" or "-static" part of a library. */
+static bool is_part(const struct ce_archive *archive, const char *suffix)
+{
+    const char *found = strstr(archive->file, suffix);
+    return found && (found[strlen(suffix)] == '-' || found[strlen(suffix)] == '_');
+}
+
+/* Tells whether conda-forge packs the library's headers apart from the library itself. */
+static bool has_dev_package(const struct ce_archive *archive)
+{
+    return strstr(archive->file, "/lib") || ce_equal(archive->component, "nvrtc");
+}
+
+static bool conda_is_needed(const struct ce_archive *archive)
+{
+    if (is_part(archive, "-static"))
+        return archive->subset == CE_SUBSET_ALL && !archive->without_static;
+    if (is_part(archive, "-dev"))
+        return archive->subset != CE_SUBSET_RUNTIME;
+    return archive->subset != CE_SUBSET_HEADERS || !has_dev_package(archive);
+}
+
 static bool conda_locate(const struct ce_context *context, struct ce_archives *archives,
                          const char *scratch, struct ce_error *err)
 {
@@ -110,6 +132,7 @@ const struct ce_source ce_source_conda = {
     .releases = conda_releases,
     .find_companion = conda_find_companion,
     .find_release = conda_find_release,
+    .is_needed = conda_is_needed,
     .locate = conda_locate,
     .unpack = ce_conda_unpack,
 };

@@ -14,7 +14,7 @@ static const char *place_file(struct ce_unpacker *unpacker, const char *member, 
     if (licence && *licence && !is_link)
         return ce_layout_licence(&unpacker->arena, unpacker->archive->component, licence);
     const char *rest = ce_path_inside(member, unpacker->platform->target);
-    /* conda mirrors nvcc and nvvm in the target with links. */
+    /* conda adds links to nvcc and nvvm in the target folder, which NVIDIA's layout lacks. */
     if (is_link && rest && !ce_path_inside(rest, "lib"))
         return NULL;
     if (rest)
@@ -69,11 +69,10 @@ static void note_stated_digest(struct ce_unpacker *unpacker, const json_t *state
         ce_digest_parse(digest, &file->sha256);
 }
 
-/* The package's own digest vouches for the digests that it states, and taking those saves a tenth
- * of an install's work. A file that it does not mention is hashed here. */
+/* The package's own digest covers the digests that it states for its files. Taking those in place
+ * of hashing the files saves a tenth of an install's work. */
 static bool fill_in_digests(struct ce_unpacker *unpacker, struct ce_error *err)
 {
-    static const struct ce_digest none;
     json_t *index, *stated;
     size_t i;
     if (!ce_json_parse(ce_buf_text(&unpacker->index), unpacker->index.size, "its paths.json",
@@ -82,17 +81,7 @@ static bool fill_in_digests(struct ce_unpacker *unpacker, struct ce_error *err)
     json_array_foreach (json_object_get(index, "paths"), i, stated)
         note_stated_digest(unpacker, stated);
     json_decref(index);
-    CE_EACH (file, &unpacker->listing) {
-        if (file->target || !ce_digest_equal(&file->sha256, &none))
-            continue;
-        file->sha256 =
-            ((const struct ce_listed *)ce_map_get(&unpacker->placed, file->path))->sha256;
-        if (ce_digest_equal(&file->sha256, &none) &&
-            !ce_sha256_of_file(ce_path_join(&unpacker->arena, unpacker->folder, file->path),
-                               &file->sha256, err))
-            return false;
-    }
-    return true;
+    return ce_unpacker_complete_digests(unpacker, err);
 }
 
 bool ce_conda_unpack(struct ce_unpacker *unpacker, struct ce_error *err)

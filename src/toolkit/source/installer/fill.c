@@ -5,94 +5,15 @@
 #include "cudaenv/base/path.h"
 #include "cudaenv/core/text.h"
 #include "cudaenv/net/address.h"
-#include "cudaenv/net/http.h"
+#include "cudaenv/net/download.h"
 #include "cudaenv/toolkit/store.h"
 
-struct download {
-    struct ce_file file;
-    uint64_t size;
-    struct ce_progress_meter meter;
-};
-
-static bool check_space(const struct download *download, struct ce_error *err)
-{
-    const struct ce_context *context = download->meter.context;
-    uint64_t available,
-        needed = download->meter.total - CE_MIN(download->size, download->meter.total);
-    return ce_os_free_space(context->home, &available, err) &&
-           (available >= needed ||
-            ce_fail(err, CE_FAILED,
-                    "not enough space: the installer alone needs %s, and %s has %s free",
-                    ce_format_size(context->arena, needed), context->home,
-                    ce_format_size(context->arena, available)));
-}
-
-static bool receive(void *user, const void *bytes, size_t size, struct ce_error *err)
-{
-    struct download *download = user;
-    if (!download->meter.reported && !check_space(download, err))
-        return false;
-    if (download->size + size > CE_ARCHIVE_SIZE_LIMIT)
-        return ce_fail(err, CE_INTEGRITY, "it is past the limit of 64 GiB");
-    if (!ce_os_write(&download->file, download->size, bytes, size, err))
-        return false;
-    download->size += size;
-    ce_meter_add(&download->meter, size);
-    return true;
-}
-
-/* A part that is whole already gets 416. */
-static bool download_to(const struct ce_context *context, const char *url, const char *part,
-                        bool *resumed, struct ce_error *err)
-{
-    struct download download = {.meter = {.context = context, .name = "installer"}};
-    struct ce_http_reply reply;
-    struct ce_stat stat = {0};
-    bool ok = ce_make_parents(part, err) && ce_os_open(part, CE_OPEN_UPDATE, &download.file, err) &&
-              ce_os_file_stat(&download.file, &stat, err);
-    struct ce_http_request request = {.url = url,
-                                      .offset = stat.size,
-                                      .sink = receive,
-                                      .user = &download,
-                                      .reply = &reply,
-                                      .total = &download.meter.total};
-    struct ce_http *http = ce_http_new(context);
-    download.meter.done = download.size = stat.size;
-    *resumed = stat.size;
-    ok = ok && (ce_http_send(http, &request, err) || reply.status == 416) &&
-         ce_os_close(&download.file, err);
-    ce_meter_end(&download.meter);
-    ce_http_free(http);
-    ce_os_close_quietly(&download.file);
-    if (!download.size)
-        ce_remove_tree_quietly(part);
-    return ok;
-}
-
-static bool check_digest(const struct ce_archive *installer, const char *path, struct ce_error *err)
+static bool check_local_file(const struct ce_download *expected, const char *path,
+                             struct ce_error *err)
 {
     struct ce_digest actual;
-    if (!ce_sha256_of_file(path, &actual, err))
-        return false;
-    return ce_digest_equal(&actual, &installer->sha256) ||
-           ce_fail(err, CE_INTEGRITY, "%s has the SHA-256 %s, not %s",
-                   ce_path_name(installer->file), ce_digest_hex(&actual).text,
-                   ce_digest_hex(&installer->sha256).text);
-}
-
-static bool download_checked(const struct ce_context *context, const struct ce_archive *installer,
-                             const char *part, struct ce_error *err)
-{
-    bool resumed;
-    if (!download_to(context, installer->address, part, &resumed, err))
-        return false;
-    if (check_digest(installer, part, err))
-        return true;
-    if (err->kind != CE_INTEGRITY || !ce_remove_tree(part, &(struct ce_error){0}) || !resumed)
-        return false;
-    ce_log(context, CE_NOTICE,
-           "a resumed download turned out wrong; getting it again from the start");
-    return download_checked(context, installer, part, err);
+    return ce_sha256_of_file(path, &actual, err) &&
+           ce_download_check_digest(expected, &actual, err);
 }
 
 static bool store_components(const struct ce_context *context, struct ce_home_session *session,
@@ -137,15 +58,16 @@ bool ce_installer_fill(const struct ce_context *context, struct ce_home_session 
         ce_error_set(err, CE_FAILED, "it came from an installer that was given with --from");
         return ce_hint(err, "uninstall it, and run 'cudaenv install --from' with that file again");
     }
+    struct ce_download download = {
+        .url = installer->address, .name = "the installer", .sha256 = installer->sha256};
+    /* The file of --from was hashed when it was identified. */
     if (!ce_address_is_remote(installer->address))
         return (installer->address == contents->installer.file ||
-                check_digest(installer, installer->address, err)) &&
+                check_local_file(&download, installer->address, err)) &&
                store_components(context, session, contents, installer->address, err);
-    const char *part = ce_format(context->arena, "%s/downloads/%s.part", context->home,
-                                 ce_digest_hex(&installer->sha256).text);
-    if (!download_checked(context, installer, part, err) ||
-        !store_components(context, session, contents, part, err))
+    if (!ce_download_verified(context, &download, err) ||
+        !store_components(context, session, contents, download.path, err))
         return false;
-    ce_remove_tree_quietly(part);
+    ce_remove_tree_quietly(download.path);
     return true;
 }

@@ -17,7 +17,8 @@ enum {
     SHA256
 };
 
-/* An installer has no list to read beforehand. What it turns out to lack is left out then. */
+/* An installer has no table of contents. A component that it turns out to lack is dropped after
+ * unpacking. */
 #define IN_EVERY_OLD_ONE                                                                           \
     "nvcc cudart cublas cufft curand cusolver cusparse npp nvjpeg nvrtc nvtx nvml cuobjdump "      \
     "nvdisasm cupti nvprune "                                                                      \
@@ -70,7 +71,7 @@ static void add_archives(struct ce_arena *arena, struct ce_archive installer,
     }
 }
 
-/* Relative to the folder of the manifests, as all of NVIDIA's files are. */
+/* Like every file of NVIDIA's, an installer is named relative to the folder of the manifests. */
 static const char *file_in(struct ce_arena *arena, const struct ce_strings *row)
 {
     return ce_format(arena, "../%s/local_installers/%s", row->items[RELEASE],
@@ -96,7 +97,7 @@ bool ce_installer_add_archives(const struct ce_context *context,
     return ce_fail(err, CE_NOT_FOUND, "no such release");
 }
 
-/* The file's name is the only word on an unknown installer's release. */
+/* For an installer that the catalog lacks, only the user or the file's name tells the release. */
 static bool describe_unknown(struct ce_arena *arena, struct ce_version wanted,
                              const struct ce_archive *installer,
                              struct ce_release_contents *contents, struct ce_error *err)

@@ -8,24 +8,23 @@
 
 extern const struct ce_source ce_source_installer;
 
-/* The releases that are to be had only as installers. */
+/* Returns the releases that NVIDIA publishes only as installers. */
 struct ce_versions ce_installer_releases(struct ce_arena *arena,
                                          const struct ce_platform *platform);
-/* Appends an archive for each component that the contents's release has in its installer. */
+/* Appends an archive for each component that the installer of this release may hold. */
 bool ce_installer_add_archives(const struct ce_context *context,
                                struct ce_release_contents *contents, struct ce_error *err);
-/* Downloads the installer unless an archive has its address, and stores the contents's components.
- */
+/* Stores the listed components. An installer that is not a local file is downloaded first. */
 bool ce_installer_fill(const struct ce_context *context, struct ce_home_session *session,
                        const struct ce_release_contents *contents, struct ce_error *err);
 
-/* Where the archive inside an installer starts. */
+/* The payload is the archive inside an installer. */
 struct ce_payload {
     uint64_t offset;
     bool windows;
 };
 
-/* `head` is the start of the file. False when it has no payload. */
+/* Looks for the payload in the first bytes of a file. Returns false when there is none. */
 bool ce_payload_find(const unsigned char *head, size_t size, struct ce_payload *payload);
 bool ce_payload_of(const char *path, struct ce_payload *payload, struct ce_error *err);
 /* Gives each member to the unpacker of its component, if there is one. */

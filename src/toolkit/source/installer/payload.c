@@ -27,7 +27,8 @@ static bool is_7z(const unsigned char *at, size_t left)
     return ~crc == (at[8] | (uint32_t)at[9] << 8 | (uint32_t)at[10] << 16 | (uint32_t)at[11] << 24);
 }
 
-/* gzip, bzip2, xz, zstd, or a plain tar, whose first name is padded with zeroes as no script is. */
+/* Knows gzip, bzip2, xz, zstd and plain tar. A plain tar pads its first name with zeroes, which
+ * tells it from a script that mentions "ustar". */
 static bool is_tar(const unsigned char *at, size_t left)
 {
     return starts(at, left, 0, "\x1F\x8B\x08", 3) ||

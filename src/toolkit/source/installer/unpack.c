@@ -22,8 +22,7 @@ struct reading {
 
 struct origin {
     const char *folder;
-    const char
-        *path; /* as it would be in the component's own archive; NULL for what is not wanted */
+    const char *path; /* as in the component's own archive, or NULL to leave it out */
 };
 
 static const char *after_first_name(const char *path)

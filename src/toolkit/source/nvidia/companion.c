@@ -1,4 +1,4 @@
-/* cuDNN and the like, each from its own manifests. */
+/* cuDNN, cuTENSOR and cuSPARSELt, each of which has manifests of its own. */
 #include "redist.h"
 
 #include "cudaenv/base/embedded.h"
@@ -17,7 +17,7 @@ struct choice {
     struct ce_digest pin;
     bool pinned;
     bool listed;               /* the catalog has the version, if only for another major release */
-    struct ce_strings fitting; /* its labels for this major release */
+    struct ce_strings fitting; /* the labels that suit this major release */
 };
 
 static struct choice choose_from_catalog(struct ce_arena *arena, const char *component,

@@ -1,4 +1,4 @@
-/* NVIDIA's redistributable archives: one for each component, with one folder at the top. */
+/* Each component is one archive, which has a single folder at its top. */
 #include "nvidia.h"
 
 #include "cudaenv/base/path.h"
@@ -66,7 +66,7 @@ static const char *nvidia_place(struct ce_unpacker *unpacker, const char *member
     const char *slash = strchr(member, '/'), *variant = unpacker->archive->variant;
     const char *path = slash ? slash + 1 : NULL,
                *folder = path && variant ? ce_after(path, "lib/") : NULL;
-    /* Of the libraries for several releases of CUDA, the variant's are the ones that count. */
+    /* Old cuTENSOR archives have lib/11, lib/12 and so on. The variant says which becomes lib. */
     if (folder && *folder >= '0' && *folder <= '9') {
         const char *wanted = ce_after(variant, "cuda"),
                    *name = wanted ? ce_path_inside(folder, wanted) : NULL;

@@ -1,4 +1,7 @@
-/* NVIDIA's redistrib_<release>.json: getting a trustworthy copy, and reading it. */
+/* NVIDIA's manifests, redistrib_<label>.json: getting a trustworthy copy, and reading it.
+ *
+ * A "product" is a folder of NVIDIA's server, such as "cuda" or "cudnn". A "label" is the version
+ * in a manifest's name. */
 #ifndef CUDAENV_TOOLKIT_SOURCE_NVIDIA_REDIST_H
 #define CUDAENV_TOOLKIT_SOURCE_NVIDIA_REDIST_H
 
@@ -6,26 +9,29 @@
 
 #define CE_NVIDIA "nvidia"
 
-/* The folder of the manifests of "cuda" or of a companion, at CUDAENV_MIRROR or at NVIDIA. */
+/* Sets the address of the folder that holds a product's manifests, at CUDAENV_MIRROR or NVIDIA. */
 bool ce_redist_folder(struct ce_arena *arena, const char *product, const char **folder,
                       struct ce_error *err);
-/* The newest release that matches, from the catalog and, where that may be behind, the server. */
+/* Finds the newest release that matches. It asks the server only if the catalog may be behind. */
 bool ce_redist_resolve(const struct ce_context *context, struct ce_version wanted,
                        struct ce_version *release, struct ce_error *err);
-/* Appends the release's archives for the contents's platform. */
+/* Appends the archives of the release and the platform that `contents` names. */
 bool ce_redist_load(const struct ce_context *context, struct ce_release_contents *contents,
                     struct ce_error *err);
-/* The same from another product's manifest. `pin` is its digest, or NULL when that is unknown. */
+/* Does the same from any product's manifest. `pin` is its digest, or NULL when that is unknown. */
 bool ce_redist_load_product(const struct ce_context *context, const char *product,
                             const char *label, const struct ce_digest *pin,
                             struct ce_release_contents *contents, struct ce_error *err);
-/* Adds the labels that the product's index names, past the oldest that is there already. */
+/* Adds the labels from the product's index page that are newer than the oldest of `releases`. A
+ * server without such a page adds none. */
 void ce_redist_add_published(const struct ce_context *context, const char *product,
                              struct ce_versions *releases);
+/* This is the `find_companion` of the source. */
 bool ce_redist_find_companion(const struct ce_context *context, const char *component,
                               const char *version, struct ce_release_contents *contents,
                               struct ce_error *err);
-/* `name` stands for the manifest in messages. */
+/* Appends the manifest's archives for the platform of `contents`. `name` stands for the manifest in
+ * messages. With `of_cuda`, the manifest must be that of the release and must list nvcc. */
 bool ce_redist_parse(struct ce_arena *arena, const struct ce_buf *manifest, const char *name,
                      bool of_cuda, struct ce_release_contents *contents, struct ce_error *err);
 

@@ -37,7 +37,6 @@ static bool catalog_may_be_behind(const struct ce_versions *known, struct ce_ver
            wanted.part[2] > last.part[2];
 }
 
-/* Without an index, the catalog stands alone. */
 void ce_redist_add_published(const struct ce_context *context, const char *product,
                              struct ce_versions *releases)
 {
@@ -88,10 +87,10 @@ bool ce_redist_resolve(const struct ce_context *context, struct ce_version wante
 struct manifest {
     const char *address;
     const char *shown;
-    const char *kept; /* our copy in the home */
+    const char *copy; /* the path of our copy in the home */
     bool pinned;      /* it must have the catalog's digest */
     struct ce_digest pin;
-    bool restored_keys; /* our copy has just come from the shelf */
+    bool from_cache; /* our copy has just come from the component cache */
     struct ce_buf bytes;
 };
 
@@ -112,10 +111,10 @@ static bool describe(const struct ce_context *context, const char *product, cons
     manifest->shown = ce_address_show(arena, manifest->address);
     manifest->pinned = pin && !mirror_is_trusted();
     manifest->pin = pin ? *pin : manifest->pin;
-    /* What one mirror said is never taken for what another, or NVIDIA, says. */
+    /* The copy is named by its origin, so that one mirror's manifest never passes for another's. */
     struct ce_digest origin =
         manifest->pinned ? manifest->pin : ce_sha256_of(manifest->shown, strlen(manifest->shown));
-    manifest->kept =
+    manifest->copy =
         ce_format(arena, "%s/manifests/%.16s-%s", context->home, ce_digest_hex(&origin).text, name);
     return true;
 }
@@ -140,13 +139,13 @@ static bool check_trust(const struct manifest *manifest, struct ce_error *err)
 
 /* A pinned manifest cannot change, so our copy comes first. Any other is asked for again, and our
  * copy serves only when the server does not. */
-static bool obtain(const struct ce_context *context, struct manifest *manifest, bool *fresh,
-                   struct ce_error *err)
+static bool read_or_download(const struct ce_context *context, struct manifest *manifest,
+                             bool *fresh, struct ce_error *err)
 {
     struct ce_buf download = {0};
-    bool have_copy = ce_read_file(manifest->kept, MANIFEST_LIMIT, &manifest->bytes, err) &&
+    bool have_copy = ce_read_file(manifest->copy, MANIFEST_LIMIT, &manifest->bytes, err) &&
                      check_trust(manifest, err);
-    bool final = manifest->pinned || manifest->restored_keys;
+    bool final = manifest->pinned || manifest->from_cache;
     *fresh = !(have_copy && final) &&
              ce_fetch(context, manifest->address, MANIFEST_LIMIT, have_copy, &download, err);
     if (!*fresh) {
@@ -158,29 +157,29 @@ static bool obtain(const struct ce_context *context, struct manifest *manifest, 
     return check_trust(manifest, err);
 }
 
-static const char *shelf_key(struct ce_arena *arena, const struct manifest *manifest)
+static const char *cache_key(struct ce_arena *arena, const struct manifest *manifest)
 {
-    return ce_format(arena, "cudaenv-manifest-%s", ce_path_name(manifest->kept));
+    return ce_format(arena, "cudaenv-manifest-%s", ce_path_name(manifest->copy));
 }
 
-static bool fetch_shelved(const struct ce_context *context, struct manifest *manifest,
-                          struct ce_error *err)
+static bool restore_from_cache(const struct ce_context *context, struct manifest *manifest,
+                               struct ce_error *err)
 {
-    const char *folder = ce_path_parent(context->arena, manifest->kept);
-    return !context->component_cache.fetch || ce_type_of(manifest->kept) != CE_ABSENT ||
+    const char *folder = ce_path_parent(context->arena, manifest->copy);
+    return !context->component_cache.fetch || ce_type_of(manifest->copy) != CE_ABSENT ||
            (ce_make_folders(folder, err) &&
             context->component_cache.fetch(
-                context->component_cache.user, shelf_key(context->arena, manifest), folder,
-                ce_path_name(manifest->kept), &manifest->restored_keys, err));
+                context->component_cache.user, cache_key(context->arena, manifest), folder,
+                ce_path_name(manifest->copy), &manifest->from_cache, err));
 }
 
-static bool shelve(const struct ce_context *context, const struct manifest *manifest,
-                   struct ce_error *err)
+static bool save_to_cache(const struct ce_context *context, const struct manifest *manifest,
+                          struct ce_error *err)
 {
-    return !context->component_cache.keep || manifest->restored_keys ||
+    return !context->component_cache.keep || manifest->from_cache ||
            context->component_cache.keep(
-               context->component_cache.user, shelf_key(context->arena, manifest),
-               ce_path_parent(context->arena, manifest->kept), ce_path_name(manifest->kept), err);
+               context->component_cache.user, cache_key(context->arena, manifest),
+               ce_path_parent(context->arena, manifest->copy), ce_path_name(manifest->copy), err);
 }
 
 bool ce_redist_load(const struct ce_context *context, struct ce_release_contents *contents,
@@ -199,15 +198,16 @@ bool ce_redist_load_product(const struct ce_context *context, const char *produc
     struct manifest manifest = {0};
     bool fresh = false;
     bool ok = describe(context, product, label, pin, &manifest, err) &&
-              fetch_shelved(context, &manifest, err) && obtain(context, &manifest, &fresh, err) &&
+              restore_from_cache(context, &manifest, err) &&
+              read_or_download(context, &manifest, &fresh, err) &&
               ce_redist_parse(context->arena, &manifest.bytes, manifest.shown,
                               ce_equal(product, "cuda"), contents, err);
     /* Planning must work on a read-only home, so a copy that cannot be kept is no failure. */
-    struct ce_error unkept;
+    struct ce_error failure;
     if (ok && fresh &&
-        !(ce_make_parents(manifest.kept, &unkept) &&
-          ce_replace_file(manifest.kept, manifest.bytes.data, manifest.bytes.size, &unkept)))
-        ce_log(context, CE_DETAIL, "The manifest is not kept: %s", unkept.message);
+        !(ce_make_parents(manifest.copy, &failure) &&
+          ce_replace_file(manifest.copy, manifest.bytes.data, manifest.bytes.size, &failure)))
+        ce_log(context, CE_DETAIL, "The manifest is not kept: %s", failure.message);
     ce_buf_free(&manifest.bytes);
-    return ok && shelve(context, &manifest, err);
+    return ok && save_to_cache(context, &manifest, err);
 }

@@ -1,4 +1,4 @@
-/* The manifest's schema. */
+/* Reading the archives out of a manifest's JSON. */
 #include "redist.h"
 
 #include "cudaenv/base/json.h"
