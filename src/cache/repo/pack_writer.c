@@ -4,11 +4,13 @@
 
 #include <pthread.h>
 
-#define PACK_TARGET (32 * CE_MIB)
+/* The upload of the last pack overlaps with no other work, so a remote gets smaller packs. */
+#define REMOTE_PACK_TARGET (32 * CE_MIB)
+#define LOCAL_PACK_TARGET (64 * CE_MIB)
 /* This bounds the table of a pack of very small files. */
 #define CHUNK_COUNT_TARGET 100000
 /* Packs are built in memory, so that a save to a remote needs no room on the disk. This many may be
- * on their way to the storage at once, beside the one that is being filled. */
+ * on their way to a remote at once, and one to the local store, while the next is being filled. */
 #define UPLOAD_LIMIT 4
 
 /* A pack that is being built. */
@@ -83,15 +85,17 @@ static bool store_draft(struct ce_pack_writer *writer, struct draft *draft, stru
 bool ce_pack_writer_add(struct ce_pack_writer *writer, struct ce_frame *frame, const void *bytes,
                         struct ce_error *err)
 {
+    uint64_t target = writer->cache->remote ? REMOTE_PACK_TARGET : LOCAL_PACK_TARGET;
+    unsigned upload_limit = writer->cache->remote ? UPLOAD_LIMIT : 1;
     struct draft *draft = &writer->draft, full = {0};
     pthread_mutex_lock(&writer->mutex);
-    while (!draft->pack && writer->uploads > UPLOAD_LIMIT)
+    while (!draft->pack && writer->uploads > upload_limit)
         pthread_cond_wait(&writer->upload_ended, &writer->mutex);
     if (!draft->pack)
         start_draft(writer);
     ce_pack_add_frame(writer->cache->arena, draft->pack, frame, bytes, &draft->bytes);
     draft->chunks += frame->chunk_count;
-    if (draft->pack->size >= PACK_TARGET || draft->chunks >= CHUNK_COUNT_TARGET)
+    if (draft->pack->size >= target || draft->chunks >= CHUNK_COUNT_TARGET)
         full = take_draft(writer);
     pthread_mutex_unlock(&writer->mutex);
     return !full.pack || store_draft(writer, &full, err);
