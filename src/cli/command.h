@@ -47,7 +47,8 @@ struct command {
     const struct option *const *options; /* The list ends with NULL. */
     unsigned least_arguments;
     unsigned most_arguments;
-    bool takes_program;
+    bool takes_program;    /* A program to run follows "--". */
+    bool program_optional; /* That program may be left out. */
     /* The program needs no "--": it starts at the first word that is not an option. */
     bool program_follows_options;
     /* For a command whose output a shell runs, this gives what to print after a failure, so that

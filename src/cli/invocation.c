@@ -79,7 +79,7 @@ static bool check_arguments(const struct invocation *cli, struct ce_error *err)
         return true;
     if (command->program_follows_options && !cli->program.count)
         return ce_fail(err, CE_USAGE, "%s needs %s", command->name, command->usage);
-    if (command->takes_program && !cli->program.count)
+    if (command->takes_program && !command->program_optional && !cli->program.count)
         return ce_fail(err, CE_USAGE, "%s needs '--' and a command after it", command->name);
     if (cli->arguments.count < command->least_arguments)
         return ce_fail(err, CE_USAGE, "%s needs %s", command->name, command->usage);
