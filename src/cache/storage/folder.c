@@ -2,6 +2,7 @@
 #include "remote_kind.h"
 
 #include "cudaenv/base/files.h"
+#include "cudaenv/base/move.h"
 #include "cudaenv/base/path.h"
 #include "cudaenv/base/sha256.h"
 #include "cudaenv/core/text.h"
@@ -30,16 +31,6 @@ static bool folder_read(struct ce_storage *storage, const char *name, uint64_t o
     return ce_read_range(path, offset, size, bytes, err);
 }
 
-/* A hard link takes a name only if it is free, and is the one such operation that NFS has too. */
-static bool publish(const struct ce_upload *upload, const char *draft, const char *path,
-                    struct ce_error *err)
-{
-    if (upload->only_new && ce_os_hard_link(draft, path, err))
-        return true;
-    return (!upload->only_new || err->kind == CE_UNSUPPORTED || err->kind == CE_DENIED) &&
-           ce_os_rename(draft, path, err);
-}
-
 static bool folder_write(struct ce_storage *storage, const struct ce_upload *upload,
                          struct ce_error *err)
 {
@@ -50,14 +41,15 @@ static bool folder_write(struct ce_storage *storage, const struct ce_upload *upl
     if (!ce_make_parents(path, err))
         return false;
     if (upload->file && !self->shared)
-        return ce_os_rename(upload->file, path, err);
+        return ce_move(upload->file, path, err);
     bool ok = ce_make_parents(draft, err) &&
               (upload->file ? ce_copy_file(upload->file, draft, err)
                             : ce_write_new_file(draft, upload->bytes, upload->size, err)) &&
               (!upload->modified || ce_os_set_time(draft, upload->modified, err)) &&
               (!upload->commits || ce_flush_before_publishing(draft, err)) &&
-              publish(upload, draft, path, err);
-    ce_remove_tree_quietly(draft);
+              (upload->only_new ? ce_move_if_absent(draft, path, err) : ce_move(draft, path, err));
+    if (!ok)
+        ce_remove_tree_quietly(draft);
     return ok;
 }
 

@@ -10,6 +10,8 @@
 
 #define HEADING "cudaenv roster 1"
 #define MERGE_ATTEMPTS 10
+/* A folder with more objects than this is not listed just to add to its listing file. */
+#define LARGE_FOLDER 1000
 /* A change with this time is a removal. */
 #define REMOVED (-1)
 
@@ -24,6 +26,7 @@ struct listed_storage {
     struct ce_storage *inner;
     const struct ce_context *context;
     struct ce_arena *arena;
+    atomic_bool inner_has_listed;
     pthread_mutex_t mutex; /* guards `pending` */
     struct {
         CE_VECTOR(struct changes);
@@ -141,8 +144,10 @@ static bool listed_list(struct ce_storage *storage, const char *folder, const ch
                         struct ce_objects *objects, struct ce_error *err)
 {
     struct listed_storage *listed = (struct listed_storage *)storage;
-    if (listed->inner->list(listed->inner, folder, prefix, objects, err))
+    if (listed->inner->list(listed->inner, folder, prefix, objects, err)) {
+        listed->inner_has_listed = true;
         return true;
+    }
     bool ok = means_no_listing(err);
     pthread_mutex_lock(&listed->mutex);
     CE_EACH (changes, &listed->pending)
@@ -166,7 +171,7 @@ static void note_change(struct listed_storage *listed, const char *name, uint64_
                         int64_t time)
 {
     const char *folder = ce_path_parent(listed->arena, name);
-    if (ce_equal(folder, CE_DRAFTS))
+    if (ce_equal(folder, CE_DRAFTS) || ce_equal(folder, CE_RESULTS))
         return;
     struct ce_object change = {
         .name = ce_copy(listed->arena, ce_path_name(name)), .size = size, .modified = time};
@@ -189,7 +194,8 @@ static bool listed_write(struct ce_storage *storage, const struct ce_upload *upl
     struct listed_storage *listed = (struct listed_storage *)storage;
     if (!listed->inner->write(listed->inner, upload, err))
         return false;
-    note_change(listed, upload->name, upload->size, ce_os_now());
+    if (!upload->unlisted)
+        note_change(listed, upload->name, upload->size, ce_os_now());
     return true;
 }
 
@@ -202,11 +208,26 @@ static bool listed_remove(struct ce_storage *storage, const char *name, struct c
     return true;
 }
 
-/* Where the storage can list, the file is written anew from that listing, which needs no merge. */
+static bool has_removal(const struct changes *changes)
+{
+    CE_EACH (change, &changes->objects)
+        if (change->modified == REMOVED)
+            return true;
+    return false;
+}
+
+/* Where the storage can list, only a static server needs the file, and it is written anew from a
+ * listing. For a large folder that is left to gc, and a save merely adds its own lines. */
 static bool update_file(struct listed_storage *listed, struct changes *changes,
                         struct ce_error *err)
 {
     struct ce_objects objects = {0};
+    if (listed->inner_has_listed && !has_removal(changes) &&
+        read_file(listed, changes->folder, "", &objects, err) && objects.count > LARGE_FOLDER) {
+        apply(listed->arena, &changes->objects, &objects);
+        return write_file(listed, changes->folder, &objects, err);
+    }
+    objects.count = 0;
     if (listed->inner->list(listed->inner, changes->folder, "", &objects, err))
         return write_file(listed, changes->folder, &objects, err);
     return means_no_listing(err) && merge(listed, changes, err);
