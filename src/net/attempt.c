@@ -203,6 +203,7 @@ bool ce_attempt_run(CURL *curl, struct ce_attempt *attempt, struct ce_error *err
     attempt->retryable = false;
     attempt->never_connected = false;
     attempt->reply.status = 0;
+    attempt->retry_after = 0;
     bool ok = follow_redirects(curl, &arena, attempt, err);
     ce_arena_free(&arena);
     return ok;

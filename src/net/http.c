@@ -17,7 +17,10 @@
 struct ce_http {
     const struct ce_context *context;
     atomic_bool had_contact;
-    pthread_mutex_t mutex; /* guards the members below */
+    bool limits_throttling;
+    pthread_mutex_t mutex;   /* guards the members below */
+    int64_t throttle_budget; /* the nanoseconds that are left */
+    int64_t throttled_until; /* in ticks; time before this is paid for already */
     struct ce_arena arena;
     struct {
         CE_VECTOR(CURL *);
@@ -29,6 +32,12 @@ struct ce_http *ce_http_new(const struct ce_context *context)
     struct ce_http *http = ce_resize(NULL, 1, sizeof *http);
     *http = (struct ce_http){.context = context, .mutex = PTHREAD_MUTEX_INITIALIZER};
     return http;
+}
+
+void ce_http_limit_throttling(struct ce_http *http, uint64_t seconds)
+{
+    http->limits_throttling = true;
+    http->throttle_budget = (int64_t)seconds * CE_SECOND;
 }
 
 void ce_http_free(struct ce_http *http)
@@ -71,6 +80,28 @@ static int64_t pause_before(uint64_t retry, const struct ce_attempt *attempt)
     return CE_MAX(pause + ce_os_ticks() % (pause / 4), attempt->retry_after);
 }
 
+/* Takes a pause from the budget if it fits. Time in which several threads wait is paid for once. */
+static bool afford_pause(struct ce_http *http, int64_t pause)
+{
+    pthread_mutex_lock(&http->mutex);
+    int64_t now = ce_os_ticks();
+    int64_t cost = CE_MAX(now + pause - CE_MAX(now, http->throttled_until), 0);
+    bool fits = cost <= http->throttle_budget;
+    if (fits) {
+        http->throttle_budget -= cost;
+        http->throttled_until = CE_MAX(http->throttled_until, now + pause);
+    }
+    pthread_mutex_unlock(&http->mutex);
+    return fits;
+}
+
+static bool fail_throttled(struct ce_error *err)
+{
+    ce_error_add_context(err, "the service is throttling requests");
+    err->kind = CE_UNAVAILABLE;
+    return ce_hint(err, "try again later, or raise CUDAENV_THROTTLE_WAIT or CUDAENV_RETRIES");
+}
+
 static bool wait_for(int64_t pause, const struct ce_http_request *request, struct ce_error *err)
 {
     for (int64_t end = ce_os_ticks() + pause; ce_os_ticks() < end; ce_os_sleep(CE_SECOND / 50))
@@ -111,9 +142,15 @@ static bool send_with_retries(struct ce_http *http, CURL *curl, struct ce_attemp
         if (attempt->delivered > before)
             retry = 0;
         uint64_t allowed = http->had_contact ? retries : CE_MIN(retries, RETRIES_WITHOUT_CONTACT);
-        if (!attempt->retryable || request->single_attempt || retry >= allowed)
+        if (!attempt->retryable || request->single_attempt)
             return false;
         int64_t pause = pause_before(retry, attempt);
+        bool throttled = attempt->reply.status == 429 || attempt->retry_after;
+        if (throttled && http->limits_throttling &&
+            (retry >= allowed || !afford_pause(http, pause)))
+            return fail_throttled(err);
+        if (retry >= allowed)
+            return false;
         ce_log(http->context, CE_STATUS, "Retrying %s in %.1f s: %s", shown,
                (double)pause / CE_SECOND, err->message);
         if (!wait_for(pause, request, err))
@@ -125,7 +162,9 @@ bool ce_http_send(struct ce_http *http, const struct ce_http_request *request, s
 {
     struct ce_arena arena = {0};
     struct ce_attempt attempt = {.request = request, .stall_seconds = 30};
-    const char *shown = ce_address_show(&arena, request->url), *method = request->method;
+    const char *method = request->method;
+    const char *shown =
+        request->shown_url ? request->shown_url : ce_address_show(&arena, request->url);
     CURL *curl = NULL;
     assert(!(request->sink && request->into) && !(request->upload && request->upload_file));
     ce_log(http->context, CE_DETAIL, "%s %s", method ? method : "GET", shown);

@@ -5,15 +5,48 @@
 #include "cudaenv/base/encoding.h"
 #include "cudaenv/base/xml.h"
 
+static bool read_from(void *user, uint64_t offset, uint64_t size, struct ce_buf *bytes,
+                      struct ce_error *err)
+{
+    (void)err;
+    const struct ce_buf *file = user;
+    offset = CE_MIN(offset, file->size);
+    ce_buf_add_bytes(bytes, file->data + offset, CE_MIN(size, file->size - offset));
+    return true;
+}
+
+static void decode_and_free(struct ce_arena *arena, struct ce_buf *file, struct ce_error *err)
+{
+    struct ce_bundle bundle;
+    if (ce_bundle_decode(arena, read_from, file, &bundle, err))
+        REQUIRE(bundle.bases.count <= CE_BUNDLE_BASE_LIMIT && ce_bundle_end(&bundle) > 0);
+    ce_buf_free(file);
+}
+
 TARGET(bundle, "cudaenvB\1\1\7packs/a\11")
 {
-    struct ce_buf bytes = {0};
-    struct ce_bundle_members members;
-    uint64_t start;
-    ce_buf_add_bytes(&bytes, data, size);
-    ce_put_checksum(&bytes);
-    REQUIRE(!ce_bundle_decode_head(arena, &bytes, &members, &start, err) || start <= bytes.size);
-    ce_buf_free(&bytes);
+    struct ce_buf file = {0};
+    ce_buf_add_bytes(&file, data, size);
+    ce_put_checksum(&file);
+    decode_and_free(arena, &file, err);
+}
+
+/* Random bytes never pass a checksum, so the input is the table of a bundle that is otherwise
+ * right. */
+TARGET(bundle_table, "\1\7packs/a\11\1\3k.1" D32)
+{
+    const unsigned table_offset = 64;
+    struct ce_buf file = {0}, table = {0};
+    ce_buf_add_bytes(&table, data, size);
+    ce_put_checksum(&table);
+    ce_buf_add(&file, "cudaenvB\2");
+    ce_put_number(&file, table_offset);
+    ce_put_number(&file, table.size);
+    while (file.size < table_offset)
+        ce_buf_add_char(&file, 0);
+    ce_buf_add_bytes(&file, table.data, table.size);
+    ce_buf_free(&table);
+    decode_and_free(arena, &file, err);
 }
 
 TARGET(xml, "<a:Key x='1'>b&amp;&#x41;</a:Key><Key/>")

@@ -25,18 +25,19 @@ def nginx(tmp_path_factory):
 
 
 @pytest.fixture
-def service(tmp_path):
-    with CacheService(tmp_path / "service") as running:
+def service(request, tmp_path):
+    kind = getattr(request.node, "callspec", None) and request.node.callspec.params.get("remote")
+    with CacheService(tmp_path / "service", version=1 if kind == "github-v1" else 2) as running:
         yield running
 
 
-@pytest.fixture(params=["file", "s3", "dav", "dav-tls", "raw", "github"])
+@pytest.fixture(params=["file", "s3", "dav", "dav-tls", "raw", "github", "github-v1"])
 def remote(request, tmp_path):
     """An empty remote: its `variables`, and a way to its objects that is not cudaenv's."""
     name, kind = f"{secrets.token_hex(4)}/a b+é", request.param
     if kind == "file":
         return FolderObjects(tmp_path / "share", f"file://{tmp_path}/share")
-    if kind == "github":
+    if kind.startswith("github"):
         return Bundles(request.getfixturevalue("service"))
     if kind == "s3":
         variables, files = request.getfixturevalue("weed")

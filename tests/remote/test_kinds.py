@@ -129,27 +129,6 @@ def test_wrong_addresses(machine, address, status, words):
     assert words in machine().error("restore", "--key", "k", "--remote", address, status=status)
 
 
-@only("github")
-def test_an_expired_address_is_renewed(machine, proxy, service):
-    wanted = machine().saved("k", {"a": noise(20 * MIB)})
-    proxy.faults["GET"] = [None, None, service.signatures.clear]
-    assert machine(http_proxy=proxy.url).fresh("k") == wanted
-    assert len(proxy.asked("GetCacheEntryDownloadURL")) == 2
-
-
-@only("github")
-def test_each_entry_stands_alone_and_needs_no_rest_token(machine, service, proxy):
-    cache = machine(GITHUB_TOKEN=None, http_proxy=proxy.url)
-    proxy.faults["Finalize"] = [404]
-    cache.saved("one", {"a": noise(MIB)})
-    wanted = cache.saved("two", {"a": noise(MIB), "b": "more"})
-    service.delete(service.saved[0]["id"])
-    assert machine(GITHUB_TOKEN=None).fresh("t", "--restore-key", "t") == wanted
-    assert "GITHUB_TOKEN" in cache.error("list")
-    service.read_only = True
-    assert "write denied" in cache.error("save", "--key", "three", "--path", "build")
-
-
 @only("s3", "github")
 def test_a_second_machine_installs_without_the_mirror(machine, server):
     publish(server.folder)

@@ -1,4 +1,4 @@
-"""A stand-in for GitHub's cache service v2, its blob storage, and the REST calls for caches."""
+"""A stand-in for GitHub's cache service in both versions, its blob storage and its REST API."""
 
 import json
 import re
@@ -10,6 +10,8 @@ from tests.support.server import Handler, Server
 
 TOKEN = "runtime-secret"
 REST_TOKEN = "rest-secret"
+V1_ROOT = "/tenant-secret/"
+V1 = f"{V1_ROOT}_apis/artifactcache/"
 SERVICE = "/twirp/github.actions.results.api.v1.CacheService/"
 
 
@@ -26,7 +28,29 @@ class ServiceHandler(Handler):
         parts = urllib.parse.urlsplit(self.path)
         return parts.path, dict(urllib.parse.parse_qsl(parts.query))
 
+    def version_1(self, action):
+        """Calls `action` with the resource's name, the query and the body."""
+        (path, query), body = self.target(), self.body()
+        if self.headers["Authorization"] != f"Bearer {TOKEN}":
+            return self.reply(401, {"message": "bad token"})
+        if self.headers["Accept"] != "application/json;api-version=6.0-preview.1":
+            return self.reply(400, {"message": "no api-version was supplied"})
+        with self.server.lock:
+            status, answer = action(path.removeprefix(V1), query, body)
+        self.reply(status, answer)
+
+    def do_PATCH(self):
+        def store(resource, query, body):
+            span = re.fullmatch(r"bytes (\d+)-(\d+)/\*", self.headers["Content-Range"])
+            assert int(span[2]) + 1 - int(span[1]) == len(body)
+            self.server.reservation(resource)["blocks"][int(span[1])] = body
+            return 204, b""
+
+        self.version_1(store)
+
     def do_POST(self):
+        if self.path.startswith(V1):
+            return self.version_1(self.server.reserve_or_commit)
         question = json.loads(self.body())
         if self.headers["Authorization"] != f"Bearer {TOKEN}":
             return self.reply(401, {"code": "unauthenticated", "msg": "bad token"})
@@ -53,6 +77,8 @@ class ServiceHandler(Handler):
         self.reply(201)
 
     def do_GET(self):
+        if self.path.startswith(V1):
+            return self.version_1(self.server.look_up)
         if self.path.startswith("/repos/"):
             return self.rest(lambda path, query: self.server.page(**query))
         if not (entry := self.signed_entry()):
@@ -75,7 +101,7 @@ class ServiceHandler(Handler):
 
 
 class CacheService(Server):
-    def __init__(self, folder):
+    def __init__(self, folder, version=2):
         super().__init__(folder, handler=ServiceHandler)
         self.entries = {}  # by key and version; in `saved` once they are finalized
         self.saved = []
@@ -90,6 +116,9 @@ class CacheService(Server):
             "GITHUB_REPOSITORY": "owner/name",
             "GITHUB_TOKEN": REST_TOKEN,
         }
+        if version == 1:
+            del self.variables["ACTIONS_RESULTS_URL"], self.variables["ACTIONS_CACHE_SERVICE_V2"]
+            self.variables["ACTIONS_CACHE_URL"] = f"{self.url}{V1_ROOT}"
 
     def sign(self, entry):
         signature = f"secret{secrets.token_hex(8)}"
@@ -122,7 +151,35 @@ class CacheService(Server):
                 return {"ok": True, "signed_download_url": url, "matched_key": entry["key"]}
         return {"ok": False}
 
-    def page(self, key, per_page, page, sort):
+    def look_up(self, resource, query, body):
+        key, *restore_keys = query["keys"].split(",")
+        found = self.GetCacheEntryDownloadURL(key, query["version"], restore_keys)
+        if not found["ok"]:
+            return 204, b""
+        url = found["signed_download_url"]
+        return 200, {"archiveLocation": url, "cacheKey": found["matched_key"]}
+
+    def reservation(self, resource):
+        (entry,) = (each for each in self.entries.values() if resource == f"caches/{each['id']}")
+        return entry
+
+    def reserve_or_commit(self, resource, query, body):
+        question = json.loads(body)
+        if resource == "caches":
+            identity = question["key"], question["version"]
+            answer = self.CreateCacheEntry(*identity)
+            if answer.get("ok"):
+                return 201, {"cacheId": self.entries[identity]["id"]}
+            return (409, {"message": answer["msg"]}) if "code" in answer else (403, answer)
+        entry = self.reservation(resource)
+        entry["data"] = b""
+        for offset, block in sorted(entry.pop("blocks").items()):
+            assert offset == len(entry["data"])
+            entry["data"] += block
+        self.FinalizeCacheEntryUpload(entry["key"], entry["version"], question["size"])
+        return 204, b""
+
+    def page(self, per_page, page, sort, key=""):
         found = [entry for entry in reversed(self.saved) if entry["key"].startswith(key)]
         listed = [
             {name: entry[name] for name in ("id", "key", "version")}

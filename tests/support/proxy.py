@@ -27,9 +27,12 @@ class ProxyHandler(Handler):
         if callable(fault):
             fault = fault()
         if isinstance(fault, (int, tuple)):
-            status, headers = fault if isinstance(fault, tuple) else (fault, {})
+            status, headers, text = (
+                (*fault, b"")[:3] if isinstance(fault, tuple) else (fault, {}, b"")
+            )
             sum(map(len, body))
-            return self.head(status, 0, **headers)
+            self.head(status, len(text), **headers)
+            return self.wfile.write(text)
         dropped = (
             *HOP_BY_HOP,
             *(["range"] if fault == "ignore-range" else []),
@@ -58,11 +61,12 @@ class ProxyHandler(Handler):
         if fault == "stall":
             self.server.stopping.wait(60)
 
-    do_GET = do_PUT = do_POST = do_DELETE = do_PROPFIND = do_MKCOL = relay
+    do_GET = do_PUT = do_PATCH = do_POST = do_DELETE = do_PROPFIND = do_MKCOL = relay
 
 
 class Proxy(Server):
     """`faults` goes by part of "METHOD URL RANGE", and a fault may be a function that returns one.
+    A status with headers may have a body as its third part.
     `dropped` names request headers that the server is not to see."""
 
     def __init__(self, folder, delay=0):
@@ -71,4 +75,5 @@ class Proxy(Server):
         self.dropped = []
 
     def uploaded(self):
-        return sum(int(headers.get("Content-Length", 0)) for headers in self.asked("PUT "))
+        uploads = self.asked("PUT ") + self.asked("PATCH ")
+        return sum(int(headers.get("Content-Length", 0)) for headers in uploads)

@@ -32,6 +32,7 @@ struct ce_http_reply {
 struct ce_http_request {
     const char *method; /* NULL means GET */
     const char *url;
+    const char *shown_url; /* optional; for messages, where the path holds a secret */
     struct ce_strings headers;
     ce_http_authorizer *authorize; /* optional */
     void *credentials;
@@ -61,6 +62,10 @@ struct ce_http_request {
 
 /* Does not load libcurl; the first request does. */
 struct ce_http *ce_http_new(const struct ce_context *context);
+/* Limits the time that all requests of the pool together spend waiting on a server that throttles
+ * them. A request that would pass the limit, or that is still throttled when its retries are spent,
+ * fails at once with CE_UNAVAILABLE. */
+void ce_http_limit_throttling(struct ce_http *http, uint64_t seconds);
 /* Accepts NULL. */
 void ce_http_free(struct ce_http *http);
 bool ce_http_send(struct ce_http *http, const struct ce_http_request *request,

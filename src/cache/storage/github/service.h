@@ -1,48 +1,83 @@
-/* The calls of GitHub's cache service v2, of its blob storage, and of its REST API. */
+/* GitHub's cache service, which keeps files under keys that can be written only once.
+ *
+ * It has two protocols. github.com speaks version 2. GitHub Enterprise Server, act, Gitea and
+ * Forgejo speak version 1. Any thread may make these calls. */
 #ifndef CUDAENV_CACHE_STORAGE_GITHUB_SERVICE_H
 #define CUDAENV_CACHE_STORAGE_GITHUB_SERVICE_H
 
+#include "cudaenv/base/json.h"
 #include "cudaenv/net/http.h"
 
+/* The service keeps files of different versions apart, and so keeps ours from those of
+ * actions/cache. This is the SHA-256 of "cudaenv bundle 1", and is the same for every format. */
+#define CE_SERVICE_FILE_VERSION "32a76ae54dc645765cb25027a90da7db08b03551d34e60a5b9619046be59fa05"
+
 struct ce_service {
+    const struct ce_service_protocol *protocol;
+    const struct ce_context *context;
     struct ce_arena *arena;
     struct ce_http *http;
-    const char *url;
-    char *authorization;
+    struct ce_url url;
+    const char *token; /* NULL where a service of version 1 needs none */
 };
 
-struct ce_service_item {
-    const char *key; /* NULL for a miss */
-    const char *url; /* signed, and good for some minutes */
-    uint64_t size;   /* from a listing, as are the rest */
-    int64_t used;
-    int64_t id;
+/* A file that is saved, or reserved for an upload. */
+struct ce_service_file {
+    const char *key;
+    const char *url; /* It holds a secret, and a signed one expires after some minutes. */
 };
 
-struct ce_service_items {
-    CE_VECTOR(struct ce_service_item);
+/* One stretch of a file. Blocks may be uploaded in any order, and several at once. */
+struct ce_service_block {
+    unsigned number; /* counts from 0, in the order of the offsets */
+    uint64_t offset;
+    const void *bytes;
+    const char *file; /* holds the bytes in place of `bytes` */
+    uint64_t size;
 };
 
-/* Free `http` when done. */
+struct ce_service_protocol {
+    /* Finds the key itself, or else the newest key that starts with it. On a miss, the file's key
+     * is NULL. */
+    bool (*find)(const struct ce_service *service, const char *key, struct ce_service_file *file,
+                 struct ce_error *err);
+    /* Fails with CE_EXISTS when the key is saved, or is reserved by a writer who may have died. */
+    bool (*reserve)(const struct ce_service *service, const char *key, struct ce_service_file *file,
+                    struct ce_error *err);
+    /* This and `commit` fail with CE_DENIED once the reservation has expired. */
+    bool (*upload)(const struct ce_service *service, const struct ce_service_file *file,
+                   const struct ce_service_block *block, struct ce_error *err);
+    /* Joins the blocks, which have `size` bytes in all, and publishes the file. */
+    bool (*commit)(const struct ce_service *service, const struct ce_service_file *file,
+                   unsigned blocks, uint64_t size, struct ce_error *err);
+};
+
+extern const struct ce_service_protocol ce_service_v1, ce_service_v2;
+
+/* Chooses the protocol by the runner's variables, and sends no request. Where they name no service,
+ * this fails with CE_UNAVAILABLE, as does any call that is throttled for too long. */
 bool ce_service_open(const struct ce_context *context, struct ce_service *service,
                      struct ce_error *err);
-/* The key itself, or else the newest that starts with it. */
-bool ce_service_find(const struct ce_service *service, const char *key,
-                     struct ce_service_item *item, struct ce_error *err);
-/* CE_EXISTS when the key is saved, or reserved by a writer who may have died. */
-bool ce_service_create(const struct ce_service *service, const char *key,
-                       struct ce_service_item *item, struct ce_error *err);
-/* Sends the request's upload as the block of that number, from 0. */
-bool ce_service_put_block(const struct ce_service *service, const struct ce_service_item *item,
-                          unsigned number, struct ce_http_request *request, struct ce_error *err);
-/* Joins the blocks and publishes them. */
-bool ce_service_finish(const struct ce_service *service, const struct ce_service_item *item,
-                       unsigned blocks, uint64_t size, struct ce_error *err);
+void ce_service_close(struct ce_service *service);
+/* Appends up to `size` bytes of a saved file. An expired URL is CE_DENIED. */
+bool ce_service_download(const struct ce_service *service, const char *url, uint64_t offset,
+                         uint64_t size, struct ce_buf *bytes, struct ce_error *err);
 
-/* These two need GITHUB_TOKEN, and see every branch. */
-bool ce_service_list(const struct ce_service *service, const char *prefix,
-                     struct ce_service_items *items, struct ce_error *err);
-bool ce_service_delete(const struct ce_service *service, const struct ce_service_item *item,
-                       struct ce_error *err);
+/* The rest is for the two protocols. */
+
+/* Sends a request with the runtime token, and with `question` as its body unless that is NULL. This
+ * takes over the question's reference. The caller releases `answer`, after a failure too; it is
+ * NULL for a reply that is not JSON. A 409 is CE_EXISTS. */
+bool ce_service_call(const struct ce_service *service, struct ce_http_request *request,
+                     json_t *question, json_t **answer, struct ce_error *err);
+/* Returns the text of whichever of two members the object has, or "". */
+const char *ce_service_text(const struct ce_service *service, const json_t *object,
+                            const char *name, const char *other_name);
+/* Returns the reason that an answer gives for a refusal, or "" if it has none that is fit to show.
+ */
+const char *ce_service_reason(const struct ce_service *service, const json_t *answer);
+/* Checks the file that a lookup of `key` has found. */
+bool ce_service_check_match(const char *key, const struct ce_service_file *file,
+                            struct ce_error *err);
 
 #endif

@@ -1,0 +1,161 @@
+#include "keys.h"
+
+#include "cache/storage/storage.h"
+#include "cudaenv/base/sha256.h"
+#include "cudaenv/core/text.h"
+#include "cudaenv/os/os.h"
+#include "rest.h"
+
+#include <inttypes.h>
+
+#define DEAD_WRITER_LIMIT 10
+#define POINTER_START "pointer-"
+/* The characters of a full name in one pointer's key. The whole key must be within 512. */
+#define SEGMENT_SIZE 400
+#define NAME_LIMIT 255
+
+const char *ce_github_name_in(struct ce_arena *arena, const char *key)
+{
+    const char *dot = strrchr(key, '.');
+    if (!dot || ce_after(key, POINTER_START))
+        return NULL;
+    const char *name = ce_copy_bytes(arena, key, (size_t)(dot - key));
+    return ce_object_name_is_valid(name) ? name : NULL;
+}
+
+static uint64_t generation_of(const struct ce_service_file *file)
+{
+    uint64_t generation = 0;
+    const char *dot = file->key ? strrchr(file->key, '.') : NULL;
+    return dot && ce_parse_u64(dot + 1, &generation) ? generation : 0;
+}
+
+bool ce_github_find_entry(const struct ce_service *service, const char *name,
+                          struct ce_service_file *file, struct ce_error *err)
+{
+    return service->protocol->find(service, ce_format(service->arena, "%s.", name), file, err);
+}
+
+/* Fails with CE_EXISTS once the other writer has finished, and succeeds when it seems to be dead.
+ */
+static bool wait_for_writer(const struct ce_service *service, const char *name, uint64_t generation,
+                            struct ce_error *err)
+{
+    struct ce_service_file latest;
+    uint64_t seconds = 30;
+    if (!ce_number_setting("CUDAENV_STALL_TIMEOUT", 1, 86400, &seconds, err))
+        return false;
+    ce_log(service->context, CE_STATUS, "Waiting for another job that is saving this key");
+    int64_t end = ce_os_ticks() + 2 * (int64_t)seconds * CE_SECOND;
+    for (int64_t pause = CE_SECOND / 4; ce_os_ticks() < end;
+         pause = CE_MIN(2 * pause, 4 * CE_SECOND)) {
+        ce_os_sleep(pause);
+        if (!ce_os_check_interrupt(err) || !ce_github_find_entry(service, name, &latest, err))
+            return false;
+        if (generation_of(&latest) >= generation)
+            return ce_fail(err, CE_EXISTS, "another job has saved it");
+    }
+    return true;
+}
+
+bool ce_github_reserve_entry(const struct ce_service *service, const char *name, bool only_new,
+                             struct ce_service_file *file, struct ce_error *err)
+{
+    struct ce_service_file latest;
+    if (!ce_github_find_entry(service, name, &latest, err))
+        return false;
+    if (latest.key && only_new)
+        return ce_fail(err, CE_EXISTS, "another job has saved it");
+    for (uint64_t step = 1; step <= DEAD_WRITER_LIMIT; step++) {
+        uint64_t generation = generation_of(&latest) + step;
+        const char *key = ce_format(service->arena, "%s.%" PRIu64, name, generation);
+        if (service->protocol->reserve(service, key, file, err))
+            return true;
+        if (err->kind != CE_EXISTS)
+            return false;
+        if (only_new && step == 1 && !wait_for_writer(service, name, generation, err))
+            return false;
+    }
+    return ce_fail(err, CE_FAILED,
+                   "GitHub holds the key for other jobs that never finished saving it");
+}
+
+/* Returns how a pointer's key starts: a digest of the text before `start`, and then one segment. */
+static const char *pointer_prefix(struct ce_arena *arena, const char *text, size_t start)
+{
+    struct ce_digest before = ce_sha256_of(text, start);
+    return ce_format(arena, POINTER_START "%.32s-%.*s", ce_digest_hex(&before).text, SEGMENT_SIZE,
+                     text + start);
+}
+
+/* Returns what follows that in the keys of all pointers to one entry. No escaped key holds "__". */
+static const char *pointer_tag(struct ce_arena *arena, const char *name)
+{
+    struct ce_digest digest = ce_sha256_of(name, strlen(name));
+    return ce_format(arena, "__%.32s-", ce_digest_hex(&digest).text);
+}
+
+bool ce_github_save_pointers(const struct ce_service *service, const char *name,
+                             const char *full_name, struct ce_error *err)
+{
+    struct ce_arena *arena = service->arena;
+    const struct ce_service_protocol *protocol = service->protocol;
+    struct ce_service_block block = {.bytes = name, .size = strlen(name)};
+    for (size_t start = CE_NAME_PREFIX_LIMIT; start < strlen(full_name); start += SEGMENT_SIZE) {
+        struct ce_service_file file;
+        const char *key = ce_format(arena, "%s%s%.16s", pointer_prefix(arena, full_name, start),
+                                    pointer_tag(arena, name), ce_random_name().text);
+        if (!protocol->reserve(service, key, &file, err) ||
+            !protocol->upload(service, &file, &block, err) ||
+            !protocol->commit(service, &file, 1, block.size, err))
+            return false;
+    }
+    return true;
+}
+
+/* Looks for a pointer in the segment where the prefix ends. */
+static bool follow_pointer(const struct ce_service *service, const char *prefix, const char **name,
+                           struct ce_error *err)
+{
+    struct ce_arena *arena = service->arena;
+    size_t last = strlen(prefix) - 1;
+    size_t start = last - (last - CE_NAME_PREFIX_LIMIT) % SEGMENT_SIZE;
+    struct ce_service_file file;
+    struct ce_buf bytes = {0};
+    bool ok = service->protocol->find(service, pointer_prefix(arena, prefix, start), &file, err) &&
+              (!file.key || ce_service_download(service, file.url, 0, NAME_LIMIT, &bytes, err));
+    const char *text = ce_buf_finish(&bytes, arena);
+    *name = ce_object_name_is_valid(text) ? text : NULL;
+    return ok;
+}
+
+bool ce_github_find_newest(const struct ce_service *service, const char *prefix, const char **name,
+                           struct ce_error *err)
+{
+    *name = NULL;
+    if (strlen(prefix) > CE_NAME_PREFIX_LIMIT && !follow_pointer(service, prefix, name, err))
+        return false;
+    if (*name)
+        return true;
+    /* This is also the best guess for a long prefix whose pointer was evicted. */
+    struct ce_service_file file;
+    prefix = ce_format(service->arena, "%.*s", CE_NAME_PREFIX_LIMIT, prefix);
+    if (!service->protocol->find(service, prefix, &file, err))
+        return false;
+    *name = file.key ? ce_github_name_in(service->arena, file.key) : NULL;
+    return true;
+}
+
+bool ce_github_delete_entry(const struct ce_service *service, const char *name,
+                            struct ce_error *err)
+{
+    struct ce_rest_files files = {0};
+    const char *tag = pointer_tag(service->arena, name);
+    bool ok =
+        ce_rest_list(service, ce_format(service->arena, "%s.", name), &files, err) &&
+        (strlen(name) <= CE_NAME_PREFIX_LIMIT || ce_rest_list(service, POINTER_START, &files, err));
+    CE_EACH (file, &files)
+        if (!ce_after(file->key, POINTER_START) || strstr(file->key, tag))
+            ok = ok && ce_rest_delete(service, file, err);
+    return ok;
+}

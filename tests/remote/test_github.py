@@ -1,0 +1,123 @@
+"""GitHub's cache service, in both of its versions."""
+
+import time
+
+import pytest
+
+from tests.remote.remotes import only
+from tests.support import trees
+from tests.support.trees import MIB, noise
+
+BOTH_VERSIONS = only("github", "github-v1")
+SAVE = "save --key k --path build".split()
+
+
+@BOTH_VERSIONS
+def test_an_expired_download_address_is_renewed(machine, proxy, service):
+    wanted = machine().saved("k", {"a": noise(20 * MIB)})
+    proxy.faults["/container/"] = [None, None, service.signatures.clear]
+    assert machine(http_proxy=proxy.url).fresh("k") == wanted
+    assert len(proxy.asked("GetCacheEntryDownloadURL") + proxy.asked("cache?keys=")) == 2
+
+
+@BOTH_VERSIONS
+def test_only_listing_and_removing_need_a_rest_token(machine, service, proxy):
+    cache = machine(GITHUB_TOKEN=None, http_proxy=proxy.url)
+    proxy.faults["Finalize"] = [404]
+    wanted = cache.saved("two", {"a": noise(MIB)})
+    assert machine(GITHUB_TOKEN=None).fresh("t", "--restore-key", "t") == wanted
+    assert "GITHUB_TOKEN" in cache.error("list")
+    service.read_only = True
+    assert "write denied" in cache.error(*SAVE)
+
+
+@only("github")
+@pytest.mark.parametrize(
+    "variables, version",
+    [
+        ({}, 2),
+        ({"GITHUB_SERVER_URL": None}, 2),
+        ({"GITHUB_SERVER_URL": "https://corp.ghe.com"}, 2),
+        ({"GITHUB_SERVER_URL": "https://enterprise.example"}, 1),
+        ({"ACTIONS_CACHE_SERVICE_V2": None}, 1),
+        ({"ACTIONS_CACHE_SERVICE_V2": None, "ACTIONS_CACHE_URL": None}, 2),
+        ({"ACTIONS_RESULTS_URL": None}, 1),
+    ],
+)
+def test_the_runners_variables_choose_the_version(machine, service, proxy, variables, version):
+    both = {"ACTIONS_CACHE_URL": f"{service.url}/tenant-secret", "http_proxy": proxy.url}
+    assert machine(**both | variables).fresh("k") is None
+    assert bool(proxy.asked("/twirp/")) == (version == 2)
+    assert bool(proxy.asked("/_apis/")) == (version == 1)
+
+
+@only("github")
+def test_no_service_is_an_error_of_its_own_kind(machine):
+    cache = machine(ACTIONS_RESULTS_URL=None)
+    assert cache.json("restore", "--key", "k", status=1)["error"]["kind"] == "unavailable"
+    result = cache.json(*"run --key k --path build --ignore-errors -- mkdir build".split())
+    assert result["status"] == 0 and "no cache service" in result["ignored_error"]
+
+
+@BOTH_VERSIONS
+@pytest.mark.parametrize("seconds, limit, requests", [("300", None, 1), ("1", "2", 3)])
+def test_throttling_delays_a_command_only_up_to_the_limit(machine, proxy, seconds, limit, requests):
+    proxy.faults["http"] = [(429, {"Retry-After": seconds})] * 100
+    cache = machine(http_proxy=proxy.url, CUDAENV_THROTTLE_WAIT=limit)
+    error = cache.json("restore", "--key", "k", status=1)["error"]
+    assert error["kind"] == "unavailable" and "throttling" in error["message"]
+    assert len(proxy.requests) == requests
+
+
+@only("github")
+def test_a_retry_after_may_be_a_date(machine, proxy):
+    date = time.strftime("%a, %d %b %Y %H:%M:%S GMT", time.gmtime(time.time() + 200))
+    proxy.faults["http"] = [(429, {"Retry-After": date})]
+    assert "throttling" in machine(http_proxy=proxy.url).error("restore", "--key", "k")
+
+
+@only("github")
+def test_a_refusal_without_a_reason_fails_at_once(machine, service):
+    service.CreateCacheEntry = lambda key, version: {"ok": False}
+    cache = machine()
+    trees.write(cache.build, {"a": "1"})
+    said = cache.error(*SAVE)
+    assert "gives no reason" in said and "Waiting" not in said
+
+
+@only("github")
+def test_a_taken_key_without_a_reason_is_waited_for(machine, service, proxy):
+    create = service.CreateCacheEntry
+
+    def create_without_reasons(key, version):
+        answer = create(key, version)
+        return answer if answer.get("ok") else {"ok": False}
+
+    def let_a_rival_win():
+        machine().saved("k", {"a": "rival"})
+
+    service.CreateCacheEntry = create_without_reasons
+    proxy.faults["CreateCacheEntry"] = [let_a_rival_win]
+    assert not machine(http_proxy=proxy.url).save("k", files={"a": "ours"})["saved"]
+    assert len(service.saved) == 1
+
+
+@only("github-v1")
+def test_the_secret_in_the_services_path_is_never_shown(machine):
+    cache = machine()
+    trees.write(cache.build, {"a": "1"})
+    said = cache(*SAVE, "-v").stderr + cache("restore", "--key", "k", "-v").stderr
+    said += cache.error("restore", "--key", "k", ACTIONS_RUNTIME_TOKEN="wrong")
+    assert "PATCH " in said and "HTTP 401" in said and "secret" not in said
+
+
+@only("github")
+def test_0_1_0_and_this_version_share_a_cache(machine, remote, released):
+    files = {"a": noise(MIB)}
+    trees.write(released.cwd / "build", files)
+    released("cache", *SAVE, **remote.variables)
+    cache = machine()
+    assert cache.fresh("new", "--restore-key", "k") == trees.snapshot(released.cwd / "build")
+    wanted = cache.saved("new", files | {"b": "more"})
+    assert released.json("cache", "restore", "--key", "k", **remote.variables)["cache_hit"]
+    assert machine().fresh("new") == wanted
