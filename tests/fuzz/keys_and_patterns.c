@@ -27,7 +27,7 @@ TARGET(key, "a{{-{os}-{cuda}-{env:HOME}-{hash:*,!b}")
     const char *key;
     if (!strpbrk(data, "/~.") && !strstr(data, "git:") &&
         ce_key_expand(&context, data, any_fact, &key, err))
-        REQUIRE(ce_key_is_valid(key));
+        REQUIRE(ce_entry_key_is_valid(key));
 }
 
 /* The first line is a path, and the rest are patterns. */

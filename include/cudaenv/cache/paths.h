@@ -4,13 +4,16 @@
 
 #include "cudaenv/core/memory.h"
 
-/* What to save or restore. Each string is one or more lines of patterns. */
 struct ce_cache_paths {
+    /* Each string of these two holds one or more lines of patterns. */
     struct ce_strings paths;
     struct ce_strings inputs;
-    const char *folder; /* in place of the working directory, or NULL */
-    bool outside_links; /* allow links to outside the paths */
-    bool no_local_copy; /* the local store has no part in it, and keeps nothing of it */
+    /* A path below the folder that one of these variables names is stored relative to it. */
+    struct ce_strings anchors;
+    const char *folder;  /* It stands in for the working directory, unless it is NULL. */
+    const char *toolkit; /* the folder of the toolkit that a build would use, or NULL */
+    bool outside_links;  /* Symbolic links may point outside the paths. */
+    bool no_local_copy;  /* The local store has no part in the work, and keeps nothing of it. */
 };
 
 #endif

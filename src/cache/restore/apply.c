@@ -9,7 +9,7 @@
 
 /* What a restore learns from the disk before it changes anything. */
 struct survey {
-    struct ce_tree inputs;
+    struct ce_inputs inputs;
     struct ce_restore_plan plan;
     struct ce_strings removals;    /* what --clean takes away */
     struct ce_strings extra_files; /* files that the entry lacks and that stay */
@@ -23,12 +23,15 @@ static bool take_survey(struct ce_cache *cache, const struct ce_restore_request 
 {
     struct ce_patterns saved;
     struct ce_extras extras = {0};
-    if (!ce_patterns_parse(cache->arena, request->where.folder, &entry->patterns, &saved, err))
+    if (!ce_patterns_parse_for(cache->arena, &request->where, &entry->patterns, &saved, err))
         return err->kind == CE_USAGE && ce_fail(err, CE_INTEGRITY, "its paths are malformed");
-    if (!ce_inputs_record(cache, &request->where.inputs, &saved, &survey->inputs, err) ||
+    if (!ce_inputs_record(cache, &request->where.inputs, &saved, &survey->inputs.tree, err) ||
         !ce_restore_plan(cache->context, target, known, request->clean, &survey->plan, err))
         return false;
-    if ((request->clean || survey->inputs.count) &&
+    if (!ce_patterns_parse(cache->arena, NULL, &request->where.inputs, &survey->inputs.patterns,
+                           err))
+        return false;
+    if ((request->clean || survey->inputs.tree.count) &&
         !ce_restore_find_extras(cache->context, rules, &saved, target->tree, &extras, err))
         return false;
     if (request->clean) {
@@ -43,34 +46,37 @@ static bool take_survey(struct ce_cache *cache, const struct ce_restore_request 
 /* The stages hold what was replaced, so they go only once that is back. */
 static void roll_back(const struct ce_context *context, const struct ce_commit *commit)
 {
-    if (!ce_journal_undo_moves(commit->journal)) {
+    bool undone = ce_journal_undo(commit->journal);
+    ce_stages_close(commit->stages, undone ? CE_STAGES_ROLLED_BACK : CE_STAGES_IN_USE);
+    if (!undone)
         ce_log(context, CE_NOTICE,
                "the target could not be put back as it was; the next restore completes it");
-        return;
-    }
-    ce_stages_remove(commit->stages);
-    ce_journal_undo_rest(commit->journal);
 }
 
 static bool write_target(struct ce_cache *cache, struct ce_entry *entry,
                          const struct survey *survey, struct ce_stat_cache *known,
                          struct ce_staged *staged, uint64_t *inputs_changed, struct ce_error *err)
 {
-    struct ce_journal journal = {.arena = cache->arena};
-    struct ce_stages *stages = ce_stages_open(&survey->plan, &journal);
-    struct ce_commit commit = {&survey->plan, staged, &survey->removals, stages, &journal};
-    bool ok = ce_stages_lay_out(stages, staged, err) &&
+    struct ce_commit commit = {.arena = cache->arena,
+                               .plan = &survey->plan,
+                               .staged = staged,
+                               .removals = &survey->removals,
+                               .stages = ce_stages_open(cache->arena, &survey->plan),
+                               .journal = ce_journal_new(cache->arena)};
+    bool ok = ce_stages_lay_out(commit.stages, staged, err) &&
               ce_restore_write_files(cache, entry, &survey->plan, staged, err) &&
-              ce_stages_flush(stages, err) && ce_restore_commit(&commit, known, err) &&
-              ce_inputs_retime(cache, entry, &survey->inputs, &survey->extra_files, &journal,
-                               inputs_changed, err);
+              ce_stages_flush(commit.stages, err) && ce_restore_commit(&commit, known, err) &&
+              ce_inputs_retime(cache->context, entry, &survey->inputs, &survey->extra_files,
+                               commit.journal, inputs_changed, err);
     if (!ok) {
         roll_back(cache->context, &commit);
         return false;
     }
-    ce_stages_remove(stages);
-    ce_journal_close_folders(&journal);
-    return ce_restore_finish_folders(&commit, err);
+    /* The replaced files are gone from here on, so the restore stands whatever happens. */
+    ce_stages_close(commit.stages, CE_STAGES_COMMITTED);
+    if (!ce_restore_finish_folders(&commit, err))
+        ce_log(cache->context, CE_NOTICE, "the files are restored, but: %s", err->message);
+    return true;
 }
 
 bool ce_restore_apply(struct ce_cache *cache, const struct ce_restore_request *request,

@@ -130,6 +130,15 @@ static void reattach_hard_link(struct checker *checker, uint32_t index)
     }
 }
 
+bool ce_drop_set_id_bits(struct ce_node *node)
+{
+    const unsigned set_id_bits = 06000;
+    if (ce_node_is_folder(node) || !(node->mode & set_id_bits))
+        return false;
+    node->mode &= (uint16_t)~set_id_bits;
+    return true;
+}
+
 bool ce_restore_check_paths(struct ce_arena *arena, const struct ce_path_rules *rules,
                             struct ce_entry *entry, struct ce_target *target, struct ce_error *err)
 {
@@ -140,6 +149,7 @@ bool ce_restore_check_paths(struct ce_arena *arena, const struct ce_path_rules *
                               .store = ce_resolve_path(arena, rules->store),
                               .places = CE_NEW(arena, const char *, tree->count),
                               .wanted = CE_NEW(arena, bool, tree->count)};
+    const char *set_id_file = NULL;
     for (uint32_t i = 0; i < tree->count; i++) {
         if (tree->items[i].parent != CE_NO_NODE)
             place_child(&checker, i);
@@ -147,6 +157,8 @@ bool ce_restore_check_paths(struct ce_arena *arena, const struct ce_path_rules *
             return false;
         if (!check_node(&checker, i, err))
             return false;
+        if (checker.wanted[i] && ce_drop_set_id_bits(&tree->items[i]))
+            set_id_file = tree->items[i].path;
         if (tree->items[i].kind == CE_NODE_HARDLINK && checker.wanted[i])
             reattach_hard_link(&checker, i);
     }
@@ -157,6 +169,6 @@ bool ce_restore_check_paths(struct ce_arena *arena, const struct ce_path_rules *
         else if (tree->items[i].parent != CE_NO_NODE)
             checker.wanted[tree->items[i].parent] = true;
     }
-    *target = (struct ce_target){tree, checker.places};
+    *target = (struct ce_target){tree, checker.places, set_id_file};
     return true;
 }

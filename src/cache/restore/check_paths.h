@@ -20,6 +20,7 @@ struct ce_target {
     /* For each node, its path with the links that a restore follows resolved. It is NULL for a
      * node that the caller excludes. */
     const char **places;
+    const char *set_id_file; /* one of the files that lost a setuid or setgid bit, or NULL */
 };
 
 /* Fails when the entry reaches outside the rules. It sets the path of each node in the entry's
@@ -27,5 +28,9 @@ struct ce_target {
  * and the content of an excluded file passes to its next hard link. Nothing on disk changes. */
 bool ce_restore_check_paths(struct ce_arena *arena, const struct ce_path_rules *rules,
                             struct ce_entry *entry, struct ce_target *target, struct ce_error *err);
+
+/* An entry has no owners, so a setuid or setgid program would run as whoever unpacks it. This takes
+ * those bits from a file, and returns whether it had any. A folder keeps them. */
+bool ce_drop_set_id_bits(struct ce_node *node);
 
 #endif

@@ -243,10 +243,11 @@ bool ce_restore_find_extras(const struct ce_context *context, const struct ce_pa
         if (!removable[i])
             continue;
         extras->count++;
+        const char *place = ce_patterns_resolve(context->arena, rules->allowed, node->path);
         if (node->kind == CE_NODE_FILE)
-            CE_PUSH(context->arena, &extras->files, node->path);
+            CE_PUSH(context->arena, &extras->files, place);
         if (node->parent == CE_NO_NODE || !removable[node->parent])
-            CE_PUSH(context->arena, &extras->outermost, node->path);
+            CE_PUSH(context->arena, &extras->outermost, place);
     }
     return true;
 }

@@ -36,7 +36,8 @@ bool ce_restore_plan(const struct ce_context *context, const struct ce_target *t
                      const struct ce_stat_cache *known, bool clean, struct ce_restore_plan *plan,
                      struct ce_error *err);
 
-/* What is on disk within both the caller's paths and the entry's own, and is not in the entry. */
+/* What is on disk within both the caller's paths and the entry's own, and is not in the entry.
+ * The paths have their links resolved. */
 struct ce_extras {
     struct ce_strings outermost; /* Removing these files and folders removes them all. */
     struct ce_strings files;     /* the regular files among them, at any depth */

@@ -40,6 +40,9 @@ static bool restore_entry(struct search *search, struct ce_entry *entry, const s
         !ce_restore_apply(cache, search->request, &search->rules, entry, &target, search->result,
                           &all_frames_local, err))
         return false;
+    if (target.set_id_file)
+        ce_log(cache->context, CE_NOTICE, "setuid and setgid bits are not restored, as on %s",
+               target.set_id_file);
     if (search->request->where.inputs.count && *entry->folder &&
         !ce_equal(entry->folder, search->rules.allowed->current))
         ce_log(cache->context, CE_NOTICE,
@@ -105,7 +108,7 @@ bool ce_cache_restore(struct ce_cache *cache, const struct ce_restore_request *r
                                       .store = cache->root},
                             .result = result};
     *result = (struct ce_restore_result){0};
-    bool ok = ce_patterns_parse(cache->arena, where->folder, &paths, &allowed, err) &&
+    bool ok = ce_patterns_parse_for(cache->arena, where, &paths, &allowed, err) &&
               try_key(&search, request->key, err);
     CE_EACH (prefix, &request->prefixes)
         ok = ok && try_prefix(&search, *prefix, err);

@@ -1,10 +1,9 @@
 /* The third step of a restore: it makes the stages. A stage is a hidden folder near the target, on
- * the same volume. New files are written there and then renamed into place, and the files that they
+ * the same mount. New files are written there and then renamed into place, and the files that they
  * replace wait there until the restore has succeeded. */
 #ifndef CUDAENV_CACHE_RESTORE_STAGE_H
 #define CUDAENV_CACHE_RESTORE_STAGE_H
 
-#include "cache/tree/journal.h"
 #include "plan.h"
 
 struct ce_staged_node {
@@ -23,18 +22,24 @@ struct ce_staged {
 struct ce_stages;
 
 /* Removes the stages that a killed restore of the same roots left behind. New ones are made when
- * they are first needed, and the journal notes the folders that they are made in. */
-struct ce_stages *ce_stages_open(const struct ce_restore_plan *plan, struct ce_journal *journal);
+ * they are first needed. */
+struct ce_stages *ce_stages_open(struct ce_arena *arena, const struct ce_restore_plan *plan);
 /* Gives a path in a stage to each node that the plan creates, and checks that there is room. */
 bool ce_stages_lay_out(struct ce_stages *stages, struct ce_staged *staged, struct ce_error *err);
 /* Gives a free path from which and to which `place` can be renamed. */
 bool ce_stages_new_path(struct ce_stages *stages, const char *place, const char **path,
                         struct ce_error *err);
-/* Whether a stage was made or removed in this folder, which changed its time. */
-bool ce_stages_changed_folder(const struct ce_stages *stages, const char *folder);
+/* Whether a stage is or was somewhere below this folder. Removing one changes a folder's time. */
+bool ce_stages_are_below(const struct ce_stages *stages, const char *folder);
 /* Guards what was staged against a loss of power. */
 bool ce_stages_flush(const struct ce_stages *stages, struct ce_error *err);
-/* Removes the stages with all that is in them. */
-void ce_stages_remove(struct ce_stages *stages);
+
+enum ce_stages_ending {
+    CE_STAGES_COMMITTED,   /* They are removed. */
+    CE_STAGES_ROLLED_BACK, /* They are removed, and their folders get their old times back. */
+    CE_STAGES_IN_USE,      /* They stay, since they hold files that could not be moved back. */
+};
+
+void ce_stages_close(struct ce_stages *stages, enum ce_stages_ending ending);
 
 #endif

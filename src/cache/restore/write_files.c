@@ -9,6 +9,7 @@
 #include "cudaenv/base/files.h"
 #include "cudaenv/base/move.h"
 #include "cudaenv/base/parallel.h"
+#include "cudaenv/os/nofollow.h"
 
 #include <assert.h>
 #include <string.h>
@@ -66,8 +67,8 @@ static bool write_copy(struct writer *writer, const struct copy *copy, const cha
 {
     bool whole = copy->size == writer->entry->tree.items[copy->node].stamp.size;
     struct ce_file file;
-    bool ok = ce_os_open(writer->staged[copy->node].path, whole ? CE_OPEN_NEW : CE_OPEN_UPDATE,
-                         &file, err) &&
+    bool ok = ce_os_nofollow_open(writer->staged[copy->node].path,
+                                  whole ? CE_OPEN_NEW : CE_OPEN_UPDATE, &file, err) &&
               ce_os_write(&file, copy->position, raw + copy->offset, copy->size, err) &&
               (!whole || finish_file(writer, copy->node, &file, err)) && ce_os_close(&file, err);
     ce_os_close_quietly(&file);
@@ -116,7 +117,7 @@ static bool finish_unfinished(void *user, size_t index, unsigned worker, struct 
     struct writer *writer = user;
     uint32_t node = writer->unfinished.items[index];
     struct ce_file file;
-    bool ok = ce_os_open(writer->staged[node].path, CE_OPEN_UPDATE, &file, err) &&
+    bool ok = ce_os_nofollow_open(writer->staged[node].path, CE_OPEN_UPDATE, &file, err) &&
               ce_os_resize(&file, writer->entry->tree.items[node].stamp.size, err) &&
               finish_file(writer, node, &file, err) && ce_os_close(&file, err);
     ce_os_close_quietly(&file);
@@ -210,7 +211,7 @@ static bool make_folders(const struct ce_restore_plan *plan, const struct ce_sta
 {
     for (size_t i = 0; i < plan->tree->count; i++)
         if (plan->steps[i].action == CE_CREATE && ce_node_is_folder(&plan->tree->items[i]) &&
-            !ce_os_make_folder(staged->nodes[i].path, err))
+            !ce_os_nofollow_make_folder(staged->nodes[i].path, 0777, err))
             return false;
     return true;
 }
@@ -222,10 +223,13 @@ static bool make_link(struct ce_arena *arena, const struct ce_tree *tree, size_t
     const char *path = staged->nodes[index].path;
     if (node->kind == CE_NODE_SYMLINK)
         return ce_windows_make_link(arena, tree, node, path, &staged->links_as_files, err) &&
-               ce_os_set_time(path, node->stamp.modified, err);
+               ce_os_nofollow_set_time(path, node->stamp.modified, err);
     /* A new name changes the state of the file. */
     staged->nodes[node->original].has_state = false;
-    return ce_link_or_copy(staged->nodes[node->original].path, path, err);
+    const char *original = staged->nodes[node->original].path;
+    return ce_os_nofollow_hard_link(original, path, err) ||
+           ((err->kind == CE_UNSUPPORTED || err->kind == CE_DENIED) &&
+            ce_link_or_copy(original, path, err));
 }
 
 /* Links come last, so that nothing is ever written through one. */

@@ -68,16 +68,14 @@ bool ce_inputs_record(struct ce_cache *cache, const struct ce_strings *texts,
     return ok;
 }
 
-static bool index_recorded(struct ce_arena *arena, struct ce_tree *recorded, struct ce_map *by_path,
-                           struct ce_error *err)
+/* Maps the path that each recorded file has on this machine to its node. */
+static bool index_recorded(struct ce_arena *arena, const struct ce_patterns *here,
+                           struct ce_tree *recorded, struct ce_map *by_path, struct ce_error *err)
 {
-    struct ce_patterns here;
-    if (!ce_patterns_parse(arena, NULL, &(struct ce_strings){0}, &here, err))
-        return false;
     CE_EACH (node, recorded) {
         if (node->parent != CE_NO_NODE)
             node->path = ce_path_join(arena, recorded->items[node->parent].path, node->name);
-        else if (!ce_patterns_locate(arena, &here, node->name, &node->path, err))
+        else if (!ce_patterns_locate(arena, here, node->name, &node->path, err))
             return false;
         if (node->kind == CE_NODE_FILE && node->extent_count)
             ce_map_add(by_path, node->path, node);
@@ -95,47 +93,50 @@ static int64_t time_after_outputs(const struct ce_entry *entry)
     return CE_MIN(newest, INT64_MAX - CE_SECOND) + CE_SECOND / 1000;
 }
 
-static bool set_time(struct ce_journal *journal, const struct ce_node *node, int64_t time,
+/* An input that is a link stands for the file that it points to. */
+static bool set_time(struct ce_arena *arena, struct ce_journal *journal,
+                     const struct ce_inputs *inputs, const struct ce_node *node, int64_t time,
                      struct ce_error *err)
 {
-    const char *path = node->target ? ce_resolve_path(journal->arena, node->path) : node->path;
-    struct ce_stat stat;
-    if (!ce_os_stat(path, &stat, err))
-        return false;
-    ce_journal_note(journal, path, &stat);
-    return ce_os_set_time(path, time, err);
+    const char *place = node->target ? ce_resolve_path(arena, node->path)
+                                     : ce_patterns_resolve(arena, &inputs->patterns, node->path);
+    return ce_journal_set_metadata(journal, place, NULL, time, err);
 }
 
-bool ce_inputs_retime(struct ce_cache *cache, struct ce_entry *entry, const struct ce_tree *current,
-                      const struct ce_strings *extras, struct ce_journal *journal,
-                      uint64_t *changed, struct ce_error *err)
+bool ce_inputs_retime(const struct ce_context *context, struct ce_entry *entry,
+                      const struct ce_inputs *current, const struct ce_strings *extras,
+                      struct ce_journal *journal, uint64_t *changed, struct ce_error *err)
 {
+    struct ce_arena *arena = context->arena;
     struct ce_map recorded = {0};
     struct ce_tree different = {0};
     int64_t after = time_after_outputs(entry), oldest = INT64_MAX;
-    bool ok = index_recorded(cache->arena, &entry->inputs, &recorded, err);
-    if (current->count && !recorded.count)
-        ce_log(cache->context, CE_NOTICE,
+    bool ok = !current->tree.count ||
+              index_recorded(arena, &current->patterns, &entry->inputs, &recorded, err);
+    if (ok && current->tree.count && !recorded.count)
+        ce_log(context, CE_NOTICE,
                "%s was saved without --inputs, so every source counts as changed", entry->info.key);
-    CE_EACH (node, current) {
+    CE_EACH (node, &current->tree) {
+        if (!ok || node->kind != CE_NODE_FILE)
+            continue;
         const struct ce_node *old = ce_map_get(&recorded, node->path);
-        if (node->kind == CE_NODE_FILE &&
-            !(old && ce_digest_equal(&old->extents->digest, &node->extents->digest)))
-            CE_PUSH(cache->arena, &different, *node);
+        if (!old || !ce_digest_equal(&old->extents->digest, &node->extents->digest)) {
+            CE_PUSH(arena, &different, *node);
+            continue;
+        }
         /* What a link points to gets its old time under its own name, if it is an input at all. */
-        else if (ok && node->kind == CE_NODE_FILE && !node->target &&
-                 old->stamp.modified / ce_os_traits.time_grain !=
-                     node->stamp.modified / ce_os_traits.time_grain) {
-            ok = set_time(journal, node, old->stamp.modified, err);
+        if (!node->target && old->stamp.modified / ce_os_traits.time_grain !=
+                                 node->stamp.modified / ce_os_traits.time_grain) {
+            ok = set_time(arena, journal, current, node, old->stamp.modified, err);
             oldest = CE_MIN(oldest, CE_MAX(old->stamp.modified, INT64_MIN + CE_SECOND));
         }
     }
     CE_EACH (path, extras)
-        ok = ok && (oldest == INT64_MAX ||
-                    set_time(journal, &(struct ce_node){.path = *path}, oldest - CE_SECOND, err));
+        if (ok && oldest != INT64_MAX)
+            ok = ce_journal_set_metadata(journal, *path, NULL, oldest - CE_SECOND, err);
     /* These come last, so that they win where two names lead to one file. */
     CE_EACH (node, &different)
-        ok = ok && set_time(journal, node, CE_MAX(after, ce_os_now()), err);
+        ok = ok && set_time(arena, journal, current, node, CE_MAX(after, ce_os_now()), err);
     *changed = different.count;
     ce_map_free(&recorded);
     return ok;

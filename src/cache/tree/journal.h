@@ -1,26 +1,25 @@
-/* Changes to a restore's target that can be taken back. For one thread. */
+/* A journal makes changes to a restore's target, and can take them all back. Paths are absolute
+ * with their links resolved, and no change follows a link. A journal is for one thread. */
 #ifndef CUDAENV_CACHE_TREE_JOURNAL_H
 #define CUDAENV_CACHE_TREE_JOURNAL_H
 
 #include "cudaenv/os/os.h"
 
-struct ce_journal {
-    struct ce_arena *arena;
-    CE_VECTOR(struct ce_undo);
-};
+struct ce_journal;
 
-/* Moves a file or a whole tree to a name that is free. */
+struct ce_journal *ce_journal_new(struct ce_arena *arena);
+/* Moves a file or a whole tree to a free name on the same mount. */
 bool ce_journal_move(struct ce_journal *journal, const char *from, const char *to,
                      struct ce_error *err);
-bool ce_journal_make_folders(struct ce_journal *journal, const char *path, struct ce_error *err);
-/* Notes a name's mode and time, before they are changed. */
-void ce_journal_note(struct ce_journal *journal, const char *path, const struct ce_stat *stat);
-/* Notes a folder, and lets us write in it until the journal ends. */
+/* Makes a folder ready for changes to its names: it creates the folder and those above it if need
+ * be, notes its time, and makes it writable until ce_journal_close_folders. */
 bool ce_journal_open_folder(struct ce_journal *journal, const char *path, struct ce_error *err);
-/* Ends the journal, keeping its changes but for the modes of opened folders. */
-void ce_journal_close_folders(struct ce_journal *journal);
-/* These two take all back, newest first. The first returns whether it could. */
-bool ce_journal_undo_moves(struct ce_journal *journal);
-void ce_journal_undo_rest(struct ce_journal *journal);
+/* Gives the folders that had to be made writable their modes back. */
+bool ce_journal_close_folders(struct ce_journal *journal, struct ce_error *err);
+/* Sets the time, and also the mode unless that is NULL. A symbolic link has only a time. */
+bool ce_journal_set_metadata(struct ce_journal *journal, const char *path, const uint32_t *mode,
+                             int64_t modified, struct ce_error *err);
+/* Takes back every change, newest first. It returns false when a file could not be moved back. */
+bool ce_journal_undo(struct ce_journal *journal);
 
 #endif

@@ -17,9 +17,24 @@ bool ce_patterns_locate(struct ce_arena *arena, const struct ce_patterns *patter
         return ce_fail(err, CE_FAILED, "'~' has no meaning, since HOME is not set");
     if (rest)
         stored = ce_path_join(arena, patterns->user, rest);
+    CE_EACH (anchor, &patterns->anchors)
+        if ((rest = ce_path_inside(stored, anchor->stored)))
+            stored = ce_path_join(arena, anchor->path, rest);
     *path = ce_path_clean(
         arena, ce_os_is_absolute(stored) ? stored : ce_path_join(arena, patterns->current, stored));
     return true;
+}
+
+/* Returns the stored form of a path below the innermost anchor that holds it, or NULL. */
+static const char *anchored(struct ce_arena *arena, const struct ce_patterns *patterns,
+                            const char *path)
+{
+    const struct ce_anchor *best = NULL;
+    CE_EACH (anchor, &patterns->anchors)
+        if (ce_path_inside(path, anchor->path) &&
+            (!best || strlen(anchor->path) > strlen(best->path)))
+            best = anchor;
+    return best ? ce_path_join(arena, best->stored, ce_path_inside(path, best->path)) : NULL;
 }
 
 /* "build", "./build/" and "$PWD/build" are one path, and it moves with the working directory. */
@@ -34,7 +49,10 @@ static void set_base(struct ce_arena *arena, const struct ce_patterns *patterns,
         in_current = ce_path_inside(pattern->base, shells);
         pattern->base = ce_path_join(arena, patterns->current, in_current);
     }
-    if (in_user && (ce_path_inside(typed, "~") || (!in_current && ce_os_is_absolute(typed))))
+    const char *in_anchor = in_current ? NULL : anchored(arena, patterns, pattern->base);
+    if (in_anchor)
+        pattern->stored_base = in_anchor;
+    else if (in_user && (ce_path_inside(typed, "~") || (!in_current && ce_os_is_absolute(typed))))
         pattern->stored_base = ce_path_join(arena, "~", in_user);
     else if (in_current && !(ce_os_is_absolute(typed) && ce_equal(patterns->current, "/")))
         pattern->stored_base = ce_path_join(arena, ".", in_current);
@@ -80,13 +98,34 @@ static bool parse_line(struct ce_arena *arena, const struct ce_patterns *pattern
     return true;
 }
 
+static bool find_folders(struct ce_arena *arena, const struct ce_cache_paths *where,
+                         struct ce_patterns *patterns, struct ce_error *err)
+{
+    const char *user = ce_os_user_folder(arena);
+    *patterns = (struct ce_patterns){.current = where->folder};
+    CE_EACH (name, &where->anchors) {
+        struct ce_anchor anchor = {ce_format(arena, "$%s", *name), ce_os_variable(*name)};
+        if (anchor.path && !ce_absolute_path(arena, anchor.path, &anchor.path, err))
+            return false;
+        if (anchor.path)
+            CE_PUSH(arena, &patterns->anchors, anchor);
+    }
+    return (where->folder || ce_os_current_folder(arena, &patterns->current, err)) &&
+           (!user || ce_absolute_path(arena, user, &patterns->user, err));
+}
+
 bool ce_patterns_parse(struct ce_arena *arena, const char *folder, const struct ce_strings *texts,
                        struct ce_patterns *patterns, struct ce_error *err)
 {
-    const char *user = ce_os_user_folder(arena);
-    *patterns = (struct ce_patterns){.current = folder};
-    if ((!folder && !ce_os_current_folder(arena, &patterns->current, err)) ||
-        (user && !ce_absolute_path(arena, user, &patterns->user, err)))
+    return ce_patterns_parse_for(arena, &(struct ce_cache_paths){.folder = folder}, texts, patterns,
+                                 err);
+}
+
+bool ce_patterns_parse_for(struct ce_arena *arena, const struct ce_cache_paths *where,
+                           const struct ce_strings *texts, struct ce_patterns *patterns,
+                           struct ce_error *err)
+{
+    if (!find_folders(arena, where, patterns, err))
         return false;
     struct ce_strings lines =
         ce_words(arena, ce_replace(arena, ce_join(arena, texts, "\n"), "\xEF\xBB\xBF", ""), "\r\n");
@@ -182,6 +221,19 @@ bool ce_patterns_spell_out(const struct ce_patterns *patterns, const char *path)
         if (!pattern->excludes && ce_path_inside(pattern->base, path))
             return true;
     return false;
+}
+
+const char *ce_patterns_resolve(struct ce_arena *arena, const struct ce_patterns *patterns,
+                                const char *path)
+{
+    struct ce_arena scratch = {0};
+    const char *spelled = path;
+    while (*ce_path_name(spelled) && !ce_patterns_spell_out(patterns, spelled))
+        spelled = ce_path_parent(&scratch, spelled);
+    const char *resolved =
+        ce_path_join(arena, ce_resolve_path(&scratch, spelled), ce_path_inside(path, spelled));
+    ce_arena_free(&scratch);
+    return resolved;
 }
 
 bool ce_patterns_hold_link(const struct ce_patterns *patterns, const char *path, const char *target)

@@ -3,7 +3,7 @@
 #ifndef CUDAENV_CACHE_TREE_PATTERNS_H
 #define CUDAENV_CACHE_TREE_PATTERNS_H
 
-#include "cudaenv/core/memory.h"
+#include "cudaenv/cache/paths.h"
 
 struct ce_pattern {
     const char *text;        /* the form in an entry, which starts with `stored_base` */
@@ -15,16 +15,29 @@ struct ce_pattern {
     _Atomic bool matched; /* ce_patterns_match has seen a path that it covers. */
 };
 
+/* A folder that a variable names. A path below it is stored as "$NAME/...". */
+struct ce_anchor {
+    const char *stored;
+    const char *path;
+};
+
 struct ce_patterns {
     CE_VECTOR(struct ce_pattern);
     const char *current; /* the folder that "." means */
     const char *user;    /* the folder that "~" means, or NULL */
+    struct {
+        CE_VECTOR(struct ce_anchor);
+    } anchors;
 };
 
 /* Each text holds one or more lines. With no texts, the result serves only ce_patterns_locate.
  * `folder` stands in for the working directory, unless it is NULL. A bad pattern is CE_USAGE. */
 bool ce_patterns_parse(struct ce_arena *arena, const char *folder, const struct ce_strings *texts,
                        struct ce_patterns *patterns, struct ce_error *err);
+/* Does the same with the folder and the anchors of `where`. */
+bool ce_patterns_parse_for(struct ce_arena *arena, const struct ce_cache_paths *where,
+                           const struct ce_strings *texts, struct ce_patterns *patterns,
+                           struct ce_error *err);
 /* Gives the absolute path that a stored path means on this machine. */
 bool ce_patterns_locate(struct ce_arena *arena, const struct ce_patterns *patterns,
                         const char *stored, const char **path, struct ce_error *err);
@@ -43,6 +56,10 @@ struct ce_match ce_patterns_match(const struct ce_patterns *patterns, const char
 const char *ce_patterns_base_of(const struct ce_patterns *patterns, const char *path);
 /* Whether the user spelled this path out, as an including pattern's base or on the way to one. */
 bool ce_patterns_spell_out(const struct ce_patterns *patterns, const char *path);
+/* Resolves the links in the part of a path that the user spelled out, which are the only links
+ * that a walk follows. */
+const char *ce_patterns_resolve(struct ce_arena *arena, const struct ce_patterns *patterns,
+                                const char *path);
 /* Whether a symbolic link at `path` with this target is sure to stay within the patterns' bases. */
 bool ce_patterns_hold_link(const struct ce_patterns *patterns, const char *path,
                            const char *target);

@@ -25,7 +25,7 @@ bool ce_scan_paths(struct ce_cache *cache, const struct ce_cache_paths *where,
 {
     struct ce_patterns patterns;
     struct ce_walk walk = {.patterns = &patterns, .avoided = cache->root, .join_hard_links = true};
-    if (!ce_patterns_parse(cache->arena, where->folder, &where->paths, &patterns, err) ||
+    if (!ce_patterns_parse_for(cache->arena, where, &where->paths, &patterns, err) ||
         !ce_walk_patterns(cache->context, &walk, &entry->tree, err))
         return false;
     CE_EACH (pattern, &patterns)

@@ -7,6 +7,7 @@
 #include "cudaenv/base/map.h"
 #include "cudaenv/base/path.h"
 #include "cudaenv/core/text.h"
+#include "cudaenv/os/nofollow.h"
 
 /* The index keeps one value under this name. It holds a record for each file, newest first: the
  * path, the mode, and the target of a link or else "". A checksum ends it. */
@@ -74,7 +75,7 @@ bool ce_windows_make_link(struct ce_arena *arena, const struct ce_tree *tree,
     bool plain = !ce_os_traits.windows_names ||
                  !strpbrk(node->target + ce_os_root_size(node->target), "\\:");
     if (plain && !*links_as_files &&
-        ce_os_symlink(node->target, path, leads_to_folder(arena, tree, node), err))
+        ce_os_nofollow_symlink(node->target, path, leads_to_folder(arena, tree, node), err))
         return true;
     if (!ce_os_traits.windows_names || (plain && !*links_as_files && err->kind != CE_UNSUPPORTED))
         return false;

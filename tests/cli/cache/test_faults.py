@@ -7,9 +7,10 @@ import pytest
 
 from tests.cli.cache.test_maintenance import make_mostly_dead_pack
 from tests.support import trees
+from tests.support.program import FAULT_KINDS
 from tests.support.trees import noise
 
-pytestmark = pytest.mark.parametrize("kind", ["kill", "enospc", "eio"])
+pytestmark = pytest.mark.parametrize("kind", FAULT_KINDS)
 
 
 def resetting(store):
@@ -32,6 +33,7 @@ def test_save(cache, fault_library, kind, tmp_path):
         assert cache.fresh("new") == new and not list(cache.store.glob("drafts/*"))
 
 
+@pytest.mark.slow
 def test_gc(cache, fault_library, kind):
     wanted = make_mostly_dead_pack(cache)
     reset = resetting(cache.store)
@@ -41,6 +43,7 @@ def test_gc(cache, fault_library, kind):
         assert cache.fresh("part") == wanted
 
 
+@pytest.mark.slow
 def test_a_remotes_save_and_gc(cache, fault_library, kind, tmp_path):
     cache.cudaenv.env |= {"CUDAENV_CACHE_REMOTE": tmp_path / "share", "CUDAENV_CACHE_GRACE": "0"}
     cache.saved("dead", {"a": noise(1000, 1)})
@@ -51,6 +54,11 @@ def test_a_remotes_save_and_gc(cache, fault_library, kind, tmp_path):
         for _ in cache.cudaenv.each_fault(fault_library, kind, *command.split(), before=reset):
             cache.cudaenv(*command.split())
             assert cache.fresh("kept") == kept and "damaged" not in cache("verify").stdout
+
+
+def in_sight(snapshot):
+    """Leaves out a stage that could not be removed, which the next restore clears."""
+    return {name: each for name, each in snapshot.items() if not name.startswith(".cudaenv-")}
 
 
 @pytest.mark.parametrize("occupied", [False, True])
@@ -73,5 +81,7 @@ def test_restore(cache, fault_library, kind, occupied):
     for result in cache.cudaenv.each_fault(fault_library, kind, *command, before=reset):
         if result.returncode == 1:
             assert trees.snapshot(cache.build) == old if occupied else not cache.build.exists()
+        elif result.returncode == 0 and "are restored, but" not in result.stderr:
+            assert in_sight(trees.snapshot(cache.build)) == in_sight(new)
         cache.cudaenv(*command)
         assert trees.snapshot(cache.build) == new and os.listdir(cache.cudaenv.cwd) == ["build"]

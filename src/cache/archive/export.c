@@ -2,6 +2,7 @@
 #include "cache/format/chunker.h"
 #include "cache/repo/entries.h"
 #include "cache/repo/packs.h"
+#include "cache/restore/check_paths.h"
 #include "cudaenv/base/files.h"
 #include "cudaenv/base/libarchive.h"
 #include "cudaenv/cache/restore.h"
@@ -36,6 +37,7 @@ struct exporter {
         struct ce_buf raw;
     } held[FRAMES_HELD];
     uint64_t clock;
+    const char *zeroes; /* CE_CHUNK_MOST of them, for holes */
     struct ce_progress_meter meter;
 };
 
@@ -83,12 +85,10 @@ static bool bytes_of(struct exporter *exporter, const struct ce_extent *extent, 
 static bool write_content(struct exporter *exporter, const struct ce_node *node,
                           struct ce_error *err)
 {
-    const char *zeroes = NULL, *bytes;
     for (const struct ce_extent *extent = node->extents;
          extent && extent < node->extents + node->extent_count; extent++) {
-        if (extent->frame == CE_HOLE)
-            bytes = zeroes = zeroes ? zeroes : ce_alloc(exporter->cache->arena, CE_CHUNK_MOST, 1);
-        else if (!bytes_of(exporter, extent, &bytes, err))
+        const char *bytes = exporter->zeroes;
+        if (extent->frame != CE_HOLE && !bytes_of(exporter, extent, &bytes, err))
             return false;
         for (uint64_t left = extent->size, size; left; left -= size) {
             size = CE_MIN(left, CE_CHUNK_MOST);
@@ -171,8 +171,10 @@ static bool write_archive(struct exporter *exporter, const struct format *format
     ok = ok && (ce_libarchive.write_open(archive, exporter, NULL, on_write, NULL) == ARCHIVE_OK ||
                 fail_writing(exporter, path, err));
     set_member_names(exporter->cache->arena, &exporter->entry.tree);
-    CE_EACH (node, &exporter->entry.tree)
+    CE_EACH (node, &exporter->entry.tree) {
+        ce_drop_set_id_bits(node);
         ok = ok && (!*node->path || write_member(exporter, node, err));
+    }
     return ok &&
            (ce_libarchive.write_close(archive) == ARCHIVE_OK ||
             fail_writing(exporter, path, err)) &&
@@ -193,6 +195,7 @@ bool ce_cache_export(struct ce_cache *cache, const char *key, const char *path,
     struct exporter exporter = {.cache = cache,
                                 .is_tar = format->filter != ARCHIVE_FILTER_NONE,
                                 .archive = ce_libarchive.write_new(),
+                                .zeroes = ce_alloc(cache->arena, CE_CHUNK_MOST, 1),
                                 .meter = {.context = cache->context, .name = "exporting"}};
     const char *draft = ce_format(cache->arena, "%s.%.8s.tmp", path, ce_random_name().text);
     struct ce_lock lock = {0};
