@@ -82,20 +82,28 @@ bool ce_read_text(struct ce_arena *arena, const char *path, uint64_t limit, cons
     return ok;
 }
 
-static bool write_file(const char *path, const void *bytes, size_t size, bool flush,
-                       struct ce_error *err)
+static bool write_file(const char *path, enum ce_open_mode mode, const void *bytes, size_t size,
+                       bool flush, struct ce_error *err)
 {
     struct ce_file file;
-    bool ok = ce_os_open(path, CE_OPEN_NEW, &file, err) &&
-              ce_os_write(&file, 0, bytes, size, err) && (!flush || ce_os_file_flush(&file, err)) &&
-              ce_os_close(&file, err);
+    bool ok = ce_os_open(path, mode, &file, err) && ce_os_write(&file, 0, bytes, size, err) &&
+              (!flush || ce_os_file_flush(&file, err)) && ce_os_close(&file, err);
     ce_os_close_quietly(&file);
     return ok;
 }
 
 bool ce_write_new_file(const char *path, const void *bytes, size_t size, struct ce_error *err)
 {
-    return write_file(path, bytes, size, false, err);
+    return write_file(path, CE_OPEN_NEW, bytes, size, false, err);
+}
+
+bool ce_write_private_file(const char *path, const void *bytes, size_t size, struct ce_error *err)
+{
+    struct ce_error ignored;
+    bool ok = write_file(path, CE_OPEN_NEW_PRIVATE, bytes, size, true, err);
+    if (!ok && err->kind != CE_EXISTS)
+        ce_os_remove_file(path, &ignored);
+    return ok;
 }
 
 static bool wants_flush(void)
@@ -107,7 +115,8 @@ bool ce_replace_file(const char *path, const void *bytes, size_t size, struct ce
 {
     struct ce_arena arena = {0};
     const char *draft = ce_format(&arena, "%s.%" PRIx64 ".tmp", path, (uint64_t)ce_os_ticks());
-    bool ok = write_file(draft, bytes, size, wants_flush(), err) && ce_os_rename(draft, path, err);
+    bool ok = write_file(draft, CE_OPEN_NEW, bytes, size, wants_flush(), err) &&
+              ce_os_rename(draft, path, err);
     if (!ok && err->kind != CE_EXISTS)
         ce_remove_tree_quietly(draft);
     if (!ok && err->kind == CE_UNSUPPORTED)

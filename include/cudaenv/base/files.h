@@ -27,6 +27,9 @@ bool ce_read_text(struct ce_arena *arena, const char *path, uint64_t limit, cons
 /* Writes a file whose name must be new. A failure may leave part of the file, so this is for
  * staging folders only. */
 bool ce_write_new_file(const char *path, const void *bytes, size_t size, struct ce_error *err);
+/* Writes a secret to a name that must be new. Nobody else can read the file at any time, and a
+ * failure leaves none. */
+bool ce_write_private_file(const char *path, const void *bytes, size_t size, struct ce_error *err);
 /* Creates or replaces the file in one step, so readers see the old bytes or the new. The exception
  * is a file that is itself a mount point, as in a container, which is overwritten in place. */
 bool ce_replace_file(const char *path, const void *bytes, size_t size, struct ce_error *err);

@@ -72,8 +72,9 @@ struct ce_file {
 
 enum ce_open_mode {
     CE_OPEN_READ,
-    CE_OPEN_NEW,    /* It fails when the name exists, even as a dangling link. */
-    CE_OPEN_UPDATE, /* It reads and writes, and creates an absent file. */
+    CE_OPEN_NEW,         /* It fails when the name exists, even as a dangling link. */
+    CE_OPEN_NEW_PRIVATE, /* The same, but on POSIX only its owner may read the file. */
+    CE_OPEN_UPDATE,      /* It reads and writes, and creates an absent file. */
 };
 
 bool ce_os_open(const char *path, enum ce_open_mode mode, struct ce_file *file,

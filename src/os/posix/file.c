@@ -12,9 +12,10 @@ static int descriptor(const struct ce_file *file)
     return (int)file->handle;
 }
 
-static bool open_with(const char *path, int flags, struct ce_file *file, struct ce_error *err)
+static bool open_with(const char *path, int flags, mode_t permissions, struct ce_file *file,
+                      struct ce_error *err)
 {
-    int fd = open(path, flags | O_CLOEXEC, 0666);
+    int fd = open(path, flags | O_CLOEXEC, permissions);
     *file = (struct ce_file){fd, fd < 0 ? NULL : path};
     return fd >= 0 || ce_posix_fail(err, flags & O_CREAT ? "write" : "read", path);
 }
@@ -26,9 +27,10 @@ bool ce_os_open(const char *path, enum ce_open_mode mode, struct ce_file *file,
     static const int flags[] = {
         [CE_OPEN_READ] = O_RDONLY | O_NONBLOCK,
         [CE_OPEN_NEW] = O_RDWR | O_CREAT | O_EXCL,
+        [CE_OPEN_NEW_PRIVATE] = O_RDWR | O_CREAT | O_EXCL,
         [CE_OPEN_UPDATE] = O_RDWR | O_CREAT,
     };
-    return open_with(path, flags[mode], file, err);
+    return open_with(path, flags[mode], mode == CE_OPEN_NEW_PRIVATE ? 0600 : 0666, file, err);
 }
 
 bool ce_os_read(const struct ce_file *file, uint64_t offset, void *bytes, size_t size, size_t *got,
@@ -121,7 +123,7 @@ bool ce_os_output(const char *path, bool append, const void *bytes, size_t size,
                   struct ce_error *err)
 {
     struct ce_file file;
-    if (!open_with(path, O_WRONLY | O_CREAT | (append ? O_APPEND : O_TRUNC), &file, err))
+    if (!open_with(path, O_WRONLY | O_CREAT | (append ? O_APPEND : O_TRUNC), 0666, &file, err))
         return false;
     for (size_t done = 0; done < size;) {
         ssize_t count = write(descriptor(&file), (const char *)bytes + done, size - done);

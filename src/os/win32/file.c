@@ -28,8 +28,10 @@ static bool open_with(const char *path, DWORD access, DWORD disposition, struct 
 bool ce_os_open(const char *path, enum ce_open_mode mode, struct ce_file *file,
                 struct ce_error *err)
 {
-    static const DWORD dispositions[] = {
-        [CE_OPEN_READ] = OPEN_EXISTING, [CE_OPEN_NEW] = CREATE_NEW, [CE_OPEN_UPDATE] = OPEN_ALWAYS};
+    static const DWORD dispositions[] = {[CE_OPEN_READ] = OPEN_EXISTING,
+                                         [CE_OPEN_NEW] = CREATE_NEW,
+                                         [CE_OPEN_NEW_PRIVATE] = CREATE_NEW,
+                                         [CE_OPEN_UPDATE] = OPEN_ALWAYS};
     return open_with(path, GENERIC_READ | (mode == CE_OPEN_READ ? 0 : GENERIC_WRITE),
                      dispositions[mode], file, err);
 }
