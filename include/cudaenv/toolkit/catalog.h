@@ -2,9 +2,7 @@
 #ifndef CUDAENV_TOOLKIT_CATALOG_H
 #define CUDAENV_TOOLKIT_CATALOG_H
 
-#include "cudaenv/base/sha256.h"
-#include "cudaenv/toolkit/platform.h"
-#include "cudaenv/toolkit/version.h"
+#include "cudaenv/toolkit/archive.h"
 
 /* Returns the releases whose manifest at NVIDIA has a pinned digest. */
 struct ce_versions ce_catalog_releases(struct ce_arena *arena);
@@ -14,6 +12,11 @@ bool ce_catalog_manifest_digest(struct ce_arena *arena, struct ce_version releas
 /* Returns the oldest driver that runs this release's programs, or NULL when that is unknown. */
 const char *ce_catalog_driver(struct ce_arena *arena, struct ce_version release,
                               const struct ce_platform *platform);
+
+/* Returns a sentence for each known shortcoming of these archives, for the user who installs them.
+ */
+struct ce_strings ce_catalog_caveats(struct ce_arena *arena,
+                                     const struct ce_release_contents *contents);
 
 struct ce_architecture {
     unsigned sm;             /* 90 for compute capability 9.0 */

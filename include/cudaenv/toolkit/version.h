@@ -29,6 +29,9 @@ int ce_version_compare(struct ce_version a, struct ce_version b);
 /* Tells whether `release` starts with the parts of `wanted`. */
 bool ce_version_matches(struct ce_version wanted, struct ce_version release);
 
+/* Returns the first three numbers of a component's version, such as 9.10.2 of "9.10.2.21". */
+struct ce_version ce_version_prefix(const char *text);
+
 /* Keeps the list sorted, oldest first, and free of repeats. */
 void ce_versions_add(struct ce_arena *arena, struct ce_versions *releases,
                      struct ce_version release);

@@ -41,6 +41,38 @@ const char *ce_catalog_driver(struct ce_arena *arena, struct ce_version release,
     return NULL;
 }
 
+static bool caveat_applies(const char *const *field, const struct ce_release_contents *contents,
+                           const struct ce_archive *archive)
+{
+    enum {
+        COMPONENT,
+        SOURCE,
+        PLATFORM,
+        MAJOR,
+        FROM,
+        BELOW
+    };
+    struct ce_version version = ce_version_prefix(archive->version);
+    return ce_equal(field[COMPONENT], archive->component) &&
+           (!*field[SOURCE] || ce_equal(field[SOURCE], archive->source)) &&
+           ce_after(contents->platform->name, field[PLATFORM]) &&
+           ce_version_matches(ce_version_prefix(field[MAJOR]), contents->release) &&
+           ce_version_compare(version, ce_version_prefix(field[FROM])) >= 0 &&
+           (!*field[BELOW] || ce_version_compare(version, ce_version_prefix(field[BELOW])) < 0);
+}
+
+struct ce_strings ce_catalog_caveats(struct ce_arena *arena,
+                                     const struct ce_release_contents *contents)
+{
+    struct ce_strings caveats = {0};
+    struct ce_table table = ce_embedded_table(arena, "caveats.tsv");
+    CE_EACH (row, &table)
+        CE_EACH (archive, &contents->archives)
+            if (caveat_applies(row->items, contents, archive))
+                ce_strings_add_once(arena, &caveats, row->items[row->count - 1]);
+    return caveats;
+}
+
 struct ce_architectures ce_catalog_architectures(struct ce_arena *arena)
 {
     struct ce_architectures architectures = {0};

@@ -4,6 +4,7 @@
 
 #include <assert.h>
 #include <stdio.h>
+#include <stdlib.h>
 
 static bool parse_parts(struct ce_arena *arena, const char *text, struct ce_version *version)
 {
@@ -63,6 +64,17 @@ int ce_version_compare(struct ce_version a, struct ce_version b)
 bool ce_version_matches(struct ce_version wanted, struct ce_version release)
 {
     return memcmp(wanted.part, release.part, wanted.count * sizeof wanted.part[0]) == 0;
+}
+
+struct ce_version ce_version_prefix(const char *text)
+{
+    struct ce_version version = {0};
+    while (version.count < 3 && *text >= '0' && *text <= '9') {
+        char *end;
+        version.part[version.count++] = (unsigned)strtoul(text, &end, 10);
+        text = *end == '.' ? end + 1 : "";
+    }
+    return version;
 }
 
 void ce_versions_add(struct ce_arena *arena, struct ce_versions *releases,

@@ -6,6 +6,9 @@
 
 /* Tells whether `version` is `wanted` or starts with its numbers. An empty `wanted` matches all. */
 bool ce_companion_matches(const char *wanted, const char *version);
+/* Takes versions of a companion, oldest first. Returns those that suit the release, best first. */
+struct ce_strings ce_companion_rank(struct ce_arena *arena, const char *component,
+                                    struct ce_version release, const struct ce_strings *versions);
 /* Fails with CE_NOT_FOUND, and names the `others` versions that would suit the release. */
 bool ce_companion_fail_missing(struct ce_arena *arena, const char *component, const char *version,
                                const struct ce_release_contents *contents,

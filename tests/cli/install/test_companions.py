@@ -31,7 +31,33 @@ def test_a_companion_keeps_its_version_until_another_is_named(cudaenv, toolkit):
     cudaenv.install("12.2", "--without", "cudnn")
     assert "cudnn" not in cudaenv.installed()["12.2.2"]
     cudaenv.install("12.2", "--with", "cudnn")
-    assert header(cudaenv) == "9.14.0 for 12"
+    assert header(cudaenv) == "9.8.0 for 12"
+
+
+def planned(cudaenv, release, wanted, *more):
+    plan = cudaenv.json("install", release, "--with", wanted, "--dry-run", *more)["toolkits"][0]
+    return plan["archives"][-1]["file"]
+
+
+def test_cudnn_runs_on_every_gpu_of_its_toolkit_unless_a_later_one_is_asked_for(cudaenv):
+    assert "-9.10." in planned(cudaenv, "12.9", "cudnn", "--source", "conda")
+    assert "-9.10." in planned(cudaenv, "12.9", "cudnn@9", "--source", "conda")
+    assert "-9.14." in planned(cudaenv, "12.2", "cudnn@9.14")
+    assert "-9.10." not in planned(cudaenv, "13", "cudnn", "--source", "conda")
+
+
+def test_a_mirror_with_only_a_later_cudnn_still_serves(cudaenv, server):
+    (server.folder / "cudnn/redist/redistrib_9.8.0.json").unlink()
+    assert "-9.14." in planned(cudaenv, "12.2", "cudnn")
+
+
+def test_compat_is_the_oldest_that_runs_the_release(cudaenv, server):
+    cudaenv.env["CUDAENV_SOURCES"] = "nvidia,conda"
+    assert "cuda-compat-impl-575." in planned(cudaenv, "12.2", "compat")
+    assert "cuda-compat-impl-595." in planned(cudaenv, "13.2", "compat", "--source", "conda")
+    publish(server.folder, "13.9.0")
+    said = cudaenv.error("install", "13.9.0", "--with", "compat", "--source", "nvidia")
+    assert "no compat for CUDA 13.9 on linux-x86_64" in said
 
 
 def test_a_flat_archive_gives_each_toolkit_its_own_libraries(cudaenv, server):

@@ -4,6 +4,7 @@ import pytest
 
 from tests.support import trees
 from tests.support.installer import digest_of, make_exe, make_run
+from tests.support.program import FAULT_KINDS
 from tests.support.release import HOST_CONFIG, NVCC
 from tests.support.trees import noise
 
@@ -117,7 +118,8 @@ def test_an_exe(cudaenv, tmp_path):
     assert [n for n in names if n[0] != "."] == [*wanted, "lib/x64/cudart.lib", "version.json"]
 
 
-@pytest.mark.parametrize("kind", ["kill", "enospc"])
+@pytest.mark.slow
+@pytest.mark.parametrize("kind", FAULT_KINDS)
 def test_faults(cudaenv, served, fault_library, kind):
     command = ("install", *served, "--profile", "compiler", "--no-selftest")
     for _ in cudaenv.each_fault(
@@ -125,3 +127,20 @@ def test_faults(cudaenv, served, fault_library, kind):
     ):
         cudaenv(*command)
         assert cudaenv.json("verify")["damaged"] == []
+
+
+def test_the_compiler_of_cuda_13s_exe_is_where_nvcc_looks(cudaenv, tmp_path):
+    files = {"cuda_nvcc/nvcc/bin/nvcc.exe": "MZ", "libnvvm/nvvm/nvvm/bin/cicc.exe": "MZ"}
+    trees.write(tmp_path / "payload", files)
+    file = make_exe(tmp_path / "payload", tmp_path / "cuda_13.0.2_windows.exe")
+    cudaenv.install("--from", file, "--sha256", digest_of(file), "--platform", "windows-x86_64")
+    assert (cudaenv.home / "toolkits/windows-x86_64/13.0.2/nvvm/bin/cicc.exe").exists()
+
+
+def test_the_profilers_header_comes_without_nvprof(cudaenv, payload):
+    nvprof = {"bin/nvprof": "", f"{TARGET}/include/cuda_profiler_api.h": "api"}
+    trees.write(payload / "builds/cuda_nvprof", nvprof)
+    file = make_run(payload, cudaenv.cwd / "cuda_11.3.1_465_linux.run")
+    cudaenv.install("--from", file, "--sha256", digest_of(file))
+    assert (cudaenv.root("11.3") / "include/cuda_profiler_api.h").read_text() == "api"
+    assert not (cudaenv.root("11.3") / "bin/nvprof").exists()

@@ -207,3 +207,20 @@ def test_every_conda_release_has_a_compiler(cudaenv):
         plan = cudaenv.json("install", version, "--dry-run", "--source", "conda")["toolkits"][0]
         assert set(COMPILER + ["crt", "nvvm"] * (version > "13")) <= set(plan["components"])
         assert "nvjitlink" in plan["components"] or "cusparse" not in plan["components"]
+
+
+@pytest.mark.parametrize("profile", ["default", "full"])
+def test_the_profilers_header_before_it_had_an_archive(cudaenv, server, profile):
+    publish(server.folder, "11.7.1", cuda_nvprof={"include/cuda_profiler_api.h": "api"})
+    cudaenv.install("11.7", "--profile", profile)
+    assert (cudaenv.root("11.7") / "include/cuda_profiler_api.h").read_text() == "api"
+    assert cudaenv.json("verify")["damaged"] == []
+
+
+def test_every_conda_library_comes_with_its_headers(cudaenv):
+    for release in cudaenv.json("list", "--available", "--source", "conda")["releases"]:
+        arguments = (release["version"], "--dry-run", "--source", "conda", "--profile", "full")
+        archives = cudaenv.json("install", *arguments)["toolkits"][0]["archives"]
+        libraries = {"nvtx", "nvrtc", "cupti", "opencl"} & {a["component"] for a in archives}
+        libraries |= {a["component"] for a in archives if "/lib" in a["file"]}
+        assert libraries <= {a["component"] for a in archives if "-dev" in a["file"]}

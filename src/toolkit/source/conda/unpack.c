@@ -21,6 +21,8 @@ static const char *place_file(struct ce_unpacker *unpacker, const char *member, 
         member = rest;
     else if ((rest = ce_path_inside(member, "lib/pkgconfig")))
         member = ce_path_join(&unpacker->arena, "pkg-config", rest);
+    else if ((rest = ce_path_inside(member, "cuda-compat")))
+        member = ce_path_join(&unpacker->arena, "compat", rest);
     else if (ce_path_inside(member, "info") || ce_path_inside(member, "etc/conda"))
         return NULL;
     else if (ce_after(member, "nsight-compute") || ce_path_inside(member, "bin"))

@@ -22,7 +22,8 @@ enum {
 #define IN_EVERY_OLD_ONE                                                                           \
     "nvcc cudart cublas cufft curand cusolver cusparse npp nvjpeg nvrtc nvtx nvml cuobjdump "      \
     "nvdisasm cupti nvprune "                                                                      \
-    "sanitizer memcheck nvprof nsight_compute nsight_systems nvvp demo_suite documentation"
+    "profiler_api sanitizer memcheck nvprof nsight_compute nsight_systems nvvp demo_suite "        \
+    "documentation"
 
 static bool is_old(struct ce_arena *arena, struct ce_version release)
 {
@@ -52,6 +53,8 @@ static struct ce_strings components_of(struct ce_arena *arena,
         CE_PUSH(arena, &names, "cuxxfilt");
     if (contents->release.part[1] >= 3)
         CE_PUSH(arena, &names, "cccl");
+    if (contents->release.part[1] >= 4 && !contents->platform->windows)
+        CE_PUSH(arena, &names, "cufile");
     CE_EACH (component, &known)
         if (!is_old(arena, contents->release) && component->profile != CE_PROFILE_NEVER &&
             !component->companion)

@@ -36,6 +36,9 @@ static const char *in_exe(struct ce_arena *arena, const char *path)
     struct ce_strings own = ce_words(arena, "bin include lib nvvm extras", " ");
     if (ce_ends_with(path, ".nvi"))
         return NULL;
+    /* From CUDA 13 on, the package "nvvm" holds the folder "nvvm". */
+    if (ce_after(path, "nvvm/nvvm/"))
+        return after_first_name(path);
     /* The first releases have no folder for the package. */
     return ce_strings_has(&own, ce_copy_bytes(arena, path, strcspn(path, "/")))
                ? path
@@ -65,6 +68,10 @@ static struct origin origin_of(struct ce_arena *arena, const struct ce_platform 
     const char *folder = ce_copy_bytes(arena, path, strcspn(path, "/"));
     if (ce_equal(folder, "CUDAVisualStudioIntegration"))
         folder = "visual_studio_integration";
+    /* Before 11.8, the profiler's API is a part of nvprof. */
+    if (ce_ends_with(folder, "nvprof") &&
+        (ce_ends_with(path, "/cuda_profiler_api.h") || ce_ends_with(path, "/cudaProfiler.h")))
+        folder = "profiler_api";
     return (struct origin){folder, !rest               ? NULL
                                    : platform->windows ? in_exe(arena, rest)
                                                        : in_run(platform, rest)};

@@ -28,6 +28,21 @@ static void nvidia_add_published(const struct ce_context *context, struct ce_ver
         ce_versions_add(context->arena, releases, *release);
 }
 
+/* Before 11.8, cuda_profiler_api.h is in nvprof's archive, so that one stands for both. */
+static void add_profiler_api(struct ce_arena *arena, struct ce_release_contents *contents)
+{
+    if (ce_version_compare(contents->release, (struct ce_version){{11, 8}, 2}) >= 0)
+        return;
+    CE_EACH (archive, &contents->archives) {
+        if (ce_equal(archive->component, "nvprof")) {
+            struct ce_archive same = *archive;
+            same.component = "profiler_api";
+            CE_PUSH(arena, &contents->archives, same);
+            return;
+        }
+    }
+}
+
 static bool nvidia_find_release(const struct ce_context *context, struct ce_version wanted,
                                 struct ce_release_contents *contents, struct ce_error *err)
 {
@@ -42,6 +57,7 @@ static bool nvidia_find_release(const struct ce_context *context, struct ce_vers
     if (!ce_redist_resolve(context, wanted, &contents->release, err) ||
         !ce_redist_load(context, contents, err))
         return false;
+    add_profiler_api(context->arena, contents);
     struct ce_strings components = ce_archives_components(context->arena, &contents->archives);
     return ce_strings_has(&components, "nvcc") ||
            ce_fail(err, CE_NOT_FOUND, "%s has no compiler for %s",
@@ -85,7 +101,7 @@ static bool nvidia_unpack(struct ce_unpacker *unpacker, struct ce_error *err)
 
 const struct ce_source ce_source_nvidia = {
     .name = CE_NVIDIA,
-    .companions = "cudnn cutensor cusparselt",
+    .companions = "cudnn cutensor cusparselt compat",
     .releases = nvidia_releases,
     .add_published = nvidia_add_published,
     .find_companion = ce_redist_find_companion,

@@ -1,0 +1,29 @@
+/* Tables of pinned packages, for the sources whose registry has no manifest of a release.
+ *
+ * A row has a release, a component, its version, a file, its size and its SHA-256. The rows of a
+ * companion library name only a major release, and come oldest first. */
+#ifndef CUDAENV_TOOLKIT_SOURCE_PINS_H
+#define CUDAENV_TOOLKIT_SOURCE_PINS_H
+
+#include "cudaenv/base/embedded.h"
+#include "cudaenv/toolkit/archive.h"
+
+struct ce_pins {
+    const char *source;
+    struct ce_table rows;
+};
+
+/* Reads manifests/SOURCE-PLATFORM.tsv. A platform without such a file has no rows. */
+struct ce_pins ce_pins_load(struct ce_arena *arena, const char *source,
+                            const struct ce_platform *platform);
+
+/* These three do the work of the members of struct ce_source that have the same names. */
+struct ce_versions ce_pins_releases(struct ce_arena *arena, const struct ce_pins *pins);
+bool ce_pins_find_release(struct ce_arena *arena, const struct ce_pins *pins,
+                          struct ce_version wanted, struct ce_release_contents *contents,
+                          struct ce_error *err);
+bool ce_pins_find_companion(struct ce_arena *arena, const struct ce_pins *pins,
+                            const char *component, const char *version,
+                            struct ce_release_contents *contents, struct ce_error *err);
+
+#endif
