@@ -1,15 +1,18 @@
-/* Removing from the home what no toolkit uses. */
+/* Removing from the user's own home what no toolkit uses. */
 #ifndef CUDAENV_TOOLKIT_GC_H
 #define CUDAENV_TOOLKIT_GC_H
 
 #include "cudaenv/base/context.h"
 
 struct ce_collected {
-    size_t components;
+    size_t components; /* This counts stored archives and host compilers. */
     size_t downloads;
+    size_t locked_trees; /* No lock file chooses these trees any more. */
     uint64_t bytes;
 };
 
+/* A dry run counts the same, changes nothing and takes no lock. A record that cannot be read stops
+ * the run before anything is removed, since its toolkit may use anything. */
 bool ce_collect_garbage(const struct ce_context *context, bool dry_run,
                         struct ce_collected *collected, struct ce_error *err);
 

@@ -7,23 +7,33 @@
 struct ce_installation {
     struct ce_toolkit toolkit;
     bool existed;
-    bool changed; /* false when it was already installed as asked */
+    bool changed; /* It is false when the toolkit was already installed as asked. */
     uint64_t downloaded;
 };
 
-/* Tries the sources in order. One that is out of reach or lacks the release gives way to the next
- * with a notice; wrong bytes end the run. */
+/* Installs or changes the toolkit, trying the sources in order. A source that is out of reach or
+ * lacks the release gives way to the next with a notice, but wrong bytes end the run. A request
+ * that needs no change succeeds on a read-only home too. */
 bool ce_install(const struct ce_context *context, const struct ce_install_request *request,
                 struct ce_installation *result, struct ce_error *err);
-/* What ce_install would install, with addresses. Writes nothing but the kept manifest. */
+/* Gives what ce_install would install, with the archives' addresses. It writes nothing but the copy
+ * of a manifest. */
 bool ce_install_plan(const struct ce_context *context, const struct ce_install_request *request,
                      struct ce_installation *result, struct ce_error *err);
-/* All that the first source to answer has of the release. */
+/* Gives all archives of the release, from the first source that answers. */
 bool ce_install_available(const struct ce_context *context,
                           const struct ce_install_request *request,
                           struct ce_release_contents *available, struct ce_error *err);
-/* `wanted` must match exactly one toolkit. Its components stay in the store until a gc. */
+
+struct ce_removal {
+    struct ce_version release;
+    bool adopted;        /* Only its record was removed. */
+    size_t locked_trees; /* This many trees of lock files went with it. */
+};
+
+/* Removes all trees of the one release in the user's own home that matches. Their components stay
+ * in the store until a gc. */
 bool ce_uninstall(const struct ce_context *context, const struct ce_platform *platform,
-                  struct ce_version wanted, struct ce_version *removed, struct ce_error *err);
+                  struct ce_version wanted, struct ce_removal *removal, struct ce_error *err);
 
 #endif

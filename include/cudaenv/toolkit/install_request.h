@@ -6,8 +6,14 @@
 #include "cudaenv/toolkit/source.h"
 #include "cudaenv/toolkit/toolkit.h"
 
+struct ce_platforms {
+    CE_VECTOR(const struct ce_platform *);
+};
+
 struct ce_install_request {
     struct ce_version version;
+    /* Unless this is empty, `version` means the newest of these releases that matches it. */
+    struct ce_versions allowed;
     const struct ce_platform *platform;
 
     struct ce_sources sources;
@@ -19,18 +25,27 @@ struct ce_install_request {
      * profile. */
     bool profile_given;
     enum ce_profile profile;
-    /* These hold the components' names as the user wrote them. */
+    /* These hold names as the user wrote them. `without` may also name a target's platform. */
     struct ce_strings with;
     struct ce_strings without;
-    /* A component in `with` that the source lacks is left out, and is no error. */
+    struct ce_strings headers;
+    struct ce_platforms targets;
+    /* A component or target that the sources lack is left out, and is no error. */
     bool takes_what_there_is;
 
     /* It is "auto", a path, or NULL to keep the installed toolkit's setting. */
     const char *host_compiler;
     /* If it is set, exactly its archives are installed, whatever the members above select. */
     const struct ce_toolkit *locked;
+    const char *lock_path; /* This is the absolute path of the file that `locked` is from. */
     /* The plan is made as if nothing were installed. */
     bool afresh;
+    /* If this absolute path is set, the toolkit is copied there and not installed in the home. */
+    const char *prefix;
+
+    /* Optional. It is called with each plan that changes a toolkit, before any archive is read. */
+    void (*before_download)(void *user, const struct ce_toolkit *planned);
+    void *user;
 };
 
 #endif

@@ -1,36 +1,44 @@
-/* The files of a component or a toolkit as they should be. Folders are implied. */
+/* A listing states the files of a component or a toolkit as they should be. It has no entries for
+ * folders, which the paths imply. cudaenv(5) describes the format. */
 #ifndef CUDAENV_TOOLKIT_LISTING_H
 #define CUDAENV_TOOLKIT_LISTING_H
 
 #include "cudaenv/base/sha256.h"
 
+/* The folder in a toolkit that holds its record and its listings. */
+#define CE_RECORD_FOLDER ".cudaenv"
+
 struct ce_listed {
     const char *path;
-    const char *target; /* of a symbolic link, which has none of the fields below; else NULL */
+    /* This is set only for a symbolic link, which has none of the members below. */
+    const char *target;
     bool executable;
     uint64_t size;
-    int64_t modified; /* whole seconds, which every file system keeps */
+    int64_t modified; /* It is in whole seconds, which every file system keeps. */
     struct ce_digest sha256;
-    const char *store_key; /* in a toolkit's listing, the stored component that has it */
 };
 
 struct ce_listing {
     CE_VECTOR(struct ce_listed);
 };
 
-/* Whether a path can stand in a listing: plain, without control characters, and not our own. */
+/* Tells whether a listing can hold the path. It must be relative and plain, have no control
+ * character or backslash, and lie outside CE_RECORD_FOLDER. */
 bool ce_listing_accepts(const char *path);
+/* Creates the file, whose name must be new. */
 bool ce_listing_write(const struct ce_listing *listing, const char *path, struct ce_error *err);
-/* Appends. Damage is CE_INTEGRITY, and a format of a later cudaenv CE_UNSUPPORTED. */
+/* Appends the file's entries to `listing`. A damaged file is CE_INTEGRITY, and one from a later
+ * cudaenv is CE_UNSUPPORTED. */
 bool ce_listing_read(struct ce_arena *arena, const char *path, struct ce_listing *listing,
                      struct ce_error *err);
 
 enum ce_check {
-    CE_CHECK_METADATA, /* size and time: enough to see an edit */
-    CE_CHECK_CONTENT,  /* every byte */
+    /* A file with the listed size and time passes unread, which is enough to notice an edit. */
+    CE_CHECK_METADATA,
+    CE_CHECK_CONTENT,
 };
 
-/* What is wrong with the file below `root`, in a word or two; NULL when nothing is. */
+/* Returns what is wrong with the file below `root` in a word or two, or NULL if nothing is. */
 const char *ce_listed_problem(const struct ce_listed *file, const char *root, enum ce_check check);
 
 #endif

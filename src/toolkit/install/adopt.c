@@ -8,8 +8,9 @@
 #include "cudaenv/toolkit/choice.h"
 #include "cudaenv/toolkit/home.h"
 #include "cudaenv/toolkit/layout.h"
+#include "toolkit/store/record.h"
 
-/* Each component, and a header that shows it is there. */
+/* Each row has a component, and a header that shows that a toolkit has it. */
 static const char *const evidence[][2] = {
     {"nvcc", "crt/host_config.h"},
     {"cudart", "cuda_runtime.h"},
@@ -26,7 +27,8 @@ static const char *const evidence[][2] = {
     {"cudnn", "cudnn.h"},
 };
 
-/* An SDK has them in Linux_x86_64/24.1/cuda/12.3, and links to those on each level. */
+/* An HPC SDK has its toolkits in folders such as Linux_x86_64/24.1/cuda/12.3, and has links to
+ * those on each level. */
 static void find_roots(struct ce_arena *arena, const char *folder, unsigned levels,
                        struct ce_strings *roots)
 {
@@ -56,13 +58,14 @@ static bool release_in_file(struct ce_arena *arena, const char *root, struct ce_
     if (ce_read_text(arena, ce_path_join(arena, root, CE_VERSION_FILE), CE_MIB, &text, &ignored) &&
         ce_json_parse(text, strlen(text), "", &stated, &ignored))
         json_unpack(stated, "{s{ss}}", "cuda", "version", &version);
-    /* Some state a build number or a date in the place of the patch. */
+    /* Some toolkits state a build number or a date in the place of the patch. */
     bool found = version && ce_release_parse(version, release) && release->part[2] < 20;
     json_decref(stated);
     return found;
 }
 
-/* nvcc tells only the minor release and its own build. The pins know some builds' patch. */
+/* nvcc tells only the minor release and its own build number. For the builds that the catalog of
+ * conda packages has, that gives the patch number too. */
 static bool release_by_nvcc(struct ce_arena *arena, const char *root, struct ce_version *release,
                             struct ce_error *err)
 {
@@ -88,9 +91,10 @@ static bool release_by_nvcc(struct ce_arena *arena, const char *root, struct ce_
     return true;
 }
 
-/* `named` may settle the patch, and the rest only where the toolkit does not tell. */
-static bool settle_release(struct ce_arena *arena, const char *root, struct ce_version named,
-                           struct ce_version *release, struct ce_error *err)
+/* The release that the user named may always choose the patch number, but the major and minor
+ * numbers only if the toolkit does not tell them. */
+static bool find_release(struct ce_arena *arena, const char *root, struct ce_version named,
+                         struct ce_version *release, struct ce_error *err)
 {
     bool told = release_in_file(arena, root, release) || release_by_nvcc(arena, root, release, err);
     if (!named.count)
@@ -118,7 +122,7 @@ static bool describe(struct ce_arena *arena, const char *root, struct ce_version
         ce_type_of(ce_path_join(arena, root, "targets")) != CE_FOLDER)
         return ce_fail(err, CE_FAILED, "%s has an nvcc, but no include/cuda_runtime.h", root) ||
                ce_hint(err, "give the toolkit's own folder, such as /usr/local/cuda");
-    if (!settle_release(arena, root, release, &release, err))
+    if (!find_release(arena, root, release, &release, err))
         return false;
     *toolkit = (struct ce_toolkit){
         .contents = {.source = CE_ADOPTED, .platform = ce_platform_native(), .release = release},
@@ -135,8 +139,8 @@ static bool describe(struct ce_arena *arena, const char *root, struct ce_version
     return true;
 }
 
-static bool record(const struct ce_context *context, struct ce_home_session *session,
-                   const struct ce_toolkit *toolkit, struct ce_error *err)
+static bool write_record(const struct ce_context *context, struct ce_home_session *session,
+                         const struct ce_toolkit *toolkit, struct ce_error *err)
 {
     const struct ce_release_contents *contents = &toolkit->contents;
     const char *staged = ce_home_stage(context, session),
@@ -154,7 +158,7 @@ static bool record(const struct ce_context *context, struct ce_home_session *ses
             release.text);
     }
     return ce_make_folders(ce_path_join(context->arena, staged, CE_RECORD_FOLDER), err) &&
-           ce_toolkit_write_record(context->arena, toolkit, staged, err) &&
+           ce_record_write(context->arena, toolkit, staged, err) &&
            ce_flush_before_publishing(staged, err) &&
            ce_home_publish(context, session, staged, place, err) &&
            ce_default_set_if_none(context, contents->release, err);
@@ -182,7 +186,7 @@ bool ce_adopt(const struct ce_context *context, const char *folder, struct ce_ve
     CE_EACH (root, &roots) {
         struct ce_toolkit toolkit;
         if ((ok = ok && describe(arena, *root, release, &toolkit, err) &&
-                  record(context, &session, &toolkit, err)))
+                  write_record(context, &session, &toolkit, err)))
             CE_PUSH(arena, adopted, toolkit);
     }
     ce_home_end(&session);

@@ -1,8 +1,13 @@
 #include "cudaenv/toolkit/home.h"
 
 #include "cudaenv/base/files.h"
+#include "cudaenv/base/move.h"
 #include "cudaenv/base/path.h"
 #include "cudaenv/core/text.h"
+#include "cudaenv/toolkit/listing.h"
+#include "cudaenv/toolkit/platform.h"
+
+#include <assert.h>
 
 bool ce_home_find(struct ce_arena *arena, const char **home, struct ce_error *err)
 {
@@ -19,14 +24,47 @@ const char *ce_home_path(const struct ce_context *context, const char *name)
     return ce_path_join(context->arena, context->home, name);
 }
 
-/* Where a tree waits while it is replaced, on file systems that cannot swap two names. */
-static const char *waiting_place(const struct ce_context *context, const char *target)
+struct ce_strings ce_homes(const struct ce_context *context)
 {
-    const char *name = ce_percent_encode(context->arena, ce_path_inside(target, context->home), "");
-    return ce_format(context->arena, "%s/replacing/%s", context->home, name);
+    const char *value = ce_os_variable("CUDAENV_SHARED_HOMES"), *home;
+    const char separator[] = {ce_os_list_separator, '\0'};
+    struct ce_strings homes = {0}, typed = ce_words(context->arena, value ? value : "", separator);
+    struct ce_error ignored;
+    CE_PUSH(context->arena, &homes, context->home);
+    CE_EACH (path, &typed)
+        if (ce_absolute_path(context->arena, *path, &home, &ignored))
+            ce_strings_add_once(context->arena, &homes, home);
+    return homes;
 }
 
-static bool settle_replacements(const struct ce_context *context, struct ce_home_session *session,
+bool ce_shared_homes_check(const struct ce_context *context, struct ce_error *err)
+{
+    struct ce_strings homes = ce_homes(context), names = {0};
+    for (size_t i = 1; i < homes.count; i++) {
+        if (ce_os_list(context->arena, ce_path_join(context->arena, homes.items[i], "toolkits"),
+                       &names, err))
+            continue;
+        const char *problem = err->kind != CE_NOT_FOUND                 ? "cannot be read"
+                              : ce_type_of(homes.items[i]) == CE_ABSENT ? "is not there"
+                                                                        : "holds no toolkits";
+        ce_error_set(err, CE_NOT_FOUND, "the shared home %s %s", homes.items[i], problem);
+        return ce_hint(err, "check CUDAENV_SHARED_HOMES, and that the folder is mounted");
+    }
+    return true;
+}
+
+/* Where two folders cannot be swapped in one step, the old one waits here while the new one is
+ * moved in. The name tells the next session where it belongs. */
+static const char *waiting_place(const struct ce_context *context, const char *target)
+{
+    const char *relative = ce_path_inside(target, context->home);
+    assert(relative);
+    return ce_format(context->arena, "%s/replacing/%s", context->home,
+                     ce_percent_encode(context->arena, relative, ""));
+}
+
+/* Puts each waiting folder back if its replacement never arrived, and otherwise removes it. */
+static bool finish_replacements(const struct ce_context *context, struct ce_home_session *session,
                                 struct ce_error *err)
 {
     struct ce_strings names;
@@ -38,22 +76,17 @@ static bool settle_replacements(const struct ce_context *context, struct ce_home
         if (!ce_path_is_plain(relative))
             continue;
         const char *old = waiting_place(context, target);
-        if (!(ce_type_of(target) == CE_ABSENT ? ce_os_rename(old, target, err)
+        if (!(ce_type_of(target) == CE_ABSENT ? ce_move(old, target, err)
                                               : ce_home_retire(context, session, old, err)))
             return false;
     }
     return true;
 }
 
-bool ce_home_begin(const struct ce_context *context, struct ce_home_session *session,
-                   struct ce_error *err)
+static bool make_staging(const struct ce_context *context, struct ce_home_session *session,
+                         struct ce_error *err)
 {
     const char *staging = ce_home_path(context, "staging"), *made;
-    *session = (struct ce_home_session){0};
-    if (!ce_lock_take(context, ce_home_path(context, "lock"), false, "another cudaenv to finish",
-                      &session->lock, err))
-        return err->kind == CE_DENIED &&
-               ce_hint(err, "set CUDAENV_HOME to a folder that you may write to");
     /* Without a lock, what is in there may belong to a process that still runs. */
     if (session->lock.held)
         ce_remove_tree_quietly(staging);
@@ -62,7 +95,33 @@ bool ce_home_begin(const struct ce_context *context, struct ce_home_session *ses
                                   &made, err))
         return false;
     session->staging = made;
-    return settle_replacements(context, session, err);
+    return true;
+}
+
+static bool begin(const struct ce_context *context, struct ce_home_session *session,
+                  bool needs_space, struct ce_error *err)
+{
+    *session = (struct ce_home_session){0};
+    if (ce_lock_take(context, ce_home_path(context, "lock"), CE_LOCK_EXCLUSIVE,
+                     "another cudaenv to finish", &session->lock, err) &&
+        (make_staging(context, session, err) || (err->kind == CE_NO_SPACE && !needs_space)))
+        return finish_replacements(context, session, err);
+    if (err->kind != CE_DENIED)
+        return false;
+    return ce_hint(err, "set CUDAENV_HOME to a folder that you may write to; with "
+                        "CUDAENV_SHARED_HOMES naming this one, its toolkits stay in use");
+}
+
+bool ce_home_begin(const struct ce_context *context, struct ce_home_session *session,
+                   struct ce_error *err)
+{
+    return begin(context, session, true, err);
+}
+
+bool ce_home_begin_removal(const struct ce_context *context, struct ce_home_session *session,
+                           struct ce_error *err)
+{
+    return begin(context, session, false, err);
 }
 
 void ce_home_end(struct ce_home_session *session)
@@ -74,29 +133,51 @@ void ce_home_end(struct ce_home_session *session)
 
 const char *ce_home_stage(const struct ce_context *context, struct ce_home_session *session)
 {
+    assert(session->staging);
     return ce_format(context->arena, "%s/%u", session->staging, session->names_used++);
 }
 
+/* A toolkit that is deleted in place loses its record first, so that a kill cannot leave half of
+ * one that looks whole. The store needs no such care, since its files are checked before use. */
 bool ce_home_retire(const struct ce_context *context, struct ce_home_session *session,
                     const char *path, struct ce_error *err)
 {
-    return ce_os_rename(path, ce_home_stage(context, session), err) || err->kind == CE_NOT_FOUND ||
-           ce_wrap(err, "cannot remove %s", path);
+    bool ok = session->staging
+                  ? ce_retire(path, CE_RECORD_FOLDER, ce_home_stage(context, session), err)
+                  : ce_remove_tree(ce_path_join(context->arena, path, CE_RECORD_FOLDER), err) &&
+                        ce_remove_tree(path, err);
+    return ok || ce_wrap(err, "cannot remove %s", path);
 }
 
 bool ce_home_publish(const struct ce_context *context, struct ce_home_session *session,
                      const char *staged, const char *target, struct ce_error *err)
 {
     if (ce_type_of(target) == CE_ABSENT)
-        return ce_make_parents(target, err) && ce_os_rename(staged, target, err);
+        return ce_make_parents(target, err) && ce_move(staged, target, err);
     if (ce_os_exchange(staged, target, err))
         return true;
     const char *old = waiting_place(context, target);
     if (err->kind != CE_UNSUPPORTED || !ce_make_parents(old, err) ||
-        !ce_os_rename(target, old, err))
+        !ce_retire(target, CE_RECORD_FOLDER, old, err))
         return false;
-    bool ok = ce_os_rename(staged, target, err);
+    bool ok = ce_move(staged, target, err);
     struct ce_error left_for_the_next_session;
-    settle_replacements(context, session, &left_for_the_next_session);
+    finish_replacements(context, session, &left_for_the_next_session);
     return ok;
+}
+
+/* A rename onto a folder that is not empty always fails, so it is a harmless way to ask. Linux
+ * reports a refusal to move the folder before it looks at the destination. Windows has no such
+ * layers, and would take the failure for a virus scanner and wait. */
+bool ce_home_can_swap(const struct ce_context *context, struct ce_home_session *session,
+                      const char *folder)
+{
+    const char *occupied = ce_home_stage(context, session);
+    struct ce_error err;
+    if (ce_platform_native()->windows ||
+        !ce_make_folders(ce_path_join(context->arena, occupied, "probe"), &err))
+        return true;
+    if (ce_os_rename(folder, occupied, &err))
+        return ce_os_rename(occupied, folder, &err);
+    return err.kind != CE_UNSUPPORTED;
 }

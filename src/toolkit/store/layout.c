@@ -3,15 +3,14 @@
 #include "cudaenv/base/path.h"
 #include "cudaenv/core/text.h"
 
-/* The profilers bring whole trees, Qt and a libstdc++ among them, which must stay off every path.
- */
+/* The profilers bring whole trees, with their own Qt and libstdc++. Each gets a folder of its own,
+ * which keeps those libraries off every search path. */
 static const struct {
     const char *component;
     const char *folder;
-    const char *commands[2];
 } applications[] = {
-    {"nsight_compute", "nsight-compute", {"ncu", "ncu-ui"}},
-    {"nsight_systems", "nsight-systems", {"nsys", "nsys-ui"}},
+    {"nsight_compute", "nsight-compute"},
+    {"nsight_systems", "nsight-systems"},
 };
 
 const char *ce_layout_licence(struct ce_arena *arena, const char *component, const char *name)
@@ -67,36 +66,13 @@ ce_text_editor *ce_layout_editor_for(const char *path)
                : NULL;
 }
 
-static void add_link(struct ce_arena *arena, struct ce_listing *files, const char *path,
-                     const char *target)
+bool ce_layout_is_shared_library(const char *path)
 {
-    CE_PUSH(arena, files, (struct ce_listed){.path = path, .target = target});
+    const char *name = ce_path_name(path);
+    return ce_ends_with(name, ".so") || strstr(name, ".so.") || ce_ends_with(name, ".dll");
 }
 
-/* An application's archive changes shape between releases; its launcher is the copy nearest the
- * top. */
-static void link_command(struct ce_arena *arena, struct ce_listing *files, const char *folder,
-                         const char *command)
+bool ce_layout_is_stub(const char *path)
 {
-    const char *nearest = NULL;
-    CE_EACH (file, files)
-        if (ce_path_inside(file->path, folder) && ce_equal(ce_path_name(file->path), command) &&
-            (!nearest || strlen(file->path) < strlen(nearest)))
-            nearest = file->path;
-    if (nearest)
-        add_link(arena, files, ce_path_join(arena, "bin", command),
-                 ce_path_join(arena, "..", nearest));
-}
-
-void ce_layout_add_links(struct ce_arena *arena, const struct ce_platform *platform,
-                         struct ce_listing *files)
-{
-    if (platform->windows)
-        return;
-    add_link(arena, files, "include", ce_path_join(arena, platform->target, "include"));
-    add_link(arena, files, "lib64", ce_path_join(arena, platform->target, "lib"));
-    add_link(arena, files, "lib", ce_path_join(arena, platform->target, "lib"));
-    for (size_t i = 0; i < CE_COUNT(applications); i++)
-        for (size_t j = 0; j < CE_COUNT(applications[i].commands); j++)
-            link_command(arena, files, applications[i].folder, applications[i].commands[j]);
+    return strstr(path, "/stubs/") != NULL;
 }

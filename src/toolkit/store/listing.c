@@ -3,7 +3,6 @@
 #include "cudaenv/base/files.h"
 #include "cudaenv/base/path.h"
 #include "cudaenv/core/text.h"
-#include "cudaenv/toolkit/layout.h"
 
 #include <inttypes.h>
 
@@ -104,8 +103,9 @@ static const char *problem_at(struct ce_arena *arena, const struct ce_listed *fi
         return "changed";
     if (file->executable && ce_os_traits.kept_modes & 0100 & ~stat.mode)
         return "not executable";
-    if (check == CE_CHECK_METADATA)
-        return stat.modified / CE_SECOND == file->modified ? NULL : "changed";
+    /* A time can change without the bytes, as when a home is copied. The bytes decide then. */
+    if (check == CE_CHECK_METADATA && stat.modified / CE_SECOND == file->modified)
+        return NULL;
     if (!ce_sha256_of_file(path, &actual, &err))
         return "unreadable";
     return ce_digest_equal(&actual, &file->sha256) ? NULL : "changed";

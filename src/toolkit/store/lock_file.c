@@ -3,30 +3,45 @@
 #include "cudaenv/base/files.h"
 #include "cudaenv/base/user_file.h"
 #include "cudaenv/core/text.h"
+#include "cudaenv/toolkit/store.h"
 
+#include <assert.h>
 #include <inttypes.h>
 
 #define FORMAT 1
 #define SIZE_LIMIT (1 * CE_MIB)
-#define SHARED "without-static"
+#define WITHOUT_STATIC "without-static"
+
+static void add_part(struct ce_buf *text, const char *kind, const struct ce_release_contents *part,
+                     bool without_static)
+{
+    ce_buf_format(text, "%s %s %s %zu%s\n", kind, part->platform->name, part->source,
+                  part->archives.count, without_static ? " " WITHOUT_STATIC : "");
+    CE_EACH (archive, &part->archives) {
+        ce_buf_format(text, "archive %s %s %s %s %" PRIu64 " %s %s", archive->component,
+                      archive->version, archive->source, archive->variant ? archive->variant : "-",
+                      archive->size, ce_digest_hex(&archive->sha256).text, archive->file);
+        if (archive->subset != CE_SUBSET_ALL)
+            ce_buf_format(text, " %s", ce_subset_name(archive->subset));
+        else if (archive->without_static)
+            ce_buf_add(text, " " WITHOUT_STATIC);
+        ce_buf_add_char(text, '\n');
+    }
+}
 
 bool ce_lock_file_write(const char *path, const struct ce_lock_file *lock, struct ce_error *err)
 {
+    assert(lock->count);
     struct ce_buf text = {0};
     ce_buf_format(
         &text,
         "# Written by 'cudaenv lock', for 'cudaenv install --locked'.\nformat %d\nrelease %s\n",
         FORMAT, ce_version_show(lock->items->contents.release).text);
     CE_EACH (toolkit, lock) {
-        const struct ce_release_contents *contents = &toolkit->contents;
-        ce_buf_format(&text, "\nplatform %s %s %zu%s\n", contents->platform->name, contents->source,
-                      contents->archives.count, toolkit->without_static ? " " SHARED : "");
-        CE_EACH (archive, &contents->archives)
-            ce_buf_format(&text, "archive %s %s %s %s %" PRIu64 " %s %s%s\n", archive->component,
-                          archive->version, archive->source,
-                          archive->variant ? archive->variant : "-", archive->size,
-                          ce_digest_hex(&archive->sha256).text, archive->file,
-                          archive->without_static ? " " SHARED : "");
+        ce_buf_add_char(&text, '\n');
+        add_part(&text, "platform", &toolkit->contents, toolkit->without_static);
+        CE_EACH (addition, &toolkit->additions)
+            add_part(&text, "addition", addition, false);
     }
     bool ok = ce_replace_file(path, text.data, text.size, err);
     ce_buf_free(&text);
@@ -38,46 +53,63 @@ struct parser {
     struct ce_lock_file *lock;
     uint64_t format;
     struct ce_version release;
-    uint64_t missing; /* archives that the last platform's line announced and that have not come */
+    /* The last "platform" or "addition" line announced `missing` more archives for this list. */
+    struct ce_archives *archives;
+    uint64_t missing;
 };
 
-/* Whether the line has this many words, or one more that says "without-static". */
-static bool has_words(const struct ce_strings *words, size_t count, bool *without_static)
+static bool parse_part(struct parser *parser, const struct ce_strings *words,
+                       struct ce_release_contents *part)
 {
-    *without_static = words->count == count + 1 && ce_equal(words->items[count], SHARED);
-    return words->count == count + *without_static;
+    struct ce_error ignored;
+    if (!parser->release.count || parser->missing || words->count < 4)
+        return false;
+    *part = (struct ce_release_contents){.source = words->items[2], .release = parser->release};
+    parser->archives = &part->archives;
+    return ce_platform_find(words->items[1], &part->platform, &ignored) &&
+           ce_is_plain_word(part->source) && !ce_is_adopted(part) &&
+           ce_parse_u64(words->items[3], &parser->missing) && parser->missing;
 }
 
 static bool parse_platform(struct parser *parser, const struct ce_strings *words)
 {
-    struct ce_toolkit toolkit = {.contents.release = parser->release};
-    struct ce_error ignored;
-    if (!parser->release.count || parser->missing ||
-        !has_words(words, 4, &toolkit.without_static) ||
-        !ce_platform_find(words->items[1], &toolkit.contents.platform, &ignored) ||
-        !ce_is_plain_word(toolkit.contents.source = words->items[2]) ||
-        !ce_parse_u64(words->items[3], &parser->missing) || !parser->missing)
+    bool without_static = words->count == 5 && ce_equal(words->items[4], WITHOUT_STATIC);
+    CE_PUSH(parser->arena, parser->lock, (struct ce_toolkit){.without_static = without_static});
+    return (words->count == 4 || without_static) &&
+           parse_part(parser, words, &parser->lock->items[parser->lock->count - 1].contents);
+}
+
+static bool parse_addition(struct parser *parser, const struct ce_strings *words)
+{
+    if (!parser->lock->count || words->count != 4)
         return false;
-    CE_PUSH(parser->arena, parser->lock, toolkit);
-    return true;
+    struct ce_toolkit_parts *additions = &parser->lock->items[parser->lock->count - 1].additions;
+    CE_PUSH(parser->arena, additions, (struct ce_release_contents){0});
+    struct ce_release_contents *addition = &additions->items[additions->count - 1];
+    return parse_part(parser, words, addition) && addition->platform->target;
 }
 
 static bool parse_archive(struct parser *parser, const struct ce_strings *words)
 {
-    const char *const *word = words->items;
-    struct ce_archive archive = {0};
-    if (!parser->missing || !has_words(words, 8, &archive.without_static) ||
-        !ce_is_plain_word(archive.component = word[1]) ||
-        !ce_is_plain_word(archive.version = word[2]) ||
-        !ce_is_plain_word(archive.source = word[3]) ||
-        (!ce_equal(word[4], "-") && !ce_is_plain_word(archive.variant = word[4])) ||
+    if (!parser->missing || words->count < 8 || words->count > 9)
+        return false;
+    const char *const *word = words->items, *kept = words->count == 9 ? word[8] : "";
+    struct ce_archive archive = {.component = word[1],
+                                 .version = word[2],
+                                 .source = word[3],
+                                 .variant = ce_equal(word[4], "-") ? NULL : word[4],
+                                 .file = word[7],
+                                 .without_static = ce_equal(kept, WITHOUT_STATIC)};
+    if (!ce_is_plain_word(archive.component) || !ce_is_plain_word(archive.version) ||
+        !ce_is_plain_word(archive.source) ||
+        (archive.variant && !ce_is_plain_word(archive.variant)) ||
         !ce_parse_u64(word[5], &archive.size) || archive.size > CE_ARCHIVE_SIZE_LIMIT ||
         !ce_digest_parse(word[6], &archive.sha256) ||
-        !ce_is_relative_address(parser->arena, archive.file = word[7]))
+        !ce_is_relative_address(parser->arena, archive.file) ||
+        !(archive.without_static || ce_subset_parse(kept, &archive.subset)))
         return false;
     parser->missing--;
-    CE_PUSH(parser->arena, &parser->lock->items[parser->lock->count - 1].contents.archives,
-            archive);
+    CE_PUSH(parser->arena, parser->archives, archive);
     return true;
 }
 
@@ -90,8 +122,11 @@ static bool parse_line(struct parser *parser, const struct ce_strings *words)
     if (ce_equal(kind, "release"))
         return !parser->release.count && words->count == 2 &&
                ce_release_parse(words->items[1], &parser->release);
-    return ce_equal(kind, "platform") ? parse_platform(parser, words)
-                                      : ce_equal(kind, "archive") && parse_archive(parser, words);
+    if (ce_equal(kind, "platform"))
+        return parse_platform(parser, words);
+    if (ce_equal(kind, "addition"))
+        return parse_addition(parser, words);
+    return ce_equal(kind, "archive") && parse_archive(parser, words);
 }
 
 bool ce_lock_file_read(struct ce_arena *arena, const char *path, struct ce_lock_file *lock,
@@ -116,4 +151,13 @@ bool ce_lock_file_read(struct ce_arena *arena, const char *path, struct ce_lock_
     return (lock->count && !parser.missing) ||
            ce_fail(err, CE_INTEGRITY, "%s is cut short", path) ||
            ce_hint(err, "run 'cudaenv lock' to write it again");
+}
+
+const struct ce_toolkit *ce_lock_file_find(const struct ce_lock_file *lock,
+                                           const struct ce_platform *platform)
+{
+    CE_EACH (toolkit, lock)
+        if (toolkit->contents.platform == platform)
+            return toolkit;
+    return NULL;
 }

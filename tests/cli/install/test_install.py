@@ -23,7 +23,7 @@ def test_layout_is_that_of_usr_local_cuda(cudaenv, toolkit):
     assert (toolkit / "licenses/nvcc/LICENSE").read_text() == "terms"
     assert json.loads((toolkit / "version.json").read_text())["cuda"]["version"] == "12.2.2"
     header = (toolkit / "include/thrust/sort.h").stat()
-    assert (header.st_mode & 0o777, header.st_nlink, header.st_mtime) == (0o444, 2, 1_600_000_000)
+    assert (header.st_mode & 0o777, header.st_nlink, header.st_mtime) == (0o644, 2, 1_600_000_000)
     libdir = cudaenv("exec", "--", "pkg-config", "--variable=libdir", "cudart-12.2").stdout.strip()
     assert os.path.samefile(libdir, target / "lib")
 

@@ -1,20 +1,25 @@
-/* Filling the component store from the sources and from the remote of "install --cache". */
+/* Filling the component store, from the sources and from the remote of "install --cache". */
 #ifndef CUDAENV_TOOLKIT_INSTALL_DOWNLOAD_FILL_H
 #define CUDAENV_TOOLKIT_INSTALL_DOWNLOAD_FILL_H
 
 #include "cudaenv/toolkit/store.h"
+#include "cudaenv/toolkit/toolkit.h"
 
-/* Gets the archives that the store lacks, or has in a state that fails the check. Components that
- * were finished before a failure stay. `downloaded` is the size of the archives that were read. */
+/* Downloads the toolkit's archives that the store lacks, or has in a state that fails the check.
+ * Those that were finished before a failure stay. `downloaded` gets their total size. */
 bool ce_store_fill(const struct ce_context *context, struct ce_home_session *session,
-                   const struct ce_release_contents *wanted, enum ce_check check,
-                   uint64_t *downloaded, struct ce_error *err);
+                   const struct ce_toolkit *toolkit, enum ce_check check, uint64_t *downloaded,
+                   struct ce_error *err);
 
-/* Gets what the store lacks from the component cache, as far as that has it. */
+/* The next two do nothing when the context has no component cache. */
+
+/* Gets what the store lacks from the cache, as far as that has it, and adds the keys of those
+ * entries to `restored`. */
 bool ce_store_restore_cached(const struct ce_context *context, struct ce_home_session *session,
-                             const struct ce_release_contents *wanted, struct ce_error *err);
-/* Puts into the component cache what did not come from there. */
-bool ce_store_save_to_cache(const struct ce_context *context, const struct ce_home_session *session,
-                            const struct ce_release_contents *contents, struct ce_error *err);
+                             const struct ce_toolkit *toolkit, struct ce_strings *restored,
+                             struct ce_error *err);
+/* Saves the toolkit's stored archives in the cache, except those that have just come from it. */
+bool ce_store_save_to_cache(const struct ce_context *context, const struct ce_toolkit *toolkit,
+                            const struct ce_strings *restored, struct ce_error *err);
 
 #endif

@@ -19,17 +19,17 @@ struct pipeline {
     const struct ce_context *context;
     const struct ce_release_contents *contents;
     struct ce_download_streams streams;
-    struct job *jobs; /* one for each stream */
+    struct job *jobs; /* There is one for each stream. */
     struct ce_http *http;
     struct ce_strings components;
     atomic_size_t finished;
-    atomic_bool bad_resume; /* an earlier run's bytes may be what was wrong */
+    atomic_bool bad_resume; /* Bytes that an earlier run left may be what was wrong. */
 };
 
 static bool fail_stream(struct pipeline *pipeline, const struct ce_download_stream *stream,
                         const struct ce_error *err)
 {
-    if (err->kind == CE_INTEGRITY && stream->resumed)
+    if (err->kind == CE_INTEGRITY && stream->download.resumed)
         pipeline->bad_resume = true;
     ce_download_streams_cancel(&pipeline->streams);
     return false;
@@ -40,10 +40,10 @@ static bool download_one(void *user, size_t index, unsigned worker, struct ce_er
     (void)worker;
     struct pipeline *pipeline = user;
     struct ce_download_stream *stream = &pipeline->streams.items[index];
-    if (!stream->part || ce_download_stream_download(stream, pipeline->http, err))
+    if (!stream->download.path || ce_download_stream_run(stream, pipeline->http, err))
         return true;
     if (err->kind == CE_INTEGRITY)
-        ce_remove_tree_quietly(stream->part);
+        ce_remove_tree_quietly(stream->download.path);
     return fail_stream(pipeline, stream, err);
 }
 
@@ -78,6 +78,8 @@ static bool unpack_one(void *user, size_t index, unsigned worker, struct ce_erro
         .archive = stream->archive,
         .platform = pipeline->contents->platform,
         .folder = ce_path_join(arena, job->staged, CE_STORE_FILES),
+        .file = &stream->download.file,
+        .jobs = pipeline->context->jobs,
         .input = {ce_download_stream_read, stream, NULL},
     };
     bool ok = ce_make_folders(unpacker.folder, err) &&
@@ -142,8 +144,8 @@ static bool run_stage(void *user, size_t stage, unsigned worker, struct ce_error
     /* The extra unpackers use the cores while the first ones wait for a slow network. */
     bool ok = stage == DOWNLOAD
                   ? ce_parallel(CONNECTIONS, pipeline->streams.count, download_one, pipeline, err)
-                  : ce_parallel(pipeline->streams.turns + CONNECTIONS - 1, pipeline->streams.count,
-                                unpack_one, pipeline, err);
+                  : ce_parallel(pipeline->streams.readers + CONNECTIONS - 1,
+                                pipeline->streams.count, unpack_one, pipeline, err);
     if (!ok)
         ce_download_streams_cancel(&pipeline->streams);
     return ok;
@@ -199,7 +201,7 @@ bool ce_pipeline_run(const struct ce_context *context, struct ce_home_session *s
     struct pipeline pipeline = {
         .context = context,
         .contents = contents,
-        .streams = {PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER, .turns = context->jobs,
+        .streams = {PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER, .readers = context->jobs,
                     .items = CE_NEW(context->arena, struct ce_download_stream, count)},
         .jobs = CE_NEW(context->arena, struct job, count),
         .components = ce_archives_components(context->arena, &contents->archives),

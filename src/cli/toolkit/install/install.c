@@ -1,26 +1,43 @@
 #include "cli/cache/common.h"
-#include "common.h"
+#include "cli/toolkit/common.h"
 
 #include "cudaenv/base/files.h"
 #include "cudaenv/base/path.h"
 #include "cudaenv/base/variables.h"
 #include "cudaenv/core/text.h"
 #include "cudaenv/net/address.h"
+#include "cudaenv/toolkit/catalog.h"
 #include "cudaenv/toolkit/install.h"
 #include "cudaenv/toolkit/layout.h"
+#include "cudaenv/toolkit/lock_file.h"
 #include "cudaenv/toolkit/managed_gcc.h"
 #include "cudaenv/toolkit/shell.h"
 #include "cudaenv/toolkit/store.h"
+#include "describe.h"
+#include "driver.h"
+#include "request.h"
 
-static json_t *show_archive(struct invocation *cli, const struct ce_archive *archive)
+static void notice_caveats(struct invocation *cli, const struct ce_installation *installation)
+{
+    struct ce_strings caveats = ce_catalog_caveats(cli->arena, &installation->toolkit.contents);
+    if (installation->changed)
+        CE_EACH (caveat, &caveats)
+            ce_log(&cli->context, CE_NOTICE, "%s", *caveat);
+}
+
+static json_t *show_archive(struct invocation *cli, const struct ce_platform *platform,
+                            const struct ce_archive *archive)
 {
     const char *address = archive->address ? ce_address_show(cli->arena, archive->address) : NULL;
     bool stored = ce_store_has(&cli->context, archive, CE_CHECK_METADATA);
-    cli_print(cli, "  %-14s %-12s %9s  %s%s", archive->component, archive->version,
+    cli_print(cli, "  %-14s %-12s %9s  %s%s%s", archive->component, archive->version,
               archive->size ? ce_format_size(cli->arena, archive->size) : "",
-              address ? address : archive->file, stored ? " (stored)" : "");
-    return json_pack("{ss ss ss so so ss sb}", "component", archive->component, "version",
-                     archive->version, "file", archive->file, "url", ce_json_text(address), "size",
+              address ? address : archive->file,
+              archive->subset == CE_SUBSET_HEADERS ? " (for its headers)" : "",
+              stored ? " (stored)" : "");
+    return json_pack("{ss ss ss ss so so ss sb}", "platform", platform->name, "component",
+                     archive->component, "version", archive->version, "file", archive->file, "url",
+                     ce_json_text(address), "size",
                      archive->size ? json_integer((json_int_t)archive->size) : json_null(),
                      "sha256", ce_digest_hex(&archive->sha256).text, "stored", stored);
 }
@@ -32,15 +49,21 @@ static bool show_plan(struct invocation *cli, const struct ce_install_request *r
     if (!ce_install_plan(&cli->context, request, &plan, err))
         return false;
     const struct ce_release_contents *contents = &plan.toolkit.contents;
-    uint64_t size = ce_archives_size(&contents->archives);
-    struct ce_archives lacking = ce_store_lacks(&cli->context, &contents->archives);
+    struct ce_toolkit_parts parts = ce_toolkit_parts(cli->arena, &plan.toolkit);
+    struct ce_archives all = ce_toolkit_archives(cli->arena, &plan.toolkit),
+                       lacking = ce_store_lacks(&cli->context, &all);
+    uint64_t size = ce_archives_size(&all);
+    if (plan.changed)
+        request->before_download(request->user, &plan.toolkit);
+    notice_caveats(cli, &plan);
     cli_print(
         cli, "CUDA %s for %s from %s, %s to download%s:", ce_version_show(contents->release).text,
         contents->platform->name, contents->source, ce_archives_show_size(cli->arena, &lacking),
         plan.changed ? "" : ", already installed");
-    json_t *result = toolkit_json(cli->arena, &plan.toolkit), *archives = json_array();
-    CE_EACH (archive, &contents->archives)
-        json_array_append_new(archives, show_archive(cli, archive));
+    json_t *result = toolkit_details_json(cli, &plan.toolkit), *archives = json_array();
+    CE_EACH (part, &parts)
+        CE_EACH (archive, &part->archives)
+            json_array_append_new(archives, show_archive(cli, part->platform, archive));
     json_object_update_new(result, json_pack("{sb sI so}", "changed", plan.changed, "size",
                                              (json_int_t)size, "archives", archives));
     json_array_append_new(results, result);
@@ -52,16 +75,17 @@ static void announce(struct invocation *cli, const struct ce_installation *insta
 {
     const struct ce_toolkit *toolkit = &installation->toolkit;
     struct ce_version_text release = ce_version_show(toolkit->contents.release);
-    struct ce_strings components = ce_archives_components(cli->arena, &toolkit->contents.archives);
+    const char *contents = toolkit_contents_text(cli->arena, toolkit);
     if (!installation->changed) {
-        ce_log(&cli->context, CE_STATUS,
-               "CUDA %s is already installed with %s; --profile or --with adds more", release.text,
-               ce_join(cli->arena, &components, ", "));
+        const char *where = ce_toolkit_is_shared(&cli->context, toolkit)
+                                ? ce_format(cli->arena, " in %s", toolkit->home)
+                                : "";
+        ce_log(&cli->context, CE_STATUS, "CUDA %s is already installed%s with %s%s", release.text,
+               where, contents, cli_has(cli, "locked") ? "" : "; --profile or --with adds more");
         return;
     }
     if (installation->existed) {
-        ce_log(&cli->context, CE_STATUS, "CUDA %s now has %s", release.text,
-               ce_join(cli->arena, &components, ", "));
+        ce_log(&cli->context, CE_STATUS, "CUDA %s now has %s", release.text, contents);
         return;
     }
     ce_log(&cli->context, CE_STATUS, "Installed CUDA %s in %s (%s, %.1f s)", release.text,
@@ -106,6 +130,42 @@ static bool provide_compiler(struct invocation *cli, const struct ce_toolkit *to
     return true;
 }
 
+/* In a project with a lock, commands use the lock's tree, which this install has not changed. */
+static void notice_lock(struct invocation *cli, const struct ce_toolkit *installed)
+{
+    struct ce_lock_file lock;
+    struct ce_toolkit tree;
+    struct ce_error ignored;
+    const char *path;
+    if (!ce_find_upwards(cli->arena, CE_LOCK_FILE, &path, &ignored) || !path ||
+        !ce_lock_file_read(cli->arena, path, &lock, &ignored))
+        return;
+    const struct ce_toolkit *locked = ce_lock_file_find(&lock, installed->contents.platform);
+    if (locked && ce_version_compare(locked->contents.release, installed->contents.release) == 0 &&
+        ce_toolkit_open_locked(&cli->context, locked, &tree, &ignored))
+        ce_log(&cli->context, CE_NOTICE,
+               "here %s chooses a tree of its own, which is unchanged; run 'cudaenv lock' and "
+               "'cudaenv install --locked' to change that one",
+               path);
+}
+
+static void explain_use(struct invocation *cli, const struct ce_toolkit *toolkit)
+{
+    const struct ce_context *context = &cli->context;
+    struct ce_version_text release = ce_version_show(toolkit->contents.release);
+    bool windows = toolkit->contents.platform->windows;
+    if (!toolkit->home && (windows || !ce_toolkit_is_runtime(toolkit)))
+        ce_log(context, CE_STATUS, "To use it, put %s/bin on PATH%s", toolkit->root,
+               windows ? "" : " and its lib64 on LD_LIBRARY_PATH");
+    else if (!toolkit->home)
+        ce_log(context, CE_STATUS, "To use it, put %s/lib64 on LD_LIBRARY_PATH", toolkit->root);
+    else if (ce_equal(ce_shell_default(), "pwsh"))
+        ce_log(context, CE_STATUS, "To use it in PowerShell: cudaenv env %s | Invoke-Expression",
+               release.text);
+    else
+        ce_log(context, CE_STATUS, "To use it: eval \"$(cudaenv env %s)\"", release.text);
+}
+
 static bool install_one(struct invocation *cli, const struct ce_install_request *request,
                         json_t *results, struct ce_error *err)
 {
@@ -114,7 +174,10 @@ static bool install_one(struct invocation *cli, const struct ce_install_request 
     if (!ce_install(&cli->context, request, &installation, err))
         return false;
     announce(cli, &installation, ce_os_ticks() - start);
-    json_t *result = toolkit_json(cli->arena, &installation.toolkit);
+    notice_caveats(cli, &installation);
+    if (installation.changed && !request->locked && !request->prefix)
+        notice_lock(cli, &installation.toolkit);
+    json_t *result = toolkit_details_json(cli, &installation.toolkit);
     json_object_update_new(result,
                            json_pack("{sb sI sI sn}", "changed", installation.changed, "size",
                                      (json_int_t)installation.toolkit.bytes, "downloaded",
@@ -129,14 +192,12 @@ static bool install_one(struct invocation *cli, const struct ce_install_request 
                request->platform->name);
         return true;
     }
-    if (!provide_compiler(cli, &installation.toolkit, err) ||
-        (!cli_has(cli, "no-selftest") && !prove(cli, &installation.toolkit, result, err)))
+    if (ce_toolkit_is_runtime(&installation.toolkit))
+        ce_log(&cli->context, CE_STATUS, "Selftest: skipped, since this toolkit has no compiler");
+    else if (!provide_compiler(cli, &installation.toolkit, err) ||
+             (!cli_has(cli, "no-selftest") && !prove(cli, &installation.toolkit, result, err)))
         return false;
-    ce_log(&cli->context, CE_STATUS,
-           ce_equal(ce_shell_default(), "pwsh")
-               ? "To use it in PowerShell: cudaenv env %s | Invoke-Expression"
-               : "To use it: eval \"$(cudaenv env %s)\"",
-           ce_version_show(installation.toolkit.contents.release).text);
+    explain_use(cli, &installation.toolkit);
     return true;
 }
 
@@ -148,6 +209,8 @@ static bool run(struct invocation *cli, struct ce_error *err)
         ((cli_has(cli, "cache") || cli_has(cli, "remote")) && !cli_has(cli, "dry-run") &&
          !cli_open_component_cache(cli, err)))
         return false;
+    cli_notice_shared_homes(cli);
+    cli_watch_driver(cli, &request);
     json_t *results = json_array();
     bool ok = true;
     for (size_t i = 0; ok && i < versions.count; i++) {
@@ -164,9 +227,16 @@ const struct command command_install = {
     .summary = "Download, verify and unpack toolkits, then build and run test kernels",
     .examples = "cudaenv install 12.2\n"
                 "cudaenv install 12.8 13 --profile compiler --with cublas,nvrtc\n"
+                "cudaenv install --for-torch .venv/bin/python\n"
+                "cudaenv install 12.8 --profile runtime --prefix /opt/cuda\n"
                 "cudaenv install 11.8 --platform windows-x86_64 --dry-run --json",
     .options = OPTIONS(
-        &profile_option, &with_option, &without_option, &source_option, &platform_option,
+        SELECTION_OPTIONS, &source_option, &platform_option,
+        OPTION("for-driver", .help = "take the newest release that this machine's driver runs"),
+        OPTION("for-torch", "PYTHON",
+               "take the release and the headers that PyTorch's extensions need",
+               .value_optional = true),
+        OPTION("prefix", "DIR", "write a plain copy there, which needs no cudaenv"),
         OPTION("host-compiler", "PATH",
                "always use this C++ compiler; 'auto' chooses one, and 'install' gets a gcc if none "
                "fits",

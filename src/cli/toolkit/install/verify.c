@@ -1,4 +1,4 @@
-#include "common.h"
+#include "cli/toolkit/common.h"
 
 #include "cudaenv/core/text.h"
 #include "cudaenv/toolkit/maintenance.h"
@@ -19,6 +19,21 @@ static json_t *show_damage(struct invocation *cli, const struct ce_verdict *verd
     if (verdict->count > MOST_SHOWN)
         cli_print(cli, "and %zu more", verdict->count - MOST_SHOWN);
     return damaged;
+}
+
+/* An old layout is no damage, so failing to renew it is no error. */
+static void renew_layout(struct invocation *cli, struct ce_toolkit *toolkit)
+{
+    struct ce_error problem;
+    if (!toolkit->old_layout || ce_toolkit_is_shared(&cli->context, toolkit))
+        return;
+    if (!cli_has(cli, "repair"))
+        ce_log(&cli->context, CE_STATUS,
+               "An earlier cudaenv installed it; --repair adds the links that it would get today");
+    else if (ce_repair(&cli->context, toolkit, &problem))
+        ce_log(&cli->context, CE_STATUS, "Brought its layout up to date");
+    else
+        ce_log(&cli->context, CE_NOTICE, "cannot bring its layout up to date: %s", problem.message);
 }
 
 static bool run(struct invocation *cli, struct ce_error *err)
@@ -43,6 +58,8 @@ static bool run(struct invocation *cli, struct ce_error *err)
     if (whole)
         cli_print(cli, "CUDA %s is whole: %zu files%s", release.text, verdict.files_checked,
                   repairing ? ce_format(cli->arena, ", %zu of them repaired", repaired) : "");
+    if (whole)
+        renew_layout(cli, &toolkit);
     if (whole || !ok)
         return whole;
     ce_error_set(err, CE_INTEGRITY, "CUDA %s is damaged", release.text);

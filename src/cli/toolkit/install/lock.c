@@ -1,13 +1,16 @@
-#include "common.h"
+#include "cli/toolkit/common.h"
 
 #include "cudaenv/base/files.h"
 #include "cudaenv/core/text.h"
 #include "cudaenv/toolkit/install.h"
 #include "cudaenv/toolkit/lock_file.h"
+#include "describe.h"
+#include "request.h"
 
 #define USUAL_PLATFORMS "linux-x86_64 linux-sbsa windows-x86_64"
 
-/* Those named, or those of the lock that is there. Otherwise each usual one that can be had. */
+/* Returns the platforms that were named, or else those of the old lock. A new lock gets the usual
+ * ones, and is not `required` to have them all. This machine's comes first. */
 static struct ce_strings choose_platforms(struct invocation *cli, const struct ce_lock_file *old,
                                           bool *required)
 {
@@ -29,42 +32,54 @@ static struct ce_strings choose_platforms(struct invocation *cli, const struct c
     return names;
 }
 
-static void ask_for_the_same(struct invocation *cli, const struct ce_toolkit *model,
-                             struct ce_install_request *request)
+static bool has_all_components_of(struct ce_arena *arena, const struct ce_toolkit *toolkit,
+                                  const struct ce_toolkit *other)
 {
-    struct ce_components known = ce_components_load(cli->arena);
-    request->profile = CE_PROFILE_COMPILER;
-    request->profile_given = request->takes_what_there_is = true;
-    request->without = ce_words(cli->arena, model->without_static ? "static" : "", "");
-    CE_EACH (archive, &model->contents.archives) {
-        struct ce_strings parts = ce_split(cli->arena, archive->version, '.');
-        parts.count = CE_MIN(parts.count, 3);
-        bool versioned = !ce_is_adopted(&model->contents) &&
-                         ce_component_named(cli->arena, &known, archive->component).companion;
-        ce_strings_add_once(cli->arena, &request->with,
-                            versioned ? ce_format(cli->arena, "%s@%s", archive->component,
-                                                  ce_join(cli->arena, &parts, "."))
-                                      : archive->component);
-    }
+    struct ce_archives ours = ce_toolkit_archives(arena, toolkit),
+                       theirs = ce_toolkit_archives(arena, other);
+    struct ce_strings names = ce_archives_components(arena, &ours);
+    CE_EACH (archive, &theirs)
+        if (!ce_strings_has(&names, archive->component))
+            return false;
+    return true;
 }
 
-/* With no word on the components, they are the installed toolkit's, or else the old lock's. Returns
- * the installed toolkit when another machine can get its very archives. */
+/* The release's tree is shared, so a project that has a tree of its own may gain from it but must
+ * not lose by it. */
+static bool open_model(struct invocation *cli, const struct ce_lock_file *old,
+                       struct ce_version wanted, struct ce_toolkit *model)
+{
+    const struct ce_toolkit *locked = ce_lock_file_find(old, ce_platform_native());
+    struct ce_toolkit own;
+    struct ce_error ignored;
+    if (!ce_toolkit_open(&cli->context, ce_platform_native(), wanted, model, &ignored))
+        return false;
+    if (!locked || !ce_toolkit_open_locked(&cli->context, locked, &own, &ignored) ||
+        ce_version_compare(own.contents.release, model->contents.release) != 0 ||
+        has_all_components_of(cli->arena, model, &own))
+        return true;
+    ce_log(&cli->context, CE_STATUS,
+           "Keeping the lock's components; --profile, --with and --without choose others");
+    *model = own;
+    return true;
+}
+
+/* Unless the options choose the components, they are the installed toolkit's, or else the old
+ * lock's. Returns the installed toolkit if another machine can get its very archives. */
 static const struct ce_toolkit *follow_what_there_is(struct invocation *cli,
                                                      const struct ce_lock_file *old,
                                                      struct ce_install_request *request)
 {
     struct ce_toolkit *installed = CE_NEW(cli->arena, struct ce_toolkit, 1);
-    struct ce_error ignored;
-    if (request->profile_given || request->with.count || request->without.count)
+    if (request->profile_given || request->with.count || request->without.count ||
+        request->headers.count || request->targets.count)
         return NULL;
-    if (!ce_toolkit_open(&cli->context, ce_platform_native(), request->version, installed,
-                         &ignored)) {
+    if (!open_model(cli, old, request->version, installed)) {
         if (old->count)
-            ask_for_the_same(cli, old->items, request);
+            ce_plan_ask_for_the_same(cli->arena, old->items, request);
         return NULL;
     }
-    ask_for_the_same(cli, installed, request);
+    ce_plan_ask_for_the_same(cli->arena, installed, request);
     if (request->sources_given)
         return NULL;
     const struct ce_source *source = ce_source_named(installed->contents.source);
@@ -127,8 +142,10 @@ static bool run(struct invocation *cli, struct ce_error *err)
         return false;
     json_t *toolkits = json_array();
     CE_EACH (toolkit, &lock) {
-        json_t *described = toolkit_json(cli->arena, toolkit);
+        json_t *described = toolkit_details_json(cli, toolkit);
         json_object_del(described, "path");
+        json_object_del(described, "locked");
+        json_object_del(described, "shared");
         json_array_append_new(toolkits, described);
         CE_PUSH(cli->arena, &names, toolkit->contents.platform->name);
     }
@@ -144,7 +161,7 @@ const struct command command_lock = {
     .summary = "Write cudaenv.lock, with the archives and digests for each platform",
     .examples =
         "cudaenv lock 12.2 --profile compiler --with cublas,cudnn@9.8\ncudaenv install --locked",
-    .options = OPTIONS(&profile_option, &with_option, &without_option, &source_option,
+    .options = OPTIONS(SELECTION_OPTIONS, &source_option,
                        OPTION("platform", "A,B",
                               "these platforms (default: as before, or Linux, Arm and Windows)",
                               .choices = USUAL_PLATFORMS)),

@@ -1,4 +1,4 @@
-#include "common.h"
+#include "cli/toolkit/common.h"
 
 #include "cudaenv/toolkit/adopt.h"
 

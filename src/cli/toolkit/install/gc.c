@@ -12,8 +12,12 @@ static bool run(struct invocation *cli, struct ce_error *err)
     cli_print(cli, "%s %s: %zu stored archives and %zu unfinished downloads",
               dry_run ? "Would free" : "Freed", ce_format_size(cli->arena, collected.bytes),
               collected.components, collected.downloads);
+    if (collected.locked_trees)
+        cli_print(cli, "%s the trees that no lock file chooses any more: %zu",
+                  dry_run ? "Would remove" : "Removed", collected.locked_trees);
     cli_answer(cli,
-               json_pack("{sI sI sI}", "archives", (json_int_t)collected.components, "downloads",
+               json_pack("{sI sI sI sI}", "trees", (json_int_t)collected.locked_trees, "archives",
+                         (json_int_t)collected.components, "downloads",
                          (json_int_t)collected.downloads, "bytes", (json_int_t)collected.bytes));
     return true;
 }

@@ -1,64 +1,103 @@
-#include "common.h"
+#include "cli/toolkit/common.h"
 
 #include "cudaenv/core/text.h"
 #include "cudaenv/os/os.h"
 #include "cudaenv/toolkit/install.h"
+#include "describe.h"
 
-/* A toolkit whose record is damaged is listed too, or it would be hard to find and remove. */
-static json_t *show_toolkit(struct invocation *cli, const struct ce_platform *platform,
-                            struct ce_version release, bool current)
+struct listing {
+    json_t *toolkits;
+    json_t *other_trees;
+    struct ce_strings shown; /* These are the roots of the trees in `toolkits`. */
+};
+
+static json_t *show_toolkit(struct invocation *cli, const struct ce_toolkit *toolkit, bool current)
 {
-    struct ce_toolkit toolkit;
-    struct ce_error problem;
-    struct ce_version_text name = ce_version_show(release);
-    if (!ce_toolkit_open(&cli->context, platform, release, &toolkit, &problem)) {
-        cli_print(cli, "%c %-8s %s; %s", current ? '*' : ' ', name.text, problem.message,
-                  problem.hint);
-        return json_pack("{ss ss so}", "version", name.text, "platform", platform->name, "error",
-                         ce_json_text(problem.message));
-    }
-    cli_print(cli, "%c %-8s %-14s %-7s %2zu components %9s  %s", current ? '*' : ' ', name.text,
-              platform->name, toolkit.contents.source,
-              ce_archives_components(cli->arena, &toolkit.contents.archives).count,
-              ce_format_size(cli->arena, toolkit.bytes), toolkit.root);
-    json_t *result = toolkit_json(cli->arena, &toolkit);
+    const struct ce_release_contents *contents = &toolkit->contents;
+    cli_print(cli, "%c %-8s %-14s %-7s %2zu components %9s  %s%s%s", current ? '*' : ' ',
+              ce_version_show(contents->release).text, contents->platform->name, contents->source,
+              ce_archives_components(cli->arena, &contents->archives).count,
+              ce_format_size(cli->arena, toolkit->bytes), toolkit->root,
+              ce_toolkit_is_runtime(toolkit) ? " (runtime)" : "",
+              ce_toolkit_is_shared(&cli->context, toolkit) ? " (shared)" : "");
+    json_t *result = toolkit_details_json(cli, toolkit);
     json_object_update_new(
-        result, json_pack("{sI sb}", "size", (json_int_t)toolkit.bytes, "current", current));
+        result, json_pack("{sI sb}", "size", (json_int_t)toolkit->bytes, "current", current));
     return result;
 }
 
-static bool show_installed(struct invocation *cli, const struct ce_platform *platform,
-                           json_t *toolkits, struct ce_error *err)
+/* Shows the tree that naming the release here would choose, which may be a lock's. A toolkit whose
+ * record is damaged is shown too, or it would be hard to find and remove. */
+static json_t *show_release(struct invocation *cli, const struct ce_platform *platform,
+                            struct ce_version release, bool current, struct ce_strings *shown)
+{
+    struct ce_version_text name = ce_version_show(release);
+    struct ce_toolkit toolkit;
+    struct ce_choice choice;
+    struct ce_error problem;
+    if ((ce_choose(&cli->context, name.text, &(struct ce_strings){0}, &choice, &problem) &&
+         ce_choice_open(&cli->context, &choice, platform, &toolkit, &problem)) ||
+        ce_toolkit_open(&cli->context, platform, release, &toolkit, &problem)) {
+        CE_PUSH(cli->arena, shown, toolkit.root);
+        return show_toolkit(cli, &toolkit, current);
+    }
+    cli_print(cli, "%c %-8s %s; %s", current ? '*' : ' ', name.text, problem.message, problem.hint);
+    return json_pack("{ss ss so}", "version", name.text, "platform", platform->name, "error",
+                     ce_json_text(problem.message));
+}
+
+static struct ce_version current_release(struct invocation *cli, const struct ce_versions *releases)
 {
     struct ce_strings environment = ce_os_environment(cli->arena);
-    struct ce_versions releases;
     struct ce_version current = {0};
     struct ce_choice choice;
-    if (!ce_toolkit_releases(&cli->context, platform, &releases, err))
+    struct ce_error problem;
+    if (ce_choose(&cli->context, NULL, &environment, &choice, &problem))
+        ce_versions_newest(releases, choice.version, &current);
+    else if (problem.kind != CE_NOT_FOUND)
+        ce_log(&cli->context, CE_NOTICE, "%s", problem.message);
+    return current;
+}
+
+static bool show_installed(struct invocation *cli, const struct ce_platform *platform,
+                           struct listing *listing, struct ce_error *err)
+{
+    struct ce_versions releases;
+    struct ce_toolkit_trees trees;
+    struct ce_version current = {0};
+    if (!ce_toolkit_releases(&cli->context, platform, &releases, err) ||
+        !ce_toolkit_trees(&cli->context, cli->context.home, platform, &trees, err))
         return false;
-    if (platform == ce_platform_native() &&
-        ce_choose(&cli->context, NULL, &environment, &choice, err))
-        ce_versions_newest(&releases, choice.version, &current);
-    else if (platform == ce_platform_native() && err->kind != CE_NOT_FOUND)
-        ce_log(&cli->context, CE_NOTICE, "%s", err->message);
+    if (platform == ce_platform_native())
+        current = current_release(cli, &releases);
     CE_EACH (release, &releases)
-        json_array_append_new(toolkits, show_toolkit(cli, platform, *release,
-                                                     ce_version_compare(*release, current) == 0));
+        json_array_append_new(listing->toolkits,
+                              show_release(cli, platform, *release,
+                                           ce_version_compare(*release, current) == 0,
+                                           &listing->shown));
+    CE_EACH (tree, &trees) {
+        struct ce_toolkit toolkit;
+        if (ce_toolkit_open_at(&cli->context, tree->folder, &toolkit, err) &&
+            !ce_strings_has(&listing->shown, toolkit.root))
+            json_array_append_new(listing->other_trees, show_toolkit(cli, &toolkit, false));
+    }
     return true;
 }
 
 static bool list_installed(struct invocation *cli, const struct ce_platform *only,
                            struct ce_error *err)
 {
-    json_t *toolkits = json_array();
+    struct listing listing = {.toolkits = json_array(), .other_trees = json_array()};
     bool ok = true;
+    cli_notice_shared_homes(cli);
     for (size_t i = 0; ok && ce_platform_at(i); i++)
-        ok = (only && only != ce_platform_at(i)) ||
-             show_installed(cli, ce_platform_at(i), toolkits, err);
-    if (ok && !json_array_size(toolkits))
+        if (!only || only == ce_platform_at(i))
+            ok = show_installed(cli, ce_platform_at(i), &listing, err);
+    if (ok && !json_array_size(listing.toolkits))
         ce_log(&cli->context, CE_STATUS,
                "No toolkit is installed; try 'cudaenv install 12.2' or 'cudaenv list --available'");
-    cli_answer(cli, json_pack("{so}", "toolkits", toolkits));
+    cli_answer(cli, json_pack("{so so}", "toolkits", listing.toolkits, "other_trees",
+                              listing.other_trees));
     return ok;
 }
 

@@ -1,0 +1,24 @@
+/* Assembling gives a toolkit's root the files that its archives have in the store. */
+#ifndef CUDAENV_TOOLKIT_INSTALL_TREE_ASSEMBLE_H
+#define CUDAENV_TOOLKIT_INSTALL_TREE_ASSEMBLE_H
+
+#include "cudaenv/toolkit/home.h"
+#include "cudaenv/toolkit/toolkit.h"
+
+/* What becomes of a file that the user has edited, if the new tree has that same file. */
+enum ce_edited_files {
+    CE_KEEP_EDITS,
+    CE_UNDO_EDITS,
+};
+
+/* Makes or changes the tree at the toolkit's root, and sets its `bytes`. `previous` is the toolkit
+ * that it replaces, or NULL. Files that the user added are kept.
+ *
+ * In a home, the new tree is staged and then swapped in with one rename. Where the folder cannot be
+ * swapped, and for a prefix, only the files that differ are staged, and they are moved in one by
+ * one. If that is cut short, the same call finishes it. A prefix needs no session. */
+bool ce_assemble(const struct ce_context *context, struct ce_home_session *session,
+                 struct ce_toolkit *toolkit, const struct ce_toolkit *previous,
+                 enum ce_edited_files edits, struct ce_error *err);
+
+#endif

@@ -1,0 +1,23 @@
+/* The files in a toolkit's CE_RECORD_FOLDER: the record, which says what the toolkit was made from,
+ * and the listings, which say what its files should be. cudaenv(5) describes the formats. */
+#ifndef CUDAENV_TOOLKIT_STORE_RECORD_H
+#define CUDAENV_TOOLKIT_STORE_RECORD_H
+
+#include "cudaenv/toolkit/toolkit.h"
+
+#define CE_RECORD_FILE CE_RECORD_FOLDER "/toolkit.json"
+
+/* Creates the record in a staged tree, whose CE_RECORD_FOLDER must exist. */
+bool ce_record_write(struct ce_arena *arena, const struct ce_toolkit *toolkit, const char *staged,
+                     struct ce_error *err);
+/* Fills in `toolkit` from the record in `folder`. The release and the platform are read only if the
+ * caller has left the platform NULL: in a home, the folder's name states them, and cudaenv 0.1.0
+ * stated them nowhere else. An absent or damaged record is CE_INTEGRITY. */
+bool ce_record_read(struct ce_arena *arena, const char *folder, struct ce_toolkit *toolkit,
+                    struct ce_error *err);
+
+/* Returns the path in a toolkit of the listing for one archive. With NULL, it is the listing of the
+ * files that cudaenv generated. */
+const char *ce_record_listing(struct ce_arena *arena, const struct ce_archive *archive);
+
+#endif
