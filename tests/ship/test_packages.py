@@ -4,10 +4,12 @@ import os
 import re
 import shutil
 import subprocess
+from pathlib import Path
 
 import pytest
 
 from tests.support import trees
+from tests.support.job import VERSION
 from tests.support.program import ROOT, Cudaenv
 from tests.support.real import DATA, compiler_mirror
 from tests.support.server import Server, make_certificate
@@ -27,7 +29,7 @@ def shipped(tmp_path_factory):
         tar --null -T - --ignore-failed-read -c | tar -xC "$1"
         cd "$1"; git init -q; git add .; git -c user.name=n -c user.email=e commit -qm all
         git clone -q "file://$1" ../clone; cd ../clone
-        make -s -j"$(nproc)" CFLAGS=-O1 install DESTDIR="$1/../stage" PREFIX='/opt/with space'
+        make -s -j"$(nproc)" CFLAGS=-O0 install DESTDIR="$1/../stage" PREFIX='/opt/with space'
         make -s deb; mv build/*.deb ..; cd ..; rm -rf clone "$1" """
     (folder / "origin").mkdir()
     subprocess.run(["sh", "-ec", script, "sh", folder / "origin"], cwd=ROOT, check=True)
@@ -69,14 +71,19 @@ def test_the_deb(shipped, user):
 def bundle(user):
     user.shell(
         'mkdir moved; tar -xf "$BUNDLE" -C moved --strip-components=1',
-        BUNDLE=os.environ["CUDAENV_BUNDLE"],
+        BUNDLE=f"{os.environ['CUDAENV_RELEASE']}/cudaenv-{VERSION}-linux-x86_64.tar.gz",
     )
     return user.cwd / "moved"
 
 
 def test_the_bundle_takes_only_glibc_from_the_system(bundle, user):
     assert does_the_main_job(user, bundle) and list(bundle.glob("licenses/libarchive-*/*"))
-    listed = user.shell("ldd moved/bin/cudaenv moved/lib/libarchive.so.13 moved/lib/libcurl.so.4")
+    # The libraries that are loaded at run time find theirs through the program's search path.
+    first_use = "libarchive.so.13 libcurl.so.4 libexpat.so.1"
+    listed = user.shell(
+        "LD_PRELOAD=$FIRST LD_TRACE_LOADED_OBJECTS=1 moved/bin/cudaenv", FIRST=first_use
+    )
+    assert all(f"moved/bin/../lib/cudaenv/{name}" in listed for name in first_use.split())
     loaded = re.findall(r"=> (\S+)", listed)
     outside = {os.path.basename(path) for path in loaded if "moved/" not in path}
     assert outside <= {
@@ -85,12 +92,21 @@ def test_the_bundle_takes_only_glibc_from_the_system(bundle, user):
     assert str(DATA) not in user.shell("objdump -p moved/bin/cudaenv")
 
 
+@pytest.mark.parametrize(
+    "platform", ["linux-x86_64.tar.gz", "linux-aarch64.tar.gz", "windows-x86_64.zip"]
+)
+def test_bundles_are_small_and_carry_no_icu_or_lzo(platform):
+    archive = Path(os.environ["CUDAENV_RELEASE"], f"cudaenv-{VERSION}-{platform}")
+    names = subprocess.check_output(["bsdtar", "-tf", archive], text=True)
+    assert "libexpat" in names and not re.search("icu|lzo", names)
+    assert archive.stat().st_size <= 8_000_000
+
+
 def test_the_bundle_runs_on_glibc_2_17(bundle, user):
-    (system,) = DATA.glob("portable/*-conda-linux-gnu/sysroot/lib64")
-    old = (
-        f'--set-interpreter "{system}/ld-2.17.so" --force-rpath --set-rpath "{system}:{bundle}/lib"'
-    )
-    user.shell(f'"{DATA}/portable/bin/patchelf" {old} moved/bin/cudaenv')
+    (system,) = DATA.glob("compiler-linux-64/*-conda-linux-gnu/sysroot/lib64")
+    search = f"{system}:{bundle}/lib/cudaenv"
+    old = f'--set-interpreter "{system}/ld-2.17.so" --force-rpath --set-rpath "{search}"'
+    user.shell(f'"{DATA}/compiler-linux-64/bin/patchelf" {old} moved/bin/cudaenv')
     said = user.shell(f"{MAIN_JOB}; cudaenv doctor", PATH=f"{bundle}/bin:/usr/bin:/bin")
     assert "glibc 2.17" in said and "Compiled with CUDA 12.2" in said
 
