@@ -1,33 +1,28 @@
-# A tag such as v0.1.0, equal to the Makefile's VERSION, becomes a draft release.
+# A tag such as v0.2.0, equal to the Makefile's VERSION, becomes a draft release. The actions
+# download its bundles as soon as the draft is published.
 name: Release
 on:
   push:
-    tags: ["v*"]
+    tags: ["v*.*.*"]
 permissions:
   contents: read
 jobs:
   build:
-    runs-on: ubuntu-24.04
-    container: debian:12
+    uses: ./.github/workflows/ci.yml
+  # The Arm bundle is cross-compiled, and CI runs it only under emulation.
+  arm:
+    needs: build
+    runs-on: ubuntu-24.04-arm
     steps:
-      - run: apt-get update && apt-get install -y --no-install-recommends git make curl ca-certificates bzip2
-      - uses: actions/checkout@v4
-      - uses: mamba-org/setup-micromamba@v2
-        with:
-          init-shell: none
-      - run: git config --global --add safe.directory "$PWD" && .ci/run
-      - run: test "$(build/cudaenv --version)" = "cudaenv ${GITHUB_REF_NAME#v}"
-      - run: |
-          mkdir release
-          cp build/cudaenv-*.tar.gz build/cudaenv-*.zip build/cudaenv_*.deb release/
-          cd release
-          sha256sum cudaenv* >SHA256SUMS
-      - uses: actions/upload-artifact@v4
+      - uses: actions/download-artifact@v4
         with:
           name: release
-          path: release
+      - run: |
+          CUDAENV_RELEASE_URL="file://$PWD" sh install.sh prefix
+          test "$(prefix/bin/cudaenv --version)" = "cudaenv ${GITHUB_REF_NAME#v}"
+          prefix/bin/cudaenv install 12.9 --profile compiler
   publish:
-    needs: build
+    needs: arm
     runs-on: ubuntu-24.04
     permissions:
       contents: write

@@ -1,4 +1,4 @@
-# What Wine cannot show: NVIDIA's own zips and installers, nvcc.exe, MSVC and Windows itself.
+# This workflow tests what Wine cannot: NVIDIA's own zips and installers, MSVC and Windows itself.
 name: Windows
 on: [push, workflow_dispatch]
 permissions:
@@ -26,7 +26,7 @@ jobs:
           $minor = (cudaenv cache key '{cuda}') -replace '\.\d+$'
           cmake -S tests/real/project -B registered -T "cuda=$minor,version=$env:VCToolsVersion"
           cmake --build registered
-      - name: And an unregistered one by its root
+      - name: MSBuild finds an unregistered toolkit by its root
         run: |
           $PSNativeCommandUseErrorActionPreference = $true
           cudaenv vs uninstall
