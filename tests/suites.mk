@@ -1,9 +1,12 @@
 # The suites, the linters and the benchmarks. docs/testing.md describes them.
-.PHONY: test test-slow test-mounts test-sanitized test-threads test-stress test-real test-remote test-windows test-ship test-gpu fuzz \
+.PHONY: test test-slow test-mounts test-runner test-compile \
+	test-sanitized test-threads test-stress test-real test-remote test-windows test-ship test-gpu fuzz \
 	bench node-tools lint tidy format
 
 # The program that the suites run. Name another to test a copy built elsewhere.
 CUDAENV ?= $(PROGRAM)
+# The tests wait for servers and locks as much as they compute, so there is a worker to spare.
+PYTEST_FLAGS ?= -n $(shell expr $$(nproc) + 1)
 run_suite = CUDAENV_PROGRAM=$(abspath $(CUDAENV)) $(PYTEST) $(PYTEST_FLAGS) tests/$(1)
 
 $(BUILD)/unit-tests: $(call objects,$(UNIT_SOURCES)) $(BUILD)/libcudaenv.a
@@ -39,8 +42,11 @@ fuzz:
 	$(MAKE) BUILD=$(BUILD)/fuzz CC=clang CFLAGS='$(SANITIZE) -fsanitize=fuzzer-no-link' $(BUILD)/fuzz/fuzzer
 	tests/fuzz/run $(abspath $(BUILD))/fuzz/fuzzer $(FUZZ_RUNS)
 
-test-ship: $(CUDAENV) dist deb
-	CUDAENV_BUNDLE=$(BUNDLE).tar.gz $(call run_suite,ship)
+test-ship test-runner: test-%: $(CUDAENV) release
+	CUDAENV_RELEASE=$(RELEASE) $(call run_suite,$*)
+
+test-compile: $(CUDAENV)
+	$(call run_suite,compile)
 
 test-real: $(CUDAENV)
 	$(call run_suite,real)
@@ -51,6 +57,7 @@ test-remote: $(CUDAENV) node-tools
 test-windows: $(CUDAENV) dist-windows
 	CUDAENV_WINDOWS_ZIP=$(WINDOWS_ZIP) $(call run_suite,windows)
 
+test-gpu: PYTEST_FLAGS =
 test-gpu: $(CUDAENV)
 	$(call run_suite,gpu) --capture=no
 
