@@ -10,21 +10,32 @@ extern "C" __global__ void square(int *values)
     values[threadIdx.x] = threadIdx.x * threadIdx.x;
 })";
 
-// Machine code where NVRTC knows the GPU, since a driver older than the toolkit refuses its PTX.
+// This makes machine code where it can, since a driver older than the toolkit refuses its PTX.
+// NVRTC 11.0 makes only PTX, and so does one that does not know the GPU.
 static std::vector<char> compile()
 {
+    nvrtcProgram program;
+    std::vector<char> image;
+    size_t size;
+    REQUIRE(nvrtcCreateProgram(&program, source, "square.cu", 0, nullptr, nullptr));
+#if CUDA_VERSION >= 11010
     char option[40];
     snprintf(option, sizeof option, "--gpu-architecture=sm_%d", current_architecture());
     const char *options[] = {option};
-    nvrtcProgram program;
-    REQUIRE(nvrtcCreateProgram(&program, source, "square.cu", 0, nullptr, nullptr));
     nvrtcResult result = nvrtcCompileProgram(program, 1, options);
-    bool known = result != NVRTC_ERROR_INVALID_OPTION;
-    REQUIRE(known ? result : nvrtcCompileProgram(program, 0, nullptr));
-    size_t size;
-    REQUIRE(known ? nvrtcGetCUBINSize(program, &size) : nvrtcGetPTXSize(program, &size));
-    std::vector<char> image(size);
-    REQUIRE(known ? nvrtcGetCUBIN(program, image.data()) : nvrtcGetPTX(program, image.data()));
+    if (result != NVRTC_ERROR_INVALID_OPTION) {
+        REQUIRE(result);
+        REQUIRE(nvrtcGetCUBINSize(program, &size));
+        image.resize(size);
+        REQUIRE(nvrtcGetCUBIN(program, image.data()));
+    }
+#endif
+    if (image.empty()) {
+        REQUIRE(nvrtcCompileProgram(program, 0, nullptr));
+        REQUIRE(nvrtcGetPTXSize(program, &size));
+        image.resize(size);
+        REQUIRE(nvrtcGetPTX(program, image.data()));
+    }
     REQUIRE(nvrtcDestroyProgram(&program));
     return image;
 }

@@ -2,6 +2,7 @@
 #include "run.h"
 
 #include "cudaenv/core/text.h"
+#include "cudaenv/selftest/compat.h"
 #include "cudaenv/toolkit/catalog.h"
 
 static const struct {
@@ -82,9 +83,9 @@ struct ce_diagnosis ce_driver_too_old(const struct ce_selftest_run *run)
     return (struct ce_diagnosis){
         ce_format(arena, "the driver is too old for CUDA %s: it supports CUDA %s",
                   ce_version_show(report->release).text, supported.text),
-        ce_format(arena, "update the NVIDIA driver%s, or run 'cudaenv install %s'",
+        ce_format(arena, "update the NVIDIA driver%s, or run 'cudaenv install %s'%s",
                   oldest && major_behind ? ce_format(arena, " to %s or newer", oldest) : "",
-                  supported.text),
+                  supported.text, ce_compat_hint(arena, run->toolkit)),
     };
 }
 
@@ -98,8 +99,12 @@ struct ce_diagnosis ce_diagnose_run(const struct ce_selftest_run *run, const cha
         strstr(symptom, "cudaErrorUnsupportedPtxVersion") ||
         strstr(symptom, "cudaErrorCallRequiresNewerDriver"))
         return ce_driver_too_old(run);
-    if (strstr(symptom, "cudaErrorMemoryAllocation") ||
-        strstr(symptom, "cudaErrorDevicesUnavailable"))
+    if (strstr(symptom, "cudaErrorCompatNotSupportedOnDevice") ||
+        strstr(symptom, "cudaErrorSystemDriverMismatch"))
+        hint = "the driver's libraries do not fit its kernel module; take any 'compat' folder off "
+               "LD_LIBRARY_PATH, or restart the machine after a driver update";
+    else if (strstr(symptom, "cudaErrorMemoryAllocation") ||
+             strstr(symptom, "cudaErrorDevicesUnavailable"))
         hint =
             "the GPU is busy or full; see nvidia-smi, or choose another with CUDA_VISIBLE_DEVICES";
     else if (strstr(symptom, "Permission denied"))

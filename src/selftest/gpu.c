@@ -1,7 +1,11 @@
 #include "cudaenv/selftest/gpu.h"
 
+#include "cudaenv/base/variables.h"
 #include "cudaenv/core/text.h"
 #include "cudaenv/os/os.h"
+#include "cudaenv/toolkit/environment.h"
+
+#define PROBE_TIMEOUT 60
 
 /* These values are those of the driver API's cuda.h. */
 enum {
@@ -35,17 +39,17 @@ static int add_gpu(struct ce_arena *arena, const struct driver *driver, int ordi
     return status;
 }
 
-static const char *explain(struct ce_arena *arena, int status)
+static const char *explain(struct ce_arena *arena, int status, bool hidden)
 {
     if (status == ERROR_STUB_LIBRARY)
         return "the driver library in use is a stub; take 'stubs' off LD_LIBRARY_PATH";
     if (status && status != ERROR_NO_DEVICE)
         return ce_format(arena, "the NVIDIA driver does not start (error %d); see nvidia-smi",
                          status);
-    return "the NVIDIA driver finds no GPU";
+    return hidden ? "CUDA_VISIBLE_DEVICES leaves no GPU visible" : "the NVIDIA driver finds no GPU";
 }
 
-struct ce_gpus ce_gpus_probe(struct ce_arena *arena)
+static struct ce_gpus ask_driver(struct ce_arena *arena, bool may_be_hidden)
 {
     struct driver driver;
     const struct ce_symbol symbols[] = {
@@ -69,7 +73,72 @@ struct ce_gpus ce_gpus_probe(struct ce_arena *arena)
     status = status ? status : driver.count(&count);
     for (int i = 0; i < count && !status; i++)
         status = add_gpu(arena, &driver, i, &gpus);
-    if (status || !count)
-        return (struct ce_gpus){.driver = gpus.driver, .absence = explain(arena, status)};
+    if (!status && count)
+        return gpus;
+    bool failed = status && status != ERROR_NO_DEVICE, hidden = !failed && may_be_hidden;
+    return (struct ce_gpus){.driver = gpus.driver,
+                            .absence = explain(arena, status, hidden),
+                            .failed = failed,
+                            .hidden = hidden};
+}
+
+struct ce_gpus ce_gpus_probe(struct ce_arena *arena)
+{
+    struct ce_strings environment = ce_os_environment(arena);
+    if (!ce_compat_is_active(arena, &environment))
+        return ask_driver(arena, ce_variables_get(&environment, "CUDA_VISIBLE_DEVICES") != NULL);
+    ce_deactivate(arena, &environment);
+    return ce_gpus_probe_in(arena, &environment);
+}
+
+json_t *ce_gpus_json(const struct ce_gpus *gpus)
+{
+    json_t *listed = json_array();
+    CE_EACH (gpu, gpus)
+        json_array_append_new(
+            listed, json_pack("{so si}", "name", ce_json_text(gpu->name), "sm", (int)gpu->sm));
+    return json_pack("{so so}", "driver_cuda",
+                     ce_json_text(gpus->driver.count ? ce_version_show(gpus->driver).text : NULL),
+                     "gpus", listed);
+}
+
+static void read_answer(struct ce_arena *arena, json_t *answer, struct ce_gpus *gpus)
+{
+    const char *driver = json_string_value(json_object_get(answer, "driver_cuda"));
+    json_t *listed = json_object_get(answer, "gpus");
+    struct ce_error ignored;
+    if (driver)
+        ce_version_parse(driver, &gpus->driver, &ignored);
+    for (size_t i = 0; i < json_array_size(listed); i++) {
+        const char *name;
+        int sm;
+        if (json_unpack(json_array_get(listed, i), "{ss si}", "name", &name, "sm", &sm) == 0)
+            CE_PUSH(arena, gpus, (struct ce_gpu){ce_copy(arena, name), (unsigned)sm});
+    }
+}
+
+struct ce_gpus ce_gpus_probe_in(struct ce_arena *arena, const struct ce_strings *environment)
+{
+    struct ce_strings arguments = ce_words(arena, "cudaenv doctor --driver --json", " ");
+    struct ce_buf output = {0}, errors = {0};
+    struct ce_process process = {.arguments = &arguments,
+                                 .environment = environment,
+                                 .output = &output,
+                                 .errors = &errors,
+                                 .timeout_seconds = PROBE_TIMEOUT};
+    struct ce_gpus gpus = {0};
+    struct ce_error ignored;
+    int status = 0;
+    bool ran = ce_os_own_path(arena, &arguments.items[0], &ignored) &&
+               ce_os_run(&process, &status, &ignored);
+    json_t *answer = json_loads(ce_buf_finish(&output, arena), 0, NULL);
+    read_answer(arena, answer, &gpus);
+    json_decref(answer);
+    ce_buf_free(&errors);
+    gpus.failed = !ran || status;
+    if (!gpus.count)
+        gpus.absence = explain(arena, 0, false);
+    if (gpus.failed)
+        gpus.absence = "the NVIDIA driver does not start; see nvidia-smi";
     return gpus;
 }

@@ -7,7 +7,7 @@
 const struct ce_test_program ce_test_programs[] = {
     {.name = "quick",
      .checks = "single_precision double_precision shared_memory warp_shuffles atomics"},
-    {.name = "cccl", .checks = "thrust cub"},
+    {.name = "cccl", .checks = "thrust cub", .uses_cccl = true},
     {.name = "tensor_cores", .checks = "tensor_cores"},
     {.name = "separate",
      .checks = "separate_compilation",

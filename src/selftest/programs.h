@@ -9,6 +9,7 @@ struct ce_test_program {
     const char *name;      /* The source is this name with ".cu". */
     const char *checks;    /* The program must report each of these CHECKs on each GPU. */
     const char *arguments; /* nvcc also gets these flags and sources. */
+    bool uses_cccl;        /* The program includes Thrust or CUB, which have needs of their own. */
     const char *component; /* The program is skipped unless this component is installed. */
     bool ptx_only;         /* The program gets no machine code, so the driver must compile it. */
 };

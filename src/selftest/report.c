@@ -10,10 +10,7 @@ const char *ce_outcome_name(enum ce_outcome outcome)
 
 json_t *ce_report_json(const struct ce_report *report)
 {
-    json_t *gpus = json_array(), *checks = json_array();
-    CE_EACH (gpu, &report->gpus)
-        json_array_append_new(
-            gpus, json_pack("{so si}", "name", ce_json_text(gpu->name), "sm", (int)gpu->sm));
+    json_t *checks = json_array();
     CE_EACH (result, report)
         json_array_append_new(checks,
                               json_pack("{ss so ss sb so so sf sf}", "name", result->check, "gpu",
@@ -22,13 +19,13 @@ json_t *ce_report_json(const struct ce_report *report)
                                         result->built, "reason", ce_json_text(result->reason),
                                         "hint", ce_json_text(result->hint), "build_seconds",
                                         result->build_seconds, "run_seconds", result->run_seconds));
-    return json_pack(
-        "{ss so so so si si si so}", "version", ce_version_show(report->release).text,
-        "host_compiler", ce_json_text(report->compiler.path), "driver_cuda",
-        ce_json_text(report->gpus.driver.count ? ce_version_show(report->gpus.driver).text : NULL),
-        "gpus", gpus, "passed", (int)report->totals[CE_CHECK_PASSED], "failed",
-        (int)report->totals[CE_CHECK_FAILED], "skipped", (int)report->totals[CE_CHECK_SKIPPED],
-        "checks", checks);
+    json_t *json = json_pack(
+        "{ss so sb si si si so}", "version", ce_version_show(report->release).text, "host_compiler",
+        ce_json_text(report->compiler.path), "compat", report->compat, "passed",
+        (int)report->totals[CE_CHECK_PASSED], "failed", (int)report->totals[CE_CHECK_FAILED],
+        "skipped", (int)report->totals[CE_CHECK_SKIPPED], "checks", checks);
+    json_object_update_new(json, ce_gpus_json(&report->gpus));
+    return json;
 }
 
 static const char *title(struct ce_arena *arena, const struct ce_report *report,

@@ -7,6 +7,7 @@
 #include "cudaenv/base/path.h"
 #include "cudaenv/base/variables.h"
 #include "cudaenv/core/text.h"
+#include "cudaenv/selftest/compat.h"
 #include "cudaenv/toolkit/environment.h"
 #include "programs.h"
 #include "run.h"
@@ -91,6 +92,16 @@ static bool is_installed(const struct ce_selftest_run *run, const struct ce_test
     return !program->component || ce_strings_has(&components, program->component);
 }
 
+/* From CUDA 13 on, CCCL needs C++17, and refuses MSVC's traditional preprocessor. */
+static const char *language_flags(const struct ce_toolkit *toolkit,
+                                  const struct ce_test_program *program)
+{
+    if (!program->uses_cccl || toolkit->contents.release.part[0] < 13)
+        return "";
+    return toolkit->contents.platform->windows ? "-std=c++17 -Xcompiler=/Zc:preprocessor"
+                                               : "-std=c++17";
+}
+
 static bool build(void *user, size_t index, unsigned worker, struct ce_error *err)
 {
     (void)worker;
@@ -101,10 +112,11 @@ static bool build(void *user, size_t index, unsigned worker, struct ce_error *er
     if (!is_installed(run, program))
         return true;
     struct ce_strings arguments = {0};
-    struct ce_strings more = ce_words(
-        arena,
-        ce_format(arena, "%s.cu %s", program->name, program->arguments ? program->arguments : ""),
-        " ");
+    struct ce_strings more = ce_words(arena,
+                                      ce_format(arena, "%s.cu %s %s", program->name,
+                                                program->arguments ? program->arguments : "",
+                                                language_flags(run->toolkit, program)),
+                                      " ");
     CE_PUSH(arena, &arguments, run->nvcc);
     CE_PUSH(arena, &arguments, "-o");
     CE_PUSH(arena, &arguments, executable_of(run, program));
@@ -164,22 +176,23 @@ static void read_result(const struct ce_selftest_run *run, const struct step *st
               step->log);
 }
 
-/* Says why a program that was built cannot run here, or returns NULL when it can. */
-static const char *reason_not_to_run(const struct ce_selftest_run *run,
-                                     const struct ce_test_program *program)
+/* Gives the result a reason when a program that was built cannot run here. */
+static void skip_unless_it_can_run(const struct ce_selftest_run *run,
+                                   const struct ce_test_program *program, struct ce_result *result)
 {
+    struct ce_arena *arena = run->context->arena;
     const struct ce_report *report = run->report;
     struct ce_version minor = {{report->release.part[0], report->release.part[1]}, 2};
-    if (!report->gpus.count)
-        return ce_format(run->context->arena, "compiled and linked, not run: %s",
-                         report->gpus.absence);
-    if (program->ptx_only && !run->driver.cause &&
-        ce_version_compare(report->gpus.driver, minor) < 0)
-        return ce_format(
-            run->context->arena,
+    if (!report->gpus.count) {
+        result->reason = ce_format(arena, "compiled and linked, not run: %s", report->gpus.absence);
+    } else if (program->ptx_only && !run->driver.cause &&
+               ce_version_compare(report->gpus.driver, minor) < 0) {
+        result->reason = ce_format(
+            arena,
             "compiled and linked, not run: a driver for CUDA %s cannot compile the PTX of %s",
             ce_version_show(report->gpus.driver).text, ce_version_show(minor).text);
-    return NULL;
+        result->hint = ce_driver_too_old(run).hint;
+    }
 }
 
 static bool run_program(struct ce_selftest_run *run, const struct ce_test_program *program,
@@ -195,7 +208,7 @@ static bool run_program(struct ce_selftest_run *run, const struct ce_test_progra
     else if (!built->ok)
         fail_with(&common, ce_diagnose_build(run, built->log), built->log);
     else
-        common.reason = reason_not_to_run(run, program);
+        skip_unless_it_can_run(run, program, &common);
 
     struct ce_strings arguments = {0}, checks = ce_words(arena, program->checks, " ");
     struct step step = {.log = ""};
@@ -222,8 +235,18 @@ static bool prepare(struct ce_selftest_run *run, struct ce_error *err)
     struct ce_arena *arena = run->context->arena;
     struct ce_strings ours = ce_os_environment(arena);
     struct ce_activation activation;
+    struct ce_report *report = run->report;
     const char *temporary, *folder;
-    if (!ce_activate(run->context, run->toolkit, CE_FOLLOWING, &ours, &activation, err) ||
+    if (ce_toolkit_is_runtime(run->toolkit)) {
+        ce_error_set(err, CE_FAILED, "this toolkit has no compiler to test");
+        return ce_hint(err, "run 'cudaenv install %s --profile compiler'",
+                       ce_version_show(report->release).text);
+    }
+    report->compat = ce_compat_applies(arena, run->toolkit, &report->gpus);
+    if (!report->compat)
+        report->gpus = ce_gpus_probe(arena);
+    struct ce_activation_options options = {.compat = report->compat};
+    if (!ce_activate(run->context, run->toolkit, &options, &ours, &activation, err) ||
         !ce_check_nvcc_can_run(run->toolkit, err) ||
         !ce_absolute_path(arena, ce_os_temporary_folder(), &temporary, err) ||
         !ce_os_make_unique_folder(arena, ce_path_join(arena, temporary, "cudaenv-selftest-"),
@@ -238,8 +261,7 @@ static bool prepare(struct ce_selftest_run *run, struct ce_error *err)
                      run->toolkit->contents.platform->windows ? "TEMP" : "TMPDIR",
                      ce_os_native_path(arena, folder));
     run->nvcc = ce_variables_get(&run->environment, "CUDACXX");
-    run->report->compiler = activation.compiler;
-    run->report->gpus = ce_gpus_probe(arena);
+    report->compiler = activation.compiler;
     return true;
 }
 

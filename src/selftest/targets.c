@@ -4,6 +4,7 @@
 #include "cudaenv/core/text.h"
 #include "cudaenv/os/os.h"
 #include "cudaenv/toolkit/catalog.h"
+#include "cudaenv/toolkit/gpu_targets.h"
 
 #include <limits.h>
 
@@ -61,17 +62,19 @@ static struct ce_diagnosis unknown_architecture(const struct ce_selftest_run *ru
     };
 }
 
-/* Machine code runs on later GPUs of its major version, and PTX on all later GPUs. Returns the
- * architecture that was chosen, or 0 for a GPU that is older than all. */
+/* Machine code runs on later GPUs of its major version, but never crosses between a Jetson and
+ * other GPUs. PTX runs on all later GPUs. Returns the architecture that was chosen, or 0 for a GPU
+ * that is older than all. */
 static unsigned add_target(struct ce_selftest_run *run, const struct numbers *known,
                            const struct ce_gpu *gpu, struct ce_diagnosis *diagnosis)
 {
     struct ce_arena *arena = run->context->arena;
     unsigned best = 0;
     CE_EACH (sm, known)
-        if (*sm <= gpu->sm)
+        if (*sm == gpu->sm || (*sm < gpu->sm && !ce_is_jetson_architecture(arena, *sm)))
             best = CE_MAX(best, *sm);
-    bool native = best / 10 == gpu->sm / 10;
+    bool native = best == gpu->sm ||
+                  (best / 10 == gpu->sm / 10 && !ce_is_jetson_architecture(arena, gpu->sm));
     if (!native)
         *diagnosis = unknown_architecture(run, gpu, !best);
     if (!native && best)

@@ -97,3 +97,14 @@ def test_every_wrong_kernel_fails(cudaenv, tmp_path):
     for check in " ".join(SLIPS).split():
         line = next(line for line in result.stdout.splitlines() if f" {check} " in line)
         assert "failed" in line and "wrong result" in line
+
+
+def test_a_preset_compiler_that_is_too_new_ends_with_its_cure(cudaenv, tmp_path):
+    if int(subprocess.check_output(["/usr/bin/g++", "-dumpversion"]).split(b".")[0]) <= 12:
+        pytest.skip("CUDA 12.2 accepts this machine's g++")
+    inherited = {name: value for name, value in cudaenv.env.items() if name != "CUDAENV_HOME"}
+    preset = Cudaenv(tmp_path, **inherited, CUDAHOSTCXX="/usr/bin/g++")
+    said = preset.error("install", "12.2", "--profile", "compiler", "--require-gpu")
+    command = said.splitlines()[-1].split(": ")[-1]
+    print(said, preset.shell(f"{command} --require-gpu 2>&1"))
+    assert preset.json("selftest", "--quick")["passed"] >= 5

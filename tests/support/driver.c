@@ -1,5 +1,6 @@
 /* A stand-in for libcuda. GPUS lists architectures, as in "80 90"; DRIVER is a CUDA version, as in
- * 12020. */
+ * 12020. Built with COMPAT set to such a version, it plays the forward-compatible library,
+ * which refuses to start when COMPAT_UNSUPPORTED is set. */
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -20,6 +21,10 @@ static int architecture(int device)
 
 int cuInit(unsigned flags)
 {
+#ifdef COMPAT
+    if (getenv("COMPAT_UNSUPPORTED"))
+        return 804;
+#endif
     return architecture(0) && !flags ? 0 : 100;
 }
 
@@ -27,6 +32,9 @@ int cuDriverGetVersion(int *version)
 {
     const char *text = getenv("DRIVER");
     *version = text ? (int)strtol(text, NULL, 10) : 13000;
+#ifdef COMPAT
+    *version = COMPAT;
+#endif
     return 0;
 }
 

@@ -32,7 +32,7 @@ static int nvcc(const wchar_t *self, wchar_t **arguments)
     if (wcscmp(arguments[1], L"--list-gpu-code") == 0)
         return puts("sm_75") < 0;
     FILE *log = fopen("nvcc.log", "ab");
-    print(log, _wgetenv(L"NVCC_PREPEND_FLAGS"));
+    print(log, _wgetenv(L"PATH"));
     print(log, _wgetenv(L"VCToolsVersion"));
     print(log, arguments[2]);
     return fclose(log) || !CopyFileW(self, arguments[2], FALSE);

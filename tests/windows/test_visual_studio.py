@@ -71,8 +71,10 @@ def test_the_selftest_builds_with_the_newest_toolset_that_passes(windows, releas
     roots = studios(vs2022=["14.44.35207", "14.39.33519"], vs2019=["14.29.30133"])
     report = windows.json("install", "12.2")["toolkits"][0]["selftest"]
     assert all(check["built"] and check["status"] == "skipped" for check in report["checks"])
-    flags, toolset, output = (windows.cwd / "nvcc.log").read_text().splitlines()
-    assert flags == f'-ccbin "Z:{roots["vs2022"]}/VC/Tools/MSVC/14.39.33519/bin/Hostx64/x64/cl.exe"'
+    path, toolset, output = (windows.cwd / "nvcc.log").read_text().splitlines()
+    assert path.startswith(
+        on_windows(roots["vs2022"] / "VC/Tools/MSVC/14.39.33519/bin/Hostx64/x64;")
+    )
     assert toolset == "14.39.33519" and output.endswith("/quick.exe")
     assert windows("cache", "key", "{os}-{cc}").stdout == "windows-msvc-14.44.35207\n"
 
@@ -88,7 +90,8 @@ def test_both_gates_name_their_cure(windows, release, studios):
     assert flags in said and windows("env", NVCC_APPEND_FLAGS=flags).stderr == ""
     studios(vs2022=["14.38.33130", "14.29.30133"])
     trees.write(root, {"VC/Tools/MSVC/14.38.33130/include/yvals_core.h": LIBRARY_GATE})
-    assert windows.json("env")["variables"]["VCToolsVersion"] == "14.29.30133"
+    variables = windows.json("env")["variables"]
+    assert "VCToolsVersion" not in variables and "/14.29.30133/include" in variables["INCLUDES"]
     tools = root / "VC/Tools/MSVC/14.38.33130/bin/Hostx64/x64"
     prompt = f"{on_windows(windows.bin)};{on_windows(tools)}"
     said = windows("env", WINEPATH=prompt).stderr

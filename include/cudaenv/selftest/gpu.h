@@ -2,6 +2,7 @@
 #ifndef CUDAENV_SELFTEST_GPU_H
 #define CUDAENV_SELFTEST_GPU_H
 
+#include "cudaenv/base/json.h"
 #include "cudaenv/toolkit/version.h"
 
 struct ce_gpu {
@@ -14,9 +15,18 @@ struct ce_gpus {
     /* This is the newest CUDA that the driver supports. It has no parts without a driver. */
     struct ce_version driver;
     const char *absence; /* This says why there is no GPU, and is NULL when there is one. */
+    /* The machine may have GPUs that cannot be seen: the driver does not start, or
+     * CUDA_VISIBLE_DEVICES hides them. */
+    bool failed, hidden;
 };
 
-/* Loads the driver and asks it. A machine without a driver or a GPU gives an empty list. */
+/* Asks the machine's own driver, even while a toolkit's compat libraries are active. A machine
+ * without a driver or a GPU gives an empty list. */
 struct ce_gpus ce_gpus_probe(struct ce_arena *arena);
+/* Asks the driver that a program with this environment would load. A process can load only one, so
+ * this runs "cudaenv doctor --driver". */
+struct ce_gpus ce_gpus_probe_in(struct ce_arena *arena, const struct ce_strings *environment);
+/* The caller owns the result, which ce_gpus_probe_in can read back. */
+json_t *ce_gpus_json(const struct ce_gpus *gpus);
 
 #endif

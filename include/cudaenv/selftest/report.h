@@ -29,6 +29,7 @@ struct ce_report {
     CE_VECTOR(struct ce_result);
     struct ce_version release;
     struct ce_gpus gpus;
+    bool compat; /* The programs ran with the toolkit's forward-compatible driver libraries. */
     struct ce_host_compiler compiler;
     size_t totals[3]; /* The index is an outcome. */
 };

@@ -1,15 +1,16 @@
-/* Decides which version a command means, from its argument, the environment and files. */
+/* Decides which toolkit a command means, from its argument, the environment and files. */
 #ifndef CUDAENV_TOOLKIT_CHOICE_H
 #define CUDAENV_TOOLKIT_CHOICE_H
 
 #include "cudaenv/toolkit/toolkit.h"
+#include "cudaenv/toolkit/version_file.h"
 
-#define CE_PIN_FILE ".cuda-version"
-
+/* These are in the order of their rank. */
 enum ce_chooser {
     CE_BY_ARGUMENT,
     CE_BY_VARIABLE,
     CE_BY_PIN,
+    CE_BY_LOCK,
     CE_BY_DEFAULT,
 };
 
@@ -17,30 +18,19 @@ struct ce_choice {
     struct ce_version version;
     enum ce_chooser by;
     const char *origin; /* This names the variable or the file. It is NULL for an argument. */
+    const char *lock;   /* This is the nearest lock file upwards, or NULL. */
 };
 
-/* Takes the first of `argument`, CUDAENV_VERSION in `environment`, the nearest pin upwards and the
- * default. Fails with CE_NOT_FOUND when there is none. */
+/* Takes the first of: `argument`, CUDAENV_VERSION in `environment`, the nearest pin or lock
+ * upwards, the user's default and a shared home's default. A pin comes before a lock in the same
+ * folder. Fails with CE_NOT_FOUND when there is none. */
 bool ce_choose(const struct ce_context *context, const char *argument,
                const struct ce_strings *environment, struct ce_choice *choice,
                struct ce_error *err);
-/* Opens the chosen toolkit; an error says what chose it. */
+/* Opens the chosen toolkit; an error says what chose it. Where the version matches the release in
+ * the lock, this prefers the lock's own tree. */
 bool ce_choice_open(const struct ce_context *context, const struct ce_choice *choice,
                     const struct ce_platform *platform, struct ce_toolkit *toolkit,
                     struct ce_error *err);
-
-/* A version file is data: one version, with any blank lines and "#" comments around it. */
-bool ce_version_file_read(struct ce_arena *arena, const char *path, struct ce_version *version,
-                          struct ce_error *err);
-/* Replaces the version in one step, and keeps the comments of a valid file that is there. */
-bool ce_version_file_write(struct ce_arena *arena, const char *path, struct ce_version version,
-                           struct ce_error *err);
-
-/* Returns the version file that holds the user's default. */
-const char *ce_default_path(const struct ce_context *context);
-bool ce_default_set_if_none(const struct ce_context *context, struct ce_version release,
-                            struct ce_error *err);
-/* Forgets a default that no installed toolkit matches. */
-bool ce_default_drop_if_stale(const struct ce_context *context, struct ce_error *err);
 
 #endif

@@ -2,31 +2,26 @@
 #ifndef CUDAENV_TOOLKIT_ENVIRONMENT_H
 #define CUDAENV_TOOLKIT_ENVIRONMENT_H
 
-#include "cudaenv/toolkit/change.h"
+#include "cudaenv/toolkit/activation.h"
 #include "cudaenv/toolkit/host_compiler.h"
+#include "cudaenv/toolkit/toolkit.h"
 
+/* Gives a copy of `environment` in which the toolkit replaces any earlier activation. A native
+ * compiler that the toolkit cannot use is no failure: `compiler.problem` describes it. */
+bool ce_activate(const struct ce_context *context, const struct ce_toolkit *toolkit,
+                 const struct ce_activation_options *options, const struct ce_strings *environment,
+                 struct ce_activation *activation, struct ce_error *err);
+/* Makes one more edit a part of the activation, so that deactivating undoes it too. */
+void ce_activation_add(struct ce_arena *arena, struct ce_activation *activation,
+                       struct ce_edit edit);
+/* Tells whether the activation in `environment` uses a toolkit's compat libraries. */
+bool ce_compat_is_active(struct ce_arena *arena, const struct ce_strings *environment);
 /* Takes out what an earlier activation added. What the user changed since then stays. */
 void ce_deactivate(struct ce_arena *arena, struct ce_strings *environment);
 
 /* Gives the release that is active in `environment`. Returns false when none is. */
 bool ce_active_release(const struct ce_context *context, const struct ce_strings *environment,
                        struct ce_version *release);
-
-struct ce_activation {
-    struct ce_strings environment;
-    struct ce_host_compiler compiler;
-};
-
-enum ce_activation_kind {
-    CE_FOLLOWING,  /* The version came from a pin or the default. */
-    CE_NAMED,      /* The user named it, so CUDAENV_VERSION is set for later commands. */
-    CE_PERSISTENT, /* Windows stores it, without a host compiler: an IDE chooses its own. */
-};
-
-/* Gives a copy of `environment` in which the toolkit replaces any earlier activation. */
-bool ce_activate(const struct ce_context *context, const struct ce_toolkit *toolkit,
-                 enum ce_activation_kind kind, const struct ce_strings *environment,
-                 struct ce_activation *activation, struct ce_error *err);
 
 /* nvcc runs its steps through sh with its own path in double quotes, so some characters in that
  * path would be expanded or run. Fails for such a toolkit. */

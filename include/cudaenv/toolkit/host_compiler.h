@@ -5,7 +5,6 @@
 #include "cudaenv/toolkit/compiler.h"
 #include "cudaenv/toolkit/toolkit.h"
 
-/* Names the compiler in CXX, CC or CUDAHOSTCXX, or else c++, in the form "gcc-12.2.0". */
 bool ce_build_compiler_name(const struct ce_context *context, const char **name,
                             struct ce_error *err);
 
@@ -17,5 +16,14 @@ bool ce_build_compiler_name(const struct ce_context *context, const char **name,
 struct ce_host_compiler ce_host_compiler_choose(const struct ce_context *context,
                                                 const struct ce_toolkit *toolkit,
                                                 const struct ce_strings *environment);
+/* Chooses a compiler that builds for 64-bit Arm: the first such one in nvcc's flags, CUDAHOSTCXX,
+ * NVCC_CCBIN or CXX, or else the newest acceptable one on PATH. */
+struct ce_host_compiler ce_cross_compiler_choose(const struct ce_context *context,
+                                                 const struct ce_toolkit *toolkit,
+                                                 const struct ce_strings *environment);
+/* Finds a compiler that the user named, and gives its absolute path. Fails with CE_USAGE when there
+ * is no such program, or when it is no C++ compiler. */
+bool ce_host_compiler_find(struct ce_arena *arena, const struct ce_strings *environment,
+                           const char *name, const char **path, struct ce_error *err);
 
 #endif

@@ -5,6 +5,8 @@
 #include "cudaenv/toolkit/toolkit.h"
 
 #define CE_COMPILERS_FOLDER "compilers"
+/* A toolkit whose record has this in place of a path always uses the managed gcc. */
+#define CE_FORCE_INSTALL "force-install"
 
 /* Returns the name of the folder in CE_COMPILERS_FOLDER for the gcc that suits the toolkit. */
 const char *ce_managed_gcc_name(struct ce_arena *arena, const struct ce_toolkit *toolkit);

@@ -23,6 +23,13 @@ bool ce_shell_find(struct ce_arena *arena, const char *name, enum ce_shell_use u
 bool ce_shell_script(struct ce_arena *arena, const struct ce_shell *shell,
                      const struct ce_changes *changes, const char **script, struct ce_error *err);
 
+/* Writes the edits in a file format, which is a shell that has `write_edit`. */
+bool ce_shell_file(struct ce_arena *arena, const struct ce_shell *shell,
+                   const struct ce_edits *edits, const char **text, struct ce_error *err);
+/* Returns the hook or the completion script, which will run cudaenv by this path. */
+const char *ce_shell_profile_script(struct ce_arena *arena, const struct ce_shell *shell,
+                                    enum ce_shell_use use, const char *program);
+
 /* Makes the changes to the variables that Windows stores for the user. */
 bool ce_persist_changes(const struct ce_changes *changes, struct ce_error *err);
 /* Hands the changes to the later steps of a GitHub Actions job. The folders that the activation in

@@ -5,7 +5,7 @@
 #include "cudaenv/toolkit/gpu_targets.h"
 #include "cudaenv/toolkit/source.h"
 
-/* An installed toolkit comes before a release that could be. */
+/* An installed toolkit comes before a release that is only in the catalog. */
 static bool find_release(struct invocation *cli, struct ce_version *release, struct ce_error *err)
 {
     struct ce_strings environment = ce_os_environment(cli->arena);
@@ -35,7 +35,13 @@ static bool choose(struct invocation *cli, struct ce_version release, struct ce_
         return ce_fail(err, CE_USAGE, "--only names no architecture");
     CE_EACH (gpu, &gpus)
         CE_PUSH(cli->arena, &wanted, ce_format(cli->arena, "sm_%u", gpu->sm));
-    *targets = wanted.count ? (struct ce_targets){0} : ce_targets_of(cli->arena, release);
+    struct ce_strings environment = ce_os_environment(cli->arena);
+    const struct ce_platform *cross;
+    if (!cli_cross_target(cli, &environment, &cross, err))
+        return false;
+    *targets = wanted.count
+                   ? (struct ce_targets){0}
+                   : ce_targets_of(cli->arena, release, cross ? cross : ce_platform_native());
     CE_EACH (text, &wanted)
         if (!ce_targets_add(cli->arena, release, *text, targets, err))
             return false;
@@ -72,10 +78,12 @@ const struct command command_arch = {
     .examples = "nvcc $(cudaenv arch --native) kernel.cu\n"
                 "cmake -B build -DCMAKE_CUDA_ARCHITECTURES=\"$(cudaenv arch 12.8 --format cmake "
                 "--only 80,90)\"",
-    .options = OPTIONS(OPTION("format", "NAME", "gencode (default), cmake, torch or tcnn",
-                              .choices = "gencode cmake torch tcnn"),
-                       OPTION("only", "80,90", "these, and fail for one that the release lacks"),
-                       OPTION("native", .help = "those of this machine's GPUs")),
+    .options =
+        OPTIONS(OPTION("format", "NAME", "gencode (default), cmake, torch or tcnn",
+                       .choices = "gencode cmake torch tcnn"),
+                OPTION("only", "80,90",
+                       "these, also as '8.6;9.0+PTX'; fail for one that the release lacks"),
+                OPTION("native", .help = "those of this machine's GPUs"), &build_target_option),
     .most_arguments = 1,
     .run = run,
 };

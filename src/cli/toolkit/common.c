@@ -1,6 +1,5 @@
 #include "common.h"
 
-#include "cudaenv/base/variables.h"
 #include "cudaenv/core/text.h"
 #include "cudaenv/os/os.h"
 
@@ -36,23 +35,6 @@ bool cli_toolkit(const struct invocation *cli, struct ce_toolkit *toolkit, struc
     return cli_platform(cli, &platform, err) && cli_toolkit_for(cli, platform, toolkit, err);
 }
 
-bool cli_activate(const struct invocation *cli, const struct ce_toolkit *toolkit,
-                  const struct ce_strings *environment, struct ce_activation *activation,
-                  struct ce_error *err)
-{
-    bool named = cli->arguments.count || ce_variables_get(environment, "CUDAENV_VERSION");
-    if (!ce_activate(&cli->context, toolkit, named ? CE_NAMED : CE_FOLLOWING, environment,
-                     activation, err))
-        return false;
-    if (activation->compiler.problem)
-        ce_log(&cli->context, CE_NOTICE, "%s; %s", activation->compiler.problem,
-               activation->compiler.hint);
-    struct ce_error hazard;
-    if (!ce_check_nvcc_can_run(toolkit, &hazard))
-        ce_log(&cli->context, CE_NOTICE, "%s; %s", hazard.message, hazard.hint);
-    return true;
-}
-
 void cli_notice_override(const struct invocation *cli, enum ce_chooser made_by)
 {
     struct ce_strings environment = ce_os_environment(cli->arena);
@@ -82,7 +64,8 @@ const char *report_summary(struct ce_arena *arena, const struct ce_report *repor
     CE_EACH (result, report)
         built += result->built;
     const char *where = names.count
-                            ? ce_format(arena, "on %s", ce_join(arena, &names, ", "))
+                            ? ce_format(arena, "on %s%s", ce_join(arena, &names, ", "),
+                                        report->compat ? ", with the compat libraries" : "")
                             : ce_format(arena, "(%zu compiled and linked; none ran, since %s)",
                                         built, report->gpus.absence);
     return ce_format(arena, "%zu passed, %zu failed, %zu skipped %s",

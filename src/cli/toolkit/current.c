@@ -4,8 +4,10 @@
 
 static bool run(struct invocation *cli, struct ce_error *err)
 {
-    static const char *const choosers[] = {
-        [CE_BY_VARIABLE] = "variable", [CE_BY_PIN] = "pin", [CE_BY_DEFAULT] = "default"};
+    static const char *const choosers[] = {[CE_BY_VARIABLE] = "variable",
+                                           [CE_BY_PIN] = "pin",
+                                           [CE_BY_LOCK] = "lock",
+                                           [CE_BY_DEFAULT] = "default"};
     struct ce_strings environment = ce_os_environment(cli->arena);
     struct ce_choice choice;
     struct ce_toolkit toolkit;

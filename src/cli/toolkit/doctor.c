@@ -27,6 +27,29 @@ static struct ce_finding check_remote(struct invocation *cli)
                   : "'cudaenv cache list --verbose' shows the requests"};
 }
 
+static bool examine(struct invocation *cli, struct ce_findings *findings, struct ce_error *err)
+{
+    struct ce_arena *arena = cli->arena;
+    struct ce_toolkit toolkit;
+    if (cli_toolkit(cli, &toolkit, err) && ce_toolkit_is_there(arena, &toolkit, err)) {
+        const char *name = ce_format(arena, "CUDA %s in %s",
+                                     ce_version_show(toolkit.contents.release).text, toolkit.root);
+        CE_PUSH(arena, findings, (struct ce_finding){"toolkit", CE_HEALTH_OK, name, NULL});
+        if (!ce_examine(&cli->context, &toolkit, findings, err))
+            return false;
+    } else if (err->kind == CE_USAGE) {
+        return false;
+    } else {
+        struct ce_gpus gpus = ce_gpus_probe(arena);
+        CE_PUSH(arena, findings,
+                (struct ce_finding){"toolkit", CE_HEALTH_FAILED, ce_copy(arena, err->message),
+                                    ce_copy(arena, err->hint)});
+        ce_examine_machine(arena, &gpus, findings);
+    }
+    CE_PUSH(arena, findings, check_remote(cli));
+    return true;
+}
+
 static bool run(struct invocation *cli, struct ce_error *err)
 {
     static const char *const words[] = {[CE_HEALTH_OK] = "ok",
@@ -34,23 +57,17 @@ static bool run(struct invocation *cli, struct ce_error *err)
                                         [CE_HEALTH_WARNING] = "warning",
                                         [CE_HEALTH_FAILED] = "problem"};
     struct ce_findings findings = {0};
-    struct ce_toolkit toolkit;
     size_t problems = 0;
-    if (cli_toolkit(cli, &toolkit, err) && ce_toolkit_is_there(cli->arena, &toolkit, err)) {
-        const char *name = ce_format(cli->arena, "CUDA %s in %s",
-                                     ce_version_show(toolkit.contents.release).text, toolkit.root);
-        CE_PUSH(cli->arena, &findings, (struct ce_finding){"toolkit", CE_HEALTH_OK, name, NULL});
-        if (!ce_examine(&cli->context, &toolkit, &findings, err))
-            return false;
-    } else if (err->kind == CE_USAGE) {
-        return false;
+    json_t *result = NULL;
+    if (cli_has(cli, "driver")) {
+        struct ce_gpus gpus = ce_gpus_probe(cli->arena);
+        ce_examine_machine(cli->arena, &gpus, &findings);
+        result = ce_gpus_json(&gpus);
+    } else if (examine(cli, &findings, err)) {
+        result = json_object();
     } else {
-        CE_PUSH(cli->arena, &findings,
-                (struct ce_finding){"toolkit", CE_HEALTH_FAILED, ce_copy(cli->arena, err->message),
-                                    ce_copy(cli->arena, err->hint)});
-        ce_examine_machine(cli->arena, &findings);
+        return false;
     }
-    CE_PUSH(cli->arena, &findings, check_remote(cli));
     json_t *listed = json_array();
     CE_EACH (finding, &findings) {
         problems += finding->health == CE_HEALTH_FAILED;
@@ -62,7 +79,8 @@ static bool run(struct invocation *cli, struct ce_error *err)
                                                 ce_json_text(finding->message), "cure",
                                                 ce_json_text(finding->hint)));
     }
-    cli_answer(cli, json_pack("{so}", "findings", listed));
+    json_object_set_new(result, "findings", listed);
+    cli_answer(cli, result);
     return !problems || ce_fail(err, CE_FAILED, "%zu of the checks found a problem", problems);
 }
 
@@ -71,7 +89,8 @@ const struct command command_doctor = {
     .usage = "[VERSION]",
     .summary = "Check the driver, GPU, compilers, paths, files and cache, and name each cure",
     .examples = "cudaenv doctor",
-    .options = OPTIONS(&remote_option),
+    .options = OPTIONS(OPTION("driver", .help = "check only the driver, and list the GPUs"),
+                       &remote_option),
     .most_arguments = 1,
     .run = run,
 };

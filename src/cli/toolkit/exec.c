@@ -20,6 +20,7 @@ const struct command command_exec = {
     .usage = "[VERSION] -- COMMAND...",
     .summary = "Run a command with a toolkit active",
     .examples = "cudaenv exec 12.2 -- nvcc kernel.cu\ncudaenv exec -- cmake -B build",
+    .options = OPTIONS(&build_target_option),
     .most_arguments = 1,
     .takes_program = true,
     .run = run,

@@ -2,14 +2,32 @@
  * src/toolkit/activate/shell/. */
 #include "cli/command.h"
 
+#include "cudaenv/base/files.h"
+#include "cudaenv/base/variables.h"
+#include "cudaenv/core/text.h"
 #include "cudaenv/toolkit/shell.h"
+
+/* The scripts run cudaenv by its full path, since PATH may lack it now or later. Where PATH has a
+ * link to this program, the link is used: it outlasts an upgrade. */
+static bool find_program(struct ce_arena *arena, const char **path, struct ce_error *err)
+{
+    struct ce_strings environment = ce_os_environment(arena);
+    const char *found = ce_find_program(arena, &environment, "cudaenv");
+    if (!ce_os_own_path(arena, path, err))
+        return false;
+    if (found && ce_os_is_absolute(found) && ce_equal(ce_resolve_path(arena, found), *path))
+        *path = found;
+    return true;
+}
 
 static bool print_script(struct invocation *cli, enum ce_shell_use use, struct ce_error *err)
 {
     const struct ce_shell *shell;
-    if (!ce_shell_find(cli->arena, cli_first_argument(cli), use, &shell, err))
+    const char *program;
+    if (!ce_shell_find(cli->arena, cli_first_argument(cli), use, &shell, err) ||
+        !find_program(cli->arena, &program, err))
         return false;
-    const char *script = use == CE_SHELL_HOOK ? shell->hook : shell->completion;
+    const char *script = ce_shell_profile_script(cli->arena, shell, use, program);
     cli_print(cli, "%s", script);
     cli_answer(cli, json_pack("{ss}", "script", script));
     return true;
@@ -34,7 +52,7 @@ static bool run_completions(struct invocation *cli, struct ce_error *err)
 const struct command command_init = {
     .name = "init",
     .usage = "SHELL",
-    .summary = "Print a hook that switches the toolkit on cd, by .cuda-version",
+    .summary = "Print a hook that switches the toolkit on cd, by .cuda-version or the lock",
     .examples = "eval \"$(cudaenv init bash)\"\ncudaenv init fish | source\ncudaenv init pwsh | "
                 "Invoke-Expression",
     .least_arguments = 1,

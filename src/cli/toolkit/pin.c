@@ -1,11 +1,14 @@
 #include "common.h"
 
 #include "cudaenv/base/files.h"
+#include "cudaenv/core/text.h"
+#include "cudaenv/toolkit/in_use.h"
 
 static bool run(struct invocation *cli, struct ce_error *err)
 {
     struct ce_strings environment = ce_os_environment(cli->arena);
-    struct ce_version version, release, active;
+    struct ce_version version, release;
+    const char *active = ce_activated_value(cli->arena, &environment, CE_ACTIVE_VARIABLE);
     const char *path;
     if (!ce_version_parse(cli_first_argument(cli), &version, err) ||
         !ce_absolute_path(cli->arena, CE_PIN_FILE, &path, err) ||
@@ -14,11 +17,9 @@ static bool run(struct invocation *cli, struct ce_error *err)
     ce_log(&cli->context, CE_STATUS, "Pinned CUDA %s in %s", ce_version_show(version).text, path);
     if (!ce_toolkit_match(&cli->context, ce_platform_native(), version, &release, err))
         ce_log(&cli->context, CE_NOTICE, "%s; %s", err->message, err->hint);
-    else if (ce_active_release(&cli->context, &environment, &active) &&
-             ce_version_compare(active, release) != 0)
+    else if (active && !ce_equal(active, ce_version_show(release).text))
         ce_log(&cli->context, CE_NOTICE,
-               "this shell keeps CUDA %s until you load 'cudaenv env' again",
-               ce_version_show(active).text);
+               "this shell keeps CUDA %s until you load 'cudaenv env' again", active);
     cli_notice_override(cli, CE_BY_PIN);
     cli_answer(cli, json_pack("{ss so}", "version", ce_version_show(version).text, "file",
                               ce_json_text(path)));

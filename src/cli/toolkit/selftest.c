@@ -16,6 +16,8 @@ static void print_report(struct invocation *cli, const struct ce_report *report)
                                  : ce_format(cli->arena, "%.1f ms", result->run_seconds * 1000);
         cli_print(cli, "  %-8s %-21s %s%s", ce_outcome_name(result->outcome), result->check, gpu,
                   detail);
+        if (result->outcome == CE_CHECK_SKIPPED && result->hint)
+            cli_print(cli, "%32s %s", "cure:", result->hint);
     }
     cli_print(cli, "%s", report_summary(cli->arena, report));
 }

@@ -2,112 +2,114 @@
 
 #include "cudaenv/base/files.h"
 #include "cudaenv/base/path.h"
-#include "cudaenv/base/user_file.h"
 #include "cudaenv/base/variables.h"
 #include "cudaenv/core/text.h"
 #include "cudaenv/toolkit/home.h"
+#include "cudaenv/toolkit/lock_file.h"
 
-#define VERSION_FILE_LIMIT (64 * CE_KIB)
+#include <assert.h>
 
-/* Sets `at` to the index of the line that holds the version, and fails unless exactly one does. */
-static bool read_lines(struct ce_arena *arena, const char *path, struct ce_strings *lines,
-                       size_t *at, struct ce_error *err)
+static bool choose_by_lock(struct ce_arena *arena, struct ce_choice *choice, struct ce_error *err)
 {
-    size_t found = 0;
-    if (!ce_user_file_read(arena, path, VERSION_FILE_LIMIT, lines, err))
+    struct ce_lock_file lock;
+    choice->by = CE_BY_LOCK;
+    choice->origin = choice->lock;
+    if (!ce_lock_file_read(arena, choice->lock, &lock, err))
         return false;
-    for (size_t i = 0; i < lines->count; i++) {
-        if (*ce_user_line_content(arena, lines->items[i])) {
-            *at = i;
-            found++;
-        }
+    if (!lock.count)
+        return ce_fail(err, CE_FAILED, "%s holds no toolkit", choice->lock);
+    choice->version = lock.items[0].contents.release;
+    return true;
+}
+
+static bool choose_by_default(const struct ce_context *context, struct ce_choice *choice,
+                              struct ce_error *err)
+{
+    struct ce_strings homes = ce_homes(context);
+    choice->by = CE_BY_DEFAULT;
+    CE_EACH (home, &homes) {
+        choice->origin = ce_path_join(context->arena, *home, CE_DEFAULT_FILE);
+        if (ce_type_of(choice->origin) != CE_ABSENT)
+            return ce_version_file_read(context->arena, choice->origin, &choice->version, err);
     }
-    if (found == 1)
-        return true;
-    ce_error_set(err, CE_FAILED, "%s holds %s", path,
-                 found ? "more than one version" : "no version");
-    return ce_hint(err, "it should have one line, such as 12.2");
-}
-
-bool ce_version_file_read(struct ce_arena *arena, const char *path, struct ce_version *version,
-                          struct ce_error *err)
-{
-    struct ce_strings lines;
-    size_t at = 0;
-    if (!read_lines(arena, path, &lines, &at, err))
-        return false;
-    if (ce_version_parse(ce_user_line_content(arena, lines.items[at]), version, err))
-        return true;
-    err->kind = CE_FAILED;
-    return ce_wrap(err, "%s, line %zu", path, at + 1);
-}
-
-bool ce_version_file_write(struct ce_arena *arena, const char *path, struct ce_version version,
-                           struct ce_error *err)
-{
-    struct ce_strings lines;
-    size_t at = 0;
-    if (!read_lines(arena, path, &lines, &at, err))
-        lines = ce_split(arena, "\n", '\n');
-    const char *comment = strchr(lines.items[at], '#');
-    lines.items[at] = ce_format(arena, "%s%s%s", ce_version_show(version).text, comment ? " " : "",
-                                comment ? comment : "");
-    const char *text = ce_join(arena, &lines, "\n");
-    return ce_replace_file(path, text, strlen(text), err);
-}
-
-const char *ce_default_path(const struct ce_context *context)
-{
-    return ce_home_path(context, "default");
+    ce_error_set(err, CE_NOT_FOUND, "no CUDA version is chosen");
+    return ce_hint(err, "name one, as in 'cudaenv install 12.2'; 'cudaenv pin' and 'cudaenv "
+                        "default' choose one for good");
 }
 
 bool ce_choose(const struct ce_context *context, const char *argument,
                const struct ce_strings *environment, struct ce_choice *choice, struct ce_error *err)
 {
+    struct ce_arena *arena = context->arena;
+    const char *variable = ce_variables_get(environment, "CUDAENV_VERSION"), *pin;
     *choice = (struct ce_choice){.by = CE_BY_ARGUMENT};
+    /* A version that is named works even in a folder that has been deleted. */
+    if (!ce_find_upwards(arena, CE_LOCK_FILE, &choice->lock, err))
+        choice->lock = NULL;
     if (argument)
         return ce_version_parse(argument, &choice->version, err);
-
-    const char *variable = ce_variables_get(environment, "CUDAENV_VERSION");
     if (variable && *variable) {
-        *choice = (struct ce_choice){.by = CE_BY_VARIABLE, .origin = "CUDAENV_VERSION"};
+        choice->by = CE_BY_VARIABLE;
+        choice->origin = "CUDAENV_VERSION";
         return ce_version_parse(variable, &choice->version, err) || ce_wrap(err, "CUDAENV_VERSION");
     }
-    if (!ce_find_upwards(context->arena, CE_PIN_FILE, &choice->origin, err))
+    if (!ce_find_upwards(arena, CE_PIN_FILE, &pin, err))
         return false;
-    choice->by = choice->origin ? CE_BY_PIN : CE_BY_DEFAULT;
-    if (!choice->origin)
-        choice->origin = ce_default_path(context);
-    if (ce_type_of(choice->origin) != CE_ABSENT)
-        return ce_version_file_read(context->arena, choice->origin, &choice->version, err);
-    ce_error_set(err, CE_NOT_FOUND, "no CUDA version is chosen");
-    return ce_hint(err, "name one, as in 'cudaenv install 12.2'; 'cudaenv pin' and 'cudaenv "
-                        "default' choose one for good");
+    if (pin && (!choice->lock || ce_path_inside(pin, ce_path_parent(arena, choice->lock)))) {
+        choice->by = CE_BY_PIN;
+        choice->origin = pin;
+        return ce_version_file_read(arena, pin, &choice->version, err);
+    }
+    return choice->lock ? choose_by_lock(arena, choice, err)
+                        : choose_by_default(context, choice, err);
+}
+
+/* Returns what the lock says for this platform, if its release is the chosen one. A lock that did
+ * not choose the version never stops a command, so a damaged one only gives a notice. */
+static const struct ce_toolkit *matching_lock(const struct ce_context *context,
+                                              const struct ce_choice *choice,
+                                              const struct ce_platform *platform)
+{
+    struct ce_lock_file lock;
+    struct ce_error err;
+    bool wants_latest = !choice->version.count;
+    if (!choice->lock || wants_latest)
+        return NULL;
+    if (!ce_lock_file_read(context->arena, choice->lock, &lock, &err)) {
+        ce_log(context, CE_NOTICE, "going on without the lock: %s", err.message);
+        return NULL;
+    }
+    const struct ce_toolkit *locked = ce_lock_file_find(&lock, platform);
+    return locked && ce_version_matches(choice->version, locked->contents.release) ? locked : NULL;
+}
+
+/* Without the lock's own tree, the release's tree serves. */
+static bool open_for_lock(const struct ce_context *context, const struct ce_choice *choice,
+                          const struct ce_toolkit *locked, struct ce_toolkit *toolkit,
+                          struct ce_error *err)
+{
+    const struct ce_release_contents *contents = &locked->contents;
+    assert(choice->lock);
+    if (ce_toolkit_open_locked(context, locked, toolkit, err))
+        return true;
+    if (err->kind != CE_NOT_FOUND)
+        return false;
+    if (!ce_toolkit_open(context, contents->platform, contents->release, toolkit, err) &&
+        !ce_toolkit_open(context, contents->platform, choice->version, toolkit, err))
+        return err->kind == CE_NOT_FOUND && ce_hint(err, "run 'cudaenv install --locked'");
+    if (!ce_toolkit_same_archives(toolkit, locked))
+        ce_log(context, CE_NOTICE,
+               "this CUDA %s is not the one that %s describes; run 'cudaenv install --locked'",
+               ce_version_show(toolkit->contents.release).text, choice->lock);
+    return true;
 }
 
 bool ce_choice_open(const struct ce_context *context, const struct ce_choice *choice,
                     const struct ce_platform *platform, struct ce_toolkit *toolkit,
                     struct ce_error *err)
 {
-    return ce_toolkit_open(context, platform, choice->version, toolkit, err) ||
-           (choice->origin && ce_wrap(err, "%s", choice->origin));
-}
-
-bool ce_default_set_if_none(const struct ce_context *context, struct ce_version release,
-                            struct ce_error *err)
-{
-    const char *path = ce_default_path(context);
-    return ce_type_of(path) != CE_ABSENT ||
-           ce_version_file_write(context->arena, path, release, err);
-}
-
-bool ce_default_drop_if_stale(const struct ce_context *context, struct ce_error *err)
-{
-    const char *path = ce_default_path(context);
-    struct ce_version version, release;
-    if (!ce_version_file_read(context->arena, path, &version, err) ||
-        ce_toolkit_match(context, ce_platform_native(), version, &release, err))
-        return true;
-    ce_log(context, CE_STATUS, "That was the default; 'cudaenv default VERSION' sets another");
-    return ce_os_remove_file(path, err);
+    const struct ce_toolkit *locked = matching_lock(context, choice, platform);
+    bool ok = locked ? open_for_lock(context, choice, locked, toolkit, err)
+                     : ce_toolkit_open(context, platform, choice->version, toolkit, err);
+    return ok || (choice->origin && ce_wrap(err, "%s", choice->origin));
 }

@@ -2,20 +2,9 @@
 #ifndef CUDAENV_TOOLKIT_ACTIVATE_EDITS_H
 #define CUDAENV_TOOLKIT_ACTIVATE_EDITS_H
 
-#include "cudaenv/core/memory.h"
+#include "cudaenv/toolkit/change.h"
 
 #define CE_STATE_VARIABLE "CUDAENV_STATE"
-
-struct ce_edit {
-    const char *name;
-    const char *separator; /* The value goes in front of a list, or with "" replaces the old one. */
-    const char *value;
-    const char *before; /* The old value is NULL when the variable was unset. */
-};
-
-struct ce_edits {
-    CE_VECTOR(struct ce_edit);
-};
 
 /* Applies the edits and records them. The environment must have no edits in force. Each `before` is
  * ignored. */

@@ -1,20 +1,11 @@
 #include "cudaenv/toolkit/environment.h"
 
-#include "cudaenv/base/files.h"
-#include "cudaenv/base/path.h"
 #include "cudaenv/base/variables.h"
 #include "cudaenv/core/text.h"
 #include "cudaenv/os/os.h"
-#include "cudaenv/toolkit/layout.h"
+#include "cudaenv/toolkit/host_compiler.h"
 #include "edits.h"
-
-#define ACTIVE_VARIABLE "CUDAENV_ACTIVE"
-
-struct builder {
-    struct ce_arena *arena;
-    const char *root;
-    struct ce_edits edits;
-};
+#include "variables.h"
 
 void ce_deactivate(struct ce_arena *arena, struct ce_strings *environment)
 {
@@ -24,141 +15,86 @@ void ce_deactivate(struct ce_arena *arena, struct ce_strings *environment)
 bool ce_active_release(const struct ce_context *context, const struct ce_strings *environment,
                        struct ce_version *release)
 {
-    struct ce_edits edits = ce_edits_in(context->arena, environment);
-    CE_EACH (each, &edits)
-        if (ce_equal(each->name, ACTIVE_VARIABLE))
-            return ce_release_parse(each->value, release);
+    const char *name = ce_variables_get(environment, CE_ACTIVE_VARIABLE);
+    return ce_edits_in(context->arena, environment).count && name &&
+           ce_release_parse(name, release);
+}
+
+bool ce_compat_is_active(struct ce_arena *arena, const struct ce_strings *environment)
+{
+    struct ce_edits edits = ce_edits_in(arena, environment);
+    CE_EACH (edit, &edits)
+        if (ce_equal(edit->name, "LD_LIBRARY_PATH") &&
+            ce_ends_with(edit->value, "/" CE_COMPAT_FOLDER))
+            return true;
     return false;
 }
 
-static void edit(struct builder *builder, const char *name, const char *separator,
-                 const char *value)
+static bool check_root(struct ce_arena *arena, const struct ce_toolkit *toolkit,
+                       struct ce_error *err)
 {
-    CE_PUSH(builder->arena, &builder->edits, (struct ce_edit){name, separator, value, NULL});
+    if (!strchr(toolkit->root, ce_os_list_separator))
+        return ce_toolkit_is_there(arena, toolkit, err);
+    ce_error_set(err, CE_FAILED, "%s cannot go on PATH, where '%c' separates folders",
+                 toolkit->root, ce_os_list_separator);
+    return ce_hint(err, "set CUDAENV_HOME to a link to that folder, with a name that has no '%c'",
+                   ce_os_list_separator);
 }
 
-static void set_path(struct builder *builder, const char *name, const char *path)
+/* Unlike a native build, a cross build without its compiler would succeed with the wrong result, so
+ * here a problem is a failure. */
+static bool add_cross_compiler(const struct ce_context *context, const struct ce_toolkit *toolkit,
+                               const struct ce_platform *target, struct ce_activation *activation,
+                               struct ce_error *err)
 {
-    edit(builder, name, "", ce_os_native_path(builder->arena, path));
-}
-
-static const char *in_root(const struct builder *builder, const char *path)
-{
-    return ce_path_join(builder->arena, builder->root, path);
-}
-
-static void prepend_folder(struct builder *builder, const char *name, const char *folder)
-{
-    edit(builder, name, ce_copy_bytes(builder->arena, &ce_os_list_separator, 1),
-         ce_os_native_path(builder->arena, in_root(builder, folder)));
-}
-
-/* An HPC SDK keeps them where nvcc does not look. */
-static void add_math_paths(struct builder *builder, const char *root)
-{
-    edit(builder, "CPATH", ":", ce_path_join(builder->arena, root, "include"));
-    edit(builder, "LIBRARY_PATH", ":", ce_path_join(builder->arena, root, "lib64"));
-    edit(builder, "LD_LIBRARY_PATH", ":", ce_path_join(builder->arena, root, "lib64"));
-    edit(builder, "CMAKE_PREFIX_PATH", ":", root);
-}
-
-static void add_linux_paths(struct builder *builder)
-{
-    set_path(builder, "CUDACXX", in_root(builder, "bin/nvcc"));
-    prepend_folder(builder, "LD_LIBRARY_PATH",
-                   ce_type_of(in_root(builder, "lib64")) == CE_FOLDER ? "lib64" : "lib");
-    prepend_folder(builder, "PKG_CONFIG_PATH", CE_PKG_CONFIG_FOLDER);
-    /* CMake cuts nvcc's library folders at a space, and the linker then finds no runtime. */
-    if (strchr(builder->root, ' '))
-        prepend_folder(builder, "LIBRARY_PATH", "lib64");
-}
-
-static void add_windows_paths(struct builder *builder)
-{
-    set_path(builder, "CUDACXX", in_root(builder, "bin/nvcc.exe"));
-    if (ce_type_of(in_root(builder, "bin/x64")) == CE_FOLDER)
-        prepend_folder(builder, "PATH", "bin/x64");
-    if (ce_type_of(in_root(builder, "NvToolsExt")) == CE_FOLDER)
-        set_path(builder, "NVTOOLSEXT_PATH", in_root(builder, "NvToolsExt"));
-}
-
-static const char *versioned_name(struct ce_arena *arena, struct ce_version release)
-{
-    return ce_format(arena, "CUDA_PATH_V%u_%u", release.part[0], release.part[1]);
-}
-
-/* Of two patches of one minor release, the active one has the name, and otherwise the newer. */
-static bool name_all_toolkits(const struct ce_context *context, struct builder *builder,
-                              const struct ce_release_contents *active, struct ce_error *err)
-{
-    struct ce_versions releases;
-    struct ce_strings named = {0};
-    if (!ce_toolkit_releases(context, active->platform, &releases, err))
-        return false;
-    CE_PUSH(context->arena, &releases, active->release);
-    for (size_t i = releases.count; i--;) {
-        const char *name = versioned_name(context->arena, releases.items[i]);
-        struct ce_toolkit toolkit;
-        if (!ce_strings_has(&named, name) &&
-            ce_toolkit_open(context, active->platform, releases.items[i], &toolkit, err))
-            set_path(builder, name, toolkit.root);
-        CE_PUSH(context->arena, &named, name);
+    struct ce_host_compiler *compiler = &activation->compiler;
+    struct ce_version_text release = ce_version_show(toolkit->contents.release);
+    if (!ce_toolkit_has_target(toolkit, target)) {
+        ce_error_set(err, CE_FAILED, "CUDA %s has no headers and libraries for %s", release.text,
+                     target->name);
+        return ce_hint(err, "run 'cudaenv install %s --target %s'", release.text, target->name);
     }
-    edit(builder, "CUDA_PATH_VX_Y", "", versioned_name(context->arena, active->release));
+    *compiler = ce_cross_compiler_choose(context, toolkit, &activation->environment);
+    ce_add_compiler_edits(context->arena, toolkit, compiler, &activation->edits);
+    if (compiler->problem)
+        return ce_fail(err, CE_FAILED, "%s", compiler->problem) ||
+               ce_hint(err, "%s", compiler->hint);
+    ce_add_target_edits(context->arena, toolkit, target, compiler->path, &activation->edits);
     return true;
-}
-
-/* nvcc before 12.5 ignores NVCC_CCBIN, so the flag it is. CMake reads CUDAHOSTCXX. */
-static void export_compiler(struct builder *builder, const struct ce_host_compiler *compiler)
-{
-    if (!compiler->path || compiler->is_default)
-        return;
-    set_path(builder, "CUDAHOSTCXX", compiler->path);
-    /* nvcc runs vcvars, which would take the newest toolset's headers. */
-    if (compiler->toolset)
-        edit(builder, "VCToolsVersion", "", compiler->toolset);
-    const char *quote = strchr(compiler->path, ' ') ? "\"" : "";
-    if (!compiler->in_flags)
-        edit(builder, "NVCC_PREPEND_FLAGS", " ",
-             ce_format(builder->arena, "-ccbin %s%s%s", quote, compiler->path, quote));
 }
 
 bool ce_activate(const struct ce_context *context, const struct ce_toolkit *toolkit,
-                 enum ce_activation_kind kind, const struct ce_strings *environment,
+                 const struct ce_activation_options *options, const struct ce_strings *environment,
                  struct ce_activation *activation, struct ce_error *err)
 {
     struct ce_arena *arena = context->arena;
-    struct builder builder = {.arena = arena, .root = toolkit->root};
+    struct ce_edits *edits = &activation->edits;
     const char *release = ce_copy(arena, ce_version_show(toolkit->contents.release).text);
-    if (!ce_toolkit_is_there(arena, toolkit, err))
-        return false;
-    if (strchr(toolkit->root, ce_os_list_separator)) {
-        ce_error_set(err, CE_FAILED, "%s cannot go on PATH, where '%c' separates folders",
-                     toolkit->root, ce_os_list_separator);
-        return ce_hint(err,
-                       "set CUDAENV_HOME to a link to that folder, with a name that has no '%c'",
-                       ce_os_list_separator);
-    }
-    activation->environment = ce_variables_copy(arena, environment);
+    *activation = (struct ce_activation){.environment = ce_variables_copy(arena, environment)};
     ce_deactivate(arena, &activation->environment);
-    activation->compiler =
-        kind == CE_PERSISTENT ? (struct ce_host_compiler){0}
-                              : ce_host_compiler_choose(context, toolkit, &activation->environment);
-    set_path(&builder, "CUDA_PATH", toolkit->root);
-    set_path(&builder, "CUDA_HOME", toolkit->root);
-    set_path(&builder, "CUDAToolkit_ROOT", toolkit->root);
-    (toolkit->contents.platform->windows ? add_windows_paths : add_linux_paths)(&builder);
-    prepend_folder(&builder, "PATH", "bin");
-    if (toolkit->math_root)
-        add_math_paths(&builder, toolkit->math_root);
-    if (!name_all_toolkits(context, &builder, &toolkit->contents, err))
+    if (!check_root(arena, toolkit, err) ||
+        !ce_add_toolkit_edits(context, toolkit, options, edits, err))
         return false;
-    export_compiler(&builder, &activation->compiler);
-    edit(&builder, ACTIVE_VARIABLE, "", release);
-    if (kind == CE_NAMED)
-        edit(&builder, "CUDAENV_VERSION", "", release);
-    ce_edits_apply(arena, &builder.edits, &activation->environment);
+    if (options->target) {
+        if (!add_cross_compiler(context, toolkit, options->target, activation, err))
+            return false;
+    } else if (!options->without_compiler && !ce_toolkit_is_runtime(toolkit)) {
+        activation->compiler = ce_host_compiler_choose(context, toolkit, &activation->environment);
+        ce_add_compiler_edits(arena, toolkit, &activation->compiler, edits);
+    }
+    CE_PUSH(arena, edits, (struct ce_edit){CE_ACTIVE_VARIABLE, "", release, NULL});
+    if (options->named)
+        CE_PUSH(arena, edits, (struct ce_edit){"CUDAENV_VERSION", "", release, NULL});
+    ce_edits_apply(arena, edits, &activation->environment);
     return true;
+}
+
+void ce_activation_add(struct ce_arena *arena, struct ce_activation *activation,
+                       struct ce_edit edit)
+{
+    ce_edits_undo(arena, &activation->environment);
+    CE_PUSH(arena, &activation->edits, edit);
+    ce_edits_apply(arena, &activation->edits, &activation->environment);
 }
 
 bool ce_check_nvcc_can_run(const struct ce_toolkit *toolkit, struct ce_error *err)
@@ -180,7 +116,11 @@ struct ce_changes ce_environment_changes(struct ce_arena *arena, const struct ce
     for (size_t i = 0; i < CE_COUNT(lists); i++)
         CE_EACH (each, &lists[i])
             ce_strings_add_once(arena, &names, each->name);
-    if (names.count || ce_variables_get(before, CE_STATE_VARIABLE))
+    const char *old_path = ce_variables_get(before, "PATH"),
+               *path = ce_variables_get(after, "PATH");
+    if (old_path && path && !ce_equal(old_path, path))
+        ce_strings_add_once(arena, &names, "PATH");
+    if (lists[0].count || ce_variables_get(before, CE_STATE_VARIABLE))
         CE_PUSH(arena, &names, CE_STATE_VARIABLE);
     struct ce_changes changes = {0};
     CE_EACH (name, &names)

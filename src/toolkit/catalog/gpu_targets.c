@@ -1,28 +1,46 @@
 #include "cudaenv/toolkit/gpu_targets.h"
 
+#include "cudaenv/base/embedded.h"
 #include "cudaenv/core/text.h"
 #include "cudaenv/toolkit/catalog.h"
 
-struct ce_targets ce_targets_of(struct ce_arena *arena, struct ce_version release)
+bool ce_is_jetson_architecture(struct ce_arena *arena, unsigned sm)
 {
+    struct ce_table table = ce_embedded_table(arena, "architectures.tsv");
+    CE_EACH (row, &table)
+        if (ce_equal(row->items[0], ce_format(arena, "%u", sm)))
+            return ce_equal(row->items[3], "jetson");
+    return false;
+}
+
+struct ce_targets ce_targets_of(struct ce_arena *arena, struct ce_version release,
+                                const struct ce_platform *platform)
+{
+    /* From CUDA 13 on, a Jetson uses the same toolkit as an Arm server. */
+    bool jetson = ce_equal(platform->name, "linux-aarch64") ||
+                  (ce_equal(platform->name, "linux-sbsa") && release.part[0] >= 13);
     struct ce_architectures all = ce_catalog_architectures(arena);
     struct ce_targets targets = {0};
     CE_EACH (each, &all)
-        if (ce_architecture_is_in(each, release))
-            CE_PUSH(arena, &targets, (struct ce_target){each->sm, ""});
+        if (ce_architecture_is_in(each, release) &&
+            (jetson || !ce_is_jetson_architecture(arena, each->sm)))
+            CE_PUSH(arena, &targets, (struct ce_target){each->sm, "", false});
     return targets;
 }
 
 static bool parse(struct ce_arena *arena, const char *text, struct ce_target *target)
 {
-    const char *number = ce_replace(
-        arena,
-        ce_replace(arena, ce_replace(arena, ce_lower(arena, text), "sm_", ""), "compute_", ""), ".",
-        "");
+    static const char *const noise[] = {"sm_", "compute_", "."};
+    char *number = ce_lower(arena, text);
+    bool ptx = ce_ends_with(number, "+ptx");
+    if (ptx)
+        number[strlen(number) - strlen("+ptx")] = '\0';
+    for (size_t i = 0; i < CE_COUNT(noise); i++)
+        number = ce_replace(arena, number, noise[i], "");
     size_t digits = strspn(number, "0123456789");
     uint64_t sm = 0;
     bool ok = digits <= 3 && ce_parse_u64(ce_copy_bytes(arena, number, digits), &sm);
-    *target = (struct ce_target){(unsigned)sm, number + digits};
+    *target = (struct ce_target){(unsigned)sm, number + digits, ptx};
     return ok && (!*target->suffix || (ce_equal(target->suffix, "a") && sm >= 90) ||
                   (ce_equal(target->suffix, "f") && sm >= 100));
 }
@@ -66,9 +84,12 @@ bool ce_targets_add(struct ce_arena *arena, struct ce_version release, const cha
                        ce_version_show(release).text);
     if (!check(*known, &target, release, err))
         return false;
-    CE_EACH (other, targets)
-        if (in_order(other, &target) == 0)
+    CE_EACH (other, targets) {
+        if (in_order(other, &target) == 0) {
+            other->ptx |= target.ptx;
             return true;
+        }
+    }
     CE_PUSH(arena, targets, target);
     CE_SORT(targets, in_order);
     return true;
@@ -98,10 +119,15 @@ bool ce_targets_show(struct ce_arena *arena, const struct ce_targets *targets, c
     if (!ce_strings_has(&formats, format))
         return ce_fail(err, CE_USAGE, "there is no format '%s'", format) ||
                ce_hint(err, "choose from %s", ce_join(arena, &formats, ", "));
-    CE_EACH (target, targets)
+    bool ptx_chosen = false;
+    CE_EACH (target, targets) {
         newest = *target->suffix ? newest : target;
+        ptx_chosen |= target->ptx;
+    }
     CE_EACH (target, targets)
-        ce_strings_add_once(arena, &parts, show_one(arena, target, format, target == newest));
+        ce_strings_add_once(
+            arena, &parts,
+            show_one(arena, target, format, ptx_chosen ? target->ptx : target == newest));
     *text = ce_join(arena, &parts, ce_equal(format, "gencode") ? " " : ";");
     return true;
 }

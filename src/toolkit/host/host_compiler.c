@@ -4,6 +4,7 @@
 #include "cudaenv/base/path.h"
 #include "cudaenv/base/variables.h"
 #include "cudaenv/core/text.h"
+#include "cudaenv/toolkit/build_compilers.h"
 #include "cudaenv/toolkit/glibc.h"
 #include "cudaenv/toolkit/managed_gcc.h"
 #include "msvc.h"
@@ -11,104 +12,46 @@
 
 #include <limits.h>
 
+#define ARM "aarch64"
+#define RECORD_ORIGIN "'cudaenv install --host-compiler'"
+
+static const char *const flag_variables[] = {"NVCC_APPEND_FLAGS", "NVCC_PREPEND_FLAGS"};
+
 struct search {
     const struct ce_context *context;
     struct ce_arena *arena;
     const struct ce_toolkit *toolkit;
-    struct ce_strings environment;
+    const struct ce_strings *environment;
     struct ce_supported_compilers supported;
 };
 
 bool ce_build_compiler_name(const struct ce_context *context, const char **name,
                             struct ce_error *err)
 {
-    static const char *const variables[] = {"CUDAHOSTCXX", "CC", "CXX"};
     struct ce_strings environment = ce_os_environment(context->arena);
-    const char *command = ce_platform_native()->windows ? "cl" : "c++";
-    for (size_t i = 0; i < CE_COUNT(variables); i++)
-        command = ce_os_variable(variables[i]) ? ce_os_variable(variables[i]) : command;
-    /* It may have a launcher such as ccache before it, and flags after it. */
-    struct ce_strings words =
-        ce_words(context->arena, command, ce_os_executable(context->arena, command) ? "" : " \t");
-    CE_EACH (word, &words) {
-        const char *path = ce_find_program(context->arena, &environment, *word);
-        struct ce_compiler compiler = path
-                                          ? ce_compiler_identify(context->arena, &environment, path)
-                                          : (struct ce_compiler){0};
-        if (compiler.family != CE_UNKNOWN_FAMILY) {
-            *name = ce_replace(context->arena, compiler.name, " ", "-");
-            return true;
-        }
-    }
-    const char *msvc =
-        ce_platform_native()->windows ? ce_msvc_name(context->arena, &environment) : NULL;
-    if (msvc) {
-        *name = ce_replace(context->arena, msvc, " ", "-");
-        return true;
-    }
-    ce_error_set(err, CE_FAILED, "'%s' is no compiler that tells its version", command);
-    return ce_hint(err, "set CXX, which comes before CC and CUDAHOSTCXX, to the build's compiler");
+    return ce_build_compilers(context->arena, &environment, name, err);
 }
 
-static struct ce_host_compiler conclude(struct search *search, const struct ce_compiler *compiler,
-                                        const char *problem)
+static struct ce_host_compiler result_of(const struct ce_compiler *compiler)
 {
-    unsigned gcc = ce_newest_gcc(&search->supported);
-    const char *package = gcc == UINT_MAX ? "g++" : ce_format(search->arena, "g++-%u", gcc);
-    const char *hint =
-        ce_format(search->arena, "run 'cudaenv install %s --host-compiler install'%s",
-                  ce_version_show(search->toolkit->contents.release).text,
-                  ce_glibc_problem(search->arena, search->toolkit)
-                      ? ""
-                      : ce_format(search->arena, ", or install %s", package));
-    return (struct ce_host_compiler){.path = compiler->path,
-                                     .name = compiler->name,
-                                     .problem = problem,
-                                     .hint = problem ? hint : NULL};
+    return (struct ce_host_compiler){.path = compiler->path, .name = compiler->name};
 }
 
-static const char *compiler_in_flags(struct search *search, const char *variable)
+static const char *problem_of(const struct search *search, const struct ce_compiler *compiler)
 {
-    const char *flags = ce_variables_get(&search->environment, variable);
-    struct ce_strings parts = ce_split(search->arena, flags ? flags : "", '"'), words = {0};
-    for (size_t i = 0; i < parts.count; i++) {
-        struct ce_strings more = ce_words(search->arena, parts.items[i], i % 2 ? "" : " \t=");
-        CE_EACH (word, &more)
-            CE_PUSH(search->arena, &words, *word);
-    }
-    for (size_t i = 0; i + 1 < words.count; i++)
-        if (ce_equal(words.items[i], "-ccbin") || ce_equal(words.items[i], "--compiler-bindir"))
-            return words.items[i + 1];
-    return NULL;
+    return ce_compiler_problem(search->arena, &search->supported, compiler);
 }
 
-static struct ce_host_compiler take_users(struct search *search, const char *name,
-                                          const char *origin)
+/* As in nvcc, a folder stands for the g++ in it. The path is NULL when there is no such program. */
+static struct ce_compiler identify(const struct search *search, const char *name)
 {
-    if (search->toolkit->contents.platform->windows)
-        return ce_msvc_choose(search->arena, search->toolkit, &search->environment, name, origin);
-    if (ce_type_of(name) == CE_FOLDER)
+    if (strchr(name, '/') && ce_type_of(name) == CE_FOLDER)
         name = ce_path_join(search->arena, name, "g++");
-    const char *path = ce_find_program(search->arena, &search->environment, name);
-    struct ce_compiler compiler =
-        path ? ce_compiler_identify(search->arena, &search->environment, path)
-             : (struct ce_compiler){0};
-    const char *problem = path ? ce_compiler_problem(search->arena, &search->supported, &compiler)
-                               : ce_format(search->arena, "there is no program %s", name);
-    struct ce_host_compiler result =
-        conclude(search, &compiler,
-                 problem ? ce_format(search->arena, "%s (chosen by %s)", problem, origin) : NULL);
-    if (problem)
-        result.hint = ce_format(search->arena, "change %s", origin);
-    return result;
-}
-
-static bool is_compiler_name(const char *name)
-{
-    const char *rest = ce_after(name, "g++");
-    if (!rest)
-        rest = ce_after(name, "clang++");
-    return rest && strspn(rest, "-.0123456789") == strlen(rest);
+    const char *path = ce_find_program(search->arena, search->environment, name);
+    struct ce_error ignored;
+    if (!path || !ce_absolute_path(search->arena, path, &path, &ignored))
+        return (struct ce_compiler){.processor = ""};
+    return ce_compiler_identify(search->arena, search->environment, path);
 }
 
 static bool is_better(const struct ce_compiler *candidate, const struct ce_compiler *best)
@@ -118,55 +61,111 @@ static bool is_better(const struct ce_compiler *candidate, const struct ce_compi
     return candidate->major > best->major;
 }
 
-static struct ce_compiler best_on_path(struct search *search)
+static struct ce_compiler best_on_path(const struct search *search, const char *processor)
 {
     struct ce_compiler best = {0};
-    struct ce_strings folders = ce_variables_path(search->arena, &search->environment), names,
-                      tried = {0};
-    struct ce_error ignored;
-    CE_EACH (folder, &folders) {
-        if (!ce_os_is_absolute(*folder) ||
-            !ce_list_folder(search->arena, *folder, &names, &ignored))
-            continue;
-        CE_EACH (name, &names) {
-            /* A plain g++ differs from folder to folder; a numbered one does not. */
-            if (!is_compiler_name(*name) ||
-                (!ce_ends_with(*name, "++") && ce_strings_has(&tried, *name)))
-                continue;
-            struct ce_compiler candidate = ce_compiler_identify(
-                search->arena, &search->environment, ce_path_join(search->arena, *folder, *name));
-            if (candidate.family != CE_UNKNOWN_FAMILY)
-                CE_PUSH(search->arena, &tried, *name);
-            if (candidate.family != CE_UNKNOWN_FAMILY &&
-                !ce_compiler_problem(search->arena, &search->supported, &candidate) &&
-                is_better(&candidate, &best))
-                best = candidate;
-        }
-    }
+    struct ce_compilers all = ce_compilers_on_path(search->arena, search->environment, processor);
+    CE_EACH (candidate, &all)
+        if (!problem_of(search, candidate) && is_better(candidate, &best))
+            best = *candidate;
     return best;
 }
 
-/* nvcc compiles with "gcc" and links with "g++". */
-static struct ce_host_compiler choose_freely(struct search *search)
+static const char *gcc_package(const struct search *search)
 {
-    const char *gcc = ce_find_program(search->arena, &search->environment, "gcc");
-    struct ce_compiler usual = {0};
-    const char *problem = "there is no g++ on PATH";
-    if (gcc && ce_find_program(search->arena, &search->environment, "g++")) {
-        usual = ce_compiler_identify(search->arena, &search->environment, gcc);
-        problem = ce_compiler_problem(search->arena, &search->supported, &usual);
+    unsigned gcc = ce_newest_gcc(&search->supported);
+    return gcc == UINT_MAX ? "g++" : ce_format(search->arena, "g++-%u", gcc);
+}
+
+static const char *install_command(const struct search *search, const char *compiler)
+{
+    return ce_format(search->arena, "cudaenv install %s%s --host-compiler %s",
+                     ce_version_show(search->toolkit->contents.release).text,
+                     search->toolkit->locked ? " --locked" : "", compiler);
+}
+
+/* The hint for a compiler that the user chose ends in a command that replaces it. */
+static const char *replacement_hint(const struct search *search, const char *origin, bool in_flags)
+{
+    struct ce_arena *arena = search->arena;
+    const char *other =
+        ce_glibc_problem(arena, search->toolkit) ? NULL : best_on_path(search, NULL).path;
+    if (other && !ce_equal(ce_percent_encode(arena, other, "/+"), other))
+        other = ce_format(arena, "'%s'", ce_replace(arena, other, "'", "'\\''"));
+    /* nvcc's flags outrank the record, and an adopted toolkit is never installed again. */
+    if (in_flags || ce_is_adopted(&search->toolkit->contents))
+        return ce_format(arena, "change %s to name %s", origin,
+                         other ? other : gcc_package(search));
+    const char *command = install_command(search, other ? other : CE_FORCE_INSTALL);
+    if (ce_equal(origin, RECORD_ORIGIN))
+        return ce_format(arena, "run: %s", command);
+    return ce_format(arena, "change %s, or override it for this toolkit with: %s", origin, command);
+}
+
+static struct ce_host_compiler take_named(const struct search *search, const char *name,
+                                          const char *origin, bool in_flags)
+{
+    struct ce_arena *arena = search->arena;
+    struct ce_host_compiler result;
+    if (search->toolkit->contents.platform->windows) {
+        result = ce_msvc_choose(arena, search->toolkit, search->environment, name, origin);
+        result.in_flags = in_flags;
+        return result;
     }
-    const char *glibc = ce_glibc_problem(search->arena, search->toolkit);
-    struct ce_compiler other = problem && !glibc ? best_on_path(search) : (struct ce_compiler){0};
-    problem = glibc ? glibc : problem;
-    const char *own =
+    struct ce_compiler compiler = identify(search, name);
+    const char *problem;
+    if (!compiler.path)
+        problem = ce_format(arena, "there is no program %s", name);
+    else if (!ce_is_cxx_compiler(arena, search->environment, &compiler))
+        problem = ce_format(arena, "%s is no C++ compiler", compiler.path);
+    else
+        problem = problem_of(search, &compiler);
+    result = result_of(&compiler);
+    result.in_flags = in_flags;
+    if (problem) {
+        result.problem = ce_format(arena, "%s (chosen by %s)", problem, origin);
+        result.hint = replacement_hint(search, origin, in_flags);
+    }
+    return result;
+}
+
+static struct ce_host_compiler take_managed(const struct search *search)
+{
+    const char *path = ce_managed_gcc_path(search->context, search->toolkit);
+    if (path)
+        return take_named(search, path, RECORD_ORIGIN, false);
+    return (struct ce_host_compiler){
+        .problem = "the gcc that this toolkit is set to use is not installed",
+        .hint = ce_format(search->arena, "run: %s", install_command(search, CE_FORCE_INSTALL))};
+}
+
+/* By default, nvcc compiles with "gcc" and links with "g++". */
+static struct ce_host_compiler choose_freely(const struct search *search)
+{
+    struct ce_arena *arena = search->arena;
+    struct ce_compiler usual = {0}, other = {0};
+    if (ce_find_program(arena, search->environment, "g++"))
+        usual = identify(search, "gcc");
+    const char *problem = usual.path ? problem_of(search, &usual) : "there is no g++ on PATH";
+    const char *glibc_problem = ce_glibc_problem(arena, search->toolkit);
+    if (glibc_problem)
+        problem = glibc_problem;
+    else if (problem)
+        other = best_on_path(search, NULL);
+    const char *managed =
         problem && !other.path ? ce_managed_gcc_path(search->context, search->toolkit) : NULL;
-    if (own)
-        other = ce_compiler_identify(search->arena, &search->environment, own);
+    if (managed)
+        other = identify(search, managed);
     if (other.path)
-        return conclude(search, &other, NULL);
-    struct ce_host_compiler result = conclude(search, &usual, problem);
+        return result_of(&other);
+
+    struct ce_host_compiler result = result_of(&usual);
     result.is_default = true;
+    result.problem = problem;
+    if (problem)
+        result.hint = ce_format(arena, "run '%s'%s%s", install_command(search, "install"),
+                                glibc_problem ? "" : ", or install ",
+                                glibc_problem ? "" : gcc_package(search));
     return result;
 }
 
@@ -174,26 +173,94 @@ struct ce_host_compiler ce_host_compiler_choose(const struct ce_context *context
                                                 const struct ce_toolkit *toolkit,
                                                 const struct ce_strings *environment)
 {
-    static const char *const flags[] = {"NVCC_APPEND_FLAGS", "NVCC_PREPEND_FLAGS"};
     static const char *const variables[] = {"CUDAHOSTCXX", "NVCC_CCBIN"};
-    struct search search = {context, context->arena, toolkit, *environment,
-                            ce_supported_compilers_read(context->arena, toolkit)};
-    for (size_t i = 0; i < CE_COUNT(flags); i++) {
-        const char *name = compiler_in_flags(&search, flags[i]);
-        if (name) {
-            struct ce_host_compiler result = take_users(&search, name, flags[i]);
-            result.in_flags = true;
-            return result;
-        }
+    struct ce_arena *arena = context->arena;
+    struct search search = {context, arena, toolkit, environment,
+                            ce_supported_compilers_read(arena, toolkit)};
+    for (size_t i = 0; i < CE_COUNT(flag_variables); i++) {
+        const char *name =
+            ce_compiler_in_flags(arena, ce_variables_get(environment, flag_variables[i]));
+        if (name)
+            return take_named(&search, name, flag_variables[i], true);
     }
+    if (toolkit->host_compiler && ce_equal(toolkit->host_compiler, CE_FORCE_INSTALL))
+        return take_managed(&search);
     if (toolkit->host_compiler)
-        return take_users(&search, toolkit->host_compiler, "'cudaenv install --host-compiler'");
+        return take_named(&search, toolkit->host_compiler, RECORD_ORIGIN, false);
     for (size_t i = 0; i < CE_COUNT(variables); i++) {
         const char *name = ce_variables_get(environment, variables[i]);
         if (name && *name)
-            return take_users(&search, name, variables[i]);
+            return take_named(&search, name, variables[i], false);
     }
-    return toolkit->contents.platform->windows
-               ? ce_msvc_choose(context->arena, toolkit, environment, NULL, NULL)
-               : choose_freely(&search);
+    if (toolkit->contents.platform->windows)
+        return ce_msvc_choose(arena, toolkit, environment, NULL, NULL);
+    return choose_freely(&search);
+}
+
+static struct ce_host_compiler take_named_cross(const struct search *search,
+                                                const struct ce_compiler *compiler,
+                                                const char *origin)
+{
+    struct ce_host_compiler result = result_of(compiler);
+    const char *problem = ce_equal(compiler->processor, ARM)
+                              ? problem_of(search, compiler)
+                              : "the host compiler does not build for " ARM;
+    if (problem) {
+        result.problem = ce_format(search->arena, "%s (chosen by %s)", problem, origin);
+        result.hint = ce_format(search->arena, "change %s", origin);
+    }
+    return result;
+}
+
+struct ce_host_compiler ce_cross_compiler_choose(const struct ce_context *context,
+                                                 const struct ce_toolkit *toolkit,
+                                                 const struct ce_strings *environment)
+{
+    static const char *const variables[] = {"CUDAHOSTCXX", "NVCC_CCBIN", "CXX"};
+    struct ce_arena *arena = context->arena;
+    struct search search = {context, arena, toolkit, environment,
+                            ce_supported_compilers_read(arena, toolkit)};
+    for (size_t i = 0; i < CE_COUNT(flag_variables); i++) {
+        const char *name =
+            ce_compiler_in_flags(arena, ce_variables_get(environment, flag_variables[i]));
+        if (!name)
+            continue;
+        struct ce_compiler compiler = identify(&search, name);
+        struct ce_host_compiler result = take_named_cross(&search, &compiler, flag_variables[i]);
+        result.in_flags = true;
+        return result;
+    }
+    /* A native compiler in these variables is meant for native builds, and is passed over. */
+    for (size_t i = 0; i < CE_COUNT(variables); i++) {
+        const char *name = ce_variables_get(environment, variables[i]);
+        struct ce_compiler compiler = identify(&search, name ? name : "");
+        if (ce_equal(compiler.processor, ARM))
+            return take_named_cross(&search, &compiler, variables[i]);
+    }
+    struct ce_compiler best = best_on_path(&search, ARM);
+    if (best.path)
+        return result_of(&best);
+    return (struct ce_host_compiler){
+        .problem = ce_format(arena, "there is no g++ for " ARM " on PATH that CUDA %s accepts",
+                             ce_version_show(toolkit->contents.release).text),
+        .hint = ce_format(
+            arena, "install one, such as Debian's %s-aarch64-linux-gnu, or name one in CUDAHOSTCXX",
+            gcc_package(&search))};
+}
+
+bool ce_host_compiler_find(struct ce_arena *arena, const struct ce_strings *environment,
+                           const char *name, const char **path, struct ce_error *err)
+{
+    const char *found = ce_find_program(arena, environment, name);
+    if (!found)
+        return ce_fail(err, CE_USAGE, "there is no program '%s'", name);
+    if (!ce_absolute_path(arena, found, path, err))
+        return false;
+    if (ce_platform_native()->windows)
+        return ce_equal(ce_lower(arena, ce_path_name(*path)), "cl.exe") ||
+               ce_fail(err, CE_USAGE,
+                       "%s is not cl.exe, the only compiler that nvcc takes on Windows", *path);
+    struct ce_compiler compiler = ce_compiler_identify(arena, environment, *path);
+    return ce_is_cxx_compiler(arena, environment, &compiler) ||
+           ce_fail(err, CE_USAGE, "%s is no C++ compiler", *path);
 }

@@ -29,7 +29,8 @@ static const char *glibc_for(const struct ce_toolkit *toolkit)
 
 static bool is_arm(const struct ce_toolkit *toolkit)
 {
-    return ce_equal(toolkit->contents.platform->name, "linux-sbsa");
+    const char *name = toolkit->contents.platform->name;
+    return ce_equal(name, "linux-sbsa") || ce_equal(name, "linux-aarch64");
 }
 
 const char *ce_managed_gcc_name(struct ce_arena *arena, const struct ce_toolkit *toolkit)
@@ -38,27 +39,31 @@ const char *ce_managed_gcc_name(struct ce_arena *arena, const struct ce_toolkit 
                      gcc_for(arena, toolkit), glibc_for(toolkit));
 }
 
-static const char *prefix_of(const struct ce_context *context, const struct ce_toolkit *toolkit)
+static const char *prefix_in(struct ce_arena *arena, const char *home,
+                             const struct ce_toolkit *toolkit)
 {
-    return ce_path_join(context->arena, ce_home_path(context, CE_COMPILERS_FOLDER),
-                        ce_managed_gcc_name(context->arena, toolkit));
+    return ce_format(arena, "%s/" CE_COMPILERS_FOLDER "/%s", home,
+                     ce_managed_gcc_name(arena, toolkit));
 }
 
 const char *ce_managed_gcc_path(const struct ce_context *context, const struct ce_toolkit *toolkit)
 {
-    const char *prefix = prefix_of(context, toolkit);
-    if (ce_type_of(ce_path_join(context->arena, prefix, COMPLETE_MARKER)) == CE_ABSENT)
-        return NULL;
-    return ce_os_executable(context->arena,
-                            ce_format(context->arena, "%s/bin/%s-conda-linux-gnu-g++", prefix,
-                                      is_arm(toolkit) ? "aarch64" : "x86_64"));
+    struct ce_arena *arena = context->arena;
+    struct ce_strings homes = ce_homes(context);
+    CE_EACH (home, &homes) {
+        const char *prefix = prefix_in(arena, *home, toolkit);
+        if (ce_type_of(ce_path_join(arena, prefix, COMPLETE_MARKER)) != CE_ABSENT)
+            return ce_os_executable(arena, ce_format(arena, "%s/bin/%s-conda-linux-gnu-g++", prefix,
+                                                     is_arm(toolkit) ? "aarch64" : "x86_64"));
+    }
+    return NULL;
 }
 
 static bool create(const struct ce_context *context, struct ce_home_session *session,
                    const struct ce_toolkit *toolkit, struct ce_error *err)
 {
     struct ce_arena *arena = context->arena;
-    const char *prefix = prefix_of(context, toolkit),
+    const char *prefix = prefix_in(arena, context->home, toolkit),
                *system = is_arm(toolkit) ? "linux-aarch64" : "linux-64",
                *packages = ce_home_stage(context, session);
     struct ce_strings wanted =

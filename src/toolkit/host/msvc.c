@@ -164,6 +164,13 @@ static const char *describe_mismatch(struct ce_arena *arena, const struct limits
                      toolset->version, ce_version_show(toolset->oldest_cuda).text, release.text);
 }
 
+/* MSBuild's platform toolsets are v141 for MSVC 14.1x, v142 for 14.2x, v143 for 14.3x and 14.4x,
+ * and v145 for 14.5x. */
+static unsigned platform_toolset(const struct toolset *toolset)
+{
+    return toolset->minor / 10 == 4 ? 3 : toolset->minor / 10;
+}
+
 /* nvcc refuses a -ccbin that differs from the cl.exe on PATH, so a developer prompt keeps its own.
  */
 struct ce_host_compiler ce_msvc_choose(struct ce_arena *arena, const struct ce_toolkit *toolkit,
@@ -192,6 +199,8 @@ struct ce_host_compiler ce_msvc_choose(struct ce_arena *arena, const struct ce_t
         .name = toolset.version ? ce_format(arena, "msvc %s", toolset.version) : toolset.compiler,
         .is_default = given && !chosen,
         .toolset = toolset.version};
+    result.suits_msbuild =
+        !installed.count || platform_toolset(&toolset) == platform_toolset(&installed.items[0]);
     const char *flags = missing_overrides(arena, &limits, &toolset, environment);
     if (!*flags)
         return result;
@@ -207,13 +216,15 @@ struct ce_host_compiler ce_msvc_choose(struct ce_arena *arena, const struct ce_t
     return result;
 }
 
-const char *ce_msvc_name(struct ce_arena *arena, const struct ce_strings *environment)
+const char *ce_msvc_name(struct ce_arena *arena, const struct ce_strings *environment,
+                         const char *command)
 {
-    const char *compiler = ce_find_program(arena, environment, "cl"),
-               *version = ce_variables_get(environment, "VCToolsVersion");
-    if (compiler)
-        version = identify(arena, compiler).version;
-    struct toolsets installed = version ? (struct toolsets){0} : installed_toolsets(arena);
-    version = installed.count ? installed.items[0].version : version;
+    const char *compiler = ce_find_program(arena, environment, command);
+    const char *version = compiler ? identify(arena, compiler).version : NULL;
+    if (!compiler && ce_equal(command, "cl")) {
+        version = ce_variables_get(environment, "VCToolsVersion");
+        struct toolsets installed = version ? (struct toolsets){0} : installed_toolsets(arena);
+        version = installed.count ? installed.items[0].version : version;
+    }
     return version ? ce_format(arena, "msvc %s", version) : NULL;
 }

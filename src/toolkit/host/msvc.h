@@ -11,7 +11,9 @@
 struct ce_host_compiler ce_msvc_choose(struct ce_arena *arena, const struct ce_toolkit *toolkit,
                                        const struct ce_strings *environment, const char *chosen,
                                        const char *origin);
-/* Names the cl.exe on PATH, or else the newest, as "msvc 14.39.33519". Returns NULL without one. */
-const char *ce_msvc_name(struct ce_arena *arena, const struct ce_strings *environment);
+/* Names the cl.exe that `command` runs, as "msvc 14.39.33519", or returns NULL. Outside a developer
+ * prompt, "cl" stands for the toolset that MSBuild would take. */
+const char *ce_msvc_name(struct ce_arena *arena, const struct ce_strings *environment,
+                         const char *command);
 
 #endif

@@ -5,10 +5,13 @@ import shutil
 
 import pytest
 
+from tests.support.program import PROGRAM
 from tests.support.release import publish
+from tests.support.released import released_program
 
 ACTIVATE = {name: 'eval "$(cudaenv env {} --shell ' + name + ')"' for name in ("sh", "bash", "zsh")}
 ACTIVATE["fish"] = "cudaenv env {} --shell fish | source"
+ACTIVATE["tcsh"] = "cudaenv env {} --shell tcsh | source /dev/stdin"
 HOMES = ["plain", "a b 'c' \"d\" é", "$(touch ran)`touch ran`;*\\!%41,", "new\nline\\", "\udcff"]
 
 
@@ -142,3 +145,76 @@ def test_the_users_compiler_wins(cudaenv, toolkit):
     assert variables_of(cudaenv)["CUDAHOSTCXX"].endswith("g++-9")
     cudaenv.install("12.2", "--host-compiler", "auto")
     assert variables_of(cudaenv)["CUDAHOSTCXX"].endswith("g++-12")
+
+
+def test_an_activation_by_the_last_release_is_undone(cudaenv, toolkit):
+    add_compilers(cudaenv, gxx="13.2.0", gxx_12="12.3.0")
+    programs = {"OLD": released_program(), "NEW": PROGRAM}
+    users = {"CUDA_HOME": "/opt/my cuda", "NVCC_PREPEND_FLAGS": "-O1", "LD_LIBRARY_PATH": ""}
+
+    def after(*steps):
+        script = "".join(f'eval "$({step})"; ' for step in steps) + "export -p"
+        return cudaenv.shell(script, "/bin/sh", **programs, **users)
+
+    assert "-ccbin" in after("$OLD env 12.2")
+    assert after("$OLD env 12.2", "$NEW env --unset") == after()
+    assert after("$OLD env 12.2", "$NEW env 12.2") == after("$NEW env 12.2")
+    assert after("$NEW env 12.2", "$OLD env --unset") == after()
+
+
+def test_env_loads_no_library_that_it_does_not_need(cudaenv, toolkit):
+    loaded = cudaenv("env", LD_DEBUG="files").stderr
+    assert "libc.so" in loaded
+    assert not [name for name in ("curl", "expat", "archive", "cuda.") if f"lib{name}" in loaded]
+
+
+def test_a_newer_nvcc_gets_its_compiler_by_a_variable(cudaenv, server):
+    publish(server.folder, "12.6.3")
+    cudaenv.install("12.6")
+    add_compilers(cudaenv, gxx="13.2.0", gxx_12="12.3.0", gxx_11="11.4.0")
+    found = variables_of(cudaenv, CCACHE_NAMESPACE="mine")
+    assert found["NVCC_CCBIN"] == f"{cudaenv.bin}/g++-12" and "NVCC_PREPEND_FLAGS" not in found
+    other = variables_of(cudaenv, CCACHE_NAMESPACE="mine", CUDAHOSTCXX="g++-11")
+    assert found["CCACHE_NAMESPACE"] != other["CCACHE_NAMESPACE"]
+    assert found["CCACHE_NAMESPACE"].endswith("+mine")
+
+
+def test_an_nvcc_that_cannot_be_told_of_its_compiler_is_a_notice(cudaenv, server):
+    publish(server.folder, "11.4.4")
+    cudaenv.install("11.4")
+    add_compilers(cudaenv, gxx="13.2.0", gxx_10="10.5.0")
+    result = cudaenv("env")
+    assert "cannot be told" in result.stderr and "NVCC_PREPEND_FLAGS" not in result.stdout
+
+
+def test_a_refused_preset_compiler_ends_with_the_command_that_cures_it(cudaenv, manifest):
+    for name, version in (("g++", "13.2.0"), ("g++-12", "12.3.0")):
+        cudaenv.add_program(name, f"echo gcc version {version}")
+    cudaenv.env["CUDAHOSTCXX"] = "g++"
+    command = cudaenv.error("install", "12.2", NVCC_SAYS="no").splitlines()[-1].split(": ")[-1]
+    assert command == f"cudaenv install 12.2.2 --host-compiler {cudaenv.bin}/g++-12"
+    assert command in cudaenv("doctor", status=1).stdout
+    cudaenv.shell(command)
+    assert variables_of(cudaenv)["CUDAHOSTCXX"] == f"{cudaenv.bin}/g++-12"
+
+
+def test_a_program_that_is_no_compiler_is_refused(cudaenv, toolkit):
+    said = cudaenv.error("install", "12.2", "--host-compiler", "/bin/true", status=2)
+    assert "/bin/true is no C++ compiler" in said
+    assert "is no C++ compiler (chosen by CUDAHOSTCXX)" in cudaenv("env", CUDAHOSTCXX="true").stderr
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        "--unset 12.2",
+        "--hook cd 12.2",
+        "--hook never",
+        "--prefix . 12.2",
+        "--unset --target linux-sbsa",
+        "--target windows-x86_64",
+        "--shell modulefile --unset",
+    ],
+)
+def test_options_that_do_not_go_together(cudaenv, toolkit, arguments):
+    cudaenv.error("env", *arguments.split(), status=2)

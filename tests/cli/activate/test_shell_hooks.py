@@ -42,7 +42,7 @@ def test_a_named_version_outlasts_a_cd(cudaenv, toolkit):
         ("cudaenv in", "install init"),
         ("cudaenv cache r", "run restore rm"),
         ("cudaenv cache save --re", "--replace --remote --read-only"),
-        ("cudaenv install --profile ", "compiler default full"),
+        ("cudaenv install --profile ", "compiler default full runtime"),
         ("cudaenv install --with cublas,cusp", "cublas,cusparse cublas,cusparselt"),
         ("cudaenv install --profile=f", "--profile=full"),
         ("cudaenv install 11.3", "11.3.0 11.3.1"),

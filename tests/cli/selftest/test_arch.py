@@ -8,7 +8,11 @@ GENCODE = "-gencode=arch=compute_{0},code={1}_{0}"
 @pytest.mark.parametrize(
     "arguments, text",
     [
-        ("11.7 --format tcnn", "35;37;50;52;53;60;61;62;70;72;75;80;86;87"),
+        ("11.7 --format tcnn", "35;37;50;52;60;61;70;75;80;86"),
+        ("12.2 --format tcnn --target linux-aarch64", "50;52;53;60;61;62;70;72;75;80;86;87;89;90"),
+        ("12.2 --format tcnn --only 87", "87"),
+        ("12.2 --format torch --only 8.6;9.0+PTX", "8.6;9.0+PTX"),
+        ("12.2 --format cmake --only 8.0+ptx;8.6;9.0a", "80;86-real;90a-real"),
         ("11.0 --format tcnn --only 37,8.0", "37;80"),
         ("128 --format cmake --only 90,sm_80,80,90a", "80-real;90;90a-real"),
         ("13 --format TORCH --only 75;120", "7.5;12.0+PTX"),

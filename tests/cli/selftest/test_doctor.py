@@ -1,5 +1,6 @@
 """Each finding, and that its cure works."""
 
+import json
 import re
 
 import pytest
@@ -80,3 +81,65 @@ def test_a_compiler_is_installed_only_where_none_would_do(cudaenv, toolkit):
     cudaenv("uninstall", "12.2")
     cudaenv("gc")
     assert trees.names(cudaenv.home / "compilers") == []
+
+
+def test_the_managed_gcc_can_be_forced(cudaenv, toolkit):
+    client = """mkdir -p "$4/bin"; cp "$(command -v g++)" "$4/bin/x86_64-conda-linux-gnu-g++" """
+    cudaenv.add_program("micromamba", client)
+    cudaenv.install("12.2", "--host-compiler", "force-install")
+    cudaenv("gc")
+    assert "/compilers/" in cudaenv.json("env", CUDAHOSTCXX="g++")["variables"]["CUDAHOSTCXX"]
+    cudaenv.install("12.2", "--host-compiler", "auto")
+    assert "CUDAHOSTCXX" not in cudaenv.json("env")["variables"]
+
+
+OTHER_CUDA = ["bin/nvcc", "include/cuda.h", "lib64/libcudart.so"]
+
+
+@pytest.mark.parametrize(
+    "name, value",
+    [
+        ("CPATH", "/usr/share:OTHER/include"),
+        ("CPLUS_INCLUDE_PATH", "OTHER/include"),
+        ("LIBRARY_PATH", "OTHER/lib64:/usr/share"),
+        ("CMAKE_PREFIX_PATH", "OTHER"),
+        ("CUDA_HOME", "OTHER"),
+        ("CUDACXX", "OTHER/bin/nvcc"),
+        ("CUDA_TOOLKIT_ROOT_DIR", "OTHER"),
+        ("LD_PRELOAD", "OTHER/lib64/libcudart.so"),
+    ],
+)
+def test_another_cuda_in_a_variable_is_named_and_cured(cudaenv, toolkit, tmp_path, name, value):
+    trees.write(tmp_path / "an other", dict.fromkeys(OTHER_CUDA, ""))
+    (tmp_path / "other").symlink_to("an other")
+    other = tmp_path / ("other" if name == "LD_PRELOAD" else "an other")
+    start = f'eval "$(cudaenv env)"; export {name}="{value.replace("OTHER", str(other))}"'
+    found = json.loads(cudaenv.shell(f"{start}; cudaenv doctor --json"))["findings"]
+    [warning] = [each for each in found if each["status"] == "warning"]
+    assert name in warning["message"] and str(other) in warning["message"]
+    said = cudaenv.shell(f"{start}; {warning['cure'][5:]}; cudaenv doctor; echo ${name}")
+    assert "warning" not in said and ("/usr/share" in said) == ("/usr/share" in value)
+
+
+def test_env_gives_notice_of_what_it_cannot_override(cudaenv, toolkit, tmp_path):
+    trees.write(tmp_path / "other", dict.fromkeys(OTHER_CUDA, ""))
+    assert cudaenv("env", CPATH=f"{toolkit}/include:{tmp_path}/other/include").stderr == ""
+    assert "CPATH has" in cudaenv("env", CPATH=tmp_path / "other/include").stderr
+    assert "CXXFLAGS names" in cudaenv("env", CXXFLAGS=f"-isystem {tmp_path}/other/include").stderr
+
+
+def test_a_host_compiler_that_builds_would_not_get(cudaenv, toolkit):
+    cudaenv.install("12.2", "--host-compiler", "g++")
+    script = 'eval "$(cudaenv env)"; cudaenv doctor; CUDAHOSTCXX=clang++ cudaenv doctor'
+    lines = [line for line in cudaenv.shell(script).splitlines() if "host-compiler" in line]
+    assert lines[0].startswith("ok") and lines[1].endswith("but CUDAHOSTCXX is clang++")
+
+
+def test_wheels_whose_libraries_the_toolkit_replaces(cudaenv, toolkit, tmp_path):
+    wheel = "lib/python3.11/site-packages/nvidia/cuda_runtime/lib/libcudart.so.12"
+    trees.write(tmp_path / "venv", {wheel: ""})
+    start = f'export VIRTUAL_ENV={tmp_path}/venv; eval "$(cudaenv env)"'
+    found = json.loads(cudaenv.shell(f"{start}; cudaenv doctor --json"))["findings"]
+    [warning] = [each for each in found if each["status"] == "warning"]
+    assert wheel in warning["message"]
+    assert "warning" not in cudaenv.shell(f"{start}; {warning['cure'][5:]}; cudaenv doctor")

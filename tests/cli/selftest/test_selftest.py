@@ -5,6 +5,8 @@ from xml.etree import ElementTree
 
 import pytest
 
+from tests.support.release import COMPONENTS, NVCC, publish
+
 
 @pytest.fixture(autouse=True)
 def machine(cudaenv, driver_library):
@@ -87,3 +89,21 @@ def test_nvcc_is_not_run_from_a_path_that_its_shell_would_expand(cudaenv, manife
     said = cudaenv.error("install", "12.2", CUDAENV_HOME=tmp_path / "$(id)")
     assert "nvcc cannot work from" in said
     assert not (cudaenv.folder / "user/nvcc.log").exists()
+
+
+def test_a_desktop_gpu_gets_no_code_for_a_jetson(cudaenv, server):
+    nvcc = COMPONENTS["cuda_nvcc"] | {"bin/nvcc": NVCC.replace(" 86 ", " 86 87 ")}
+    publish(server.folder, cuda_nvcc=nvcc)
+    cudaenv.install("12.2")
+    cudaenv("selftest", "--quick", GPUS="89")
+    cudaenv("selftest", "--quick", GPUS="87")
+    desktop, jetson = (cudaenv.folder / "user/nvcc.log").read_text().splitlines()
+    assert "code=sm_86" in desktop and "code=sm_87" in jetson
+
+
+def test_cccl_of_cuda_13_is_built_as_cxx17(cudaenv, server):
+    publish(server.folder, "13.0.0")
+    cudaenv.install("13.0.0", "--profile", "compiler")
+    cudaenv("selftest")
+    lines = (cudaenv.folder / "user/nvcc.log").read_text().splitlines()
+    assert ["cccl.cu" in line for line in lines if "-std=c++17" in line] == [True]

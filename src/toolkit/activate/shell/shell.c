@@ -11,8 +11,8 @@
 static const struct ce_shell github = {.name = "github"};
 
 static const struct ce_shell *const shells[] = {
-    &ce_shell_sh,   &ce_shell_bash, &ce_shell_zsh, &ce_shell_fish,
-    &ce_shell_pwsh, &ce_shell_cmd,  &github,
+    &ce_shell_sh,   &ce_shell_bash, &ce_shell_zsh, &ce_shell_fish,       &ce_shell_tcsh,
+    &ce_shell_pwsh, &ce_shell_cmd,  &github,       &ce_shell_modulefile, &ce_shell_dockerfile,
 };
 
 const char *ce_shell_default(void)
@@ -62,4 +62,27 @@ bool ce_shell_script(struct ce_arena *arena, const struct ce_shell *shell,
         ok = ok && shell->write(arena, &text, change, err);
     *script = ce_buf_finish(&text, arena);
     return ok;
+}
+
+bool ce_shell_file(struct ce_arena *arena, const struct ce_shell *shell,
+                   const struct ce_edits *edits, const char **text, struct ce_error *err)
+{
+    assert(shell->write_edit);
+    struct ce_buf file = {0};
+    bool ok = true;
+    ce_buf_add(&file, shell->header ? shell->header : "");
+    CE_EACH (edit, edits)
+        ok = ok && shell->write_edit(arena, &file, edit, err);
+    *text = ce_buf_finish(&file, arena);
+    return ok;
+}
+
+const char *ce_shell_profile_script(struct ce_arena *arena, const struct ce_shell *shell,
+                                    enum ce_shell_use use, const char *program)
+{
+    assert(use != CE_SHELL_ENV && serves(shell, use));
+    struct ce_buf quoted = {0};
+    shell->quote(arena, &quoted, program);
+    return ce_replace(arena, use == CE_SHELL_HOOK ? shell->hook : shell->completion, "@CUDAENV@",
+                      ce_buf_finish(&quoted, arena));
 }

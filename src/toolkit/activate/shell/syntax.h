@@ -5,7 +5,7 @@
 #include "cudaenv/toolkit/shell_type.h"
 
 extern const struct ce_shell ce_shell_sh, ce_shell_bash, ce_shell_zsh, ce_shell_fish, ce_shell_pwsh,
-    ce_shell_cmd;
+    ce_shell_cmd, ce_shell_tcsh, ce_shell_modulefile, ce_shell_dockerfile;
 
 /* Appends the text in single quotes, with `before` and `after` around each byte in `special`. */
 void ce_add_quoted(struct ce_buf *script, const char *text, const char *special, const char *before,

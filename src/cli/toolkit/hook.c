@@ -1,0 +1,70 @@
+#include "hook.h"
+
+#include "common.h"
+#include "cudaenv/base/variables.h"
+#include "cudaenv/core/text.h"
+#include "cudaenv/os/os.h"
+#include "cudaenv/toolkit/in_use.h"
+
+bool hook_event_parse(const char *name, enum hook_event *event, struct ce_error *err)
+{
+    static const char *const names[] = {
+        [HOOK_START] = "start", [HOOK_CD] = "cd", [HOOK_PROMPT] = "prompt"};
+    for (size_t i = 0; i < CE_COUNT(names); i++) {
+        *event = (enum hook_event)i;
+        if (ce_equal(name, names[i]))
+            return true;
+    }
+    return ce_fail(err, CE_USAGE, "--hook takes start, cd or prompt, not '%s'", name);
+}
+
+/* A modulefile or an image sets CUDAENV_ACTIVE without a record of how to undo it. The toolkit is
+ * then theirs to change. */
+static bool is_managed_elsewhere(struct ce_arena *arena, const struct ce_strings *environment)
+{
+    const char *actual = ce_variables_get(environment, CE_ACTIVE_VARIABLE);
+    const char *ours = ce_activated_value(arena, environment, CE_ACTIVE_VARIABLE);
+    return actual && *actual && !(ours && ce_equal(ours, actual));
+}
+
+static bool is_active(struct ce_arena *arena, const struct ce_strings *environment,
+                      const struct ce_toolkit *toolkit)
+{
+    const char *root = ce_activated_value(arena, environment, "CUDA_HOME");
+    return root && ce_equal(ce_os_plain_path(arena, root), toolkit->root);
+}
+
+/* A prompt only repairs, so that "env --unset" holds until the next cd. The start always activates,
+ * because the profile of a child shell may have put another CUDA in front. */
+bool hook_update(struct invocation *cli, enum hook_event event, const struct ce_strings *current,
+                 struct ce_strings *wanted)
+{
+    const struct ce_context *context = &cli->context;
+    bool intact = ce_activation_is_intact(cli->arena, current);
+    if (is_managed_elsewhere(cli->arena, current) || (event == HOOK_PROMPT && intact))
+        return false;
+    *wanted = ce_variables_copy(cli->arena, current);
+    if (!intact)
+        ce_drop_toolkits_from_path(context, wanted);
+
+    struct ce_choice choice;
+    struct ce_toolkit toolkit;
+    struct ce_activation activation;
+    struct ce_error err;
+    bool chosen = event != HOOK_PROMPT && ce_choose(context, NULL, current, &choice, &err);
+    bool opened =
+        event == HOOK_PROMPT
+            ? ce_active_toolkit(context, current, &toolkit, &err)
+            : chosen && ce_choice_open(context, &choice, ce_platform_native(), &toolkit, &err);
+    if (opened && event == HOOK_CD && intact && is_active(cli->arena, current, &toolkit))
+        return false;
+    if (opened && cli_activate(cli, &toolkit, wanted, &activation, &err)) {
+        *wanted = activation.environment;
+        return true;
+    }
+    /* No toolkit stays active, so that no build goes on with the last project's. */
+    ce_deactivate(cli->arena, wanted);
+    if (chosen || err.kind != CE_NOT_FOUND)
+        ce_log(context, CE_NOTICE, "%s%s%s", err.message, *err.hint ? "; " : "", err.hint);
+    return true;
+}

@@ -1,0 +1,154 @@
+#include "cudaenv/toolkit/in_use.h"
+
+#include "cudaenv/base/files.h"
+#include "cudaenv/base/path.h"
+#include "cudaenv/base/variables.h"
+#include "cudaenv/core/text.h"
+#include "cudaenv/toolkit/choice.h"
+#include "cudaenv/toolkit/environment.h"
+#include "edits.h"
+
+const char *ce_activated_value(struct ce_arena *arena, const struct ce_strings *environment,
+                               const char *name)
+{
+    struct ce_edits edits = ce_edits_in(arena, environment);
+    CE_EACH (edit, &edits)
+        if (ce_equal(edit->name, name))
+            return edit->value;
+    return NULL;
+}
+
+bool ce_active_toolkit(const struct ce_context *context, const struct ce_strings *environment,
+                       struct ce_toolkit *toolkit, struct ce_error *err)
+{
+    const char *name = ce_activated_value(context->arena, environment, CE_ACTIVE_VARIABLE);
+    const char *root = ce_activated_value(context->arena, environment, "CUDA_HOME");
+    struct ce_version release;
+    if (!name || !root || !ce_release_parse(name, &release))
+        return ce_fail(err, CE_NOT_FOUND, "no toolkit is active");
+    /* An adopted toolkit's record is not in its root, and is found by the release. */
+    return ce_toolkit_open_at(context, ce_os_plain_path(context->arena, root), toolkit, err) ||
+           ce_toolkit_open(context, ce_platform_native(), release, toolkit, err);
+}
+
+bool ce_toolkit_in_use(const struct ce_context *context, const struct ce_strings *environment,
+                       struct ce_toolkit *toolkit, struct ce_error *err)
+{
+    struct ce_choice choice;
+    if (ce_activated_value(context->arena, environment, CE_ACTIVE_VARIABLE))
+        return ce_active_toolkit(context, environment, toolkit, err);
+    return ce_choose(context, NULL, environment, &choice, err) &&
+           ce_choice_open(context, &choice, ce_platform_native(), toolkit, err);
+}
+
+static const char *resolved(struct ce_arena *arena, const char *path)
+{
+    struct ce_error ignored;
+    const char *absolute;
+    if (!ce_absolute_path(arena, path, &absolute, &ignored))
+        return path;
+    return ce_os_fold_name(arena, ce_resolve_path(arena, absolute));
+}
+
+bool ce_toolkit_holds(struct ce_arena *arena, const struct ce_toolkit *toolkit, const char *path)
+{
+    path = resolved(arena, path);
+    return ce_path_inside(path, resolved(arena, toolkit->root)) ||
+           (toolkit->math_root && ce_path_inside(path, resolved(arena, toolkit->math_root)));
+}
+
+/* A compiler cache stands in for nvcc through a link of that name, and runs the next one on PATH.
+ */
+static bool is_stand_in(struct ce_arena *arena, const char *path)
+{
+    const char *name = ce_path_name(resolved(arena, path));
+    return ce_after(name, "cudaenv") || ce_after(name, "ccache") || ce_after(name, "sccache");
+}
+
+const char *ce_nvcc_on_path(struct ce_arena *arena, const struct ce_strings *environment)
+{
+    struct ce_strings folders = ce_variables_path(arena, environment);
+    CE_EACH (folder, &folders) {
+        const char *nvcc = ce_os_executable(arena, ce_path_join(arena, *folder, "nvcc"));
+        if (nvcc && !is_stand_in(arena, nvcc))
+            return nvcc;
+    }
+    return NULL;
+}
+
+struct ce_strings ce_variables_naming_others(struct ce_arena *arena,
+                                             const struct ce_toolkit *toolkit,
+                                             const struct ce_strings *environment)
+{
+    /* CMake, PyTorch, CuPy, PyCUDA, Bazel and common makefiles read these. */
+    struct ce_strings known = ce_words(
+        arena,
+        "CUDACXX CUDA_HOME CUDA_PATH CUDAToolkit_ROOT CUDA_ROOT CUDA_DIR CUDA_TOOLKIT_ROOT "
+        "CUDA_TOOLKIT_ROOT_DIR CUDA_TOOLKIT_PATH CUDA_BIN_PATH CUDA_INC_PATH CUDA_LIB_PATH "
+        "CUDA_NVCC_EXECUTABLE NVCC PYTORCH_NVCC",
+        " ");
+    struct ce_strings names = {0};
+    CE_EACH (name, &known) {
+        const char *value = ce_variables_get(environment, *name);
+        /* A bare name is looked up on PATH, and a command with arguments is not a path. */
+        const char *path = ce_os_plain_path(arena, value ? value : "");
+        if (strchr(path, '/') && ce_type_of(path) != CE_ABSENT && !is_stand_in(arena, path) &&
+            !ce_toolkit_holds(arena, toolkit, path))
+            CE_PUSH(arena, &names, *name);
+    }
+    return names;
+}
+
+const char *ce_other_toolkit_in(struct ce_arena *arena, const struct ce_toolkit *toolkit,
+                                const struct ce_strings *environment)
+{
+    const char *nvcc = ce_nvcc_on_path(arena, environment);
+    if (nvcc && !ce_toolkit_holds(arena, toolkit, nvcc))
+        return ce_format(arena, "nvcc on PATH is %s", nvcc);
+    struct ce_strings names = ce_variables_naming_others(arena, toolkit, environment);
+    if (!names.count)
+        return NULL;
+    return ce_format(arena, "%s is %s", names.items[0],
+                     ce_variables_get(environment, names.items[0]));
+}
+
+static struct ce_strings path_entries(struct ce_arena *arena, const struct ce_strings *environment)
+{
+    const char *path = ce_variables_get(environment, "PATH");
+    return ce_split(arena, path ? path : "", ce_os_list_separator);
+}
+
+bool ce_activation_is_intact(struct ce_arena *arena, const struct ce_strings *environment)
+{
+    struct ce_edits edits = ce_edits_in(arena, environment);
+    struct ce_strings entries = path_entries(arena, environment);
+    CE_EACH (edit, &edits)
+        if (ce_equal(edit->name, "PATH") && !ce_strings_has(&entries, edit->value))
+            return false;
+    return edits.count && ce_variables_get(environment, CE_ACTIVE_VARIABLE);
+}
+
+static bool is_toolkit_folder(const struct ce_context *context, const char *entry)
+{
+    struct ce_arena *arena = context->arena;
+    const char *folder = ce_os_plain_path(arena, entry);
+    struct ce_toolkit toolkit;
+    struct ce_error ignored;
+    if (ce_ends_with(folder, "/bin/x64"))
+        folder = ce_path_parent(arena, folder);
+    return ce_ends_with(folder, "/bin") &&
+           ce_toolkit_open_at(context, ce_path_parent(arena, folder), &toolkit, &ignored) &&
+           toolkit.home;
+}
+
+void ce_drop_toolkits_from_path(const struct ce_context *context, struct ce_strings *environment)
+{
+    struct ce_arena *arena = context->arena;
+    struct ce_strings entries = path_entries(arena, environment), kept = {0};
+    CE_EACH (entry, &entries)
+        if (!is_toolkit_folder(context, *entry))
+            CE_PUSH(arena, &kept, *entry);
+    if (kept.count < entries.count)
+        ce_variables_set(arena, environment, "PATH",
+                         ce_join(arena, &kept, ce_copy_bytes(arena, &ce_os_list_separator, 1)));
+}

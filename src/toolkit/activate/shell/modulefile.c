@@ -1,0 +1,42 @@
+/* A modulefile in Tcl, which both Lmod and Environment Modules read. They undo it themselves. */
+#include "syntax.h"
+
+#include "cudaenv/core/text.h"
+
+/* Braces are escaped too, because Lmod and Modules may evaluate the file inside a pair of them. */
+static void add_tcl_string(struct ce_buf *script, const char *text)
+{
+    ce_buf_add_char(script, '"');
+    for (; *text; text++) {
+        if (*text == '\n' || *text == '\r')
+            ce_buf_add(script, *text == '\n' ? "\\n" : "\\r");
+        else
+            ce_buf_format(script, "%s%c", strchr("\"$[]{}\\", *text) ? "\\" : "", *text);
+    }
+    ce_buf_add_char(script, '"');
+}
+
+static bool write_modulefile(struct ce_arena *arena, struct ce_buf *script,
+                             const struct ce_edit *edit, struct ce_error *err)
+{
+    (void)arena, (void)err;
+    if (!*edit->separator)
+        ce_buf_format(script, "setenv %s ", edit->name);
+    else if (ce_equal(edit->separator, ":"))
+        ce_buf_format(script, "prepend-path %s ", edit->name);
+    else
+        ce_buf_format(script, "prepend-path -d \"%s\" %s ", edit->separator, edit->name);
+    add_tcl_string(script, edit->value);
+    ce_buf_add_char(script, '\n');
+    return true;
+}
+
+/* The conflict keeps two versions of the module from being loaded together, whatever its name. */
+const struct ce_shell ce_shell_modulefile = {
+    .name = "modulefile",
+    .write_edit = write_modulefile,
+    .header = "#%Module1.0\n"
+              "module-whatis \"The NVIDIA CUDA toolkit\"\n"
+              "conflict [file dirname [module-info name]]\n",
+    .failure = "#%Module1.0\nerror \"cudaenv could not write this modulefile\"",
+};

@@ -1,0 +1,53 @@
+"""How a lock file takes part in choosing the toolkit."""
+
+import pytest
+
+from tests.support import trees
+from tests.support.release import publish
+
+
+@pytest.fixture(autouse=True)
+def locked(cudaenv, toolkit, server):
+    """The default is 12.2.2, and the working directory has a lock for 12.4.1."""
+    publish(server.folder, "12.4.1")
+    cudaenv.install("12.4.1")
+    cudaenv("lock", "12.4.1", "--profile", "compiler", "--platform", "linux-x86_64")
+
+
+def chosen(cudaenv, **options):
+    current = cudaenv.json("current", **options)
+    return current["version"], current["chosen_by"]
+
+
+def test_the_nearest_of_pin_and_lock_chooses(cudaenv):
+    trees.write(cudaenv.folder, {".cuda-version": "12.2", "work/below/.cuda-version": "12.2"})
+    assert chosen(cudaenv) == ("12.4.1", "lock")
+    assert chosen(cudaenv, cwd=cudaenv.cwd / "below") == ("12.2.2", "pin")
+    assert chosen(cudaenv, CUDAENV_VERSION="12.2") == ("12.2.2", "variable")
+    cudaenv("pin", "12.2")
+    assert chosen(cudaenv) == ("12.2.2", "pin")
+
+
+def test_the_releases_tree_serves_with_a_notice_until_the_lock_is_installed(cudaenv):
+    shared = cudaenv.root("12.4", cwd=cudaenv.folder)
+    before = cudaenv("path")
+    assert before.stdout == f"{shared}\n" and "install --locked" in before.stderr
+    cudaenv.install("--locked")
+    after = cudaenv("path")
+    assert after.stdout != before.stdout and after.stderr == ""
+    assert cudaenv("path", "12.4").stdout == after.stdout
+    assert cudaenv.root("12.4", cwd=cudaenv.folder) == shared
+
+
+def test_the_hook_switches_between_two_trees_of_one_release(cudaenv):
+    cudaenv.install("--locked")
+    cudaenv("default", "12.4")
+    script = 'eval "$(cudaenv init sh)"; echo "$CUDA_HOME"; cd ..; echo "$CUDA_HOME"'
+    roots = [cudaenv.root("12.4"), cudaenv.root("12.4", cwd=cudaenv.folder)]
+    assert cudaenv.shell(script).split() == list(map(str, roots))
+
+
+def test_a_damaged_lock_stops_only_what_it_would_choose(cudaenv):
+    (cudaenv.cwd / "cudaenv.lock").write_text("{")
+    assert "cudaenv.lock" in cudaenv.error("path")
+    assert "without the lock" in cudaenv("path", "12.2").stderr
