@@ -31,6 +31,7 @@ deb: $(PROGRAM)
 
 # A Linux bundle is built with conda-forge's compiler for glibc 2.17, for the processor DIST_ARCH.
 DIST_ARCH ?= $(shell uname -m)
+DIST_CFLAGS ?= -O2
 CONDA_PLATFORM = linux-$(patsubst x86_%,%,$(DIST_ARCH))
 DIST_COMPILER = $(DATA)/compiler-$(CONDA_PLATFORM)
 DIST_TOOLS = $(DIST_COMPILER)/bin/$(DIST_ARCH)-conda-linux-gnu-
@@ -46,7 +47,7 @@ dist: $(PROGRAM)
 	test -x $(DIST_COMPILER)/bin/patchelf || micromamba create -qy -p $(DIST_COMPILER) \
 		-c conda-forge gcc_impl_$(CONDA_PLATFORM)=14 sysroot_$(CONDA_PLATFORM)=2.17 patchelf
 	scripts/bundle-libraries $(CONDA_PLATFORM) $(DIST_TOOLS)gcc $(DIST_LIBRARIES)
-	$(MAKE) all BUILD=$(DIST_BUILD) CC=$(DIST_TOOLS)gcc AR=$(DIST_TOOLS)ar CFLAGS='-O2 -s' \
+	$(MAKE) all BUILD=$(DIST_BUILD) CC=$(DIST_TOOLS)gcc AR=$(DIST_TOOLS)ar CFLAGS='$(DIST_CFLAGS) -s' \
 		CPPFLAGS=-DCE_BUNDLED LIBRARY_CFLAGS='-isystem $(DIST_LIBRARIES)/conda/include' \
 		LIBRARY_LIBS='-L$(DIST_LIBRARIES)/conda/lib $(addprefix -l,$(DIST_LINKED))' \
 		LDFLAGS=-Wl,-rpath-link,$(DIST_LIBRARIES)/conda/lib
@@ -83,7 +84,7 @@ dist-windows: $(PROGRAM)
 else
 windows:
 	scripts/bundle-libraries win-64 $(MINGW)gcc $(DATA)/libraries-win-64
-	$(MAKE) $(CROSS) CFLAGS='-O2 -s -Werror' all
+	$(MAKE) $(CROSS) CFLAGS='$(DIST_CFLAGS) -s -Werror' all
 
 dist-windows: windows
 	$(call zip_for_windows,$(BUILD)/windows/cudaenv.exe,$(WINDOWS_LIBRARIES)/bin)
