@@ -8,9 +8,10 @@
 
 #define REDIRECT_LIMIT 10
 
-static void set_trusted_certificates(CURL *curl)
+static void set_trusted_certificates(CURL *curl, const char *ca_file)
 {
-    const char *file = ce_os_variable("SSL_CERT_FILE"), *folder = ce_os_variable("SSL_CERT_DIR");
+    const char *file = ca_file ? ca_file : ce_os_variable("SSL_CERT_FILE");
+    const char *folder = ce_os_variable("SSL_CERT_DIR");
 #ifdef CURLSSLOPT_NATIVE_CA
     /* Windows has its own store. A revocation list that cannot be reached is no reason to fail. */
     if (ce_os_traits.windows_names)
@@ -49,7 +50,9 @@ static void set_options(CURL *curl, const struct ce_http_request *request, const
     ce_curl.easy_setopt(curl, CURLOPT_BUFFERSIZE, 512L * 1024);
     ce_curl.easy_setopt(curl, CURLOPT_UPLOAD_BUFFERSIZE, 512L * 1024);
     ce_curl.easy_setopt(curl, CURLOPT_PROTOCOLS, (long)(CURLPROTO_HTTP | CURLPROTO_HTTPS));
-    set_trusted_certificates(curl);
+    if (request->no_proxy)
+        ce_curl.easy_setopt(curl, CURLOPT_PROXY, "");
+    set_trusted_certificates(curl, request->ca_file);
 }
 
 /* Returns the headers of the request, without those that authorize it. */
@@ -85,9 +88,13 @@ static struct curl_slist *as_curl_list(struct ce_arena *arena, const struct ce_s
 
 static bool fail_with_status(struct ce_attempt *attempt, struct ce_error *err)
 {
+    const struct ce_http_request *request = attempt->request;
     long status = attempt->reply.status;
     attempt->retryable = status == 408 || status == 429 || (status >= 500 && status != 501) ||
-                         (status == 409 && attempt->request->retry_conflicts);
+                         (status == 409 && request->retry_conflicts);
+    if (request->should_retry)
+        attempt->retryable =
+            request->should_retry(request->credentials, &attempt->reply, attempt->retryable);
     enum ce_error_kind kind = CE_UNREACHABLE;
     if (status == 404 || status == 410)
         kind = CE_NOT_FOUND;
@@ -189,7 +196,7 @@ static bool follow_redirects(CURL *curl, struct ce_arena *arena, struct ce_attem
 
         const char *location = NULL;
         ce_curl.easy_getinfo(curl, CURLINFO_REDIRECT_URL, &location);
-        if (!location || transfer.failed_locally)
+        if (!location || request->no_redirects || transfer.failed_locally)
             return check_outcome(attempt, &transfer, code, err);
         if (!redirect(arena, &first, location, &url, err))
             return false;

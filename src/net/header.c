@@ -15,8 +15,12 @@ int64_t ce_http_parse_time(const char *text)
     char plain[32];
     int64_t fraction = 0;
     if (strlen(text) >= 19 && text[4] == '-' && text[10] == 'T') {
-        snprintf(plain, sizeof plain, "%.4s%.2s%.2s %.8s UTC", text, text + 5, text + 8, text + 11);
-        fraction = text[19] == '.' ? (int64_t)(CE_MIN(strtod(text + 19, NULL), 1) * CE_SECOND) : 0;
+        const char *zone = text + 19 + strspn(text + 19, ".0123456789");
+        if (text[19] == '.')
+            fraction = (int64_t)(CE_MIN(strtod(text + 19, NULL), 1) * CE_SECOND);
+        bool has_offset = (*zone == '+' || *zone == '-') && strlen(zone) >= strlen("+hhmm");
+        snprintf(plain, sizeof plain, "%.4s%.2s%.2s %.8s %.3s%.2s", text, text + 5, text + 8,
+                 text + 11, has_offset ? zone : "UTC", has_offset ? zone + strlen(zone) - 2 : "");
         text = plain;
     }
     int64_t seconds = ce_curl.getdate(text, NULL);

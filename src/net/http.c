@@ -161,7 +161,8 @@ static bool send_with_retries(struct ce_http *http, CURL *curl, struct ce_attemp
 bool ce_http_send(struct ce_http *http, const struct ce_http_request *request, struct ce_error *err)
 {
     struct ce_arena arena = {0};
-    struct ce_attempt attempt = {.request = request, .stall_seconds = 30};
+    struct ce_attempt attempt = {
+        .request = request, .stall_seconds = request->stall_seconds ? request->stall_seconds : 30};
     const char *method = request->method;
     const char *shown =
         request->shown_url ? request->shown_url : ce_address_show(&arena, request->url);

@@ -40,6 +40,10 @@ static size_t on_header(char *bytes, size_t unit, size_t count, void *user)
     const char *line = ce_lower(&arena, ce_copy_bytes(&arena, bytes, unit * count));
     const char *range = ce_after(line, "content-range: bytes ");
     const char *retry_after = ce_after(line, "retry-after:");
+    const char *server = ce_after(line, "server:");
+    if (server)
+        snprintf(transfer->reply.server, sizeof transfer->reply.server, "%s",
+                 ce_trim(&arena, server));
     if (range && status_of(transfer->curl) == 206) {
         const char *total = strchr(range, '/');
         transfer->position = strtoull(range, NULL, 10);
@@ -163,7 +167,7 @@ CURLcode ce_transfer_run(struct ce_transfer *transfer)
     ce_curl.easy_setopt(curl, CURLOPT_NOPROGRESS, 0L);
     ce_curl.easy_setopt(curl, CURLOPT_UPLOAD, (long)(request->upload || request->upload_file));
     ce_curl.easy_setopt(curl, CURLOPT_INFILESIZE_LARGE, (curl_off_t)request->upload_size);
-    transfer->last_activity = ce_os_ticks();
+    transfer->reply.sent_at = transfer->last_activity = ce_os_ticks();
     transfer->failed_locally =
         request->upload_file &&
         !ce_os_open(request->upload_file, CE_OPEN_READ, &transfer->source, transfer->err);

@@ -73,6 +73,43 @@ def test_servers_that_differ_on_conditional_puts(machine, proxy, server_does):
     assert machine().fresh("k") == trees.snapshot(winner.build)
 
 
+@only("s3")
+def test_google_gets_its_own_condition_and_signature(machine, proxy):
+    cache = machine(http_proxy=proxy.url, CUDAENV_CACHE_REMOTE=f"s3://private/{time.time_ns()}")
+    proxy.product = "UploadServer"
+    proxy.faults["/entries/"] = [lambda: 412 if proxy.requests[-1][0][:3] == "PUT" else None] * 9
+    assert not cache.save("k", files={"a": "1"})["saved"]
+    ((url, ours),) = [each for each in proxy.requests if each[1]["x-goog-if-generation-match"]]
+    assert not any(name.lower().startswith(("x-amz", "if-none-match")) for name in ours)
+    copied = "".join(f" -H '{name}: {ours[name]}'" for name in ours if name.startswith("x-goog"))
+    signing = "--aws-sigv4 goog:goog:us-east-1:storage -u s3-secret-id:s3-secret -X PUT"
+    copied = copied.replace("x-goog-date", "X-Goog-Date")
+    cache.cudaenv.shell(f"curl -s {signing} {copied} {url[4:]}")
+    assert ours["Authorization"] == proxy.requests[-1][1]["Authorization"]
+
+
+@only("s3")
+def test_a_request_timeout_is_retried(machine, proxy):
+    proxy.faults["PUT"] = [(400, {}, b"<Error><Code>RequestTimeout</Code></Error>")] * 2
+    wanted = machine(http_proxy=proxy.url).saved("k", {"a": noise(2 * MIB)})
+    assert not proxy.faults["PUT"] and machine().fresh("k") == wanted
+
+
+@only("raw")
+def test_a_server_that_answers_propfind_with_500(machine, nginx):
+    nexus = {"CUDAENV_CACHE_REMOTE": f"{nginx[1]}/nexus/{time.time_ns()}"}
+    wanted = machine(**nexus, CUDAENV_RETRIES="1").saved("k-1", {"a": "1"})
+    assert machine(**nexus).fresh("k-2", "--restore-key", "k-") == wanted
+
+
+@only("dav")
+def test_one_500_does_not_replace_propfind_with_listing_files(machine, remote, proxy):
+    machine().saved("k", {"a": "1"})
+    trees.remove(remote.folder / "rosters")
+    proxy.faults["PROPFIND"] = [500]
+    assert machine(http_proxy=proxy.url).keys() == ["k"]
+
+
 @only("dav", "raw")
 def test_a_static_server_offers_the_store(machine, remote, nginx):
     wanted = machine().saved("k-1", {"a": noise(MIB)})

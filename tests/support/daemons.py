@@ -3,6 +3,7 @@
 import contextlib
 import json
 import os
+import re
 import socket
 import subprocess
 import urllib.request
@@ -33,6 +34,11 @@ http {{
             if ($http_authorization != "Bearer web-secret") {{ return 401; }}
             dav_methods PUT DELETE; create_full_put_path on;
         }}
+        # As Nexus, which answers the methods that it lacks with a 500.
+        location /nexus/ {{
+            if ($request_method ~ "PROPFIND|MKCOL") {{ return 500; }}
+            dav_methods PUT DELETE; create_full_put_path on;
+        }}
         location /static/ {{ alias {folder}/root/; }}
     }}
 }}
@@ -56,10 +62,10 @@ def answers(url, **request):
 
 
 @contextlib.contextmanager
-def running(command, folder, ready):
+def running(command, folder, ready, **variables):
     with open(folder / "log", "w") as log:
         process = subprocess.Popen(
-            command, cwd=folder, stdout=log, stderr=log, env={"HOME": folder}
+            command, cwd=folder, stdout=log, stderr=log, env={"HOME": folder, **variables}
         )
     try:
         wait_until(lambda: process.poll() is not None or ready())
@@ -123,3 +129,37 @@ def seaweedfs(folder):
             "AWS_ACCESS_KEY_ID": key["accessKey"],
             "AWS_SECRET_ACCESS_KEY": key["secretKey"],
         }, files
+
+
+@contextlib.contextmanager
+def minio(folder, issuer, audience):
+    """Yields the variables for its S3 and its root user, and the role that the issuer's tokens may
+    assume. It has the bucket "private". Its update check and its web console are off."""
+    (port,) = free_ports(1)
+    endpoint = f"http://127.0.0.1:{port}"
+    (folder / "data/private").mkdir(parents=True)
+    command = [conda_package("minio-server") / "bin/minio", "server", "data"]
+    command += ["--address", f"127.0.0.1:{port}"]
+    settings = {
+        "MINIO_UPDATE": "off",
+        "MINIO_BROWSER": "off",
+        "MINIO_CALLHOME_ENABLE": "off",
+        "MINIO_ROOT_USER": "s3-secret-id",
+        "MINIO_ROOT_PASSWORD": "s3-secret",
+        "MINIO_IDENTITY_OPENID_CONFIG_URL": f"{issuer}/.well-known/openid-configuration",
+        "MINIO_IDENTITY_OPENID_CLIENT_ID": audience,
+        "MINIO_IDENTITY_OPENID_ROLE_POLICY": "readwrite",
+    }
+
+    def role():
+        return re.search(r"arn:minio:iam:\S+", (folder / "log").read_text())
+
+    def ready():
+        return role() and answers(f"{endpoint}/minio/health/cluster")
+
+    with running(command, folder, ready, **settings):
+        yield {
+            "AWS_ENDPOINT_URL": endpoint,
+            "AWS_ACCESS_KEY_ID": settings["MINIO_ROOT_USER"],
+            "AWS_SECRET_ACCESS_KEY": settings["MINIO_ROOT_PASSWORD"],
+        }, role()[0]

@@ -17,6 +17,9 @@ def blocks(stream, size):
 
 
 class ProxyHandler(Handler):
+    def version_string(self):
+        return self.server.product
+
     def relay(self):
         target = urllib.parse.urlsplit(self.path)
         assert target.hostname == "127.0.0.1"
@@ -67,12 +70,14 @@ class ProxyHandler(Handler):
 class Proxy(Server):
     """`faults` goes by part of "METHOD URL RANGE", and a fault may be a function that returns one.
     A status with headers may have a body as its third part.
-    `dropped` names request headers that the server is not to see."""
+    `dropped` names request headers that the server is not to see. `product` is the Server header
+    of the replies."""
 
     def __init__(self, folder, delay=0):
         super().__init__(folder, handler=ProxyHandler)
         self.delay = delay
         self.dropped = []
+        self.product = "proxy"
 
     def uploaded(self):
         uploads = self.asked("PUT ") + self.asked("PATCH ")

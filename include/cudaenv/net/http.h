@@ -27,15 +27,24 @@ typedef bool ce_http_authorizer(void *credentials, const struct ce_http_request 
 struct ce_http_reply {
     long status;           /* 0 when no reply came */
     char error_body[2048]; /* the start of an error's body, which may quote credentials */
+    char server[32];       /* the start of the Server header, in lower case */
+    int64_t sent_at;       /* in ticks, just after the request was authorized */
 };
+
+/* Tells whether to repeat a request that the server has refused. `usually` is the answer that the
+ * status alone gives. */
+typedef bool ce_http_retry_policy(void *credentials, const struct ce_http_reply *reply,
+                                  bool usually);
 
 struct ce_http_request {
     const char *method; /* NULL means GET */
     const char *url;
     const char *shown_url; /* optional; for messages, where the path holds a secret */
     struct ce_strings headers;
-    ce_http_authorizer *authorize; /* optional */
-    void *credentials;
+    ce_http_authorizer *authorize;      /* optional */
+    ce_http_retry_policy *should_retry; /* optional */
+    void *credentials;                  /* for those two */
+    const char *ca_file;                /* optional; replaces the certificates that are trusted */
 
     /* A request with a body gives either its bytes or the file that holds them. */
     const void *upload;
@@ -56,6 +65,9 @@ struct ce_http_request {
     uint64_t *total; /* optional; gets the whole file's size, or 0, before the sink's first call */
 
     bool single_attempt;
+    bool no_redirects; /* a redirect is a failure */
+    bool no_proxy;
+    uint64_t stall_seconds;       /* the default for CUDAENV_STALL_TIMEOUT; 0 means 30 */
     bool retry_conflicts;         /* this server means "try again" by 409 */
     const atomic_bool *cancelled; /* optional; once true, the request ends as CE_INTERRUPTED */
 };
@@ -75,7 +87,7 @@ bool ce_http_send(struct ce_http *http, const struct ce_http_request *request,
 bool ce_fetch(const struct ce_context *context, const char *address, uint64_t limit,
               bool single_attempt, struct ce_buf *body, struct ce_error *err);
 
-/* Returns the nanoseconds since 1970 of a time in HTTP's format or in ISO 8601 with UTC, and 0 for
+/* Returns the nanoseconds since 1970 of a time in HTTP's format or in ISO 8601, and 0 for
  * any other text. libcurl must be loaded, as it is after any request. */
 int64_t ce_http_parse_time(const char *text);
 /* Reads a variable whose value will go into a header. The value is trimmed, and is NULL when

@@ -5,13 +5,19 @@
 
 #include <assert.h>
 
-bool ce_http_storage_send(const struct ce_http_storage *server, struct ce_http_request *request,
+bool ce_http_storage_send(struct ce_http_storage *server, struct ce_http_request *request,
                           struct ce_error *err)
 {
     assert(request->reply);
     request->authorize = server->authorize;
     request->credentials = server->credentials;
-    if (ce_http_send(server->http, request, err))
+    request->ca_file = server->ca_file;
+    if (!request->should_retry)
+        request->should_retry = server->should_retry;
+    bool ok = ce_http_send(server->http, request, err);
+    if (ce_equal(request->reply->server, "uploadserver"))
+        server->is_google = true;
+    if (ok)
         return true;
     if (request->reply->status >= 300 && err->kind != CE_INTERRUPTED)
         server->explain(server, request->reply, err);
@@ -21,7 +27,7 @@ bool ce_http_storage_send(const struct ce_http_storage *server, struct ce_http_r
 static bool http_read(struct ce_storage *storage, const char *name, uint64_t offset, uint64_t size,
                       struct ce_buf *bytes, struct ce_error *err)
 {
-    const struct ce_http_storage *server = (const struct ce_http_storage *)storage;
+    struct ce_http_storage *server = (struct ce_http_storage *)storage;
     struct ce_http_reply reply;
     struct ce_http_request request = {.url = ce_address_join(server->arena, server->url, name),
                                       .offset = offset,
@@ -46,7 +52,7 @@ static bool http_read(struct ce_storage *storage, const char *name, uint64_t off
 bool ce_http_storage_write(struct ce_storage *storage, const struct ce_upload *upload,
                            struct ce_error *err)
 {
-    const struct ce_http_storage *server = (const struct ce_http_storage *)storage;
+    struct ce_http_storage *server = (struct ce_http_storage *)storage;
     struct ce_http_reply reply;
     struct ce_http_request request = {.method = "PUT",
                                       .url =
@@ -57,8 +63,11 @@ bool ce_http_storage_write(struct ce_storage *storage, const struct ce_upload *u
                                       .reply = &reply,
                                       .retry_conflicts = upload->only_new};
     CE_PUSH(server->arena, &request.headers, "Content-Type: application/octet-stream");
+    /* Google has a condition of its own for writes. A save has read something by now, so the server
+     * is known. */
     if (upload->only_new)
-        CE_PUSH(server->arena, &request.headers, "If-None-Match: *");
+        CE_PUSH(server->arena, &request.headers,
+                server->is_google ? "x-goog-if-generation-match: 0" : "If-None-Match: *");
     bool ok = ce_http_storage_send(server, &request, err);
     /* On a server without conditional writes the last writer wins, and its entry is whole too. */
     if (!ok && upload->only_new && reply.status == 501) {
@@ -70,7 +79,7 @@ bool ce_http_storage_write(struct ce_storage *storage, const struct ce_upload *u
 
 static bool http_remove(struct ce_storage *storage, const char *name, struct ce_error *err)
 {
-    const struct ce_http_storage *server = (const struct ce_http_storage *)storage;
+    struct ce_http_storage *server = (struct ce_http_storage *)storage;
     struct ce_http_reply reply;
     struct ce_http_request request = {.method = "DELETE",
                                       .url = ce_address_join(server->arena, server->url, name),

@@ -13,10 +13,13 @@ struct ce_http_storage {
     struct ce_storage storage;
     struct ce_arena *arena;
     struct ce_http *http;
+    atomic_bool is_google; /* a reply has shown that this is Google Cloud Storage */
 
     /* The kind sets these before it calls ce_http_storage_init. */
-    const char *url; /* of the folder that holds the objects */
+    const char *url;     /* of the folder that holds the objects */
+    const char *ca_file; /* optional, as is `should_retry` */
     ce_http_authorizer *authorize;
+    ce_http_retry_policy *should_retry;
     void *credentials;
     /* Adds to an error what the server's reply tells about its cause. */
     void (*explain)(const struct ce_http_storage *server, const struct ce_http_reply *reply,
@@ -26,7 +29,7 @@ struct ce_http_storage {
 /* Sets up the connections and every operation but `list`. */
 void ce_http_storage_init(const struct ce_context *context, struct ce_http_storage *server);
 /* Sends a request with the storage's credentials. The request must have a `reply`. */
-bool ce_http_storage_send(const struct ce_http_storage *server, struct ce_http_request *request,
+bool ce_http_storage_send(struct ce_http_storage *server, struct ce_http_request *request,
                           struct ce_error *err);
 /* The `write` operation, for a kind that has to do something before it. */
 bool ce_http_storage_write(struct ce_storage *storage, const struct ce_upload *upload,

@@ -18,13 +18,19 @@ static bool remove_one(void *user, size_t index, unsigned worker, struct ce_erro
     return removal->storage->remove(removal->storage, removal->names->items[index], err);
 }
 
+bool ce_storage_remove_each(struct ce_storage *storage, const struct ce_strings *names,
+                            struct ce_error *err)
+{
+    struct removal removal = {storage, names};
+    return ce_parallel(PARALLEL_REMOVALS, names->count, remove_one, &removal, err);
+}
+
 bool ce_storage_remove_many(struct ce_storage *storage, const struct ce_strings *names,
                             struct ce_error *err)
 {
     if (storage->remove_many)
         return storage->remove_many(storage, names, err);
-    struct removal removal = {storage, names};
-    return ce_parallel(PARALLEL_REMOVALS, names->count, remove_one, &removal, err);
+    return ce_storage_remove_each(storage, names, err);
 }
 
 bool ce_object_name_is_valid(const char *name)

@@ -102,6 +102,9 @@ struct ce_storage {
  * of them may be left. */
 bool ce_storage_remove_many(struct ce_storage *storage, const struct ce_strings *names,
                             struct ce_error *err);
+/* The same with one `remove` for each object, several at a time. */
+bool ce_storage_remove_each(struct ce_storage *storage, const struct ce_strings *names,
+                            struct ce_error *err);
 
 /* Returns the storage in a folder, which need not exist yet. `shared` means that other machines use
  * it too: uploaded files are then copied instead of moved, and objects have no fingerprints. */

@@ -10,6 +10,7 @@
 
 struct webdav {
     struct ce_http_storage server;
+    atomic_bool has_listed;
     atomic_bool cannot_list;
     pthread_mutex_t mutex;     /* guards `folders` */
     struct ce_strings folders; /* those that exist, or that we have tried to make */
@@ -42,14 +43,23 @@ static const char *folder_url(const struct webdav *dav, const char *folder)
                            ce_format(dav->server.arena, "%s/", folder));
 }
 
+/* Nexus answers the methods that it lacks with a 500. */
+static bool retry_except_500(void *credentials, const struct ce_http_reply *reply, bool usually)
+{
+    (void)credentials;
+    return usually && reply->status != 500;
+}
+
 /* Makes the folder and up to `levels` of its parents. Many servers make folders by themselves and
  * refuse MKCOL, so failures are ignored here, and only the answer to the PUT counts. */
 static void make_folder(struct webdav *dav, const char *folder, unsigned levels)
 {
     struct ce_http_reply reply;
     struct ce_error ignored;
-    struct ce_http_request request = {
-        .method = "MKCOL", .url = folder_url(dav, folder), .reply = &reply};
+    struct ce_http_request request = {.method = "MKCOL",
+                                      .url = folder_url(dav, folder),
+                                      .should_retry = retry_except_500,
+                                      .reply = &reply};
     if (ce_http_storage_send(&dav->server, &request, &ignored) || reply.status != 409 || !levels)
         return;
     make_folder(dav, ce_path_join(dav->server.arena, folder, ".."), levels - 1);
@@ -99,6 +109,23 @@ static bool lacks_propfind(long status)
     return status == 400 || status == 403 || status == 405 || status == 501;
 }
 
+/* Sends a PROPFIND, and notes if the server lacks the method. A 500 counts as that if it comes
+ * twice in a row from a server that has not listed anything yet. */
+static bool send_propfind(struct webdav *dav, struct ce_http_request *request, struct ce_error *err)
+{
+    bool unproven = !dav->has_listed;
+    request->should_retry = unproven ? retry_except_500 : NULL;
+    bool ok = ce_http_storage_send(&dav->server, request, err);
+    if (unproven && request->reply->status == 500)
+        ok = ce_http_storage_send(&dav->server, request, err);
+    long status = request->reply->status;
+    if (lacks_propfind(status) || (unproven && status == 500))
+        dav->cannot_list = true;
+    if (status == 207)
+        dav->has_listed = true;
+    return ok;
+}
+
 static bool dav_list(struct ce_storage *storage, const char *folder, const char *prefix,
                      struct ce_objects *objects, struct ce_error *err)
 {
@@ -118,11 +145,9 @@ static bool dav_list(struct ce_storage *storage, const char *folder, const char 
         .into = &answer,
         .limit = CE_LISTING_LIMIT,
         .reply = &reply};
-    bool ok = !dav->cannot_list && ce_http_storage_send(&dav->server, &request, err);
-    if (dav->cannot_list || lacks_propfind(reply.status)) {
-        dav->cannot_list = true;
+    bool ok = !dav->cannot_list && send_propfind(dav, &request, err);
+    if (dav->cannot_list)
         ok = ce_fail(err, CE_UNSUPPORTED, "the server has no PROPFIND");
-    }
     ok = ok && add_members(arena, &answer, folder, prefix, objects, err);
     ce_buf_free(&answer);
     pthread_mutex_lock(&dav->mutex);

@@ -1,6 +1,6 @@
 #include "../../unit.h"
 
-#include "cache/storage/s3/signature.h"
+#include "cache/storage/aws/signature.h"
 #include "cudaenv/os/os.h"
 
 /* Signs a GET with the keys, the bucket and the date of the examples in S3's API reference. */
@@ -8,7 +8,7 @@ static struct ce_strings signed_headers(struct ce_arena *arena, const char *quer
                                         const char *token)
 {
     struct ce_aws_signer signer = {
-        .keys = {"AKIAIOSFODNN7EXAMPLE", "wJalrXUtnFEMI/K7MDENG/bPxRfiCYEXAMPLEKEY", token},
+        .keys = {"AKIAIOSFODNN7EXAMPLE", "wJalrXUtnFEMI/K7MDENG/bPxRfiCYEXAMPLEKEY", token, 0},
         .region = "us-east-1",
         .service = "s3",
         .now = 1369353600 * CE_SECOND};

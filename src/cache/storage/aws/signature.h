@@ -1,7 +1,7 @@
 /* AWS's Signature Version 4. libcurl's own signing is not used, since its results differ between
  * versions and older ones lack it. */
-#ifndef CUDAENV_CACHE_STORAGE_S3_SIGNATURE_H
-#define CUDAENV_CACHE_STORAGE_S3_SIGNATURE_H
+#ifndef CUDAENV_CACHE_STORAGE_AWS_SIGNATURE_H
+#define CUDAENV_CACHE_STORAGE_AWS_SIGNATURE_H
 
 #include "cudaenv/net/http.h"
 
@@ -9,6 +9,7 @@ struct ce_aws_keys {
     const char *id;
     const char *secret;
     const char *token; /* NULL unless the keys are temporary */
+    int64_t expires;   /* nanoseconds since 1970, or 0 when no end is known */
 };
 
 struct ce_aws_signer {
@@ -19,7 +20,11 @@ struct ce_aws_signer {
 };
 
 /* Appends the headers that sign a request. `url` must be in the form that AWS signs: encoded, and
- * with a sorted query in which each name has its "=". */
+ * with a sorted query in which each name has its "=".
+ *
+ * The request's own headers stay unsigned, except those that start with "x-goog-". Google refuses
+ * them beside any "x-amz-" header, so such a request is signed in Google's variant of the scheme.
+ */
 void ce_aws_sign(const struct ce_aws_signer *signer, const struct ce_http_request *request,
                  const struct ce_url *url, struct ce_arena *arena, struct ce_strings *headers);
 

@@ -1,0 +1,155 @@
+#include "config.h"
+
+#include "cudaenv/base/files.h"
+#include "cudaenv/base/path.h"
+#include "cudaenv/base/user_file.h"
+#include "cudaenv/core/text.h"
+
+#include <assert.h>
+
+static const char *section_in(struct ce_arena *arena, const char *heading)
+{
+    struct ce_strings words =
+        ce_words(arena, ce_copy_bytes(arena, heading + 1, strcspn(heading + 1, "]")), " \t\"");
+    const char *name = ce_join(arena, &words, " "), *profile = ce_after(name, "profile ");
+    return profile ? profile : name;
+}
+
+/* A name without a value starts a group, and the lines that are indented further belong to it. */
+static void parse(struct ce_aws_config *config, const struct ce_strings *lines)
+{
+    struct ce_arena *arena = config->context->arena;
+    const char *section = "", *group = NULL;
+    size_t group_indent = 0;
+    CE_EACH (each, lines) {
+        const char *line = ce_trim(arena, *each), *equals = strchr(line, '=');
+        size_t indent = strspn(*each, " \t");
+        if (*line == '[') {
+            section = section_in(arena, line);
+            group = NULL;
+            ce_strings_add_once(arena, &config->sections, section);
+        }
+        if (!equals || strchr("[#;", *line))
+            continue;
+        const char *name =
+            ce_lower(arena, ce_trim(arena, ce_copy_bytes(arena, line, (size_t)(equals - line))));
+        const char *value = ce_trim(arena, equals + 1);
+        if (group && indent > group_indent) {
+            name = ce_format(arena, "%s.%s", group, name);
+        } else {
+            group = *value ? NULL : name;
+            group_indent = indent;
+        }
+        if (*value)
+            CE_PUSH(arena, &config->settings, (struct ce_aws_setting){section, name, value});
+    }
+}
+
+static bool read_file(struct ce_aws_config *config, const char *variable, const char *usual,
+                      struct ce_error *err)
+{
+    struct ce_arena *arena = config->context->arena;
+    const char *path = ce_os_variable(variable), *user = ce_os_user_folder(arena);
+    struct ce_strings lines = {0};
+    if (user && (!path || ce_after(path, "~/")))
+        path = ce_path_join(arena, user, path ? path + strlen("~/") : usual);
+    /* AWS_CONFIG_FILE=/dev/null is the usual way to say that there is none. */
+    if (path && ce_type_of(path) == CE_REGULAR &&
+        !ce_user_file_read(arena, path, CE_MIB, &lines, err))
+        return false;
+    parse(config, &lines);
+    return true;
+}
+
+const char *ce_aws_config_get(const struct ce_aws_config *config, const char *section,
+                              const char *name)
+{
+    const char *value = NULL;
+    CE_EACH (setting, &config->settings)
+        if (ce_equal(setting->section, section) && ce_equal(setting->name, name))
+            value = setting->value;
+    return value;
+}
+
+/* Sets `value` to the first of the variables that is set, and otherwise to the profile's setting.
+ */
+static bool choose(const struct ce_aws_config *config, const char *variables, const char *setting,
+                   const char **value, struct ce_error *err)
+{
+    struct ce_strings names = ce_words(config->context->arena, variables, " ");
+    *value = NULL;
+    CE_EACH (name, &names)
+        if (!*value && !ce_http_setting(config->context->arena, *name, value, err))
+            return false;
+    if (!*value && setting)
+        *value = ce_aws_config_get(config, config->profile, setting);
+    return true;
+}
+
+bool ce_aws_config_load(const struct ce_context *context, struct ce_aws_config *config,
+                        struct ce_error *err)
+{
+    const char *profile = ce_os_variable("AWS_PROFILE");
+    *config = (struct ce_aws_config){.context = context, .profile = profile ? profile : "default"};
+    if (!read_file(config, "AWS_CONFIG_FILE", ".aws/config", err) ||
+        !read_file(config, "AWS_SHARED_CREDENTIALS_FILE", ".aws/credentials", err) ||
+        !choose(config, "AWS_REGION AWS_DEFAULT_REGION", "region", &config->region, err) ||
+        !choose(config, "AWS_CA_BUNDLE", "ca_bundle", &config->ca_bundle, err))
+        return false;
+    config->region = config->region ? ce_lower(context->arena, config->region) : "us-east-1";
+    if (config->region[strspn(config->region, "abcdefghijklmnopqrstuvwxyz0123456789-_")])
+        return ce_fail(err, CE_USAGE, "'%s' is not an AWS region", config->region);
+    if (config->ca_bundle && ce_type_of(config->ca_bundle) != CE_REGULAR) {
+        ce_error_set(err, CE_FAILED, "the CA bundle %s is not a file", config->ca_bundle);
+        return ce_hint(err, "correct AWS_CA_BUNDLE, or ca_bundle in the AWS profile");
+    }
+    return true;
+}
+
+/* The "services" section comes first, then a group in the profile, and then the profile itself. */
+static bool endpoint_in_profile(const struct ce_aws_config *config, const char *service,
+                                const char **url, struct ce_error *err)
+{
+    struct ce_arena *arena = config->context->arena;
+    const char *services = ce_aws_config_get(config, config->profile, "services");
+    const char *name = ce_format(arena, "%s.endpoint_url", service);
+    *url = NULL;
+    if (services) {
+        const char *section = ce_format(arena, "services %s", services);
+        if (!ce_strings_has(&config->sections, section))
+            return ce_fail(err, CE_FAILED, "the AWS profile '%s' names [%s], which does not exist",
+                           config->profile, section);
+        *url = ce_aws_config_get(config, section, name);
+    }
+    if (!*url)
+        *url = ce_aws_config_get(config, config->profile, name);
+    if (!*url)
+        *url = ce_aws_config_get(config, config->profile, "endpoint_url");
+    return true;
+}
+
+bool ce_aws_endpoint(const struct ce_aws_config *config, const char *service, const char **url,
+                     struct ce_error *err)
+{
+    struct ce_arena *arena = config->context->arena;
+    bool is_s3 = ce_equal(service, "s3");
+    assert(is_s3 || ce_equal(service, "sts"));
+    const char *variables =
+        is_s3 ? "AWS_ENDPOINT_URL_S3 AWS_ENDPOINT_URL" : "AWS_ENDPOINT_URL_STS AWS_ENDPOINT_URL";
+    if (!choose(config, variables, NULL, url, err) ||
+        (!*url && !endpoint_in_profile(config, service, url, err)))
+        return false;
+    if (!*url)
+        return true;
+    bool parsed = ce_address_parse(arena, "AWS_ENDPOINT_URL", *url, url, err);
+    if (!parsed && err->kind != CE_USAGE)
+        return false;
+    return (parsed && ce_address_is_remote(*url) && !strpbrk(*url, "@?")) ||
+           ce_fail(err, CE_USAGE, "AWS_ENDPOINT_URL must be of the form https://host:port");
+}
+
+const char *ce_aws_host(const struct ce_aws_config *config, const char *service)
+{
+    return ce_format(config->context->arena, "%s.%s.amazonaws.com%s", service, config->region,
+                     ce_after(config->region, "cn-") ? ".cn" : "");
+}
