@@ -26,6 +26,8 @@ static bool wait_for_lock(const struct ce_context *context, unsigned flags, cons
 {
     int64_t deadline = flags & CE_LOCK_BRIEF_WAIT ? ce_os_ticks() + BRIEF_WAIT : INT64_MAX;
     enum ce_lock_result result = ce_os_try_lock(&lock->file, flags & CE_LOCK_SHARED);
+    if (result == CE_LOCK_BUSY && flags & CE_LOCK_NO_WAIT)
+        return ce_fail(err, CE_EXISTS, "did not wait for %s", what);
     if (result == CE_LOCK_BUSY)
         ce_log(context, CE_STATUS, "Waiting for %s", what);
     for (; result == CE_LOCK_BUSY; result = ce_os_try_lock(&lock->file, flags & CE_LOCK_SHARED)) {

@@ -25,6 +25,8 @@ enum ce_lock_flags {
     /* The file is removed on release, so that one lock for each key leaves no litter. It cannot be
      * combined with CE_LOCK_SHARED. */
     CE_LOCK_TEMPORARY = 1 << 3,
+    /* The call does not wait or say anything: it fails with CE_EXISTS if the lock is busy. */
+    CE_LOCK_NO_WAIT = 1 << 4,
 };
 
 /* Creates the file and its folders, and waits for the lock, saying once that it waits for `what`.
