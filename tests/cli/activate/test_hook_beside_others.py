@@ -99,6 +99,7 @@ def test_a_toolkit_that_a_module_loaded_is_left_alone(cudaenv, projects):
     assert typed(cudaenv, "bash", SHELLS["bash"][1], load, "cd /", NOTE) == [projects[0]]
 
 
-def test_tcsh_keeps_the_users_aliases(cudaenv, projects):
-    steps = ["alias cwdcmd 'echo $cwd:t >>~/seen'", SHELLS["tcsh"][1], "cd old", NOTE]
-    assert typed(cudaenv, "tcsh", *steps) == ["old", projects[0]]
+def test_tcsh_keeps_the_users_aliases_and_takes_an_eval(cudaenv, projects):
+    steps = ["alias cwdcmd 'set last = $cwd:t'", 'eval "`cudaenv init tcsh`"', "cd old"]
+    steps += ["echo $last >>~/seen", NOTE, 'eval "`cudaenv env 12.2 --shell tcsh`"', NOTE]
+    assert typed(cudaenv, "tcsh", *steps) == ["old", *projects]

@@ -31,12 +31,15 @@ static bool write_tcsh(struct ce_arena *arena, struct ce_buf *script,
 }
 
 /* tcsh runs the alias cwdcmd after a change of folder, and precmd before each prompt. The user's
- * own aliases of those names stay, and run first. */
+ * own aliases of those names stay, and run first. Pipes are unreliable in them, hence the eval. The
+ * program is behind an alias because its path would be parsed again between the backquotes. */
 static const char hook[] =
     "set _cudaenv = @CUDAENV@;\n"
-    "alias _cudaenv_follow '$_cudaenv:q env --shell tcsh --hook \\!:1 | source /dev/stdin; set "
-    "_cudaenv_path = $PATH:q';\n"
+    "alias _cudaenv_hook '$_cudaenv:q env --shell tcsh --hook';\n"
+    "alias _cudaenv_follow 'eval \"`_cudaenv_hook \\!:1`\"; set _cudaenv_path = $PATH:q';\n"
     "alias _cudaenv_prompt 'if ($PATH:q != $_cudaenv_path:q) eval _cudaenv_follow prompt';\n"
+    "if (\"`alias cwdcmd`\" == '') alias cwdcmd :;\n"
+    "if (\"`alias precmd`\" == '') alias precmd :;\n"
     "if (! $?_cudaenv_path) alias cwdcmd \"`alias cwdcmd`; _cudaenv_follow cd\";\n"
     "if (! $?_cudaenv_path) alias precmd \"`alias precmd`; _cudaenv_prompt\";\n"
     "eval _cudaenv_follow start;";
