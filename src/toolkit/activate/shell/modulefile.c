@@ -3,37 +3,38 @@
 
 #include "cudaenv/core/text.h"
 
-/* Braces are escaped too, because Lmod and Modules may evaluate the file inside a pair of them. */
-static void add_tcl_string(struct ce_buf *script, const char *text)
+/* Braces are escaped too, because Lmod and Modules may evaluate the file inside a pair of them.
+ * With `as_bytes`, the string holds one character for each byte. */
+static const char *tcl_string(struct ce_arena *arena, const char *text, bool as_bytes)
 {
-    ce_buf_add_char(script, '"');
-    for (; *text; text++) {
-        if (*text == '\n' || *text == '\r')
-            ce_buf_add(script, *text == '\n' ? "\\n" : "\\r");
+    struct ce_buf quoted = {0};
+    ce_buf_add_char(&quoted, '"');
+    for (const unsigned char *c = (const unsigned char *)text; *c; c++) {
+        if (*c < ' ' || (as_bytes && *c > '~'))
+            ce_buf_format(&quoted, "\\%03o", *c);
         else
-            ce_buf_format(script, "%s%c", strchr("\"$[]{}\\", *text) ? "\\" : "", *text);
+            ce_buf_format(&quoted, "%s%c", strchr("\"$[]{}\\", *c) ? "\\" : "", *c);
     }
-    ce_buf_add_char(script, '"');
+    ce_buf_add_char(&quoted, '"');
+    return ce_buf_finish(&quoted, arena);
 }
 
-/* Lmod translates the file to Lua, and pastes the entry of a search path into a Lua string without
- * escaping it. Where that matters, the file has both forms, and knows Lmod by a command that only
- * its translator defines. */
-static void add_path_entry(struct ce_arena *arena, struct ce_buf *script, const char *entry)
+/* Lmod translates the file to Lua, with two faults. It reads the file as Latin-1, and it pastes the
+ * entry of a search path into a Lua string without escaping it. Where either matters, the file has
+ * both forms, and knows Lmod by a command that only its translator defines. */
+static const char *tcl_value(struct ce_arena *arena, const struct ce_edit *edit)
 {
-    const char *special = "\"\\\r\n";
-    if (!strpbrk(entry, special)) {
-        add_tcl_string(script, entry);
-        return;
-    }
-    struct ce_buf for_lua = {0};
-    for (const char *c = entry; *c; c++)
-        ce_buf_format(&for_lua, strchr(special, *c) ? "\\%03d" : "%c", *c);
-    ce_buf_add(script, "[lindex [list ");
-    add_tcl_string(script, entry);
-    ce_buf_add_char(script, ' ');
-    add_tcl_string(script, ce_buf_finish(&for_lua, arena));
-    ce_buf_add(script, "] [llength [info commands setPutMode]]]");
+    struct ce_buf lua = {0};
+    for (const char *c = edit->value; *c; c++)
+        ce_buf_format(&lua, *edit->separator && strchr("\"\\\r\n", *c) ? "\\%03d" : "%c", *c);
+    const char *plain = tcl_string(arena, edit->value, false);
+    const char *for_lmod = tcl_string(arena, ce_buf_finish(&lua, arena), true);
+    if (ce_equal(plain, for_lmod))
+        return plain;
+    return ce_format(
+        arena,
+        "[lindex [list %s [encoding convertfrom utf-8 %s]] [llength [info commands setPutMode]]]",
+        plain, for_lmod);
 }
 
 static bool write_modulefile(struct ce_arena *arena, struct ce_buf *script,
@@ -46,11 +47,7 @@ static bool write_modulefile(struct ce_arena *arena, struct ce_buf *script,
         ce_buf_format(script, "prepend-path %s ", edit->name);
     else
         ce_buf_format(script, "prepend-path -d \"%s\" %s ", edit->separator, edit->name);
-    if (*edit->separator)
-        add_path_entry(arena, script, edit->value);
-    else
-        add_tcl_string(script, edit->value);
-    ce_buf_add_char(script, '\n');
+    ce_buf_format(script, "%s\n", tcl_value(arena, edit));
     return true;
 }
 
