@@ -16,6 +16,8 @@ struct ce_source {
     const char *name;
     /* The companion libraries that it carries, separated by spaces, or NULL for none. */
     const char *companions;
+    /* The folder of a mirror that the files of its archives are relative to. */
+    const char *mirror_folder;
 
     /* Returns the releases that the catalog lists for it, without using the network. It is NULL in
      * a source that users cannot choose by name. */
@@ -41,6 +43,11 @@ struct ce_source {
      * NULL. */
     bool (*locate)(const struct ce_context *context, struct ce_archives *archives,
                    const char *scratch, struct ce_error *err);
+    /* Optional. Copies into a mirror the manifests that list this source's archives in `contents`.
+     */
+    bool (*copy_manifests)(const struct ce_context *context,
+                           const struct ce_release_contents *contents, const char *mirror,
+                           struct ce_error *err);
     /* Unpacks one archive into the standard layout. */
     bool (*unpack)(struct ce_unpacker *unpacker, struct ce_error *err);
     /* Takes the place of `unpack` where one download holds many components. It downloads the

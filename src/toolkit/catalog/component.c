@@ -13,21 +13,22 @@ const char *ce_profile_name(enum ce_profile profile)
     return profile_names[profile];
 }
 
+/* Returns CE_PROFILE_NEVER for text that names no profile. */
 static enum ce_profile profile_named(const char *text)
 {
-    enum ce_profile profile = CE_PROFILE_COMPILER;
-    while (profile < CE_PROFILE_NEVER && !ce_equal(text, profile_names[profile]))
-        profile++;
-    return profile;
+    for (size_t i = 0; i < CE_COUNT(profile_names); i++)
+        if (ce_equal(text, profile_names[i]))
+            return (enum ce_profile)i;
+    return CE_PROFILE_NEVER;
 }
 
 bool ce_profile_parse(const char *text, enum ce_profile *profile, struct ce_error *err)
 {
     *profile = profile_named(text);
-    if (*profile <= CE_PROFILE_FULL)
+    if (*profile <= CE_PROFILE_FULL || *profile == CE_PROFILE_RUNTIME)
         return true;
     ce_error_set(err, CE_USAGE, "there is no profile '%s'", text);
-    return ce_hint(err, "choose compiler, default or full");
+    return ce_hint(err, "choose runtime, compiler, default or full");
 }
 
 struct ce_components ce_components_load(struct ce_arena *arena)

@@ -33,9 +33,7 @@ struct ce_versions ce_pins_releases(struct ce_arena *arena, const struct ce_pins
     return releases;
 }
 
-static bool add_row(struct ce_arena *arena, const struct ce_pins *pins,
-                    const struct ce_strings *row, struct ce_release_contents *contents,
-                    struct ce_error *err)
+static struct ce_archive archive_in(const struct ce_pins *pins, const struct ce_strings *row)
 {
     assert(row->count == COLUMNS);
     struct ce_archive archive = {.source = pins->source,
@@ -44,9 +42,8 @@ static bool add_row(struct ce_arena *arena, const struct ce_pins *pins,
                                  .file = row->items[FILE_NAME]};
     if (!ce_parse_u64(row->items[SIZE], &archive.size) ||
         !ce_digest_parse(row->items[SHA256], &archive.sha256))
-        return ce_fail(err, CE_FAILED, "the pin of %s is malformed", archive.file);
-    CE_PUSH(arena, &contents->archives, archive);
-    return true;
+        assert(!"the tables are built in, and a unit test reads every row");
+    return archive;
 }
 
 bool ce_pins_find_release(struct ce_arena *arena, const struct ce_pins *pins,
@@ -60,9 +57,8 @@ bool ce_pins_find_release(struct ce_arena *arena, const struct ce_pins *pins,
         return ce_fail(err, CE_NOT_FOUND, "no such release");
     struct ce_version_text release = ce_version_show(contents->release);
     CE_EACH (row, &pins->rows)
-        if (ce_equal(row->items[RELEASE], release.text) &&
-            !add_row(arena, pins, row, contents, err))
-            return false;
+        if (ce_equal(row->items[RELEASE], release.text))
+            CE_PUSH(arena, &contents->archives, archive_in(pins, row));
     return true;
 }
 
@@ -85,8 +81,21 @@ bool ce_pins_find_companion(struct ce_arena *arena, const struct ce_pins *pins,
     if (!ranked.count)
         return ce_companion_fail_missing(arena, component, version, contents, &versions, err);
     CE_EACH (row, &rows)
-        if (ce_equal(row->items[VERSION], ranked.items[0]) &&
-            !add_row(arena, pins, row, contents, err))
-            return false;
+        if (ce_equal(row->items[VERSION], ranked.items[0]))
+            CE_PUSH(arena, &contents->archives, archive_in(pins, row));
     return true;
+}
+
+struct ce_archives ce_pins_in_force(struct ce_arena *arena, const struct ce_pins *pins,
+                                    struct ce_version release)
+{
+    struct ce_archives archives = {0};
+    const char *last = "";
+    CE_EACH (row, &pins->rows)
+        if (ce_version_compare(ce_version_prefix(row->items[RELEASE]), release) <= 0)
+            last = row->items[RELEASE];
+    CE_EACH (row, &pins->rows)
+        if (ce_equal(row->items[RELEASE], last))
+            CE_PUSH(arena, &archives, archive_in(pins, row));
+    return archives;
 }

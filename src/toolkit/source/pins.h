@@ -26,4 +26,9 @@ bool ce_pins_find_companion(struct ce_arena *arena, const struct ce_pins *pins,
                             const char *component, const char *version,
                             struct ce_release_contents *contents, struct ce_error *err);
 
+/* Returns the archives of the last rows whose release is not after this one. It serves a table in
+ * which each group of rows holds from its release on. */
+struct ce_archives ce_pins_in_force(struct ce_arena *arena, const struct ce_pins *pins,
+                                    struct ce_version release);
+
 #endif

@@ -2,12 +2,14 @@
 #include "conda/conda.h"
 #include "installer/installer.h"
 #include "nvidia/nvidia.h"
+#include "pypi/pypi.h"
 
 /* The order is the default of CUDAENV_SOURCES. */
 static const struct ce_source *const table[] = {
     &ce_source_installer,
     &ce_source_nvidia,
     &ce_source_conda,
+    &ce_source_pypi,
 };
 
 const struct ce_source *ce_source_at(size_t index)

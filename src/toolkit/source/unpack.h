@@ -61,6 +61,10 @@ struct ce_unpack_rules {
 /* Reads a zip, a 7z, or a tar that is plain or compressed with xz, zstd, bzip2 or gzip. */
 bool ce_unpack_stream(struct ce_unpacker *unpacker, const struct ce_stream *stream,
                       const struct ce_unpack_rules *rules, struct ce_error *err);
+/* Reads the unpacker's input to its end, and then unpacks it as a zip on several threads. The rules
+ * must name an `index`, and may use only `place` and `editor_for` besides. Links are refused. */
+bool ce_unpack_zip(struct ce_unpacker *unpacker, const struct ce_unpack_rules *rules,
+                   struct ce_error *err);
 /* Completes the listing after an archive with an `index`. The source has written the digests that
  * the index states into `placed`; a file that has none there is hashed. */
 bool ce_unpacker_complete_digests(struct ce_unpacker *unpacker, struct ce_error *err);

@@ -4,6 +4,7 @@
 #include "cudaenv/core/text.h"
 #include "cudaenv/net/address.h"
 #include "cudaenv/os/os.h"
+#include "toolkit/source/mirror_index.h"
 #include "toolkit/source/pins.h"
 
 #define NAME "conda"
@@ -18,7 +19,9 @@ static bool conda_find_release(const struct ce_context *context, struct ce_versi
                                struct ce_release_contents *contents, struct ce_error *err)
 {
     struct ce_pins pins = ce_pins_load(context->arena, NAME, contents->platform);
-    return ce_pins_find_release(context->arena, &pins, wanted, contents, err);
+    return (ce_os_variable("CUDAENV_CONDA_CHANNEL") ||
+            ce_mirror_narrow(context, contents, &wanted, err)) &&
+           ce_pins_find_release(context->arena, &pins, wanted, contents, err);
 }
 
 static bool conda_find_companion(const struct ce_context *context, const char *component,
@@ -54,7 +57,11 @@ static bool conda_is_needed(const struct ce_archive *archive)
 static bool conda_locate(const struct ce_context *context, struct ce_archives *archives,
                          const char *scratch, struct ce_error *err)
 {
-    const char *channel = ce_os_variable("CUDAENV_CONDA_CHANNEL");
+    const char *channel = ce_os_variable("CUDAENV_CONDA_CHANNEL"), *mirror = NULL;
+    if (!channel && !ce_mirror_find(context, &mirror, err))
+        return false;
+    if (mirror)
+        return ce_mirror_locate(context->arena, mirror, archives, scratch, err);
     if (!channel)
         return !scratch || ce_conda_client_download(context, archives, scratch, err);
     if (!ce_address_parse(context->arena, "CUDAENV_CONDA_CHANNEL", channel, &channel, err))
@@ -67,6 +74,7 @@ static bool conda_locate(const struct ce_context *context, struct ce_archives *a
 const struct ce_source ce_source_conda = {
     .name = NAME,
     .companions = "cudnn cutensor cusparselt nccl compat",
+    .mirror_folder = "conda-forge",
     .releases = conda_releases,
     .find_companion = conda_find_companion,
     .find_release = conda_find_release,

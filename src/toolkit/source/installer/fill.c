@@ -5,16 +5,8 @@
 #include "cudaenv/base/path.h"
 #include "cudaenv/core/text.h"
 #include "cudaenv/net/address.h"
-#include "cudaenv/net/download.h"
 #include "cudaenv/toolkit/store.h"
-
-static bool check_local_file(const struct ce_download *expected, const char *path,
-                             struct ce_error *err)
-{
-    struct ce_digest actual;
-    return ce_sha256_of_file(path, &actual, err) &&
-           ce_download_check_digest(expected, &actual, err);
-}
+#include "toolkit/source/fetch.h"
 
 static bool store_components(const struct ce_context *context, struct ce_home_session *session,
                              const struct ce_release_contents *contents, const char *path,
@@ -58,16 +50,12 @@ bool ce_installer_fill(const struct ce_context *context, struct ce_home_session 
         ce_error_set(err, CE_FAILED, "it came from an installer that was given with --from");
         return ce_hint(err, "uninstall it, and run 'cudaenv install --from' with that file again");
     }
-    struct ce_download download = {
-        .url = installer->address, .name = "the installer", .sha256 = installer->sha256};
     /* The file of --from was hashed when it was identified. */
-    if (!ce_address_is_remote(installer->address))
-        return (installer->address == contents->installer.file ||
-                check_local_file(&download, installer->address, err)) &&
-               store_components(context, session, contents, installer->address, err);
-    if (!ce_download_verified(context, &download, err) ||
-        !store_components(context, session, contents, download.path, err))
+    const char *path = installer->address;
+    if ((path != contents->installer.file && !ce_archive_fetch(context, installer, &path, err)) ||
+        !store_components(context, session, contents, path, err))
         return false;
-    ce_remove_tree_quietly(download.path);
+    if (ce_address_is_remote(installer->address))
+        ce_remove_tree_quietly(path);
     return true;
 }

@@ -5,7 +5,6 @@
 #include "cudaenv/base/files.h"
 #include "cudaenv/base/path.h"
 #include "cudaenv/core/text.h"
-#include "cudaenv/net/address.h"
 #include "cudaenv/toolkit/catalog.h"
 #include "cudaenv/toolkit/component.h"
 #include "toolkit/source/nvidia/redist.h"
@@ -164,21 +163,19 @@ static bool identify_file(const struct ce_context *context, struct ce_version wa
 static bool installer_locate(const struct ce_context *context, struct ce_archives *archives,
                              const char *scratch, struct ce_error *err)
 {
-    (void)scratch;
     CE_EACH (archive, archives) {
-        const char *folder;
+        struct ce_archives one = {.items = archive, .count = 1};
         /* An installer that the catalog lacks has no folder in its file, and no address. */
-        if (archive->address || !strchr(archive->file, '/'))
-            continue;
-        if (!ce_redist_folder(context->arena, "cuda", &folder, err))
+        if (!archive->address && strchr(archive->file, '/') &&
+            !ce_redist_locate(context, &one, scratch, err))
             return false;
-        archive->address = ce_address_join(context->arena, folder, archive->file);
     }
     return true;
 }
 
 const struct ce_source ce_source_installer = {
     .name = "installer",
+    .mirror_folder = CE_REDIST_FOLDER,
     .find_release = identify_file,
     .locate = installer_locate,
     .fill = ce_installer_fill,

@@ -89,6 +89,21 @@ static bool add_from_manifest(const struct ce_context *context, const char *comp
     return true;
 }
 
+/* The label is the archive's version without its build number, except where the catalog says so. */
+bool ce_redist_copy_for_companion(const struct ce_context *context,
+                                  const struct ce_archive *archive, unsigned major,
+                                  const char *mirror, struct ce_error *err)
+{
+    struct ce_arena *arena = context->arena;
+    const char *label = ce_copy(arena, ce_version_show(ce_version_prefix(archive->version)).text);
+    struct labels labels = labels_in_catalog(arena, archive->component, label, major);
+    struct ce_digest pin;
+    if (labels.matching.count)
+        label = labels.matching.items[0];
+    bool pinned = find_pin(arena, archive->component, label, &pin);
+    return ce_redist_copy(context, archive->component, label, pinned ? &pin : NULL, mirror, err);
+}
+
 /* The toolkit's own manifest lists compat, for the platforms that have it. */
 static bool find_compat(const struct ce_context *context, const char *version,
                         struct ce_release_contents *contents, struct ce_error *err)

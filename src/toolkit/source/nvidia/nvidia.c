@@ -3,11 +3,11 @@
 
 #include "cudaenv/base/path.h"
 #include "cudaenv/core/text.h"
-#include "cudaenv/net/address.h"
 #include "cudaenv/toolkit/catalog.h"
 #include "cudaenv/toolkit/layout.h"
 #include "redist.h"
 #include "toolkit/source/installer/installer.h"
+#include "toolkit/source/mirror_index.h"
 #include "toolkit/source/unpack.h"
 
 static struct ce_versions nvidia_releases(struct ce_arena *arena,
@@ -43,6 +43,22 @@ static void add_profiler_api(struct ce_arena *arena, struct ce_release_contents 
     }
 }
 
+/* A mirror that lacks the newest match may have an older one. */
+static bool load_manifest(const struct ce_context *context, struct ce_version wanted,
+                          struct ce_release_contents *contents, struct ce_error *err)
+{
+    if (!ce_redist_resolve(context, wanted, &contents->release, err))
+        return false;
+    if (ce_redist_load(context, contents, err))
+        return true;
+    struct ce_version tried = contents->release;
+    if (err->kind != CE_NOT_FOUND || !ce_mirror_narrow(context, contents, &wanted, err) ||
+        wanted.count < 3 || ce_version_compare(wanted, tried) == 0)
+        return false;
+    contents->release = wanted;
+    return ce_redist_load(context, contents, err);
+}
+
 static bool nvidia_find_release(const struct ce_context *context, struct ce_version wanted,
                                 struct ce_release_contents *contents, struct ce_error *err)
 {
@@ -54,8 +70,7 @@ static bool nvidia_find_release(const struct ce_context *context, struct ce_vers
     if (contents->installer.sha256)
         return ce_fail(err, CE_USAGE,
                        "--sha256 is for an installer: --from, or a release before 11.4.2");
-    if (!ce_redist_resolve(context, wanted, &contents->release, err) ||
-        !ce_redist_load(context, contents, err))
+    if (!load_manifest(context, wanted, contents, err))
         return false;
     add_profiler_api(context->arena, contents);
     struct ce_strings components = ce_archives_components(context->arena, &contents->archives);
@@ -64,16 +79,24 @@ static bool nvidia_find_release(const struct ce_context *context, struct ce_vers
                    ce_version_show(contents->release).text, contents->platform->name);
 }
 
-static bool nvidia_locate(const struct ce_context *context, struct ce_archives *archives,
-                          const char *scratch, struct ce_error *err)
+static bool nvidia_copy_manifests(const struct ce_context *context,
+                                  const struct ce_release_contents *contents, const char *mirror,
+                                  struct ce_error *err)
 {
-    (void)scratch;
-    const char *folder;
-    if (!ce_redist_folder(context->arena, "cuda", &folder, err))
-        return false;
-    CE_EACH (archive, archives)
-        archive->address = ce_address_join(context->arena, folder, archive->file);
-    return true;
+    struct ce_archives own = ce_archives_from(context->arena, &contents->archives, CE_NVIDIA);
+    bool of_cuda = false;
+    CE_EACH (archive, &own) {
+        if (!ce_after(archive->file,
+                      ce_format(context->arena, "../../%s/redist/", archive->component)))
+            of_cuda = true;
+        else if (!ce_redist_copy_for_companion(context, archive, contents->release.part[0], mirror,
+                                               err))
+            return false;
+    }
+    struct ce_digest pin;
+    bool pinned = ce_catalog_manifest_digest(context->arena, contents->release, &pin);
+    return !of_cuda || ce_redist_copy(context, "cuda", ce_version_show(contents->release).text,
+                                      pinned ? &pin : NULL, mirror, err);
 }
 
 static const char *nvidia_place(struct ce_unpacker *unpacker, const char *member, bool is_link)
@@ -102,10 +125,12 @@ static bool nvidia_unpack(struct ce_unpacker *unpacker, struct ce_error *err)
 const struct ce_source ce_source_nvidia = {
     .name = CE_NVIDIA,
     .companions = "cudnn cutensor cusparselt compat",
+    .mirror_folder = CE_REDIST_FOLDER,
     .releases = nvidia_releases,
     .add_published = nvidia_add_published,
     .find_companion = ce_redist_find_companion,
     .find_release = nvidia_find_release,
-    .locate = nvidia_locate,
+    .locate = ce_redist_locate,
+    .copy_manifests = nvidia_copy_manifests,
     .unpack = nvidia_unpack,
 };

@@ -8,10 +8,11 @@
 #include "cudaenv/toolkit/source.h"
 
 #define CE_NVIDIA "nvidia"
+#define CE_REDIST_FOLDER "cuda/redist"
 
-/* Sets the address of the folder that holds a product's manifests, at CUDAENV_MIRROR or NVIDIA. */
-bool ce_redist_folder(struct ce_arena *arena, const char *product, const char **folder,
-                      struct ce_error *err);
+/* This is the `locate` of the source. */
+bool ce_redist_locate(const struct ce_context *context, struct ce_archives *archives,
+                      const char *scratch, struct ce_error *err);
 /* Finds the newest release that matches. It asks the server only if the catalog may be behind. */
 bool ce_redist_resolve(const struct ce_context *context, struct ce_version wanted,
                        struct ce_version *release, struct ce_error *err);
@@ -22,6 +23,13 @@ bool ce_redist_load(const struct ce_context *context, struct ce_release_contents
 bool ce_redist_load_product(const struct ce_context *context, const char *product,
                             const char *label, const struct ce_digest *pin,
                             struct ce_release_contents *contents, struct ce_error *err);
+/* Writes a checked copy of a manifest to its place in a mirror. */
+bool ce_redist_copy(const struct ce_context *context, const char *product, const char *label,
+                    const struct ce_digest *pin, const char *mirror, struct ce_error *err);
+/* Does the same for the manifest that lists this archive of a companion. */
+bool ce_redist_copy_for_companion(const struct ce_context *context,
+                                  const struct ce_archive *archive, unsigned major,
+                                  const char *mirror, struct ce_error *err);
 /* Adds the labels from the product's index page that are newer than the oldest of `releases`. A
  * server without such a page adds none. */
 void ce_redist_add_published(const struct ce_context *context, const char *product,

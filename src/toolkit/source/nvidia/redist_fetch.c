@@ -7,18 +7,33 @@
 #include "cudaenv/net/address.h"
 #include "cudaenv/net/http.h"
 #include "cudaenv/toolkit/catalog.h"
+#include "toolkit/source/mirror_index.h"
 
 #define NVIDIA "https://developer.download.nvidia.com/compute"
 #define MANIFEST_LIMIT (4 * CE_MIB)
 
-bool ce_redist_folder(struct ce_arena *arena, const char *product, const char **folder,
-                      struct ce_error *err)
+static bool find_root(struct ce_arena *arena, const char **root, struct ce_error *err)
 {
-    const char *root = NVIDIA, *mirror = ce_os_variable("CUDAENV_MIRROR");
-    if (mirror && !ce_address_parse(arena, "CUDAENV_MIRROR", mirror, &root, err))
+    const char *mirror = ce_os_variable("CUDAENV_MIRROR");
+    *root = NVIDIA;
+    return !mirror || ce_address_parse(arena, "CUDAENV_MIRROR", mirror, root, err);
+}
+
+static bool find_folder(struct ce_arena *arena, const char *product, const char **folder,
+                        struct ce_error *err)
+{
+    if (!find_root(arena, folder, err))
         return false;
-    *folder = ce_address_join(arena, root, ce_format(arena, "%s/redist/", product));
+    *folder = ce_address_join(arena, *folder, ce_format(arena, "%s/redist/", product));
     return true;
+}
+
+bool ce_redist_locate(const struct ce_context *context, struct ce_archives *archives,
+                      const char *scratch, struct ce_error *err)
+{
+    const char *root;
+    return find_root(context->arena, &root, err) &&
+           ce_mirror_locate(context->arena, root, archives, scratch, err);
 }
 
 static bool mirror_is_trusted(void)
@@ -45,7 +60,7 @@ void ce_redist_add_published(const struct ce_context *context, const char *produ
     struct ce_buf page = {0};
     struct ce_error err;
     const char *folder;
-    if (!ce_redist_folder(arena, product, &folder, &err))
+    if (!find_folder(arena, product, &folder, &err))
         return;
     bool ok = ce_address_is_remote(folder)
                   ? ce_fetch(context, folder, MANIFEST_LIMIT, true, &page, &err)
@@ -72,7 +87,7 @@ bool ce_redist_resolve(const struct ce_context *context, struct ce_version wante
 {
     struct ce_versions releases = ce_catalog_releases(context->arena);
     const char *folder;
-    if (!ce_redist_folder(context->arena, "cuda", &folder, err))
+    if (!find_folder(context->arena, "cuda", &folder, err))
         return false;
     if (catalog_may_be_behind(&releases, wanted)) {
         if (wanted.count == 3)
@@ -105,7 +120,7 @@ static bool describe(const struct ce_context *context, const char *product, cons
 {
     struct ce_arena *arena = context->arena;
     const char *folder, *name = ce_format(arena, "redistrib_%s.json", label);
-    if (!ce_redist_folder(arena, product, &folder, err))
+    if (!find_folder(arena, product, &folder, err))
         return false;
     manifest->address = ce_address_join(arena, folder, name);
     manifest->shown = ce_address_show(arena, manifest->address);
@@ -180,6 +195,25 @@ static bool save_to_cache(const struct ce_context *context, const struct manifes
            context->component_cache.keep(
                context->component_cache.user, cache_key(context->arena, manifest),
                ce_path_parent(context->arena, manifest->copy), ce_path_name(manifest->copy), err);
+}
+
+bool ce_redist_copy(const struct ce_context *context, const char *product, const char *label,
+                    const struct ce_digest *pin, const char *mirror, struct ce_error *err)
+{
+    const char *path =
+        ce_format(context->arena, "%s/%s/redist/redistrib_%s.json", mirror, product, label);
+    struct manifest manifest = {0};
+    bool fresh;
+    bool ok = describe(context, product, label, pin, &manifest, err) &&
+              read_or_download(context, &manifest, &fresh, err) && ce_make_parents(path, err) &&
+              ce_replace_file(path, manifest.bytes.data, manifest.bytes.size, err);
+    if (ok && !(pin && matches_pin(&manifest)))
+        ce_log(context, CE_NOTICE,
+               "the catalog has no digest for this manifest of %s %s, so installing from the "
+               "mirror needs --locked or CUDAENV_TRUST_MIRROR=1",
+               product, label);
+    ce_buf_free(&manifest.bytes);
+    return ok;
 }
 
 bool ce_redist_load(const struct ce_context *context, struct ce_release_contents *contents,

@@ -4,6 +4,7 @@
 #include "cudaenv/base/move.h"
 #include "cudaenv/base/path.h"
 #include "cudaenv/core/text.h"
+#include "cudaenv/toolkit/store.h"
 
 #include <assert.h>
 
@@ -34,8 +35,7 @@ bool ce_member_count_bytes(struct ce_unpacker *unpacker, uint64_t size, struct c
 /* cudaenv writes its own version file. Of two members with one place, the first wins. */
 static bool is_wanted(const struct ce_unpacker *unpacker, const char *path)
 {
-    bool is_static = ce_ends_with(path, ".a") && strstr(ce_path_name(path), "_static");
-    return !ce_equal(path, CE_VERSION_FILE) && !(is_static && unpacker->archive->without_static) &&
+    return !ce_equal(path, CE_VERSION_FILE) && ce_store_keeps(unpacker->archive, path) &&
            !ce_map_get(&unpacker->placed, path);
 }
 
@@ -90,7 +90,7 @@ bool ce_member_write_edited(struct ce_arena *arena, ce_text_editor *edit, const 
  * finds no header newer on the next machine. */
 bool ce_member_close(struct ce_file *output, const struct ce_listed *file, struct ce_error *err)
 {
-    return ce_os_file_set_mode_and_time(output, file->executable ? 0555 : 0444,
+    return ce_os_file_set_mode_and_time(output, file->executable ? 0755 : 0644,
                                         file->modified * CE_SECOND, err) &&
            ce_os_close(output, err);
 }

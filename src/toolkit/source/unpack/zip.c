@@ -1,0 +1,190 @@
+/* A zip's members, inflated by libdeflate on several threads.
+ *
+ * libdeflate wants each member's input and output in one piece. Large ones are therefore mapped
+ * from their files, so that they take no memory which the system cannot reclaim. */
+#include "member.h"
+
+#include "cudaenv/base/parallel.h"
+#include "cudaenv/base/path.h"
+#include "cudaenv/core/text.h"
+#include "cudaenv/os/mapping.h"
+#include "zip_directory.h"
+
+#include <assert.h>
+#include <libdeflate.h>
+#include <stdlib.h>
+
+#define LARGE (1 * CE_MIB)
+#define RUN_LENGTH 64
+#define MOST_THREADS 8
+
+#define TYPE_BITS 0170000
+#define TYPE_REGULAR 0100000
+
+struct job {
+    const struct ce_zip_member *member;
+    struct ce_listed *file;
+    const char *path;
+    ce_text_editor *edit;
+};
+
+struct jobs {
+    CE_VECTOR(struct job);
+};
+
+/* Each large member is a task. Small ones go in runs, since two threads that create files in one
+ * folder wait for each other. */
+struct extraction {
+    struct ce_unpacker *unpacker;
+    const struct ce_unpack_rules *rules;
+    struct jobs large;
+    struct jobs small;
+};
+
+static bool inflate(const struct ce_zip_member *member, void *output, struct ce_error *err)
+{
+    if (!member->deflated) {
+        memcpy(output, member->data, member->size);
+        return true;
+    }
+    struct libdeflate_decompressor *decompressor = libdeflate_alloc_decompressor();
+    if (!decompressor)
+        return ce_fail(err, CE_FAILED, "out of memory");
+    enum libdeflate_result result = libdeflate_deflate_decompress(
+        decompressor, member->data, member->data_size, output, member->size, NULL);
+    libdeflate_free_decompressor(decompressor);
+    return result == LIBDEFLATE_SUCCESS ||
+           ce_fail(err, CE_INTEGRITY, "a member's compressed data is damaged");
+}
+
+static bool write_content(struct ce_arena *arena, const struct job *job,
+                          const struct ce_file *output, struct ce_error *err)
+{
+    const struct ce_zip_member *member = job->member;
+    if (member->size >= LARGE && !job->edit) {
+        struct ce_mapping mapping = {0};
+        if (ce_os_map_output(output, member->size, &mapping, err)) {
+            bool ok = inflate(member, mapping.bytes, err);
+            ce_os_unmap(&mapping);
+            return ok;
+        }
+        if (err->kind != CE_UNSUPPORTED)
+            return false;
+    }
+    char *bytes = ce_resize(NULL, member->size + 1, 1);
+    bytes[member->size] = '\0';
+    bool ok = inflate(member, bytes, err) &&
+              (job->edit ? ce_member_write_edited(arena, job->edit, bytes, output, job->file, err)
+                         : ce_os_write(output, 0, bytes, member->size, err));
+    free(bytes);
+    return ok;
+}
+
+static bool write_file(struct ce_arena *arena, const struct job *job, struct ce_error *err)
+{
+    struct ce_file output = {0};
+    bool ok = ce_os_open(job->path, CE_OPEN_NEW, &output, err) &&
+              write_content(arena, job, &output, err) && ce_member_close(&output, job->file, err);
+    ce_os_close_quietly(&output);
+    return ok;
+}
+
+static bool run_task(void *user, size_t index, unsigned worker, struct ce_error *err)
+{
+    (void)worker;
+    struct extraction *extraction = user;
+    struct ce_arena *arena = &extraction->unpacker->arena;
+    if (index < extraction->large.count)
+        return write_file(arena, &extraction->large.items[index], err);
+    size_t first = (index - extraction->large.count) * RUN_LENGTH;
+    for (size_t i = first; i < CE_MIN(first + RUN_LENGTH, extraction->small.count); i++)
+        if (!write_file(arena, &extraction->small.items[i], err))
+            return false;
+    return true;
+}
+
+/* Checks and lists a member and makes its folder, which leaves only the writing to the threads. */
+static bool add_job(struct extraction *extraction, const struct ce_zip_member *member,
+                    struct ce_error *err)
+{
+    struct ce_unpacker *unpacker = extraction->unpacker;
+    const char *name = ce_path_clean(&unpacker->arena, member->name);
+    struct job job = {.member = member};
+    if (!ce_member_check(unpacker, member->name, err) ||
+        !ce_member_count_bytes(unpacker, member->size, err))
+        return false;
+    if (ce_ends_with(member->name, "/"))
+        return true;
+    if ((member->mode & TYPE_BITS) && (member->mode & TYPE_BITS) != TYPE_REGULAR)
+        return ce_member_refuse(unpacker, name, "is not a plain file or folder", err);
+    bool is_index = ce_equal(name, extraction->rules->index);
+    if (!is_index && !ce_member_place(unpacker, extraction->rules, name, false, &job.file, err))
+        return false;
+    job.edit = job.file ? ce_member_editor(extraction->rules, job.file->path) : NULL;
+    if ((is_index || job.edit) && member->size > CE_TEXT_MEMBER_LIMIT)
+        return ce_member_refuse(unpacker, name, "is larger than 16 MiB", err);
+    if (is_index) {
+        ce_buf_truncate(&unpacker->index, 0);
+        return inflate(member, ce_buf_extend(&unpacker->index, member->size), err);
+    }
+    if (!job.file)
+        return true;
+
+    job.file->size = member->size;
+    job.file->executable = member->mode & 0100;
+    job.file->modified = CE_MIN(member->modified, INT32_MAX);
+    ce_member_list(unpacker, job.file);
+    if (!ce_member_make_parents(unpacker, job.file->path, &job.path, err))
+        return false;
+    struct jobs *jobs = member->size >= LARGE ? &extraction->large : &extraction->small;
+    CE_PUSH(&unpacker->arena, jobs, job);
+    return true;
+}
+
+static int largest_first(const void *a, const void *b)
+{
+    uint64_t first = ((const struct job *)a)->member->size;
+    uint64_t second = ((const struct job *)b)->member->size;
+    return (first < second) - (first > second);
+}
+
+static bool extract(struct ce_unpacker *unpacker, const struct ce_unpack_rules *rules,
+                    const unsigned char *zip, size_t size, struct ce_error *err)
+{
+    struct extraction extraction = {.unpacker = unpacker, .rules = rules};
+    struct ce_zip_members members;
+    if (!ce_zip_read_directory(&unpacker->arena, zip, size, CE_MEMBER_LIMIT, &members, err))
+        return false;
+    CE_EACH (member, &members)
+        if (!add_job(&extraction, member, err))
+            return false;
+    CE_SORT(&extraction.large, largest_first);
+    size_t tasks = extraction.large.count + (extraction.small.count + RUN_LENGTH - 1) / RUN_LENGTH;
+    if (!ce_parallel(CE_MIN(unpacker->jobs, MOST_THREADS), tasks, run_task, &extraction, err))
+        return false;
+    /* An edit has changed its file's size and digest since the file was listed. */
+    CE_EACH (file, &unpacker->listing)
+        *file = *(const struct ce_listed *)ce_map_get(&unpacker->placed, file->path);
+    return true;
+}
+
+bool ce_unpack_zip(struct ce_unpacker *unpacker, const struct ce_unpack_rules *rules,
+                   struct ce_error *err)
+{
+    assert(unpacker->file && unpacker->jobs && rules->index);
+    size_t size = 0;
+    for (size_t got = 1; got; size += got) {
+        const void *ignored;
+        if (!unpacker->input.read(unpacker->input.user, &ignored, &got, err))
+            return false;
+    }
+    struct ce_mapping mapping = {0};
+    if (size && ce_os_map_input(unpacker->file, size, &mapping, err)) {
+        bool ok = extract(unpacker, rules, mapping.bytes, size, err);
+        ce_os_unmap(&mapping);
+        return ok;
+    }
+    unsigned char *copy = ce_alloc(&unpacker->arena, size + 1, 1);
+    return ce_os_read(unpacker->file, 0, copy, size, &size, err) &&
+           extract(unpacker, rules, copy, size, err);
+}
