@@ -18,8 +18,10 @@ const char ce_os_list_separator = ':';
 
 char **ce_os_start(char **arguments)
 {
-    /* libarchive reads names by the locale. Numbers and messages stay as in C. */
-    setlocale(LC_CTYPE, "");
+    /* libarchive converts names by the locale, and containers usually set none. Old C libraries
+     * lack C.UTF-8. Numbers and messages stay as in the C locale. */
+    if (!setlocale(LC_CTYPE, "C.UTF-8"))
+        setlocale(LC_CTYPE, "");
     return arguments;
 }
 
