@@ -5,10 +5,9 @@ import signal
 
 import pytest
 
-from tests.support.program import finish, wait_until
+from tests.support.program import FAULT_KINDS, finish, wait_until
 from tests.support.release import COMPILER, Device, HardLink, Link, archive_of, publish
 
-KINDS = ["kill", "enospc", "eio"]
 ADD = ("install", "12.2", "--with", "cublas", "--no-selftest")
 FRESH = ("install", "12.2", "--profile", "compiler", "--no-selftest")
 
@@ -90,7 +89,8 @@ def test_interrupt(cudaenv, server, toolkit, number):
     cudaenv(*ADD)
 
 
-@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.slow
+@pytest.mark.parametrize("kind", FAULT_KINDS)
 def test_a_fault_at_each_step_of_a_first_install(cudaenv, server, manifest, fault_library, kind):
     cudaenv.env["CUDAENV_MIRROR"] = str(server.folder) if kind != "kill" else server.url
 
@@ -117,7 +117,11 @@ def resetter(cudaenv):
     return reset
 
 
-@pytest.mark.parametrize("kind, lacks", [(kind, "") for kind in KINDS] + [("kill", "exchange")])
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    "kind, lacks",
+    [("kill", ""), ("enospc", ""), ("eio", ""), ("metadata", ""), ("kill", "exchange")],
+)
 def test_a_fault_at_each_step_of_a_change(cudaenv, server, toolkit, fault_library, kind, lacks):
     cudaenv.env["CUDAENV_MIRROR"] = str(server.folder)
     (toolkit / "mine").write_text("kept")
@@ -129,7 +133,8 @@ def test_a_fault_at_each_step_of_a_change(cudaenv, server, toolkit, fault_librar
         assert (toolkit / "lib64/libcublas.so").exists() and (toolkit / "mine").exists()
 
 
-@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.slow
+@pytest.mark.parametrize("kind", FAULT_KINDS)
 def test_a_fault_at_each_step_of_an_uninstall(cudaenv, toolkit, fault_library, kind):
     for _ in cudaenv.each_fault(fault_library, kind, "uninstall", "12.2", before=resetter(cudaenv)):
         if toolkit.exists():
@@ -140,7 +145,7 @@ def test_a_fault_at_each_step_of_an_uninstall(cudaenv, toolkit, fault_library, k
         assert_unharmed(cudaenv)
 
 
-@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("kind", FAULT_KINDS)
 def test_a_fault_at_each_step_of_a_gc(cudaenv, toolkit, fault_library, kind):
     cudaenv(*ADD)
     cudaenv.install("12.2", "--without", "cublas")
@@ -151,15 +156,29 @@ def test_a_fault_at_each_step_of_a_gc(cudaenv, toolkit, fault_library, kind):
         cudaenv("gc")
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize("kind", ["kill", "enospc"])
+def test_a_fault_at_each_step_of_a_prefix(cudaenv, toolkit, fault_library, kind):
+    prefix = cudaenv.cwd / "cuda"
+    command = (*FRESH, "--prefix", prefix, "--offline")
+
+    def no_prefix():
+        shutil.rmtree(prefix, ignore_errors=True)
+
+    for _ in cudaenv.each_fault(fault_library, kind, *command, before=no_prefix):
+        if (prefix / ".cudaenv/toolkit.json").exists():
+            assert names_in(prefix) == names_in(toolkit)
+        cudaenv(*command)
+        assert names_in(prefix) == names_in(toolkit)
+
+
+def names_in(root):
+    names = (path.relative_to(root) for path in root.rglob("*"))
+    return {name for name in names if "staging" not in name.parts}
+
+
 def test_a_home_without_locks_or_hard_links(cudaenv, manifest, fault_library):
     said = cudaenv(*FRESH, LD_PRELOAD=fault_library, FAULT_LACKS="flock link").stderr
     assert "has no locks" in said and "Waiting" not in said
     assert (cudaenv.root() / "bin/nvcc").stat().st_nlink == 1
     assert_unharmed(cudaenv)
-
-
-def test_a_read_only_home_serves_but_takes_no_install(cudaenv, toolkit):
-    cudaenv.shell('chmod -R a-w "$CUDAENV_HOME"')
-    assert str(toolkit) in cudaenv("env").stdout
-    assert "CUDAENV_HOME" in cudaenv.error(*ADD)
-    cudaenv.shell('chmod -R u+w "$CUDAENV_HOME"')

@@ -1,0 +1,98 @@
+"""Each lock gets a tree of its own, so that no project takes files from another."""
+
+import shutil
+from pathlib import Path
+
+import pytest
+
+from tests.support.release import COMPILER
+
+LINUX = ("--platform", "linux-x86_64")
+
+
+@pytest.fixture
+def project(cudaenv, manifest):
+    """Makes a project whose lock has the compiler and these options, and installs the lock."""
+
+    def make(name, *options):
+        folder = cudaenv.folder / name
+        folder.mkdir(exist_ok=True)
+        cudaenv("lock", "12.2", "--profile", "compiler", *options, *LINUX, cwd=folder)
+        cudaenv.install("--locked", cwd=folder)
+        return folder
+
+    return make
+
+
+def has_cublas(cudaenv, folder):
+    return (Path(cudaenv.json("path", cwd=folder)["path"]) / "lib64/libcublas.so").exists()
+
+
+def test_projects_get_their_own_components(cudaenv, project):
+    cudaenv.install("12.2", "--profile", "compiler", "--with", "cublas")
+    lean, rich = project("lean"), project("rich", "--with", "cublas")
+    assert has_cublas(cudaenv, cudaenv.cwd) and not has_cublas(cudaenv, lean)
+    cudaenv.install("12.2", "--without", "cublas")
+    assert has_cublas(cudaenv, rich) and not has_cublas(cudaenv, cudaenv.cwd)
+    assert cudaenv.json("verify", cwd=rich)["damaged"] == []
+
+    listed = cudaenv.json("list", cwd=rich)
+    assert [(each["locked"], each["current"]) for each in listed["toolkits"]] == [(True, True)]
+    assert sorted(each["locked"] for each in listed["other_trees"]) == [False, True]
+
+
+def test_the_tree_is_named_by_the_archives_and_not_by_the_files_bytes(cudaenv, project):
+    first = project("first")
+    second = shutil.copytree(first, cudaenv.folder / "second")
+    lock = second / "cudaenv.lock"
+    lock.write_text(lock.read_text().replace("\n", " # why\r\n"), newline="")
+    assert cudaenv.root(cwd=second) == cudaenv.root(cwd=first) != cudaenv.root()
+
+
+def test_the_first_lock_makes_its_release_usable_everywhere(cudaenv, project):
+    project("only", "--with", "cublas")
+    assert cudaenv.installed() == {"12.2.2": sorted([*COMPILER, "cublas"])}
+
+
+def test_an_unlocked_install_says_that_it_left_the_projects_tree(cudaenv, project):
+    folder = project("project")
+    assert "tree of its own" in cudaenv.install("--with", "cublas", cwd=folder).stderr
+    assert not has_cublas(cudaenv, folder)
+    cudaenv("lock", cwd=folder)
+    cudaenv.install("--locked", cwd=folder)
+    assert has_cublas(cudaenv, folder)
+
+
+def test_locking_again_loses_nothing_to_the_shared_tree(cudaenv, project, toolkit):
+    folder = project("project", "--with", "cublas")
+    before = (folder / "cudaenv.lock").read_text()
+    cudaenv("lock", cwd=folder)
+    assert (folder / "cudaenv.lock").read_text() == before
+
+
+def test_gc_removes_a_tree_when_its_last_lock_has_gone(cudaenv, project, toolkit):
+    first, second = project("first", "--with", "cublas"), project("second", "--with", "cublas")
+    shutil.rmtree(first)
+    assert cudaenv.json("gc")["trees"] == 0 and has_cublas(cudaenv, second)
+    project("second")
+    expected = cudaenv.json("gc", "--dry-run")
+    assert (expected["trees"], expected["archives"]) == (1, 1)
+    assert cudaenv.json("gc") == expected
+    assert cudaenv.json("verify", cwd=second)["damaged"] == []
+
+
+def test_repair_and_uninstall_reach_the_locks_tree(cudaenv, project):
+    folder = project("project")
+    (cudaenv.root(cwd=folder) / "bin/nvcc").unlink()
+    assert cudaenv.json("verify", "--repair", cwd=folder)["repaired"]
+    assert "tree for a lock" in cudaenv("uninstall", "12.2").stderr
+    assert not list(cudaenv.home.glob("toolkits/*/*"))
+
+
+def test_a_lock_that_the_last_release_installed_stays_in_use(cudaenv, released, manifest):
+    released("lock", "12.2", "--profile", "compiler", *LINUX)
+    released.install("--locked")
+    assert cudaenv("path").stderr == "" and cudaenv.root() == released.root()
+    answer = cudaenv.json("install", "--locked", "--no-selftest", "--offline")["toolkits"][0]
+    assert answer["locked"] and not answer["changed"]
+    assert list(released.installed()) == ["12.2.2"]
