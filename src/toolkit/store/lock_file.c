@@ -143,14 +143,14 @@ bool ce_lock_file_read(struct ce_arena *arena, const char *path, struct ce_lock_
         if (words.count && !parse_line(&parser, &words))
             return ce_fail(err, CE_INTEGRITY, "%s, line %zu, is malformed or out of place", path,
                            i + 1) ||
-                   ce_hint(err, "run 'cudaenv lock' to write it again");
+                   ce_hint(err, "run 'cudaenv lock VERSION' to write it again");
         if (parser.format > FORMAT)
             return ce_fail(err, CE_UNSUPPORTED, "%s was written by a later cudaenv", path) ||
                    ce_hint(err, "update cudaenv");
     }
     return (lock->count && !parser.missing) ||
            ce_fail(err, CE_INTEGRITY, "%s is cut short", path) ||
-           ce_hint(err, "run 'cudaenv lock' to write it again");
+           ce_hint(err, "run 'cudaenv lock VERSION' to write it again");
 }
 
 const struct ce_toolkit *ce_lock_file_find(const struct ce_lock_file *lock,

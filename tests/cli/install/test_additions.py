@@ -26,6 +26,7 @@ def manifest(server):
     merged = {}
     for platform in ("linux-sbsa", "linux-aarch64", "linux-x86_64"):
         components = COMPONENTS | {f"lib{name}": library(name, platform) for name in MATH}
+        components["cuda_nvcc"] = COMPONENTS["cuda_nvcc"] | {"nvvm/bin/cicc": ""}
         components["cuda_cuobjdump"] = {"bin/cuobjdump": f"#!{platform}"}
         path = publish(server.folder, platform=platform, components=components)
         for name, value in json.loads(path.read_text()).items():
@@ -72,6 +73,11 @@ def test_an_environments_folder_names_its_python(cudaenv, tmp_path):
     cudaenv.shell(f"{sys.executable} -m venv --without-pip env")
     make_torch(next(cudaenv.cwd.glob("env/lib/*/site-packages")), 'cuda = "12.2"')
     assert install(cudaenv, "--for-torch", "env", "--dry-run")["version"] == "12.2.2"
+
+
+def test_an_environment_without_pytorch_is_named(cudaenv):
+    cudaenv.shell(f"{sys.executable} -m venv --without-pip env")
+    assert "env/bin/python has no torch" in cudaenv.error("install", "--for-torch", "env")
 
 
 @pytest.mark.parametrize(
@@ -130,7 +136,6 @@ def test_a_lock_keeps_headers_and_targets(cudaenv):
         ("12.4 --target linux-sbsa", 1, "no 12.4.1 for the target linux-sbsa"),
         ("--for-torch 12.2", 2, "PyTorch decides"),
         ("--for-torch /bin/false", 1, "no working Python"),
-        ("--for-torch", 1, "has no torch"),
     ],
 )
 def test_bad_requests(cudaenv, server, arguments, status, words):

@@ -2,14 +2,14 @@
 
 import pytest
 
-from tests.support.release import publish
+from tests.support.release import NVCC, publish
 
 
 @pytest.fixture(autouse=True)
 def machine(cudaenv, server, driver_library):
     cudaenv.env |= {"LD_LIBRARY_PATH": str(driver_library.parent), "GPUS": "80"}
     for release in ("11.8.0", "12.2.2", "12.9.1", "13.0.2"):
-        publish(server.folder, release)
+        publish(server.folder, release, cuda_nvcc={"bin/nvcc": NVCC})
 
 
 @pytest.mark.parametrize(

@@ -29,7 +29,7 @@ bool cli_limit_to_driver(const struct invocation *cli, struct ce_install_request
         return ce_fail(err, CE_USAGE, "--for-driver asks this machine, which is not %s",
                        request->platform->name);
     struct ce_gpus gpus = ce_gpus_probe(cli->arena);
-    if (!gpus.driver.count) {
+    if (!gpus.driver.part[0]) {
         ce_error_set(err, CE_FAILED, "--for-driver: %s", gpus.absence);
         return ce_hint(err, "run it on a machine with a GPU, or name a version: nvidia-smi there "
                             "shows the newest that runs");
@@ -96,7 +96,7 @@ static void check_plan(void *user, const struct ce_toolkit *planned)
         return;
     watch->last_checked = release;
     struct ce_gpus gpus = ce_gpus_probe(cli->arena);
-    if (gpus.driver.count)
+    if (gpus.driver.part[0])
         notice_old_driver(cli, planned, minor_of(gpus.driver));
     const struct ce_gpu *dropped = dropped_gpu(cli->arena, &gpus, release);
     if (dropped)

@@ -3,14 +3,12 @@
 
 #include "cudaenv/base/files.h"
 #include "cudaenv/base/path.h"
-#include "cudaenv/base/variables.h"
 #include "cudaenv/core/text.h"
 #include "cudaenv/net/address.h"
 #include "cudaenv/toolkit/catalog.h"
 #include "cudaenv/toolkit/install.h"
 #include "cudaenv/toolkit/layout.h"
 #include "cudaenv/toolkit/lock_file.h"
-#include "cudaenv/toolkit/managed_gcc.h"
 #include "cudaenv/toolkit/shell.h"
 #include "cudaenv/toolkit/store.h"
 #include "describe.h"
@@ -114,22 +112,6 @@ static bool prove(struct invocation *cli, const struct ce_toolkit *toolkit, json
                    ce_version_show(toolkit->contents.release).text);
 }
 
-static bool provide_compiler(struct invocation *cli, const struct ce_toolkit *toolkit,
-                             struct ce_error *err)
-{
-    const char *asked = cli_value(cli, "host-compiler");
-    struct ce_strings environment = ce_os_environment(cli->arena);
-    if (!asked || !ce_equal(asked, "install"))
-        return true;
-    ce_deactivate(cli->arena, &environment);
-    struct ce_host_compiler present = ce_host_compiler_choose(&cli->context, toolkit, &environment);
-    if (present.problem)
-        return ce_managed_gcc_install(&cli->context, toolkit, err);
-    ce_log(&cli->context, CE_STATUS, "No compiler to install: %s (%s) will do", present.path,
-           present.name);
-    return true;
-}
-
 /* In a project with a lock, commands use the lock's tree, which this install has not changed. */
 static void notice_lock(struct invocation *cli, const struct ce_toolkit *installed)
 {
@@ -194,7 +176,7 @@ static bool install_one(struct invocation *cli, const struct ce_install_request 
     }
     if (ce_toolkit_is_runtime(&installation.toolkit))
         ce_log(&cli->context, CE_STATUS, "Selftest: skipped, since this toolkit has no compiler");
-    else if (!provide_compiler(cli, &installation.toolkit, err) ||
+    else if (!cli_provide_host_compiler(cli, &installation.toolkit, err) ||
              (!cli_has(cli, "no-selftest") && !prove(cli, &installation.toolkit, result, err)))
         return false;
     explain_use(cli, &installation.toolkit);
@@ -217,7 +199,8 @@ static bool run(struct invocation *cli, struct ce_error *err)
         request.version = versions.items[i];
         ok = (cli_has(cli, "dry-run") ? show_plan : install_one)(cli, &request, results, err);
     }
-    cli_answer(cli, json_pack("{so}", "toolkits", results));
+    cli_answer(cli, json_pack("{so so}", "toolkits", results, "ignored_error",
+                              ce_json_text(cli->ignored_error)));
     return ok;
 }
 
@@ -237,11 +220,7 @@ const struct command command_install = {
                "take the release and the headers that PyTorch's extensions need",
                .value_optional = true),
         OPTION("prefix", "DIR", "write a plain copy there, which needs no cudaenv"),
-        OPTION("host-compiler", "PATH",
-               "always use this C++ compiler; 'auto' chooses one, and 'install' gets a gcc if none "
-               "fits",
-               .choices = "auto install"),
-        OPTION("locked", .help = "install exactly what cudaenv.lock says"),
+        &host_compiler_option, OPTION("locked", .help = "install exactly what cudaenv.lock says"),
         OPTION("from", "FILE", "read NVIDIA's .run or .exe installer, without running it"),
         OPTION("sha256", "HEX", "the installer's digest, where cudaenv knows none"),
         OPTION("vs-integration", .help = "register it with each Visual Studio"), &vs_root_option,

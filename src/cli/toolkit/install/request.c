@@ -2,7 +2,6 @@
 
 #include "cli/toolkit/common.h"
 #include "cudaenv/base/files.h"
-#include "cudaenv/base/variables.h"
 #include "cudaenv/core/text.h"
 #include "cudaenv/toolkit/lock_file.h"
 #include "cudaenv/toolkit/torch.h"
@@ -61,27 +60,6 @@ bool cli_selection(const struct invocation *cli, struct ce_install_request *requ
     return (!profile || ce_profile_parse(ce_lower(cli->arena, profile), &request->profile, err)) &&
            read_targets(cli, &request->targets, err) &&
            ce_sources_choose(cli->arena, source, &request->sources, err);
-}
-
-static bool read_host_compiler(const struct invocation *cli, struct ce_install_request *request,
-                               struct ce_error *err)
-{
-    struct ce_strings environment = ce_os_environment(cli->arena);
-    const char *name = request->host_compiler = cli_value(cli, "host-compiler");
-    if (name && ce_equal(name, "install")) {
-        request->host_compiler = "auto";
-        return (request->platform == ce_platform_native() && !request->platform->windows) ||
-               ce_fail(err, CE_USAGE,
-                       "--host-compiler install gets a gcc, for a toolkit that runs on this Linux");
-    }
-    if (!name || ce_equal(name, "auto"))
-        return true;
-    const char *path = ce_find_program(cli->arena, &environment, name);
-    if (path)
-        return ce_absolute_path(cli->arena, path, &request->host_compiler, err);
-    ce_error_set(err, CE_USAGE, "--host-compiler: there is no program '%s'", name);
-    return ce_hint(err,
-                   "give 'auto', 'install', or a C++ compiler such as g++-12 or /opt/gcc/bin/g++");
 }
 
 static bool read_installer(const struct invocation *cli, struct ce_install_request *request,
@@ -189,7 +167,7 @@ bool cli_request(const struct invocation *cli, struct ce_install_request *reques
                  struct ce_error *err)
 {
     return cli_selection(cli, request, err) && cli_platform(cli, &request->platform, err) &&
-           check_combination(cli, request, err) && read_host_compiler(cli, request, err) &&
+           check_combination(cli, request, err) && cli_host_compiler_request(cli, request, err) &&
            read_installer(cli, request, err) &&
            (!cli_has(cli, "prefix") || read_prefix(cli, request, err)) &&
            (!cli_has(cli, "locked") || read_lock(cli, request, err)) &&
@@ -232,6 +210,10 @@ bool cli_versions(const struct invocation *cli, const struct ce_install_request 
             !ce_choose(&cli->context, argument, &environment, &choice, err))
             return i > 0 && cli_has(cli, "with") &&
                    ce_hint(err, "put commas between components, as in --with cublas,cufft");
+        if (choice.by == CE_BY_LOCK)
+            ce_log(&cli->context, CE_NOTICE,
+                   "taking only the version from %s; --locked takes its components too",
+                   choice.origin);
         CE_PUSH(cli->arena, versions, choice.version);
     }
     return true;

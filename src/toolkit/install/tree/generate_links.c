@@ -72,12 +72,15 @@ static bool is_in_library_folder(const char *path)
 }
 
 /* The linker finds -lcudart only as libcudart.so, and wheels have only libcudart.so.13. */
-static void link_unversioned_name(struct linker *linker, const char *path)
+static void link_unversioned_name(struct linker *linker, const struct ce_tree_file *file)
 {
-    const char *suffix = strstr(ce_path_name(path), ".so.");
-    if (suffix && is_in_library_folder(path))
-        add_link(linker->arena, &linker->links,
-                 ce_copy_bytes(linker->arena, path, (size_t)(suffix - path) + strlen(".so")), path);
+    const char *path = file->listed.path, *suffix = strstr(ce_path_name(path), ".so.");
+    if (!suffix || !is_in_library_folder(path))
+        return;
+    const char *name = ce_copy_bytes(linker->arena, path, (size_t)(suffix - path) + strlen(".so"));
+    add_link(linker->arena, &linker->links, name, path);
+    if (ce_equal(file->component, "cupti"))
+        link_cupti(linker, &(struct ce_tree_file){.listed.path = name});
 }
 
 /* A library that was linked against a stub of the driver asks for it by its soname. The stubs are
@@ -130,7 +133,7 @@ struct ce_tree_files ce_generate_links(struct ce_arena *arena, const struct ce_p
         has_headers |= ce_path_inside(file->listed.path, headers) != NULL;
         if (ce_equal(file->component, "cupti"))
             link_cupti(&linker, file);
-        link_unversioned_name(&linker, file->listed.path);
+        link_unversioned_name(&linker, file);
         link_stub_soname(&linker, file->listed.path);
     }
     ce_generate_root_links(arena, platform, has_headers, &linker.links);

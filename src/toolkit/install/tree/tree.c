@@ -3,7 +3,7 @@
 #include "cudaenv/base/files.h"
 #include "cudaenv/base/path.h"
 #include "cudaenv/core/text.h"
-#include "cudaenv/toolkit/layout.h"
+#include "cudaenv/toolkit/generated.h"
 #include "cudaenv/toolkit/store.h"
 #include "generate.h"
 #include "toolkit/store/record.h"
@@ -77,20 +77,36 @@ static bool add_stored(const struct ce_context *context, const struct ce_toolkit
     return true;
 }
 
-static bool generate(const struct ce_toolkit *toolkit, const struct ce_tree_files *stored,
-                     struct ce_arena *arena, struct ce_tree_files *generated, struct ce_error *err)
+/* These are the files by which an activation steers nvcc and CMake. */
+static bool generate_for_activation(struct ce_arena *arena, const struct ce_toolkit *toolkit,
+                                    const struct ce_tree_file *nvcc_profile,
+                                    struct ce_tree_files *generated, struct ce_error *err)
+{
+    const char *text = NULL;
+    if (nvcc_profile && !nvcc_profile->listed.target &&
+        !ce_read_text(arena, nvcc_profile->stored, CE_MIB, &text, err))
+        return false;
+    struct ce_generated_files files = ce_generated_files(arena, toolkit, text);
+    CE_EACH (file, &files)
+        CE_PUSH(arena, generated, ce_generate_text_file(file->path, file->text, file->executable));
+    return true;
+}
+
+static bool generate(struct ce_arena *arena, const struct ce_toolkit *toolkit,
+                     const struct ce_tree_files *stored, struct ce_tree_files *generated,
+                     struct ce_error *err)
 {
     struct ce_map taken = {0};
-    (void)err;
-    CE_PUSH(arena, generated, ce_generate_version_file(arena, &toolkit->contents));
     CE_EACH (file, stored)
         ce_map_add(&taken, file->listed.path, file);
+    const struct ce_tree_file *nvcc_profile = ce_map_get(&taken, "bin/nvcc.profile");
     struct ce_tree_files links = ce_generate_links(arena, toolkit->contents.platform, stored),
                          pkg_config = ce_generate_pkg_config(arena, toolkit, stored);
     add_unless_taken(arena, &taken, &links, generated);
     add_unless_taken(arena, &taken, &pkg_config, generated);
     ce_map_free(&taken);
-    return true;
+    CE_PUSH(arena, generated, ce_generate_version_file(arena, &toolkit->contents));
+    return generate_for_activation(arena, toolkit, nvcc_profile, generated, err);
 }
 
 /* This is what keeps every write inside the tree: no path leads through a link. */
@@ -116,7 +132,7 @@ bool ce_tree_from_store(const struct ce_context *context, const struct ce_toolki
         CE_EACH (archive, &part->archives)
             if (!add_stored(context, toolkit, part->platform, archive, tree, &stored, err))
                 return false;
-    if (!generate(toolkit, &stored, arena, &generated, err))
+    if (!generate(arena, toolkit, &stored, &generated, err))
         return false;
     struct ce_tree_listing own = {.path = ce_record_listing(arena, NULL)};
     CE_EACH (file, &generated)
