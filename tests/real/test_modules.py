@@ -9,7 +9,8 @@ from tests.support.real import conda_package
 from tests.support.release import publish
 
 LMOD = "/usr/share/lmod/lmod/init/bash"
-HOMES = ["plain", "a b 'c' \"d\" é", "$x [exec touch ran] {y \\n;*!#%41`touch ran`$(touch ran)]]"]
+# Lmod itself cannot unload once LD_LIBRARY_PATH has a double quote, so no home has one.
+HOMES = ["plain", "a b 'c' é", "$x [exec touch ran] {y \\n;*!#%41`touch ran`$(touch ran)]]"]
 DUMP = "/usr/bin/python3 -c 'import json, os; print(json.dumps(dict(os.environ)))'"
 
 
