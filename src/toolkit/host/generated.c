@@ -25,12 +25,22 @@ static const char ccbin_script[] =
     "fi\n"
     "exec \"${NVCC_CCBIN:-${0##*/}}\" \"$@\"\n";
 
-/* FindCUDAToolkit does not know every target's folder, and would take the host's libraries. */
+/* FindCUDAToolkit does not know every target's folder, and would take this machine's libraries from
+ * the toolkit's root. It also needs librt, which only the cross compiler can find. */
 static const char toolchain[] =
     "# cudaenv added this file. The compilers come from CC, CXX and CUDAHOSTCXX.\n"
     "set(CMAKE_SYSTEM_NAME Linux)\n"
     "set(CMAKE_SYSTEM_PROCESSOR aarch64)\n"
-    "list(PREPEND CMAKE_PREFIX_PATH \"${CMAKE_CURRENT_LIST_DIR}\")\n";
+    "set(CUDAToolkit_TARGET_DIR \"${CMAKE_CURRENT_LIST_DIR}\")\n"
+    "list(PREPEND CMAKE_PREFIX_PATH \"${CMAKE_CURRENT_LIST_DIR}\")\n"
+    "get_filename_component(_root \"${CMAKE_CURRENT_LIST_DIR}/../..\" ABSOLUTE)\n"
+    "foreach(_folder include lib lib64 lib/stubs lib64/stubs)\n"
+    "  list(APPEND CMAKE_IGNORE_PATH \"${_root}/${_folder}\")\n"
+    "endforeach()\n"
+    "execute_process(COMMAND \"$ENV{CUDAHOSTCXX}\" -print-file-name=librt.a\n"
+    "  OUTPUT_VARIABLE _librt ERROR_QUIET)\n"
+    "get_filename_component(_folder \"${_librt}\" DIRECTORY)\n"
+    "list(APPEND CMAKE_LIBRARY_PATH ${_folder})\n";
 
 bool ce_nvcc_reads_ccbin(struct ce_version release)
 {
