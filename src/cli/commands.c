@@ -9,7 +9,7 @@
     X(lock) X(mirror) X(adopt) X(arch) X(selftest) X(doctor) X(verify) X(gc) X(bundle) \
     X(vs_list) X(vs_install) X(vs_uninstall) \
     X(cache_run) X(cache_save) X(cache_restore) X(cache_key) X(cache_list) X(cache_show) \
-    X(cache_rm) X(cache_gc) X(cache_verify) X(cache_export) \
+    X(cache_rm) X(cache_gc) X(cache_verify) X(cache_keygen) X(cache_export) \
     X(init) X(completions) X(help)
 // clang-format on
 

@@ -1,49 +1,73 @@
-/* The build cache: trees of files, kept under keys. cudaenv-cache(5) gives the formats. */
+/* The build cache keeps trees of files under keys. cudaenv-cache(5) describes its formats. */
 #ifndef CUDAENV_CACHE_CACHE_H
 #define CUDAENV_CACHE_CACHE_H
 
 #include "cudaenv/base/context.h"
 
 #define CE_KEY_LIMIT 512
+/* The names and values of an entry's labels take at most this many bytes together. */
+#define CE_LABELS_LIMIT 4096
 
-/* A key has 1 to CE_KEY_LIMIT bytes and no control characters, so it is always one line of output.
- */
+/* A key has 1 to CE_KEY_LIMIT bytes and no control characters, so it prints as one line. */
 bool ce_entry_key_is_valid(const char *key);
 
-/* One store of entries: the local one, or a remote, of which the local one keeps copies. */
+/* An open store of entries. It is the local store, or a remote of which that keeps copies. */
 struct ce_cache;
 
-/* `remote` is an address, or NULL for the local store. Uses no network yet. Under --offline, a
- * remote that needs the network gives way to the local store. */
+/* Gives the absolute path of the local store, which may not exist yet. */
+bool ce_cache_folder(const struct ce_context *context, const char **folder, struct ce_error *err);
+/* Opens the remote at an address, or with NULL the local store, without using the network. Under
+ * --offline, a remote that needs the network gives way to the local store. */
 bool ce_cache_open(const struct ce_context *context, const char *remote, bool read_only,
                    struct ce_cache **cache, struct ce_error *err);
 /* Takes NULL. */
 void ce_cache_close(struct ce_cache *cache);
 bool ce_cache_is_remote(const struct ce_cache *cache);
 
+struct ce_lock;
+/* Makes the processes of this machine that would build one key take turns. The caller releases the
+ * lock with ce_lock_release. */
+bool ce_cache_lock_key(struct ce_cache *cache, const char *key, struct ce_lock *lock,
+                       struct ce_error *err);
+
+/* A named value that an entry carries. A value that was read from a store is followed by a NUL. */
+struct ce_attribute {
+    const char *name;
+    const void *value;
+    size_t size;
+};
+
+struct ce_attributes {
+    CE_VECTOR(struct ce_attribute);
+};
+
+/* Returns NULL when no attribute has this name. */
+const struct ce_attribute *ce_attribute_find(const struct ce_attributes *attributes,
+                                             const char *name);
+
+/* What the header of an entry says. Times are nanoseconds since 1970. */
 struct ce_entry_info {
     const char *key;
-    int64_t created; /* nanoseconds since 1970 */
+    int64_t created;
     int64_t used;
     uint64_t files;
     uint64_t bytes;
-    uint64_t stored;     /* compressed, with what it shares with other entries */
-    const char *problem; /* when it cannot be read; then `key` may be cut short */
+    uint64_t stored; /* the compressed bytes that it needs, shared ones included */
+    /* Labels are the attributes that are small enough for the header. ce_cache_list omits them. */
+    struct ce_attributes labels;
+    /* This says why the entry cannot be read, or is NULL. With a problem, `key` may be cut short.
+     */
+    const char *problem;
 };
 
 struct ce_entry_infos {
     CE_VECTOR(struct ce_entry_info);
 };
 
-struct ce_lock;
-/* Makes the processes of this machine that would build one key take turns. */
-bool ce_cache_lock_key(struct ce_cache *cache, const char *key, struct ce_lock *lock,
-                       struct ce_error *err);
-
-/* The entries whose keys start with `prefix`, newest first. */
+/* Gives the entries whose keys start with `prefix`, newest first. */
 bool ce_cache_list(struct ce_cache *cache, const char *prefix, struct ce_entry_infos *entries,
                    struct ce_error *err);
-/* CE_NOT_FOUND when there is none. Its packs stay until a gc. */
+/* Fails with CE_NOT_FOUND when the key has no entry. The entry's packs stay until the next gc. */
 bool ce_cache_remove(struct ce_cache *cache, const char *key, struct ce_error *err);
 
 struct ce_entry_file {
@@ -56,6 +80,7 @@ struct ce_entry_file {
 
 struct ce_entry_details {
     struct ce_entry_info entry;
+    const char *signer; /* the public key of a valid signature, or NULL */
     struct ce_strings paths;
     size_t inputs;
     struct {
@@ -63,9 +88,16 @@ struct ce_entry_details {
     } files;
 };
 
+/* Describes an entry, whether or not a trusted key has signed it. */
 bool ce_cache_show(struct ce_cache *cache, const char *key, struct ce_entry_details *shown,
                    struct ce_error *err);
-/* Checks every byte of one entry, or with NULL of all, and sets each one's `problem`. */
+/* Checks every byte of one entry, or with NULL of all entries, and sets each one's `problem`. */
 bool ce_cache_verify(struct ce_cache *cache, const char *key, struct ce_entry_infos *entries,
                      struct ce_error *err);
+
+/* Writes a new signing key to a file that only its owner can read, and gives its public key. It
+ * never overwrites a file. */
+bool ce_cache_generate_key(struct ce_arena *arena, const char *path, const char **public_key,
+                           struct ce_error *err);
+
 #endif

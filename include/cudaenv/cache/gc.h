@@ -1,29 +1,36 @@
-/* Evicting entries and freeing their space. */
+/* Evicting entries and results, and freeing their space. */
 #ifndef CUDAENV_CACHE_GC_H
 #define CUDAENV_CACHE_GC_H
 
 #include "cudaenv/cache/cache.h"
 
-struct ce_cache_limits {
-    uint64_t size;        /* UINT64_MAX for none */
-    uint64_t age_seconds; /* since the last use; UINT64_MAX for none */
+struct ce_gc_request {
+    uint64_t size;        /* the most that may stay, or UINT64_MAX */
+    uint64_t age_seconds; /* the longest that anything may have been unused, or UINT64_MAX */
     const char *spared;   /* a key that stays in any case, or NULL */
+    bool dry_run;         /* Nothing changes, and the result is an estimate. */
 };
 
 struct ce_gc_result {
-    size_t entries_removed;
+    struct ce_strings removed; /* the keys, which may be cut short for a damaged entry */
     size_t entries_kept;
+    size_t results_removed;
+    size_t results_kept;
+    size_t packs_repacked;
     uint64_t bytes_freed;
     uint64_t bytes_kept;
+    uint64_t bytes_pending; /* the part of `bytes_kept` that only waits for the grace period */
 };
 
-/* The local store's limit from CUDAENV_CACHE_MAX_SIZE; a remote has none. */
+/* Returns the local store's limit from CUDAENV_CACHE_MAX_SIZE. A remote has none. */
 uint64_t ce_cache_size_limit(const struct ce_cache *cache);
-/* Removes damaged and least recently used entries, and the packs that no entry needs. */
-bool ce_cache_gc(struct ce_cache *cache, const struct ce_cache_limits *limits,
-                 struct ce_gc_result *swept, struct ce_error *err);
-/* Evicts from the local store, or from the one behind a remote, if it is past its limit. A failure
- * is a notice. Takes the lock. */
+/* Removes what is damaged or too old, keeps the most recently used of the rest that fit, and frees
+ * the space that those do not need. It is safe beside other commands, and against a kill. */
+bool ce_cache_gc(struct ce_cache *cache, const struct ce_gc_request *request,
+                 struct ce_gc_result *result, struct ce_error *err);
+/* Evicts from the local store, or from the one behind a remote, if it is past its limit. The caller
+ * must not hold the store's lock. If other commands keep the store busy, this leaves the work to a
+ * later one, and a failure is only a notice. */
 void ce_cache_keep_within_limit(struct ce_cache *cache, const char *spared);
 
 #endif

@@ -5,11 +5,11 @@
 /* A cut is expected 32 KiB past the least size, so only a third of the bytes are looked at. */
 #define CUT_BITS 15
 
-/* Other numbers here would be no break of the format, but new saves would share nothing with old.
- */
+/* The format does not depend on these numbers, but with others, new saves would share no chunks
+ * with old ones. */
 static uint64_t gear[256];
 
-/* SplitMix64, from 0. */
+/* The numbers are the output of SplitMix64 for the seed 0. */
 static void fill_gear(void)
 {
     for (uint64_t i = 0; i < CE_COUNT(gear); i++) {
@@ -26,7 +26,7 @@ size_t ce_chunk_length(const unsigned char *bytes, size_t size)
     pthread_once(&once, fill_gear);
     size_t end = CE_MIN(size, CE_CHUNK_MOST);
     uint64_t hash = 0;
-    /* Each byte has left the hash 64 bytes later. */
+    /* The hash depends only on the last 64 bytes, so it can start just before the least size. */
     for (size_t at = CE_CHUNK_LEAST - 64; at < end; at++) {
         hash = (hash << 1) + gear[bytes[at]];
         if (hash >> (64 - CUT_BITS) == 0 && at >= CE_CHUNK_LEAST)

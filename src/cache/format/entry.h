@@ -1,38 +1,82 @@
-/* An entry: the names, modes, times and links of a tree, and where each extent of each file is. */
+/* An entry is a tree of files under a key. It has three parts:
+ *
+ * - The header gives the key and the totals.
+ * - The file list gives names, modes, times and the digests of chunks. A large one is itself stored
+ *   as chunks, so that entries share it as they share content.
+ * - The locations say where the chunks are. A gc changes them when it repacks.
+ *
+ * A signature covers the first two. Entries come from other machines, so decoding believes nothing
+ * unchecked: it fails with CE_INTEGRITY for what is malformed or past a limit, and with
+ * CE_UNSUPPORTED for a later format. */
 #ifndef CUDAENV_CACHE_FORMAT_ENTRY_H
 #define CUDAENV_CACHE_FORMAT_ENTRY_H
 
-#include "cache/repo/packs.h"
+#include "cache/format/entry/locations.h"
 #include "cudaenv/cache/cache.h"
-#include "pack.h"
-#include "tree.h"
+#include "fields.h"
 
+/* Neither an entry's object nor its file list is larger than this. */
 #define CE_ENTRY_LIMIT (1 * CE_GIB)
-/* The header, which holds the `info`, is within this many bytes. */
-#define CE_ENTRY_HEADER_LIMIT 1024
+/* The header is within this many bytes of the start. */
+#define CE_ENTRY_HEADER_LIMIT (8 * CE_KIB)
+/* A save keeps a file list up to this size in the entry's own object. */
+#define CE_INLINE_LIST_TARGET (32 * CE_KIB)
+
+struct ce_file_list {
+    struct ce_digest digest;
+    uint64_t size;
+    const void *bytes; /* NULL until it has been encoded or read */
+    /* A list that is stored as chunks has them here. Otherwise it is in the entry's object. */
+    struct ce_extent *chunks;
+    uint32_t chunk_count;
+};
 
 struct ce_entry {
     struct ce_entry_info info;
+    struct ce_signing signing;
+    bool legacy;        /* It was read from version 1, and has neither `list` nor `spans`. */
+    const char *origin; /* In a local copy, this names the remote. Otherwise it is "". */
+
+    struct ce_file_list list;
     const char *folder; /* the working directory of a save with inputs, and otherwise "" */
     struct ce_strings patterns;
-    struct ce_packs packs;
-    struct ce_frames frames;
+    struct ce_attributes attributes;
     struct ce_tree tree;
-    /* The sources, from --inputs. Each file has one extent, in no frame, with the digest of it all.
-     */
+    /* These are the sources, from --inputs. Each file has one extent, which is in no frame and has
+     * the digest of the whole file. */
     struct ce_tree inputs;
+
+    struct ce_frames frames;
+    struct ce_spans spans;
 };
 
-/* Sets the entry's packs from its frames, and the counts in its info. */
+/* Writing takes three steps. This one sets `list` and the totals from the tree and what goes with
+ * it. The caller may then store the list as chunks. */
+void ce_entry_encode_file_list(struct ce_arena *arena, struct ce_entry *entry);
+/* Returns the digest of everything that a signature covers. It also tells this entry apart from
+ * others that had its key. */
+struct ce_digest ce_entry_id(const struct ce_entry *entry);
+/* Appends the entry's object. It sets `spans` and `info.stored` from the places of the chunks. */
 void ce_entry_encode(struct ce_arena *arena, struct ce_entry *entry, struct ce_buf *bytes);
-/* Both fail with CE_INTEGRITY for anything malformed or past a limit, and with CE_UNSUPPORTED for a
- * later format. A tree that decodes has only plain, distinct names below its roots, and no paths
- * yet. */
+
+/* Needs no more than the first CE_ENTRY_HEADER_LIMIT bytes. */
 bool ce_entry_decode_header(struct ce_arena *arena, const struct ce_buf *bytes,
                             struct ce_entry_info *info, struct ce_error *err);
+/* Decodes an entry's object. That is all there is to a legacy entry, and any other still lacks what
+ * its file list holds. */
 bool ce_entry_decode(struct ce_arena *arena, const struct ce_buf *bytes, struct ce_entry *entry,
                      struct ce_error *err);
-/* Sets each node's path to its stored one, as "./build/a.o". */
+/* Gives the chunks of the file list their places, from `spans`, so that the caller can read them.
+ */
+bool ce_entry_locate_file_list(struct ce_entry *entry, struct ce_error *err);
+/* Completes the entry from `list.bytes`. The trees then have only plain, distinct names below their
+ * roots, and no paths yet. */
+bool ce_entry_decode_file_list(struct ce_arena *arena, struct ce_entry *entry,
+                               struct ce_error *err);
+/* Makes ce_frame_unpack check the digest of each chunk of the tree. */
+void ce_entry_expect_chunks(struct ce_arena *arena, struct ce_entry *entry);
+
+/* Sets each node's path to its stored one, such as "./build/a.o". */
 void ce_tree_set_stored_paths(struct ce_arena *arena, struct ce_tree *tree);
 
 #endif

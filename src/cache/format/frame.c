@@ -9,7 +9,6 @@
 void ce_frame_builder_add(struct ce_frame_builder *builder, const struct ce_chunk *chunk,
                           const void *bytes)
 {
-    assert(!ce_frame_builder_is_full(builder));
     ce_buf_add_bytes(&builder->raw, bytes, chunk->size);
     ce_buf_add_bytes(&builder->chunks, chunk, sizeof *chunk);
 }
@@ -70,8 +69,18 @@ bool ce_frame_unpack(struct ce_frame_reader *reader, const struct ce_frame *fram
     ce_buf_truncate(&reader->raw, 0);
     size_t size = ZSTD_decompressDCtx(reader->zstd, ce_buf_extend(&reader->raw, frame->raw_size),
                                       frame->raw_size, bytes, frame->size);
-    return size == frame->raw_size || ce_fail(err, CE_INTEGRITY, "pack %.12s does not decompress",
-                                              ce_digest_hex(&frame->pack->name).text);
+    if (size != frame->raw_size)
+        return ce_fail(err, CE_INTEGRITY, "pack %.12s does not decompress",
+                       ce_digest_hex(&frame->pack->name).text);
+    CE_EACH (extent, &frame->expected) {
+        assert((*extent)->offset + (*extent)->size <= size);
+        struct ce_digest actual =
+            ce_sha256_of(reader->raw.data + (*extent)->offset, (*extent)->size);
+        if (!ce_digest_equal(&actual, &(*extent)->digest))
+            return ce_fail(err, CE_INTEGRITY, "a chunk in pack %.12s does not have its digest",
+                           ce_digest_hex(&frame->pack->name).text);
+    }
+    return true;
 }
 
 void ce_frame_reader_free(struct ce_frame_reader *reader)

@@ -3,7 +3,7 @@
 #ifndef CUDAENV_CACHE_FORMAT_FRAME_H
 #define CUDAENV_CACHE_FORMAT_FRAME_H
 
-#include "cudaenv/base/sha256.h"
+#include "tree.h"
 
 /* A writer closes a frame once it holds this many bytes of chunks. */
 #define CE_FRAME_TARGET (4 * CE_MIB)
@@ -22,6 +22,7 @@ struct ce_frames {
 struct ce_pack {
     struct ce_digest name; /* the digest of its table */
     uint64_t size;
+    bool legacy;             /* cudaenv 0.1 wrote it, and its gc may delete it. */
     struct ce_frames frames; /* empty unless its table was read or written */
 };
 
@@ -31,10 +32,14 @@ struct ce_frame {
     uint64_t offset; /* in the pack */
     uint32_t size;
     uint32_t raw_size;
-    /* The chunks are known only for a frame that was just built or read from a pack's table. */
-    struct ce_chunk *chunks;
     uint32_t chunk_count;
-    bool damaged;
+    /* This is NULL unless the frame was just built or was read from a pack's table. */
+    struct ce_chunk *chunks;
+    /* ce_frame_unpack checks that these extents have their digests. A signature covers the digests
+     * of chunks but not those of frames, so a reader that trusts only some keys needs this. */
+    struct {
+        CE_VECTOR(const struct ce_extent *);
+    } expected;
 };
 
 /* Collects chunks for one frame at a time. It starts zeroed and belongs to one thread. */

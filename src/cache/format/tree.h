@@ -20,7 +20,7 @@ struct ce_extent {
     uint32_t offset;
 };
 
-/* While these stay the same, so does a file's content. */
+/* A file's content is taken to be unchanged as long as all of these are. */
 struct ce_file_state {
     uint64_t device;
     uint64_t inode;
@@ -29,7 +29,7 @@ struct ce_file_state {
     int64_t changed;
 };
 
-/* The numbers are stored. */
+/* Entries store these numbers, so they must not change. */
 enum ce_node_kind {
     CE_NODE_FOLDER = 0,
     CE_NODE_ANCESTOR = 1, /* a folder that is not itself selected, but holds something that is */

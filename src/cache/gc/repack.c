@@ -1,104 +1,218 @@
-/* New packs are stored, then entries replaced one by one, and only then old packs deleted, so a
- * kill at any point leaves every entry whole. Frames are copied as they are. */
-#include "gc.h"
+#include "repack.h"
 
-#include "cache/repo/entries.h"
 #include "cache/repo/pack_writer.h"
 #include "cudaenv/base/files.h"
+#include "cudaenv/base/parallel.h"
 
-static bool move_frames(struct ce_collection *collection, struct ce_pack_writer *writer,
-                        struct ce_listed_pack *stocked, struct ce_error *err)
+#define LEVEL 3
+
+struct worker {
+    struct ce_frame_reader reader;
+    struct ce_frame_builder builder;
+};
+
+struct repack {
+    struct ce_gc_survey *survey;
+    struct ce_cache *cache;
+    struct ce_pack_writer *writer;
+    struct worker *workers;
+    struct {
+        CE_VECTOR(struct ce_gc_pack *);
+    } packs;
+};
+
+static uint32_t live_before(const struct ce_gc_frame *frame, uint32_t offset)
 {
-    struct ce_buf bytes = {0};
-    bool ok = true;
-    CE_EACH (frame, &stocked->pack.frames) {
-        struct ce_frame *moved = ce_collection_frame(collection, frame);
-        if (!ok || !moved)
-            continue;
-        *moved = *frame;
-        ok = ce_os_check_interrupt(err) &&
-             ce_frames_fetch(collection->cache, frame, frame, &bytes, err) &&
-             ce_frame_check(frame, bytes.data, err) &&
-             ce_pack_writer_add(writer, moved, bytes.data, err);
-    }
-    ce_buf_free(&bytes);
-    if (!ok && err->kind == CE_INTEGRITY) {
-        ce_pack_suspect(collection->cache, &stocked->pack);
-        ce_error_set_hint(err, "run it again, and it will remove the entries that are damaged");
-    }
-    return ok;
+    return ce_ranges_overlap(&frame->live, (struct ce_range){0, offset});
 }
 
-static bool rewrite_entry(struct ce_collection *collection, const struct ce_object *object,
-                          struct ce_error *err)
+static bool compress_live_chunks(struct repack *repack, struct worker *worker,
+                                 const struct ce_frame *frame, const struct ce_gc_frame *needed,
+                                 struct ce_frame *moved, struct ce_error *err)
 {
-    struct ce_arena arena = {0};
-    struct ce_entry entry = {0};
-    struct ce_buf bytes = {0};
-    bool changed = false,
-         ok = ce_entry_load_named(collection->cache, &arena, object->name, &entry, err);
-    CE_EACH (frame, &entry.frames) {
-        const struct ce_frame *moved = ce_collection_frame(collection, frame);
-        if (moved && moved->pack) {
-            *frame = *moved;
-            changed = true;
-        }
-    }
-    if (ok && changed) {
-        ce_entry_encode(&arena, &entry, &bytes);
-        ok = ce_entry_write(collection->cache, &entry.info, &bytes, false, err);
-    }
-    ce_buf_free(&bytes);
-    ce_arena_free(&arena);
-    return ok;
+    for (uint32_t i = 0, at = 0; i < frame->chunk_count; at += frame->chunks[i++].size)
+        if (ce_ranges_overlap(&needed->live, (struct ce_range){at, at + frame->chunks[i].size}))
+            ce_frame_builder_add(&worker->builder, &frame->chunks[i], worker->reader.raw.data + at);
+    if (!ce_frame_builder_finish(&worker->builder, repack->cache->arena, LEVEL, moved, err))
+        return false;
+    return moved->raw_size == live_before(needed, UINT32_MAX) ||
+           ce_fail(err, CE_INTEGRITY, "an entry does not fit the table of pack %.12s",
+                   ce_digest_hex(&frame->pack->name).text);
 }
 
-static uint64_t dead_bytes(const struct ce_collection *collection,
-                           const struct ce_listed_pack *stocked)
+/* Each frame becomes one new frame. Merging them would make a restore fetch other entries' chunks.
+ */
+static bool move_frame(struct repack *repack, struct worker *worker, const struct ce_frame *frame,
+                       struct ce_gc_frame *needed, struct ce_error *err)
 {
-    uint64_t dead = 0;
-    CE_EACH (frame, &stocked->pack.frames)
-        dead += ce_collection_frame(collection, frame) ? 0 : frame->size;
-    return dead;
-}
-
-static bool move_all(struct ce_collection *collection, struct ce_pack_writer *writer,
-                     struct ce_error *err)
-{
-    struct ce_inventory *inventory = &collection->inventory;
-    uint64_t total = collection->swept->bytes_kept;
-    for (size_t i = 0; i < inventory->count; i++)
-        total += collection->needed[i] ? inventory->items[i].object.size : 0;
-    for (size_t i = inventory->count; i--;) {
-        struct ce_listed_pack *stocked = &inventory->items[i];
-        uint64_t needed = collection->needed[i];
-        if (!needed || (needed > stocked->object.size / 2 && total <= collection->limits->size &&
-                        !stocked->suspect))
-            continue;
-        if (!ce_inventory_open(inventory, stocked, err))
+    struct ce_frame *moved = CE_NEW(repack->cache->arena, struct ce_frame, 1);
+    const struct ce_buf *packed = &worker->reader.packed;
+    if (!ce_frame_read(repack->cache, &worker->reader, frame, err))
+        return false;
+    *moved = *frame;
+    bool all_live = live_before(needed, frame->raw_size) == frame->raw_size &&
+                    live_before(needed, UINT32_MAX) == frame->raw_size;
+    if (!all_live) {
+        if (!compress_live_chunks(repack, worker, frame, needed, moved, err))
             return false;
-        uint64_t dead = dead_bytes(collection, stocked);
-        if (!dead)
-            continue;
-        if (!move_frames(collection, writer, stocked, err))
-            return false;
-        collection->needed[i] = 0;
-        total -= dead;
+        packed = &worker->builder.packed;
     }
+    needed->moved = moved;
+    return ce_pack_writer_add(repack->writer, moved, packed->data, err);
+}
+
+static bool move_frames(struct repack *repack, struct worker *worker, struct ce_gc_pack *pack,
+                        struct ce_error *err)
+{
+    size_t count = 0;
+    if (!ce_pack_read_table(repack->cache, repack->cache->arena, &pack->pack, err))
+        return false;
+    CE_EACH (frame, &pack->pack.frames) {
+        struct ce_gc_frame *needed = ce_gc_plan_frame(&repack->survey->plan, frame);
+        if (needed &&
+            !(ce_os_check_interrupt(err) && ce_gc_lease_renew(repack->survey->lease, err) &&
+              move_frame(repack, worker, frame, needed, err)))
+            return false;
+        count += needed != NULL;
+    }
+    return count == pack->frames.count ||
+           ce_fail(err, CE_INTEGRITY, "an entry does not fit the table of pack %.12s",
+                   ce_digest_hex(&pack->pack.name).text);
+}
+
+/* A damaged pack stays as it is. Its mark makes the next gc evict the entries that it breaks. */
+static bool move_pack(void *user, size_t index, unsigned worker, struct ce_error *err)
+{
+    struct repack *repack = user;
+    struct ce_gc_pack *pack = repack->packs.items[index];
+    pack->fixed = !move_frames(repack, &repack->workers[worker], pack, err);
+    if (!pack->fixed || (err->kind != CE_INTEGRITY && err->kind != CE_UNSUPPORTED))
+        return !pack->fixed;
+    ce_log(repack->cache->context, CE_NOTICE, "cannot repack: %s", err->message);
+    if (err->kind == CE_INTEGRITY)
+        ce_pack_suspect(repack->cache, &pack->pack);
     return true;
 }
 
-bool ce_collection_repack(struct ce_collection *collection, struct ce_error *err)
+static const struct ce_gc_frame *moved_frame(const struct ce_gc_plan *plan,
+                                             const struct ce_frame *frame)
 {
-    struct ce_pack_writer *writer = ce_pack_writer_new(collection->cache);
-    struct ce_packs fresh = {0};
-    bool ok = move_all(collection, writer, err) && ce_pack_writer_flush(writer, &fresh, err);
-    ce_pack_writer_free(writer);
-    for (size_t i = 0; ok && fresh.count && i < collection->kept.count; i++)
-        ok = rewrite_entry(collection, &collection->kept.items[i], err);
-    CE_EACH (pack, &fresh) {
-        collection->swept->bytes_kept += (*pack)->size;
-        collection->swept->bytes_freed -= (*pack)->size;
+    const struct ce_gc_frame *needed = ce_gc_plan_frame(plan, frame);
+    return needed && needed->moved && !ce_gc_plan_pack(plan, frame->pack)->fixed ? needed : NULL;
+}
+
+/* Returns whether the item has changed. */
+static bool relocate(const struct ce_gc_plan *plan, struct ce_gc_item *item)
+{
+    const struct ce_gc_frame *needed;
+    bool changed = false;
+    CE_EACH (span, &item->spans)
+        if ((needed = moved_frame(plan, &item->frames.items[span->frame])))
+            span->offset = live_before(needed, span->offset);
+    CE_EACH (frame, &item->frames) {
+        if ((needed = moved_frame(plan, frame))) {
+            *frame = *needed->moved;
+            changed = true;
+        }
     }
-    return ok && (!fresh.count || ce_flush_before_publishing(collection->cache->root, err));
+    return changed;
+}
+
+static bool write_locations(void *user, size_t index, unsigned worker, struct ce_error *err)
+{
+    (void)worker;
+    struct repack *repack = user;
+    struct ce_gc_item *item = &repack->survey->plan.items.items[index];
+    if (item->verdict != CE_GC_KEEP || !relocate(&repack->survey->plan, item))
+        return true;
+    struct ce_buf bytes = {0};
+    ce_locations_encode(&item->frames, &item->spans, &bytes);
+    struct ce_upload upload = {
+        .name = ce_object_name(repack->cache->arena, CE_LOCATIONS, item->locations_name),
+        .bytes = bytes.data,
+        .size = bytes.size,
+        /* On a shared folder, this makes the new packs durable before anything refers to them. */
+        .commits = repack->cache->remote,
+    };
+    bool ok = ce_gc_lease_renew(repack->survey->lease, err) &&
+              ce_cache_write(repack->cache, &upload, err);
+    ce_buf_free(&bytes);
+    return ok;
+}
+
+static bool write_retired_mark(void *user, size_t index, unsigned worker, struct ce_error *err)
+{
+    (void)worker;
+    struct repack *repack = user;
+    struct ce_cache *cache = repack->cache;
+    const struct ce_gc_pack *pack = repack->packs.items[index];
+    return pack->fixed ||
+           ce_mark_write(cache, ce_mark_name(cache->arena, CE_MARK_RETIRED, &pack->pack, NULL),
+                         err);
+}
+
+static int oldest_first(const void *a, const void *b)
+{
+    const struct ce_gc_pack *left = *(struct ce_gc_pack *const *)a;
+    const struct ce_gc_pack *right = *(struct ce_gc_pack *const *)b;
+    return ce_object_compare_newest_first(&right->object, &left->object);
+}
+
+/* Returns whether packs are left over. Those of one time are mostly needed together. */
+static bool choose_packs(struct repack *repack, uint64_t room)
+{
+    uint64_t size = 0;
+    bool more = false;
+    CE_EACH (pack, &repack->survey->plan.packs) {
+        if (!(*pack)->repack)
+            continue;
+        size += (*pack)->live;
+        more = repack->packs.count && size > room;
+        if (more)
+            break;
+        (*pack)->repack = false;
+        CE_PUSH(repack->cache->arena, &repack->packs, *pack);
+    }
+    CE_SORT(&repack->packs, oldest_first);
+    return more;
+}
+
+static bool flush_local_store(const struct ce_cache *cache, struct ce_error *err)
+{
+    return cache->remote || ce_flush_before_publishing(cache->root, err);
+}
+
+bool ce_gc_repack(struct ce_gc_survey *survey, uint64_t room, struct ce_packs *fresh, bool *more,
+                  struct ce_error *err)
+{
+    struct ce_cache *cache = survey->cache;
+    unsigned workers = ce_cache_workers(cache);
+    struct repack repack = {.survey = survey,
+                            .cache = cache,
+                            .writer = ce_pack_writer_new(cache),
+                            .workers = CE_NEW(cache->arena, struct worker, workers)};
+    struct ce_packs written = {0};
+    *more = choose_packs(&repack, room);
+    if (!repack.packs.count)
+        return true;
+    bool ok = ce_parallel(workers, repack.packs.count, move_pack, &repack, err) &&
+              ce_pack_writer_flush(repack.writer, &written, err) && flush_local_store(cache, err) &&
+              (!survey->grace ||
+               ce_parallel(workers, repack.packs.count, write_retired_mark, &repack, err)) &&
+              ce_parallel(workers, survey->plan.items.count, write_locations, &repack, err) &&
+              flush_local_store(cache, err);
+    ce_pack_writer_free(repack.writer);
+    for (unsigned i = 0; i < workers; i++) {
+        ce_frame_reader_free(&repack.workers[i].reader);
+        ce_frame_builder_free(&repack.workers[i].builder);
+    }
+    if (!ok)
+        return false;
+    CE_EACH (pack, &repack.packs) {
+        (*pack)->retired = !(*pack)->fixed;
+        (*pack)->needed = (*pack)->fixed;
+    }
+    CE_EACH (pack, &written)
+        CE_PUSH(cache->arena, fresh, *pack);
+    return true;
 }

@@ -5,28 +5,38 @@
 #include "cache/format/entry.h"
 #include "packs.h"
 
-/* The object's name keeps the start of the key, so that a listing finds keys by prefix. */
-const char *ce_entry_name(struct ce_arena *arena, const char *key);
-/* CE_NOT_FOUND when there is none. */
-bool ce_entry_load_named(struct ce_cache *cache, struct ce_arena *arena, const char *name,
-                         struct ce_entry *entry, struct ce_error *err);
-/* The same, and appends the object's bytes. */
-bool ce_entry_read(struct ce_cache *cache, struct ce_arena *arena, const char *name,
-                   struct ce_entry *entry, struct ce_buf *bytes, struct ce_error *err);
+/* Loads a whole entry for its files to be read. It fails with CE_NOT_FOUND for an absent entry,
+ * with CE_INTEGRITY for one that is damaged or that no trusted key has signed, and with
+ * CE_UNSUPPORTED for one of a later format. */
 bool ce_entry_load(struct ce_cache *cache, struct ce_arena *arena, const char *key,
                    struct ce_entry *entry, struct ce_error *err);
-/* `bytes` are the encoded entry. With `only_new`, CE_EXISTS when the key is taken. */
-bool ce_entry_write(struct ce_cache *cache, const struct ce_entry_info *info,
-                    const struct ce_buf *bytes, bool only_new, struct ce_error *err);
-bool ce_entry_delete(struct ce_cache *cache, const char *name, struct ce_error *err);
-/* Notes the use for eviction, where the cache can be written to. */
-void ce_entry_touch(struct ce_cache *cache, const char *key);
-
-/* Every entry's object, with the time of its last use in place of that of its modification. */
-bool ce_entries_by_use(struct ce_cache *cache, struct ce_objects *objects, struct ce_error *err);
-/* The newest key that starts with `prefix` and is not in `passed_over`, or NULL. */
-bool ce_entries_newest(struct ce_cache *cache, const char *prefix,
-                       const struct ce_strings *passed_over, const char **key,
+/* The same, but whoever signed the entry. A caller that reads its files asks ce_entry_refusal
+ * first. */
+bool ce_entry_load_unverified(struct ce_cache *cache, struct ce_arena *arena, const char *key,
+                              struct ce_entry *entry, struct ce_error *err);
+/* Reads the locations and the file list of an entry of which only the object has been read. */
+bool ce_entry_complete(struct ce_cache *cache, struct ce_arena *arena, struct ce_entry *entry,
                        struct ce_error *err);
+/* Returns why the trusted keys forbid restoring the entry, or NULL if they do not. */
+const char *ce_entry_refusal(const struct ce_cache *cache, const struct ce_entry *entry);
+/* Returns whether a gc has repacked the entry since it was loaded. A read that failed with
+ * CE_INTEGRITY may then succeed once the entry has been loaded again. */
+bool ce_entry_has_moved(struct ce_cache *cache, const struct ce_entry *entry);
+
+/* Fails with CE_INTEGRITY if a pack of the entry is missing or known to be damaged. It reads the
+ * frames only of packs that there is a reason to doubt. */
+bool ce_entry_check_packs(struct ce_cache *cache, const struct ce_entry *entry,
+                          struct ce_error *err);
+
+/* The functions below only save later work, so they do not fail. */
+
+/* Records that the entry is in use, which puts off its eviction. */
+void ce_entry_note_use(struct ce_cache *cache, const struct ce_entry *entry);
+/* Records a restore: as a use, in the local copy, and as the base of this machine's next save.
+ * `frames_kept` says that the local store is known to have all the frames of the entry's files. */
+void ce_entry_note_restore(struct ce_cache *cache, const struct ce_entry *entry, bool frames_kept);
+/* Copies a remote's entry to the local store, if that has its frames and has no entry of its own
+ * under the key. */
+void ce_entry_keep_copy(struct ce_cache *cache, const struct ce_entry *entry, bool frames_kept);
 
 #endif

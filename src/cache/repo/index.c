@@ -1,28 +1,35 @@
 #include "index.h"
 
+#include "cache/format/index_file.h"
 #include "cudaenv/base/files.h"
+#include "cudaenv/base/path.h"
 #include "cudaenv/core/text.h"
 
 #include <sqlite3.h>
-#include <stdlib.h>
 
-/* "notes" holds the named values. A chunk's row id is the start of its digest. */
+#define SCHEMA_VERSION 2
+#define BUSY_MILLISECONDS 20000
+
+/* A chunk's row id is the start of its digest. Version 1 had other tables for packs and chunks, and
+ * the same one for notes. */
 static const char schema[] =
-    "PRAGMA page_size = 16384; PRAGMA journal_mode = WAL; BEGIN IMMEDIATE;"
-    "CREATE TABLE IF NOT EXISTS packs (id INTEGER PRIMARY KEY AUTOINCREMENT, name BLOB UNIQUE, "
-    "stamp);"
-    "CREATE TABLE IF NOT EXISTS chunks (id INTEGER PRIMARY KEY, pack INTEGER);"
+    "BEGIN IMMEDIATE; DROP TABLE IF EXISTS packs; DROP TABLE IF EXISTS chunks;"
+    "CREATE TABLE IF NOT EXISTS pack (id INTEGER PRIMARY KEY AUTOINCREMENT, name BLOB UNIQUE, "
+    "size, legacy, fingerprint);"
+    "CREATE TABLE IF NOT EXISTS chunk (id INTEGER PRIMARY KEY, pack INTEGER);"
     "CREATE TABLE IF NOT EXISTS notes (id INTEGER PRIMARY KEY, name BLOB UNIQUE, value BLOB);"
-    "PRAGMA user_version = 1; COMMIT";
+    "PRAGMA user_version = 2; COMMIT";
 
 enum query {
     VERSION,
     PACKS,
+    HAS_PACKS,
     ADD_PACK,
     ADD_CHUNK,
-    SET_STAMP,
     DROP_PACK,
     GUESS,
+    FINGERPRINT,
+    SET_FINGERPRINT,
     LOAD,
     STORE,
     QUERIES
@@ -30,12 +37,14 @@ enum query {
 
 static const char *const queries[QUERIES] = {
     [VERSION] = "PRAGMA user_version",
-    [PACKS] = "SELECT id, name, stamp FROM packs",
-    [ADD_PACK] = "INSERT OR REPLACE INTO packs (name, stamp) VALUES (?, ?)",
-    [ADD_CHUNK] = "INSERT OR REPLACE INTO chunks VALUES (?, ?)",
-    [SET_STAMP] = "UPDATE packs SET stamp = ?2 WHERE id = ?1",
-    [DROP_PACK] = "DELETE FROM packs WHERE id = ?",
-    [GUESS] = "SELECT pack FROM chunks WHERE id = ?",
+    [PACKS] = "SELECT name, size, legacy FROM pack",
+    [HAS_PACKS] = "SELECT 1 FROM pack LIMIT 1",
+    [ADD_PACK] = "INSERT OR REPLACE INTO pack (name, size, legacy) VALUES (?, ?, ?)",
+    [ADD_CHUNK] = "INSERT OR REPLACE INTO chunk VALUES (?, ?)",
+    [DROP_PACK] = "DELETE FROM pack WHERE name = ?",
+    [GUESS] = "SELECT name, size, legacy FROM pack, chunk WHERE chunk.id = ? AND pack.id = pack",
+    [FINGERPRINT] = "SELECT fingerprint FROM pack WHERE name = ?",
+    [SET_FINGERPRINT] = "UPDATE pack SET fingerprint = ?2 WHERE name = ?1",
     [LOAD] = "SELECT value FROM notes WHERE name = ?",
     [STORE] = "INSERT OR REPLACE INTO notes (name, value) VALUES (?, ?)",
 };
@@ -47,11 +56,12 @@ struct chunk_row {
 
 struct ce_index {
     const struct ce_context *context;
+    const char *folder;
     const char *path;
     sqlite3 *db;
     sqlite3_stmt *statements[QUERIES];
     bool tried;
-    bool failed; /* unused for the rest of this run */
+    bool failed; /* It is not used for the rest of this run. */
     bool corrupt;
     struct ce_buf new_chunks; /* of struct chunk_row, inserted in order when the transaction ends */
 };
@@ -73,7 +83,7 @@ static void execute(struct ce_index *index, const char *sql)
         check(index, sqlite3_exec(index->db, sql, NULL, NULL, NULL));
 }
 
-/* NULL once the index has failed, which SQLite's bind functions take. */
+/* Returns NULL once the index has failed. SQLite's bind functions accept that. */
 static sqlite3_stmt *prepare(struct ce_index *index, enum query query)
 {
     sqlite3_stmt **statement = &index->statements[query];
@@ -82,7 +92,7 @@ static sqlite3_stmt *prepare(struct ce_index *index, enum query query)
     return index->failed ? NULL : *statement;
 }
 
-/* True at a row. At the end, the statement is ready for its next use. */
+/* Returns true at a row. After the last, the statement is ready for its next use. */
 static bool step(struct ce_index *index, sqlite3_stmt *statement)
 {
     int code = statement ? sqlite3_step(statement) : SQLITE_DONE;
@@ -99,17 +109,39 @@ static int64_t single_number(struct ce_index *index, sqlite3_stmt *statement)
     return number;
 }
 
-static void connect(struct ce_index *index)
+/* SQLite takes a lock that can never be had for one that is busy, and would wait for it. */
+static bool has_locks(const struct ce_index *index)
 {
     struct ce_error ignored;
-    index->failed = !ce_make_parents(index->path, &ignored);
-    if (!index->failed && check(index, sqlite3_open(index->path, &index->db)))
-        sqlite3_busy_timeout(index->db, 20000);
+    struct ce_file file = {0};
+    const char *path = ce_path_join(index->context->arena, index->folder, "index.lock");
+    bool has = !ce_os_open(path, CE_OPEN_UPDATE, &file, &ignored) ||
+               ce_os_try_lock(&file, true) != CE_LOCK_UNSUPPORTED;
+    ce_os_close_quietly(&file);
+    return has;
+}
+
+/* A write-ahead log needs locks, so without them the index is a file of its own. */
+static void connect(struct ce_index *index)
+{
+    struct ce_arena *arena = index->context->arena;
+    struct ce_error ignored;
+    index->failed = !ce_make_folders(index->folder, &ignored);
+    bool locks = has_locks(index);
+    index->path = ce_path_join(arena, index->folder, locks ? "index.db" : "index-unlocked.db");
+    const char *name =
+        locks ? index->path
+              : ce_format(arena, "file:%s?nolock=1", ce_percent_encode(arena, index->path, ":"));
+    int flags = SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE | (locks ? 0 : SQLITE_OPEN_URI);
+    if (!index->failed && check(index, sqlite3_open_v2(name, &index->db, flags, NULL)))
+        sqlite3_busy_timeout(index->db, BUSY_MILLISECONDS);
     execute(index, "PRAGMA synchronous = OFF; PRAGMA cache_size = -16000");
     int64_t version = single_number(index, prepare(index, VERSION));
-    if (version == 0)
+    if (version == 0 && locks)
+        execute(index, "PRAGMA page_size = 16384; PRAGMA journal_mode = WAL");
+    if (version < SCHEMA_VERSION)
         execute(index, schema);
-    index->failed |= version > 1;
+    index->failed |= version > SCHEMA_VERSION;
 }
 
 static void disconnect(struct ce_index *index)
@@ -121,13 +153,13 @@ static void disconnect(struct ce_index *index)
     for (size_t i = 0; index->corrupt && i < CE_COUNT(endings); i++)
         ce_remove_tree_quietly(ce_format(index->context->arena, "%s%s", index->path, endings[i]));
     ce_buf_free(&index->new_chunks);
-    *index = (struct ce_index){.context = index->context, .path = index->path};
+    *index = (struct ce_index){.context = index->context, .folder = index->folder};
 }
 
-struct ce_index *ce_index_new(const struct ce_context *context, const char *path)
+struct ce_index *ce_index_new(const struct ce_context *context, const char *folder)
 {
     struct ce_index *index = CE_NEW(context->arena, struct ce_index, 1);
-    *index = (struct ce_index){.context = context, .path = path};
+    *index = (struct ce_index){.context = context, .folder = folder};
     return index;
 }
 
@@ -148,15 +180,6 @@ void ce_index_begin(struct ce_index *index, bool writing)
     execute(index, writing ? "BEGIN IMMEDIATE" : "BEGIN");
 }
 
-static void run_with(struct ce_index *index, enum query query, int64_t first, int64_t second)
-{
-    sqlite3_stmt *statement = prepare(index, query);
-    sqlite3_bind_int64(statement, 1, first);
-    if (sqlite3_bind_parameter_count(statement) > 1)
-        sqlite3_bind_int64(statement, 2, second);
-    step(index, statement);
-}
-
 static int compare_rows(const void *a, const void *b)
 {
     const struct chunk_row *left = a, *right = b;
@@ -170,74 +193,105 @@ void ce_index_end(struct ce_index *index)
     struct chunk_row *rows = (struct chunk_row *)(void *)index->new_chunks.data;
     size_t count = index->new_chunks.size / sizeof *rows;
     ce_sort(rows, count, sizeof *rows, compare_rows);
-    for (size_t i = 0; i < count; i++)
-        run_with(index, ADD_CHUNK, rows[i].id, rows[i].pack);
+    for (size_t i = 0; i < count; i++) {
+        sqlite3_stmt *statement = prepare(index, ADD_CHUNK);
+        sqlite3_bind_int64(statement, 1, rows[i].id);
+        sqlite3_bind_int64(statement, 2, rows[i].pack);
+        step(index, statement);
+    }
     ce_buf_free(&index->new_chunks);
     execute(index, "COMMIT");
     if (index->failed && index->db)
         sqlite3_exec(index->db, "ROLLBACK", NULL, NULL, NULL);
 }
 
-struct ce_indexed_packs ce_index_packs(struct ce_index *index)
+static struct ce_pack pack_in_row(sqlite3_stmt *statement)
 {
-    struct ce_indexed_packs packs = {0};
+    struct ce_pack pack = {.size = (uint64_t)sqlite3_column_int64(statement, 1),
+                           .legacy = sqlite3_column_int(statement, 2)};
+    const void *name = sqlite3_column_blob(statement, 0);
+    if (sqlite3_column_bytes(statement, 0) == sizeof pack.name)
+        memcpy(&pack.name, name, sizeof pack.name);
+    return pack;
+}
+
+static sqlite3_stmt *prepare_for_pack(struct ce_index *index, enum query query,
+                                      const struct ce_pack *pack)
+{
+    sqlite3_stmt *statement = prepare(index, query);
+    sqlite3_bind_blob(statement, 1, &pack->name, sizeof pack->name, SQLITE_STATIC);
+    return statement;
+}
+
+struct ce_packs ce_index_packs(struct ce_index *index)
+{
+    struct ce_packs packs = {0};
     sqlite3_stmt *statement = prepare(index, PACKS);
     while (step(index, statement)) {
-        struct ce_indexed_pack pack = {.id = sqlite3_column_int64(statement, 0),
-                                       .sound_stamp = (uint64_t)sqlite3_column_int64(statement, 2)};
-        const void *name = sqlite3_column_blob(statement, 1);
-        if (sqlite3_column_bytes(statement, 1) == sizeof pack.name)
-            memcpy(&pack.name, name, sizeof pack.name);
+        struct ce_pack *pack = CE_NEW(index->context->arena, struct ce_pack, 1);
+        *pack = pack_in_row(statement);
         CE_PUSH(index->context->arena, &packs, pack);
     }
     return packs;
 }
 
+bool ce_index_is_empty(struct ce_index *index)
+{
+    return !single_number(index, prepare(index, HAS_PACKS)) && !index->failed;
+}
+
 static int64_t id_of(const struct ce_digest *chunk)
 {
-    uint64_t id = 0;
-    for (size_t i = 0; i < sizeof id; i++)
-        id = id << 8 | chunk->bytes[i];
-    return (int64_t)(id >> 1);
+    return (int64_t)(ce_short_digest(chunk) >> 1);
 }
 
-int64_t ce_index_add_pack(struct ce_index *index, const struct ce_pack *pack, uint64_t sound_stamp)
+void ce_index_add_pack(struct ce_index *index, const struct ce_pack *pack)
 {
-    sqlite3_stmt *statement = prepare(index, ADD_PACK);
-    sqlite3_bind_blob(statement, 1, &pack->name, sizeof pack->name, SQLITE_STATIC);
-    sqlite3_bind_int64(statement, 2, (int64_t)sound_stamp);
+    sqlite3_stmt *statement = prepare_for_pack(index, ADD_PACK, pack);
+    sqlite3_bind_int64(statement, 2, (int64_t)pack->size);
+    sqlite3_bind_int(statement, 3, pack->legacy);
     step(index, statement);
     if (index->failed)
-        return 0;
+        return;
     int64_t id = sqlite3_last_insert_rowid(index->db);
-    CE_EACH (frame, &pack->frames)
-        for (size_t i = 0; i < frame->chunk_count; i++)
-            ce_buf_add_bytes(&index->new_chunks,
-                             &(struct chunk_row){id_of(&frame->chunks[i].digest), id},
-                             sizeof(struct chunk_row));
-    return id;
+    CE_EACH (frame, &pack->frames) {
+        for (size_t i = 0; i < frame->chunk_count; i++) {
+            struct chunk_row row = {id_of(&frame->chunks[i].digest), id};
+            ce_buf_add_bytes(&index->new_chunks, &row, sizeof row);
+        }
+    }
 }
 
-void ce_index_set_stamp(struct ce_index *index, int64_t pack, uint64_t sound_stamp)
+void ce_index_drop_packs(struct ce_index *index, const struct ce_packs *packs)
 {
-    run_with(index, SET_STAMP, pack, (int64_t)sound_stamp);
+    CE_EACH (pack, packs)
+        step(index, prepare_for_pack(index, DROP_PACK, *pack));
+    if (packs->count)
+        execute(index, "DELETE FROM chunk WHERE pack NOT IN (SELECT id FROM pack)");
 }
 
-void ce_index_drop_pack(struct ce_index *index, int64_t pack)
-{
-    run_with(index, DROP_PACK, pack, 0);
-}
-
-void ce_index_drop_orphans(struct ce_index *index)
-{
-    execute(index, "DELETE FROM chunks WHERE pack NOT IN (SELECT id FROM packs)");
-}
-
-int64_t ce_index_guess(struct ce_index *index, const struct ce_digest *chunk)
+bool ce_index_guess(struct ce_index *index, const struct ce_digest *chunk, struct ce_pack *pack)
 {
     sqlite3_stmt *statement = prepare(index, GUESS);
     sqlite3_bind_int64(statement, 1, id_of(chunk));
-    return single_number(index, statement);
+    if (!step(index, statement))
+        return false;
+    *pack = pack_in_row(statement);
+    sqlite3_reset(statement);
+    return true;
+}
+
+uint64_t ce_index_fingerprint(struct ce_index *index, const struct ce_pack *pack)
+{
+    return (uint64_t)single_number(index, prepare_for_pack(index, FINGERPRINT, pack));
+}
+
+void ce_index_set_fingerprint(struct ce_index *index, const struct ce_pack *pack,
+                              uint64_t fingerprint)
+{
+    sqlite3_stmt *statement = prepare_for_pack(index, SET_FINGERPRINT, pack);
+    sqlite3_bind_int64(statement, 2, (int64_t)fingerprint);
+    step(index, statement);
 }
 
 void ce_index_load(struct ce_index *index, const char *name, struct ce_buf *value)

@@ -65,12 +65,12 @@ static bool store_draft(struct ce_pack_writer *writer, struct draft *draft, stru
 {
     struct ce_cache *cache = writer->cache;
     ce_pack_finish(draft->pack, &draft->bytes);
-    struct ce_upload upload = {.name = ce_pack_object(cache->arena, &draft->pack->name),
+    struct ce_upload upload = {.name = ce_pack_object(cache->arena, draft->pack),
                                .bytes = draft->bytes.data,
                                .size = draft->bytes.size};
-    bool ok = cache->storage->write(cache->storage, &upload, err);
+    bool ok = ce_cache_write(cache, &upload, err);
     if (ok)
-        ce_local_keep_pack(cache, &upload);
+        ce_local_keep_object(cache, &upload);
     pthread_mutex_lock(&writer->mutex);
     if (writer->spare_count < UPLOAD_LIMIT)
         writer->spares[writer->spare_count++] = draft->bytes;

@@ -1,5 +1,7 @@
 #include "repo.h"
 
+#include "cache/repo/local/folders.h"
+#include "cache/repo/local/usage.h"
 #include "cache/storage/remote.h"
 #include "cudaenv/base/files.h"
 #include "cudaenv/base/path.h"
@@ -9,15 +11,7 @@
 #define DEFAULT_SIZE_LIMIT "20G"
 /* Each worker holds a frame or two, and this many keep within 400 MiB. */
 #define MOST_WORKERS 24
-
-static bool find_root(const struct ce_context *context, const char **root, struct ce_error *err)
-{
-    const char *usual = ce_os_variable("CUDAENV_HOME") ? NULL : ce_os_cache_folder(context->arena);
-    return ce_absolute_path(context->arena,
-                            usual ? ce_path_join(context->arena, usual, "cudaenv")
-                                  : ce_path_join(context->arena, context->home, "cache"),
-                            root, err);
-}
+#define WORKERS_FOR_LATENCY 10
 
 static void attach(struct ce_cache *cache, const char *folder, struct ce_storage *storage)
 {
@@ -25,12 +19,13 @@ static void attach(struct ce_cache *cache, const char *folder, struct ce_storage
     cache->storage = storage;
     cache->bundled = storage->reserve;
     cache->marks = cache->bundled ? ce_folder_storage(cache->context, folder, false) : storage;
-    cache->index = ce_index_new(cache->context, ce_path_join(cache->arena, folder, "index.db"));
+    cache->index = ce_index_new(cache->context, folder);
 }
 
 static bool open_remote(struct ce_cache *local, const char *address, struct ce_cache **opened,
                         struct ce_error *err)
 {
+    struct ce_arena *arena = local->arena;
     struct ce_remote remote;
     if (!ce_remote_open(local->context, address, &remote, err))
         return false;
@@ -41,15 +36,15 @@ static bool open_remote(struct ce_cache *local, const char *address, struct ce_c
         return true;
     }
     struct ce_digest digest = ce_sha256_of(remote.name, strlen(remote.name));
-    struct ce_cache *cache = *opened = CE_NEW(local->arena, struct ce_cache, 1);
+    struct ce_cache *cache = *opened = CE_NEW(arena, struct ce_cache, 1);
     *cache = *local;
     cache->remote = true;
+    cache->remote_id = ce_format(arena, "%.16s", ce_digest_hex(&digest).text);
+    cache->fallback = NULL;
     cache->local = local;
     local->read_only = false;
-    attach(
-        cache,
-        ce_cache_path(local, ce_format(local->arena, "remotes/%.16s", ce_digest_hex(&digest).text)),
-        remote.storage);
+    attach(cache, ce_cache_path(local, ce_path_join(arena, "remotes", cache->remote_id)),
+           remote.storage);
     return true;
 }
 
@@ -58,12 +53,18 @@ bool ce_cache_open(const struct ce_context *context, const char *remote, bool re
 {
     struct ce_cache *cache = CE_NEW(context->arena, struct ce_cache, 1);
     const char *limit = ce_os_variable("CUDAENV_CACHE_MAX_SIZE");
-    *cache = (struct ce_cache){.context = context, .arena = context->arena, .read_only = read_only};
+    struct ce_store_folders folders;
+    *cache = (struct ce_cache){
+        .context = context, .arena = context->arena, .remote_id = "", .read_only = read_only};
     if (!ce_parse_size(limit ? limit : DEFAULT_SIZE_LIMIT, &cache->size_limit))
         return ce_fail(err, CE_USAGE, "CUDAENV_CACHE_MAX_SIZE must be a size such as 20G, not '%s'",
                        limit);
-    if (!find_root(context, &cache->root, err))
+    if (!ce_trust_load(context->arena, &cache->trust, err) ||
+        !ce_store_folders_find(context, &folders, err))
         return false;
+    cache->root = folders.own;
+    if (folders.read_only)
+        cache->fallback = ce_folder_storage(context, folders.read_only, true);
     attach(cache, cache->root, ce_folder_storage(context, cache->root, false));
     if (remote)
         return open_remote(cache, remote, opened, err);
@@ -96,11 +97,6 @@ struct ce_cache *ce_cache_view(struct ce_cache *cache, const struct ce_cache_pat
     return view;
 }
 
-uint64_t ce_cache_size_limit(const struct ce_cache *cache)
-{
-    return cache->remote ? UINT64_MAX : cache->size_limit;
-}
-
 const char *ce_cache_path(const struct ce_cache *cache, const char *name)
 {
     return ce_path_join(cache->arena, cache->root, name);
@@ -110,13 +106,13 @@ bool ce_cache_enter(struct ce_cache *cache, bool exclusive, struct ce_lock *lock
                     struct ce_error *err)
 {
     const char *path = ce_cache_path(cache, "locks/store");
-    /* With nobody else at work, the drafts are those of a process that was killed. */
+    /* With nobody else at work, any drafts are those of a process that was killed. */
     if (ce_lock_try(path, lock))
         ce_remove_tree_quietly(ce_cache_path(cache, CE_DRAFTS));
     ce_lock_release(lock);
-    return ce_lock_take(cache->context, path, !exclusive,
-                        exclusive ? "running saves and restores" : "the cache's gc", lock, err) ||
-           (!exclusive && err->kind == CE_DENIED);
+    return ce_lock_take(cache->context, path,
+                        CE_LOCK_OPTIONAL | (exclusive ? CE_LOCK_EXCLUSIVE : CE_LOCK_SHARED),
+                        exclusive ? "running saves and restores" : "the cache's gc", lock, err);
 }
 
 bool ce_cache_lock_key(struct ce_cache *cache, const char *key, struct ce_lock *lock,
@@ -125,7 +121,7 @@ bool ce_cache_lock_key(struct ce_cache *cache, const char *key, struct ce_lock *
     struct ce_digest digest = ce_sha256_of(key, strlen(key));
     const char *path = ce_cache_path(
         cache, ce_format(cache->arena, "locks/key-%.16s", ce_digest_hex(&digest).text));
-    return ce_lock_take(cache->context, path, false,
+    return ce_lock_take(cache->context, path, CE_LOCK_OPTIONAL | CE_LOCK_TEMPORARY,
                         ce_format(cache->arena, "another process that is building %s", key), lock,
                         err);
 }
@@ -137,27 +133,35 @@ bool ce_cache_check_writable(const struct ce_cache *cache, struct ce_error *err)
 
 unsigned ce_cache_workers(const struct ce_cache *cache)
 {
-    return CE_MIN(cache->context->jobs + (cache->remote ? 10 : 0), MOST_WORKERS);
+    return CE_MIN(cache->context->jobs + (cache->remote ? WORKERS_FOR_LATENCY : 0), MOST_WORKERS);
 }
 
-bool ce_is_object_name(const char *name)
+bool ce_cache_read(struct ce_cache *cache, const char *folder, const char *name, uint64_t offset,
+                   uint64_t size, struct ce_buf *bytes, struct ce_error *err)
 {
-    return *name && *name != '.' && !name[strspn(name, "abcdefghijklmnopqrstuvwxyz0123456789-._")];
+    name = ce_object_name(cache->arena, folder, name);
+    if (cache->storage->read(cache->storage, name, offset, size, bytes, err))
+        return true;
+    return cache->fallback && err->kind == CE_NOT_FOUND &&
+           cache->fallback->read(cache->fallback, name, offset, size, bytes, err);
+}
+
+bool ce_cache_write(struct ce_cache *cache, const struct ce_upload *upload, struct ce_error *err)
+{
+    if (!cache->storage->write(cache->storage, upload, err))
+        return false;
+    if (!cache->remote)
+        ce_usage_add(cache->arena, cache->root, upload->size);
+    return true;
+}
+
+bool ce_cache_list_objects(struct ce_cache *cache, const char *folder, const char *prefix,
+                           struct ce_objects *objects, struct ce_error *err)
+{
+    return cache->storage->list(cache->storage, folder, prefix, objects, err);
 }
 
 const char *ce_object_name(struct ce_arena *arena, const char *folder, const char *name)
 {
     return ce_path_join(arena, folder, name);
-}
-
-const char *ce_pack_object(struct ce_arena *arena, const struct ce_digest *pack)
-{
-    return ce_object_name(arena, CE_PACKS, ce_digest_hex(pack).text);
-}
-
-bool ce_cache_mark(struct ce_cache *cache, const char *folder, const char *name,
-                   struct ce_error *err)
-{
-    struct ce_upload upload = {.name = ce_object_name(cache->arena, folder, name), .bytes = ""};
-    return ce_cache_check_writable(cache, err) && cache->marks->write(cache->marks, &upload, err);
 }

@@ -1,67 +1,60 @@
-/* Reads every byte of entries, down to the digest of each chunk. */
+/* Reads every byte of entries, and checks the digest of each chunk. */
 #include "cudaenv/base/parallel.h"
 #include "cudaenv/core/text.h"
 #include "entries.h"
-#include "inventory.h"
 
-struct extents {
-    CE_VECTOR(const struct ce_extent *);
-};
-
-struct inspection {
+struct verification {
     struct ce_cache *cache;
     struct ce_entry entry;
-    struct extents *by_frame;
     struct ce_frame_reader *readers;
     struct ce_progress_meter meter;
 };
 
-static bool inspect_frame(void *user, size_t index, unsigned worker, struct ce_error *err)
+static bool verify_frame(void *user, size_t index, unsigned worker, struct ce_error *err)
 {
-    struct inspection *inspection = user;
-    const struct ce_frame *frame = &inspection->entry.frames.items[index];
-    struct ce_frame_reader *reader = &inspection->readers[worker];
-    if (!ce_frame_read(inspection->cache, reader, frame, err)) {
+    struct verification *verification = user;
+    const struct ce_frame *frame = &verification->entry.frames.items[index];
+    if (!ce_frame_read(verification->cache, &verification->readers[worker], frame, err)) {
         if (err->kind == CE_INTEGRITY)
-            ce_pack_suspect(inspection->cache, frame->pack);
+            ce_pack_suspect(verification->cache, frame->pack);
         return false;
     }
-    ce_meter_add(&inspection->meter, frame->size);
-    CE_EACH (extent, &inspection->by_frame[index]) {
-        struct ce_digest actual =
-            ce_sha256_of(reader->raw.data + (*extent)->offset, (*extent)->size);
-        if (!ce_digest_equal(&actual, &(*extent)->digest))
-            return ce_fail(err, CE_INTEGRITY, "a chunk does not have its digest");
-    }
+    ce_meter_add(&verification->meter, frame->size);
     return true;
 }
 
-static bool inspect_entry(struct ce_cache *cache, struct ce_entry_info *info, struct ce_error *err)
+/* Sets `moved` when a gc has repacked the entry under the verification. */
+static bool verify_once(struct ce_cache *cache, const char *key, bool *moved, struct ce_error *err)
 {
+    struct ce_cache without_copies = *cache;
     struct ce_arena arena = {0};
     unsigned workers = ce_cache_workers(cache);
-    struct inspection inspection = {.cache = cache,
-                                    .readers = CE_NEW(&arena, struct ce_frame_reader, workers),
-                                    .meter = {.context = cache->context, .name = "verifying"}};
-    struct ce_entry *entry = &inspection.entry;
-    bool ok = ce_entry_load(cache, &arena, info->key, entry, err);
+    struct verification verification = {.cache = cache,
+                                        .readers = CE_NEW(&arena, struct ce_frame_reader, workers),
+                                        .meter = {.context = cache->context, .name = "verifying"}};
+    struct ce_entry *entry = &verification.entry;
+    without_copies.local = NULL;
+    bool ok = ce_entry_load(&without_copies, &arena, key, entry, err);
+    *moved = false;
     if (ok) {
-        const char *key = info->key;
-        *info = entry->info;
-        info->key = key;
-        inspection.meter.total = info->stored;
-        inspection.by_frame = CE_NEW(&arena, struct extents, entry->frames.count);
-        CE_EACH (node, &entry->tree)
-            for (uint32_t i = 0; i < node->extent_count; i++)
-                if (node->extents[i].frame != CE_HOLE)
-                    CE_PUSH(&arena, &inspection.by_frame[node->extents[i].frame],
-                            &node->extents[i]);
-        ok = ce_parallel(workers, entry->frames.count, inspect_frame, &inspection, err);
-        ce_meter_end(&inspection.meter);
+        if (!cache->trust.keys.count)
+            ce_entry_expect_chunks(&arena, entry);
+        verification.meter.total = entry->info.stored;
+        ok = ce_parallel(workers, entry->frames.count, verify_frame, &verification, err);
+        ce_meter_end(&verification.meter);
+        *moved = !ok && err->kind == CE_INTEGRITY && ce_entry_has_moved(cache, entry);
     }
     for (unsigned i = 0; i < workers; i++)
-        ce_frame_reader_free(&inspection.readers[i]);
+        ce_frame_reader_free(&verification.readers[i]);
     ce_arena_free(&arena);
+    return ok;
+}
+
+static bool verify_entry(struct ce_cache *cache, struct ce_entry_info *info, struct ce_error *err)
+{
+    bool moved = true, ok = false;
+    while (moved)
+        ok = verify_once(cache, info->key, &moved, err);
     if (!ok && err->kind == CE_INTEGRITY)
         info->problem = ce_copy(cache->arena, err->message);
     return ok || err->kind == CE_INTEGRITY;
@@ -77,7 +70,7 @@ bool ce_cache_verify(struct ce_cache *cache, const char *key, struct ce_entry_in
     bool ok =
         ce_cache_enter(cache, false, &lock, err) && (key || ce_cache_list(cache, "", entries, err));
     CE_EACH (entry, entries)
-        ok = ok && (entry->problem || inspect_entry(cache, entry, err) ||
+        ok = ok && (entry->problem || verify_entry(cache, entry, err) ||
                     (!key && err->kind == CE_NOT_FOUND));
     ce_lock_release(&lock);
     return ok;

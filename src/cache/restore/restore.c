@@ -2,9 +2,8 @@
 #include "cudaenv/cache/restore.h"
 
 #include "apply.h"
+#include "cache/repo/candidates.h"
 #include "cache/repo/entries.h"
-#include "cache/repo/inventory.h"
-#include "cache/repo/local_copy.h"
 #include "cache/tree/windows_compat.h"
 #include "cudaenv/cache/gc.h"
 #include "cudaenv/core/text.h"
@@ -17,24 +16,15 @@ struct search {
     struct ce_restore_result *result;
 };
 
-static bool check_packs(struct ce_cache *cache, const struct ce_entry *entry, struct ce_error *err)
-{
-    struct ce_inventory inventory;
-    bool whole;
-    bool ok = ce_inventory_take(cache, &inventory, err) &&
-              ce_inventory_has(&inventory, entry, &whole, err);
-    ce_inventory_free(&inventory);
-    return ok && (whole || ce_fail(err, CE_INTEGRITY, "a pack is missing or has wrong bytes"));
-}
-
-static bool restore_entry(struct search *search, struct ce_entry *entry, const struct ce_buf *bytes,
-                          struct ce_error *err)
+static bool restore_entry(struct search *search, struct ce_entry *entry, struct ce_error *err)
 {
     struct ce_cache *cache = search->cache;
     struct ce_target target;
     bool all_frames_local;
-    if (search->request->lookup_only)
-        return check_packs(cache, entry, err);
+    if (search->request->lookup_only) {
+        ce_entry_note_use(cache, entry);
+        return ce_entry_check_packs(cache, entry, err);
+    }
     if (!ce_restore_check_paths(cache->arena, &search->rules, entry, &target, err) ||
         !ce_windows_check_names(cache->arena, target.tree, target.places, err) ||
         !ce_restore_apply(cache, search->request, &search->rules, entry, &target, search->result,
@@ -48,10 +38,7 @@ static bool restore_entry(struct search *search, struct ce_entry *entry, const s
         ce_log(cache->context, CE_NOTICE,
                "it was saved in %s, and build files that name that folder would build from there",
                entry->folder);
-    if (cache->local) {
-        ce_packs_favour(cache, &entry->packs);
-        ce_local_keep_entry(cache, entry, bytes, all_frames_local);
-    }
+    ce_entry_note_restore(cache, entry, all_frames_local);
     return true;
 }
 
@@ -61,19 +48,15 @@ static bool try_key(struct search *search, const char *key, struct ce_error *err
     struct ce_cache *cache = search->cache;
     struct ce_entry entry;
     struct ce_lock lock = {0};
-    struct ce_buf bytes = {0};
     CE_PUSH(cache->arena, &search->tried, key);
-    bool loaded =
-        ce_cache_enter(cache, false, &lock, err) &&
-        ce_entry_read(cache, cache->arena, ce_entry_name(cache->arena, key), &entry, &bytes, err);
-    bool ok = loaded && restore_entry(search, &entry, &bytes, err);
+    bool loaded = ce_cache_enter(cache, false, &lock, err) &&
+                  ce_entry_load(cache, cache->arena, key, &entry, err);
+    bool ok = loaded && restore_entry(search, &entry, err);
     if (ok) {
-        ce_entry_touch(cache, key);
         search->result->entry = entry.info;
         search->result->exact = ce_equal(key, search->request->key);
     }
     ce_lock_release(&lock);
-    ce_buf_free(&bytes);
     if (ok || (!loaded && err->kind == CE_NOT_FOUND))
         return true;
     if (err->kind != CE_INTEGRITY)
@@ -87,10 +70,16 @@ static bool try_key(struct search *search, const char *key, struct ce_error *err
 
 static bool try_prefix(struct search *search, const char *prefix, struct ce_error *err)
 {
-    for (const char *key = ""; key && !search->result->entry.key;)
-        if (!ce_entries_newest(search->cache, prefix, &search->tried, &key, err) ||
-            (key && !try_key(search, key, err)))
+    struct ce_candidates *candidates = ce_candidates_new(search->cache, prefix);
+    while (!search->result->entry.key) {
+        const struct ce_entry_info *info;
+        if (!ce_candidates_next(candidates, &info, err))
             return false;
+        if (!info)
+            break;
+        if (!ce_strings_has(&search->tried, info->key) && !try_key(search, info->key, err))
+            return false;
+    }
     return true;
 }
 

@@ -1,130 +1,165 @@
 #include "chunk_store.h"
 
-#include "cache/repo/index.h"
+#include "cache/format/chunker.h"
+#include "cache/repo/hints/remote_index.h"
 #include "cache/repo/pack_writer.h"
 #include "cudaenv/base/parallel.h"
+#include "scatter.h"
 
+#include <assert.h>
 #include <pthread.h>
-#include <stdlib.h>
-#include <string.h>
-#include <zstd.h>
 
 #define DEFAULT_LEVEL 2
-#define FRAME_CHUNKS_LIMIT 16384
+/* A save asks the remote's index once its base has left it this much to upload, or an eighth of the
+ * base's size if that is more. */
+#define NEW_BYTES_BEFORE_SAMPLES (2 * CE_MIB)
+/* A file list may be in this many old frames, and in one more for each MiB of it. */
+#define LIST_FRAME_LIMIT 2
 
 struct place {
     struct ce_digest digest;
-    uint32_t frame;
+    uint32_t frame; /* an index into the store's `uses` */
     uint32_t offset;
 };
 
-struct slot {
-    struct ce_frame *frame;
-    uint64_t needed; /* bytes of it that the tree refers to */
-    bool fresh;
-    bool shunned;
-};
-
 /* The frame that one worker is filling. */
-struct builder {
-    struct ce_frame *frame; /* NULL between two */
-    uint32_t slot;
-    struct ce_buf raw;
-    struct ce_buf chunks;
-    struct ce_buf packed;
-    ZSTD_CCtx *zstd;
+struct worker {
+    struct ce_frame_builder builder;
+    struct ce_frame *frame; /* NULL between two frames */
+    uint32_t number;
 };
 
 struct ce_chunk_store {
-    struct ce_inventory *inventory;
+    struct ce_cache *cache;
     struct ce_arena *arena;
+    struct ce_pack_finder *finder;
     struct ce_pack_writer *writer;
     int level;
-    unsigned workers;
-    struct builder *builders;
+    struct worker *workers;
 
-    pthread_mutex_t mutex; /* guards the rest, the inventory and the index */
+    pthread_mutex_t mutex; /* It guards the members below, and is never held during a read. */
+    pthread_cond_t read_ended;
+    unsigned reads; /* of tables or samples, which may yet make a chunk known */
     struct ce_map places;
-    struct ce_map packs_by_id;
-    struct {
-        CE_VECTOR(struct slot);
-    } slots;
+    struct ce_frame_uses uses;
+    uint64_t new_bytes;
+    uint64_t samples_threshold; /* of `new_bytes`; UINT64_MAX once no samples are to be read */
 };
 
-struct ce_chunk_store *ce_chunk_store_new(struct ce_inventory *inventory, unsigned workers,
-                                          int level)
+static void add_place(struct ce_chunk_store *store, struct place *place)
 {
-    struct ce_arena *arena = inventory->cache->arena;
-    struct ce_chunk_store *store = CE_NEW(arena, struct ce_chunk_store, 1);
+    ce_map_insert(&store->places, &place->digest, sizeof place->digest, place);
+}
+
+static void add_extents(struct ce_chunk_store *store, const struct ce_extent *extents,
+                        uint32_t count)
+{
+    struct place *places = CE_NEW(store->arena, struct place, count);
+    for (uint32_t i = 0; i < count; i++) {
+        places[i] = (struct place){extents[i].digest, extents[i].frame, extents[i].offset};
+        if (extents[i].frame != CE_HOLE && !store->uses.items[extents[i].frame].avoided)
+            add_place(store, &places[i]);
+    }
+}
+
+/* The base's frames keep their numbers, since they are the first. */
+static void add_base(struct ce_chunk_store *store, const struct ce_entry *base)
+{
+    CE_EACH (frame, &base->frames) {
+        bool usable = ce_pack_finder_adopt(store->finder, frame->pack);
+        CE_PUSH(store->arena, &store->uses,
+                (struct ce_frame_use){.frame = frame, .avoided = !usable});
+    }
+    add_extents(store, base->list.chunks, base->list.chunk_count);
+    CE_EACH (node, &base->tree)
+        add_extents(store, node->extents, node->extent_count);
+}
+
+static void add_pack(struct ce_chunk_store *store, const struct ce_pack *pack)
+{
+    CE_EACH (frame, &pack->frames) {
+        struct place *places = CE_NEW(store->arena, struct place, frame->chunk_count);
+        uint32_t number = (uint32_t)store->uses.count, offset = 0;
+        for (uint32_t i = 0; i < frame->chunk_count; i++) {
+            places[i] = (struct place){frame->chunks[i].digest, number, offset};
+            add_place(store, &places[i]);
+            offset += frame->chunks[i].size;
+        }
+        CE_PUSH(store->arena, &store->uses, (struct ce_frame_use){.frame = frame});
+    }
+}
+
+struct ce_chunk_store *ce_chunk_store_new(struct ce_cache *cache, struct ce_pack_finder *finder,
+                                          const struct ce_entry *base, int level)
+{
+    struct ce_chunk_store *store = CE_NEW(cache->arena, struct ce_chunk_store, 1);
     *store = (struct ce_chunk_store){
-        .inventory = inventory,
-        .arena = arena,
-        .writer = ce_pack_writer_new(inventory->cache),
+        .cache = cache,
+        .arena = cache->arena,
+        .finder = finder,
+        .writer = ce_pack_writer_new(cache),
         .level = level ? level : DEFAULT_LEVEL,
-        .workers = workers,
-        .builders = CE_NEW(arena, struct builder, workers),
+        .workers = CE_NEW(cache->arena, struct worker, ce_cache_workers(cache)),
         .mutex = PTHREAD_MUTEX_INITIALIZER,
+        .read_ended = PTHREAD_COND_INITIALIZER,
+        .samples_threshold = base ? CE_MAX(NEW_BYTES_BEFORE_SAMPLES, base->info.bytes / 8) : 0,
     };
-    CE_EACH (stocked, inventory)
-        if (stocked->id && !stocked->doomed)
-            ce_map_insert(&store->packs_by_id, &stocked->id, sizeof stocked->id, stocked);
-    ce_index_begin(inventory->cache->index, false);
+    if (!ce_cache_has_remote_index(cache))
+        store->samples_threshold = UINT64_MAX;
+    if (base)
+        add_base(store, base);
     return store;
 }
 
 void ce_chunk_store_free(struct ce_chunk_store *store)
 {
-    ce_index_end(store->inventory->cache->index);
-    for (unsigned i = 0; i < store->workers; i++) {
-        ce_buf_free(&store->builders[i].raw);
-        ce_buf_free(&store->builders[i].chunks);
-        ce_buf_free(&store->builders[i].packed);
-        ZSTD_freeCCtx(store->builders[i].zstd);
-    }
+    for (unsigned i = 0; i < ce_cache_workers(store->cache); i++)
+        ce_frame_builder_free(&store->workers[i].builder);
     ce_pack_writer_free(store->writer);
     ce_map_free(&store->places);
-    ce_map_free(&store->packs_by_id);
 }
 
-/* The index only names a pack to look in. The pack's own table then answers for all its chunks, so
- * most lookups never reach SQLite. */
-static bool take_pack(struct ce_chunk_store *store, struct ce_listed_pack *stocked,
-                      struct ce_error *err)
+/* Reads a pack's table, or with NULL the remote's samples, and lets go of the mutex meanwhile. */
+static bool read_unlocked(struct ce_chunk_store *store, struct ce_pack *pack, struct ce_error *err)
 {
-    stocked->taken = true;
-    if (!ce_inventory_examine(store->inventory, stocked, err))
-        return false;
-    CE_EACH (frame, &stocked->pack.frames) {
-        struct place *places = CE_NEW(store->arena, struct place, frame->chunk_count);
-        for (uint32_t i = 0, offset = 0; !frame->damaged && i < frame->chunk_count;
-             offset += frame->chunks[i++].size) {
-            places[i] =
-                (struct place){frame->chunks[i].digest, (uint32_t)store->slots.count, offset};
-            ce_map_insert(&store->places, &places[i].digest, sizeof places[i].digest, &places[i]);
-        }
-        CE_PUSH(store->arena, &store->slots, (struct slot){.frame = frame});
-    }
-    return true;
+    store->reads++;
+    pthread_mutex_unlock(&store->mutex);
+    bool ok = pack ? ce_pack_finder_open(store->finder, pack, err)
+                   : ce_pack_finder_read_samples(store->finder, err);
+    pthread_mutex_lock(&store->mutex);
+    if (ok && pack)
+        add_pack(store, pack);
+    store->reads--;
+    pthread_cond_broadcast(&store->read_ended);
+    return ok;
 }
 
-/* `place` may be in a shunned frame. */
+/* Gives the chunk's place, which may be in an avoided frame, or NULL. A guess only names a pack,
+ * whose table then answers for all its chunks, so most lookups end at the first step. */
 static bool look_up(struct ce_chunk_store *store, const struct ce_digest *digest,
                     struct place **place, struct ce_error *err)
 {
-    if ((*place = ce_map_find(&store->places, digest, sizeof *digest)) || !store->packs_by_id.count)
-        return true;
-    int64_t id = ce_index_guess(store->inventory->cache->index, digest);
-    struct ce_listed_pack *stocked = ce_map_find(&store->packs_by_id, &id, sizeof id);
-    if (stocked && !stocked->taken && !take_pack(store, stocked, err))
-        return false;
-    *place = ce_map_find(&store->places, digest, sizeof *digest);
+    while (!(*place = ce_map_find(&store->places, digest, sizeof *digest))) {
+        struct ce_pack *pack = ce_pack_finder_guess(store->finder, digest);
+        bool wants_samples = !pack && store->new_bytes >= store->samples_threshold;
+        if (wants_samples)
+            store->samples_threshold = UINT64_MAX;
+        if (pack || wants_samples) {
+            if (!read_unlocked(store, pack, err))
+                return false;
+        } else if (store->reads) {
+            pthread_cond_wait(&store->read_ended, &store->mutex);
+        } else {
+            break;
+        }
+    }
     return true;
 }
 
 static bool use_place(const struct ce_chunk_store *store, const struct place *place,
                       struct ce_extent *extent)
 {
-    if (!place || store->slots.items[place->frame].shunned)
+    if (!place || store->uses.items[place->frame].avoided)
         return false;
     extent->frame = place->frame;
     extent->offset = place->offset;
@@ -142,120 +177,155 @@ bool ce_chunk_store_find(struct ce_chunk_store *store, struct ce_extent *extent,
     return ok;
 }
 
-static void claim(struct ce_chunk_store *store, struct builder *builder, struct place *place,
+/* Gives the chunk the next place in the worker's frame, before its bytes are copied there. */
+static void claim(struct ce_chunk_store *store, struct worker *worker, struct place *place,
                   struct ce_extent *extent)
 {
-    if (!builder->frame) {
-        builder->frame = CE_NEW(store->arena, struct ce_frame, 1);
-        builder->slot = (uint32_t)store->slots.count;
-        CE_PUSH(store->arena, &store->slots, (struct slot){.frame = builder->frame, .fresh = true});
+    if (!worker->frame) {
+        worker->frame = CE_NEW(store->arena, struct ce_frame, 1);
+        worker->number = (uint32_t)store->uses.count;
+        CE_PUSH(store->arena, &store->uses,
+                (struct ce_frame_use){.frame = worker->frame, .fresh = true});
     }
-    if (!place)
+    if (!place) {
         place = CE_NEW(store->arena, struct place, 1);
-    *place = (struct place){extent->digest, builder->slot, (uint32_t)builder->raw.size};
-    ce_map_insert(&store->places, &place->digest, sizeof place->digest, place);
+        store->new_bytes += extent->size;
+    }
+    *place = (struct place){extent->digest, worker->number, (uint32_t)worker->builder.raw.size};
+    add_place(store, place);
     use_place(store, place, extent);
 }
 
-static bool close_frame(void *user, size_t index, unsigned worker, struct ce_error *err)
+static bool close_frame(void *user, size_t index, unsigned thread, struct ce_error *err)
 {
-    (void)worker;
+    (void)thread;
     struct ce_chunk_store *store = user;
-    struct builder *builder = &store->builders[index];
-    struct ce_frame *frame = builder->frame;
-    if (!frame)
-        return true;
-    if (!builder->zstd && !(builder->zstd = ZSTD_createCCtx()))
-        return ce_fail(err, CE_FAILED, "out of memory");
-    size_t room = ZSTD_compressBound(builder->raw.size);
-    ce_buf_truncate(&builder->packed, 0);
-    size_t size = ZSTD_compressCCtx(builder->zstd, ce_buf_extend(&builder->packed, room), room,
-                                    builder->raw.data, builder->raw.size, store->level);
-    if (ZSTD_isError(size))
-        return ce_fail(err, CE_FAILED, "cannot compress: %s", ZSTD_getErrorName(size));
-    *frame = (struct ce_frame){
-        .digest = ce_sha256_of(builder->packed.data, size),
-        .size = (uint32_t)size,
-        .raw_size = (uint32_t)builder->raw.size,
-        .chunk_count = (uint32_t)(builder->chunks.size / sizeof(struct ce_chunk)),
-    };
-    frame->chunks = (struct ce_chunk *)(void *)ce_buf_finish(&builder->chunks, store->arena);
-    ce_buf_truncate(&builder->raw, 0);
-    builder->frame = NULL;
-    return ce_pack_writer_add(store->writer, frame, builder->packed.data, err);
+    struct worker *worker = &store->workers[index];
+    struct ce_frame *frame = worker->frame;
+    worker->frame = NULL;
+    return !frame ||
+           (ce_frame_builder_finish(&worker->builder, store->arena, store->level, frame, err) &&
+            ce_pack_writer_add(store->writer, frame, worker->builder.packed.data, err));
 }
 
 bool ce_chunk_store_put(struct ce_chunk_store *store, unsigned worker, struct ce_extent *extent,
                         const void *bytes, struct ce_error *err)
 {
-    struct builder *builder = &store->builders[worker];
+    struct ce_frame_builder *builder = &store->workers[worker].builder;
     struct place *place;
+    assert(extent->size && extent->size <= CE_CHUNK_MOST);
     pthread_mutex_lock(&store->mutex);
-    bool ok = look_up(store, &extent->digest, &place, err),
-         is_new = ok && !use_place(store, place, extent);
+    bool ok = look_up(store, &extent->digest, &place, err);
+    bool is_new = ok && !use_place(store, place, extent);
     if (is_new)
-        claim(store, builder, place, extent);
+        claim(store, &store->workers[worker], place, extent);
     pthread_mutex_unlock(&store->mutex);
     if (!is_new)
         return ok;
-    ce_buf_add_bytes(&builder->raw, bytes, extent->size);
-    ce_buf_add_bytes(&builder->chunks, &(struct ce_chunk){extent->digest, (uint32_t)extent->size},
-                     sizeof(struct ce_chunk));
-    bool full = builder->raw.size >= CE_FRAME_TARGET ||
-                builder->chunks.size >= FRAME_CHUNKS_LIMIT * sizeof(struct ce_chunk);
-    return !full || close_frame(store, worker, worker, err);
+    ce_frame_builder_add(builder, &(struct ce_chunk){extent->digest, (uint32_t)extent->size},
+                         bytes);
+    return !ce_frame_builder_is_full(builder) || close_frame(store, worker, worker, err);
 }
 
-static void count_needs(struct ce_chunk_store *store, const struct ce_tree *tree)
+static void count_needs(struct ce_chunk_store *store, const struct ce_extent *extents,
+                        uint32_t count)
 {
-    CE_EACH (slot, &store->slots)
-        slot->needed = 0;
+    for (uint32_t i = 0; i < count; i++)
+        if (extents[i].frame != CE_HOLE)
+            store->uses.items[extents[i].frame].needed += extents[i].size;
+}
+
+static void count_needs_of_tree(struct ce_chunk_store *store, const struct ce_tree *tree)
+{
+    CE_EACH (use, &store->uses)
+        use->needed = 0;
     CE_EACH (node, tree)
-        for (uint32_t i = 0; i < node->extent_count; i++)
-            if (node->extents[i].frame != CE_HOLE)
-                store->slots.items[node->extents[i].frame].needed += node->extents[i].size;
+        count_needs(store, node->extents, node->extent_count);
 }
 
-bool ce_chunk_store_shun_sparse(struct ce_chunk_store *store, const struct ce_tree *tree)
+bool ce_chunk_store_avoid_scattered(struct ce_chunk_store *store, const struct ce_tree *tree)
 {
-    uint64_t needed = 0, wasted = 0;
-    bool any = false;
-    count_needs(store, tree);
-    CE_EACH (slot, &store->slots) {
-        needed += slot->needed;
-        if (slot->needed && !slot->fresh && slot->needed < slot->frame->raw_size)
-            wasted += slot->frame->raw_size - slot->needed;
+    store->samples_threshold = UINT64_MAX;
+    count_needs_of_tree(store, tree);
+    return ce_avoid_scattered_frames(&store->uses, ce_cache_has_remote_index(store->cache));
+}
+
+bool ce_chunk_store_avoids(const struct ce_chunk_store *store, const struct ce_extent *extent)
+{
+    return extent->frame != CE_HOLE && store->uses.items[extent->frame].avoided;
+}
+
+uint64_t ce_chunk_store_new_bytes(const struct ce_chunk_store *store)
+{
+    return store->new_bytes;
+}
+
+/* Every load of the entry reads each frame of its list, so a scattered list is stored whole again.
+ */
+static bool limit_list_frames(struct ce_chunk_store *store, struct ce_file_list *list,
+                              struct ce_error *err)
+{
+    struct ce_map frames = {0};
+    bool ok = true, found;
+    for (uint32_t i = 0; ok && i < list->chunk_count; i++) {
+        struct ce_extent *chunk = &list->chunks[i];
+        ok = ce_chunk_store_find(store, chunk, &found, err);
+        if (found)
+            ce_map_insert(&frames, &chunk->frame, sizeof chunk->frame, chunk);
     }
-    if (wasted < needed / 2 + 4 * CE_FRAME_TARGET)
+    if (frames.count > LIST_FRAME_LIMIT + list->size / CE_MIB)
+        for (uint32_t number = 0; number < store->uses.count; number++)
+            store->uses.items[number].avoided |= !!ce_map_find(&frames, &number, sizeof number);
+    ce_map_free(&frames);
+    return ok;
+}
+
+/* The list gets frames of its own, so that reading it fetches no content. */
+static bool store_list(struct ce_chunk_store *store, struct ce_file_list *list,
+                       struct ce_error *err)
+{
+    const unsigned char *bytes = list->bytes;
+    list->chunks = CE_NEW(store->arena, struct ce_extent, list->size / CE_CHUNK_LEAST + 1);
+    for (uint64_t at = 0; at < list->size;) {
+        struct ce_extent *chunk = &list->chunks[list->chunk_count++];
+        chunk->size = ce_chunk_length(bytes + at, list->size - at);
+        chunk->digest = ce_sha256_of(bytes + at, chunk->size);
+        at += chunk->size;
+    }
+    if (!limit_list_frames(store, list, err))
         return false;
-    CE_EACH (slot, &store->slots) {
-        slot->shunned = !slot->fresh && slot->needed < slot->frame->raw_size / 2;
-        any |= slot->shunned && slot->needed;
-    }
-    return any;
+    for (uint64_t i = 0, at = 0; i < list->chunk_count; at += list->chunks[i++].size)
+        if (!ce_chunk_store_put(store, 0, &list->chunks[i], bytes + at, err))
+            return false;
+    return close_frame(store, 0, 0, err);
 }
 
-bool ce_chunk_store_is_shunned(const struct ce_chunk_store *store, const struct ce_extent *extent)
+static void renumber(const uint32_t *numbers, struct ce_extent *extents, uint32_t count)
 {
-    return extent->frame != CE_HOLE && store->slots.items[extent->frame].shunned;
+    for (uint32_t i = 0; i < count; i++)
+        if (extents[i].frame != CE_HOLE)
+            extents[i].frame = numbers[extents[i].frame];
 }
 
-bool ce_chunk_store_finish(struct ce_chunk_store *store, struct ce_tree *tree,
-                           struct ce_frames *frames, struct ce_packs *fresh, struct ce_error *err)
+bool ce_chunk_store_finish(struct ce_chunk_store *store, struct ce_entry *entry,
+                           struct ce_packs *fresh, struct ce_error *err)
 {
-    if (!ce_parallel(store->workers, store->workers, close_frame, store, err) ||
+    unsigned workers = ce_cache_workers(store->cache);
+    if (!ce_parallel(workers, workers, close_frame, store, err) ||
+        (entry->list.size > CE_INLINE_LIST_TARGET && !store_list(store, &entry->list, err)) ||
         !ce_pack_writer_flush(store->writer, fresh, err))
         return false;
-    uint32_t *numbers = CE_NEW(store->arena, uint32_t, store->slots.count);
-    count_needs(store, tree);
-    for (size_t i = 0; i < store->slots.count; i++) {
-        numbers[i] = (uint32_t)frames->count;
-        if (store->slots.items[i].needed)
-            CE_PUSH(store->arena, frames, *store->slots.items[i].frame);
+    uint32_t *numbers = CE_NEW(store->arena, uint32_t, store->uses.count);
+    count_needs_of_tree(store, &entry->tree);
+    count_needs(store, entry->list.chunks, entry->list.chunk_count);
+    entry->frames = (struct ce_frames){0};
+    for (size_t i = 0; i < store->uses.count; i++) {
+        numbers[i] = (uint32_t)entry->frames.count;
+        if (store->uses.items[i].needed)
+            CE_PUSH(store->arena, &entry->frames, *store->uses.items[i].frame);
     }
-    CE_EACH (node, tree)
-        for (uint32_t i = 0; i < node->extent_count; i++)
-            if (node->extents[i].frame != CE_HOLE)
-                node->extents[i].frame = numbers[node->extents[i].frame];
+    renumber(numbers, entry->list.chunks, entry->list.chunk_count);
+    CE_EACH (node, &entry->tree)
+        renumber(numbers, node->extents, node->extent_count);
     return true;
 }

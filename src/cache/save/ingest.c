@@ -1,26 +1,25 @@
 #include "ingest.h"
 
 #include "cache/format/chunker.h"
-#include "chunk_store.h"
 #include "cudaenv/base/parallel.h"
 #include "cudaenv/core/text.h"
 
 #include <stdlib.h>
 
-/* A large file is read in parts of this size, so that several workers share it. Each joint costs a
- * chunk or two after an insertion before it. */
+/* A large file is read in parts of this size, so that several workers share it. After an insertion,
+ * each later boundary between parts costs a new chunk or two. */
 #define PART_SIZE (32 * CE_MIB)
 #define BATCH_SIZE (8 * CE_MIB)
 #define WINDOW_SIZE (4 * CE_CHUNK_MOST)
 #define READS_OF_A_CHANGING_FILE 3
 
-/* A stretch of one file. */
+/* The range of one file that one task reads. */
 struct part {
     struct ce_node *node;
     uint64_t start;
     struct ce_extent *extents;
     uint32_t extent_count;
-    bool changed; /* the file is not as its stamp says */
+    bool changed; /* The file is no longer in the state that the walk found. */
 };
 
 struct worker {
@@ -56,7 +55,7 @@ static void add_extent(struct ce_buf *extents, const struct ce_extent *extent)
         ce_buf_add_bytes(extents, extent, sizeof *extent);
 }
 
-/* Stops early, without an error, where the file has become shorter. */
+/* Where the file has become shorter, this stops early without an error. */
 static bool read_data(struct ingestion *ingestion, unsigned number, const struct ce_file *file,
                       uint64_t at, uint64_t end, struct ce_error *err)
 {
@@ -84,12 +83,13 @@ static bool read_data(struct ingestion *ingestion, unsigned number, const struct
     return true;
 }
 
-static bool read_stretches(struct ingestion *ingestion, unsigned number, const struct ce_file *file,
-                           const struct part *part, struct ce_error *err)
+static bool read_data_and_holes(struct ingestion *ingestion, unsigned number,
+                                const struct ce_file *file, const struct part *part,
+                                struct ce_error *err)
 {
     uint64_t size = part->node->stamp.size, end = CE_MIN(part->start + PART_SIZE, size);
     for (uint64_t at = part->start, data = at, hole = end; at < end; at = hole) {
-        /* A hole takes a whole block, so a small file is not asked. */
+        /* A hole takes a whole block, so a smaller file has none. */
         if (size >= 4096 && !ce_os_find_data(file, at, end, &data, &hole, err))
             return false;
         add_extent(&ingestion->workers[number].extents,
@@ -108,13 +108,13 @@ static bool read_part(struct ingestion *ingestion, unsigned number, struct part 
     struct ce_stat after;
     ce_buf_truncate(extents, 0);
     bool ok = ce_os_open(part->node->path, CE_OPEN_READ, &file, err) &&
-              read_stretches(ingestion, number, &file, part, err) &&
+              read_data_and_holes(ingestion, number, &file, part, err) &&
               ce_os_file_stat(&file, &after, err);
     ce_os_close_quietly(&file);
     if (!ok)
         return part->changed = err->kind == CE_NOT_FOUND;
-    struct ce_file_state stamp = ce_file_state_of(&after);
-    part->changed = !ce_file_state_equal(&stamp, &part->node->stamp);
+    struct ce_file_state state = ce_file_state_of(&after);
+    part->changed = !ce_file_state_equal(&state, &part->node->stamp);
     part->extent_count = (uint32_t)(extents->size / sizeof *part->extents);
     part->extents = memcpy(ce_alloc(ingestion->cache->arena, extents->size, 1),
                            ce_buf_text(extents), extents->size);
@@ -180,7 +180,7 @@ static void gather_parts(struct ingestion *ingestion, struct nodes *nodes)
     }
 }
 
-static bool look_again(struct ce_node *node, bool last_chance, struct ce_error *err)
+static bool refresh_state(struct ce_node *node, bool last_chance, struct ce_error *err)
 {
     struct ce_stat stat;
     if (!ce_os_stat_target(node->path, &stat, err))
@@ -206,21 +206,21 @@ static bool read_files(struct ingestion *ingestion, struct nodes *nodes, struct 
             return false;
         gather_parts(ingestion, nodes);
         CE_EACH (node, nodes)
-            if (!look_again(*node, round == READS_OF_A_CHANGING_FILE, err))
+            if (!refresh_state(*node, round == READS_OF_A_CHANGING_FILE, err))
                 return false;
     }
     return true;
 }
 
 static bool find_unknown(struct ingestion *ingestion, struct ce_tree *tree,
-                         const struct ce_stat_cache *stamps, struct nodes *unknown,
+                         const struct ce_stat_cache *stat_cache, struct nodes *unknown,
                          struct ce_error *err)
 {
     CE_EACH (node, tree) {
         if (node->kind != CE_NODE_FILE)
             continue;
-        node->extents =
-            ce_stat_cache_find(stamps, ingestion->cache->arena, &node->stamp, &node->extent_count);
+        node->extents = ce_stat_cache_find(stat_cache, ingestion->cache->arena, &node->stamp,
+                                           &node->extent_count);
         bool found = node->extents;
         for (uint32_t i = 0; found && i < node->extent_count; i++)
             if (node->extents[i].frame != CE_HOLE &&
@@ -235,38 +235,34 @@ static bool find_unknown(struct ingestion *ingestion, struct ce_tree *tree,
 static bool defragment(struct ingestion *ingestion, struct ce_tree *tree, struct ce_error *err)
 {
     struct nodes scattered = {0};
-    if (!ce_chunk_store_shun_sparse(ingestion->store, tree))
+    if (!ce_chunk_store_avoid_scattered(ingestion->store, tree))
         return true;
     CE_EACH (node, tree) {
-        bool shunned = false;
+        bool avoided = false;
         for (uint32_t i = 0; i < node->extent_count; i++)
-            shunned |= ce_chunk_store_is_shunned(ingestion->store, &node->extents[i]);
-        if (shunned)
+            avoided |= ce_chunk_store_avoids(ingestion->store, &node->extents[i]);
+        if (avoided)
             CE_PUSH(ingestion->cache->arena, &scattered, node);
     }
     return read_files(ingestion, &scattered, err);
 }
 
-bool ce_ingest(struct ce_inventory *inventory, struct ce_tree *tree, struct ce_stat_cache *stamps,
-               int level, struct ce_ingested *result, struct ce_error *err)
+bool ce_ingest(struct ce_cache *cache, struct ce_chunk_store *store, struct ce_tree *tree,
+               struct ce_stat_cache *stat_cache, uint64_t *bytes_read, struct ce_error *err)
 {
-    struct ce_cache *cache = inventory->cache;
     unsigned workers = ce_cache_workers(cache);
     struct ingestion ingestion = {
         .cache = cache,
-        .store = ce_chunk_store_new(inventory, workers, level),
+        .store = store,
         .workers = CE_NEW(cache->arena, struct worker, workers),
         .meter = {.context = cache->context, .name = "saving"},
     };
     struct nodes unknown = {0};
     int64_t start = ce_os_now();
-    *result = (struct ce_ingested){0};
-    bool ok = find_unknown(&ingestion, tree, stamps, &unknown, err) &&
-              read_files(&ingestion, &unknown, err) && defragment(&ingestion, tree, err) &&
-              ce_chunk_store_finish(ingestion.store, tree, &result->frames, &result->fresh, err);
+    bool ok = find_unknown(&ingestion, tree, stat_cache, &unknown, err) &&
+              read_files(&ingestion, &unknown, err) && defragment(&ingestion, tree, err);
     ce_meter_end(&ingestion.meter);
-    result->bytes_read = ingestion.meter.done;
-    ce_chunk_store_free(ingestion.store);
+    *bytes_read += ingestion.meter.done;
     for (unsigned i = 0; i < workers; i++) {
         free(ingestion.workers[i].window);
         ce_sha256_free(ingestion.workers[i].hash);
@@ -274,6 +270,6 @@ bool ce_ingest(struct ce_inventory *inventory, struct ce_tree *tree, struct ce_s
     }
     CE_EACH (node, tree)
         if (ok && node->kind == CE_NODE_FILE && ce_file_state_can_await(&node->stamp, start))
-            ce_stat_cache_add(stamps, &node->stamp, node->extents, node->extent_count);
+            ce_stat_cache_add(stat_cache, &node->stamp, node->extents, node->extent_count);
     return ok;
 }

@@ -1,19 +1,14 @@
-/* Turns the files of a tree into extents, storing the chunks that the cache lacks. */
+/* Turns the files of a tree into extents, and stores the chunks that the cache lacks. */
 #ifndef CUDAENV_CACHE_SAVE_INGEST_H
 #define CUDAENV_CACHE_SAVE_INGEST_H
 
-#include "cache/repo/inventory.h"
 #include "cache/tree/stat_cache.h"
+#include "chunk_store.h"
 
-struct ce_ingested {
-    struct ce_frames frames; /* what the tree's extents refer to */
-    struct ce_packs fresh;
-    uint64_t bytes_read;
-};
-
-/* Files whose stamp and chunks are known are not read. One that changes meanwhile is read again,
- * and fails the call if it keeps changing. Notes each file in the stamps. */
-bool ce_ingest(struct ce_inventory *inventory, struct ce_tree *tree, struct ce_stat_cache *stamps,
-               int level, struct ce_ingested *result, struct ce_error *err);
+/* A file is not read if the stat cache knows its chunks and the store has them. One that changes
+ * while it is read is read again, and fails the call if it keeps changing. Each file is added to
+ * the stat cache, and what was read to `bytes_read`. */
+bool ce_ingest(struct ce_cache *cache, struct ce_chunk_store *store, struct ce_tree *tree,
+               struct ce_stat_cache *stat_cache, uint64_t *bytes_read, struct ce_error *err);
 
 #endif

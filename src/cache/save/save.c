@@ -1,176 +1,302 @@
+/* The steps of a save: store the chunks, write the entry, and make sure that no gc was in the way.
+ */
 #include "cudaenv/cache/save.h"
+
 #include "cache/repo/entries.h"
-#include "cache/repo/local_copy.h"
-#include "cache/tree/inputs.h"
-#include "cache/tree/walk.h"
-#include "cache/tree/windows_compat.h"
+#include "cache/repo/entry_objects.h"
+#include "cache/repo/hints/bases.h"
+#include "cache/repo/hints/remote_index.h"
+#include "cache/repo/local/pack_index.h"
+#include "cache/tree/scan.h"
+#include "cudaenv/base/parallel.h"
 #include "cudaenv/cache/gc.h"
 #include "cudaenv/core/text.h"
 #include "ingest.h"
 
-#include <inttypes.h>
-
-/* How often a save starts over because a gc on another machine took a pack from under it. */
-#define ROUNDS 3
+/* How often a save starts over because packs were taken from under it. */
+#define ATTEMPTS 3
+/* How many of the possible bases a save tries to load, since some may have been evicted. */
+#define BASE_ATTEMPTS 2
+/* A bundled entry is lost with its base, and a small upload is not worth that risk. */
+#define LEAST_BUNDLED_BASE (2 * CE_MIB)
 
 struct save {
     struct ce_cache *cache;
     const struct ce_save_request *request;
     struct ce_save_result *result;
-    struct ce_patterns patterns;
-    struct ce_inventory inventory;
     struct ce_entry entry;
-    struct ce_buf encoded;
+    const struct ce_entry *base; /* or NULL */
+    const char *superseded;      /* the key of the base, if the entry mostly continues it */
+    struct ce_packs fresh;       /* what this save has written */
+    struct ce_packs lost;        /* what an attempt has found to be gone */
+    uint64_t object_size;
     bool replacing;
 };
 
-/* Sets `whole` when the key has an entry that would restore. */
-static bool check_existing(struct save *save, bool *whole, struct ce_error *err)
+/* Returns why a signing machine should not leave the entry as it is, or NULL. */
+static const char *reason_to_sign(const struct ce_cache *cache, const struct ce_entry *existing)
 {
-    struct ce_arena arena = {0};
-    struct ce_entry existing;
+    if (!cache->trust.signing_key)
+        return NULL;
+    return existing->signing.present ? ce_entry_refusal(cache, existing) : "it is not signed";
+}
+
+/* Sets `keep` when the key has an entry that would restore. A copy of a remote's entry never stands
+ * in the way of the local store's own. */
+static bool check_existing(struct save *save, bool *keep, struct ce_error *err)
+{
+    struct ce_cache *cache = save->cache;
     const char *key = save->request->key;
-    bool loaded = ce_entry_load(save->cache, &arena, key, &existing, err);
-    bool ok = loaded ? ce_inventory_has(&save->inventory, &existing, whole, err)
-                     : err->kind == CE_NOT_FOUND || err->kind == CE_INTEGRITY;
-    save->replacing = ok && !*whole && (loaded || err->kind == CE_INTEGRITY);
-    if (save->replacing)
-        ce_log(save->cache->context, CE_NOTICE, "the entry %s is damaged; saving it again", key);
-    if (loaded)
-        save->result->entry = existing.info;
-    save->result->entry.key = key;
-    ce_arena_free(&arena);
-    return ok;
-}
-
-static void warn_of_surprises(const struct save *save)
-{
-    const struct ce_context *context = save->cache->context;
-    CE_EACH (pattern, &save->patterns)
-        if (!pattern->matched)
-            ce_log(context, CE_NOTICE, "'%s' matches nothing", pattern->text);
-    CE_EACH (node, &save->entry.tree) {
-        if (node->target && !save->request->where.outside_links &&
-            !ce_patterns_hold_link(&save->patterns, node->path, node->target)) {
-            ce_log(context, CE_NOTICE,
-                   "%s links to %s, outside the paths; restoring this entry will need "
-                   "--allow-outside-links",
-                   node->path, node->target);
-            return;
-        }
+    struct ce_entry existing;
+    bool read = ce_entry_read_key(cache, cache->arena, key, &existing, err);
+    if (!read && err->kind != CE_INTEGRITY)
+        return err->kind == CE_NOT_FOUND;
+    save->replacing = true;
+    if (read && *existing.origin && !cache->remote)
+        return true;
+    const char *reason = read ? reason_to_sign(cache, &existing) : NULL;
+    if (reason) {
+        ce_log(cache->context, CE_NOTICE, "saving the entry %s again: %s", key, reason);
+        return true;
     }
+    *keep = read && ce_entry_follow_repacks(cache, cache->arena, &existing, err) &&
+            ce_entry_check_packs(cache, &existing, err);
+    if (*keep)
+        save->result->entry = existing.info;
+    else if (err->kind == CE_INTEGRITY)
+        ce_log(cache->context, CE_NOTICE, "the entry %s is damaged; saving it again", key);
+    return *keep || err->kind == CE_INTEGRITY;
 }
 
-static bool find_files(struct save *save, struct ce_error *err)
+static bool scan(struct save *save, struct ce_error *err)
 {
-    struct ce_cache *cache = save->cache;
-    struct ce_walk walk = {
-        .patterns = &save->patterns, .avoided = cache->root, .join_hard_links = true};
-    if (!ce_walk_patterns(cache->context, &walk, &save->entry.tree, err))
+    struct ce_arena *arena = save->cache->arena;
+    struct ce_entry *entry = &save->entry;
+    size_t labels_size = 0;
+    entry->info.key = save->request->key;
+    CE_EACH (label, &save->request->labels)
+        CE_PUSH(arena, &entry->info.labels, *label);
+    CE_EACH (attribute, &save->request->attributes)
+        CE_PUSH(arena, &entry->attributes, *attribute);
+    if (!ce_scan_paths(save->cache, &save->request->where, entry, err))
         return false;
-    CE_EACH (pattern, &save->patterns)
-        CE_PUSH(cache->arena, &save->entry.patterns, pattern->text);
-    if (!save->entry.tree.count)
-        return ce_fail(err, CE_FAILED, "nothing matches %s",
-                       ce_join(cache->arena, &save->entry.patterns, ", "));
-    save->entry.folder = save->request->where.inputs.count ? save->patterns.current : "";
-    ce_windows_recall_metadata(cache, &save->entry.tree);
-    warn_of_surprises(save);
-    return ce_inputs_record(cache, &save->request->where.inputs, &save->patterns,
-                            &save->entry.inputs, err);
+    CE_EACH (label, &entry->info.labels)
+        labels_size += strlen(label->name) + label->size;
+    return labels_size <= CE_LABELS_LIMIT ||
+           ce_fail(err, CE_FAILED, "its labels are past the limit of %d bytes", CE_LABELS_LIMIT);
 }
 
-static bool store_files(struct save *save, struct ce_packs *fresh, struct ce_error *err)
+static bool is_fit_for_base(const struct ce_cache *cache, const struct ce_entry *entry)
+{
+    return !ce_entry_refusal(cache, entry) &&
+           (!cache->bundled || entry->info.stored >= LEAST_BUNDLED_BASE);
+}
+
+static bool load_base(struct save *save, struct ce_error *err)
 {
     struct ce_cache *cache = save->cache;
-    struct ce_stat_cache stamps;
-    struct ce_ingested ingested;
-    if (!ce_inventory_index(&save->inventory, NULL, err))
+    struct ce_entry *base = CE_NEW(cache->arena, struct ce_entry, 1);
+    struct ce_strings keys;
+    if (!ce_bases_find(cache, &save->entry, &keys, err))
         return false;
-    ce_stat_cache_open(cache->index,
-                       ce_stat_cache_scope(cache->arena, "outputs", &save->entry.tree), &stamps);
-    bool ok = ce_ingest(&save->inventory, &save->entry.tree, &stamps, save->request->level,
-                        &ingested, err);
-    ce_stat_cache_close(&stamps, ok && !save->request->where.no_local_copy);
-    ce_inventory_note_sound(&save->inventory);
-    save->entry.frames = ingested.frames;
-    save->result->bytes_read += ingested.bytes_read;
-    *fresh = ingested.fresh;
-    CE_EACH (pack, fresh)
+    for (size_t i = 0; !save->base && i < keys.count && i < BASE_ATTEMPTS; i++) {
+        const char *name = ce_entry_name(cache->arena, keys.items[i], false);
+        bool read = ce_entry_read_object(cache, cache->arena, name, base, err);
+        if (read && !is_fit_for_base(cache, base))
+            continue;
+        if (read && ce_entry_complete(cache, cache->arena, base, err))
+            save->base = base;
+        else if (!ce_entry_is_unreadable(err))
+            return false;
+    }
+    if (save->base)
+        ce_log(cache->context, CE_DETAIL, "Building on the entry %s", base->info.key);
+    return true;
+}
+
+static bool store_with(struct save *save, struct ce_chunk_store *store,
+                       struct ce_stat_cache *stat_cache, struct ce_packs *fresh,
+                       struct ce_error *err)
+{
+    struct ce_entry *entry = &save->entry;
+    if (!ce_ingest(save->cache, store, &entry->tree, stat_cache, &save->result->bytes_read, err))
+        return false;
+    ce_entry_encode_file_list(save->cache->arena, entry);
+    if (entry->list.size > CE_ENTRY_LIMIT)
+        return ce_fail(err, CE_FAILED, "the list of files is past the limit of 1 GiB");
+    if (save->base && !save->superseded && ce_chunk_store_new_bytes(store) <= entry->info.bytes / 2)
+        save->superseded = save->base->info.key;
+    return ce_chunk_store_finish(store, entry, fresh, err);
+}
+
+static bool store_chunks(struct save *save, struct ce_error *err)
+{
+    struct ce_cache *cache = save->cache;
+    struct ce_stat_cache stat_cache;
+    struct ce_pack_finder *finder;
+    struct ce_packs fresh = {0};
+    ce_stat_cache_open(
+        cache->index, ce_stat_cache_scope(cache->arena, "outputs", &save->entry.tree), &stat_cache);
+    bool ok = ce_pack_finder_new(cache, &save->lost, &finder, err);
+    if (ok) {
+        struct ce_chunk_store *store =
+            ce_chunk_store_new(cache, finder, save->base, save->request->level);
+        ok = store_with(save, store, &stat_cache, &fresh, err);
+        ce_chunk_store_free(store);
+        ce_pack_finder_free(finder);
+    }
+    ce_stat_cache_close(&stat_cache, ok && !save->request->where.no_local_copy);
+    if (ok && !cache->remote && fresh.count)
+        ce_pack_index_add(cache, &fresh);
+    CE_EACH (pack, &fresh) {
         save->result->bytes_added += (*pack)->size;
+        CE_PUSH(cache->arena, &save->fresh, *pack);
+    }
     return ok;
 }
 
-static bool publish(struct save *save, struct ce_error *err)
+/* It is no failure if another save has taken the key meanwhile. */
+static bool write_entry(struct save *save, struct ce_error *err)
 {
-    save->entry.info = (struct ce_entry_info){.key = save->request->key, .created = ce_os_now()};
-    save->entry.info.used = save->entry.info.created;
-    ce_buf_truncate(&save->encoded, 0);
-    ce_entry_encode(save->cache->arena, &save->entry, &save->encoded);
-    save->result->saved =
-        ce_os_check_interrupt(err) &&
-        ce_entry_write(save->cache, &save->entry.info, &save->encoded, !save->replacing, err);
-    save->result->entry = save->entry.info;
-    save->result->bytes_added += save->result->saved ? save->encoded.size : 0;
+    struct ce_cache *cache = save->cache;
+    struct ce_entry *entry = &save->entry;
+    struct ce_buf bytes = {0};
+    entry->info.used = entry->info.created = ce_os_now();
+    struct ce_digest id = ce_entry_id(entry);
+    if (!ce_trust_sign(&cache->trust, &id, &entry->signing, err))
+        return false;
+    ce_entry_encode(cache->arena, entry, &bytes);
+    struct ce_upload upload = ce_entry_upload(cache->arena, entry, &bytes);
+    upload.only_new = !save->replacing;
+    save->result->saved = ce_os_check_interrupt(err) && ce_cache_write(cache, &upload, err);
+    save->result->entry = entry->info;
+    save->result->bytes_added += save->result->saved ? bytes.size : 0;
+    save->object_size = bytes.size;
+    ce_buf_free(&bytes);
     return save->result->saved || err->kind == CE_EXISTS;
 }
 
-static bool uses_only(const struct ce_entry *entry, const struct ce_packs *packs)
+struct confirmation {
+    struct ce_cache *cache;
+    struct ce_marks marks;
+    struct ce_packs packs;
+    bool *lost;
+};
+
+static bool confirm_pack(void *user, size_t index, unsigned worker, struct ce_error *err)
 {
-    size_t used = 0;
-    CE_EACH (pack, &entry->packs)
-        CE_EACH (other, packs)
-            used += *pack == *other;
-    return used == entry->packs.count;
+    (void)worker;
+    struct confirmation *confirmation = user;
+    struct ce_pack *pack = confirmation->packs.items[index];
+    if (ce_marks_find(&confirmation->marks, CE_MARK_DELETING, pack)) {
+        confirmation->lost[index] = true;
+        return true;
+    }
+    confirmation->lost[index] = !ce_pack_probe(confirmation->cache, pack, err);
+    return !confirmation->lost[index] || err->kind == CE_INTEGRITY;
 }
 
-/* A gc marks packs, then reads the entries, then deletes. We write the entry, then look for marks.
- * So either it sees our entry, or we see its mark. */
-static bool confirm(struct save *save, const struct ce_packs *fresh, bool *safe,
-                    struct ce_error *err)
+/* A gc on another machine marks packs, reads the entries, deletes the packs, and removes its marks.
+ * We write the entry, look for marks, and then look for the packs. So either the gc sees our entry,
+ * or we see a mark or a missing pack. */
+static bool confirm(struct save *save, bool *safe, struct ce_error *err)
 {
-    ce_inventory_free(&save->inventory);
-    if (!ce_inventory_take(save->cache, &save->inventory, err) ||
-        !ce_inventory_index(&save->inventory, fresh, err))
-        return false;
-    *safe = true;
-    CE_EACH (pack, &save->entry.packs) {
-        const struct ce_listed_pack *stocked = ce_inventory_find(&save->inventory, &(*pack)->name);
-        *safe &= !save->result->saved || save->cache->bundled || (stocked && !stocked->doomed);
+    struct ce_cache *cache = save->cache;
+    struct confirmation confirmation = {.cache = cache,
+                                        .packs = ce_packs_of(cache->arena, &save->entry.frames)};
+    size_t count = confirmation.packs.count, lost_before = save->lost.count;
+    confirmation.lost = CE_NEW(cache->arena, bool, count);
+    bool ok = ce_marks_list(cache, &confirmation.marks, err) &&
+              ce_parallel(ce_cache_workers(cache), count, confirm_pack, &confirmation, err);
+    ce_marks_free(&confirmation.marks);
+    for (size_t i = 0; i < count; i++)
+        if (confirmation.lost[i])
+            CE_PUSH(cache->arena, &save->lost, confirmation.packs.items[i]);
+    *safe = save->lost.count == lost_before;
+    return ok;
+}
+
+/* Sets `done` unless another attempt is called for. */
+static bool attempt(struct save *save, bool *done, struct ce_error *err)
+{
+    struct ce_cache *cache = save->cache;
+    struct ce_storage *storage = cache->storage;
+    const char *name = ce_entry_name(cache->arena, save->request->key, false);
+    bool only_new = !save->replacing && !storage->reservation_expired;
+    *done = true;
+    if (storage->reserve && !storage->reserve(storage, name, only_new, err))
+        return err->kind == CE_EXISTS;
+    if (!store_chunks(save, err) || !write_entry(save, err)) {
+        *done = !storage->reservation_expired;
+        if (*done)
+            return false;
+        ce_log(cache->context, CE_STATUS, "The remote has dropped the upload; starting it again");
+        return true;
     }
-    if (*safe && save->result->saved)
-        ce_local_keep_entry(save->cache, &save->entry, &save->encoded,
-                            uses_only(&save->entry, fresh));
+    if (!save->result->saved || !ce_cache_has_remote_index(cache))
+        return true;
+    if (!confirm(save, done, err))
+        return false;
+    if (!*done) {
+        ce_log(cache->context, CE_STATUS,
+               "Packs that this entry would use are being removed; storing their chunks again");
+        struct ce_entry *written = CE_NEW(cache->arena, struct ce_entry, 1);
+        *written = save->entry;
+        save->base = written;
+        save->replacing = true;
+    }
     return true;
+}
+
+static bool uses_only_fresh_packs(const struct save *save)
+{
+    CE_EACH (frame, &save->entry.frames) {
+        bool fresh = false;
+        CE_EACH (pack, &save->fresh)
+            fresh |= *pack == frame->pack;
+        if (!fresh)
+            return false;
+    }
+    return true;
+}
+
+/* Nothing here is needed for the entry to restore, so failures are ignored. */
+static void announce(struct save *save)
+{
+    struct ce_cache *cache = save->cache;
+    const struct ce_entry *entry = &save->entry;
+    struct ce_error ignored;
+    /* cudaenv 0.1 would go on restoring the entry that was replaced. */
+    if (save->replacing && !cache->bundled)
+        ce_entry_delete(cache, ce_entry_name(cache->arena, entry->info.key, true), &ignored);
+    if (ce_cache_has_remote_index(cache)) {
+        ce_bases_publish(cache, entry, save->superseded);
+        ce_remote_index_add(cache, entry, save->object_size, &save->fresh);
+    }
+    if (cache->local) {
+        ce_base_remember(cache, entry);
+        ce_entry_keep_copy(cache, entry, !cache->copy_missed && uses_only_fresh_packs(save));
+    }
 }
 
 static bool save_entry(struct save *save, struct ce_error *err)
 {
-    bool whole = false, safe = false;
-    save->replacing = save->request->replace;
-    if (!ce_inventory_take(save->cache, &save->inventory, err) ||
-        (!save->replacing && !check_existing(save, &whole, err)))
+    struct ce_cache *cache = save->cache;
+    bool keep = false, done = false;
+    if (!save->replacing && !check_existing(save, &keep, err))
         return false;
-    if (whole)
+    if (keep)
         return true;
-    if (!find_files(save, err))
+    if (!scan(save, err) || (cache->remote && !load_base(save, err)))
         return false;
-    struct ce_storage *storage = save->cache->storage;
-    const char *name = ce_entry_name(save->cache->arena, save->request->key);
-    if (storage->reserve && !storage->reserve(storage, name, !save->replacing, err))
-        return err->kind == CE_EXISTS;
-    for (unsigned round = 0; round < ROUNDS; round++) {
-        struct ce_packs fresh;
-        if (!store_files(save, &fresh, err) || !publish(save, err) ||
-            !confirm(save, &fresh, &safe, err))
+    for (unsigned i = 0; !done && i < ATTEMPTS; i++)
+        if (!attempt(save, &done, err))
             return false;
-        if (safe)
-            return true;
-        ce_log(save->cache->context, CE_STATUS,
-               "A gc is removing packs that this entry would use; storing their chunks again");
-        save->replacing = true;
-    }
-    return ce_entry_delete(save->cache, name, err) &&
+    if (done && save->result->saved)
+        announce(save);
+    if (done || cache->bundled)
+        return done;
+    return ce_entry_delete(cache, ce_entry_name(cache->arena, save->request->key, false), err) &&
            ce_fail(err, CE_FAILED, "its packs keep being removed");
 }
 
@@ -178,17 +304,14 @@ bool ce_cache_save(struct ce_cache *cache, const struct ce_save_request *request
                    struct ce_save_result *result, struct ce_error *err)
 {
     cache = ce_cache_view(cache, &request->where);
-    struct save save = {.cache = cache, .request = request, .result = result};
+    struct save save = {
+        .cache = cache, .request = request, .result = result, .replacing = request->replace};
     struct ce_lock lock = {0};
-    *result = (struct ce_save_result){0};
-    bool ok = ce_cache_check_writable(cache, err) &&
-              ce_patterns_parse(cache->arena, request->where.folder, &request->where.paths,
-                                &save.patterns, err) &&
-              ce_cache_enter(cache, false, &lock, err) && save_entry(&save, err);
+    *result = (struct ce_save_result){.entry.key = request->key};
+    bool ok = ce_cache_check_writable(cache, err) && ce_cache_enter(cache, false, &lock, err) &&
+              save_entry(&save, err);
     ce_lock_release(&lock);
     if (ok && result->saved)
         ce_cache_keep_within_limit(cache, request->key);
-    ce_inventory_free(&save.inventory);
-    ce_buf_free(&save.encoded);
     return ok || (err->kind != CE_INTERRUPTED && ce_wrap(err, "cannot save %s", request->key));
 }

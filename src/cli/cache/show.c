@@ -43,10 +43,13 @@ static bool run(struct invocation *cli, struct ce_error *err)
               printable(cli->arena, ce_join(cli->arena, &shown.paths, ", ")), shown.entry.files,
               ce_format_size(cli->arena, shown.entry.bytes),
               ce_format_size(cli->arena, shown.entry.stored), shown.inputs);
+    if (shown.signer)
+        cli_print(cli, "Signer: %s", shown.signer);
     json_t *result = entry_json(&shown.entry);
     json_object_del(result, "used");
-    json_object_update_new(result, json_pack("{so sI}", "paths", ce_json_strings(&shown.paths),
-                                             "inputs", (json_int_t)shown.inputs));
+    json_object_update_new(result, json_pack("{so so sI}", "signer", ce_json_text(shown.signer),
+                                             "paths", ce_json_strings(&shown.paths), "inputs",
+                                             (json_int_t)shown.inputs));
     if (cli_has(cli, "files"))
         json_object_set_new(result, "contents", show_files(cli, &shown));
     cli_answer(cli, result);

@@ -177,6 +177,7 @@ def test_a_malformed_entry_is_passed_over(cache, nodes, claims):
 def test_an_entry_of_a_later_format_is_left_alone(cache):
     plant(cache.store, "k", [BUILD], version=2)
     trees.write(cache.build, {"a": "1"})
-    for command in (["restore", "--key", "k"], ["save", "--key", "k", "--path", "build"], ["gc"]):
+    for command in (["restore", "--key", "k"], ["save", "--key", "k", "--path", "build"]):
         assert "later cudaenv" in cache.error(*command)
+    assert "later cudaenv" in cache("gc").stderr
     assert cache.keys() == ["k"]

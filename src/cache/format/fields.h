@@ -1,0 +1,27 @@
+/* What the cache's formats add to the numbers and strings of base/encoding.h. */
+#ifndef CUDAENV_CACHE_FORMAT_FIELDS_H
+#define CUDAENV_CACHE_FORMAT_FIELDS_H
+
+#include "cudaenv/base/encoding.h"
+#include "cudaenv/base/signature.h"
+
+/* The signature that an entry or a result may carry. */
+struct ce_signing {
+    bool present;
+    struct ce_public_key signer;
+    struct ce_signature signature;
+};
+
+/* Appends the characters that identify a kind of object, and the version of its format. */
+void ce_put_magic(struct ce_buf *buf, const char *magic, unsigned format);
+void ce_put_signing(struct ce_buf *buf, const struct ce_signing *signing);
+
+/* Another magic or another version makes the cursor bad. */
+void ce_take_magic(struct ce_cursor *cursor, const char *magic, unsigned format);
+struct ce_signing ce_take_signing(struct ce_cursor *cursor);
+/* Copies the next bytes, or leaves `into` as it is when there are not that many. */
+void ce_take_into(struct ce_cursor *cursor, void *into, size_t size);
+/* Returns whether every byte has been read and nothing was wrong. */
+bool ce_cursor_is_done(const struct ce_cursor *cursor);
+
+#endif

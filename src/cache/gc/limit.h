@@ -1,0 +1,11 @@
+/* Keeps the local store within CUDAENV_CACHE_MAX_SIZE. */
+#ifndef CUDAENV_CACHE_GC_LIMIT_H
+#define CUDAENV_CACHE_GC_LIMIT_H
+
+#include "cache/repo/repo.h"
+
+/* Evicts if the local store is past its limit. Where other commands hold its lock, this waits for a
+ * few seconds if it is `patient`, and then leaves the work to a later command. */
+void ce_local_store_evict(struct ce_cache *local, const char *spared, bool patient);
+
+#endif

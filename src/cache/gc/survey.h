@@ -1,0 +1,33 @@
+/* What a gc finds in a store, as the input of its plan. */
+#ifndef CUDAENV_CACHE_GC_SURVEY_H
+#define CUDAENV_CACHE_GC_SURVEY_H
+
+#include "cache/gc/plan/plan.h"
+#include "cache/repo/hints/remote_index.h"
+#include "cache/repo/marks.h"
+#include "cudaenv/cache/gc.h"
+#include "lease.h"
+
+struct ce_gc_survey {
+    struct ce_cache *cache;
+    struct ce_gc_lease *lease;
+    int64_t grace; /* how long a remote's pack stays after it was written or retired */
+    struct ce_gc_plan plan;
+    struct ce_marks marks;
+    struct ce_remote_index index;
+    struct ce_objects locations;
+};
+
+/* Lists the store, and reads a remote's index. What is too old has its verdict already. The caller
+ * frees the survey, also after a failure. */
+bool ce_gc_survey_take(struct ce_cache *cache, const struct ce_gc_request *request,
+                       struct ce_gc_lease *lease, struct ce_gc_survey *survey,
+                       struct ce_error *err);
+/* Reads the entries that have neither a verdict nor a summary yet. A damaged one is to be evicted.
+ */
+bool ce_gc_survey_read_entries(struct ce_gc_survey *survey, struct ce_error *err);
+/* Returns whether nothing but an entry's need of it would keep the pack. */
+bool ce_gc_survey_may_delete(const struct ce_gc_survey *survey, const struct ce_gc_pack *pack);
+void ce_gc_survey_free(struct ce_gc_survey *survey);
+
+#endif

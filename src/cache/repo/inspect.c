@@ -1,0 +1,142 @@
+/* Listing, describing and removing entries. */
+#include "cache/repo/hints/remote_index.h"
+#include "cudaenv/core/text.h"
+#include "entries.h"
+#include "entry_objects.h"
+
+/* Up to this many headers cost no more to read than the remote's index would. */
+#define FEW_ENTRIES 16
+
+/* Gives an item for each object, from the remote's index or else from the object's header. */
+static bool describe(struct ce_cache *cache, const struct ce_objects *objects,
+                     struct ce_entry_info *infos, struct ce_error *err)
+{
+    struct ce_remote_index index = {0};
+    struct ce_objects unknown = {0};
+    struct ce_entry_info *headers;
+    bool ok = objects->count <= FEW_ENTRIES || ce_remote_index_read(cache, &index, err);
+    for (size_t i = 0; i < objects->count; i++) {
+        const struct ce_entry_summary *summary = ce_remote_index_find(&index, &objects->items[i]);
+        if (summary)
+            infos[i] = summary->info;
+        else
+            CE_PUSH(cache->arena, &unknown, objects->items[i]);
+    }
+    ce_remote_index_free(&index);
+    if (!ok || !ce_entry_read_headers(cache, unknown.items, unknown.count, &headers, err))
+        return false;
+    for (size_t i = 0; i < objects->count; i++)
+        if (!infos[i].key)
+            infos[i] = *headers++;
+    return true;
+}
+
+/* One key may have an object of each version, or one in the fallback. Only the newest counts. */
+static void drop_shadowed(struct ce_entry_infos *entries)
+{
+    struct ce_map keys = {0};
+    size_t kept = 0;
+    CE_EACH (entry, entries)
+        if (entry->problem || !ce_map_add(&keys, entry->key, entry->key))
+            entries->items[kept++] = *entry;
+    entries->count = kept;
+    ce_map_free(&keys);
+}
+
+bool ce_cache_list(struct ce_cache *cache, const char *prefix, struct ce_entry_infos *entries,
+                   struct ce_error *err)
+{
+    struct ce_objects objects;
+    int64_t *used;
+    *entries = (struct ce_entry_infos){0};
+    if (!ce_entries_list(cache, prefix, &objects, err) ||
+        !ce_entries_last_uses(cache, prefix, &objects, &used, err))
+        return false;
+    struct ce_entry_info *infos = CE_NEW(cache->arena, struct ce_entry_info, objects.count);
+    if (!describe(cache, &objects, infos, err))
+        return false;
+    for (size_t i = 0; i < objects.count; i++) {
+        infos[i].used = CE_MAX(used[i], infos[i].created);
+        infos[i].labels = (struct ce_attributes){0};
+        if (infos[i].key && ce_after(infos[i].key, prefix))
+            CE_PUSH(cache->arena, entries, infos[i]);
+    }
+    CE_SORT(entries, ce_entry_compare_newest_first);
+    drop_shadowed(entries);
+    return true;
+}
+
+static bool remove_object(struct ce_cache *cache, const char *name, bool *removed,
+                          struct ce_error *err)
+{
+    struct ce_buf first_byte = {0};
+    const char *object = ce_object_name(cache->arena, CE_ENTRIES, name);
+    bool read = cache->storage->read(cache->storage, object, 0, 1, &first_byte, err);
+    ce_buf_free(&first_byte);
+    if (!read && err->kind != CE_INTEGRITY && err->kind != CE_UNSUPPORTED)
+        return err->kind == CE_NOT_FOUND;
+    *removed = true;
+    return ce_entry_delete(cache, name, err);
+}
+
+/* An entry that was saved to the local store itself is another one, and stays. */
+static void remove_copy(struct ce_cache *cache, const char *key, bool *removed)
+{
+    const char *name = ce_entry_name(cache->arena, key, false);
+    struct ce_error ignored;
+    struct ce_entry copy;
+    if (cache->local && ce_entry_read_object(cache->local, cache->arena, name, &copy, &ignored) &&
+        ce_equal(copy.origin, cache->remote_id))
+        remove_object(cache->local, name, removed, &ignored);
+}
+
+bool ce_cache_remove(struct ce_cache *cache, const char *key, struct ce_error *err)
+{
+    struct ce_lock lock = {0};
+    bool removed = false;
+    bool ok = ce_cache_check_writable(cache, err) && ce_cache_enter(cache, false, &lock, err) &&
+              remove_object(cache, ce_entry_name(cache->arena, key, true), &removed, err) &&
+              remove_object(cache, ce_entry_name(cache->arena, key, false), &removed, err);
+    if (ok)
+        remove_copy(cache, key, &removed);
+    ce_lock_release(&lock);
+    if (!ok || removed)
+        return ok;
+    struct ce_entry entry;
+    if (cache->fallback && ce_entry_read_key(cache, cache->arena, key, &entry, err))
+        return ce_fail(err, CE_DENIED, "the entry %s is in the read-only CUDAENV_HOME", key);
+    ce_error_set(err, CE_NOT_FOUND, "there is no entry %s", key);
+    return ce_hint(err, "'cudaenv cache list' shows the keys");
+}
+
+static const char *signer_of(struct ce_arena *arena, const struct ce_entry *entry)
+{
+    const struct ce_signing *signing = &entry->signing;
+    struct ce_digest id = ce_entry_id(entry);
+    bool valid = signing->present &&
+                 ce_signature_is_valid(&signing->signer, &id, sizeof id, &signing->signature);
+    return valid ? ce_public_key_text(arena, &signing->signer) : NULL;
+}
+
+bool ce_cache_show(struct ce_cache *cache, const char *key, struct ce_entry_details *shown,
+                   struct ce_error *err)
+{
+    static const char *const types[] = {"folder", "folder", "file", "symlink", "hardlink"};
+    struct ce_entry entry;
+    if (!ce_entry_load_unverified(cache, cache->arena, key, &entry, err))
+        return false;
+    *shown = (struct ce_entry_details){
+        .entry = entry.info, .signer = signer_of(cache->arena, &entry), .paths = entry.patterns};
+    ce_tree_set_stored_paths(cache->arena, &entry.tree);
+    CE_EACH (node, &entry.tree) {
+        const char *target =
+            node->kind == CE_NODE_HARDLINK ? entry.tree.items[node->original].path : node->target;
+        if (node->kind != CE_NODE_ANCESTOR)
+            CE_PUSH(cache->arena, &shown->files,
+                    (struct ce_entry_file){node->path, types[node->kind], target, node->mode,
+                                           node->stamp.size});
+    }
+    CE_EACH (node, &entry.inputs)
+        shown->inputs += node->kind == CE_NODE_FILE;
+    return true;
+}

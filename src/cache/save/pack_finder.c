@@ -1,0 +1,145 @@
+#include "pack_finder.h"
+
+#include "cache/repo/hints/remote_index.h"
+#include "cache/repo/index.h"
+#include "cache/repo/local/pack_index.h"
+
+/* This bounds the requests of one save, whatever the samples say. */
+#define REMOTE_TABLE_LIMIT 256
+
+/* A pack that was guessed. `pack` comes first, so a pointer to it is one to the whole. */
+struct guess {
+    struct ce_pack pack;
+    uint64_t fingerprint; /* of its local file, when that was last known to be right */
+    bool examined;        /* This save has found its bytes right under a new fingerprint. */
+};
+
+struct ce_pack_finder {
+    struct ce_cache *cache;
+    struct ce_marks marks;
+    struct ce_map lost;
+    struct ce_map seen; /* the names of packs that are not to be guessed */
+    struct {
+        CE_VECTOR(struct guess *);
+    } guesses;
+    struct ce_map samples; /* from the short digest of a chunk to the sample of its pack */
+    _Atomic bool has_samples;
+};
+
+static bool fill_empty_index(struct ce_cache *cache, struct ce_error *err)
+{
+    ce_index_begin(cache->index, false);
+    bool empty = ce_index_is_empty(cache->index);
+    ce_index_end(cache->index);
+    return !empty || ce_pack_index_update(cache, err);
+}
+
+bool ce_pack_finder_new(struct ce_cache *cache, const struct ce_packs *lost,
+                        struct ce_pack_finder **made, struct ce_error *err)
+{
+    struct ce_pack_finder *finder = *made = CE_NEW(cache->arena, struct ce_pack_finder, 1);
+    finder->cache = cache;
+    if ((!cache->remote && !fill_empty_index(cache, err)) ||
+        !ce_marks_list(cache, &finder->marks, err))
+        return false;
+    CE_EACH (pack, lost)
+        ce_map_insert(&finder->lost, &(*pack)->name, sizeof(*pack)->name, *pack);
+    if (!cache->remote)
+        ce_index_begin(cache->index, false);
+    return true;
+}
+
+void ce_pack_finder_free(struct ce_pack_finder *finder)
+{
+    struct ce_index *index = finder->cache->index;
+    if (!finder->cache->remote)
+        ce_index_end(index);
+    CE_EACH (guess, &finder->guesses) {
+        if ((*guess)->examined) {
+            ce_index_begin(index, true);
+            ce_index_set_fingerprint(index, &(*guess)->pack, (*guess)->fingerprint);
+            ce_index_end(index);
+        }
+    }
+    ce_marks_free(&finder->marks);
+    ce_map_free(&finder->seen);
+    ce_map_free(&finder->lost);
+    ce_map_free(&finder->samples);
+}
+
+/* On a remote, the gc of cudaenv 0.1 would delete one of its packs without seeing our entry. */
+bool ce_pack_finder_adopt(struct ce_pack_finder *finder, const struct ce_pack *pack)
+{
+    struct ce_cache *cache = finder->cache;
+    struct ce_storage *storage = cache->storage;
+    ce_map_insert(&finder->seen, &pack->name, sizeof pack->name, pack);
+    return !(cache->remote && pack->legacy) && !ce_marks_forbid(&finder->marks, pack) &&
+           !ce_map_find(&finder->lost, &pack->name, sizeof pack->name) &&
+           (!storage->can_reuse || storage->can_reuse(storage, ce_pack_object(cache->arena, pack)));
+}
+
+static bool look_up(struct ce_pack_finder *finder, const struct ce_digest *chunk,
+                    struct ce_pack *pack)
+{
+    if (!finder->cache->remote)
+        return ce_index_guess(finder->cache->index, chunk, pack);
+    if (!finder->has_samples || finder->guesses.count >= REMOTE_TABLE_LIMIT)
+        return false;
+    uint64_t short_digest = ce_short_digest(chunk);
+    const struct ce_pack_sample *sample =
+        ce_map_find(&finder->samples, &short_digest, sizeof short_digest);
+    if (sample)
+        *pack = (struct ce_pack){.name = sample->name, .size = sample->size};
+    return sample;
+}
+
+struct ce_pack *ce_pack_finder_guess(struct ce_pack_finder *finder, const struct ce_digest *chunk)
+{
+    struct ce_cache *cache = finder->cache;
+    struct ce_pack pack;
+    if (!look_up(finder, chunk, &pack) || ce_map_find(&finder->seen, &pack.name, sizeof pack.name))
+        return NULL;
+    struct guess *guess = CE_NEW(cache->arena, struct guess, 1);
+    guess->pack = pack;
+    if (!ce_pack_finder_adopt(finder, &guess->pack))
+        return NULL;
+    if (!cache->remote)
+        guess->fingerprint = ce_index_fingerprint(cache->index, &pack);
+    CE_PUSH(cache->arena, &finder->guesses, guess);
+    return &guess->pack;
+}
+
+/* A local pack whose file has been written to is read whole before a save relies on it. */
+static bool examine_if_changed(struct ce_cache *cache, struct guess *guess, struct ce_error *err)
+{
+    uint64_t fingerprint = ce_pack_fingerprint(cache, &guess->pack);
+    if (fingerprint == guess->fingerprint)
+        return true;
+    guess->fingerprint = fingerprint;
+    guess->examined = ce_pack_check_frames(cache, &guess->pack, &guess->pack.frames, err);
+    if (!guess->examined && err->kind == CE_INTEGRITY)
+        ce_pack_suspect(cache, &guess->pack);
+    return guess->examined;
+}
+
+bool ce_pack_finder_open(struct ce_pack_finder *finder, struct ce_pack *pack, struct ce_error *err)
+{
+    struct ce_cache *cache = finder->cache;
+    if (ce_pack_read_table(cache, cache->arena, pack, err) &&
+        (cache->remote || examine_if_changed(cache, (struct guess *)pack, err)))
+        return true;
+    pack->frames.count = 0;
+    return err->kind == CE_INTEGRITY || err->kind == CE_UNSUPPORTED;
+}
+
+bool ce_pack_finder_read_samples(struct ce_pack_finder *finder, struct ce_error *err)
+{
+    struct ce_index_file index;
+    if (!ce_remote_index_read_recent(finder->cache, &index, err))
+        return false;
+    CE_EACH (sample, &index.packs)
+        CE_EACH (chunk, &sample->chunks)
+            ce_map_insert(&finder->samples, chunk, sizeof *chunk, sample);
+    finder->has_samples = true;
+    return true;
+}
