@@ -45,6 +45,7 @@ struct ce_context {
     const char *home;       /* The path is absolute, and may not exist yet. */
     unsigned jobs;
     bool offline;
+    bool fail_fast; /* The work can go on without the network, so requests give up after seconds. */
     struct ce_events events;
     struct ce_component_cache component_cache; /* It is zeroed when there is none. */
 };
