@@ -42,8 +42,8 @@ bool ce_result_put(struct ce_results *results, const struct ce_digest *key,
  * in nanoseconds since 1970. */
 bool ce_results_export(struct ce_results *results, int64_t used_since, const char *folder,
                        size_t *count, struct ce_error *err);
-/* Moves exported results into the local store, as not used in the last hour. An absent folder has
- * none. */
+/* Moves exported results into the local store, unless that has newer ones. Each keeps the time of
+ * its last use, but counts as not used in the last hour. An absent folder has none. */
 bool ce_results_import(struct ce_results *results, const char *folder, size_t *count,
                        struct ce_error *err);
 

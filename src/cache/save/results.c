@@ -12,7 +12,7 @@
 /* A remote's gc goes by an object's time, which only a write can change. So a hit on a result that
  * is older than this writes it again. */
 #define REFRESH_AGE (7 * (86400 * CE_SECOND))
-/* An imported result gets a time this far back, so that it does not count as used by the job. */
+/* An imported result's time is at least this far back, so it does not count as used by the job. */
 #define IMPORTED_AGE (3600 * CE_SECOND)
 
 struct ce_results {
@@ -53,7 +53,11 @@ static bool open_remote(struct ce_results *results, struct ce_error *err)
     results->address = NULL;
     if (!address)
         return true;
-    if (!ce_cache_open(results->context, address, results->read_only, &results->remote, err)) {
+    /* A compile can always go on without the remote, so it should not wait long for one. */
+    struct ce_context *context = CE_NEW(results->context->arena, struct ce_context, 1);
+    *context = *results->context;
+    context->fail_fast = true;
+    if (!ce_cache_open(context, address, results->read_only, &results->remote, err)) {
         results->remote = NULL;
         return false;
     }
@@ -214,9 +218,14 @@ static bool import_result(struct ce_results *results, const char *path, const st
 {
     struct ce_cache *cache = results->local;
     const char *stored = ce_cache_path(cache, name_of(cache->arena, key));
-    struct ce_stat stat;
-    if (!ce_os_stat(path, &stat, err) || !ce_make_parents(stored, err) ||
-        !ce_move(path, stored, err) || !ce_os_set_time(stored, ce_os_now() - IMPORTED_AGE, err))
+    struct ce_stat stat, existing;
+    if (!ce_os_stat(path, &stat, err) || !ce_os_stat(stored, &existing, err))
+        return false;
+    if (existing.type != CE_ABSENT && existing.modified >= stat.modified)
+        return ce_os_remove_file(path, err);
+    int64_t used = CE_MIN(stat.modified, ce_os_now() - IMPORTED_AGE);
+    if (!ce_make_parents(stored, err) || !ce_move(path, stored, err) ||
+        !ce_os_set_time(stored, used, err))
         return false;
     ce_usage_add(cache->arena, cache->root, stat.size);
     results->added = true;

@@ -4,10 +4,10 @@
 
 /* An entry on a remote may use this many packs, and one more for each BYTES_PER_PACK that it needs.
  */
-#define BASE_PACK_LIMIT 6
+#define BASE_PACK_LIMIT 8
 #define BYTES_PER_PACK (16 * CE_MIB)
 /* Merging leaves room for this many saves that store nothing again. */
-#define PACK_HEADROOM 3
+#define PACK_HEADROOM 6
 
 struct pack_use {
     uint64_t needed;
@@ -104,7 +104,7 @@ bool ce_avoid_scattered_frames(struct ce_frame_uses *uses, bool strict)
     if (strict) {
         size_t limit = BASE_PACK_LIMIT + needed / BYTES_PER_PACK;
         size_t target = limit - PACK_HEADROOM - 1;
-        any = limit_waste(&arena, uses, CE_MAX(needed / 7, 2 * CE_MIB), needed / 10);
+        any = limit_waste(&arena, uses, CE_MAX(needed / 7, 2 * CE_MIB), needed / 20);
         /* A save that stores chunks again anyway spares the next ones from doing so. */
         any |= limit_packs(&arena, uses, any ? target + 1 : limit, target);
     } else {
