@@ -45,31 +45,35 @@ static bool fill_from(const struct ce_context *context, struct ce_home_session *
                         : ce_pipeline_run(context, session, &missing, err);
 }
 
-/* Leaves in each part only the archives that have to be downloaded, each of them once. */
-static void keep_missing(const struct ce_context *context, struct ce_toolkit_parts *parts,
-                         enum ce_check check)
+/* Returns the archives that have to be downloaded, each of them once, in one part for each
+ * platform. So a library's headers share a pipeline, and a conda client, with the compiler. */
+static struct ce_toolkit_parts find_missing(const struct ce_context *context,
+                                            const struct ce_toolkit *toolkit, enum ce_check check)
 {
+    struct ce_toolkit_parts parts = ce_toolkit_parts(context->arena, toolkit), missing = {0};
     struct ce_strings keys = {0};
-    CE_EACH (part, parts) {
-        struct ce_archives all = part->archives;
-        part->archives = (struct ce_archives){0};
-        CE_EACH (archive, &all) {
+    CE_EACH (part, &parts) {
+        if (!missing.count || missing.items[missing.count - 1].platform != part->platform) {
+            CE_PUSH(context->arena, &missing, *part);
+            missing.items[missing.count - 1].archives = (struct ce_archives){0};
+        }
+        CE_EACH (archive, &part->archives) {
             const char *key = ce_store_key(context->arena, archive);
             if (!ce_strings_has(&keys, key) && !ce_store_has(context, archive, check))
-                CE_PUSH(context->arena, &part->archives, *archive);
+                CE_PUSH(context->arena, &missing.items[missing.count - 1].archives, *archive);
             CE_PUSH(context->arena, &keys, key);
         }
     }
+    return missing;
 }
 
 bool ce_store_fill(const struct ce_context *context, struct ce_home_session *session,
                    const struct ce_toolkit *toolkit, enum ce_check check, uint64_t *downloaded,
                    struct ce_error *err)
 {
-    struct ce_toolkit_parts missing = ce_toolkit_parts(context->arena, toolkit);
+    struct ce_toolkit_parts missing = find_missing(context, toolkit, check);
     uint64_t needed = 0;
     *downloaded = 0;
-    keep_missing(context, &missing, check);
     CE_EACH (part, &missing) {
         CE_EACH (archive, &part->archives) {
             if (!ce_source_named(archive->source)) {
