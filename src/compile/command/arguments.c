@@ -1,0 +1,225 @@
+#include "arguments.h"
+
+#include "cudaenv/base/files.h"
+#include "cudaenv/base/path.h"
+#include "cudaenv/base/variables.h"
+#include "cudaenv/core/text.h"
+
+#define NESTING_LIMIT 8
+#define SPACES " \t\r\n"
+
+struct parser {
+    struct ce_arena *arena;
+    struct ce_nvcc_call *call;
+    const char *phase;
+    const char *language;
+    const char *dependencies; /* It is "-MD", "-MMD" or NULL. */
+    unsigned depth;
+};
+
+static bool parse_words(struct parser *parser, const struct ce_strings *words,
+                        struct ce_error *err);
+
+/* nvcc splits an options file or a variable at spaces outside double quotes. Its rules for other
+ * quoting are not documented, so the whole text also becomes an argument when it has any: two
+ * texts that nvcc reads differently must never give the same arguments. */
+static bool parse_text(struct parser *parser, const char *text, struct ce_error *err)
+{
+    if (++parser->depth > NESTING_LIMIT)
+        return ce_fail(err, CE_UNSUPPORTED, "options files nested too deeply");
+    if (strpbrk(text, "\\'"))
+        CE_PUSH(parser->arena, &parser->call->arguments,
+                (struct ce_argument){"", text, CE_OPTION_PLAIN});
+    struct ce_strings words = {0};
+    struct ce_buf word = {0};
+    for (const char *at = text + strspn(text, SPACES); *at; at += strspn(at, SPACES)) {
+        for (bool quoted = false; *at && (quoted || !strchr(SPACES, *at)); at++) {
+            if (at[0] == '\\' && at[1])
+                ce_buf_add_char(&word, *++at);
+            else if (*at == '"')
+                quoted = !quoted;
+            else
+                ce_buf_add_char(&word, *at);
+        }
+        CE_PUSH(parser->arena, &words, ce_buf_finish(&word, parser->arena));
+    }
+    bool ok = parse_words(parser, &words, err);
+    parser->depth--;
+    return ok;
+}
+
+static bool parse_options_files(struct parser *parser, const char *list, struct ce_error *err)
+{
+    struct ce_strings files = ce_split(parser->arena, list, ',');
+    CE_EACH (file, &files) {
+        const char *text;
+        if (ce_type_of(*file) != CE_REGULAR ||
+            !ce_read_text(parser->arena, *file, CE_OPTIONS_FILE_LIMIT, &text, err))
+            return ce_fail(err, CE_UNSUPPORTED, "an options file that cannot be read");
+        if (!parse_text(parser, text, err))
+            return false;
+    }
+    return true;
+}
+
+/* The value of an unknown option is left out of the reason, since it may be a path or a secret. */
+static bool refuse_option(const char *word, struct ce_error *err)
+{
+    return ce_fail(err, CE_UNSUPPORTED, "the option %.*s", (int)CE_MIN(strcspn(word, "=/"), 40),
+                   word);
+}
+
+static bool check_tool_options(struct ce_arena *arena, const char *list, struct ce_error *err)
+{
+    struct ce_strings words = ce_words(arena, list, ", \t\"'");
+    CE_EACH (word, &words)
+        if (!ce_tool_option_is_safe(*word))
+            return refuse_option(*word, err);
+    return true;
+}
+
+static bool set_once(const char **field, const char *value, const char *name, struct ce_error *err)
+{
+    if (*field && !ce_equal(*field, value))
+        return ce_fail(err, CE_UNSUPPORTED, "the option %s beside another of its kind", name);
+    *field = value;
+    return true;
+}
+
+static bool set_threads(struct ce_nvcc_call *call, const char *value, struct ce_error *err)
+{
+    uint64_t threads;
+    if (!ce_parse_u64(value, &threads))
+        return refuse_option("--threads", err);
+    call->threads = (unsigned)CE_MIN(threads, 1024);
+    return true;
+}
+
+static void keep(struct parser *parser, const struct ce_nvcc_option *option, const char *value)
+{
+    struct ce_strings values = {0};
+    if (option->role == CE_OPTION_INCLUDE_FOLDERS || option->role == CE_OPTION_INCLUDE_FILES)
+        values = ce_split(parser->arena, value, ',');
+    else
+        CE_PUSH(parser->arena, &values, value);
+    CE_EACH (each, &values)
+        CE_PUSH(parser->arena, &parser->call->arguments,
+                (struct ce_argument){option->name, *each, option->role});
+    if (ce_equal(value, "native") || strstr(value, "=native"))
+        parser->call->depends_on_machine = true;
+}
+
+static bool take_option(struct parser *parser, const struct ce_nvcc_option *option,
+                        const char *value, struct ce_error *err)
+{
+    struct ce_nvcc_call *call = parser->call;
+    switch (option->role) {
+    case CE_OPTION_OUTPUT:
+        return set_once(&call->output, value, option->name, err);
+    case CE_OPTION_DEPENDENCY_FILE:
+        return set_once(&call->dependencies.file, value, option->name, err);
+    case CE_OPTION_DEPENDENCY_TARGET:
+        return set_once(&call->dependencies.target, value, option->name, err);
+    case CE_OPTION_PHONY_TARGETS:
+        call->dependencies.phony_targets = true;
+        return true;
+    case CE_OPTION_THREADS:
+        return set_threads(call, value, err);
+    case CE_OPTION_OPTIONS_FILE:
+        return parse_options_files(parser, value, err);
+    default:
+        keep(parser, option, value);
+    }
+    switch (option->role) {
+    case CE_OPTION_PHASE:
+        parser->phase = option->name;
+        return true;
+    case CE_OPTION_LANGUAGE:
+        return set_once(&parser->language, value, option->name, err);
+    case CE_OPTION_DEPENDENCIES:
+        return set_once(&parser->dependencies, option->name, option->name, err);
+    case CE_OPTION_FOR_TOOL:
+        return check_tool_options(parser->arena, value, err);
+    default:
+        return true;
+    }
+}
+
+static bool parse_words(struct parser *parser, const struct ce_strings *words, struct ce_error *err)
+{
+    static const struct ce_nvcc_option for_host = {"", "", true, CE_OPTION_PLAIN};
+    for (size_t i = 0; i < words->count; i++) {
+        const char *word = words->items[i], *value;
+        if (word[0] != '-') {
+            if (parser->call->source)
+                return ce_fail(err, CE_UNSUPPORTED, "a link, or several input files");
+            parser->call->source = word;
+            continue;
+        }
+        const struct ce_nvcc_option *option = ce_nvcc_option_find(word, &value);
+        if (!option && (!ce_host_option_is_safe(word) || ce_host_option_takes_value(word)))
+            return refuse_option(word, err);
+        if (!option) {
+            option = &for_host;
+            value = word;
+        }
+        if (option->takes_value && !value && ++i == words->count)
+            return refuse_option(word, err);
+        if (!value)
+            value = option->takes_value ? words->items[i] : "";
+        if (!take_option(parser, option, value, err))
+            return false;
+    }
+    return true;
+}
+
+static const char *with_ending(struct ce_arena *arena, const char *path, const char *ending)
+{
+    const char *dot = strrchr(ce_path_name(path), '.');
+    size_t size = dot ? (size_t)(dot - path) : strlen(path);
+    return ce_format(arena, "%.*s.%s", (int)size, path, ending);
+}
+
+/* Checks that the call compiles one CUDA source, and gives its outputs nvcc's default names. */
+static bool finish(struct parser *parser, struct ce_error *err)
+{
+    struct ce_nvcc_call *call = parser->call;
+    struct ce_dependency_request *dependencies = &call->dependencies;
+    if (!parser->phase || !call->source)
+        return ce_fail(err, CE_UNSUPPORTED, "a link, or several input files");
+    if (parser->language ? !ce_equal(parser->language, "cu") : !ce_ends_with(call->source, ".cu"))
+        return ce_fail(err, CE_UNSUPPORTED, "a source that is not CUDA");
+    bool makes_object = ce_equal(parser->phase, "-c") || ce_after(parser->phase, "-d");
+    /* Without -o, the rule's target is the object's name even when no object is made. */
+    const char *target =
+        call->output ? call->output : with_ending(parser->arena, ce_path_name(call->source), "o");
+    if (!call->output)
+        call->output = with_ending(parser->arena, ce_path_name(call->source),
+                                   makes_object ? "o" : parser->phase + 1);
+    if (!parser->dependencies)
+        return !(dependencies->file || dependencies->target || dependencies->phony_targets) ||
+               ce_fail(err, CE_UNSUPPORTED, "a dependency option without -MD");
+    dependencies->system_headers = ce_equal(parser->dependencies, "-MD");
+    if (!dependencies->file)
+        dependencies->file = with_ending(parser->arena, call->output, "d");
+    if (!dependencies->target)
+        dependencies->target = target;
+    return true;
+}
+
+bool ce_nvcc_call_parse(struct ce_arena *arena, const struct ce_strings *words,
+                        const struct ce_strings *environment, struct ce_nvcc_call *call,
+                        struct ce_error *err)
+{
+    *call = (struct ce_nvcc_call){.words = words, .threads = 1};
+    struct parser parser = {.arena = arena, .call = call};
+    const struct ce_strings given = {.items = words->items + 1, .count = words->count - 1};
+    const char *before = ce_variables_get(environment, "NVCC_PREPEND_FLAGS");
+    const char *after = ce_variables_get(environment, "NVCC_APPEND_FLAGS");
+    const char *host_compiler = ce_variables_get(environment, "NVCC_CCBIN");
+    if (host_compiler)
+        CE_PUSH(arena, &call->arguments,
+                (struct ce_argument){"NVCC_CCBIN", host_compiler, CE_OPTION_HOST_COMPILER});
+    return (!before || parse_text(&parser, before, err)) && parse_words(&parser, &given, err) &&
+           (!after || parse_text(&parser, after, err)) && finish(&parser, err);
+}

@@ -1,0 +1,172 @@
+#include "roots.h"
+
+#include "cudaenv/base/files.h"
+#include "cudaenv/base/path.h"
+#include "cudaenv/core/text.h"
+
+#include <stdlib.h>
+
+/* A placeholder is the root's number between two of these bytes. */
+#define MARK '\1'
+#define TOOLKIT_ITEMS 2
+
+/* The host compiler searches these folders of its own accord, so they do not move with a call. */
+static bool belongs_to_system(const char *folder)
+{
+    return ce_equal(folder, "/") || ce_equal(folder, "/usr") || ce_equal(folder, "/usr/local") ||
+           ce_path_inside(folder, "/usr/include") || ce_path_inside(folder, "/usr/lib") ||
+           ce_path_inside(folder, "/usr/local/include");
+}
+
+/* pip, build and uv give these folders random names, and remove them after the build. */
+static bool is_temporary(const char *folder)
+{
+    static const char *const names[] = {
+        "/pip-install-",  "/pip-req-build-", "/pip-build-env-",   "/pip-wheel-",
+        "/pip-download-", "/build-env-",     "/build-via-sdist-", "/builds-v0/.tmp",
+    };
+    for (size_t i = 0; i < CE_COUNT(names); i++)
+        if (strstr(folder, names[i]))
+            return true;
+    return false;
+}
+
+static const char *prefix_of_program(struct ce_arena *arena, const char *program)
+{
+    const char *folder =
+        ce_type_of(program) == CE_FOLDER ? program : ce_path_parent(arena, program);
+    return ce_equal(ce_path_name(folder), "bin") ? ce_path_parent(arena, folder) : folder;
+}
+
+static void add_folder(struct ce_arena *arena, struct ce_strings *folders, const char *folder)
+{
+    size_t size = strlen(folder);
+    while (size > 1 && folder[size - 1] == '/')
+        size--;
+    folder = ce_copy_bytes(arena, folder, size);
+    if (ce_os_is_absolute(folder) && !belongs_to_system(folder))
+        ce_strings_add_once(arena, folders, folder);
+}
+
+static struct ce_strings named_folders(struct ce_arena *arena, const struct ce_nvcc_call *call)
+{
+    static const char map_option[] = "-prefix-map=";
+    struct ce_strings folders = {0};
+    add_folder(arena, &folders, ce_path_parent(arena, call->source));
+    CE_EACH (argument, &call->arguments) {
+        if (argument->role == CE_OPTION_INCLUDE_FOLDERS)
+            add_folder(arena, &folders, argument->value);
+        if (argument->role == CE_OPTION_INCLUDE_FILES)
+            add_folder(arena, &folders, ce_path_parent(arena, argument->value));
+        if (argument->role == CE_OPTION_HOST_COMPILER)
+            add_folder(arena, &folders, prefix_of_program(arena, argument->value));
+        for (const char *at = argument->value; (at = strstr(at, map_option));) {
+            at += strlen(map_option);
+            add_folder(arena, &folders, ce_copy_bytes(arena, at, strcspn(at, "=")));
+        }
+    }
+    return folders;
+}
+
+static bool starts_with_folder(const char *path, const char *folder)
+{
+    const char *rest = *folder ? ce_after(path, folder) : NULL;
+    return rest && (!*rest || *rest == '/');
+}
+
+/* An empty folder stands for one that is not a root. It keeps its number and matches nothing. */
+static void add_root(struct ce_arena *arena, struct ce_roots *roots, const char *folder,
+                     bool movable)
+{
+    const char *real = *folder ? ce_resolve_path(arena, folder) : "";
+    CE_PUSH(arena, roots, (struct ce_root){folder, movable});
+    CE_PUSH(arena, roots, (struct ce_root){belongs_to_system(real) ? "" : real, movable});
+}
+
+struct ce_roots ce_roots_of(struct ce_arena *arena, const struct ce_nvcc_call *call,
+                            bool all_movable)
+{
+    struct ce_roots roots = {0};
+    struct ce_strings toolkit = {0}, folders = named_folders(arena, call);
+    add_folder(arena, &toolkit, prefix_of_program(arena, call->words->items[0]));
+    add_root(arena, &roots, toolkit.count ? toolkit.items[0] : "", true);
+    CE_EACH (folder, &folders) {
+        bool nested = ce_roots_in_toolkit(&roots, *folder);
+        CE_EACH (other, &folders)
+            nested |= other != folder && starts_with_folder(*folder, *other);
+        if (!nested)
+            add_root(arena, &roots, *folder, all_movable || is_temporary(*folder));
+    }
+    return roots;
+}
+
+/* `endings` are the characters that may follow a root, besides the end of the text. */
+static const struct ce_root *root_at(const struct ce_roots *roots, const char *text,
+                                     const char *endings)
+{
+    const struct ce_root *found = NULL;
+    const char *found_end = text;
+    CE_EACH (root, roots) {
+        const char *end = ce_after(text, root->path);
+        if (end && end > found_end && strchr(endings, *end)) {
+            found = root;
+            found_end = end;
+        }
+    }
+    return found;
+}
+
+const struct ce_root *ce_roots_find(const struct ce_roots *roots, const char *path)
+{
+    return root_at(roots, path, "/");
+}
+
+bool ce_roots_in_toolkit(const struct ce_roots *roots, const char *path)
+{
+    const struct ce_root *root = ce_roots_find(roots, path);
+    return root && root < roots->items + TOOLKIT_ITEMS;
+}
+
+const char *ce_roots_abstract_path(struct ce_arena *arena, const struct ce_roots *roots,
+                                   const char *path)
+{
+    const struct ce_root *root = ce_roots_find(roots, path);
+    if (!root)
+        return path;
+    return ce_format(arena, "%c%td%c%s", MARK, root - roots->items, MARK,
+                     path + strlen(root->path));
+}
+
+const char *ce_roots_abstract_text(struct ce_arena *arena, const struct ce_roots *roots,
+                                   const char *text)
+{
+    struct ce_buf result = {0};
+    while (*text) {
+        const struct ce_root *root = *text == '/' ? root_at(roots, text, "/=:") : NULL;
+        if (root) {
+            ce_buf_format(&result, "%c%td%c", MARK, root - roots->items, MARK);
+            text += strlen(root->path);
+        } else {
+            ce_buf_add_char(&result, *text++);
+        }
+    }
+    return ce_buf_finish(&result, arena);
+}
+
+const char *ce_roots_expand(struct ce_arena *arena, const struct ce_roots *roots, const char *text)
+{
+    if (!strchr(text, MARK))
+        return text;
+    struct ce_buf result = {0};
+    for (const char *mark; (mark = strchr(text, MARK));) {
+        char *end;
+        unsigned long number = strtoul(mark + 1, &end, 10);
+        bool valid = end > mark + 1 && *end == MARK && number < roots->count;
+        ce_buf_add_bytes(&result, text, (size_t)(mark - text) + !valid);
+        if (valid)
+            ce_buf_add(&result, roots->items[number].path);
+        text = valid ? end + 1 : mark + 1;
+    }
+    ce_buf_add(&result, text);
+    return ce_buf_finish(&result, arena);
+}

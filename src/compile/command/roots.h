@@ -1,0 +1,40 @@
+/* The roots of a call are the absolute folders that it names: the toolkit, the source's folder, the
+ * include folders and the host compiler's prefix. Keys and records hold a root's number in place
+ * of its path, which is how a result made in one place is found in another. */
+#ifndef CUDAENV_COMPILE_COMMAND_ROOTS_H
+#define CUDAENV_COMPILE_COMMAND_ROOTS_H
+
+#include "arguments.h"
+
+struct ce_root {
+    const char *path;
+    /* In a file below a movable root, __FILE__ may name the place where the result was first
+     * built. Below any other root it always says what nvcc would. */
+    bool movable;
+};
+
+/* Each folder has two items, as the call spells it and with links resolved, because GCC reports
+ * system headers in the second form. The toolkit comes first. */
+struct ce_roots {
+    CE_VECTOR(struct ce_root);
+};
+
+/* The toolkit and the temporary folders of Python's installers are movable. With `all_movable`,
+ * every root is. */
+struct ce_roots ce_roots_of(struct ce_arena *arena, const struct ce_nvcc_call *call,
+                            bool all_movable);
+
+/* Returns the innermost root that `path` starts with, or NULL. */
+const struct ce_root *ce_roots_find(const struct ce_roots *roots, const char *path);
+bool ce_roots_in_toolkit(const struct ce_roots *roots, const char *path);
+
+/* Replaces the root that `path` starts with by a placeholder. */
+const char *ce_roots_abstract_path(struct ce_arena *arena, const struct ce_roots *roots,
+                                   const char *path);
+/* Replaces the roots anywhere in `text`. */
+const char *ce_roots_abstract_text(struct ce_arena *arena, const struct ce_roots *roots,
+                                   const char *text);
+/* Replaces the placeholders in `text` by the paths of these roots. */
+const char *ce_roots_expand(struct ce_arena *arena, const struct ce_roots *roots, const char *text);
+
+#endif

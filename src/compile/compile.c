@@ -1,0 +1,216 @@
+#include "cudaenv/compile/compile.h"
+
+#include "cudaenv/base/files.h"
+#include "cudaenv/base/path.h"
+#include "cudaenv/base/variables.h"
+#include "cudaenv/core/text.h"
+#include "inputs/toolchain.h"
+#include "run/build.h"
+#include "source/dependency_file.h"
+
+#include <inttypes.h>
+
+struct settings {
+    uint64_t verify;
+    uint64_t share_paths;
+    enum ce_ir_use ir_use;
+};
+
+static bool read_settings(struct settings *settings, struct ce_error *err)
+{
+    *settings = (struct settings){0};
+    const char *ir = ce_os_variable("CUDAENV_COMPILE_IR");
+    if (ir && ce_equal(ir, "always"))
+        settings->ir_use = CE_IR_ALWAYS;
+    else if (ir && ce_equal(ir, "never"))
+        settings->ir_use = CE_IR_NEVER;
+    else if (ir && !ce_equal(ir, "auto"))
+        return ce_fail(err, CE_USAGE, "CUDAENV_COMPILE_IR must be auto, always or never, not '%s'",
+                       ir);
+    return ce_number_setting("CUDAENV_COMPILE_VERIFY", 0, 1, &settings->verify, err) &&
+           ce_number_setting("CUDAENV_COMPILE_SHARE_PATHS", 0, 1, &settings->share_paths, err);
+}
+
+/* For an nvcc that ignores NVCC_CCBIN, an activation puts scripts before the host compiler that
+ * lead to it. Naming it with -ccbin does the same, and lets the plan show which compiler it is. */
+static bool name_host_compiler(struct ce_job *job, struct ce_error *err)
+{
+    const char *compiler = ce_variables_get(&job->environment, "NVCC_CCBIN");
+    if (!ce_variables_get(&job->environment, "CUDAENV_NVCC_PATH") || !compiler || !*compiler)
+        return true;
+    ce_variables_set(job->arena, &job->environment, "CUDAENV_NVCC_PATH", NULL);
+    CE_EACH (argument, &job->call.arguments)
+        if (ce_equal(argument->name, "-ccbin"))
+            return true;
+    struct ce_strings *words = CE_NEW(job->arena, struct ce_strings, 1);
+    *words = ce_variables_copy(job->arena, job->call.words);
+    CE_PUSH(job->arena, words, "-ccbin");
+    CE_PUSH(job->arena, words, compiler);
+    return ce_nvcc_call_parse(job->arena, words, &job->environment, &job->call, err);
+}
+
+/* An output is replaced by a rename, which would be wrong for a link or a device. */
+static bool can_replace(const char *path, struct ce_error *err)
+{
+    struct ce_stat stat;
+    if (path && (ce_equal(path, "-") || !ce_os_stat(path, &stat, err) ||
+                 (stat.type != CE_ABSENT && stat.type != CE_REGULAR)))
+        return ce_fail(err, CE_UNSUPPORTED, "an output that is not a plain file");
+    return true;
+}
+
+static bool prepare(struct ce_job *job, const struct ce_compile_request *request,
+                    const struct settings *settings, struct ce_error *err)
+{
+    struct ce_arena *arena = job->arena;
+    if (ce_os_traits.windows_names)
+        return ce_fail(err, CE_UNSUPPORTED, "Windows");
+    if (!ce_equal(ce_path_name(request->words->items[0]), "nvcc"))
+        return ce_fail(err, CE_UNSUPPORTED, "a program that is not named nvcc");
+    job->environment = ce_os_environment(arena);
+    if (!ce_nvcc_call_parse(arena, request->words, &job->environment, &job->call, err) ||
+        !name_host_compiler(job, err) || !ce_toolchain_check_environment(&job->environment, err) ||
+        !can_replace(job->call.output, err) || !can_replace(job->call.dependencies.file, err) ||
+        !ce_os_current_folder(arena, &job->folder, err) ||
+        !ce_absolute_path(arena, job->call.output, &job->output, err))
+        return false;
+    if (ce_type_of(job->call.source) != CE_REGULAR)
+        return ce_fail(err, CE_UNSUPPORTED, "a source that is not a plain file");
+    job->roots = ce_roots_of(arena, &job->call, settings->share_paths);
+    job->store = ce_compile_store_open(job->context, request->remote, request->read_only);
+    return job->store || ce_fail(err, CE_UNSUPPORTED, "a cache that cannot be opened");
+}
+
+/* A kill never leaves half a file. Like nvcc, this does not wait for the disk. */
+static bool replace_file(struct ce_arena *arena, const char *path, struct ce_bytes bytes,
+                         struct ce_error *err)
+{
+    const char *draft = ce_format(arena, "%s.%" PRIx64 ".tmp", path, (uint64_t)ce_os_ticks());
+    if (ce_write_new_file(draft, bytes.data, bytes.size, err) && ce_os_rename(draft, path, err))
+        return true;
+    ce_remove_tree_quietly(draft);
+    return ce_fail(err, CE_UNSUPPORTED, "an output that cannot be written");
+}
+
+/* nvcc writes the dependency file even when the code has an error. */
+static bool write_outputs(const struct ce_job *job, const struct ce_answer *answer,
+                          struct ce_error *err)
+{
+    const struct ce_nvcc_call *call = &job->call;
+    if (call->dependencies.file) {
+        const char *text = ce_dependency_text(job->arena, call, &answer->dependencies);
+        if (!replace_file(job->arena, call->dependencies.file,
+                          (struct ce_bytes){text, strlen(text)}, err))
+            return false;
+    }
+    return answer->status || replace_file(job->arena, call->output, answer->result.output, err);
+}
+
+/* The order of the dependencies varies with --threads, and means nothing. */
+static const char *sorted_dependencies(struct ce_arena *arena, const struct ce_answer *answer)
+{
+    struct ce_strings paths = {0};
+    CE_EACH (path, &answer->dependencies)
+        CE_PUSH(arena, &paths, ce_resolve_path(arena, *path));
+    ce_strings_sort(&paths);
+    return ce_join(arena, &paths, "\n");
+}
+
+static bool agree(struct ce_arena *arena, const struct ce_answer *a, const struct ce_answer *b)
+{
+    const struct ce_bytes first = a->result.output, second = b->result.output;
+    if (a->status || b->status)
+        return a->status == b->status;
+    return first.size == second.size && !memcmp(first.data, second.data, first.size) &&
+           ce_equal(sorted_dependencies(arena, a), sorted_dependencies(arena, b));
+}
+
+/* A difference is CE_INTEGRITY, and leaves both results beside the output for a report. Where two
+ * fresh compiles differ too, as with __TIME__, nothing can be concluded. */
+static bool verify(const struct ce_job *job, const struct ce_answer *cached,
+                   struct ce_compile_stats *stats, struct ce_error *err)
+{
+    struct ce_arena *arena = job->arena;
+    struct ce_answer fresh, second;
+    if (!ce_build_again(job, &cached->result, &fresh, err))
+        return false;
+    if (agree(arena, cached, &fresh)) {
+        stats->counts[CE_COUNT_VERIFIED]++;
+        return true;
+    }
+    if (!ce_build_again(job, &cached->result, &second, err))
+        return false;
+    if (!agree(arena, &fresh, &second)) {
+        ce_log(job->context, CE_NOTICE, "cannot verify %s, since no two compiles of it are alike",
+               job->call.source);
+        return true;
+    }
+    stats->counts[CE_COUNT_VERIFIED]++;
+    stats->counts[CE_COUNT_DIFFERENCES]++;
+    const char *output = job->call.output;
+    replace_file(arena, ce_format(arena, "%s.cached", output), cached->result.output, err);
+    if (!fresh.status)
+        replace_file(arena, ce_format(arena, "%s.fresh", output), fresh.result.output, err);
+    ce_error_set(err, CE_INTEGRITY, "the cached result for %s differs from a fresh compile%s",
+                 job->call.source, fresh.status ? ", which fails" : "");
+    return ce_hint(err, "compare %s.cached with %s.fresh, and report this as a fault in cudaenv",
+                   output, output);
+}
+
+static bool answer_call(const struct ce_job *job, const struct settings *settings,
+                        struct ce_answer *answer, struct ce_compile_stats *stats,
+                        struct ce_error *err)
+{
+    static const char *const outcomes[] = {
+        "a direct hit",         "a hit by tokens", "a hit by device IR",
+        "a hit for some steps", "a miss",          "an error",
+    };
+    int64_t start = ce_os_ticks();
+    struct ce_direct_lookup lookup;
+    enum ce_counter outcome = CE_COUNT_DIRECT_HITS;
+    if (!ce_direct_find(job, &lookup, answer) && !ce_build(job, &lookup, answer, &outcome, err))
+        return false;
+    bool is_hit = outcome < CE_COUNT_MISSES;
+    int64_t saved = is_hit ? answer->result.duration - (ce_os_ticks() - start) : 0;
+    if ((is_hit && settings->verify && !verify(job, answer, stats, err)) ||
+        !ce_os_check_interrupt(err) || !write_outputs(job, answer, err))
+        return false;
+    ce_log(job->context, CE_DETAIL, "%s was %s", job->call.source, outcomes[outcome]);
+    stats->counts[outcome]++;
+    stats->counts[CE_COUNT_MILLISECONDS_SAVED] = (uint64_t)CE_MAX(saved, 0) / (CE_SECOND / 1000);
+    return true;
+}
+
+static void pass_through(const struct ce_context *context, const struct ce_error *cause,
+                         struct ce_compile_stats *stats)
+{
+    const char *reason =
+        cause->kind == CE_UNSUPPORTED ? cause->message : "a failure of the compile cache";
+    ce_log(context, cause->kind == CE_UNSUPPORTED ? CE_DETAIL : CE_NOTICE,
+           "running nvcc without the cache: %s", cause->message);
+    stats->counts[CE_COUNT_PASSED_THROUGH]++;
+    CE_PUSH(context->arena, &stats->reasons,
+            (struct ce_reason_count){ce_copy_bytes(context->arena, reason, strcspn(reason, "\t\n")),
+                                     1});
+}
+
+bool ce_compile(const struct ce_context *context, const struct ce_compile_request *request,
+                struct ce_compile_reply *reply, struct ce_error *err)
+{
+    struct settings settings;
+    if (!read_settings(&settings, err))
+        return false;
+    struct ce_job job = {.context = context, .arena = context->arena, .ir_use = settings.ir_use};
+    struct ce_compile_stats stats = {0};
+    struct ce_answer answer = {0};
+    bool answered = prepare(&job, request, &settings, err) &&
+                    answer_call(&job, &settings, &answer, &stats, err);
+    bool ok = answered || (!stats.counts[CE_COUNT_DIFFERENCES] && ce_os_check_interrupt(err));
+    if (ok && !answered)
+        pass_through(context, err, &stats);
+    ce_compile_store_close(job.store);
+    ce_compile_stats_add(context, &stats);
+    *reply = (struct ce_compile_reply){!answered, answer.messages.output, answer.messages.errors,
+                                       answer.status};
+    return ok;
+}

@@ -1,0 +1,16 @@
+/* Lists everything on the disk that decided what the preprocessor's passes gave. That is more than
+ * the files that they read: a header that appears earlier on the search path changes the result
+ * too, and so does one that __has_include asked for. */
+#ifndef CUDAENV_COMPILE_INPUTS_COLLECT_H
+#define CUDAENV_COMPILE_INPUTS_COLLECT_H
+
+#include "compile/source/preprocessed.h"
+#include "toolchain.h"
+
+/* `passes` has an item for each step of the plan, which is zeroed unless the step preprocesses.
+ * Fails when no list of files can decide the result, and `err` then says why. */
+bool ce_inputs_collect(const struct ce_job *job, const struct ce_plan *plan,
+                       const struct ce_toolchain *toolchain, const struct ce_preprocessed *passes,
+                       struct ce_inputs *inputs, struct ce_error *err);
+
+#endif

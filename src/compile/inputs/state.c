@@ -1,0 +1,131 @@
+#include "state.h"
+
+#include "cudaenv/base/files.h"
+#include "cudaenv/base/path.h"
+#include "cudaenv/base/variables.h"
+#include "cudaenv/core/text.h"
+
+#define LARGE_FILE CE_MIB
+
+static bool is_ccache(struct ce_arena *arena, const char *program)
+{
+    return ce_equal(ce_path_name(ce_resolve_path(arena, program)), "ccache");
+}
+
+const char *ce_input_find_program(const struct ce_job *job, const char *folders, const char *name)
+{
+    struct ce_arena *arena = job->arena;
+    const char *path = ce_variables_get(&job->environment, "PATH");
+    if (strchr(name, '/') && !is_ccache(arena, name))
+        return ce_os_executable(arena, name);
+    struct ce_strings all =
+        ce_split(arena, ce_format(arena, "%s%s", folders, path ? path : ""), ':');
+    CE_EACH (folder, &all) {
+        const char *found = ce_os_executable(
+            arena, ce_path_join(arena, **folder ? *folder : ".", ce_path_name(name)));
+        if (found && !is_ccache(arena, found))
+            return found;
+    }
+    return NULL;
+}
+
+bool ce_is_same_file(const char *a, const char *b)
+{
+    struct ce_stat first, second;
+    struct ce_error err;
+    return a && b && ce_os_stat_target(a, &first, &err) && ce_os_stat_target(b, &second, &err) &&
+           first.type != CE_ABSENT && first.device == second.device && first.inode == second.inode;
+}
+
+/* A time in whole seconds comes from a file system whose tick may be two seconds. */
+static bool was_unchanged_at(const struct ce_stat *stat, int64_t time)
+{
+    return stat->changed <= time - (stat->changed % CE_SECOND ? CE_FILE_TICK : 2 * CE_SECOND);
+}
+
+static void put_metadata(struct ce_buf *fields, const struct ce_stat *stat)
+{
+    const uint64_t values[] = {stat->device, stat->inode, stat->size, (uint64_t)stat->modified,
+                               (uint64_t)stat->changed};
+    ce_buf_add_bytes(fields, values, sizeof values);
+}
+
+bool ce_input_digest(const struct ce_job *job, const char *path, struct ce_digest *digest,
+                     struct ce_error *err)
+{
+    int64_t now = ce_os_now();
+    struct ce_stat stat;
+    if (!ce_os_stat_target(path, &stat, err))
+        return false;
+    if (stat.type != CE_REGULAR)
+        return ce_fail(err, CE_NOT_FOUND, "%s is not a file", path);
+    if (stat.size < LARGE_FILE || !was_unchanged_at(&stat, now))
+        return ce_sha256_of_file(path, digest, err);
+    struct ce_buf fields = ce_key_start("file digest"), record = {0};
+    put_metadata(&fields, &stat);
+    const struct ce_digest key = ce_key_finish(&fields);
+    struct ce_cursor known;
+    if (ce_compile_store_get(job->store, &key, CE_RESULT_LOCAL, &known)) {
+        *digest = ce_take_digest(&known);
+        if (!known.bad)
+            return true;
+    }
+    if (!ce_sha256_of_file(path, digest, err))
+        return false;
+    ce_put_digest(&record, digest);
+    ce_compile_store_put(job->store, &key, CE_RESULT_LOCAL, &record);
+    return true;
+}
+
+/* Checks all of an input but its contents. What cannot be inspected counts as absent. */
+static bool is_in_place(const struct ce_job *job, const struct ce_inputs *inputs,
+                        const struct ce_input *input, struct ce_stat *stat)
+{
+    struct ce_error err;
+    if (!ce_os_stat_target(input->path, stat, &err))
+        *stat = (struct ce_stat){.type = CE_ABSENT};
+    return stat->type == input->type &&
+           (!*input->program ||
+            ce_is_same_file(input->path,
+                            ce_input_find_program(job, inputs->program_folders, input->program)));
+}
+
+bool ce_inputs_match(const struct ce_job *job, const struct ce_inputs *inputs,
+                     struct ce_map *digests)
+{
+    CE_EACH (input, inputs) {
+        struct ce_stat stat;
+        struct ce_error err;
+        if (!is_in_place(job, inputs, input, &stat))
+            return false;
+        if (!input->is_read)
+            continue;
+        struct ce_digest *digest = ce_map_get(digests, input->path);
+        if (!digest) {
+            digest = CE_NEW(job->arena, struct ce_digest, 1);
+            if (!ce_input_digest(job, input->path, digest, &err))
+                return false;
+            ce_map_add(digests, input->path, digest);
+        }
+        if (!ce_digest_equal(digest, &input->digest))
+            return false;
+    }
+    return true;
+}
+
+bool ce_inputs_fingerprint(const struct ce_job *job, const struct ce_inputs *inputs, int64_t since,
+                           struct ce_digest *fingerprint)
+{
+    struct ce_buf fields = ce_key_start("fingerprint");
+    bool ok = true;
+    for (size_t i = 0; ok && i < inputs->count; i++) {
+        const struct ce_input *input = &inputs->items[i];
+        struct ce_stat stat;
+        ok = is_in_place(job, inputs, input, &stat) &&
+             (!input->is_read || was_unchanged_at(&stat, since));
+        if (input->is_read)
+            put_metadata(&fields, &stat);
+    }
+    *fingerprint = ce_key_finish(&fields);
+    return ok;
+}

@@ -1,0 +1,33 @@
+/* The programs behind nvcc's plan. They are known by their contents, wherever they are installed.
+ */
+#ifndef CUDAENV_COMPILE_INPUTS_TOOLCHAIN_H
+#define CUDAENV_COMPILE_INPUTS_TOOLCHAIN_H
+
+#include "compile/command/plan.h"
+#include "compile/job.h"
+
+struct ce_toolchain {
+    struct ce_digest nvidia;
+    /* This also covers the options that the host compiler's driver adds or expands. */
+    struct ce_digest host;
+    struct ce_inputs files;
+    /* The host compiler searches these for headers, in order. Only a name in quotes is looked for
+     * in the first `quote_folders` of them. */
+    struct ce_strings header_folders;
+    size_t quote_folders;
+    struct ce_strings missing_folders; /* It would search these too if they existed. */
+    bool is_clang;
+    /* nvcc or the host compiler is a wrapper, and only running it shows what it leads to. */
+    bool is_wrapped;
+};
+
+/* Runs the host compiler to learn about it. */
+bool ce_toolchain_inspect(const struct ce_job *job, const struct ce_plan *plan,
+                          struct ce_toolchain *toolchain, struct ce_error *err);
+
+/* Fails with CE_UNSUPPORTED when a variable makes the tools do what the plan does not show. */
+bool ce_toolchain_check_environment(const struct ce_strings *environment, struct ce_error *err);
+/* Appends to a key the variables that NVIDIA's tools read. */
+void ce_toolchain_put_environment(const struct ce_job *job, struct ce_buf *fields);
+
+#endif

@@ -1,0 +1,16 @@
+/* Answers a call that the direct layer could not, and stores what that teaches. */
+#ifndef CUDAENV_COMPILE_RUN_BUILD_H
+#define CUDAENV_COMPILE_RUN_BUILD_H
+
+#include "compile/run/direct.h"
+#include "cudaenv/compile/stats.h"
+
+/* `outcome` gets the layer that helped, or says that none did or that the code has an error. */
+bool ce_build(const struct ce_job *job, struct ce_direct_lookup *lookup, struct ce_answer *answer,
+              enum ce_counter *outcome, struct ce_error *err);
+
+/* Runs every step again without the store, with the paths and the module id of `result`. */
+bool ce_build_again(const struct ce_job *job, const struct ce_compile_result *result,
+                    struct ce_answer *answer, struct ce_error *err);
+
+#endif

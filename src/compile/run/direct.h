@@ -1,0 +1,27 @@
+/* The first layer: a result found by the command line and the files alone, with no program run. */
+#ifndef CUDAENV_COMPILE_RUN_DIRECT_H
+#define CUDAENV_COMPILE_RUN_DIRECT_H
+
+#include "compile/job.h"
+
+/* What a lookup has learnt of the command, which a compile after a miss uses and adds to. */
+struct ce_direct_lookup {
+    struct ce_digest key;
+    struct ce_manifest manifest; /* Its origin has a NULL source when the command is new. */
+    bool known_to_remote;
+};
+
+/* Says whether there was a hit, and then fills `answer`. */
+bool ce_direct_find(const struct ce_job *job, struct ce_direct_lookup *lookup,
+                    struct ce_answer *answer);
+
+/* Stores the lookup's manifest, with `entry` added unless it is NULL. The entry's bound paths and
+ * locale are filled in here. `fingerprint` is that of its inputs. */
+void ce_direct_record(const struct ce_job *job, struct ce_direct_lookup *lookup,
+                      struct ce_direct_entry *entry, const struct ce_digest *fingerprint);
+
+/* Says whether the store has a result under this key that the job may use. */
+bool ce_compile_result_load(const struct ce_job *job, const struct ce_digest *key,
+                            struct ce_compile_result *result);
+
+#endif

@@ -1,0 +1,132 @@
+#include "lines.h"
+
+#include "cudaenv/core/text.h"
+
+#include <stdlib.h>
+
+#define RAW_DELIMITER_LIMIT 16
+
+static bool is_digit(char c)
+{
+    return c >= '0' && c <= '9';
+}
+
+bool ce_is_identifier_char(char c)
+{
+    return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || is_digit(c) || c == '_';
+}
+
+const char *ce_find_identifier(const char *text, const char *name)
+{
+    for (const char *at = text; (at = strstr(at, name)); at++)
+        if ((at == text || !ce_is_identifier_char(at[-1])) &&
+            !ce_is_identifier_char(at[strlen(name)]))
+            return at;
+    return NULL;
+}
+
+struct ce_line_reader ce_line_reader_over(struct ce_arena *arena, char *text)
+{
+    return (struct ce_line_reader){.arena = arena, .next = text, .line = {.file = ""}};
+}
+
+/* `quote` is the literal's opening quote. Returns what follows the literal, or NULL. */
+static char *skip_raw_string(char *quote)
+{
+    char closing[RAW_DELIMITER_LIMIT + 3];
+    size_t size = strcspn(quote + 1, "(");
+    if (size > RAW_DELIMITER_LIMIT)
+        return NULL;
+    snprintf(closing, sizeof closing, ")%.*s\"", (int)size, quote + 1);
+    char *end = strstr(quote + 1 + size, closing);
+    return end ? end + strlen(closing) : NULL;
+}
+
+static char *skip_literal(char *quote)
+{
+    char *at = quote + 1;
+    for (; *at && *at != '\n' && *at != *quote; at++)
+        if (at[0] == '\\' && at[1] && at[1] != '\n')
+            at++;
+    return *at == *quote ? at + 1 : at;
+}
+
+/* Skips an identifier with the raw string that it may begin, or a number with its separators. */
+static char *skip_word(char *start)
+{
+    static const char *const raw_prefixes[] = {"R\"", "LR\"", "uR\"", "UR\"", "u8R\""};
+    char *at = start;
+    while (ce_is_identifier_char(*at) ||
+           (is_digit(*start) && (*at == '.' || (*at == '\'' && ce_is_identifier_char(at[1])))))
+        at++;
+    for (size_t i = 0; *at == '"' && i < CE_COUNT(raw_prefixes); i++)
+        if (ce_after(start, raw_prefixes[i]))
+            return skip_raw_string(at);
+    return at;
+}
+
+/* Lines inside a raw string can look like markers or be blank, so they must not be cut apart. */
+static char *end_of_line(char *start)
+{
+    char *at = start + strcspn(start, "\"\n");
+    if (*at != '"')
+        return at;
+    for (at = start; at && *at && *at != '\n';) {
+        if (*at == '"' || *at == '\'')
+            at = skip_literal(at);
+        else
+            at = ce_is_identifier_char(*at) ? skip_word(at) : at + 1;
+    }
+    return at;
+}
+
+/* A marker reads: # NUMBER "FILE" FLAGS */
+static bool take_marker(struct ce_line_reader *reader)
+{
+    struct ce_line *line = &reader->line;
+    char *rest;
+    line->number = strtoull(line->text + 2, &rest, 10);
+    const char *name = ce_after(rest, " \"");
+    size_t size = name ? strcspn(name, "\"\\") : 0;
+    if (!name || name[size] != '"')
+        return false;
+    if (strncmp(line->file, name, size) != 0 || line->file[size])
+        line->file = ce_copy_bytes(reader->arena, name, size);
+    line->enters_file = strchr(name + size, '1');
+    line->leaves_file = strchr(name + size, '2');
+    line->in_system_header = strchr(name + size, '3');
+    return true;
+}
+
+static enum ce_line_kind kind_of(const char *text)
+{
+    if (text[0] != '#')
+        return text[strspn(text, " \t")] ? CE_LINE_CODE : CE_LINE_BLANK;
+    if (text[1] == ' ' && is_digit(text[2]))
+        return CE_LINE_MARKER;
+    bool includes = ce_after(text, "#include") || ce_after(text, "#import");
+    return includes ? CE_LINE_INCLUDE : CE_LINE_CODE;
+}
+
+bool ce_line_read(struct ce_line_reader *reader)
+{
+    struct ce_line *line = &reader->line;
+    if (reader->failed || !*reader->next)
+        return false;
+    if (line->text && line->kind != CE_LINE_MARKER)
+        for (const char *at = line->text; at; at = *at ? strchr(at + 1, '\n') : NULL)
+            line->number++;
+    char *end = end_of_line(reader->next);
+    if (!end) {
+        reader->failed = true;
+        return false;
+    }
+    line->text = reader->next;
+    line->size = (size_t)(end - reader->next);
+    reader->next = *end ? end + 1 : end;
+    *end = '\0';
+    line->kind = kind_of(line->text);
+    line->enters_file = line->leaves_file = false;
+    reader->failed = line->kind == CE_LINE_MARKER && !take_marker(reader);
+    return !reader->failed;
+}

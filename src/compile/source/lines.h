@@ -1,0 +1,43 @@
+/* Reads a preprocessor's output line by line, and follows its line markers. */
+#ifndef CUDAENV_COMPILE_SOURCE_LINES_H
+#define CUDAENV_COMPILE_SOURCE_LINES_H
+
+#include "cudaenv/core/memory.h"
+
+enum ce_line_kind {
+    CE_LINE_BLANK,
+    CE_LINE_CODE,
+    CE_LINE_MARKER,
+    CE_LINE_INCLUDE, /* The option -dI makes the preprocessor repeat each #include. */
+};
+
+struct ce_line {
+    enum ce_line_kind kind;
+    /* It has no final newline. A raw string literal that spans lines makes them all one line. */
+    const char *text;
+    size_t size;
+    /* These give the position of a line of code, and for a marker that of the line after it. */
+    const char *file;
+    uint64_t number;
+    bool in_system_header;
+    bool enters_file; /* These two are a marker's flags 1 and 2. */
+    bool leaves_file;
+};
+
+struct ce_line_reader {
+    struct ce_arena *arena;
+    char *next;
+    struct ce_line line;
+    bool failed; /* A marker has a name with escapes, or a raw string has no end. */
+};
+
+/* The reader cuts `text` into lines in place. */
+struct ce_line_reader ce_line_reader_over(struct ce_arena *arena, char *text);
+/* Puts the next line in reader->line. Returns false at the end, and after a failure. */
+bool ce_line_read(struct ce_line_reader *reader);
+
+bool ce_is_identifier_char(char c);
+/* Returns the first place where `name` stands in `text` as a whole identifier, or NULL. */
+const char *ce_find_identifier(const char *text, const char *name);
+
+#endif

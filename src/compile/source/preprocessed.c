@@ -1,0 +1,192 @@
+#include "preprocessed.h"
+
+#include "cudaenv/base/files.h"
+#include "cudaenv/base/path.h"
+#include "cudaenv/core/text.h"
+#include "lines.h"
+
+#include <inttypes.h>
+
+struct scanner {
+    struct ce_arena *arena;
+    const struct ce_roots *roots;
+    const struct ce_roots *origin;
+    struct ce_preprocessed *source;
+    struct ce_strings open_files; /* A #line directive changes a marker's name, but not these. */
+    struct ce_buf text;
+    struct ce_buf tokens;
+    bool tokens_in_system_header;
+    bool has_cuda_error;
+};
+
+static void take_marker(struct scanner *scanner, const struct ce_line *line)
+{
+    if (line->leaves_file && scanner->open_files.count > 1)
+        scanner->open_files.count--;
+    else if (line->enters_file || !scanner->open_files.count)
+        CE_PUSH(scanner->arena, &scanner->open_files, line->file);
+    if (line->enters_file && line->file[0] != '<')
+        CE_PUSH(scanner->arena, &scanner->source->headers,
+                (struct ce_header){line->file, line->in_system_header});
+}
+
+static void note_roots(struct scanner *scanner, const char *text)
+{
+    CE_EACH (root, scanner->roots) {
+        if (!*root->path || !strstr(text, root->path))
+            continue;
+        scanner->source->shows_movable_root |= root->movable;
+        scanner->source->shows_fixed_root |= !root->movable;
+    }
+}
+
+static bool take_include(struct scanner *scanner, const struct ce_line *line)
+{
+    const struct ce_strings *open_files = &scanner->open_files;
+    const char *opening = strpbrk(line->text, "<\"");
+    const char *closing = opening ? strchr(opening + 1, *opening == '<' ? '>' : '"') : NULL;
+    if (!closing || !open_files->count)
+        return false;
+    const struct ce_include include = {
+        .name = ce_copy_bytes(scanner->arena, opening + 1, (size_t)(closing - opening - 1)),
+        .includer = *opening == '"' ? open_files->items[open_files->count - 1] : NULL,
+        .is_next = ce_after(line->text, "#include_next"),
+    };
+    CE_PUSH(scanner->arena, &scanner->source->includes, include);
+    note_roots(scanner, include.name);
+    return true;
+}
+
+static bool asks_for_position(const char *text)
+{
+    if (strstr(text, "source_location"))
+        return true;
+    for (const char *at = text; (at = strstr(at, "__builtin_")); at++)
+        if (ce_after(at, "__builtin_LINE") || ce_after(at, "__builtin_FILE") ||
+            ce_after(at, "__builtin_COLUMN"))
+            return true;
+    return false;
+}
+
+static bool names_cuda_error(const char *text)
+{
+    return strstr(text, "cuda_error") && (ce_find_identifier(text, "cuda_error") ||
+                                          ce_find_identifier(text, "__throw_cuda_error") ||
+                                          ce_find_identifier(text, "__format_cuda_error"));
+}
+
+/* Every file that includes Thrust or <source_location> mentions these built-ins, but only in
+ * default arguments, which take the position of their caller. So the two headers that declare
+ * them do not count, and the lines that name what they declare do. */
+static void note_positions(struct scanner *scanner, const struct ce_line *line)
+{
+    bool asks = asks_for_position(line->text);
+    if (!asks && !(scanner->has_cuda_error && names_cuda_error(line->text)))
+        return;
+    bool in_toolkit = ce_roots_in_toolkit(scanner->roots, line->file);
+    if (in_toolkit && ce_ends_with(line->file, "/__exception/cuda_error.h"))
+        scanner->has_cuda_error = true;
+    else if (asks && !(line->in_system_header && ce_ends_with(line->file, "/source_location")))
+        scanner->source->uses_positions = true;
+    else if (!asks && !in_toolkit)
+        scanner->source->uses_positions = true;
+    if (in_toolkit) {
+        scanner->source->toolkit_uses_positions = true;
+        ce_buf_format(&scanner->tokens, "# %" PRIu64 " %s\n", line->number,
+                      ce_path_name(line->file));
+    }
+}
+
+/* Only a literal that is exactly the current file's name is moved, since any other path in the
+ * code means what it says. */
+static const char *move_file_literals(struct scanner *scanner, const struct ce_line *line)
+{
+    struct ce_arena *arena = scanner->arena;
+    const char *text = line->text, *rest = text;
+    const struct ce_root *root = ce_roots_find(scanner->roots, line->file);
+    if (root && root->movable && strstr(text, line->file)) {
+        const char *literal = ce_format(arena, "\"%s\"", line->file);
+        const char *abstract = ce_roots_abstract_path(arena, scanner->roots, line->file);
+        const char *moved = ce_roots_expand(arena, scanner->origin, abstract);
+        rest = ce_replace(arena, text, literal, "");
+        text = ce_replace(arena, text, literal, ce_format(arena, "\"%s\"", moved));
+    }
+    note_roots(scanner, rest);
+    return text;
+}
+
+static bool take_code(struct scanner *scanner, const struct ce_line *line, struct ce_error *err)
+{
+    const char *text = line->text;
+    if (strchr(text, '"') && (strstr(text, ".incbin") || strstr(text, ".include ")))
+        return ce_fail(err, CE_UNSUPPORTED, "assembly that reads a file");
+    if (strchr(text, '/'))
+        text = move_file_literals(scanner, line);
+    note_positions(scanner, line);
+    /* A system header gets fewer warnings, and so may compile where other code would not. */
+    if (scanner->tokens_in_system_header != line->in_system_header)
+        ce_buf_add(&scanner->tokens, "# system\n");
+    scanner->tokens_in_system_header = line->in_system_header;
+    ce_buf_add(&scanner->tokens, text);
+    ce_buf_add_char(&scanner->tokens, '\n');
+    ce_buf_add(&scanner->text, text);
+    return true;
+}
+
+static bool scan(struct scanner *scanner, struct ce_buf *bytes, struct ce_error *err)
+{
+    bool readable = bytes->size && strlen(bytes->data) == bytes->size;
+    struct ce_line_reader reader = ce_line_reader_over(scanner->arena, bytes->data);
+    while (readable && ce_line_read(&reader)) {
+        const struct ce_line *line = &reader.line;
+        if (line->kind == CE_LINE_CODE && !take_code(scanner, line, err))
+            return false;
+        if (line->kind == CE_LINE_INCLUDE)
+            readable = take_include(scanner, line);
+        if (line->kind == CE_LINE_MARKER)
+            take_marker(scanner, line);
+        if (line->kind == CE_LINE_MARKER || line->kind == CE_LINE_BLANK)
+            ce_buf_add_bytes(&scanner->text, line->text, line->size);
+        ce_buf_add_char(&scanner->text, '\n');
+    }
+    /* Every pass includes cuda_runtime.h, so one without headers has not been understood. */
+    if (!readable || reader.failed || !scanner->source->headers.count ||
+        !scanner->source->includes.count)
+        return ce_fail(err, CE_UNSUPPORTED, "preprocessor output that is not recognised");
+    return true;
+}
+
+bool ce_preprocessed_read(struct ce_arena *arena, const char *path, const struct ce_roots *roots,
+                          const struct ce_roots *origin, struct ce_preprocessed *source,
+                          struct ce_error *err)
+{
+    *source = (struct ce_preprocessed){0};
+    struct scanner scanner = {.arena = arena, .roots = roots, .origin = origin, .source = source};
+    struct ce_buf bytes = {0};
+    bool ok = ce_read_file(path, CE_PREPROCESSED_LIMIT, &bytes, err) &&
+              scan(&scanner, &bytes, err) &&
+              ce_os_output(path, false, scanner.text.data, scanner.text.size, err);
+    source->tokens = ce_sha256_of(ce_buf_text(&scanner.tokens), scanner.tokens.size);
+    source->text = ce_sha256_of(ce_buf_text(&scanner.text), scanner.text.size);
+    ce_buf_free(&bytes);
+    ce_buf_free(&scanner.text);
+    ce_buf_free(&scanner.tokens);
+    return ok;
+}
+
+bool ce_preprocessed_flatten(struct ce_arena *arena, const char *from, const char *to,
+                             struct ce_error *err)
+{
+    struct ce_buf bytes = {0}, flat = {0};
+    bool ok = ce_read_file(from, CE_PREPROCESSED_LIMIT, &bytes, err);
+    struct ce_line_reader reader = ce_line_reader_over(arena, bytes.data);
+    while (ok && bytes.size && ce_line_read(&reader))
+        if (reader.line.kind == CE_LINE_CODE)
+            ce_buf_format(&flat, "# 1 %s\n%s\n",
+                          reader.line.in_system_header ? "\"system\" 3" : "\"user\"",
+                          reader.line.text);
+    ok = ok && ce_os_output(to, false, flat.data, flat.size, err);
+    ce_buf_free(&bytes);
+    ce_buf_free(&flat);
+    return ok;
+}

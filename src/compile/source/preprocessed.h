@@ -1,0 +1,54 @@
+/* What the output of one preprocessor pass holds: its tokens, and the files that it came from. */
+#ifndef CUDAENV_COMPILE_SOURCE_PREPROCESSED_H
+#define CUDAENV_COMPILE_SOURCE_PREPROCESSED_H
+
+#include "compile/command/roots.h"
+#include "cudaenv/base/sha256.h"
+
+#define CE_PREPROCESSED_LIMIT CE_GIB
+
+struct ce_header {
+    const char *path;
+    bool is_system;
+};
+
+struct ce_headers {
+    CE_VECTOR(struct ce_header);
+};
+
+/* One #include, after macros were expanded. */
+struct ce_include {
+    const char *name;
+    const char *includer; /* It is NULL for a name in angle brackets. */
+    bool is_next;         /* The directive is #include_next. */
+};
+
+struct ce_preprocessed {
+    /* This covers the code without its line markers and blank lines. */
+    struct ce_digest tokens;
+    /* This covers every byte, so it changes when a line moves or a file has another path. */
+    struct ce_digest text;
+    struct ce_headers headers; /* They are in the order in which they were entered, with repeats. */
+    struct {
+        CE_VECTOR(struct ce_include);
+    } includes;
+    /* The code can ask the compiler for its own position, as with __builtin_LINE. */
+    bool uses_positions;
+    /* Only the toolkit's headers do that, and `tokens` covers the positions concerned. */
+    bool toolkit_uses_positions;
+    /* The code holds the path of a root, other than in a __FILE__ that may be moved. */
+    bool shows_fixed_root;
+    bool shows_movable_root;
+};
+
+/* Reads the file that a pass with -dI wrote, and rewrites it for the next step. The #include lines
+ * become blank, and what __FILE__ gave below a movable root gets that root's path in `origin`. */
+bool ce_preprocessed_read(struct ce_arena *arena, const char *path, const struct ce_roots *roots,
+                          const struct ce_roots *origin, struct ce_preprocessed *source,
+                          struct ce_error *err);
+
+/* Copies a file that ce_preprocessed_read has rewritten, with every line numbered 1. */
+bool ce_preprocessed_flatten(struct ce_arena *arena, const char *from, const char *to,
+                             struct ce_error *err);
+
+#endif

@@ -1,0 +1,69 @@
+/* Running one step of nvcc's plan, or taking its outputs from the store. */
+#ifndef CUDAENV_COMPILE_STEPS_STEP_H
+#define CUDAENV_COMPILE_STEPS_STEP_H
+
+#include "compile/inputs/toolchain.h"
+#include "compile/source/preprocessed.h"
+
+enum ce_step_source {
+    CE_STEP_PENDING,
+    CE_STEP_RAN,
+    CE_STEP_FROM_STORE,
+    CE_STEP_FROM_IR,
+};
+
+/* What became of one step. */
+struct ce_step_run {
+    const struct ce_step *step;
+    const struct ce_preprocessed *input; /* It is NULL unless the step reads a pass's output. */
+    enum ce_step_source source;
+    struct ce_messages messages;
+    int status;
+    int64_t duration; /* For outputs from the store, it is what the step took then. */
+    /* The stub came from the same code on other lines. That shows only in debug information and
+     * in the host compiler's messages. */
+    bool has_stale_stub;
+};
+
+/* One replay of a plan. `runs` and `passes` have an item for each step. */
+struct ce_replay {
+    const struct ce_job *job;
+    struct ce_plan plan;
+    struct ce_toolchain toolchain; /* It is zeroed when the job has no store. */
+    struct ce_origin origin;
+    struct ce_step_run *runs;
+    struct ce_preprocessed *passes;
+    const char *module_id;
+    enum ce_result_scope lookup_scope; /* The outputs of steps are looked for here. */
+    bool tries_ir;
+};
+
+/* Runs `words`, which are the step's own or a variant, and notes the outcome in `run`. It fails
+ * when the command does, and only then is the run's status other than 0. */
+bool ce_step_execute(const struct ce_replay *replay, struct ce_step_run *run,
+                     const struct ce_strings *words, struct ce_error *err);
+
+/* Starts a key with the tools and the step's options, leaving out the names of scratch files. */
+struct ce_buf ce_step_key_start(const struct ce_replay *replay, const struct ce_step *step,
+                                const char *kind);
+
+/* Reads the outputs of a step that has run. */
+bool ce_step_gather(const struct ce_replay *replay, const struct ce_step_run *run,
+                    struct ce_step_result *result, struct ce_error *err);
+/* Writes the outputs where the step would, and notes the outcome in `run`. */
+bool ce_step_restore(const struct ce_replay *replay, struct ce_step_run *run,
+                     const struct ce_step_result *result, struct ce_error *err);
+
+/* Says whether the store has a result under this key that fits the replay's module id. */
+bool ce_step_load(const struct ce_replay *replay, const struct ce_digest *key,
+                  enum ce_result_scope scope, struct ce_step_result *result);
+void ce_step_save(const struct ce_replay *replay, const struct ce_digest *key,
+                  enum ce_result_scope scope, const struct ce_step_result *result);
+
+/* Returns `words` with the word `from` replaced by `to`, or left out when `to` is NULL. */
+struct ce_strings ce_words_with(struct ce_arena *arena, const struct ce_strings *words,
+                                const char *from, const char *to);
+
+bool ce_has_messages(struct ce_messages messages);
+
+#endif

@@ -1,0 +1,203 @@
+#include "records.h"
+
+#include <string.h>
+
+static void put_bytes(struct ce_buf *record, struct ce_bytes bytes)
+{
+    ce_put_number(record, bytes.size);
+    ce_buf_add_bytes(record, bytes.size ? bytes.data : "", bytes.size);
+}
+
+static struct ce_bytes take_bytes(struct ce_cursor *record)
+{
+    size_t size = (size_t)ce_take_number(record, ce_cursor_left(record));
+    const char *data = ce_take_bytes(record, size);
+    return data ? (struct ce_bytes){data, size} : (struct ce_bytes){"", 0};
+}
+
+/* Text is stored with its NUL, so that the thousands of paths in an entry need no copy. */
+static void put_text(struct ce_buf *record, const char *text)
+{
+    put_bytes(record, (struct ce_bytes){text, strlen(text) + 1});
+}
+
+static const char *take_text(struct ce_cursor *record)
+{
+    struct ce_bytes bytes = take_bytes(record);
+    record->bad |= !bytes.size || bytes.data[bytes.size - 1];
+    return record->bad ? "" : bytes.data;
+}
+
+static bool take_flag(struct ce_cursor *record)
+{
+    return ce_take_number(record, 1);
+}
+
+/* Every item takes at least a byte, which bounds what a damaged count can cost. */
+static size_t take_count(struct ce_cursor *record)
+{
+    return (size_t)ce_take_number(record, ce_cursor_left(record));
+}
+
+static bool is_whole(const struct ce_cursor *record)
+{
+    return !record->bad && !ce_cursor_left(record);
+}
+
+static void put_messages(struct ce_buf *record, struct ce_messages messages)
+{
+    put_text(record, messages.output);
+    put_text(record, messages.errors);
+}
+
+static struct ce_messages take_messages(struct ce_cursor *record)
+{
+    struct ce_messages messages;
+    messages.output = take_text(record);
+    messages.errors = take_text(record);
+    return messages;
+}
+
+static void put_origin(struct ce_buf *record, const struct ce_origin *origin)
+{
+    put_text(record, origin->source);
+    ce_put_number(record, origin->roots.count);
+    CE_EACH (root, &origin->roots)
+        put_text(record, root->path);
+}
+
+static struct ce_origin take_origin(struct ce_arena *arena, struct ce_cursor *record)
+{
+    struct ce_origin origin = {.source = take_text(record)};
+    for (size_t left = take_count(record); left && !record->bad; left--)
+        CE_PUSH(arena, &origin.roots, (struct ce_root){.path = take_text(record)});
+    return origin;
+}
+
+void ce_compile_result_encode(struct ce_buf *record, const struct ce_compile_result *result)
+{
+    put_bytes(record, result->output);
+    put_messages(record, result->messages);
+    ce_put_number(record, result->messages_have_positions);
+    put_origin(record, &result->origin);
+    put_text(record, result->module_id);
+    put_text(record, result->owner);
+    ce_put_number(record, (uint64_t)result->duration);
+}
+
+bool ce_compile_result_decode(struct ce_arena *arena, struct ce_cursor *record,
+                              struct ce_compile_result *result)
+{
+    result->output = take_bytes(record);
+    result->messages = take_messages(record);
+    result->messages_have_positions = take_flag(record);
+    result->origin = take_origin(arena, record);
+    result->module_id = take_text(record);
+    result->owner = take_text(record);
+    result->duration = (int64_t)ce_take_number(record, INT64_MAX >> 8);
+    return is_whole(record);
+}
+
+void ce_step_result_encode(struct ce_buf *record, const struct ce_step_result *result)
+{
+    for (size_t i = 0; i < CE_STEP_OUTPUT_LIMIT; i++)
+        put_bytes(record, result->outputs[i]);
+    put_messages(record, result->messages);
+    ce_put_digest(record, &result->text);
+    put_text(record, result->module_id);
+    ce_put_number(record, (uint64_t)result->duration);
+}
+
+bool ce_step_result_decode(struct ce_cursor *record, struct ce_step_result *result)
+{
+    for (size_t i = 0; i < CE_STEP_OUTPUT_LIMIT; i++)
+        result->outputs[i] = take_bytes(record);
+    result->messages = take_messages(record);
+    result->text = ce_take_digest(record);
+    result->module_id = take_text(record);
+    result->duration = (int64_t)ce_take_number(record, INT64_MAX >> 8);
+    return is_whole(record);
+}
+
+struct ce_bytes ce_direct_entry_encode(struct ce_arena *arena, const struct ce_roots *roots,
+                                       const struct ce_direct_entry *entry)
+{
+    struct ce_buf record = {0};
+    ce_put_number(&record, entry->binding);
+    ce_put_digest(&record, &entry->bound_paths);
+    put_text(&record, entry->locale);
+    ce_put_digest(&record, &entry->result_key);
+    put_text(&record, ce_roots_abstract_text(arena, roots, entry->messages.output));
+    put_text(&record, ce_roots_abstract_text(arena, roots, entry->messages.errors));
+    ce_put_number(&record, entry->dependencies.count);
+    CE_EACH (path, &entry->dependencies)
+        put_text(&record, ce_roots_abstract_path(arena, roots, *path));
+    put_text(&record, ce_roots_abstract_text(arena, roots, entry->inputs.program_folders));
+    ce_put_number(&record, entry->inputs.count);
+    CE_EACH (input, &entry->inputs) {
+        put_text(&record, ce_roots_abstract_path(arena, roots, input->path));
+        put_text(&record, ce_roots_abstract_path(arena, roots, input->program));
+        ce_put_number(&record, input->type);
+        ce_put_number(&record, input->is_read);
+        if (input->is_read)
+            ce_put_digest(&record, &input->digest);
+    }
+    size_t size = record.size;
+    return (struct ce_bytes){ce_buf_finish(&record, arena), size};
+}
+
+static const char *take_expanded(struct ce_arena *arena, const struct ce_roots *roots,
+                                 struct ce_cursor *record)
+{
+    return ce_roots_expand(arena, roots, take_text(record));
+}
+
+bool ce_direct_entry_decode(struct ce_arena *arena, const struct ce_roots *roots,
+                            struct ce_bytes encoded, struct ce_direct_entry *entry)
+{
+    struct ce_cursor record = ce_cursor_over(encoded.data, encoded.size);
+    *entry = (struct ce_direct_entry){0};
+    entry->binding = (enum ce_binding)ce_take_number(&record, CE_BOUND_TO_ALL_PATHS);
+    entry->bound_paths = ce_take_digest(&record);
+    entry->locale = take_text(&record);
+    entry->result_key = ce_take_digest(&record);
+    entry->messages.output = take_expanded(arena, roots, &record);
+    entry->messages.errors = take_expanded(arena, roots, &record);
+    for (size_t left = take_count(&record); left && !record.bad; left--)
+        CE_PUSH(arena, &entry->dependencies, take_expanded(arena, roots, &record));
+    entry->inputs.program_folders = take_expanded(arena, roots, &record);
+    for (size_t left = take_count(&record); left && !record.bad; left--) {
+        struct ce_input input = {.path = take_expanded(arena, roots, &record)};
+        input.program = take_expanded(arena, roots, &record);
+        input.type = (enum ce_file_type)ce_take_number(&record, CE_SPECIAL);
+        input.is_read = take_flag(&record);
+        if (input.is_read)
+            input.digest = ce_take_digest(&record);
+        CE_PUSH(arena, &entry->inputs, input);
+    }
+    return is_whole(&record);
+}
+
+void ce_manifest_encode(struct ce_buf *record, const struct ce_manifest *manifest)
+{
+    size_t count = CE_MIN(manifest->entries.count, CE_MANIFEST_ENTRY_LIMIT);
+    put_origin(record, &manifest->origin);
+    put_text(record, manifest->random_id);
+    put_text(record, manifest->random_id_owner);
+    ce_put_number(record, manifest->ir_pays);
+    ce_put_number(record, count);
+    for (size_t i = 0; i < count; i++)
+        put_bytes(record, manifest->entries.items[i]);
+}
+
+bool ce_manifest_decode(struct ce_arena *arena, struct ce_cursor *record,
+                        struct ce_manifest *manifest)
+{
+    *manifest = (struct ce_manifest){.origin = take_origin(arena, record)};
+    manifest->random_id = take_text(record);
+    manifest->random_id_owner = take_text(record);
+    manifest->ir_pays = take_flag(record);
+    for (uint64_t left = ce_take_number(record, CE_MANIFEST_ENTRY_LIMIT); left; left--)
+        CE_PUSH(arena, &manifest->entries, take_bytes(record));
+    return is_whole(record);
+}

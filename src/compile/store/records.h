@@ -1,0 +1,114 @@
+/* What the compile cache stores, and its encoding. docs/compile-cache.md lists the records.
+ *
+ * A decoder returns false for bytes that are not such a record. Its results point into the record's
+ * bytes and the arena. */
+#ifndef CUDAENV_COMPILE_STORE_RECORDS_H
+#define CUDAENV_COMPILE_STORE_RECORDS_H
+
+#include "compile/command/roots.h"
+#include "cudaenv/base/encoding.h"
+#include "cudaenv/os/os.h"
+
+#define CE_MANIFEST_ENTRY_LIMIT 8
+#define CE_STEP_OUTPUT_LIMIT 4
+
+struct ce_bytes {
+    const char *data;
+    size_t size;
+};
+
+struct ce_messages {
+    const char *output;
+    const char *errors;
+};
+
+/* Where a command was first compiled. Compiles of it elsewhere take from here the paths that reach
+ * the result without changing what it does, so that they can share it. */
+struct ce_origin {
+    struct ce_roots roots;
+    const char *source; /* nvcc derives the module id from this absolute path. */
+};
+
+/* What a whole compile made. */
+struct ce_compile_result {
+    struct ce_bytes output;
+    struct ce_messages messages;
+    /* The messages quote lines of the source, so equal tokens do not make them right. */
+    bool messages_have_positions;
+    struct ce_origin origin;
+    const char *module_id;
+    const char *owner; /* Unless this is "", the result is only for the output at this path. */
+    int64_t duration;  /* It is what the compile takes without the cache, in nanoseconds. */
+};
+
+/* What one run of cudafe++, cicc or ptxas made. */
+struct ce_step_result {
+    struct ce_bytes outputs[CE_STEP_OUTPUT_LIMIT];
+    struct ce_messages messages;
+    struct ce_digest text; /* The stub and the messages have their positions from this input. */
+    const char *module_id; /* It is "" when the outputs do not depend on it. */
+    int64_t duration;
+};
+
+/* One thing that a compile found on the disk, or looked for in vain. */
+struct ce_input {
+    const char *path;
+    enum ce_file_type type;
+    bool is_read; /* The compile depends on the file's contents, which `digest` then covers. */
+    struct ce_digest digest;
+    const char *program; /* Unless this is "", a search for this program must lead to `path`. */
+};
+
+struct ce_inputs {
+    CE_VECTOR(struct ce_input);
+    const char *program_folders; /* nvcc puts these before PATH. */
+};
+
+enum ce_binding {
+    CE_BOUND_TO_NOTHING,
+    CE_BOUND_TO_FIXED_ROOTS, /* The result holds the path of a root that is not movable. */
+    CE_BOUND_TO_ALL_PATHS,   /* It may hold that of any root, or of the working folder. */
+};
+
+/* Says that one command gives this result as long as the inputs stay as they are. */
+struct ce_direct_entry {
+    enum ce_binding binding;
+    struct ce_digest bound_paths;
+    const char *locale; /* It matters only when there are messages. */
+    struct ce_digest result_key;
+    struct ce_messages messages;
+    struct ce_strings dependencies;
+    struct ce_inputs inputs;
+};
+
+/* What is known of one command. */
+struct ce_manifest {
+    struct ce_origin origin;
+    /* nvcc makes up an id for a source that has no external symbol. Keeping it for later compiles
+     * of the same output lets them reuse steps. Both are "" when there is none. */
+    const char *random_id;
+    const char *random_id_owner;
+    bool ir_pays;
+    struct {
+        CE_VECTOR(struct ce_bytes);
+    } entries; /* They are encoded, and the newest is first. */
+};
+
+void ce_compile_result_encode(struct ce_buf *record, const struct ce_compile_result *result);
+bool ce_compile_result_decode(struct ce_arena *arena, struct ce_cursor *record,
+                              struct ce_compile_result *result);
+
+void ce_step_result_encode(struct ce_buf *record, const struct ce_step_result *result);
+bool ce_step_result_decode(struct ce_cursor *record, struct ce_step_result *result);
+
+/* An entry's paths and messages are stored with placeholders for the roots. */
+struct ce_bytes ce_direct_entry_encode(struct ce_arena *arena, const struct ce_roots *roots,
+                                       const struct ce_direct_entry *entry);
+bool ce_direct_entry_decode(struct ce_arena *arena, const struct ce_roots *roots,
+                            struct ce_bytes encoded, struct ce_direct_entry *entry);
+
+void ce_manifest_encode(struct ce_buf *record, const struct ce_manifest *manifest);
+bool ce_manifest_decode(struct ce_arena *arena, struct ce_cursor *record,
+                        struct ce_manifest *manifest);
+
+#endif
