@@ -2,6 +2,7 @@
 #include "command.h"
 #include "console.h"
 
+#include "cudaenv/base/path.h"
 #include "cudaenv/cache/cache.h"
 #include "cudaenv/core/text.h"
 #include "cudaenv/toolkit/home.h"
@@ -76,6 +77,22 @@ static int report_failure(struct invocation *cli, struct ce_error *err)
     return cli->status ? cli->status : err->kind == CE_USAGE ? EXIT_USAGE : EXIT_FAILED;
 }
 
+/* Builds reach the compile cache through a link to this program that is named nvcc. Returns the
+ * words of the command line, which end with NULL. */
+static char **command_words(struct ce_arena *arena, int argc, char **argv)
+{
+    if (argc == 0)
+        return argv;
+    if (!ce_equal(ce_path_name(argv[0]), "nvcc"))
+        return argv + 1;
+    char **words = CE_NEW(arena, char *, (size_t)argc + 2);
+    words[0] = "compile";
+    words[1] = "nvcc";
+    for (int i = 1; i < argc; i++)
+        words[i + 1] = argv[i];
+    return words;
+}
+
 int main(int argc, char **argv)
 {
     argv = ce_os_start(argv);
@@ -84,7 +101,7 @@ int main(int argc, char **argv)
     struct ce_arena arena = {0};
     struct invocation cli = {.arena = &arena};
     struct ce_error err;
-    bool ok = cli_parse(&cli, argv + (argc > 0), &err) && dispatch(&cli, &err);
+    bool ok = cli_parse(&cli, command_words(&arena, argc, argv), &err) && dispatch(&cli, &err);
     int status = ok ? cli.status : report_failure(&cli, &err);
     ce_cache_close(cli.cache);
     if (cli.json && cli.result)
