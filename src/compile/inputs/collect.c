@@ -8,13 +8,17 @@
 
 struct collector {
     struct ce_arena *arena;
+    const struct ce_roots *roots;
     const struct ce_toolchain *toolchain;
     struct ce_inputs *inputs;
     struct ce_map stats;    /* It leads from a path to its struct ce_stat. */
     struct ce_map searches; /* It holds the searches that have been made. */
     struct ce_map read_paths;
-    struct ce_map read_inodes;
+    struct ce_map read_inodes; /* It leads to the first path by which each file was read. */
     struct ce_conditions conditions;
+    /* A header was found by a path that moves with the call, but is reported by one that does not.
+     */
+    bool names_place;
     bool failed; /* A file could not be read. */
 };
 
@@ -56,7 +60,7 @@ static void add_file(struct collector *collector, const char *path, const struct
     const struct ce_input input = {path, CE_REGULAR, true,
                                    ce_sha256_of(ce_buf_text(&bytes), bytes.size), ""};
     CE_PUSH(collector->arena, collector->inputs, input);
-    if (!ce_map_add(&collector->read_inodes, inode_name(collector, stat), ""))
+    if (!ce_map_add(&collector->read_inodes, inode_name(collector, stat), path))
         ce_conditions_add(collector->arena, &collector->conditions, ce_buf_text(&bytes));
     ce_buf_free(&bytes);
 }
@@ -120,6 +124,11 @@ static void take_command(struct collector *collector, const struct ce_step *step
     }
 }
 
+static bool moves_with_call(const struct collector *collector, const char *path)
+{
+    return !ce_os_is_absolute(path) || ce_roots_find(collector->roots, path);
+}
+
 static void take_pass(struct collector *collector, const struct ce_preprocessed *pass)
 {
     bool is_new;
@@ -130,8 +139,11 @@ static void take_pass(struct collector *collector, const struct ce_preprocessed 
     /* The searches have found nearly all of these, though some under another spelling. */
     CE_EACH (header, &pass->headers) {
         const struct ce_stat *stat = inspect(collector, header->path, &is_new);
-        if (!ce_map_get(&collector->read_inodes, inode_name(collector, stat)))
+        const char *searched = ce_map_get(&collector->read_inodes, inode_name(collector, stat));
+        if (!searched)
             add_file(collector, header->path, stat);
+        else if (moves_with_call(collector, searched) && !moves_with_call(collector, header->path))
+            collector->names_place = true;
     }
 }
 
@@ -156,14 +168,16 @@ static bool take_conditions(struct collector *collector)
 
 bool ce_inputs_collect(const struct ce_job *job, const struct ce_plan *plan,
                        const struct ce_toolchain *toolchain, const struct ce_preprocessed *passes,
-                       struct ce_inputs *inputs, struct ce_error *err)
+                       struct ce_direct_entry *entry, struct ce_error *err)
 {
     if (toolchain->is_wrapped)
         return ce_fail(err, CE_UNSUPPORTED, "nvcc or the host compiler is a wrapper");
     if (job->call.depends_on_machine)
         return ce_fail(err, CE_UNSUPPORTED, "an option asks about this machine's hardware");
+    struct ce_inputs *inputs = &entry->inputs;
     *inputs = (struct ce_inputs){.program_folders = toolchain->files.program_folders};
-    struct collector collector = {.arena = job->arena, .toolchain = toolchain, .inputs = inputs};
+    struct collector collector = {
+        .arena = job->arena, .roots = &job->roots, .toolchain = toolchain, .inputs = inputs};
     bool is_new;
     add_file(&collector, job->call.source, inspect(&collector, job->call.source, &is_new));
     CE_EACH (folder, &toolchain->missing_folders)
@@ -177,6 +191,7 @@ bool ce_inputs_collect(const struct ce_job *job, const struct ce_plan *plan,
         take_pass(&collector, &passes[i]);
     }
     bool decided = take_conditions(&collector);
+    entry->binding = collector.names_place ? CE_BOUND_TO_ALL_PATHS : CE_BOUND_TO_NOTHING;
     CE_EACH (file, &toolchain->files)
         CE_PUSH(job->arena, inputs, *file);
     ce_map_free(&collector.stats);

@@ -7,10 +7,11 @@
 #include "compile/source/preprocessed.h"
 #include "toolchain.h"
 
-/* `passes` has an item for each step of the plan, which is zeroed unless the step preprocesses.
- * Fails when no list of files can decide the result, and `err` then says why. */
+/* Sets the entry's inputs, and its binding as far as they decide it. `passes` has an item for each
+ * step of the plan, which is zeroed unless the step preprocesses. Fails when no list of files can
+ * decide the result, and `err` then says why. */
 bool ce_inputs_collect(const struct ce_job *job, const struct ce_plan *plan,
                        const struct ce_toolchain *toolchain, const struct ce_preprocessed *passes,
-                       struct ce_inputs *inputs, struct ce_error *err);
+                       struct ce_direct_entry *entry, struct ce_error *err);
 
 #endif

@@ -4,6 +4,7 @@
 #include "compile/inputs/state.h"
 #include "compile/steps/cicc.h"
 #include "compile/steps/translate.h"
+#include "cudaenv/base/path.h"
 #include "cudaenv/core/text.h"
 #include "replay.h"
 
@@ -31,10 +32,10 @@ static bool preprocess_and_collect(struct build *build, int64_t called, struct c
     if (!ce_replay_preprocess(replay, answer, err))
         return false;
     struct ce_inputs *inputs = &build->entry.inputs;
-    build->has_entry =
-        ce_inputs_collect(job, &replay->plan, &replay->toolchain, replay->passes, inputs, err) &&
-        (ce_inputs_fingerprint(job, inputs, started, &build->fingerprint) ||
-         ce_fail(err, CE_FAILED, "a file changed during the compile"));
+    build->has_entry = ce_inputs_collect(job, &replay->plan, &replay->toolchain, replay->passes,
+                                         &build->entry, err) &&
+                       (ce_inputs_fingerprint(job, inputs, started, &build->fingerprint) ||
+                        ce_fail(err, CE_FAILED, "a file changed during the compile"));
     if (!build->has_entry)
         ce_log(job->context, CE_DETAIL, "No direct hit can follow: %s", err->message);
     return true;
@@ -91,11 +92,31 @@ static bool run_steps(struct build *build, struct ce_answer *answer, enum ce_cou
     *outcome = answer->status ? CE_COUNT_ERRORS : outcome_of(replay);
     if (answer->status)
         return true;
-    struct ce_buf record = {0};
+    if (*answer->result.owner) {
+struct ce_buf fields = ce_key_start("result for one output");
+ce_put_digest(&fields, &build->entry.result_key);
+ce_put_text(&fields, answer->result.owner);
+build->entry.result_key = ce_key_finish(&fields);
+}
+struct ce_buf record = {0};
     ce_compile_result_encode(&record, &answer->result);
     ce_compile_store_put(job->store, &build->entry.result_key, CE_RESULT_ANYWHERE, &record);
     note_for_next_time(build);
     return true;
+}
+
+static const char *relative_output(const struct ce_job *job)
+{
+    return ce_path_relative(job->arena, job->folder, ce_path_clean(job->arena, job->output));
+}
+
+/* Sources of one name in different folders can share a manifest. Within one build their outputs
+ * differ, and that keeps each from taking another's paths. */
+static struct ce_origin origin_for(const struct build *build)
+{
+    const struct ce_manifest *manifest = &build->lookup->manifest;
+    bool is_ours = ce_equal(manifest->origin_output, relative_output(build->job));
+    return is_ours ? manifest->origin : (struct ce_origin){0};
 }
 
 static bool answer_call(struct build *build, struct ce_answer *answer, enum ce_counter *outcome,
@@ -105,7 +126,8 @@ static bool answer_call(struct build *build, struct ce_answer *answer, enum ce_c
     struct ce_replay *replay = &build->replay;
     struct ce_direct_entry *entry = &build->entry;
     int64_t called = ce_os_ticks();
-    if (!ce_replay_begin(job, &build->lookup->manifest.origin, replay, err) ||
+    const struct ce_origin origin = origin_for(build);
+    if (!ce_replay_begin(job, &origin, replay, err) ||
         !ce_toolchain_inspect(job, &replay->plan, &replay->toolchain, err) ||
         !preprocess_and_collect(build, called, answer, err))
         return false;
@@ -115,10 +137,11 @@ static bool answer_call(struct build *build, struct ce_answer *answer, enum ce_c
         return false;
     answer->messages.errors =
         ce_format(job->arena, "%s%s", replay->plan.warnings, answer->messages.errors);
-    entry->binding = ce_replay_binding(replay);
+    entry->binding = CE_MAX(entry->binding, ce_replay_binding(replay));
     entry->messages = answer->messages;
     entry->dependencies = answer->dependencies;
     build->lookup->manifest.origin = replay->origin;
+    build->lookup->manifest.origin_output = relative_output(job);
     if (!answer->status)
         ce_direct_record(job, build->lookup, build->has_entry ? entry : NULL, &build->fingerprint);
     return true;

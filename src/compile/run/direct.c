@@ -186,8 +186,9 @@ static bool search_manifest(struct search *search, enum ce_result_scope scope,
 bool ce_direct_find(const struct ce_job *job, struct ce_direct_lookup *lookup,
                     struct ce_answer *answer)
 {
-    *lookup = (struct ce_direct_lookup){.key = command_key(job),
-                                        .manifest = {.random_id = "", .random_id_owner = ""}};
+    *lookup = (struct ce_direct_lookup){
+        .key = command_key(job),
+        .manifest = {.origin_output = "", .random_id = "", .random_id_owner = ""}};
     struct search search = {.job = job, .lookup = lookup, .started = ce_os_now()};
     bool found = follow_shortcut(job, &lookup->key, answer) ||
                  search_manifest(&search, CE_RESULT_LOCAL, answer) ||

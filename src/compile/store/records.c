@@ -182,6 +182,7 @@ void ce_manifest_encode(struct ce_buf *record, const struct ce_manifest *manifes
 {
     size_t count = CE_MIN(manifest->entries.count, CE_MANIFEST_ENTRY_LIMIT);
     put_origin(record, &manifest->origin);
+    put_text(record, manifest->origin_output);
     put_text(record, manifest->random_id);
     put_text(record, manifest->random_id_owner);
     ce_put_number(record, manifest->ir_pays);
@@ -194,6 +195,7 @@ bool ce_manifest_decode(struct ce_arena *arena, struct ce_cursor *record,
                         struct ce_manifest *manifest)
 {
     *manifest = (struct ce_manifest){.origin = take_origin(arena, record)};
+    manifest->origin_output = take_text(record);
     manifest->random_id = take_text(record);
     manifest->random_id_owner = take_text(record);
     manifest->ir_pays = take_flag(record);

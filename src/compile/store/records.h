@@ -84,6 +84,7 @@ struct ce_direct_entry {
 /* What is known of one command. */
 struct ce_manifest {
     struct ce_origin origin;
+    const char *origin_output; /* This is the output's path there, from the working folder. */
     /* nvcc makes up an id for a source that has no external symbol. Keeping it for later compiles
      * of the same output lets them reuse steps. Both are "" when there is none. */
     const char *random_id;
