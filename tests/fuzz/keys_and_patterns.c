@@ -1,16 +1,16 @@
 /* Key templates and path patterns. */
 #include "fuzz.h"
 
+#include "cache/key/attributes.h"
 #include "cache/tree/glob.h"
 #include "cache/tree/patterns.h"
 #include "cudaenv/base/path.h"
 #include "cudaenv/cache/cache.h"
 #include "cudaenv/cache/key.h"
 
-static bool any_fact(const struct ce_context *context, const char *name, const char **value,
-                     struct ce_error *unused)
+static bool any_fact(void *user, const char *name, const char **value, struct ce_error *unused)
 {
-    (void)context, (void)unused;
+    (void)user, (void)unused;
     *value = name;
     return true;
 }
@@ -24,10 +24,11 @@ static void ignore_message(void *user, enum ce_level level, const char *text)
 TARGET(key, "a{{-{os}-{cuda}-{env:HOME}-{hash:*,!b}")
 {
     struct ce_context context = {.arena = arena, .jobs = 1, .events.message = ignore_message};
-    const char *key;
+    struct ce_key key;
     if (!strpbrk(data, "/~.") && !strstr(data, "git:") &&
-        ce_key_expand(&context, data, any_fact, &key, err))
-        REQUIRE(ce_entry_key_is_valid(key));
+        ce_key_expand(&context, data, &(struct ce_key_facts){any_fact, NULL}, CE_KEY_LIMIT, &key,
+                      err))
+        REQUIRE(ce_entry_key_is_valid(key.text));
 }
 
 /* The first line is a path, and the rest are patterns. */
@@ -43,4 +44,13 @@ TARGET(glob, "build/a.o\nbuild/**/[a-c]?o\n!**/x\\*/\n~/y")
             ce_patterns_match(&patterns, ce_path_join(arena, "/work", path), false);
         REQUIRE(match.covered || !match.selected);
     }
+}
+
+TARGET(key_parts, "\x06hash:a\x01v\x01\x01nDDDDDDDD")
+{
+    struct ce_entry entry = {0};
+    CE_PUSH(arena, &entry.attributes, (struct ce_attribute){"key-parts", data, size});
+    struct ce_key_parts parts = ce_entry_key_parts(arena, &entry);
+    CE_EACH (part, &parts)
+        REQUIRE(part->placeholder && part->value);
 }

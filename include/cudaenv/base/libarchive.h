@@ -16,9 +16,12 @@
     X(entry_filetype) \
     X(entry_free) \
     X(entry_hardlink) \
+    X(entry_hardlink_utf8) \
     X(entry_mtime) \
+    X(entry_mtime_nsec) \
     X(entry_new) \
     X(entry_pathname) \
+    X(entry_pathname_utf8) \
     X(entry_perm) \
     X(entry_set_filetype) \
     X(entry_set_hardlink_utf8) \
@@ -27,9 +30,12 @@
     X(entry_set_perm) \
     X(entry_set_size) \
     X(entry_set_symlink_utf8) \
+    X(entry_size) \
     X(entry_sparse_count) \
     X(entry_symlink) \
+    X(entry_symlink_utf8) \
     X(error_string) \
+    X(filter_code) \
     X(read_data_block) \
     X(read_free) \
     X(read_new) \
@@ -42,7 +48,9 @@
     X(read_support_filter_xz) \
     X(read_support_filter_zstd) \
     X(read_support_format_7zip) \
+    X(read_support_format_raw) \
     X(read_support_format_tar) \
+    X(read_support_format_zip_seekable) \
     X(read_support_format_zip_streamable) \
     X(write_add_filter) \
     X(write_close) \
@@ -53,7 +61,6 @@
     X(write_open) \
     X(write_set_bytes_in_last_block) \
     X(write_set_bytes_per_block) \
-    X(write_set_filter_option) \
     X(write_set_format)
 /* clang-format on */
 

@@ -1,15 +1,62 @@
-/* Key templates. */
+/* Key templates, and what an entry records of how its key came about. */
 #ifndef CUDAENV_CACHE_KEY_H
 #define CUDAENV_CACHE_KEY_H
 
 #include "cudaenv/base/context.h"
+#include "cudaenv/base/sha256.h"
+#include "cudaenv/cache/cache.h"
+#include "cudaenv/cache/paths.h"
 
-/* Gives the value of {cuda}, {cc} or {gpu}, which the cache knows nothing of. */
-typedef bool ce_key_fact(const struct ce_context *context, const char *name, const char **value,
-                         struct ce_error *err);
+/* With `match_paths`, a key may have this many bytes. actions/cache takes 512 UTF-16 units. */
+#define CE_LONG_KEY_LIMIT 2048
 
-/* No placeholder is ever empty: what cannot be found out is an error. */
-bool ce_key_expand(const struct ce_context *context, const char *pattern, ce_key_fact *fact,
-                   const char **key, struct ce_error *err);
+struct ce_hashed_file {
+    const char *name; /* relative to the working directory, where it is inside that */
+    struct ce_digest digest;
+};
+
+/* One placeholder of a template. */
+struct ce_key_part {
+    const char *placeholder; /* without its braces */
+    const char *value;
+    size_t offset; /* of the value in the key */
+    struct {
+        CE_VECTOR(struct ce_hashed_file);
+    } files; /* the files behind a {hash:...} */
+};
+
+struct ce_key_parts {
+    CE_VECTOR(struct ce_key_part);
+};
+
+struct ce_key {
+    const char *text;
+    struct ce_key_parts parts;
+};
+
+/* `look_up` gives the value of {cuda}, {cc} or {gpu}, which the cache knows nothing about. */
+struct ce_key_facts {
+    bool (*look_up)(void *user, const char *name, const char **value, struct ce_error *err);
+    void *user;
+};
+
+/* A placeholder that has no value is an error, and one that cannot see all that it names gives a
+ * notice. A malformed template is CE_USAGE, and so is a key of more than `limit` bytes. */
+bool ce_key_expand(const struct ce_context *context, const char *template,
+                   const struct ce_key_facts *facts, size_t limit, struct ce_key *key,
+                   struct ce_error *err);
+/* Whether the template has this placeholder. */
+bool ce_key_template_has(const char *template, const char *placeholder);
+/* Returns a hashed file whose content has changed since the time `since`, or NULL. */
+const char *ce_key_changed_file(const struct ce_key *key, int64_t since);
+
+/* Gives the key under which a save of these paths stores its entry. It is `key` itself, unless
+ * `match_paths` is set. */
+bool ce_key_for_paths(struct ce_arena *arena, const struct ce_cache_paths *where, const char *key,
+                      const char **stored, struct ce_error *err);
+/* Returns the attributes from which a later run can explain a miss. `command` is what built the
+ * entry, and may be empty. Only its digest is recorded, since arguments can hold secrets. */
+struct ce_attributes ce_key_attributes(struct ce_arena *arena, const struct ce_key *key,
+                                       const struct ce_strings *command);
 
 #endif

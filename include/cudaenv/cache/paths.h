@@ -10,8 +10,11 @@ struct ce_cache_paths {
     struct ce_strings inputs;
     /* A path below the folder that one of these variables names is stored relative to it. */
     struct ce_strings anchors;
-    const char *folder;  /* It stands in for the working directory, unless it is NULL. */
+    const char *folder; /* It stands in for the working directory, unless it is NULL. */
+    /* For a save, this may name a folder that holds the files under their names in an archive. */
+    const char *unpacked;
     const char *toolkit; /* the folder of the toolkit that a build would use, or NULL */
+    bool match_paths;    /* Entries of one key with other paths are kept apart. */
     bool outside_links;  /* Symbolic links may point outside the paths. */
     bool no_local_copy;  /* The local store has no part in the work, and keeps nothing of it. */
 };

@@ -5,8 +5,11 @@
 #include "cache/restore/check_paths.h"
 #include "cudaenv/base/files.h"
 #include "cudaenv/base/libarchive.h"
-#include "cudaenv/cache/restore.h"
+#include "cudaenv/base/move.h"
+#include "cudaenv/cache/archive.h"
 #include "cudaenv/core/text.h"
+
+#include <zstd.h>
 
 /* Neighbours in a tree are in a few frames: one of each worker that saved it, and older ones. */
 #define FRAMES_HELD 24
@@ -27,6 +30,7 @@ struct exporter {
     struct ce_entry entry;
     bool is_tar;
     struct archive *archive;
+    ZSTD_CCtx *zstd; /* for a .tar.zst */
     struct ce_file file;
     uint64_t written;
     struct ce_error write_error; /* with a message once a write has failed */
@@ -41,15 +45,37 @@ struct exporter {
     struct ce_progress_meter meter;
 };
 
+static bool append(struct exporter *exporter, const void *bytes, size_t size, struct ce_error *err)
+{
+    exporter->written += size;
+    return ce_os_write(&exporter->file, exporter->written - size, bytes, size, err);
+}
+
+static bool compress(struct exporter *exporter, const void *bytes, size_t size,
+                     ZSTD_EndDirective step, struct ce_error *err)
+{
+    ZSTD_inBuffer input = {bytes, size, 0};
+    size_t pending;
+    do {
+        char block[64 * CE_KIB];
+        ZSTD_outBuffer output = {block, sizeof block, 0};
+        pending = ZSTD_compressStream2(exporter->zstd, &output, &input, step);
+        if (ZSTD_isError(pending))
+            return ce_fail(err, CE_FAILED, "cannot compress: %s", ZSTD_getErrorName(pending));
+        if (!append(exporter, block, output.pos, err))
+            return false;
+    } while (step == ZSTD_e_end ? pending : input.pos < size);
+    return true;
+}
+
 static la_ssize_t on_write(struct archive *archive, void *user, const void *bytes, size_t size)
 {
     (void)archive;
     struct exporter *exporter = user;
-    exporter->written += size;
-    return ce_os_write(&exporter->file, exporter->written - size, bytes, size,
-                       &exporter->write_error)
-               ? (la_ssize_t)size
-               : -1;
+    struct ce_error *err = &exporter->write_error;
+    bool ok = exporter->zstd ? compress(exporter, bytes, size, ZSTD_e_continue, err)
+                             : append(exporter, bytes, size, err);
+    return ok ? (la_ssize_t)size : -1;
 }
 
 static bool fail_writing(const struct exporter *exporter, const char *name, struct ce_error *err)
@@ -102,20 +128,11 @@ static bool write_content(struct exporter *exporter, const struct ce_node *node,
     return true;
 }
 
-/* No member may point outside the folder that it is unpacked in, so "~" becomes "home" and ".."
- * goes. */
 static void set_member_names(struct ce_arena *arena, struct ce_tree *tree)
 {
-    CE_EACH (node, tree) {
-        if (node->parent != CE_NO_NODE)
-            continue;
-        struct ce_strings names = ce_words(arena, node->name + ce_os_root_size(node->name), "/"),
-                          kept = {0};
-        CE_EACH (name, &names)
-            if (!ce_equal(*name, ".") && !ce_equal(*name, ".."))
-                CE_PUSH(arena, &kept, name == names.items && ce_equal(*name, "~") ? "home" : *name);
-        node->name = ce_join(arena, &kept, "/");
-    }
+    CE_EACH (node, tree)
+        if (node->parent == CE_NO_NODE)
+            node->name = ce_member_name(arena, node->name);
     ce_tree_set_stored_paths(arena, tree);
 }
 
@@ -162,10 +179,16 @@ static bool write_archive(struct exporter *exporter, const struct format *format
     struct archive *archive = exporter->archive;
     bool ok = ce_make_parents(path, err) && ce_os_open(path, CE_OPEN_NEW, &exporter->file, err);
     ce_libarchive.write_set_format(archive, format->format);
-    ce_libarchive.write_add_filter(archive, format->filter);
-    ce_libarchive.write_set_filter_option(
-        archive, "zstd", "threads",
-        ce_format(exporter->cache->arena, "%u", exporter->cache->context->jobs));
+    /* libarchive's own zstd filter writes no checksum, so an import could not notice damage. */
+    if (format->filter == ARCHIVE_FILTER_ZSTD) {
+        if (!(exporter->zstd = ZSTD_createCCtx()))
+            return ce_fail(err, CE_FAILED, "out of memory");
+        ZSTD_CCtx_setParameter(exporter->zstd, ZSTD_c_checksumFlag, 1);
+        ZSTD_CCtx_setParameter(exporter->zstd, ZSTD_c_nbWorkers,
+                               (int)ce_cache_workers(exporter->cache));
+    } else {
+        ce_libarchive.write_add_filter(archive, format->filter);
+    }
     ce_libarchive.write_set_bytes_per_block(archive, 1 << 20);
     ce_libarchive.write_set_bytes_in_last_block(archive, 1);
     ok = ok && (ce_libarchive.write_open(archive, exporter, NULL, on_write, NULL) == ARCHIVE_OK ||
@@ -178,6 +201,7 @@ static bool write_archive(struct exporter *exporter, const struct format *format
     return ok &&
            (ce_libarchive.write_close(archive) == ARCHIVE_OK ||
             fail_writing(exporter, path, err)) &&
+           (!exporter->zstd || compress(exporter, NULL, 0, ZSTD_e_end, err)) &&
            ce_os_close(&exporter->file, err);
 }
 
@@ -202,10 +226,11 @@ bool ce_cache_export(struct ce_cache *cache, const char *key, const char *path,
     bool ok = ce_cache_enter(cache, false, &lock, err) &&
               ce_entry_load(cache, cache->arena, key, &exporter.entry, err);
     exporter.meter.total = exporter.entry.info.bytes;
-    ok = ok && write_archive(&exporter, format, draft, err) && ce_os_rename(draft, path, err);
+    ok = ok && write_archive(&exporter, format, draft, err) && ce_move(draft, path, err);
     *entry = exporter.entry.info;
     ce_meter_end(&exporter.meter);
     ce_libarchive.write_free(exporter.archive);
+    ZSTD_freeCCtx(exporter.zstd);
     ce_os_close_quietly(&exporter.file);
     ce_remove_tree_quietly(draft);
     ce_frame_reader_free(&exporter.reader);

@@ -16,6 +16,7 @@
 /* One request to a remote covers this much, and reads through gaps up to the second size. */
 #define REQUEST_SIZE (8 * CE_MIB)
 #define REQUEST_GAP (1 * CE_MIB)
+#define STRIPES 32
 
 /* Bytes that go from one frame to one file in one write. */
 struct copy {
@@ -86,9 +87,19 @@ static bool read_locally(struct ce_cache *cache, const struct load *first, const
     return sound;
 }
 
-static bool serve_request(void *user, size_t index, unsigned worker, struct ce_error *err)
+/* Neighbouring frames mostly belong to one large file, and a file takes one write at a time. So the
+ * requests are laid out in STRIPES rows, and the tasks take them column by column. */
+static size_t stripe_length(const struct writer *writer)
+{
+    return (writer->requests.count - 1 + STRIPES - 1) / STRIPES;
+}
+
+static bool serve_request(void *user, size_t task, unsigned worker, struct ce_error *err)
 {
     struct writer *writer = user;
+    size_t index = task % STRIPES * stripe_length(writer) + task / STRIPES;
+    if (index >= writer->requests.count - 1)
+        return true;
     struct ce_cache *cache = writer->cache;
     struct ce_frame_reader *reader = &writer->readers[worker];
     const struct load *first = &writer->loads[writer->requests.items[index]],
@@ -197,7 +208,7 @@ static bool write_content(struct writer *writer, const struct ce_restore_plan *p
         if (plan->steps[i].action == CE_CREATE && plan->tree->items[i].kind == CE_NODE_FILE)
             plan_file(writer, i);
     plan_requests(writer);
-    bool ok = ce_parallel(workers, writer->requests.count - 1, serve_request, writer, err) &&
+    bool ok = ce_parallel(workers, STRIPES * stripe_length(writer), serve_request, writer, err) &&
               ce_parallel(workers, writer->unfinished.count, finish_unfinished, writer, err);
     ce_meter_end(&writer->meter);
     for (unsigned i = 0; i < workers; i++)

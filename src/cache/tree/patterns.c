@@ -25,6 +25,15 @@ bool ce_patterns_locate(struct ce_arena *arena, const struct ce_patterns *patter
     return true;
 }
 
+const char *ce_member_name(struct ce_arena *arena, const char *stored)
+{
+    struct ce_strings names = ce_words(arena, stored + ce_os_root_size(stored), "/"), kept = {0};
+    CE_EACH (name, &names)
+        if (!ce_equal(*name, ".") && !ce_equal(*name, ".."))
+            CE_PUSH(arena, &kept, name == names.items && ce_equal(*name, "~") ? "home" : *name);
+    return ce_join(arena, &kept, "/");
+}
+
 /* Returns the stored form of a path below the innermost anchor that holds it, or NULL. */
 static const char *anchored(struct ce_arena *arena, const struct ce_patterns *patterns,
                             const char *path)

@@ -42,6 +42,10 @@ bool ce_patterns_parse_for(struct ce_arena *arena, const struct ce_cache_paths *
 bool ce_patterns_locate(struct ce_arena *arena, const struct ce_patterns *patterns,
                         const char *stored, const char **path, struct ce_error *err);
 
+/* Returns the name that a stored path has in an archive. No member may point outside the folder
+ * that it is unpacked in, so the name has no root and no "..", and "~" becomes "home". */
+const char *ce_member_name(struct ce_arena *arena, const char *stored);
+
 struct ce_match {
     bool covered;  /* An including pattern covers the path. */
     bool selected; /* It is covered, and no later pattern excludes it. */

@@ -1,8 +1,11 @@
 #include "scan.h"
 
 #include "cache/repo/repo.h"
+#include "cudaenv/base/files.h"
+#include "cudaenv/base/path.h"
 #include "cudaenv/core/text.h"
 #include "inputs.h"
+#include "location.h"
 #include "walk.h"
 #include "windows_compat.h"
 
@@ -20,12 +23,30 @@ static void warn_of_outside_link(const struct ce_context *context,
     }
 }
 
+/* The links of an archive are never followed, since they could lead to any file of this machine. */
+static bool point_into_archive(struct ce_arena *arena, const char *unpacked,
+                               struct ce_patterns *patterns, struct ce_error *err)
+{
+    CE_EACH (pattern, patterns) {
+        const char *name = ce_member_name(arena, pattern->stored_base);
+        pattern->base = ce_path_join(arena, unpacked, name);
+        const char *parent = ce_path_parent(arena, pattern->base);
+        if (!ce_equal(ce_resolve_path(arena, parent), parent))
+            return ce_fail(err, CE_FAILED, "%s leads through a link in the archive", name);
+    }
+    return true;
+}
+
 bool ce_scan_paths(struct ce_cache *cache, const struct ce_cache_paths *where,
                    struct ce_entry *entry, struct ce_error *err)
 {
     struct ce_patterns patterns;
-    struct ce_walk walk = {.patterns = &patterns, .avoided = cache->root, .join_hard_links = true};
+    struct ce_walk walk = {.patterns = &patterns,
+                           .avoided = cache->root,
+                           .keep_root_links = where->unpacked,
+                           .join_hard_links = true};
     if (!ce_patterns_parse_for(cache->arena, where, &where->paths, &patterns, err) ||
+        (where->unpacked && !point_into_archive(cache->arena, where->unpacked, &patterns, err)) ||
         !ce_walk_patterns(cache->context, &walk, &entry->tree, err))
         return false;
     CE_EACH (pattern, &patterns)
@@ -40,5 +61,9 @@ bool ce_scan_paths(struct ce_cache *cache, const struct ce_cache_paths *where,
             ce_log(cache->context, CE_NOTICE, "'%s' matches nothing", pattern->text);
     if (!where->outside_links)
         warn_of_outside_link(cache->context, &patterns, &entry->tree);
-    return ce_inputs_record(cache, &where->inputs, &patterns, &entry->inputs, err);
+    struct ce_location here = ce_location_here(cache->context, where, patterns.current);
+    if (where->unpacked)
+        here = ce_location_of_archive(cache->arena, &entry->tree, where->unpacked);
+    return ce_location_record(cache, &here, &entry->tree, &entry->info.labels, err) &&
+           ce_inputs_record(cache, &where->inputs, &patterns, &entry->inputs, err);
 }

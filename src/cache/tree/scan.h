@@ -6,8 +6,9 @@
 #include "cudaenv/cache/cache.h"
 #include "cudaenv/cache/paths.h"
 
-/* Fills in the entry's patterns, folder and inputs, and its tree but for the extents. It fails when
- * the paths match nothing, and gives a notice for a pattern that matches nothing and for a link
+/* Fills in the entry's patterns, folder and inputs, and its tree but for the extents, and adds
+ * the labels of its location. It fails when the paths match nothing or hold a moved build folder,
+ * and gives a notice for a pattern that matches nothing and for a link
  * that a restore would refuse. */
 bool ce_scan_paths(struct ce_cache *cache, const struct ce_cache_paths *where,
                    struct ce_entry *entry, struct ce_error *err);

@@ -1,5 +1,7 @@
 #include "common.h"
 
+#include "cudaenv/cache/archive.h"
+
 #include <inttypes.h>
 
 static bool run(struct invocation *cli, struct ce_error *err)

@@ -1,0 +1,104 @@
+/* "key" is the key as the user gave it, and "command" is the SHA-256 of the command's words, each
+ * with its NUL. "key-parts" has for each placeholder its text, its value, and a list of its files,
+ * each a name and the start of its digest. A later form of one of these takes a new name. */
+#include "attributes.h"
+
+#include "cudaenv/base/encoding.h"
+#include "cudaenv/core/text.h"
+#include "scope.h"
+
+#define KEY "key"
+#define KEY_PARTS "key-parts"
+#define COMMAND "command"
+
+static struct ce_digest digest_of(const struct ce_strings *command)
+{
+    struct ce_sha256 *hash = ce_sha256_new();
+    CE_EACH (word, command)
+        ce_sha256_add(hash, *word, strlen(*word) + 1);
+    struct ce_digest digest = ce_sha256_finish(hash);
+    ce_sha256_free(hash);
+    return digest;
+}
+
+static void put_part(struct ce_buf *bytes, const struct ce_key_part *part)
+{
+    ce_put_text(bytes, part->placeholder);
+    ce_put_text(bytes, part->value);
+    ce_put_number(bytes, part->files.count);
+    CE_EACH (file, &part->files) {
+        ce_put_text(bytes, file->name);
+        ce_buf_add_bytes(bytes, file->digest.bytes, CE_RECORDED_DIGEST_SIZE);
+    }
+}
+
+static void add(struct ce_arena *arena, struct ce_attributes *attributes, const char *name,
+                struct ce_buf *value)
+{
+    size_t size = value->size;
+    if (size)
+        CE_PUSH(arena, attributes, (struct ce_attribute){name, ce_buf_finish(value, arena), size});
+}
+
+struct ce_attributes ce_key_attributes(struct ce_arena *arena, const struct ce_key *key,
+                                       const struct ce_strings *command)
+{
+    struct ce_attributes attributes = {0};
+    struct ce_buf value = {0};
+    CE_PUSH(arena, &attributes, (struct ce_attribute){KEY, key->text, strlen(key->text)});
+    CE_EACH (part, &key->parts)
+        put_part(&value, part);
+    add(arena, &attributes, KEY_PARTS, &value);
+    if (command->count) {
+        struct ce_digest digest = digest_of(command);
+        ce_put_digest(&value, &digest);
+    }
+    add(arena, &attributes, COMMAND, &value);
+    return attributes;
+}
+
+/* The recorded key is printed as an output, so it counts only when it gives the stored one. */
+const char *ce_entry_user_key(struct ce_arena *arena, const struct ce_entry *entry)
+{
+    const char *stored = entry->info.key, *unscoped = ce_after_scope(stored);
+    const struct ce_attribute *recorded = ce_attribute_find(&entry->attributes, KEY);
+    if (!unscoped)
+        return stored;
+    const char *scope = ce_copy_bytes(arena, stored, (size_t)(unscoped - stored));
+    if (recorded && !strpbrk(recorded->value, "\r\n") &&
+        ce_equal(ce_scoped_key(arena, scope, recorded->value), stored))
+        return recorded->value;
+    return unscoped;
+}
+
+struct ce_key_parts ce_entry_key_parts(struct ce_arena *arena, const struct ce_entry *entry)
+{
+    const struct ce_attribute *recorded = ce_attribute_find(&entry->attributes, KEY_PARTS);
+    struct ce_key_parts parts = {0};
+    if (!recorded)
+        return parts;
+    struct ce_cursor cursor = ce_cursor_over(recorded->value, recorded->size);
+    while (!cursor.bad && ce_cursor_left(&cursor) && parts.count < CE_LONG_KEY_LIMIT) {
+        struct ce_key_part part = {.placeholder = ce_take_text(&cursor, arena, SIZE_MAX)};
+        part.value = ce_take_text(&cursor, arena, CE_LONG_KEY_LIMIT);
+        for (uint64_t count = ce_take_number(&cursor, CE_NODE_LIMIT); count && !cursor.bad;
+             count--) {
+            struct ce_hashed_file file = {.name = ce_take_text(&cursor, arena, CE_PATH_LIMIT)};
+            const void *digest = ce_take_bytes(&cursor, CE_RECORDED_DIGEST_SIZE);
+            if (digest)
+                memcpy(file.digest.bytes, digest, CE_RECORDED_DIGEST_SIZE);
+            CE_PUSH(arena, &part.files, file);
+        }
+        CE_PUSH(arena, &parts, part);
+    }
+    return cursor.bad ? (struct ce_key_parts){0} : parts;
+}
+
+bool ce_entry_has_other_command(const struct ce_entry *entry, const struct ce_strings *command)
+{
+    const struct ce_attribute *recorded = ce_attribute_find(&entry->attributes, COMMAND);
+    if (!recorded || recorded->size != sizeof(struct ce_digest) || !command->count)
+        return false;
+    struct ce_digest digest = digest_of(command);
+    return memcmp(recorded->value, &digest, sizeof digest) != 0;
+}

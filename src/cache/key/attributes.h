@@ -1,0 +1,19 @@
+/* Reads what ce_key_attributes has recorded in an entry. Entries of 0.1.0 have none of it. */
+#ifndef CUDAENV_CACHE_KEY_ATTRIBUTES_H
+#define CUDAENV_CACHE_KEY_ATTRIBUTES_H
+
+#include "cache/format/entry.h"
+#include "cudaenv/cache/key.h"
+
+/* An entry keeps only this many bytes of each hashed file's digest. */
+#define CE_RECORDED_DIGEST_SIZE 8
+
+/* Returns the key as the user gave it: without a scope, and not cut short. */
+const char *ce_entry_user_key(struct ce_arena *arena, const struct ce_entry *entry);
+/* Returns no parts where none were recorded, or where the record is malformed. */
+struct ce_key_parts ce_entry_key_parts(struct ce_arena *arena, const struct ce_entry *entry);
+/* Whether the entry was built by a command other than this one. It is false when either command is
+ * unknown. */
+bool ce_entry_has_other_command(const struct ce_entry *entry, const struct ce_strings *command);
+
+#endif

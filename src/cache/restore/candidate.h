@@ -1,0 +1,19 @@
+/* Opens an entry that a restore might take, and says why one cannot be used. */
+#ifndef CUDAENV_CACHE_RESTORE_CANDIDATE_H
+#define CUDAENV_CACHE_RESTORE_CANDIDATE_H
+
+#include "cache/format/entry.h"
+
+/* These are the reasons of struct ce_passed_over, which users see in JSON. */
+#define CE_DAMAGED "damaged"
+#define CE_UNTRUSTED "untrusted"
+#define CE_LATER_FORMAT "later-format"
+#define CE_OTHER_PATHS "other-paths"
+#define CE_MOVED "moved"
+
+/* When this fails and sets `reason`, the fault is this entry's alone, and another may still do. An
+ * absent entry is CE_NOT_FOUND, without a reason. */
+bool ce_candidate_open(struct ce_cache *cache, const char *stored_key, struct ce_entry *entry,
+                       const char **reason, struct ce_error *err);
+
+#endif

@@ -1,0 +1,266 @@
+/* Chooses the entry that a restore takes. */
+#include "cudaenv/cache/restore.h"
+
+#include "apply.h"
+#include "cache/key/attributes.h"
+#include "cache/key/scope.h"
+#include "cache/repo/candidates.h"
+#include "cache/repo/entries.h"
+#include "cache/tree/location.h"
+#include "cache/tree/windows_compat.h"
+#include "candidate.h"
+#include "cudaenv/cache/gc.h"
+#include "cudaenv/core/text.h"
+
+/* Each look at an entry may cost a request, so a prefix gives up after this many. */
+#define CANDIDATE_LIMIT 50
+/* How often a restore starts over because a gc has moved the entry's chunks to other packs. */
+#define RELOAD_LIMIT 3
+
+struct search {
+    struct ce_cache *cache;
+    const struct ce_restore_request *request;
+    struct ce_path_rules rules;
+    struct ce_location here;
+    const char *scope; /* of the caller's paths */
+    struct ce_strings tried;
+    struct ce_restore_result *result;
+};
+
+/* One try at one entry. */
+struct attempt {
+    const char *stored_key;
+    const char *prefix; /* It is NULL for the request's own key. */
+    struct ce_entry entry;
+    bool loaded;
+    const char *reason; /* After a failure, it says why the entry is passed over, or is NULL. */
+};
+
+static bool has_hit(const struct search *search)
+{
+    return search->result->entry.key;
+}
+
+static bool has_passed_over(const struct search *search, const char *reason)
+{
+    CE_EACH (earlier, &search->result->passed_over)
+        if (ce_equal(earlier->reason, reason))
+            return true;
+    return false;
+}
+
+/* A prefix may match dozens of entries from other paths, so only the first of them is a notice. */
+static void pass_over(struct search *search, const char *stored_key, const char *reason,
+                      const char *cause)
+{
+    struct ce_arena *arena = search->cache->arena;
+    const char *key = ce_after_scope(stored_key) ? ce_after_scope(stored_key) : stored_key;
+    bool damaged = ce_equal(reason, CE_DAMAGED);
+    const char *message = ce_format(
+        arena, "the entry %s %s: %s", key,
+        damaged ? "is damaged, and is passed over until a save replaces it" : "is passed over",
+        cause);
+    bool repeats = search->request->only_if_exact || (!damaged && has_passed_over(search, reason));
+    ce_log(search->cache->context, repeats ? CE_DETAIL : CE_NOTICE, "%s", message);
+    CE_PUSH(arena, &search->result->passed_over, (struct ce_passed_over){key, reason, message});
+}
+
+static void warn_after_restore(const struct search *search, const struct ce_entry *entry,
+                               const struct ce_target *target, const char *moved)
+{
+    const struct ce_context *context = search->cache->context;
+    if (target->set_id_file)
+        ce_log(context, CE_NOTICE, "setuid and setgid bits are not restored, as on %s",
+               target->set_id_file);
+    if (moved)
+        ce_log(context, CE_NOTICE,
+               "the outputs are restored, but do not build on them, and do not save them again: %s",
+               moved);
+    else if (search->request->where.inputs.count && *entry->folder &&
+             !ce_equal(entry->folder, search->rules.allowed->current))
+        ce_log(context, CE_NOTICE,
+               "it was saved in %s, and build files that name that folder would build from there",
+               entry->folder);
+}
+
+/* The caller asked for an exact key by name, so what stands in the way of that entry is an error.
+ * A prefix has other entries to offer. */
+static bool restore_entry(struct search *search, struct attempt *attempt, struct ce_error *err)
+{
+    struct ce_cache *cache = search->cache;
+    struct ce_entry *entry = &attempt->entry;
+    struct ce_location then = ce_location_of_entry(entry);
+    const char *moved = ce_location_difference(cache->arena, &then, &search->here);
+    struct ce_target target;
+    bool all_frames_local;
+    if (moved && attempt->prefix) {
+        attempt->reason = CE_MOVED;
+        return ce_fail(err, CE_FAILED, "%s", moved);
+    }
+    if (search->request->lookup_only) {
+        if (!ce_entry_check_packs(cache, entry, err))
+            return false;
+        ce_entry_note_use(cache, entry);
+        return true;
+    }
+    if (!ce_restore_check_paths(cache->arena, &search->rules, entry, &target, err) ||
+        !ce_windows_check_names(cache->arena, target.tree, target.places, err)) {
+        attempt->reason = attempt->prefix && err->kind == CE_FAILED ? CE_OTHER_PATHS : NULL;
+        return false;
+    }
+    if (!ce_restore_apply(cache, search->request, &search->rules, entry, &target, search->result,
+                          &all_frames_local, err))
+        return false;
+    if (moved)
+        ce_location_note_move(cache, target.tree, &then, &search->here);
+    warn_after_restore(search, entry, &target, moved);
+    ce_entry_note_restore(cache, entry, all_frames_local);
+    return true;
+}
+
+/* With `match_paths`, an entry without a scope serves only if it was saved with the same paths. And
+ * a stored key that was cut short may match a prefix that the whole key does not. */
+static bool is_wanted(const struct search *search, const struct attempt *attempt, const char *key)
+{
+    const struct ce_cache_paths *where = &search->request->where;
+    if (!where->match_paths)
+        return true;
+    if (ce_after(attempt->stored_key, search->scope))
+        return !attempt->prefix || ce_after(key, attempt->prefix);
+    return ce_scope_fits(search->cache->arena, search->scope, where, &attempt->entry);
+}
+
+static bool load_and_restore(struct search *search, struct attempt *attempt, struct ce_error *err)
+{
+    struct ce_restore_result *result = search->result;
+    attempt->loaded = ce_candidate_open(search->cache, attempt->stored_key, &attempt->entry,
+                                        &attempt->reason, err);
+    if (!attempt->loaded)
+        return err->kind == CE_NOT_FOUND;
+    const char *key = ce_entry_user_key(search->cache->arena, &attempt->entry);
+    if (!is_wanted(search, attempt, key))
+        return true;
+    if (!restore_entry(search, attempt, err))
+        return false;
+    result->entry = attempt->entry.info;
+    /* A caller who named a stored key, scope and all, gets it back as it was given. */
+    if (search->request->where.match_paths || !attempt->prefix)
+        result->entry.key = attempt->prefix ? key : search->request->key;
+    result->exact = !attempt->prefix;
+    result->other_command = ce_entry_has_other_command(&attempt->entry, &search->request->command);
+    return true;
+}
+
+static bool try_entry(struct search *search, const char *stored_key, const char *prefix,
+                      struct ce_error *err)
+{
+    struct ce_cache *cache = search->cache;
+    struct attempt attempt = {.stored_key = stored_key, .prefix = prefix};
+    struct ce_lock lock = {0};
+    if (has_hit(search) || ce_strings_has(&search->tried, stored_key))
+        return true;
+    if (!ce_cache_enter(cache, false, &lock, err))
+        return false;
+    bool ok = load_and_restore(search, &attempt, err);
+    for (unsigned reloads = 0;
+         !ok && attempt.loaded && !attempt.reason && err->kind == CE_INTEGRITY; reloads++) {
+        if (reloads < RELOAD_LIMIT && ce_entry_has_moved(cache, &attempt.entry))
+            ok = load_and_restore(search, &attempt, err);
+        else
+            attempt.reason = CE_DAMAGED;
+    }
+    ce_lock_release(&lock);
+    if (ok)
+        return true;
+    /* A key of a later format can be neither restored nor saved, which must not look like a miss.
+     */
+    if (!attempt.reason ||
+        (ce_equal(attempt.reason, CE_LATER_FORMAT) && !prefix && !search->request->prefixes.count))
+        return err->kind != CE_INTERRUPTED &&
+               ce_wrap(err, "cannot restore %s", prefix ? stored_key : search->request->key);
+    CE_PUSH(cache->arena, &search->tried, stored_key);
+    pass_over(search, stored_key, attempt.reason, err->message);
+    return true;
+}
+
+static bool try_key(struct search *search, struct ce_error *err)
+{
+    const struct ce_restore_request *request = search->request;
+    const char *scoped = ce_scoped_key(search->cache->arena, search->scope, request->key);
+    bool match_paths = request->where.match_paths;
+    if (match_paths && !try_entry(search, scoped, NULL, err))
+        return false;
+    if (ce_entry_key_is_valid(request->key) && !try_entry(search, request->key, NULL, err))
+        return false;
+    return match_paths || !request->try_scoped_key || !request->where.paths.count ||
+           try_entry(search, scoped, NULL, err);
+}
+
+/* The labels are in the header, so an entry from other paths is passed over without being read. */
+static bool try_prefix(struct search *search, const char *prefix, bool scoped, struct ce_error *err)
+{
+    struct ce_arena *arena = search->cache->arena;
+    const char *stored_prefix = scoped ? ce_scoped_prefix(arena, search->scope, prefix) : prefix;
+    struct ce_candidates *candidates = ce_candidates_new(search->cache, stored_prefix);
+    for (unsigned looked = 0; looked < CANDIDATE_LIMIT && !has_hit(search); looked++) {
+        const struct ce_entry_info *info;
+        if (!ce_candidates_next(candidates, &info, err))
+            return false;
+        if (!info)
+            break;
+        /* A prefix such as "p" is not meant to match the scopes of other paths. */
+        if ((ce_after_scope(info->key) && !ce_after_scope(stored_prefix)) ||
+            ce_strings_has(&search->tried, info->key))
+            continue;
+        struct ce_location then = ce_location_in_labels(&info->labels);
+        const char *moved = ce_location_difference(arena, &then, &search->here);
+        if (moved) {
+            CE_PUSH(arena, &search->tried, info->key);
+            pass_over(search, info->key, CE_MOVED, moved);
+        } else if (!try_entry(search, info->key, prefix, err)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+static bool find_and_restore(struct search *search, struct ce_error *err)
+{
+    const struct ce_restore_request *request = search->request;
+    if (!try_key(search, err))
+        return false;
+    if (request->only_if_exact)
+        return true;
+    CE_EACH (prefix, &request->prefixes) {
+        if (request->where.match_paths && !try_prefix(search, *prefix, true, err))
+            return false;
+        if (ce_entry_key_is_valid(*prefix) && !try_prefix(search, *prefix, false, err))
+            return false;
+    }
+    return true;
+}
+
+bool ce_cache_restore(struct ce_cache *cache, const struct ce_restore_request *request,
+                      struct ce_restore_result *result, struct ce_error *err)
+{
+    const struct ce_cache_paths *where = &request->where;
+    struct ce_strings paths = where->paths.count ? where->paths : ce_words(cache->arena, ".", "");
+    struct ce_patterns allowed;
+    *result = (struct ce_restore_result){0};
+    if (!ce_patterns_parse_for(cache->arena, where, &paths, &allowed, err))
+        return false;
+    struct search search = {.cache = ce_cache_view(cache, where),
+                            .request = request,
+                            .rules = {.allowed = &allowed,
+                                      .paths_given = where->paths.count,
+                                      .outside_links = where->outside_links,
+                                      .store = cache->root},
+                            .here = ce_location_here(cache->context, where, allowed.current),
+                            .scope = ce_scope_of(cache->arena, &allowed),
+                            .result = result};
+    if (!find_and_restore(&search, err))
+        return false;
+    if (cache->remote && result->bytes_written)
+        ce_cache_keep_within_limit(search.cache, NULL);
+    return true;
+}

@@ -1,0 +1,202 @@
+#include "job.h"
+
+#include "cli/toolkit/common.h"
+#include "cudaenv/core/text.h"
+#include "cudaenv/os/os.h"
+#include "cudaenv/selftest/gpu.h"
+#include "cudaenv/toolkit/build_compilers.h"
+#include "cudaenv/toolkit/in_use.h"
+
+const struct option path_option = {
+    .name = "path", "PATTERN", "files to cache, with ~, *, ** and ! to exclude (repeatable)"};
+const struct option inputs_option = {
+    .name = "inputs", "DIR", "sources whose times should follow their content (repeatable)"};
+const struct option match_paths_option = {
+    .name = "match-paths", NULL, "keep entries of one key with other paths apart"};
+const struct option relative_to_option = {
+    .name = "relative-to", "NAME", "store paths below $NAME relative to it (repeatable)"};
+const struct option outside_links_option = {
+    .name = "allow-outside-links", NULL, "accept symbolic links that point outside the paths"};
+const struct option restore_key_option = {
+    .name = "restore-key", "PREFIX", "on a miss, take the newest key that starts so (repeatable)"};
+const struct option clean_option = {
+    .name = "clean", NULL, "remove what the entry lacks, within its paths"};
+const struct option level_option = {
+    .name = "level", "N", "zstd's level, from 1 to 19 (default: 2)"};
+const struct option replace_option = {
+    .name = "replace", NULL, "overwrite an entry that has this key"};
+
+/* A command that runs the build activates the toolkit for it. Any other can only say that a build
+ * in this environment would not use the toolkit that the key names. */
+static bool open_toolkit(struct cache_job *job, struct ce_error *err)
+{
+    struct invocation *cli = job->cli;
+    struct ce_strings environment = ce_os_environment(cli->arena);
+    if (job->toolkit.root)
+        return true;
+    if (!ce_toolkit_in_use(&cli->context, &environment, &job->toolkit, err))
+        return false;
+    const char *other = ce_other_toolkit_in(cli->arena, &job->toolkit, &environment);
+    bool runs_build = cli->command->takes_program && !cli->command->program_optional;
+    if (other)
+        ce_log(&cli->context, CE_NOTICE, "{cuda} is %s, but %s; %s",
+               ce_version_show(job->toolkit.contents.release).text, other,
+               runs_build && ce_key_template_has(job->template, "cuda")
+                   ? "the command gets the toolkit of the key"
+                   : "the key is right only for a build under 'cudaenv exec'");
+    return true;
+}
+
+bool cli_job_environment(struct cache_job *job, struct ce_strings *environment,
+                         struct ce_error *err)
+{
+    if (!job->environment.items) {
+        struct ce_strings ours = ce_os_environment(job->cli->arena);
+        struct ce_activation activation = {.environment = ours};
+        if (ce_key_template_has(job->template, "cuda")) {
+            if (!open_toolkit(job, err))
+                return false;
+            bool active = ce_activation_is_intact(job->cli->arena, &ours) &&
+                          !ce_other_toolkit_in(job->cli->arena, &job->toolkit, &ours);
+            if (!active && !cli_activate(job->cli, &job->toolkit, &ours, &activation, err))
+                return false;
+        }
+        job->environment = activation.environment;
+    }
+    *environment = job->environment;
+    return true;
+}
+
+static const char *architectures(const struct ce_context *context)
+{
+    struct ce_arena *arena = context->arena;
+    struct ce_gpus gpus = ce_gpus_probe(arena);
+    struct ce_strings names = {0};
+    CE_EACH (gpu, &gpus)
+        ce_strings_add_once(arena, &names, ce_format(arena, "sm_%u", gpu->sm));
+    ce_strings_sort(&names);
+    if (names.count)
+        return ce_join(arena, &names, "+");
+    if (gpus.failed || gpus.hidden)
+        ce_log(context, CE_NOTICE, "{gpu} is nogpu, although this machine may have one: %s",
+               gpus.absence);
+    return "nogpu";
+}
+
+/* {cc} is read in the build's environment by every command, so that they all make the same key. */
+static bool look_up(void *user, const char *name, const char **value, struct ce_error *err)
+{
+    struct cache_job *job = user;
+    struct ce_arena *arena = job->cli->arena;
+    struct ce_strings environment;
+    if (ce_equal(name, "gpu")) {
+        *value = architectures(&job->cli->context);
+        return true;
+    }
+    if (ce_equal(name, "cc"))
+        return cli_job_environment(job, &environment, err) &&
+               ce_build_compilers(arena, &environment, value, err);
+    if (!open_toolkit(job, err))
+        return false;
+    *value = ce_copy(arena, ce_version_show(job->toolkit.contents.release).text);
+    return true;
+}
+
+static bool expand(struct cache_job *job, const char *template, struct ce_key *key,
+                   struct ce_error *err)
+{
+    return ce_key_expand(&job->cli->context, template, &(struct ce_key_facts){look_up, job},
+                         job->where.match_paths ? CE_LONG_KEY_LIMIT : CE_KEY_LIMIT, key, err);
+}
+
+static bool read_paths(const struct invocation *cli, struct ce_cache_paths *where,
+                       struct ce_error *err)
+{
+    *where = (struct ce_cache_paths){.paths = cli_values(cli, "path"),
+                                     .inputs = cli_values(cli, "inputs"),
+                                     .anchors = cli_values(cli, "relative-to"),
+                                     .match_paths = cli_has(cli, "match-paths"),
+                                     .outside_links = cli_has(cli, "allow-outside-links")};
+    CE_EACH (text, &where->paths)
+        *text = ce_os_plain_path(cli->arena, *text);
+    CE_EACH (text, &where->inputs)
+        *text = ce_os_plain_path(cli->arena, *text);
+    CE_EACH (name, &where->anchors)
+        if (!**name || strpbrk(*name, "$=/\\*?[ \t\r\n"))
+            return ce_fail(err, CE_USAGE, "--relative-to takes the name of a variable, not '%s'",
+                           *name);
+    return where->paths.count || !where->match_paths ||
+           ce_fail(err, CE_USAGE, "--match-paths needs --path");
+}
+
+bool cli_job(struct invocation *cli, struct cache_job *job, struct ce_error *err)
+{
+    const char *option = cli_value(cli, "key"), *argument = cli_first_argument(cli);
+    struct ce_strings environment = ce_os_environment(cli->arena);
+    struct ce_toolkit active;
+    struct ce_error ignored;
+    *job = (struct cache_job){
+        .cli = cli, .template = option ? option : argument, .expanded_at = ce_os_now()};
+    if (!option == !argument)
+        return ce_fail(err, CE_USAGE, "%s needs one key, with --key", cli->command->name);
+    if (!read_paths(cli, &job->where, err) || !expand(job, job->template, &job->key, err))
+        return false;
+    job->where.toolkit = job->toolkit.root;
+    if (!job->where.toolkit && ce_active_toolkit(&cli->context, &environment, &active, &ignored))
+        job->where.toolkit = active.root;
+    return true;
+}
+
+bool cli_key(struct invocation *cli, const char **key, struct ce_error *err)
+{
+    struct cache_job job;
+    bool ok = cli_job(cli, &job, err);
+    *key = job.key.text;
+    return ok;
+}
+
+bool cli_needs_paths(const struct cache_job *job, struct ce_error *err)
+{
+    return job->where.paths.count ||
+           ce_fail(err, CE_USAGE, "%s needs --path", job->cli->command->name);
+}
+
+bool cli_save_request(const struct cache_job *job, struct ce_save_request *request,
+                      struct ce_error *err)
+{
+    const struct invocation *cli = job->cli;
+    const char *text = cli_value(cli, "level");
+    uint64_t level = 0;
+    if (text && (!ce_parse_u64(text, &level) || level < 1 || level > 19))
+        return ce_fail(err, CE_USAGE, "--level must be a number from 1 to 19, not '%s'", text);
+    *request = (struct ce_save_request){.where = job->where,
+                                        .attributes =
+                                            ce_key_attributes(cli->arena, &job->key, &cli->program),
+                                        .replace = cli_has(cli, "replace"),
+                                        .level = (int)level};
+    return ce_key_for_paths(cli->arena, &job->where, job->key.text, &request->key, err);
+}
+
+bool cli_restore_request(struct cache_job *job, struct ce_restore_request *request,
+                         struct ce_error *err)
+{
+    struct invocation *cli = job->cli;
+    struct ce_strings values = cli_values(cli, "restore-key");
+    struct ce_strings lines = ce_words(cli->arena, ce_join(cli->arena, &values, "\n"), "\r\n");
+    *request = (struct ce_restore_request){.key = job->key.text,
+                                           .where = job->where,
+                                           .command = cli->program,
+                                           .lookup_only = cli_has(cli, "lookup-only"),
+                                           .clean = cli_has(cli, "clean"),
+                                           .try_scoped_key = true};
+    CE_EACH (line, &lines) {
+        const char *template = ce_trim(cli->arena, *line);
+        struct ce_key prefix;
+        if (!*template)
+            continue;
+        if (!expand(job, template, &prefix, err))
+            return false;
+        CE_PUSH(cli->arena, &request->prefixes, prefix.text);
+    }
+    return true;
+}

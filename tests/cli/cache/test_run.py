@@ -1,0 +1,103 @@
+"""What "cache run" is to its command: a transparent parent that gives it the key's toolkit."""
+
+import os
+import pty
+import signal
+from pathlib import Path
+
+from tests.support import trees
+from tests.support.program import PROGRAM, finish, wait_until
+
+RUN = ["run", "--key", "k", "--path", "out", "--"]
+# It logs each signal, and ends when the file "stop" appears.
+LOGGER = """
+import os, signal, time
+for each in (signal.SIGINT, signal.SIGTERM):
+    signal.signal(each, lambda number, _: print(number, file=open("log", "a")))
+open("log", "w")
+while not os.path.exists("stop"): time.sleep(0.01)
+"""
+
+
+def is_running(pid):
+    try:
+        return Path(f"/proc/{pid}/stat").read_text().rpartition(") ")[2][0] != "Z"
+    except (FileNotFoundError, ProcessLookupError):
+        return False
+
+
+def test_no_part_of_the_build_outlives_a_termination(cache):
+    script = "sh -c 'echo $$ >pid.new; mv pid.new pid; exec sleep 99'; touch out"
+    job = cache.cudaenv.start("cache", *RUN, "sh", "-c", script)
+    pid = cache.cudaenv.cwd / "pid"
+    wait_until(pid.exists)
+    job.terminate()
+    finish(job, -signal.SIGTERM)
+    wait_until(lambda: not is_running(int(pid.read_text())))
+    assert cache.keys() == []
+
+
+def test_each_signal_is_passed_on(cache):
+    log = cache.cudaenv.cwd / "log"
+    job = cache.cudaenv.start("cache", *RUN, "python3", "-c", LOGGER)
+    wait_until(log.exists)
+    for count in (1, 2):
+        job.terminate()
+        wait_until(lambda: len(log.read_text().split()) >= count)
+    (cache.cudaenv.cwd / "stop").touch()
+    finish(job, -signal.SIGTERM)
+    assert log.read_text().split() == ["15", "15"] and cache.keys() == []
+
+
+def test_one_ctrl_c_arrives_once(cache):
+    log = cache.cudaenv.cwd / "log"
+    pid, terminal = pty.fork()
+    if pid == 0:
+        os.chdir(cache.cudaenv.cwd)
+        signal.signal(signal.SIGINT, signal.SIG_DFL)
+        command = [PROGRAM, "cache", *RUN, "python3", "-c", LOGGER]
+        os.execve(PROGRAM, command, cache.cudaenv.environment({}))
+    wait_until(log.exists)
+    os.write(terminal, b"\x03")
+    wait_until(log.read_text)
+    # A second SIGINT would be sent before this signal is passed on.
+    os.kill(pid, signal.SIGTERM)
+    wait_until(lambda: "15" in log.read_text())
+    (cache.cudaenv.cwd / "stop").touch()
+    assert os.WIFSIGNALED(os.waitpid(pid, 0)[1])
+    os.close(terminal)
+    assert log.read_text().split() == ["2", "15"]
+
+
+def test_a_script_needs_no_first_line(cache):
+    trees.write(cache.cudaenv.cwd, {"build.sh": "echo $1 >out"})
+    (cache.cudaenv.cwd / "build.sh").chmod(0o755)
+    cache(*RUN, "./build.sh", "word")
+    assert (cache.cudaenv.cwd / "out").read_text() == "word\n"
+
+
+def test_the_command_gets_the_toolkit_that_the_key_names(cache, toolkit):
+    other = cache.cudaenv.add_program("nvcc", "echo other")
+    script = ["--path", "out", "--", "sh", "-c", "command -v nvcc >out"]
+    assert str(other) in cache("run", "--key", "k-{cuda}", *script).stderr
+    assert (cache.cudaenv.cwd / "out").read_text() == f"{cache.cudaenv.root()}/bin/nvcc\n"
+    cache("run", "--key", "plain", *script)
+    assert (cache.cudaenv.cwd / "out").read_text() == f"{other}\n"
+    assert str(other) in cache("save", "--key", "s-{cuda}", "--path", "out").stderr
+
+
+def test_a_hit_on_the_entry_of_another_command_is_pointed_out(cache):
+    cache(*RUN, "sh", "-c", "echo secret >/dev/null; touch out")
+    assert (
+        "another command" not in cache(*RUN, "sh", "-c", "echo secret >/dev/null; touch out").stderr
+    )
+    said = cache(*RUN, "sh", "-c", "touch out").stderr
+    assert "another command" in said and "secret" not in said
+
+
+def test_a_source_that_changes_during_the_build_is_pointed_out(cache):
+    trees.write(cache.cudaenv.cwd, {"a.cu": "1"})
+    run = ["run", "--path", "out", "--key"]
+    assert "changed" not in cache(*run, "x{hash:a.cu}", "--", "touch", "a.cu", "out").stderr
+    said = cache(*run, "y{hash:a.cu}", "--", "sh", "-c", "echo 2 >a.cu").stderr
+    assert "a.cu changed during the build" in said
