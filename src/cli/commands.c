@@ -8,7 +8,7 @@
     X(install) X(uninstall) X(list) X(env) X(exec) X(path) X(pin) X(default) X(current) \
     X(lock) X(adopt) X(arch) X(selftest) X(doctor) X(verify) X(gc) X(bundle) X(mirror) \
     X(vs_list) X(vs_install) X(vs_uninstall) \
-    X(cache_run) X(cache_save) X(cache_restore) X(cache_key) X(cache_list) \
+    X(cache_run) X(cache_save) X(cache_restore) X(cache_key) X(cache_explain) X(cache_import) X(cache_list) \
     X(cache_show) X(cache_rm) X(cache_gc) X(cache_verify) X(cache_export) X(cache_keygen) \
     X(compile) X(cache_stats) X(cache_results) \
     X(init) X(completions) X(help)
