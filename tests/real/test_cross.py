@@ -1,4 +1,4 @@
-"""env --target with NVIDIA's wheels for Arm and Debian's cross compiler. qemu runs the host part."""
+"""env --target with the wheels for Arm and a real cross compiler. qemu runs the host part."""
 
 import os
 import shutil
