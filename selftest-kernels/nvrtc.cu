@@ -40,19 +40,36 @@ static std::vector<char> compile()
     return image;
 }
 
+// From CUDA 13 on, the runtime loads the code. That needs no stub of libcuda, which wheels lack.
+static void launch(const std::vector<char> &image, int threads, void **arguments)
+{
+#if CUDA_VERSION >= 13000
+    cudaLibrary_t library;
+    cudaKernel_t square;
+    REQUIRE(cudaLibraryLoadData(&library, image.data(), nullptr, nullptr, 0, nullptr, nullptr, 0));
+    REQUIRE(cudaLibraryGetKernel(&square, library, "square"));
+    REQUIRE(cudaLaunchKernel((const void *)square, dim3(1), dim3(threads), arguments, 0, nullptr));
+    REQUIRE(cudaDeviceSynchronize());
+    REQUIRE(cudaLibraryUnload(library));
+#else
+    CUmodule module;
+    CUfunction square;
+    REQUIRE(cuModuleLoadData(&module, image.data()));
+    REQUIRE(cuModuleGetFunction(&square, module, "square"));
+    REQUIRE(cuLaunchKernel(square, 1, 1, 1, threads, 1, 1, 0, nullptr, arguments, nullptr));
+    REQUIRE(cudaDeviceSynchronize());
+    REQUIRE(cuModuleUnload(module));
+#endif
+}
+
 CHECK(nvrtc)
 {
     const int count = 256;
     Mirrored<int> values(count);
-    CUmodule module;
-    CUfunction square;
-    REQUIRE(cuModuleLoadData(&module, compile().data()));
-    REQUIRE(cuModuleGetFunction(&square, module, "square"));
     int *on_device = values.upload();
     void *arguments[] = {&on_device};
-    REQUIRE(cuLaunchKernel(square, 1, 1, 1, count, 1, 1, 0, nullptr, arguments, nullptr));
+    launch(compile(), count, arguments);
     values.download();
-    REQUIRE(cuModuleUnload(module));
     for (int i = 0; i < count; i++)
         expect("squares", i, values[i], i * i);
 }

@@ -3,14 +3,14 @@
 #include "checks.h"
 #include "cudaenv/core/text.h"
 #include "cudaenv/os/os.h"
-#include "cudaenv/toolkit/environment.h"
 #include "cudaenv/toolkit/maintenance.h"
+#include "cudaenv/toolkit/nvcc_path.h"
 
 static bool check_files(const struct ce_examination *exam, struct ce_error *err)
 {
     struct ce_verdict verdict;
     struct ce_arena *arena = exam->arena;
-    if (!ce_check_nvcc_can_run(exam->toolkit, err))
+    if (!ce_check_nvcc_can_run(arena, exam->toolkit, err))
         ce_add_finding(exam, "files", CE_HEALTH_FAILED, ce_copy(arena, err->message),
                        ce_copy(arena, err->hint));
     else if (ce_is_adopted(&exam->toolkit->contents))

@@ -4,6 +4,7 @@
 #include "cudaenv/core/text.h"
 #include "cudaenv/selftest/compat.h"
 #include "cudaenv/toolkit/catalog.h"
+#include "cudaenv/toolkit/nvcc_path.h"
 
 static const struct {
     const char *symptom;
@@ -36,6 +37,9 @@ static const struct {
     {"unsupported Microsoft Visual Studio version",
      {"nvcc refuses this MSVC",
       "add an older toolset in the Visual Studio Installer, or use a newer CUDA"}},
+    {"Host compiler targets unsupported OS",
+     {"nvcc finds no vcvarsall.bat beside this cl.exe",
+      "use the cl.exe of a whole Visual Studio or of its Build Tools, where it was installed"}},
     {"STL1002",
      {"MSVC's standard library refuses this CUDA",
       "add an older toolset in the Visual Studio Installer, or use a newer CUDA"}},
@@ -61,6 +65,9 @@ struct ce_diagnosis ce_diagnose_build(const struct ce_selftest_run *run, const c
     if (compiler->problem)
         return (struct ce_diagnosis){
             ce_format(arena, "no usable host compiler: %s", compiler->problem), compiler->hint};
+    struct ce_error err;
+    if (!ce_check_nvcc_can_run(arena, run->toolkit, &err))
+        return (struct ce_diagnosis){ce_copy(arena, err.message), ce_copy(arena, err.hint)};
     for (size_t i = 0; i < CE_COUNT(build_failures); i++)
         if (strstr(log, build_failures[i].symptom))
             return build_failures[i].diagnosis;

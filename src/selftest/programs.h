@@ -9,7 +9,8 @@ struct ce_test_program {
     const char *name;      /* The source is this name with ".cu". */
     const char *checks;    /* The program must report each of these CHECKs on each GPU. */
     const char *arguments; /* nvcc also gets these flags and sources. */
-    bool uses_cccl;        /* The program includes Thrust or CUB, which have needs of their own. */
+    /* nvcc gets one of these too, by the toolkit's major version and platform. */
+    const char *before_13, *since_13, *msvc_since_13;
     const char *component; /* The program is skipped unless this component is installed. */
     bool ptx_only;         /* The program gets no machine code, so the driver must compile it. */
 };

@@ -9,6 +9,7 @@
 #include "cudaenv/core/text.h"
 #include "cudaenv/selftest/compat.h"
 #include "cudaenv/toolkit/environment.h"
+#include "cudaenv/toolkit/nvcc_path.h"
 #include "programs.h"
 #include "run.h"
 
@@ -85,21 +86,33 @@ static const char *executable_of(const struct ce_selftest_run *run,
                      run->toolkit->contents.platform->windows ? ".exe" : "");
 }
 
-static bool is_installed(const struct ce_selftest_run *run, const struct ce_test_program *program)
+/* Says why the toolkit cannot build the program, or returns NULL when it can. */
+static const char *reason_not_to_build(const struct ce_selftest_run *run,
+                                       const struct ce_test_program *program)
 {
-    struct ce_strings components =
-        ce_archives_components(run->context->arena, &run->toolkit->contents.archives);
-    return !program->component || ce_strings_has(&components, program->component);
+    struct ce_arena *arena = run->context->arena;
+    const struct ce_toolkit *toolkit = run->toolkit;
+    struct ce_strings components = ce_archives_components(arena, &toolkit->contents.archives);
+    if (!program->component)
+        return NULL;
+    if (!ce_strings_has(&components, program->component))
+        return ce_format(arena, "%s is not installed", program->component);
+    const char *import_library =
+        ce_format(arena, "%s/lib/x64/%s.lib", toolkit->root, program->component);
+    if (toolkit->contents.platform->windows && ce_type_of(import_library) == CE_ABSENT)
+        return ce_format(arena, "%s has no import library to link with", program->component);
+    return NULL;
 }
 
-/* From CUDA 13 on, CCCL needs C++17, and refuses MSVC's traditional preprocessor. */
-static const char *language_flags(const struct ce_toolkit *toolkit,
-                                  const struct ce_test_program *program)
+static const char *flags_for(const struct ce_toolkit *toolkit,
+                             const struct ce_test_program *program)
 {
-    if (!program->uses_cccl || toolkit->contents.release.part[0] < 13)
-        return "";
-    return toolkit->contents.platform->windows ? "-std=c++17 -Xcompiler=/Zc:preprocessor"
-                                               : "-std=c++17";
+    const char *flags =
+        toolkit->contents.release.part[0] < 13 ? program->before_13 : program->since_13;
+    if (toolkit->contents.platform->windows && toolkit->contents.release.part[0] >= 13 &&
+        program->msvc_since_13)
+        flags = program->msvc_since_13;
+    return flags ? flags : "";
 }
 
 static bool build(void *user, size_t index, unsigned worker, struct ce_error *err)
@@ -109,13 +122,13 @@ static bool build(void *user, size_t index, unsigned worker, struct ce_error *er
     const struct ce_selftest_run *run = builds->run;
     const struct ce_test_program *program = &ce_test_programs[index];
     struct ce_arena *arena = run->context->arena;
-    if (!is_installed(run, program))
+    if (reason_not_to_build(run, program))
         return true;
     struct ce_strings arguments = {0};
     struct ce_strings more = ce_words(arena,
                                       ce_format(arena, "%s.cu %s %s", program->name,
                                                 program->arguments ? program->arguments : "",
-                                                language_flags(run->toolkit, program)),
+                                                flags_for(run->toolkit, program)),
                                       " ");
     CE_PUSH(arena, &arguments, run->nvcc);
     CE_PUSH(arena, &arguments, "-o");
@@ -204,7 +217,7 @@ static bool run_program(struct ce_selftest_run *run, const struct ce_test_progra
                                .built = built->ok,
                                .build_seconds = built->seconds};
     if (!built->log)
-        common.reason = ce_format(arena, "%s is not installed", program->component);
+        common.reason = reason_not_to_build(run, program);
     else if (!built->ok)
         fail_with(&common, ce_diagnose_build(run, built->log), built->log);
     else
@@ -242,12 +255,16 @@ static bool prepare(struct ce_selftest_run *run, struct ce_error *err)
         return ce_hint(err, "run 'cudaenv install %s --profile compiler'",
                        ce_version_show(report->release).text);
     }
+    /* On Linux, a part of the path could be run as a command, so nvcc is not even tried. */
+    if (!run->toolkit->contents.platform->windows &&
+        !ce_check_nvcc_can_run(arena, run->toolkit, err))
+        return false;
     report->compat = ce_compat_applies(arena, run->toolkit, &report->gpus);
     if (!report->compat)
         report->gpus = ce_gpus_probe(arena);
     struct ce_activation_options options = {.compat = report->compat};
     if (!ce_activate(run->context, run->toolkit, &options, &ours, &activation, err) ||
-        !ce_check_nvcc_can_run(run->toolkit, err) ||
+
         !ce_absolute_path(arena, ce_os_temporary_folder(), &temporary, err) ||
         !ce_os_make_unique_folder(arena, ce_path_join(arena, temporary, "cudaenv-selftest-"),
                                   &folder, err))

@@ -164,3 +164,14 @@ def test_msbuild_finds_the_toolkit_through_an_installed_file(windows, root, stud
     script = """$path = $env:PATH; cudaenv env 12.2 | Invoke-Expression; $env:PATH = $path
         & $env:DOTNET_ROOT/dotnet msbuild app.proj -nologo -getProperty:CudaToolkitDir"""
     assert in_pwsh(windows, script).splitlines()[-1].replace("/", "\\") == root
+
+
+@pytest.mark.parametrize(
+    "home, cause", [("é & 100%", None), ("a%PATH%b", "%PATH%"), ("日本", "code page lacks")]
+)
+def test_doctor_names_a_folder_that_nvcc_cannot_work_from(windows, release, home, cause):
+    windows.env["CUDAENV_HOME"] = on_windows(windows.folder / home)
+    release()
+    windows.install("12.2")
+    [files] = [f for f in windows.json("doctor", status=1)["findings"] if f["check"] == "files"]
+    assert cause in files["message"] if cause else files["status"] == "ok"

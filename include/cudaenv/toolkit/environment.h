@@ -23,10 +23,6 @@ void ce_deactivate(struct ce_arena *arena, struct ce_strings *environment);
 bool ce_active_release(const struct ce_context *context, const struct ce_strings *environment,
                        struct ce_version *release);
 
-/* nvcc runs its steps through sh with its own path in double quotes, so some characters in that
- * path would be expanded or run. Fails for such a toolkit. */
-bool ce_check_nvcc_can_run(const struct ce_toolkit *toolkit, struct ce_error *err);
-
 /* Returns what turns `before` into `after`. That includes each variable of the activation in
  * `after` even if it has the right value already, because the output may be saved and run in
  * another shell. */

@@ -2,9 +2,11 @@
 #include "common.h"
 
 #include "cudaenv/base/variables.h"
+#include "cudaenv/compile/launcher.h"
 #include "cudaenv/core/text.h"
 #include "cudaenv/selftest/compat.h"
 #include "cudaenv/toolkit/in_use.h"
+#include "cudaenv/toolkit/nvcc_path.h"
 
 const struct option build_target_option = {
     .name = "target",
@@ -29,6 +31,23 @@ bool cli_cross_target(const struct invocation *cli, const struct ce_strings *env
            ce_fail(err, CE_USAGE, "--target takes %s", ce_join(cli->arena, &choices, " or "));
 }
 
+static bool add_compile_cache(const struct invocation *cli, struct ce_activation *activation,
+                              struct ce_error *err)
+{
+    struct ce_compile_variables variables;
+    if (!ce_compile_cache_variables(&cli->context, &activation->environment, &variables, err))
+        return false;
+    if (variables.path_folder)
+        ce_activation_add(cli->arena, activation,
+                          (struct ce_edit){"PATH", ":", variables.path_folder, NULL});
+    CE_EACH (setting, &variables.settings) {
+        const char *equals = strchr(*setting, '=');
+        const char *name = ce_copy_bytes(cli->arena, *setting, (size_t)(equals - *setting));
+        ce_activation_add(cli->arena, activation, (struct ce_edit){name, "", equals + 1, NULL});
+    }
+    return true;
+}
+
 bool cli_activate(const struct invocation *cli, const struct ce_toolkit *toolkit,
                   const struct ce_strings *environment, struct ce_activation *activation,
                   struct ce_error *err)
@@ -41,10 +60,15 @@ bool cli_activate(const struct invocation *cli, const struct ce_toolkit *toolkit
     options.compat = ce_compat_applies(cli->arena, toolkit, NULL);
     if (!ce_activate(&cli->context, toolkit, &options, environment, activation, err))
         return false;
+    bool was_cached = ce_activated_value(cli->arena, environment, "CMAKE_CUDA_COMPILER_LAUNCHER");
+    if ((was_cached || cli_has(cli, "compile-cache")) && !add_compile_cache(cli, activation, err))
+        return false;
     if (activation->compiler.problem)
         ce_log(&cli->context, CE_NOTICE, "%s; %s", activation->compiler.problem,
                activation->compiler.hint);
-    if (!ce_toolkit_is_runtime(toolkit) && !ce_check_nvcc_can_run(toolkit, &hazard))
+    /* On Windows no harm comes of such a path, and the selftest and doctor name it. */
+    if (!ce_toolkit_is_runtime(toolkit) && !toolkit->contents.platform->windows &&
+        !ce_check_nvcc_can_run(cli->arena, toolkit, &hazard))
         ce_log(&cli->context, CE_NOTICE, "%s; %s", hazard.message, hazard.hint);
     return true;
 }

@@ -1,5 +1,6 @@
 #include "common.h"
 
+#include "cli/compile.h"
 #include "cudaenv/base/files.h"
 #include "cudaenv/base/variables.h"
 #include "cudaenv/core/text.h"
@@ -157,9 +158,9 @@ static bool check_options(const struct invocation *cli, const struct ce_shell *s
     static const struct {
         const char *option, *excludes;
     } without_version[] = {
-        {"--hook", "unset persist prefix target"},
-        {"--follow", "unset persist prefix target"},
-        {"--unset", "prefix target"},
+        {"--hook", "unset persist prefix target compile-cache"},
+        {"--follow", "unset persist prefix target compile-cache"},
+        {"--unset", "prefix target compile-cache"},
         {"--prefix", ""},
     };
     for (size_t i = 0; i < CE_COUNT(without_version); i++) {
@@ -172,7 +173,7 @@ static bool check_options(const struct invocation *cli, const struct ce_shell *s
             return false;
     }
     return !shell->write_edit || refuse_options(cli, ce_format(cli->arena, "a %s", shell->name),
-                                                "unset persist hook follow", err);
+                                                "unset persist hook follow compile-cache", err);
 }
 
 static bool run(struct invocation *cli, struct ce_error *err)
@@ -198,7 +199,7 @@ const struct command command_env = {
     .options = OPTIONS(
         OPTION("shell", "NAME",
                "sh, bash, zsh, fish, tcsh, pwsh, cmd, github, modulefile or dockerfile"),
-        OPTION("unset", .help = "undo the activation"), &build_target_option,
+        OPTION("unset", .help = "undo the activation"), &build_target_option, &compile_cache_option,
         OPTION("prefix", "DIR", "activate the copy that 'install --prefix' made"),
         OPTION("persist", .help = "on Windows, also change the user's variables for good"),
         OPTION("hook", "EVENT", "for init's script: print only what changes, and never fail",

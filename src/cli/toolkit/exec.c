@@ -1,5 +1,6 @@
 #include "common.h"
 
+#include "cli/compile.h"
 #include "cudaenv/os/os.h"
 
 static bool run(struct invocation *cli, struct ce_error *err)
@@ -20,7 +21,7 @@ const struct command command_exec = {
     .usage = "[VERSION] -- COMMAND...",
     .summary = "Run a command with a toolkit active",
     .examples = "cudaenv exec 12.2 -- nvcc kernel.cu\ncudaenv exec -- cmake -B build",
-    .options = OPTIONS(&build_target_option),
+    .options = OPTIONS(&build_target_option, &compile_cache_option),
     .most_arguments = 1,
     .takes_program = true,
     .run = run,

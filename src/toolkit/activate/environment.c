@@ -97,17 +97,6 @@ void ce_activation_add(struct ce_arena *arena, struct ce_activation *activation,
     ce_edits_apply(arena, &activation->edits, &activation->environment);
 }
 
-bool ce_check_nvcc_can_run(const struct ce_toolkit *toolkit, struct ce_error *err)
-{
-    const char *special = strpbrk(toolkit->root, "$`\"");
-    if (!special || toolkit->contents.platform->windows)
-        return true;
-    ce_error_set(err, CE_FAILED,
-                 "nvcc cannot work from %s, since it would pass the '%c' to a shell", toolkit->root,
-                 *special);
-    return ce_hint(err, "set CUDAENV_HOME to a folder without $, ` or \" in its path");
-}
-
 struct ce_changes ce_environment_changes(struct ce_arena *arena, const struct ce_strings *before,
                                          const struct ce_strings *after)
 {

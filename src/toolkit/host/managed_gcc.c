@@ -6,6 +6,7 @@
 #include "cudaenv/toolkit/home.h"
 #include "supported.h"
 #include "toolkit/source/conda/client.h"
+#include "toolkit/source/conda/gcc.h"
 
 /* conda writes the folder's name into its files, so a compiler cannot be staged and renamed. This
  * file is written last, and marks a complete one. */
@@ -73,9 +74,12 @@ static bool create(const struct ce_context *context, struct ce_home_session *ses
                  " ");
     ce_log(context, CE_STATUS, "Installing gcc %u with the headers of glibc %s",
            gcc_for(arena, toolkit), glibc_for(toolkit));
+    bool mirrored;
     return ce_home_retire(context, session, prefix, err) && ce_make_parents(prefix, err) &&
            ce_make_folders(packages, err) &&
-           ce_conda_create(context, prefix, packages, &wanted, err) &&
+           ce_conda_gcc_from_mirror(context, toolkit->contents.platform, toolkit->contents.release,
+                                    prefix, &mirrored, err) &&
+           (mirrored || ce_conda_create(context, prefix, packages, &wanted, err)) &&
            ce_flush_before_publishing(prefix, err) &&
            ce_write_new_file(ce_path_join(arena, prefix, COMPLETE_MARKER), "1\n", 2, err);
 }

@@ -171,7 +171,8 @@ static unsigned platform_toolset(const struct toolset *toolset)
     return toolset->minor / 10 == 4 ? 3 : toolset->minor / 10;
 }
 
-/* nvcc refuses a -ccbin that differs from the cl.exe on PATH, so a developer prompt keeps its own.
+/* An older nvcc refuses a -ccbin that differs from the cl.exe on PATH, so a developer prompt keeps
+ * its own.
  */
 struct ce_host_compiler ce_msvc_choose(struct ce_arena *arena, const struct ce_toolkit *toolkit,
                                        const struct ce_strings *environment, const char *chosen,

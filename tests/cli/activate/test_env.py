@@ -218,3 +218,17 @@ def test_a_program_that_is_no_compiler_is_refused(cudaenv, toolkit):
 )
 def test_options_that_do_not_go_together(cudaenv, toolkit, arguments):
     cudaenv.error("env", *arguments.split(), status=2)
+
+
+def test_the_compile_cache_is_a_part_of_the_activation(cudaenv, server, toolkit):
+    publish(server.folder, "11.8.0")
+    cudaenv.install("11.8")
+    (cudaenv.cwd / "old").mkdir()
+    cudaenv("pin", "11.8", cwd=cudaenv.cwd / "old")
+    start = 'eval "$(cudaenv init sh)"; eval "$(cudaenv env --compile-cache)"'
+    show = 'cudaenv exec -- sh -c \'readlink -f "$(command -v nvcc)"; echo "$PYTORCH_NVCC"\''
+    nvcc, for_torch = cudaenv.shell(f"{start}; cd old; {show}").splitlines()
+    assert nvcc == str(PROGRAM.resolve()) and for_torch.endswith("11.8.0/bin/nvcc")
+    assert "ok       path " in cudaenv.shell(f"{start}; cudaenv doctor")
+    undone = cudaenv.shell(f'{start}; eval "$(cudaenv env --unset)"; export -p')
+    assert undone == cudaenv.shell("export -p")
