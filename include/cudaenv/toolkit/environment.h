@@ -3,7 +3,6 @@
 #define CUDAENV_TOOLKIT_ENVIRONMENT_H
 
 #include "cudaenv/toolkit/activation.h"
-#include "cudaenv/toolkit/host_compiler.h"
 #include "cudaenv/toolkit/toolkit.h"
 
 /* Gives a copy of `environment` in which the toolkit replaces any earlier activation. A native
@@ -18,10 +17,6 @@ void ce_activation_add(struct ce_arena *arena, struct ce_activation *activation,
 bool ce_compat_is_active(struct ce_arena *arena, const struct ce_strings *environment);
 /* Takes out what an earlier activation added. What the user changed since then stays. */
 void ce_deactivate(struct ce_arena *arena, struct ce_strings *environment);
-
-/* Gives the release that is active in `environment`. Returns false when none is. */
-bool ce_active_release(const struct ce_context *context, const struct ce_strings *environment,
-                       struct ce_version *release);
 
 /* Returns what turns `before` into `after`. That includes each variable of the activation in
  * `after` even if it has the right value already, because the output may be saved and run in

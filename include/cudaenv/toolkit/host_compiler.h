@@ -5,9 +5,6 @@
 #include "cudaenv/toolkit/compiler.h"
 #include "cudaenv/toolkit/toolkit.h"
 
-bool ce_build_compiler_name(const struct ce_context *context, const char **name,
-                            struct ce_error *err);
-
 /* The user's choice wins, in this order: -ccbin in nvcc's flags, the toolkit's record, CUDAHOSTCXX
  * and NVCC_CCBIN. Without one, this takes the default compiler if the toolkit accepts it, then the
  * newest acceptable one on PATH (gcc before clang), then the gcc that cudaenv installed. On

@@ -12,14 +12,6 @@ void ce_deactivate(struct ce_arena *arena, struct ce_strings *environment)
     ce_edits_undo(arena, environment);
 }
 
-bool ce_active_release(const struct ce_context *context, const struct ce_strings *environment,
-                       struct ce_version *release)
-{
-    const char *name = ce_variables_get(environment, CE_ACTIVE_VARIABLE);
-    return ce_edits_in(context->arena, environment).count && name &&
-           ce_release_parse(name, release);
-}
-
 bool ce_compat_is_active(struct ce_arena *arena, const struct ce_strings *environment)
 {
     struct ce_edits edits = ce_edits_in(arena, environment);

@@ -4,7 +4,6 @@
 #include "cudaenv/base/path.h"
 #include "cudaenv/base/variables.h"
 #include "cudaenv/core/text.h"
-#include "cudaenv/toolkit/build_compilers.h"
 #include "cudaenv/toolkit/glibc.h"
 #include "cudaenv/toolkit/managed_gcc.h"
 #include "msvc.h"
@@ -24,13 +23,6 @@ struct search {
     const struct ce_strings *environment;
     struct ce_supported_compilers supported;
 };
-
-bool ce_build_compiler_name(const struct ce_context *context, const char **name,
-                            struct ce_error *err)
-{
-    struct ce_strings environment = ce_os_environment(context->arena);
-    return ce_build_compilers(context->arena, &environment, name, err);
-}
 
 static struct ce_host_compiler result_of(const struct ce_compiler *compiler)
 {
