@@ -3,31 +3,12 @@
 #define CUDAENV_CACHE_KEY_H
 
 #include "cudaenv/base/context.h"
-#include "cudaenv/base/sha256.h"
 #include "cudaenv/cache/cache.h"
+#include "cudaenv/cache/key_part.h"
 #include "cudaenv/cache/paths.h"
 
 /* With `match_paths`, a key may have this many bytes. actions/cache takes 512 UTF-16 units. */
 #define CE_LONG_KEY_LIMIT 2048
-
-struct ce_hashed_file {
-    const char *name; /* relative to the working directory, where it is inside that */
-    struct ce_digest digest;
-};
-
-/* One placeholder of a template. */
-struct ce_key_part {
-    const char *placeholder; /* without its braces */
-    const char *value;
-    size_t offset; /* of the value in the key */
-    struct {
-        CE_VECTOR(struct ce_hashed_file);
-    } files; /* the files behind a {hash:...} */
-};
-
-struct ce_key_parts {
-    CE_VECTOR(struct ce_key_part);
-};
 
 struct ce_key {
     const char *text;

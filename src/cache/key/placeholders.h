@@ -2,7 +2,8 @@
 #ifndef CUDAENV_CACHE_KEY_PLACEHOLDERS_H
 #define CUDAENV_CACHE_KEY_PLACEHOLDERS_H
 
-#include "cudaenv/cache/key.h"
+#include "cudaenv/base/context.h"
+#include "cudaenv/cache/key_part.h"
 
 /* {hash:GLOBS} is what GitHub's hashFiles() gives. This also lists the files in `part`. */
 bool ce_placeholder_hash(const struct ce_context *context, const char *globs,

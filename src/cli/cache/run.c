@@ -1,5 +1,6 @@
 #include "outcome.h"
 
+#include "cli/compile.h"
 #include "cudaenv/base/lock.h"
 
 /* A hit needs no turn. After a miss, whoever had the turn before us may have saved the key. */
@@ -43,8 +44,9 @@ static bool build(struct cache_job *job, const struct ce_save_request *request,
                                  .environment = &environment,
                                  .stdout_to_stderr = cli->json,
                                  .transparent = true};
-    if (!cli_job_environment(job, &environment, err) || !cli_find_program(cli, &environment, err) ||
-        !ce_os_run(&process, &cli->status, err))
+    if (!cli_job_environment(job, &environment, err) ||
+        !cli_enable_compile_cache(cli, &environment, err) ||
+        !cli_find_program(cli, &environment, err) || !ce_os_run(&process, &cli->status, err))
         return false;
     json_object_set_new(cli->result, "status", json_integer(cli->status));
     if (cli->status) {
@@ -87,8 +89,9 @@ const struct command command_cache_run = {
     .summary = "Restore; unless the hit was exact, run a command and save when it succeeds",
     .examples = "cudaenv cache run --key 'magma-{cuda}-{cc}-{hash:build.sh,CMakeLists.txt,src/**}' "
                 "--path build -- ./build.sh",
-    .options = CACHE_OPTIONS(&key_option, PATH_OPTIONS, &restore_key_option, &clean_option,
-                             &level_option, &outside_links_option, &ignore_errors_option),
+    .options =
+        CACHE_OPTIONS(&key_option, PATH_OPTIONS, &restore_key_option, &clean_option, &level_option,
+                      &compile_cache_option, &outside_links_option, &ignore_errors_option),
     .takes_program = true,
     .run = run,
 };

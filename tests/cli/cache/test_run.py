@@ -101,3 +101,9 @@ def test_a_source_that_changes_during_the_build_is_pointed_out(cache):
     assert "changed" not in cache(*run, "x{hash:a.cu}", "--", "touch", "a.cu", "out").stderr
     said = cache(*run, "y{hash:a.cu}", "--", "sh", "-c", "echo 2 >a.cu").stderr
     assert "a.cu changed during the build" in said
+
+
+def test_the_command_can_get_the_compile_cache(cache, toolkit):
+    script = 'readlink -f "$(command -v nvcc)" >out'
+    cache("run", "--compile-cache", "--key", "{cuda}", "--path", "out", "--", "sh", "-c", script)
+    assert (cache.cudaenv.cwd / "out").read_text() == f"{PROGRAM.resolve()}\n"
