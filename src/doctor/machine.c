@@ -9,8 +9,6 @@
 #include "cudaenv/toolkit/generated.h"
 #include "cudaenv/toolkit/glibc.h"
 #include "cudaenv/toolkit/gpu_targets.h"
-#include "cudaenv/toolkit/host_compiler.h"
-#include "cudaenv/toolkit/in_use.h"
 #include "cudaenv/toolkit/managed_gcc.h"
 
 static void check_driver(const struct ce_examination *exam, const struct ce_gpus *gpus, bool compat)

@@ -2,9 +2,13 @@
 
 import json
 import os
+import subprocess
+import tempfile
+from pathlib import Path
 
 import pytest
 
+from tests.support.program import Cudaenv
 from tests.support.real import conda_package
 from tests.support.release import publish
 
@@ -15,14 +19,18 @@ DUMP = "/usr/bin/python3 -c 'import json, os; print(json.dumps(dict(os.environ))
 
 
 @pytest.fixture(params=["lmod", "modules"])
-def after(request, cudaenv):
-    """Runs module commands, and returns the environment that they leave."""
-    if request.param == "lmod":
-        init = LMOD
-    else:
-        init = next(conda_package("environment-modules").rglob("init/bash"))
-    if not os.path.exists(init):
+def init(request):
+    """The script that defines the module command in bash."""
+    if request.param == "modules":
+        return next(conda_package("environment-modules").rglob("init/bash"))
+    if not os.path.exists(LMOD):
         pytest.skip("Lmod is not installed")
+    return LMOD
+
+
+@pytest.fixture
+def after(init, cudaenv):
+    """Runs module commands, and returns the environment that they leave."""
 
     def run(*commands, status=0):
         steps = [f". {init}", "module use modules", *(f"module {each}" for each in commands), DUMP]
@@ -68,3 +76,27 @@ def test_switching_leaves_one_toolkit_and_a_failed_file_does_not_load(cudaenv, s
     switched = after("load cuda/12.2", "switch cuda/12.2 cuda/11.8")
     assert switched["CUDAENV_VERSION"] == "11.8.0" and "12.2.2" not in switched["PATH"]
     after("load cuda/13.0", status=1)
+
+
+def test_a_plain_user_loads_and_unloads_in_tcsh(server, init):
+    publish(server.folder)
+    with tempfile.TemporaryDirectory() as name:
+        admin = Cudaenv(Path(name), CUDAENV_MIRROR=server.url, CUDAENV_TRUST_MIRROR="1")
+        admin.folder.chmod(0o755)
+        admin.install("12.2")
+        write_module(admin, "12.2")
+        admin.shell("cudaenv env 12.2 --shell tcsh >on.csh")
+        steps = [f"source {Path(init).with_name('tcsh')}", "module use modules", "module load cuda"]
+        steps += ["which nvcc", "module unload cuda", "echo $?CUDA_HOME"]
+        (admin.cwd / "job.csh").write_text("\n".join([*steps, "source on.csh", "which nvcc", ""]))
+        user = {"user": 65534, "group": 65534, "extra_groups": []} if os.geteuid() == 0 else {}
+        said = subprocess.run(
+            ["tcsh", "-f", "job.csh"],
+            cwd=admin.cwd,
+            env={"PATH": "/usr/bin:/bin", "HOME": name, "USER": "nobody"},
+            capture_output=True,
+            text=True,
+            **user,
+        )
+        nvcc = f"{admin.root()}/bin/nvcc"
+        assert said.stdout.split() == [nvcc, "0", nvcc], said.stderr

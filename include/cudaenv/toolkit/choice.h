@@ -19,6 +19,8 @@ struct ce_choice {
     enum ce_chooser by;
     const char *origin; /* This names the variable or the file. It is NULL for an argument. */
     const char *lock;   /* This is the nearest lock file upwards, or NULL. */
+    /* When an activation named the version, this is the root of its toolkit, and otherwise NULL. */
+    const char *active_root;
 };
 
 /* Takes the first of: `argument`, CUDAENV_VERSION in `environment`, the nearest pin or lock
@@ -28,7 +30,8 @@ bool ce_choose(const struct ce_context *context, const char *argument,
                const struct ce_strings *environment, struct ce_choice *choice,
                struct ce_error *err);
 /* Opens the chosen toolkit; an error says what chose it. Where the version matches the release in
- * the lock, this prefers the lock's own tree. */
+ * the lock, this prefers the lock's own tree. Next comes the active toolkit, if that named the
+ * version. */
 bool ce_choice_open(const struct ce_context *context, const struct ce_choice *choice,
                     const struct ce_platform *platform, struct ce_toolkit *toolkit,
                     struct ce_error *err);

@@ -13,6 +13,10 @@ bool ce_activate(const struct ce_context *context, const struct ce_toolkit *tool
 /* Makes one more edit a part of the activation, so that deactivating undoes it too. */
 void ce_activation_add(struct ce_arena *arena, struct ce_activation *activation,
                        struct ce_edit edit);
+/* Returns the value that the activation in `environment` gave a variable, or NULL when it gave
+ * none. The variable itself may have been changed since. */
+const char *ce_activated_value(struct ce_arena *arena, const struct ce_strings *environment,
+                               const char *name);
 /* Tells whether the activation in `environment` uses a toolkit's compat libraries. */
 bool ce_compat_is_active(struct ce_arena *arena, const struct ce_strings *environment);
 /* Takes out what an earlier activation added. What the user changed since then stays. */

@@ -5,10 +5,6 @@
 
 #include "cudaenv/toolkit/toolkit.h"
 
-/* Returns the value that the activation in `environment` gave a variable, or NULL when it gave
- * none. The variable itself may have been changed since. */
-const char *ce_activated_value(struct ce_arena *arena, const struct ce_strings *environment,
-                               const char *name);
 /* Opens the toolkit that is active in `environment`. Fails with CE_NOT_FOUND when none is. */
 bool ce_active_toolkit(const struct ce_context *context, const struct ce_strings *environment,
                        struct ce_toolkit *toolkit, struct ce_error *err);

@@ -5,7 +5,6 @@
 #include "cudaenv/compile/launcher.h"
 #include "cudaenv/core/text.h"
 #include "cudaenv/selftest/compat.h"
-#include "cudaenv/toolkit/in_use.h"
 #include "cudaenv/toolkit/nvcc_path.h"
 
 const struct option build_target_option = {
@@ -52,8 +51,9 @@ bool cli_activate(const struct invocation *cli, const struct ce_toolkit *toolkit
                   const struct ce_strings *environment, struct ce_activation *activation,
                   struct ce_error *err)
 {
-    struct ce_activation_options options = {
-        .named = cli->arguments.count || ce_variables_get(environment, "CUDAENV_VERSION")};
+    struct ce_activation_options options = {.named =
+                                                cli->arguments.count || cli_has(cli, "prefix") ||
+                                                ce_variables_get(environment, "CUDAENV_VERSION")};
     struct ce_error hazard;
     if (!cli_cross_target(cli, environment, &options.target, err))
         return false;

@@ -18,9 +18,13 @@ static bool open_toolkit(struct invocation *cli, const struct ce_strings *plain,
 {
     const char *prefix = cli_value(cli, "prefix");
     struct ce_choice choice;
-    if (prefix)
-        return ce_absolute_path(cli->arena, prefix, &prefix, err) &&
-               ce_toolkit_open_at(&cli->context, prefix, toolkit, err);
+    if (prefix) {
+        if (ce_absolute_path(cli->arena, prefix, &prefix, err) &&
+            ce_toolkit_open_at(&cli->context, prefix, toolkit, err))
+            return true;
+        return err->kind == CE_NOT_FOUND &&
+               ce_hint(err, "give a folder that 'cudaenv install --prefix' has filled");
+    }
     return ce_choose(&cli->context, cli_first_argument(cli), plain, &choice, err) &&
            ce_choice_open(&cli->context, &choice, ce_platform_native(), toolkit, err);
 }

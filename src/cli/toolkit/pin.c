@@ -2,7 +2,6 @@
 
 #include "cudaenv/base/files.h"
 #include "cudaenv/core/text.h"
-#include "cudaenv/toolkit/in_use.h"
 
 static bool run(struct invocation *cli, struct ce_error *err)
 {

@@ -4,6 +4,7 @@
 #include "cudaenv/base/path.h"
 #include "cudaenv/base/variables.h"
 #include "cudaenv/core/text.h"
+#include "cudaenv/toolkit/environment.h"
 #include "cudaenv/toolkit/home.h"
 #include "cudaenv/toolkit/lock_file.h"
 
@@ -51,6 +52,9 @@ bool ce_choose(const struct ce_context *context, const char *argument,
     if (variable && *variable) {
         choice->by = CE_BY_VARIABLE;
         choice->origin = "CUDAENV_VERSION";
+        const char *named = ce_activated_value(arena, environment, "CUDAENV_VERSION");
+        if (named && ce_equal(named, variable))
+            choice->active_root = ce_activated_value(arena, environment, "CUDA_HOME");
         return ce_version_parse(variable, &choice->version, err) || ce_wrap(err, "CUDAENV_VERSION");
     }
     if (!ce_find_upwards(arena, CE_PIN_FILE, &pin, err))
@@ -104,12 +108,26 @@ static bool open_for_lock(const struct ce_context *context, const struct ce_choi
     return true;
 }
 
+/* The active toolkit may be a lock's tree or a plain copy, which its version alone would not find.
+ */
+static bool open_by_version(const struct ce_context *context, const struct ce_choice *choice,
+                            const struct ce_platform *platform, struct ce_toolkit *toolkit,
+                            struct ce_error *err)
+{
+    if (choice->active_root &&
+        ce_toolkit_open_at(context, ce_os_plain_path(context->arena, choice->active_root), toolkit,
+                           err) &&
+        toolkit->contents.platform == platform && (toolkit->locked || !toolkit->home))
+        return true;
+    return ce_toolkit_open(context, platform, choice->version, toolkit, err);
+}
+
 bool ce_choice_open(const struct ce_context *context, const struct ce_choice *choice,
                     const struct ce_platform *platform, struct ce_toolkit *toolkit,
                     struct ce_error *err)
 {
     const struct ce_toolkit *locked = matching_lock(context, choice, platform);
     bool ok = locked ? open_for_lock(context, choice, locked, toolkit, err)
-                     : ce_toolkit_open(context, platform, choice->version, toolkit, err);
+                     : open_by_version(context, choice, platform, toolkit, err);
     return ok || (choice->origin && ce_wrap(err, "%s", choice->origin));
 }

@@ -12,6 +12,16 @@ void ce_deactivate(struct ce_arena *arena, struct ce_strings *environment)
     ce_edits_undo(arena, environment);
 }
 
+const char *ce_activated_value(struct ce_arena *arena, const struct ce_strings *environment,
+                               const char *name)
+{
+    struct ce_edits edits = ce_edits_in(arena, environment);
+    CE_EACH (edit, &edits)
+        if (ce_equal(edit->name, name))
+            return edit->value;
+    return NULL;
+}
+
 bool ce_compat_is_active(struct ce_arena *arena, const struct ce_strings *environment)
 {
     struct ce_edits edits = ce_edits_in(arena, environment);

@@ -8,16 +8,6 @@
 #include "cudaenv/toolkit/environment.h"
 #include "edits.h"
 
-const char *ce_activated_value(struct ce_arena *arena, const struct ce_strings *environment,
-                               const char *name)
-{
-    struct ce_edits edits = ce_edits_in(arena, environment);
-    CE_EACH (edit, &edits)
-        if (ce_equal(edit->name, name))
-            return edit->value;
-    return NULL;
-}
-
 bool ce_active_toolkit(const struct ce_context *context, const struct ce_strings *environment,
                        struct ce_toolkit *toolkit, struct ce_error *err)
 {

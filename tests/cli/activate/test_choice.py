@@ -51,3 +51,19 @@ def test_a_damaged_lock_stops_only_what_it_would_choose(cudaenv):
     (cudaenv.cwd / "cudaenv.lock").write_text("{")
     assert "cudaenv.lock" in cudaenv.error("path")
     assert "without the lock" in cudaenv("path", "12.2").stderr
+
+
+def test_a_named_activation_keeps_its_tree_outside_the_project(cudaenv):
+    cudaenv.install("--locked")
+    script = 'eval "$(cudaenv env 12.4)"; cd ..; cudaenv exec -- printenv CUDA_HOME'
+    assert cudaenv.shell(script) == f"{cudaenv.root('12.4')}\n"
+
+
+def test_a_plain_copy_is_activated_by_its_folder(cudaenv):
+    copy = cudaenv.folder / "copy"
+    cudaenv.install("12.2", "--profile", "compiler", "--prefix", copy)
+    script = 'eval "$(cudaenv env --prefix ../copy)"; command -v nvcc; cudaenv path'
+    assert cudaenv.shell(script).split() == [f"{copy}/bin/nvcc", str(copy)]
+    lines = cudaenv("env", "--prefix", copy, "--shell", "dockerfile").stdout
+    assert f'ENV CUDA_HOME="{copy}"' in lines and str(cudaenv.home) not in lines
+    assert "--prefix" in cudaenv.error("env", "--prefix", ".")

@@ -40,8 +40,10 @@ def test_a_named_version_outlasts_a_cd(cudaenv, toolkit):
     "line, words",
     [
         ("cudaenv in", "install init"),
-        ("cudaenv cache r", "run restore rm"),
-        ("cudaenv cache save --re", "--replace --remote --read-only"),
+        ("cudaenv cache ru", "run"),
+        ("cudaenv cache save --rep", "--replace"),
+        ("cudaenv cache save --rem", "--remote"),
+        ("cudaenv init t", "tcsh"),
         ("cudaenv install --profile ", "compiler default full runtime"),
         ("cudaenv install --with cublas,cusp", "cublas,cusparse cublas,cusparselt"),
         ("cudaenv install --profile=f", "--profile=full"),
@@ -57,11 +59,11 @@ def test_candidates(cudaenv, toolkit, line, words):
 
 
 COMPLETING = {
-    "bash": 'eval "$(cudaenv completions bash)"; COMP_LINE="cudaenv cache re --x" COMP_POINT=16'
+    "bash": 'eval "$(cudaenv completions bash)"; COMP_LINE="cudaenv cache rest --x" COMP_POINT=18'
     '; $(complete -p cudaenv | cut -d" " -f5); echo "${COMPREPLY[@]}"',
     "zsh": 'eval "$(cudaenv completions zsh)"'
-    "; compadd() { print ${(P)2} }; words=(cudaenv cache re) CURRENT=3; $_comps[cudaenv]",
-    "fish": "cudaenv completions fish | source; complete -C 'cudaenv cache re'",
+    "; compadd() { print ${(P)2} }; words=(cudaenv cache rest) CURRENT=3; $_comps[cudaenv]",
+    "fish": "cudaenv completions fish | source; complete -C 'cudaenv cache rest'",
 }
 
 
