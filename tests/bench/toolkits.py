@@ -1,25 +1,28 @@
 """Installing, activating, and the quick selftest."""
 
 import os
+import subprocess
+import sys
 import time
+import zipfile
 
 from tests.bench.measure import ROUNDS, compare, judge, timed, workplace
 from tests.support.program import ROOT
-from tests.support.real import compiler_mirror, library_mirror
+from tests.support.real import DATA, compiler_mirror, library_mirror
 from tests.support.server import Handler, Server
+from tests.support.wheels import RELEASE, project_of, real_index
 
 EMPTY_HOME = "rm -rf $CUDAENV_HOME"
 LINK_RATE = 20e6  # bytes a second; the transfer then takes about as long as the unpacking
 
 
-def installing(profile):
-    return f"cudaenv install 12.2 --profile {profile} --no-selftest"
+def installing(profile, release="12.2"):
+    return f"cudaenv install {release} --profile {profile} --no-selftest"
 
 
-def archives_of(place, profile):
-    return place.json("install", "12.2", "--profile", profile, "--dry-run")["toolkits"][0][
-        "archives"
-    ]
+def archives_of(place, profile, release="12.2"):
+    plan = place.json("install", release, "--profile", profile, "--dry-run")
+    return plan["toolkits"][0]["archives"]
 
 
 def from_nvidia(server):
@@ -144,3 +147,55 @@ def selftest():
             lambda: timed(place, "cudaenv selftest --quick"),
             lambda: timed(place, trivial),
         )
+
+
+def uv():
+    folder = DATA / "uv"
+    if not folder.exists():
+        pip = [sys.executable, "-m", "pip", "install", "--quiet", "--target", folder, "uv"]
+        subprocess.run(pip, check=True)
+    return folder / "bin/uv"
+
+
+def against_uv(title, profile):
+    with workplace(CUDAENV_SOURCES="pypi") as place:
+        archives = archives_of(place, profile, RELEASE)
+        wheels = real_index("linux-x86_64", {each["component"] for each in archives})
+        specs = " ".join(f"{project_of(each['file'])}=={each['version']}" for each in archives)
+        with Server(wheels, handler=Index) as server:
+            place.env["CUDAENV_PYPI_INDEX"] = server.url
+            options = f"-q --no-config --no-deps --default-index {server.url} --cache-dir uv-cache"
+            compare(
+                f"{title}, wheels: uv pip install",
+                0.8,
+                lambda: timed(place, installing(profile, RELEASE), EMPTY_HOME),
+                lambda: timed(
+                    place,
+                    f"{uv()} pip install {options} --target site {specs}",
+                    "rm -rf site uv-cache",
+                ),
+            )
+
+
+class Index(Handler):
+    """Serves each wheel's metadata apart, as PyPI does, so that uv reads no wheel twice."""
+
+    def do_GET(self):
+        path = self.server.folder / self.path.strip("/")
+        if path.is_dir():
+            links = (
+                f'<a href="{f.name}" data-core-metadata="true">{f.name}</a>' for f in path.iterdir()
+            )
+            body = "".join(links).encode()
+        elif path.suffix == ".metadata":
+            with zipfile.ZipFile(path.with_suffix("")) as wheel:
+                body = wheel.read(next(n for n in wheel.namelist() if n.endswith("-info/METADATA")))
+        else:
+            return super().do_GET()
+        self.head(200, len(body), Content_Type="text/html")
+        self.wfile.write(body)
+
+
+def pypi():
+    against_uv("compiler", "compiler")
+    against_uv("libraries", "default")
