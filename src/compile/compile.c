@@ -81,12 +81,15 @@ static bool prepare(struct ce_job *job, const struct ce_compile_request *request
     return job->store || ce_fail(err, CE_UNSUPPORTED, "a cache that cannot be opened");
 }
 
-/* A kill never leaves half a file. Like nvcc, this does not wait for the disk. */
+/* A kill never leaves half a file. Like nvcc, this does not wait for the disk: the old file is
+ * removed first, since ext4 starts writing a file out when it is renamed over another. */
 static bool replace_file(struct ce_arena *arena, const char *path, struct ce_bytes bytes,
                          struct ce_error *err)
 {
     const char *draft = ce_format(arena, "%s.%" PRIx64 ".tmp", path, (uint64_t)ce_os_ticks());
-    if (ce_write_new_file(draft, bytes.data, bytes.size, err) && ce_os_rename(draft, path, err))
+    if (ce_write_new_file(draft, bytes.data, bytes.size, err) &&
+        (ce_os_remove_file(path, err) || err->kind == CE_NOT_FOUND) &&
+        ce_os_rename(draft, path, err))
         return true;
     ce_remove_tree_quietly(draft);
     return ce_fail(err, CE_UNSUPPORTED, "an output that cannot be written");

@@ -1,0 +1,73 @@
+"""Proves, for each release that may use it, that cicc's unoptimised IR is a faithful key.
+
+Every edit below must reach the object. One that the IR did not show would give a stale hit.
+"""
+
+import os
+import re
+
+import pytest
+
+from tests.compile.conftest import project_with
+from tests.support.program import ROOT
+
+PROVED = re.findall(
+    r"\d+\.\d+", re.search("proved.*", (ROOT / "src/compile/steps/cicc.c").read_text())[0]
+)
+LOOP = "for (int i = 0; i < n; i++) x[i] = x[i] * 5 + 2;"
+# «before¦after» marks the edit, K stands for "__global__ void" and D for "__device__".
+EDITS = {
+    "last bit of a constant": "K k(float *x) { *x = «0x1.000002p0f¦0x1.000004p0f»; }",
+    "unrolling": "constexpr int u = «1¦4»; K k(float *x, int n) {\n#pragma unroll u\n" + LOOP + "}",
+    "launch bounds": "__launch_bounds__(64, «2¦3») K k(int *x) { *x = 0; }",
+    "cluster size": "__cluster_dims__(1, «2¦4», 1) K k(int *x) { *x = 0; }",
+    "inlining": "«¦__noinline__» D int f(int *x) { return *x + 7; } K k(int *x) { *x = f(x); }",
+    "aliasing": "K k(int *«¦__restrict__» x, const int *«¦__restrict__» y) { *x = *y; x[1] = *y; }",
+    "alignment": "struct alignas(«4¦8») P { int a, b; }; K k(P *x) { x[2] = x[3]; }",
+    "packing": "#pragma pack(«2¦8»)\nstruct P { short a; long b; }; K k(P *x) { x->b = 9; }",
+    "assembly": 'K k(int *x) { int c; asm «¦volatile»("mov.u32 %0, %%clock;" : "=r"(c)); *x = 0; }',
+    "constant memory": "__constant__ int table[] = {4, «5¦6»}; K k(int *x) { *x = table[*x]; }",
+    "assumption": "K k(int *x) { int v = *x; __builtin_assume(v >= «0¦-5»); *x = v % 8; }",
+    "grid constant": "struct P { int a[9]; }; __noinline__ D int f(const P *p, int i) "
+    "{ return p->a[i]; } K k(«¦__grid_constant__» const P p, int *x) { *x = f(&p, *x); }",
+    "extended lambda": "template <class F> K k(F f, int *x) { *x = f(); } "
+    "void go(int *x) { k<<<1, 1>>>([] D() { return «1¦2»; }, x); }",
+    "instance made by host code": "template <int N> K k(int *x) { *x = N; } "
+    "void go(int *x) { k<«1¦2»><<<1, 1>>>(x); }",
+}
+COMMAND = ["-arch=sm_90", "-std=c++20", "--extended-lambda", "-w", "src/a.cu"]
+IR = {"CUDAENV_COMPILE_IR": "always"}
+
+
+def source(text, side):
+    text = re.sub("«(.*?)¦(.*?)»", lambda match: match[side], text, flags=re.S)
+    text = re.sub(r"\bD\b", "__device__", re.sub(r"\bK\b", "__global__ void", text))
+    return {"src/a.cu": f"int first() {{ return 0; }}\n{text}\n"}
+
+
+@pytest.fixture(params=os.environ.get("COMPILE_RELEASES", " ".join(PROVED)).split())
+def project(request, tmp_path):
+    return project_with(request.param, tmp_path)
+
+
+def test_every_device_edit_changes_the_ir(project):
+    """A miss means that ptxas ran too, so the edit did change the PTX."""
+    for name, text in EDITS.items():
+        outcomes = []
+        for side in (1, 2):
+            project.write(source(text, side))
+            outcomes.append(project.compile("-c", *COMMAND, **IR))
+        assert outcomes == ["miss", "miss"], name
+
+
+def test_a_host_edit_hits_and_gives_nvccs_object_and_warnings(project):
+    text = """«¦static int early(int a) { for (int i = 0; i < 3; i++) a += i; return a; }
+    inline D int never_called() { return 3; }
+    »namespace { K k(float *x, int n) { __shared__ float s[4]; int unused; s[n] = 1; %s *x = *s; } }
+    void go(float *x) { k<<<«1¦early(2)», 1>>>(x, 4); }"""
+    command = ["-c", *(word for word in COMMAND if word != "-w")]
+    project.write(source(text % LOOP, 1))
+    project.compile(*command, **IR)
+    project.write(source(text % LOOP, 2))
+    assert project.check(*command, **IR) == "device_ir"
+    assert "a.cu(4): warning" in project.seen["stderr"]

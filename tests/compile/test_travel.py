@@ -1,0 +1,178 @@
+"""Hits in another checkout, with another home, and through remotes."""
+
+import shutil
+
+import pytest
+
+from tests.compile.project import COMMAND, KERNEL, moved_toolkit
+from tests.support.daemons import free_ports, nginx, seaweedfs
+from tests.support.program import Cudaenv
+
+NAMES_FILE = KERNEL + "const char *file = __FILE__;\n"
+PRIVATE = "namespace { __global__ void hidden() {} }\nvoid launch() { hidden<<<1, 1>>>(); }\n"
+VERIFY = {"CUDAENV_COMPILE_VERIFY": "1"}
+
+
+def absolute(project):
+    """The paths as CMake writes them."""
+    return [f"-I{project.folder}/include", "-MD", "-c", project.folder / "src/a.cu", "-o", "a.o"]
+
+
+def machine(project, folder, **variables):
+    """The project with another home, and so another cache."""
+    cudaenv = Cudaenv(folder, **variables)
+    return project.copy_to(cudaenv.cwd, cudaenv)
+
+
+def test_another_checkout_and_toolkit_path_hit_and_get_their_own_messages(each_project, tmp_path):
+    each_project.write({"src/a.cu": KERNEL + "__global__ void warns() { int unused; }\n"})
+    toolkit = moved_toolkit(each_project.nvcc.parents[1], tmp_path / "other toolkit")
+    other = each_project.copy_to(tmp_path / "other checkout", toolkit=toolkit)
+    each_project.compile(*absolute(each_project))
+    assert other.check(*absolute(other)) == "direct"
+    assert "other checkout/src/a.cu(4): warning" in other.seen["stderr"]
+    assert other.check_edit({"src/value.h": "#define VALUE 2"}, *absolute(other)) == "miss"
+
+
+@pytest.mark.parametrize("flag", ["-rdc=false", "-rdc=true"])
+def test_the_module_id_stays_that_of_the_first_place(project, tmp_path, flag):
+    project.write({"src/a.cu": KERNEL + PRIVATE})
+    other = project.copy_to(tmp_path / "other")
+    project.compile(*absolute(project), flag)
+    other.write({"src/a.cu": "// A comment\n" + KERNEL + PRIVATE})
+    assert other.compile(*absolute(other), flag, **VERIFY) == "tokens"
+
+
+def test_file_always_names_this_checkout(project, tmp_path):
+    project.write({"src/a.cu": NAMES_FILE})
+    other = project.copy_to(tmp_path / "other")
+    project.compile(*absolute(project))
+    assert other.check(*absolute(other)) == "steps"
+    assert bytes(other.folder) in other.seen["a.o"]
+    assert project.compile(*absolute(project)) == "direct"
+
+
+@pytest.mark.parametrize("flag", ["-lineinfo", "-G"])
+def test_line_information_names_this_checkout(project, tmp_path, flag):
+    other = project.copy_to(tmp_path / "other")
+    project.compile(*COMMAND, flag)
+    assert other.check(*COMMAND, flag) == "miss"
+
+
+def test_a_prefix_map_lets_file_travel(project, tmp_path):
+    project.write({"src/a.cu": NAMES_FILE})
+    other = project.copy_to(tmp_path / "other")
+    mapping = "-Xcompiler=-ffile-prefix-map=%s=."
+    project.compile(*absolute(project), mapping % project.folder)
+    assert other.check(*absolute(other), mapping % other.folder) == "direct"
+
+
+@pytest.mark.parametrize(
+    "names, variables",
+    [
+        (["pip-req-build-1a2b3c4d", "pip-req-build-zyxwvuts"], {}),
+        (["first", "second"], {"CUDAENV_COMPILE_SHARE_PATHS": "1"}),
+    ],
+)
+def test_file_may_name_the_first_place_for_pip_or_on_request(project, tmp_path, names, variables):
+    project.write({"src/a.cu": NAMES_FILE})
+    first, second = (project.copy_to(tmp_path / name) for name in names)
+    first.compile(*absolute(first), **variables)
+    assert second.compile(*absolute(second), **variables, **VERIFY) == "direct"
+    assert bytes(first.folder) in (second.folder / "a.o").read_bytes()
+    assert str(first.folder) not in (second.folder / "a.d").read_text()
+
+
+def test_sources_of_one_name_keep_their_own_paths(project, tmp_path):
+    project.folder = tmp_path / "pip-install-abcdefgh"
+    for number, folder in enumerate(("x", "y")):
+        project.write({f"{folder}/k.cu": f"const char *file{number} = __FILE__;\n{PRIVATE}"})
+        assert project.check("-c", project.folder / folder / "k.cu", "-o", f"{folder}.o") == "miss"
+
+
+def test_a_path_that_the_code_spells_out_is_never_moved(project, tmp_path):
+    first, second = (project.copy_to(tmp_path / f"pip-install-{name}") for name in "ab")
+    for each in (first, second):
+        each.write({"src/a.cu": f'#include "{first.folder}/include/value.h"\nint x = VALUE;'})
+    first.compile(*absolute(first))
+    first.write({"include/value.h": "#define VALUE 2"})
+    assert second.check(*absolute(second)) == "steps"
+
+
+def test_thrust_hits_with_another_toolkit_path_and_after_a_comment(project, tmp_path):
+    """Its headers use __FILE__ and source_location."""
+    text = "#include <thrust/system_error.h>\n#include <cub/util_device.cuh>\n"
+    text += "int device() { return cub::CurrentDevice(); }\n"
+    project.flags = []
+    project.write({"src/a.cu": text})
+    toolkit = moved_toolkit(project.nvcc.parents[1], tmp_path / "toolkit")
+    other = project.copy_to(tmp_path / "other", toolkit=toolkit)
+    project.compile(*absolute(project))
+    assert other.compile(*absolute(other)) == "direct"
+    other.write({"src/a.cu": "// A comment\n" + text})
+    assert other.compile(*absolute(other), **VERIFY) == "tokens"
+
+
+@pytest.fixture(params=["folder", "webdav", "s3"])
+def remote(request, tmp_path):
+    (served := tmp_path / "served").mkdir()
+    if request.param == "folder":
+        yield {"CUDAENV_CACHE_REMOTE": f"file://{served}"}
+    elif request.param == "webdav":
+        with nginx(served) as (address, _):
+            login = address.replace("//", "//builder:web-secret%40%2F@")
+            yield {"CUDAENV_CACHE_REMOTE": f"{login}/dav/compile"}
+    else:
+        with seaweedfs(served) as (variables, _):
+            yield {"CUDAENV_CACHE_REMOTE": "s3://private/compile", **variables}
+
+
+def test_results_and_steps_travel_through_a_remote(project, tmp_path, remote):
+    first, second, third = (machine(project, tmp_path / name, **remote) for name in "abc")
+    assert (first.compile(*absolute(first)), first.last.stderr) == ("miss", "")
+    assert second.check(*absolute(second)) == "direct"
+    third.write({"src/a.cu": KERNEL + "int host() { return 1; }\n"})
+    assert third.check(*absolute(third)) == "steps"
+
+
+def test_a_new_command_asks_the_remote_twice(project, server):
+    project.compile(*COMMAND, options=["--remote", f"{server.url}/cache", "--read-only"])
+    assert len(server.requests) == 2
+
+
+def test_a_failing_remote_costs_one_notice_for_the_whole_build(project):
+    dead = {"CUDAENV_CACHE_REMOTE": f"http://127.0.0.1:{free_ports(1)[0]}/cache"}
+    assert project.compile(*COMMAND, **dead) == "miss"
+    assert project.last.stderr.count("notice: compiling without the remote cache") == 1
+    assert project.check(*COMMAND, "-DOTHER", **dead) == "tokens"
+
+
+def test_read_only_keeps_the_remote_unchanged(project, tmp_path):
+    (served := tmp_path / "served").mkdir()
+    remote = {"CUDAENV_CACHE_REMOTE": f"file://{served}"}
+    project.compile(*COMMAND, **remote, CUDAENV_COMPILE_READ_ONLY="1")
+    assert not list(served.iterdir())
+    assert project.compile(*COMMAND, **remote) == "direct"
+
+
+def test_only_signed_results_are_taken_from_a_remote(project, tmp_path):
+    (served := tmp_path / "served").mkdir()
+    remote = {"CUDAENV_CACHE_REMOTE": f"file://{served}"}
+    public = project.cudaenv.json("cache", "keygen", tmp_path / "key")["public_key"]
+    trusting = remote | {"CUDAENV_CACHE_TRUSTED_KEYS": public}
+    signing = trusting | {"CUDAENV_CACHE_SIGNING_KEY": tmp_path / "key"}
+    machine(project, tmp_path / "unsigned", **remote).compile(*COMMAND)
+    assert machine(project, tmp_path / "signer", **signing).compile(*COMMAND) == "miss"
+    assert machine(project, tmp_path / "reader", **trusting).compile(*COMMAND) == "direct"
+
+
+def test_results_travel_as_a_folder_and_fall_to_gc(project, tmp_path):
+    project.compile(*COMMAND)
+    folder = tmp_path / "results"
+    count = project.cudaenv.json("cache", "results", "--export", folder)["results"]
+    other = machine(project, tmp_path / "other")
+    assert other.cudaenv.json("cache", "results", "--import", folder) == {"results": count}
+    assert other.compile(*COMMAND) == "direct"
+    shutil.rmtree(folder, ignore_errors=True)
+    other.cudaenv("cache", "gc", "--max-size", "0")
+    assert other.compile(*COMMAND) == "miss"
