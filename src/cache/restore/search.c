@@ -202,6 +202,11 @@ static bool try_prefix(struct search *search, const char *prefix, bool scoped, s
     struct ce_arena *arena = search->cache->arena;
     const char *stored_prefix = scoped ? ce_scoped_prefix(arena, search->scope, prefix) : prefix;
     struct ce_candidates *candidates = ce_candidates_new(search->cache, stored_prefix);
+    /* In actions/cache, a key that equals the prefix beats newer keys that start with it. */
+    const char *equal_key = scoped ? ce_scoped_key(arena, search->scope, prefix) : prefix;
+    if (search->request->where.match_paths && !ce_equal(prefix, search->request->key) &&
+        !try_entry(search, equal_key, prefix, err))
+        return false;
     for (unsigned looked = 0; looked < CANDIDATE_LIMIT && !has_hit(search); looked++) {
         const struct ce_entry_info *info;
         if (!ce_candidates_next(candidates, &info, err))

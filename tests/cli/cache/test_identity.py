@@ -31,6 +31,14 @@ def test_an_entry_of_the_released_program_serves_the_same_paths(cache, released)
     assert scoped(cache, "restore", "k-1", "build", "tools", more=prefix)["matched_key"] is None
 
 
+def test_a_key_that_equals_the_prefix_comes_first(cache):
+    trees.write(cache.build, {"a": ""})
+    for key in ("a", "a-1"):
+        scoped(cache, "save", key, "build")
+    found = scoped(cache, "restore", "x", "build", more=["--restore-key", "a"])
+    assert (found["matched_key"], found["cache_hit"]) == ("a", False)
+
+
 def test_long_keys_that_differ_at_their_ends(cache):
     start = "€" * 500
     for name in "ab":
