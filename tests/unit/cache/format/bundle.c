@@ -63,7 +63,7 @@ PROPERTY(damage_to_a_bundles_table_is_noticed)
     struct ce_buf file = file_of(&written);
     struct ce_error err;
     EXPECT(ce_bundle_decode(arena, read_from, &file, &whole, &err));
-    file.data[random_below(300)] ^= (char)(1 << random_below(7));
+    ((unsigned char *)file.data)[random_below(300)] ^= (unsigned char)(1U << random_below(8));
     if (ce_bundle_decode(arena, read_from, &file, &read, &err))
         EXPECT(ce_digest_equal(&read.digest, &whole.digest));
     else
