@@ -220,3 +220,15 @@ def test_aws_ca_bundle_is_trusted(machine, root, tmp_path):
         cache = machine(**root | {"AWS_ENDPOINT_URL": secure.url})
         assert "certificate" in cache.error("restore", "--key", "k") and not secure.requests
         assert "HTTP 403" in cache.error("restore", "--key", "k", AWS_CA_BUNDLE=certificate)
+
+
+@pytest.mark.parametrize("batches_work", [True, False])
+def test_gc_deletes_in_batches_where_it_can(machine, root, proxy, batches_work):
+    cache = machine(**root, CUDAENV_CACHE_GRACE="0")
+    for key in "abc":
+        cache.saved(key, {"a": noise(1000, key)})
+    proxy.faults["?delete"] = [] if batches_work else [501] * 99
+    cache("gc", "--max-size", "0", http_proxy=proxy.url)
+    singly = [url for url, _ in proxy.requests if url.startswith("DELETE") and "/packs/" in url]
+    assert proxy.asked("?delete") and len(singly) == (0 if batches_work else 3)
+    assert cache.keys() == []

@@ -121,3 +121,67 @@ def test_0_1_0_and_this_version_share_a_cache(machine, remote, released):
     wanted = cache.saved("new", files | {"b": "more"})
     assert released.json("cache", "restore", "--key", "k", **remote.variables)["cache_hit"]
     assert machine().fresh("new") == wanted
+
+
+def build_on_newest(cache, key, files):
+    """Does what a CI job does, and returns what it has built."""
+    assert cache.fresh(key, "--restore-key", "v-")
+    assert cache.save(key, files=files)["saved"]
+    return trees.snapshot(cache.build)
+
+
+@BOTH_VERSIONS
+def test_saves_after_a_prefix_hit_stay_small_and_chains_short(machine, service, proxy):
+    machine().saved("v-0", {"library": noise(8 * MIB)})
+    for number in range(1, 8):
+        wanted = build_on_newest(machine(), f"v-{number}", {f"{number}.o": noise(50_000, number)})
+        assert len(service.saved[-1]["data"]) < MIB / 2
+    assert machine(http_proxy=proxy.url).fresh("v-7") == wanted
+    assert 2 <= len({url.split("?")[0] for url, _ in proxy.requests if "/container/" in url}) <= 4
+    assert machine()("verify").stdout == "8 of 8 entries are whole\n"
+
+
+@only("github")
+@pytest.mark.parametrize("saved_again", [False, True])
+def test_an_evicted_base_is_a_miss_that_the_next_save_repairs(machine, service, saved_again):
+    files = {"library": noise(4 * MIB)}
+    machine().saved("v-0", files)
+    builder = machine()
+    wanted = build_on_newest(builder, "v-1", {"more": "1"})
+    service.delete(service.saved[0]["id"])
+    if saved_again:
+        machine().saved("v-0", {"library": noise(4 * MIB, 1)})
+    reader = machine()
+    assert not reader.restore("v-1", "--lookup-only")["matched_key"]
+    assert "was evicted" in reader("restore", "--key", "v-1").stderr and not reader.build.exists()
+    assert builder.save("v-1")["saved"] and machine().fresh("v-1") == wanted
+
+
+@only("github")
+def test_a_replaced_entry_may_build_on_its_own_last_generation(machine, service):
+    cache = machine()
+    cache.saved("k", {"library": noise(4 * MIB)})
+    assert cache.save("k", "--replace", files={"more": "1"})["bytes_new"] < MIB
+    assert machine().fresh("k") == trees.snapshot(cache.build)
+
+
+@only("github")
+@pytest.mark.parametrize("request_part", ["comp=block&", "comp=blocklist"])
+def test_an_expired_upload_address_starts_the_save_again(machine, service, proxy, request_part):
+    proxy.faults[request_part] = [service.signatures.clear]
+    wanted = machine(http_proxy=proxy.url).saved("k", {"a": noise(MIB)})
+    assert len(proxy.asked("CreateCacheEntry")) == 2 and machine().fresh("k") == wanted
+
+
+@BOTH_VERSIONS
+@pytest.mark.parametrize("shared", ["x" * 196, "x" * 197, "Job=Linux;" * 48], ids=len)
+def test_long_restore_keys_find_their_own_entries(machine, service, shared):
+    cache = machine()
+    wanted = {job: cache.saved(f"{shared}{job}-1", {"job": job}) for job in "ab"}
+    for job in "ab":
+        assert machine().fresh("none", "--restore-key", f"{shared}{job}-") == wanted[job]
+    assert machine().fresh("none", "--restore-key", f"{shared}c-") is None
+    assert len(cache.keys()) == 2
+    for job in "ab":
+        cache("rm", f"{shared}{job}-1")
+    assert service.saved == []
