@@ -9,6 +9,9 @@
 #include <pthread.h>
 #include <stdlib.h>
 
+#define USUAL_RETRIES 5
+#define USUAL_STALL_SECONDS 30
+#define SHORT_WAIT_SECONDS 5
 #define FIRST_PAUSE (CE_SECOND / 4)
 #define LONGEST_PAUSE (30 * CE_SECOND)
 /* A host that never answered is given up sooner, so that the next source gets its turn. */
@@ -31,6 +34,8 @@ struct ce_http *ce_http_new(const struct ce_context *context)
 {
     struct ce_http *http = ce_resize(NULL, 1, sizeof *http);
     *http = (struct ce_http){.context = context, .mutex = PTHREAD_MUTEX_INITIALIZER};
+    if (context->fail_fast)
+        ce_http_limit_throttling(http, SHORT_WAIT_SECONDS);
     return http;
 }
 
@@ -99,7 +104,8 @@ static bool fail_throttled(struct ce_error *err)
 {
     ce_error_add_context(err, "the service is throttling requests");
     err->kind = CE_UNAVAILABLE;
-    return ce_hint(err, "try again later, or raise CUDAENV_THROTTLE_WAIT or CUDAENV_RETRIES");
+    return ce_hint(err, "try again later; on GitHub, CUDAENV_THROTTLE_WAIT and CUDAENV_RETRIES "
+                        "allow a longer wait");
 }
 
 static bool wait_for(int64_t pause, const struct ce_http_request *request, struct ce_error *err)
@@ -126,7 +132,10 @@ static bool send_with_retries(struct ce_http *http, CURL *curl, struct ce_attemp
                               const char *shown, struct ce_error *err)
 {
     const struct ce_http_request *request = attempt->request;
-    uint64_t retries = 5;
+    bool fail_fast = http->context->fail_fast;
+    uint64_t retries = fail_fast ? 1 : USUAL_RETRIES;
+    attempt->stall_seconds =
+        fail_fast || request->short_timeout ? SHORT_WAIT_SECONDS : USUAL_STALL_SECONDS;
     if (!ce_number_setting("CUDAENV_STALL_TIMEOUT", 1, 86400, &attempt->stall_seconds, err) ||
         !ce_number_setting("CUDAENV_RETRIES", 0, 100, &retries, err))
         return false;
@@ -161,13 +170,12 @@ static bool send_with_retries(struct ce_http *http, CURL *curl, struct ce_attemp
 bool ce_http_send(struct ce_http *http, const struct ce_http_request *request, struct ce_error *err)
 {
     struct ce_arena arena = {0};
-    struct ce_attempt attempt = {
-        .request = request, .stall_seconds = request->stall_seconds ? request->stall_seconds : 30};
+    struct ce_attempt attempt = {.request = request};
     const char *method = request->method;
     const char *shown =
         request->shown_url ? request->shown_url : ce_address_show(&arena, request->url);
     CURL *curl = NULL;
-    assert(!(request->sink && request->into) && !(request->upload && request->upload_file));
+    assert(!(request->sink && request->into));
     ce_log(http->context, CE_DETAIL, "%s %s", method ? method : "GET", shown);
     bool ok = take_handle(http, &curl, err) && send_with_retries(http, curl, &attempt, shown, err);
     return_handle(http, curl);

@@ -1,6 +1,7 @@
 #include "transfer.h"
 
 #include "cudaenv/core/text.h"
+#include "cudaenv/os/os.h"
 
 #include <assert.h>
 #include <inttypes.h>
@@ -117,13 +118,10 @@ static size_t on_upload(char *bytes, size_t unit, size_t count, void *user)
     struct ce_transfer *transfer = user;
     const struct ce_http_request *request = transfer->request;
     size_t size = CE_MIN(unit * count, request->upload_size - transfer->sent);
-    if (request->upload)
+    if (size)
         memcpy(bytes, (const char *)request->upload + transfer->sent, size);
-    else
-        transfer->failed_locally =
-            !ce_os_read(&transfer->source, transfer->sent, bytes, size, &size, transfer->err);
     transfer->sent += size;
-    return transfer->failed_locally ? CURL_READFUNC_ABORT : size;
+    return size;
 }
 
 /* libcurl starts over when a kept connection turns out to be dead. */
@@ -165,14 +163,10 @@ CURLcode ce_transfer_run(struct ce_transfer *transfer)
     ce_curl.easy_setopt(curl, CURLOPT_XFERINFOFUNCTION, on_progress);
     ce_curl.easy_setopt(curl, CURLOPT_XFERINFODATA, transfer);
     ce_curl.easy_setopt(curl, CURLOPT_NOPROGRESS, 0L);
-    ce_curl.easy_setopt(curl, CURLOPT_UPLOAD, (long)(request->upload || request->upload_file));
+    ce_curl.easy_setopt(curl, CURLOPT_UPLOAD, (long)(request->upload != NULL));
     ce_curl.easy_setopt(curl, CURLOPT_INFILESIZE_LARGE, (curl_off_t)request->upload_size);
     transfer->reply.sent_at = transfer->last_activity = ce_os_ticks();
-    transfer->failed_locally =
-        request->upload_file &&
-        !ce_os_open(request->upload_file, CE_OPEN_READ, &transfer->source, transfer->err);
-    CURLcode code = transfer->failed_locally ? CURLE_READ_ERROR : ce_curl.easy_perform(curl);
+    CURLcode code = ce_curl.easy_perform(curl);
     transfer->reply.status = status_of(curl);
-    ce_os_close_quietly(&transfer->source);
     return code;
 }

@@ -3,7 +3,6 @@
 #define CUDAENV_NET_TRANSFER_H
 
 #include "cudaenv/net/http.h"
-#include "cudaenv/os/os.h"
 #include "curl.h"
 
 /* The caller sets the members down to `err`, and the rest start as zero. */
@@ -22,7 +21,6 @@ struct ce_transfer {
 
     /* Only the callbacks use these. */
     uint64_t position; /* where in the whole file the server's next byte belongs */
-    struct ce_file source;
     uint64_t sent;
     int64_t last_activity;
     curl_off_t bytes_moved;

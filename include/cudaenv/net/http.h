@@ -3,7 +3,8 @@
  * Requests honour the *_proxy variables, SSL_CERT_FILE, SSL_CERT_DIR, CUDAENV_RETRIES and
  * CUDAENV_STALL_TIMEOUT. They fail with CE_NOT_FOUND for 404 and 410, with CE_DENIED for 401 and
  * 403, with CE_EXISTS for 412, and with CE_UNREACHABLE once the retries are spent or under
- * --offline. No message shows credentials. */
+ * --offline. No message shows credentials. Under the context's `fail_fast`, a request is retried
+ * once and waits 5 s for a silent or throttling server, unless those variables say otherwise. */
 #ifndef CUDAENV_NET_HTTP_H
 #define CUDAENV_NET_HTTP_H
 
@@ -46,9 +47,7 @@ struct ce_http_request {
     void *credentials;                  /* for those two */
     const char *ca_file;                /* optional; replaces the certificates that are trusted */
 
-    /* A request with a body gives either its bytes or the file that holds them. */
-    const void *upload;
-    const char *upload_file;
+    const void *upload; /* the body, or NULL for none */
     uint64_t upload_size;
 
     /* The range to read. A length of 0 means all the rest; fewer bytes than `length` arrive only
@@ -67,7 +66,7 @@ struct ce_http_request {
     bool single_attempt;
     bool no_redirects; /* a redirect is a failure */
     bool no_proxy;
-    uint64_t stall_seconds;       /* the default for CUDAENV_STALL_TIMEOUT; 0 means 30 */
+    bool short_timeout;           /* CUDAENV_STALL_TIMEOUT defaults to 5 s */
     bool retry_conflicts;         /* this server means "try again" by 409 */
     const atomic_bool *cancelled; /* optional; once true, the request ends as CE_INTERRUPTED */
 };

@@ -40,11 +40,8 @@ static bool folder_write(struct ce_storage *storage, const struct ce_upload *upl
         path_of(storage, ce_path_join(self->arena, CE_DRAFTS, ce_random_name().text));
     if (!ce_make_parents(path, err))
         return false;
-    if (upload->file && !self->shared)
-        return ce_move(upload->file, path, err);
     bool ok = ce_make_parents(draft, err) &&
-              (upload->file ? ce_copy_file(upload->file, draft, err)
-                            : ce_write_new_file(draft, upload->bytes, upload->size, err)) &&
+              ce_write_new_file(draft, upload->bytes, upload->size, err) &&
               (!upload->modified || ce_os_set_time(draft, upload->modified, err)) &&
               (!upload->commits || ce_flush_before_publishing(draft, err)) &&
               (upload->only_new ? ce_move_if_absent(draft, path, err) : ce_move(draft, path, err));

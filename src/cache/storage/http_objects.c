@@ -58,7 +58,6 @@ bool ce_http_storage_write(struct ce_storage *storage, const struct ce_upload *u
                                       .url =
                                           ce_address_join(server->arena, server->url, upload->name),
                                       .upload = upload->bytes,
-                                      .upload_file = upload->file,
                                       .upload_size = upload->size,
                                       .reply = &reply,
                                       .retry_conflicts = upload->only_new};

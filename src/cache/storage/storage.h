@@ -28,11 +28,8 @@
 struct ce_object {
     const char *name; /* without its folder */
     uint64_t size;
-    int64_t modified; /* nanoseconds since 1970 */
-    union {
-        uint64_t fingerprint; /* changes with any write; 0 where the storage cannot tell */
-        uint64_t stamp;
-    };
+    int64_t modified;     /* nanoseconds since 1970 */
+    uint64_t fingerprint; /* changes with any write; 0 where the storage cannot tell */
 };
 
 struct ce_objects {
@@ -43,13 +40,10 @@ struct ce_objects {
 bool ce_object_name_is_valid(const char *name);
 /* A comparison for CE_SORT. */
 int ce_object_compare_newest_first(const void *a, const void *b);
-bool ce_is_object_name(const char *name);
-int ce_newest_object_first(const void *a, const void *b);
 
 struct ce_upload {
     const char *name;
     const void *bytes;
-    const char *file; /* holds the bytes in place of `bytes`; the local store moves it */
     uint64_t size;
     bool only_new;    /* a taken name is CE_EXISTS, as far as the storage can tell */
     bool commits;     /* it refers to objects written before, which must be durable first */
@@ -107,7 +101,7 @@ bool ce_storage_remove_each(struct ce_storage *storage, const struct ce_strings 
                             struct ce_error *err);
 
 /* Returns the storage in a folder, which need not exist yet. `shared` means that other machines use
- * it too: uploaded files are then copied instead of moved, and objects have no fingerprints. */
+ * it too, so that objects have no fingerprints. */
 struct ce_storage *ce_folder_storage(const struct ce_context *context, const char *folder,
                                      bool shared);
 

@@ -7,8 +7,6 @@
 #include "cudaenv/core/text.h"
 #include "cudaenv/os/os.h"
 
-/* A local agent answers at once, and where there is none its address often answers never. */
-#define AGENT_STALL_SECONDS 5
 /* A program may wait for its user to log in. */
 #define PROCESS_TIMEOUT_SECONDS 300
 
@@ -88,7 +86,8 @@ bool ce_aws_fetch_from_process(const struct ce_aws_config *config,
     return ran && parse_keys(arena, text, "SessionToken", keys, err);
 }
 
-/* A proxy could not reach these addresses, and must not see their answers. */
+/* A proxy could not reach these addresses, and must not see their answers. An agent answers at
+ * once, and where there is none its address often stays silent, so the timeout is short. */
 static bool ask_agent(const struct ce_context *context, const char *method, const char *url,
                       const char *header, const char **body, struct ce_error *err)
 {
@@ -96,7 +95,7 @@ static bool ask_agent(const struct ce_context *context, const char *method, cons
                                       .url = url,
                                       .upload = method ? "" : NULL,
                                       .no_proxy = ce_after(url, "http:") != NULL,
-                                      .stall_seconds = AGENT_STALL_SECONDS};
+                                      .short_timeout = true};
     struct ce_url parts;
     if (!ce_url_parse(context->arena, url, &parts, err))
         return false;

@@ -79,7 +79,7 @@ void ce_aws_sign(const struct ce_aws_signer *signer, const struct ce_http_reques
     const struct variant *variant = covered.count ? &google : &amazon;
     const char *prefix = variant->header_prefix, *time = compact_time(arena, signer->now);
     /* A large body carries digests of its own, so it is not read once more for this one. */
-    const char *payload = request->upload_file || request->upload_size > HASHED_BODY_LIMIT
+    const char *payload = request->upload_size > HASHED_BODY_LIMIT
                               ? "UNSIGNED-PAYLOAD"
                               : hex_digest(arena, request->upload, request->upload_size);
 

@@ -66,8 +66,7 @@ static bool add_member(struct github *github, const struct ce_upload *upload, st
 {
     struct ce_bundle_member member = {.name = ce_copy(github->arena, upload->name),
                                       .size = upload->size};
-    struct ce_service_block block = {
-        .bytes = upload->bytes, .file = upload->file, .size = upload->size};
+    struct ce_service_block block = {.bytes = upload->bytes, .size = upload->size};
     pthread_mutex_lock(&github->mutex);
     block.offset = member.offset = ce_bundle_end(&github->draft);
     CE_PUSH(github->arena, &github->draft.members, member);

@@ -32,7 +32,6 @@ struct ce_service_block {
     unsigned number; /* counts from 0, in the order of the offsets */
     uint64_t offset;
     const void *bytes;
-    const char *file; /* holds the bytes in place of `bytes` */
     uint64_t size;
 };
 

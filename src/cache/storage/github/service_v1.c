@@ -68,7 +68,6 @@ static bool upload(const struct ce_service *service, const struct ce_service_fil
 {
     struct ce_http_request request = request_for(service, "PATCH", file->url);
     request.upload = block->bytes;
-    request.upload_file = block->file;
     request.upload_size = block->size;
     CE_PUSH(service->arena, &request.headers, "Content-Type: application/octet-stream");
     CE_PUSH(service->arena, &request.headers,

@@ -111,8 +111,7 @@ static bool upload(const struct ce_service *service, const struct ce_service_fil
                    const struct ce_service_block *block, struct ce_error *err)
 {
     struct ce_arena *arena = service->arena;
-    struct ce_http_request request = {
-        .upload = block->bytes, .upload_file = block->file, .upload_size = block->size};
+    struct ce_http_request request = {.upload = block->bytes, .upload_size = block->size};
     const char *id = ce_percent_encode(arena, block_id(arena, block->number), "");
     return put(service, file, ce_format(arena, "comp=block&blockid=%s", id), &request, err);
 }
