@@ -2,7 +2,7 @@
 #ifndef CUDAENV_NET_ATTEMPT_H
 #define CUDAENV_NET_ATTEMPT_H
 
-#include "cudaenv/net/http.h"
+#include "cudaenv/net/request.h"
 #include "curl.h"
 
 /* The caller sets the first two members, and passes the same structure to each attempt. */

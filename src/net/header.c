@@ -1,9 +1,8 @@
-/* The values that go into headers, and the times that come out of them. */
-#include "curl.h"
+#include "cudaenv/net/header.h"
 
 #include "cudaenv/core/text.h"
-#include "cudaenv/net/http.h"
 #include "cudaenv/os/os.h"
+#include "curl.h"
 
 #include <assert.h>
 #include <stdlib.h>

@@ -1,6 +1,7 @@
 #include "transfer.h"
 
 #include "cudaenv/core/text.h"
+#include "cudaenv/net/header.h"
 #include "cudaenv/os/os.h"
 
 #include <assert.h>

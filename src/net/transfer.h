@@ -2,7 +2,7 @@
 #ifndef CUDAENV_NET_TRANSFER_H
 #define CUDAENV_NET_TRANSFER_H
 
-#include "cudaenv/net/http.h"
+#include "cudaenv/net/request.h"
 #include "curl.h"
 
 /* The caller sets the members down to `err`, and the rest start as zero. */

@@ -170,7 +170,7 @@ def test_a_replaced_entry_may_build_on_its_own_last_generation(machine, service)
 def test_an_expired_upload_address_starts_the_save_again(machine, service, proxy, request_part):
     proxy.faults[request_part] = [service.signatures.clear]
     wanted = machine(http_proxy=proxy.url).saved("k", {"a": noise(MIB)})
-    assert len(proxy.asked("CreateCacheEntry")) == 2 and machine().fresh("k") == wanted
+    assert service.saved[0]["key"].endswith(".2") and machine().fresh("k") == wanted
 
 
 @BOTH_VERSIONS

@@ -67,7 +67,7 @@ def test_servers_that_differ_on_conditional_puts(machine, proxy, server_does):
         rival.saved("k", {"a": "rival"})
         return server_does
 
-    proxy.faults["/entries/k-k"] = [None, race]
+    proxy.faults["/entries/e-k"] = [None, race]
     winner = cache if cache.save("k", files={"a": "ours"})["saved"] else rival
     assert (winner is rival) == (server_does == 409)
     assert machine().fresh("k") == trees.snapshot(winner.build)
