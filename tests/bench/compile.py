@@ -42,7 +42,7 @@ template <class A, class B> int tiles() {
 int all() {
     using R = layout::RowMajor;
     using C = layout::ColumnMajor;
-    return tiles<R, R>() + tiles<R, C>() + tiles<C, R>() + tiles<C, C>();
+    return tiles<R, C>() + tiles<C, R>();
 }
 """
 SMALL = """#include "common.h"
@@ -204,7 +204,7 @@ def measure(title, workload, made):
 
 def run():
     for name in os.environ.get("BENCH_TOOLKITS", "12.2 13.2").split():
-        root = Path(name) if "/" in name else toolkit(name)
+        root = toolkit(name)
         for workload in os.environ.get("BENCH_WORKLOADS", " ".join(WORKLOADS)).split():
             title, files = f"{workload} on {Path(name).name}", WORKLOADS[workload]
             with workplace() as place:

@@ -39,8 +39,12 @@ COMMAND = ["-arch=sm_90", "-std=c++20", "--extended-lambda", "-w", "src/a.cu"]
 IR = {"CUDAENV_COMPILE_IR": "always"}
 
 
+def choose(text, side):
+    return re.sub("«(.*?)¦(.*?)»", lambda match: match[side], text, flags=re.S)
+
+
 def source(text, side):
-    text = re.sub("«(.*?)¦(.*?)»", lambda match: match[side], text, flags=re.S)
+    text = choose(text, side)
     text = re.sub(r"\bD\b", "__device__", re.sub(r"\bK\b", "__global__ void", text))
     return {"src/a.cu": f"int first() {{ return 0; }}\n{text}\n"}
 
@@ -52,12 +56,13 @@ def project(request, tmp_path):
 
 def test_every_device_edit_changes_the_ir(project):
     """A miss means that ptxas ran too, so the edit did change the PTX."""
-    for name, text in EDITS.items():
-        outcomes = []
-        for side in (1, 2):
-            project.write(source(text, side))
-            outcomes.append(project.compile("-c", *COMMAND, **IR))
-        assert outcomes == ["miss", "miss"], name
+    parts = [
+        f"namespace n{i} {{\n{text}\n}}\n#pragma pack()" for i, text in enumerate(EDITS.values())
+    ]
+    for count, name in enumerate(["none", *EDITS]):
+        edited = "\n".join(choose(part, 2) for part in parts[:count])
+        project.write(source("\n".join([edited, *parts[count:]]), 1))
+        assert project.compile("-c", *COMMAND, **IR) == "miss", name
 
 
 def test_a_host_edit_hits_and_gives_nvccs_object_and_warnings(project):
