@@ -149,7 +149,7 @@ def test_a_gc_between_the_upload_and_the_entry_loses_nothing(machine, proxy, rem
         collector("gc", "--max-size", "0")
         emptied.append(remote.packs())
 
-    proxy.faults["/entries/k-new"] = [None, collect]
+    proxy.faults["/entries/e-new"] = [None, collect]
     wanted = machine(http_proxy=proxy.url).saved("new", {"a": noise(MIB), "b": noise(MIB, 1)})
     assert emptied == [[]] and machine().fresh("new") == wanted
 

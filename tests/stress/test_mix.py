@@ -4,25 +4,13 @@ ThreadSanitizer, which makes a race end the program."""
 import random
 from concurrent.futures import ThreadPoolExecutor
 
-import pytest
-
-from tests.support import daemons, trees
+from tests.support import trees
 from tests.support.cache import Cache
 from tests.support.program import Cudaenv
 from tests.support.release import COMPILER, publish
 from tests.support.trees import MIB, noise
 
 STEPS = 12
-
-
-@pytest.fixture(params=["file", "http"])
-def remote(request, tmp_path):
-    if request.param == "file":
-        yield f"file://{tmp_path}/share"
-        return
-    (tmp_path / "nginx").mkdir()
-    with daemons.nginx(tmp_path / "nginx") as (plain, _):
-        yield plain.replace("//", "//builder:web-secret%40%2F@") + "/dav/cache"
 
 
 class Worker:
