@@ -1,6 +1,6 @@
 #include "collect.h"
 
-#include "cache/repo/entry_names.h"
+#include "cache/repo/entry/names.h"
 #include "cache/repo/local/pack_index.h"
 #include "cache/repo/local/usage.h"
 #include "repack.h"

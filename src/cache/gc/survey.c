@@ -1,6 +1,6 @@
 #include "survey.h"
 
-#include "cache/repo/entry_objects.h"
+#include "cache/repo/entry/objects.h"
 #include "cache/repo/local/usage.h"
 #include "cache/repo/packs.h"
 #include "cudaenv/base/parallel.h"

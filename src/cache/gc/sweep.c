@@ -1,6 +1,6 @@
 #include "sweep.h"
 
-#include "cache/repo/entry_objects.h"
+#include "cache/repo/entry/objects.h"
 #include "cache/repo/hints/bases.h"
 #include "cache/repo/packs.h"
 #include "cudaenv/base/files.h"
@@ -100,7 +100,7 @@ static bool note_needs(void *user, size_t index, unsigned worker, struct ce_erro
 }
 
 /* Saves on other machines take no lock of ours. So the packs are marked first, and the entries are
- * looked at again after that. save.c has the other half of this protocol. */
+ * looked at again after that. save/confirm.c has the other half of this protocol. */
 static bool announce(struct deletion *deletion, struct ce_error *err)
 {
     struct ce_cache *cache = deletion->survey->cache;

@@ -1,8 +1,8 @@
 #include "candidates.h"
 
+#include "cache/repo/entry/objects.h"
 #include "cache/repo/hints/remote_index.h"
 #include "cudaenv/core/text.h"
-#include "entry_objects.h"
 #include "packs.h"
 
 /* Some storages round an object's time to the second, so the headers settle near ties. */

@@ -1,8 +1,8 @@
 #include "entries.h"
 
+#include "cache/repo/entry/objects.h"
 #include "cudaenv/base/parallel.h"
 #include "cudaenv/core/text.h"
-#include "entry_objects.h"
 #include "local_copy.h"
 
 /* How often a load starts again because a gc has repacked the entry meanwhile. */

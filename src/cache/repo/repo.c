@@ -148,10 +148,14 @@ bool ce_cache_read(struct ce_cache *cache, const char *folder, const char *name,
 
 bool ce_cache_write(struct ce_cache *cache, const struct ce_upload *upload, struct ce_error *err)
 {
-    if (!cache->storage->write(cache->storage, upload, err))
+    struct ce_storage *storage = cache->storage;
+    if (cache->remote)
+        return storage->write(storage, upload, err);
+    /* Results are written without the store's lock, so ce_cache_enter may remove the draft. */
+    if (!storage->write(storage, upload, err) &&
+        !(err->kind == CE_NOT_FOUND && storage->write(storage, upload, err)))
         return false;
-    if (!cache->remote)
-        ce_usage_add(cache->arena, cache->root, upload->size);
+    ce_usage_add(cache->arena, cache->root, upload->size);
     return true;
 }
 

@@ -23,15 +23,25 @@ struct ce_pack_finder {
         CE_VECTOR(struct guess *);
     } guesses;
     struct ce_map samples; /* from the short digest of a chunk to the sample of its pack */
-    _Atomic bool has_samples;
+    _Atomic bool can_guess;
 };
 
-static bool fill_empty_index(struct ce_cache *cache, struct ce_error *err)
+static bool index_is_empty(struct ce_index *index)
 {
-    ce_index_begin(cache->index, false);
-    bool empty = ce_index_is_empty(cache->index);
-    ce_index_end(cache->index);
-    return !empty || ce_pack_index_update(cache, err);
+    ce_index_begin(index, false);
+    bool empty = ce_index_is_empty(index);
+    ce_index_end(index);
+    return empty;
+}
+
+/* An empty index may have been deleted, so it is filled from the packs. */
+static bool open_local_index(struct ce_pack_finder *finder, struct ce_error *err)
+{
+    struct ce_cache *cache = finder->cache;
+    if (index_is_empty(cache->index) && !ce_pack_index_update(cache, err))
+        return false;
+    finder->can_guess = !index_is_empty(cache->index);
+    return true;
 }
 
 bool ce_pack_finder_new(struct ce_cache *cache, const struct ce_packs *lost,
@@ -39,7 +49,7 @@ bool ce_pack_finder_new(struct ce_cache *cache, const struct ce_packs *lost,
 {
     struct ce_pack_finder *finder = *made = CE_NEW(cache->arena, struct ce_pack_finder, 1);
     finder->cache = cache;
-    if ((!cache->remote && !fill_empty_index(cache, err)) ||
+    if ((!cache->remote && !open_local_index(finder, err)) ||
         !ce_marks_list(cache, &finder->marks, err))
         return false;
     CE_EACH (pack, lost)
@@ -81,9 +91,11 @@ bool ce_pack_finder_adopt(struct ce_pack_finder *finder, const struct ce_pack *p
 static bool look_up(struct ce_pack_finder *finder, const struct ce_digest *chunk,
                     struct ce_pack *pack)
 {
+    if (!finder->can_guess)
+        return false;
     if (!finder->cache->remote)
         return ce_index_guess(finder->cache->index, chunk, pack);
-    if (!finder->has_samples || finder->guesses.count >= REMOTE_TABLE_LIMIT)
+    if (finder->guesses.count >= REMOTE_TABLE_LIMIT)
         return false;
     uint64_t short_digest = ce_short_digest(chunk);
     const struct ce_pack_sample *sample =
@@ -140,6 +152,6 @@ bool ce_pack_finder_read_samples(struct ce_pack_finder *finder, struct ce_error 
     CE_EACH (sample, &index.packs)
         CE_EACH (chunk, &sample->chunks)
             ce_map_insert(&finder->samples, chunk, sizeof *chunk, sample);
-    finder->has_samples = true;
+    finder->can_guess = true;
     return true;
 }

@@ -2,23 +2,20 @@
  */
 #include "cudaenv/cache/save.h"
 
+#include "base.h"
 #include "cache/repo/entries.h"
-#include "cache/repo/entry_objects.h"
+#include "cache/repo/entry/objects.h"
 #include "cache/repo/hints/bases.h"
 #include "cache/repo/hints/remote_index.h"
 #include "cache/repo/local/pack_index.h"
 #include "cache/tree/scan.h"
-#include "cudaenv/base/parallel.h"
+#include "confirm.h"
 #include "cudaenv/cache/gc.h"
 #include "cudaenv/core/text.h"
 #include "ingest.h"
 
 /* How often a save starts over because packs were taken from under it. */
 #define ATTEMPTS 3
-/* How many of the possible bases a save tries to load, since some may have been evicted. */
-#define BASE_ATTEMPTS 2
-/* A bundled entry is lost with its base, and a small upload is not worth that risk. */
-#define LEAST_BUNDLED_BASE (2 * CE_MIB)
 
 struct save {
     struct ce_cache *cache;
@@ -86,34 +83,6 @@ static bool scan(struct save *save, struct ce_error *err)
            ce_fail(err, CE_FAILED, "its labels are past the limit of %d bytes", CE_LABELS_LIMIT);
 }
 
-static bool is_fit_for_base(const struct ce_cache *cache, const struct ce_entry *entry)
-{
-    return !ce_entry_refusal(cache, entry) &&
-           (!cache->bundled || entry->info.stored >= LEAST_BUNDLED_BASE);
-}
-
-static bool load_base(struct save *save, struct ce_error *err)
-{
-    struct ce_cache *cache = save->cache;
-    struct ce_entry *base = CE_NEW(cache->arena, struct ce_entry, 1);
-    struct ce_strings keys;
-    if (!ce_bases_find(cache, &save->entry, &keys, err))
-        return false;
-    for (size_t i = 0; !save->base && i < keys.count && i < BASE_ATTEMPTS; i++) {
-        const char *name = ce_entry_name(cache->arena, keys.items[i], false);
-        bool read = ce_entry_read_object(cache, cache->arena, name, base, err);
-        if (read && !is_fit_for_base(cache, base))
-            continue;
-        if (read && ce_entry_complete(cache, cache->arena, base, err))
-            save->base = base;
-        else if (!ce_entry_is_unreadable(err))
-            return false;
-    }
-    if (save->base)
-        ce_log(cache->context, CE_DETAIL, "Building on the entry %s", base->info.key);
-    return true;
-}
-
 static bool store_with(struct save *save, struct ce_chunk_store *store,
                        struct ce_stat_cache *stat_cache, struct ce_packs *fresh,
                        struct ce_error *err)
@@ -176,46 +145,6 @@ static bool write_entry(struct save *save, struct ce_error *err)
     return save->result->saved || err->kind == CE_EXISTS;
 }
 
-struct confirmation {
-    struct ce_cache *cache;
-    struct ce_marks marks;
-    struct ce_packs packs;
-    bool *lost;
-};
-
-static bool confirm_pack(void *user, size_t index, unsigned worker, struct ce_error *err)
-{
-    (void)worker;
-    struct confirmation *confirmation = user;
-    struct ce_pack *pack = confirmation->packs.items[index];
-    if (ce_marks_find(&confirmation->marks, CE_MARK_DELETING, pack)) {
-        confirmation->lost[index] = true;
-        return true;
-    }
-    confirmation->lost[index] = !ce_pack_probe(confirmation->cache, pack, err);
-    return !confirmation->lost[index] || err->kind == CE_INTEGRITY;
-}
-
-/* A gc on another machine marks packs, reads the entries, deletes the packs, and removes its marks.
- * We write the entry, look for marks, and then look for the packs. So either the gc sees our entry,
- * or we see a mark or a missing pack. */
-static bool confirm(struct save *save, bool *safe, struct ce_error *err)
-{
-    struct ce_cache *cache = save->cache;
-    struct confirmation confirmation = {.cache = cache,
-                                        .packs = ce_packs_of(cache->arena, &save->entry.frames)};
-    size_t count = confirmation.packs.count, lost_before = save->lost.count;
-    confirmation.lost = CE_NEW(cache->arena, bool, count);
-    bool ok = ce_marks_list(cache, &confirmation.marks, err) &&
-              ce_parallel(ce_cache_workers(cache), count, confirm_pack, &confirmation, err);
-    ce_marks_free(&confirmation.marks);
-    for (size_t i = 0; i < count; i++)
-        if (confirmation.lost[i])
-            CE_PUSH(cache->arena, &save->lost, confirmation.packs.items[i]);
-    *safe = save->lost.count == lost_before;
-    return ok;
-}
-
 /* Sets `done` unless another attempt is called for. */
 static bool attempt(struct save *save, bool *done, struct ce_error *err)
 {
@@ -235,8 +164,10 @@ static bool attempt(struct save *save, bool *done, struct ce_error *err)
     }
     if (!save->result->saved || !ce_cache_has_remote_index(cache))
         return true;
-    if (!confirm(save, done, err))
+    size_t lost_before = save->lost.count;
+    if (!ce_confirm_packs(cache, &save->entry, &save->lost, err))
         return false;
+    *done = save->lost.count == lost_before;
     if (!*done) {
         ce_log(cache->context, CE_STATUS,
                "Packs that this entry would use are being removed; storing their chunks again");
@@ -287,7 +218,7 @@ static bool save_entry(struct save *save, struct ce_error *err)
         return false;
     if (keep)
         return true;
-    if (!scan(save, err) || (cache->remote && !load_base(save, err)))
+    if (!scan(save, err) || (cache->remote && !ce_base_load(cache, &save->entry, &save->base, err)))
         return false;
     for (unsigned i = 0; !done && i < ATTEMPTS; i++)
         if (!attempt(save, &done, err))

@@ -1,6 +1,6 @@
 #include "remote_index.h"
 
-#include "cache/repo/entry_objects.h"
+#include "cache/repo/entry/objects.h"
 #include "cudaenv/base/parallel.h"
 #include "cudaenv/core/text.h"
 

@@ -1,6 +1,5 @@
 #include "folders.h"
 
-#include "cache/storage/storage.h"
 #include "cudaenv/base/files.h"
 #include "cudaenv/base/path.h"
 #include "cudaenv/cache/cache.h"
@@ -29,7 +28,8 @@ bool ce_store_folders_find(const struct ce_context *context, struct ce_store_fol
     if (ce_os_variable("CUDAENV_HOME")) {
         if (can_write(arena, folders->own))
             return true;
-        if (ce_type_of(ce_path_join(arena, folders->own, CE_ENTRIES "/.")) == CE_FOLDER)
+        /* Looking at "." inside it also shows that this user may enter it. */
+        if (ce_type_of(ce_path_join(arena, folders->own, ".")) == CE_FOLDER)
             folders->read_only = folders->own;
     }
     return ce_absolute_path(arena, ce_path_join(arena, users, "cudaenv"), &folders->own, err);

@@ -1,9 +1,9 @@
 /* Whether the packs of an entry are there. */
+#include "cache/repo/entries.h"
+#include "cache/repo/index.h"
 #include "cache/repo/local/pack_index.h"
+#include "cache/repo/marks.h"
 #include "cudaenv/base/parallel.h"
-#include "entries.h"
-#include "index.h"
-#include "marks.h"
 
 struct pack_check {
     struct ce_cache *cache;

@@ -1,4 +1,4 @@
-#include "entry_names.h"
+#include "names.h"
 
 #include "cudaenv/base/map.h"
 #include "cudaenv/core/text.h"

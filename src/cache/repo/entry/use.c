@@ -1,10 +1,10 @@
 /* What the use of an entry leaves behind for later commands. */
+#include "cache/repo/entries.h"
 #include "cache/repo/hints/bases.h"
+#include "cache/repo/local_copy.h"
+#include "cache/repo/marks.h"
 #include "cudaenv/core/text.h"
-#include "entries.h"
-#include "entry_objects.h"
-#include "local_copy.h"
-#include "marks.h"
+#include "objects.h"
 
 void ce_entry_note_use(struct ce_cache *cache, const struct ce_entry *entry)
 {

@@ -1,8 +1,8 @@
 /* Listing, describing and removing entries. */
+#include "cache/repo/entries.h"
 #include "cache/repo/hints/remote_index.h"
 #include "cudaenv/core/text.h"
-#include "entries.h"
-#include "entry_objects.h"
+#include "objects.h"
 
 /* Up to this many headers cost no more to read than the remote's index would. */
 #define FEW_ENTRIES 16

@@ -1,8 +1,8 @@
-#include "entry_objects.h"
+#include "objects.h"
 
+#include "cache/repo/packs.h"
 #include "cudaenv/base/parallel.h"
 #include "cudaenv/core/text.h"
-#include "packs.h"
 
 #define HEADER_READERS 16
 

@@ -5,7 +5,7 @@
 #define CUDAENV_CACHE_REPO_ENTRY_OBJECTS_H
 
 #include "cache/format/entry.h"
-#include "entry_names.h"
+#include "names.h"
 
 /* Returns whether a failure is about this one entry, and not about the storage. */
 bool ce_entry_is_unreadable(const struct ce_error *err);

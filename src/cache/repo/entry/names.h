@@ -7,7 +7,7 @@
 #ifndef CUDAENV_CACHE_REPO_ENTRY_NAMES_H
 #define CUDAENV_CACHE_REPO_ENTRY_NAMES_H
 
-#include "repo.h"
+#include "cache/repo/repo.h"
 
 /* Returns the name of the key's object, without its folder. */
 const char *ce_entry_name(struct ce_arena *arena, const char *key, bool legacy);

@@ -1,7 +1,7 @@
 /* Reads every byte of entries, and checks the digest of each chunk. */
+#include "cache/repo/entries.h"
 #include "cudaenv/base/parallel.h"
 #include "cudaenv/core/text.h"
-#include "entries.h"
 
 struct verification {
     struct ce_cache *cache;
