@@ -61,13 +61,13 @@ class Remote:
 
     def fill(self, count):
         """Saves to a folder, which is much quicker, and moves the objects to the bucket."""
-        share = self.place.folder / "share"
+        share, nowhere = self.place.folder / "share", "/dev/null/store"
         save = "for key; do echo $key >small; cudaenv cache save -q --key $key --path small; done"
         with ThreadPoolExecutor(4) as pool:
             for done in range(0, count, 100):
                 keys = [self.next_key() for _ in range(min(100, count - done))]
                 script = f"set -e {' '.join(keys)}; {save}"
-                self.place.shell(script, CUDAENV_CACHE_REMOTE=share, CUDAENV_CACHE_MAX_SIZE="0")
+                self.place.shell(script, CUDAENV_CACHE_REMOTE=share, CUDAENV_CACHE_DIR=nowhere)
                 list(pool.map(self.upload, [*share.glob("packs/*"), *share.glob("entries/*")]))
             list(pool.map(self.upload, [*share.glob("index/*")]))
         shutil.rmtree(share, ignore_errors=True)

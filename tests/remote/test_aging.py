@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import threading
 
 import pytest
 
@@ -23,7 +24,7 @@ def build_often(cache, count):
     trees.write(cache.build, {f"{i}.o": noise(PART, i) for i in range(count)})
     wanted = {}
     for i in range(count):
-        files = {f"{i}.o": noise(PART, f"new {i}"), "program": noise(MIB // 2, f"program {i}")}
+        files = {f"{i}.o": noise(PART, f"new {i}"), "program": noise(5 * PART, f"program {i}")}
         cache.save(f"app-{i}", files=files)
         wanted[f"app-{i}"] = trees.snapshot(cache.build)
     return wanted
@@ -70,11 +71,11 @@ def test_content_is_found_under_other_keys_and_paths(machine):
 @only("file", "dav", "raw")
 def test_gc_reaches_its_limit_and_keeps_the_most_entries(machine, remote):
     wanted = build_often(machine(), 7)
-    result = machine(**NO_GRACE).json("gc", "--max-size", "2.1M")
+    result = machine(**NO_GRACE).json("gc", "--max-size", "1M")
     assert result["entries_kept"] == 3 and result["packs_repacked"] >= 3
-    assert 1.89e6 < size_of(remote) <= 2.1e6
+    assert 0.9e6 < size_of(remote) <= 1e6
     assert all(machine().fresh(key) == wanted[key] for key in machine().keys())
-    assert machine(**NO_GRACE).json("gc", "--max-size", "2.1M")["bytes_freed"] == 0
+    assert machine(**NO_GRACE).json("gc", "--max-size", "1M")["bytes_freed"] == 0
 
 
 @only("file")
@@ -85,37 +86,41 @@ def test_a_repacked_pack_stays_for_the_grace_period(machine, remote):
 
     wanted = build_often(machine(), 4)
     pass_two_hours()
-    first = machine().json("gc", "--max-size", "0.8M")
-    assert first["bytes_pending"] > MIB and size_of(remote) > 2 * MIB
+    first = machine().json("gc", "--max-size", "0.4M")
+    assert first["bytes_pending"] > 0.7e6 and size_of(remote) > 1e6
     assert machine().json("gc")["bytes_freed"] == 0
     pass_two_hours()
     assert machine().json("gc")["bytes_freed"] == first["bytes_pending"]
-    assert size_of(remote) < 0.8e6 and machine().fresh("app-3") == wanted["app-3"]
+    assert size_of(remote) < 0.4e6 and machine().fresh("app-3") == wanted["app-3"]
     assert not list(remote.folder.glob("marks/*"))
 
 
 @only("dav")
 def test_a_restore_follows_a_repack_that_overtakes_it(machine, proxy):
     wanted = build_often(machine(), 3)
-    proxy.faults["/packs/"] = [lambda: machine(**NO_GRACE)("gc", "--max-size", "0.7M") and None]
+    proxy.faults["/packs/"] = [lambda: machine(**NO_GRACE)("gc", "--max-size", "0.4M") and None]
     assert machine(http_proxy=proxy.url).fresh("app-2") == wanted["app-2"]
     assert machine().keys() == ["app-2"]
 
 
 @only("dav")
-@pytest.mark.parametrize("moment", ["/locations/", "/marks/doomed", "DELETE"])
-def test_others_carry_on_in_the_middle_of_a_repack(machine, proxy, moment):
-    builder, others = machine(), {}
+@pytest.mark.parametrize(
+    "method, part", [("PUT", "/locations/"), ("PUT", "/marks/doomed"), ("DELETE", "/packs/")]
+)
+def test_others_carry_on_in_the_middle_of_a_repack(machine, proxy, method, part):
+    builder, others, once = machine(), {}, threading.Lock()
     wanted = build_often(builder, 3)
 
     def meanwhile():
+        arrived = any(line.startswith(method) and part in line for line, _ in proxy.requests)
+        if not arrived or not once.acquire(blocking=False):
+            return
         others["gc"] = machine(**NO_GRACE)("gc").stderr
         builder.save("app-new")
         others["replaced"] = machine().save("app-2", "--replace", files={"a": "new"})
 
-    method = "PUT " if moment == "/locations/" else ""
-    proxy.faults[moment] = [None] * bool(method) + [meanwhile]
-    machine(http_proxy=proxy.url, **NO_GRACE)("gc", "--max-size", "0.7M")
+    proxy.faults[part] = [meanwhile] * 100
+    machine(http_proxy=proxy.url, **NO_GRACE)("gc", "--max-size", "0.4M")
     assert "another gc" in others["gc"]
     assert machine().fresh("app-new") == wanted["app-2"]
     assert set(machine().fresh("app-2")) == {".", "a"}

@@ -110,9 +110,11 @@ bool ce_cache_enter(struct ce_cache *cache, bool exclusive, struct ce_lock *lock
     if (ce_lock_try(path, lock))
         ce_remove_tree_quietly(ce_cache_path(cache, CE_DRAFTS));
     ce_lock_release(lock);
-    return ce_lock_take(cache->context, path,
-                        CE_LOCK_OPTIONAL | (exclusive ? CE_LOCK_EXCLUSIVE : CE_LOCK_SHARED),
-                        exclusive ? "running saves and restores" : "the cache's gc", lock, err);
+    unsigned flags = CE_LOCK_OPTIONAL | (exclusive ? CE_LOCK_EXCLUSIVE : CE_LOCK_SHARED);
+    const char *what = exclusive ? "running saves and restores" : "the cache's gc";
+    /* Beside a remote, the lock only guards copies, which are optional. */
+    return ce_lock_take(cache->context, path, flags, what, lock, err) ||
+           (cache->remote && err->kind != CE_INTERRUPTED);
 }
 
 bool ce_cache_lock_key(struct ce_cache *cache, const char *key, struct ce_lock *lock,

@@ -10,9 +10,7 @@
 #include <pthread.h>
 
 #define DEFAULT_LEVEL 2
-/* A save asks the remote's index once its base has left it this much to upload, or an eighth of the
- * base's size if that is more. */
-#define NEW_BYTES_BEFORE_SAMPLES (2 * CE_MIB)
+#define LEAST_SAMPLES_THRESHOLD (2 * CE_MIB)
 /* A file list may be in this many old frames, and in one more for each MiB of it. */
 #define LIST_FRAME_LIMIT 2
 
@@ -89,8 +87,22 @@ static void add_pack(struct ce_chunk_store *store, const struct ce_pack *pack)
     }
 }
 
+/* Returns how much a save uploads before it asks the remote's index, which costs a dozen requests.
+ * It asks at once if the base cannot hold even half of the tree. */
+static uint64_t samples_threshold(const struct ce_cache *cache, const struct ce_tree *tree,
+                                  const struct ce_entry *base)
+{
+    uint64_t size = 0;
+    if (!ce_cache_has_remote_index(cache))
+        return UINT64_MAX;
+    CE_EACH (node, tree)
+        size += node->kind == CE_NODE_FILE ? node->stamp.size : 0;
+    return !base || base->info.bytes < size / 2 ? 0 : CE_MAX(LEAST_SAMPLES_THRESHOLD, size / 8);
+}
+
 struct ce_chunk_store *ce_chunk_store_new(struct ce_cache *cache, struct ce_pack_finder *finder,
-                                          const struct ce_entry *base, int level)
+                                          const struct ce_tree *tree, const struct ce_entry *base,
+                                          int level)
 {
     struct ce_chunk_store *store = CE_NEW(cache->arena, struct ce_chunk_store, 1);
     *store = (struct ce_chunk_store){
@@ -102,10 +114,8 @@ struct ce_chunk_store *ce_chunk_store_new(struct ce_cache *cache, struct ce_pack
         .workers = CE_NEW(cache->arena, struct worker, ce_cache_workers(cache)),
         .mutex = PTHREAD_MUTEX_INITIALIZER,
         .read_ended = PTHREAD_COND_INITIALIZER,
-        .samples_threshold = base ? CE_MAX(NEW_BYTES_BEFORE_SAMPLES, base->info.bytes / 8) : 0,
+        .samples_threshold = samples_threshold(cache, tree, base),
     };
-    if (!ce_cache_has_remote_index(cache))
-        store->samples_threshold = UINT64_MAX;
     if (base)
         add_base(store, base);
     return store;

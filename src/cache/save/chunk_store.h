@@ -7,10 +7,11 @@
 
 struct ce_chunk_store;
 
-/* The store starts out knowing the chunks of `base`, which may be NULL. `level` is zstd's, or 0 for
- * the default. */
+/* Makes a store for the files of `tree`. It starts out knowing the chunks of `base`, which may be
+ * NULL. `level` is zstd's, or 0 for the default. */
 struct ce_chunk_store *ce_chunk_store_new(struct ce_cache *cache, struct ce_pack_finder *finder,
-                                          const struct ce_entry *base, int level);
+                                          const struct ce_tree *tree, const struct ce_entry *base,
+                                          int level);
 void ce_chunk_store_free(struct ce_chunk_store *store);
 
 /* Sets the extent's frame and offset if a chunk with its digest is known. Until the store is

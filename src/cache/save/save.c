@@ -109,7 +109,7 @@ static bool store_chunks(struct save *save, struct ce_error *err)
     bool ok = ce_pack_finder_new(cache, &save->lost, &finder, err);
     if (ok) {
         struct ce_chunk_store *store =
-            ce_chunk_store_new(cache, finder, save->base, save->request->level);
+            ce_chunk_store_new(cache, finder, &save->entry.tree, save->base, save->request->level);
         ok = store_with(save, store, &stat_cache, &fresh, err);
         ce_chunk_store_free(store);
         ce_pack_finder_free(finder);

@@ -2,6 +2,7 @@
 
 import fcntl
 import os
+from pathlib import Path
 
 import pytest
 
@@ -38,8 +39,9 @@ def test_a_remote_and_the_local_store_keep_their_own_entries(cache, tmp_path):
     assert cache.saved("copied", {"a": "local"}) == cache.fresh("copied")
 
 
-def test_a_remote_needs_no_local_store(cache, tmp_path):
-    (tmp_path / "locked").mkdir(mode=0o555)
+@pytest.mark.parametrize("make", [Path.mkdir, Path.touch])
+def test_a_remote_needs_no_local_store(cache, tmp_path, make):
+    make(tmp_path / "locked", mode=0o555)
     variables = {
         "CUDAENV_CACHE_REMOTE": tmp_path / "share",
         "CUDAENV_CACHE_DIR": tmp_path / "locked/store",
