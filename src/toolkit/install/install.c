@@ -1,10 +1,9 @@
 #include "cudaenv/toolkit/install.h"
 
-#include "cudaenv/base/files.h"
-#include "cudaenv/base/path.h"
 #include "cudaenv/core/text.h"
 #include "cudaenv/toolkit/choice.h"
 #include "download/fill.h"
+#include "plan/prefix.h"
 #include "plan/toolkit_change.h"
 #include "projects.h"
 #include "tree/assemble.h"
@@ -46,7 +45,7 @@ static bool store_has_all(const struct ce_context *context, const struct ce_tool
 }
 
 /* A toolkit that has the right components still gets a new tree if it is a lock that has none of
- * its own yet, or if its layout is old and the store can mend that without a download. */
+ * its own yet, or if its layout is old. */
 static bool needs_new_tree(const struct install *install)
 {
     const struct ce_toolkit *present = install->change.satisfied_by;
@@ -54,8 +53,7 @@ static bool needs_new_tree(const struct install *install)
         return true;
     if (!install->session || ce_toolkit_is_shared(install->context, present))
         return false;
-    return !install->change.previous ||
-           (present->old_layout && store_has_all(install->context, present));
+    return !install->change.previous || present->old_layout;
 }
 
 static void announce(const struct install *install, const struct ce_archives *lacking)
@@ -135,21 +133,12 @@ static bool provide_release_tree(struct install *install, struct ce_error *err)
     return ce_assemble(context, install->session, &toolkit, NULL, CE_KEEP_EDITS, err);
 }
 
-/* A prefix that failed before its first file was moved in leaves no trace. */
-static void remove_empty_prefix(const struct install *install, bool existed)
-{
-    const char *prefix = install->request->prefix;
-    struct ce_error not_empty;
-    ce_os_remove_folder(ce_path_join(install->context->arena, prefix, CE_RECORD_FOLDER),
-                        &not_empty);
-    if (!existed)
-        ce_os_remove_folder(prefix, &not_empty);
-}
-
 static bool assemble(struct install *install, struct ce_error *err)
 {
     struct ce_toolkit *planned = &install->change.planned;
-    bool existed = ce_type_of(planned->root) != CE_ABSENT;
+    struct ce_arena *arena = install->context->arena;
+    const char *prefix = install->request->prefix;
+    enum ce_prefix_state before = prefix ? ce_prefix_state(arena, prefix) : CE_PREFIX_IN_USE;
     bool ok = (!planned->locked || provide_release_tree(install, err)) &&
               ce_assemble(install->context, install->session, planned, install->change.previous,
                           CE_KEEP_EDITS, err);
@@ -157,8 +146,8 @@ static bool assemble(struct install *install, struct ce_error *err)
         install->result->toolkit = *planned;
         return true;
     }
-    if (install->request->prefix)
-        remove_empty_prefix(install, existed);
+    if (prefix)
+        ce_prefix_restore(arena, prefix, before);
     /* The store has every archive, so another source would be no help. */
     if (ce_source_gives_way(err))
         err->kind = CE_FAILED;
@@ -171,8 +160,14 @@ static bool install_from(void *user, const struct ce_release_contents *available
     struct install *install = user;
     if (!plan(install, available, err))
         return false;
-    if (needs_new_tree(install) && !(fill_store(install, available, err) && assemble(install, err)))
-        return false;
+    if (needs_new_tree(install) &&
+        !(fill_store(install, available, err) && assemble(install, err))) {
+        if (!install->change.satisfied_by || err->kind == CE_INTERRUPTED)
+            return false;
+        ce_log(install->context, CE_NOTICE,
+               "going on with the tree in %s, as no new one can be made: %s",
+               install->change.satisfied_by->root, err->message);
+    }
     return ce_store_save_to_cache(install->context, &install->result->toolkit, &install->restored,
                                   err);
 }

@@ -6,6 +6,8 @@
 #include "cudaenv/toolkit/toolkit.h"
 
 #define CE_RECORD_FILE CE_RECORD_FOLDER "/toolkit.json"
+/* A tree that is changed in place has its new files here until they are moved in. */
+#define CE_RECORD_STAGING CE_RECORD_FOLDER "/staging"
 
 /* Creates the record in a staged tree, whose CE_RECORD_FOLDER must exist. */
 bool ce_record_write(struct ce_arena *arena, const struct ce_toolkit *toolkit, const char *staged,

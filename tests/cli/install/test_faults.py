@@ -165,7 +165,8 @@ def test_a_fault_at_each_step_of_a_prefix(cudaenv, toolkit, fault_library, kind)
     def no_prefix():
         shutil.rmtree(prefix, ignore_errors=True)
 
-    for _ in cudaenv.each_fault(fault_library, kind, *command, before=no_prefix):
+    for result in cudaenv.each_fault(fault_library, kind, *command, before=no_prefix):
+        assert result.returncode != 1 or not prefix.exists()
         if (prefix / ".cudaenv/toolkit.json").exists():
             assert names_in(prefix) == names_in(toolkit)
         cudaenv(*command)

@@ -70,6 +70,7 @@ def test_a_prefix_changes_like_any_toolkit(cudaenv, manifest):
     "arguments, status, words",
     [
         ("12.2 --prefix used", 1, "holds other files, such as notes.txt"),
+        ("12.2 --prefix user", 1, "holds other files"),
         ("12.2 --prefix used/notes.txt", 1, "is not a folder"),
         ("12.4 --prefix cuda", 1, "holds CUDA 12.2.2"),
         ("12.2 --prefix ../home/cuda", 2, "inside cudaenv's home"),
@@ -80,7 +81,7 @@ def test_a_prefix_changes_like_any_toolkit(cudaenv, manifest):
 )
 def test_a_bad_prefix_loses_nothing(cudaenv, server, manifest, arguments, status, words):
     publish(server.folder, "12.4.1")
-    trees.write(cudaenv.cwd, {"used/notes.txt": "mine"})
+    trees.write(cudaenv.cwd, {"used/notes.txt": "mine", "user/.cudaenv/default": "12.2"})
     (cudaenv.cwd / "locked").mkdir(0o555)
     cudaenv.install("12.2", "--profile", "compiler", "--prefix", "cuda")
     before = trees.snapshot(cudaenv.cwd)

@@ -1,10 +1,8 @@
 #include "toolkit_change.h"
 
-#include "cudaenv/base/files.h"
-#include "cudaenv/base/path.h"
 #include "cudaenv/core/text.h"
-#include "cudaenv/toolkit/home.h"
 #include "cudaenv/toolkit/plan.h"
+#include "prefix.h"
 
 /* A toolkit whose record is damaged counts as absent, so that installing it again mends it. */
 static bool is_absent(const struct ce_error *err)
@@ -31,36 +29,13 @@ static bool find_locked_tree(const struct ce_context *context, const struct ce_t
     return opened || is_absent(err);
 }
 
-/* A prefix is new, or empty, or has the record folder that an earlier run made first. */
-static bool check_prefix(const struct ce_context *context, const char *prefix, struct ce_error *err)
-{
-    struct ce_arena *arena = context->arena;
-    struct ce_strings names, homes = ce_homes(context);
-    CE_EACH (home, &homes)
-        if (ce_path_inside(ce_resolve_path(arena, prefix), ce_resolve_path(arena, *home)))
-            return ce_fail(err, CE_USAGE, "the prefix %s is inside cudaenv's home", prefix);
-    if (ce_type_of(prefix) != CE_ABSENT && ce_type_of(prefix) != CE_FOLDER)
-        return ce_fail(err, CE_FAILED, "the prefix %s is not a folder", prefix);
-    if (!ce_list_folder(arena, prefix, &names, err)) {
-        err->kind = CE_FAILED;
-        return false;
-    }
-    CE_EACH (name, &names) {
-        if (ce_strings_has(&names, CE_RECORD_FOLDER) || ce_equal(*name, "lost+found"))
-            continue;
-        ce_error_set(err, CE_FAILED, "the prefix %s holds other files, such as %s", prefix, *name);
-        return ce_hint(err, "name a new or empty folder");
-    }
-    return true;
-}
-
 static bool find_prefix_copy(const struct ce_context *context, const char *prefix,
                              const struct ce_release_contents *available,
                              const struct ce_toolkit **found, struct ce_error *err)
 {
     struct ce_toolkit *toolkit = CE_NEW(context->arena, struct ce_toolkit, 1);
     *found = NULL;
-    if (!check_prefix(context, prefix, err))
+    if (!ce_prefix_check(context, prefix, err))
         return false;
     if (!ce_toolkit_open_at(context, prefix, toolkit, err))
         return is_absent(err);

@@ -149,7 +149,7 @@ static bool move_all_in(struct assembly *assembly, const char *staged, struct ce
 static bool change_in_place(struct assembly *assembly, struct ce_error *err)
 {
     const struct ce_context *context = assembly->context;
-    const char *staged = in_root(assembly, CE_RECORD_FOLDER "/staging");
+    const char *staged = in_root(assembly, CE_RECORD_STAGING);
     bool ok = ce_remove_tree(staged, err) &&
               ce_stage_record(&assembly->tree, assembly->toolkit, staged, err) &&
               ce_stage_files(context, &assembly->added, !assembly->toolkit->home, staged, err) &&
