@@ -19,6 +19,15 @@ def test_a_new_layer_holds_only_the_added_component(cudaenv, mounts):
     assert not (cudaenv.root() / "lib64/libcublas.so").exists()
 
 
+def test_a_lock_that_the_image_satisfies_copies_nothing(cudaenv, mounts):
+    cudaenv.install("12.2", "--profile", "compiler")
+    cudaenv("lock", "--platform", "linux-x86_64")
+    mounts.lower_layer(cudaenv.home)
+    cudaenv.install("--locked")
+    assert not list((cudaenv.folder / "home-layers/upper").rglob("nvcc"))
+    assert cudaenv("path").stderr == ""
+
+
 def test_a_change_in_place_that_is_killed_can_be_run_again(cudaenv, mounts, fault_library):
     cudaenv.install("12.2", "--profile", "compiler", "--with", "cublas")
     cudaenv.install("12.2", "--without", "cublas")

@@ -70,7 +70,7 @@ static bool release_by_nvcc(struct ce_arena *arena, const char *root, struct ce_
                             struct ce_error *err)
 {
     struct ce_strings arguments = ce_words(arena, "nvcc --version", " ");
-    struct ce_table pins = ce_embedded_table(arena, "conda.tsv");
+    struct ce_table pins = ce_embedded_table(arena, "conda-linux-x86_64.tsv");
     struct ce_buf output = {0};
     int status;
     arguments.items[0] = ce_os_executable(arena, ce_path_join(arena, root, "bin/nvcc"));

@@ -44,8 +44,9 @@ static bool store_has_all(const struct ce_context *context, const struct ce_tool
     return true;
 }
 
-/* A toolkit that has the right components still gets a new tree if it is a lock that has none of
- * its own yet, or if its layout is old. */
+/* A toolkit that has the right components still gets a new tree if its layout is old, or if it is a
+ * lock that has none of its own yet. In a container, though, linking to the image's files would
+ * copy them all, so there the lock makes do with the release's tree. */
 static bool needs_new_tree(const struct install *install)
 {
     const struct ce_toolkit *present = install->change.satisfied_by;
@@ -53,7 +54,9 @@ static bool needs_new_tree(const struct install *install)
         return true;
     if (!install->session || ce_toolkit_is_shared(install->context, present))
         return false;
-    return !install->change.previous || present->old_layout;
+    if (install->change.previous)
+        return present->old_layout;
+    return ce_home_can_swap(install->context, install->session, present->root);
 }
 
 static void announce(const struct install *install, const struct ce_archives *lacking)

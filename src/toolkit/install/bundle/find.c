@@ -9,6 +9,7 @@
 
 /* A file whose needs have yet to be followed. */
 struct loader {
+    const char *name;
     const char *path;
     struct ce_binary binary;
     struct ce_strings folders; /* The user's own libraries are looked for in these. */
@@ -23,14 +24,16 @@ struct search {
     CE_VECTOR(struct loader);
 };
 
-static void add_loader(struct search *search, const char *path, const struct ce_binary *binary,
-                       const struct ce_strings *inherited, bool in_toolkit)
+static void add_loader(struct search *search, const char *name, const char *path,
+                       const struct ce_binary *binary, const struct ce_strings *inherited,
+                       bool in_toolkit)
 {
     struct ce_arena *arena = search->arena;
     CE_EACH (known, search)
         if (ce_equal(known->path, path))
             return;
-    struct loader loader = {.path = path, .binary = *binary, .in_toolkit = in_toolkit};
+    struct loader loader = {
+        .name = name, .path = path, .binary = *binary, .in_toolkit = in_toolkit};
     const char *origin = ce_path_parent(arena, path);
     if (binary->windows)
         CE_PUSH(arena, &loader.folders, origin);
@@ -48,7 +51,7 @@ static bool add_library(struct search *search, const struct loader *by, const ch
                         const char *path, struct ce_error *err)
 {
     struct ce_bundled_library library = {.path = ce_resolve_path(search->arena, path),
-                                         .needed_by = ce_path_name(by->path)};
+                                         .needed_by = by->name};
     struct ce_binary binary;
     struct ce_stat stat;
     if (!ce_binary_read(search->arena, library.path, &binary, err) ||
@@ -61,7 +64,7 @@ static bool add_library(struct search *search, const struct loader *by, const ch
         if (ce_equal(known->name, library.name))
             return true;
     CE_PUSH(search->arena, search->bundle, library);
-    add_loader(search, library.path, &binary, &(struct ce_strings){0}, true);
+    add_loader(search, library.name, library.path, &binary, &(struct ce_strings){0}, true);
     return true;
 }
 
@@ -75,7 +78,8 @@ static bool follow_other(struct search *search, const struct loader *by, const c
         if (ce_binary_read(search->arena, path, &binary, &ignored) &&
             binary.arm == by->binary.arm &&
             ce_absolute_path(search->arena, path, &path, &ignored)) {
-            add_loader(search, ce_resolve_path(search->arena, path), &binary, &by->folders, false);
+            add_loader(search, name, ce_resolve_path(search->arena, path), &binary, &by->folders,
+                       false);
             return true;
         }
     }
@@ -88,7 +92,7 @@ static bool fail_lacking(struct search *search, const struct loader *by, const c
     const struct ce_release_contents *contents = &search->toolkit->contents;
     struct ce_strings installed = ce_archives_components(search->arena, &contents->archives);
     struct ce_version_text release = ce_version_show(contents->release);
-    ce_error_set(err, CE_FAILED, "%s needs %s, which CUDA %s does not have", by->path, name,
+    ce_error_set(err, CE_FAILED, "%s needs %s, which CUDA %s does not have", by->name, name,
                  release.text);
     if (ce_strings_has(&installed, component))
         return ce_hint(err, "it was built with another version of %s; --cuda chooses the toolkit",
@@ -121,8 +125,7 @@ static bool follow(struct search *search, struct loader loader, struct ce_error 
 {
     struct ce_strings names = {0}, paths = {0};
     if (loader.in_toolkit)
-        paths =
-            ce_libraries_loaded_by(search->arena, &search->libraries, ce_path_name(loader.path));
+        paths = ce_libraries_loaded_by(search->arena, &search->libraries, loader.name);
     else if (!ce_binary_find_names(search->arena, loader.path, &search->libraries.by_name,
                                    loader.binary.windows, &names, err))
         return false;
@@ -158,7 +161,7 @@ static bool add_programs(struct search *search, const struct ce_platform *target
             return ce_fail(err, CE_FAILED, "%s and %s are for different systems",
                            programs->items[0], *program);
         }
-        add_loader(search, ce_resolve_path(arena, path), &binary, &folders, false);
+        add_loader(search, *program, ce_resolve_path(arena, path), &binary, &folders, false);
     }
     return true;
 }

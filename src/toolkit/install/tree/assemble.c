@@ -79,6 +79,18 @@ static void sort_files(struct assembly *assembly, enum ce_edited_files edits)
     }
 }
 
+/* The copy can take a while, and counts against the user's quota. */
+static void announce_copies(const struct assembly *assembly)
+{
+    uint64_t bytes = 0;
+    CE_EACH (file, &assembly->added)
+        if (file->stored && !ce_path_inside(file->stored, assembly->context->home))
+            bytes += file->listed.size;
+    if (bytes)
+        ce_log(assembly->context, CE_STATUS, "Copying %s from the shared homes",
+               ce_format_size(assembly->arena, bytes));
+}
+
 static bool swap_in(struct assembly *assembly, struct ce_home_session *session,
                     struct ce_error *err)
 {
@@ -188,6 +200,7 @@ bool ce_assemble(const struct ce_context *context, struct ce_home_session *sessi
         CE_EACH (file, &assembly.tree.files)
             toolkit->bytes += file->listed.size;
         sort_files(&assembly, edits);
+        announce_copies(&assembly);
         ok = can_swap(&assembly, session) ? swap_in(&assembly, session, err)
                                           : change_in_place(&assembly, err);
     }
