@@ -2,7 +2,6 @@
 
 import fcntl
 import os
-from pathlib import Path
 
 import pytest
 
@@ -39,9 +38,8 @@ def test_a_remote_and_the_local_store_keep_their_own_entries(cache, tmp_path):
     assert cache.saved("copied", {"a": "local"}) == cache.fresh("copied")
 
 
-@pytest.mark.parametrize("make", [Path.mkdir, Path.touch])
-def test_a_remote_needs_no_local_store(cache, tmp_path, make):
-    make(tmp_path / "locked", mode=0o555)
+def test_a_remote_needs_no_local_store(cache, tmp_path):
+    (tmp_path / "locked").mkdir(mode=0o555)
     variables = {
         "CUDAENV_CACHE_REMOTE": tmp_path / "share",
         "CUDAENV_CACHE_DIR": tmp_path / "locked/store",
@@ -112,3 +110,9 @@ def test_a_dry_run_tells_what_gc_does(cache):
     done = cache.json("gc", "--max-size=2M")
     assert (foretold["removed"], foretold["packs_repacked"]) == (done["removed"], 1)
     assert foretold["bytes_freed"] == pytest.approx(done["bytes_freed"], rel=0.01)
+
+
+def test_a_save_to_a_remote_goes_on_where_no_local_store_can_be(cache, tmp_path):
+    remote = {"CUDAENV_CACHE_REMOTE": tmp_path / "share"}
+    wanted = cache.saved("k", {"a": "1"}, CUDAENV_CACHE_DIR="/dev/null/store", **remote)
+    assert cache.fresh("k", **remote) == wanted
