@@ -144,3 +144,15 @@ def test_the_profilers_header_comes_without_nvprof(cudaenv, payload):
     cudaenv.install("--from", file, "--sha256", digest_of(file))
     assert (cudaenv.root("11.3") / "include/cuda_profiler_api.h").read_text() == "api"
     assert not (cudaenv.root("11.3") / "bin/nvprof").exists()
+
+
+def test_a_mirror_holds_an_installer_once(cudaenv, served, server, tmp_path):
+    cudaenv.install(*served)
+    cudaenv("lock", "--platform", "linux-x86_64")
+    server.requests.clear()
+    cudaenv("mirror", tmp_path / "mirror", "--locked")
+    assert trees.names(tmp_path / "mirror") == sorted([RUN, "cudaenv-mirror.json"])
+    assert len(server.asked(".run")) == 1
+    trees.remove(cudaenv.home)
+    cudaenv.install("--locked", CUDAENV_MIRROR=tmp_path / "mirror")
+    assert len(server.requests) == 1
