@@ -16,7 +16,7 @@
 struct ce_activation_options {
     /* The user named the version, so CUDAENV_VERSION is set for later commands. */
     bool named;
-    /* Windows stores such an activation for IDEs, which choose their own compiler. */
+    /* No native host compiler is chosen, because nvcc's default will do or an IDE chooses one. */
     bool without_compiler;
     /* The result is kept in a file, so it says nothing of the other installed toolkits. */
     bool standalone;

@@ -13,6 +13,10 @@
 struct ce_host_compiler ce_host_compiler_choose(const struct ce_context *context,
                                                 const struct ce_toolkit *toolkit,
                                                 const struct ce_strings *environment);
+/* Tells whether the choice is certainly nvcc's default and has no problem, without running a
+ * compiler. False means only that ce_host_compiler_choose has to be asked. */
+bool ce_default_compiler_is_certain(struct ce_arena *arena, const struct ce_toolkit *toolkit,
+                                    const struct ce_strings *environment);
 /* Chooses a compiler that builds for 64-bit Arm: the first such one in nvcc's flags, CUDAHOSTCXX,
  * NVCC_CCBIN or CXX, or else the newest acceptable one on PATH. */
 struct ce_host_compiler ce_cross_compiler_choose(const struct ce_context *context,

@@ -5,6 +5,7 @@
 #include "cudaenv/compile/launcher.h"
 #include "cudaenv/core/text.h"
 #include "cudaenv/selftest/compat.h"
+#include "cudaenv/toolkit/host_compiler.h"
 #include "cudaenv/toolkit/nvcc_path.h"
 
 const struct option build_target_option = {
@@ -57,6 +58,7 @@ bool cli_activate(const struct invocation *cli, const struct ce_toolkit *toolkit
     struct ce_error hazard;
     if (!cli_cross_target(cli, environment, &options.target, err))
         return false;
+    options.without_compiler = ce_default_compiler_is_certain(cli->arena, toolkit, environment);
     options.compat = ce_compat_applies(cli->arena, toolkit, NULL);
     if (!ce_activate(&cli->context, toolkit, &options, environment, activation, err))
         return false;

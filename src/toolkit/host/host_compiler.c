@@ -189,6 +189,29 @@ struct ce_host_compiler ce_host_compiler_choose(const struct ce_context *context
     return choose_freely(&search);
 }
 
+/* Running "gcc -v" takes a good part of an activation's time. On Debian and Ubuntu, gcc is a link
+ * to a name that has its version, such as x86_64-linux-gnu-gcc-12. */
+bool ce_default_compiler_is_certain(struct ce_arena *arena, const struct ce_toolkit *toolkit,
+                                    const struct ce_strings *environment)
+{
+    static const char *const choosing[] = {"NVCC_APPEND_FLAGS", "NVCC_PREPEND_FLAGS", "CUDAHOSTCXX",
+                                           "NVCC_CCBIN"};
+    for (size_t i = 0; i < CE_COUNT(choosing); i++)
+        if (ce_variables_get(environment, choosing[i]))
+            return false;
+    const char *gcc = ce_find_program(arena, environment, "gcc");
+    struct ce_error ignored;
+    if (toolkit->host_compiler || !gcc || !ce_os_real_path(arena, gcc, &gcc, &ignored))
+        return false;
+    const char *ending = strstr(ce_path_name(gcc), "-linux-gnu-gcc-");
+    uint64_t major;
+    if (!ending || !ce_parse_u64(ending + strlen("-linux-gnu-gcc-"), &major))
+        return false;
+    struct ce_supported_compilers supported = ce_supported_compilers_read(arena, toolkit);
+    return major <= ce_newest_gcc(&supported) && !ce_glibc_problem(arena, toolkit) &&
+           ce_find_program(arena, environment, "g++");
+}
+
 static struct ce_host_compiler take_named_cross(const struct search *search,
                                                 const struct ce_compiler *compiler,
                                                 const char *origin)

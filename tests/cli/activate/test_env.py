@@ -232,3 +232,14 @@ def test_the_compile_cache_is_a_part_of_the_activation(cudaenv, server, toolkit)
     assert "ok       path " in cudaenv.shell(f"{start}; cudaenv doctor")
     undone = cudaenv.shell(f'{start}; eval "$(cudaenv env --unset)"; export -p')
     assert undone == cudaenv.shell("export -p")
+
+
+@pytest.mark.parametrize("major", [12, 13])
+def test_a_gcc_whose_name_shows_that_it_fits_is_not_run(cudaenv, toolkit, major):
+    cudaenv.env["PATH"] = str(cudaenv.bin)
+    script = f': >"$HOME/ran"; echo gcc version {major}.1.0'
+    real = cudaenv.add_program(f"x86_64-linux-gnu-gcc-{major}", script)
+    for name in ("gcc", "g++"):
+        (cudaenv.bin / name).symlink_to(real)
+    refused = "accepts gcc up to 12" in cudaenv("env").stderr
+    assert refused == (cudaenv.folder / "user/ran").exists() == (major == 13)
