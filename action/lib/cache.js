@@ -1,98 +1,120 @@
 // The steps of the three cache actions.
 "use strict";
 
+const keys = require("./keys");
+const { locate } = require("./locate");
 const cudaenv = require("./program");
 const runner = require("./runner");
+const summary = require("./summary");
 
-/** As with actions/cache, Windows has entries of its own unless the workflow shares them. */
-function namespace() {
-  return cudaenv.WINDOWS && !runner.flag("enableCrossOsArchive") ? "windows-only/" : "";
-}
+/** Runners keep these folders in different places. The workspace is the working directory. */
+const MOVABLE_FOLDERS = ["RUNNER_TEMP", "RUNNER_TOOL_CACHE"];
 
-function commonOptions() {
+/** @param {string} key */
+function entryOptions(key) {
   runner.required("path");
   return [
+    `--key=${keys.toProgram(key)}`,
     `--remote=${cudaenv.remote()}`,
+    "--match-paths",
+    ...MOVABLE_FOLDERS.map((name) => `--relative-to=${name}`),
     ...cudaenv.options(["path", "inputs"], ["allow-outside-links", "read-only"]),
   ];
 }
 
-/** @param {"read" | "write"} access */
-function permitted(access) {
-  const allowed = cudaenv.remote() !== "github" || runner.cacheAllows(access);
-  if (!allowed) console.log(`Skipped: this job may not ${access} GitHub's cache`);
-  return allowed;
+/**
+ * Restores the best match and returns the program's answer. As in actions/cache, the key also
+ * counts as the first prefix.
+ * @param {string} program
+ * @param {string} key
+ * @param {string[]} prefixes
+ * @returns {cudaenv.Answer}
+ */
+function findEntry(program, key, prefixes) {
+  if (!cudaenv.remoteAllows("read")) return { why: "This job may not read GitHub's cache." };
+  return cudaenv.attempt(program, [
+    ...["cache", "restore", ...entryOptions(key)],
+    ...[key, ...prefixes].map((prefix) => `--restore-key=${keys.toProgram(prefix)}`),
+    ...cudaenv.options([], ["lookup-only", "clean", "ignore-errors"]),
+  ]);
 }
 
 /**
- * Sets the outputs. Returns the expanded key, and whether it was an exact hit.
+ * Restores, and sets the step's outputs. Returns the expanded key and whether it was an exact hit.
  * @param {string} program
  */
 function restore(program) {
-  const { key } = cudaenv.run(program, ["cache", "key", `--key=${runner.required("key")}`]);
+  const start = performance.now();
+  const [key, ...prefixes] = keys.ofStep(program);
   runner.assign("GITHUB_OUTPUT", "cache-primary-key", key);
-  const prefixes = runner
-    .input("restore-keys")
-    .split("\n")
-    .filter((line) => line.trim());
-  const words = [
-    ...["cache", "restore", `--key=${literal(key)}`, ...commonOptions()],
-    ...prefixes.map((prefix) => `--restore-key=${namespace()}${prefix.trim()}`),
-    ...cudaenv.options([], ["lookup-only", "clean", "ignore-errors"]),
-  ];
-  const found = permitted("read") ? cudaenv.run(program, words) : {};
-  if (found.matched_key) {
+  const found = findEntry(program, key, prefixes);
+  const matched = found.matched_key && keys.fromProgram(found.matched_key);
+  const failure = found.ignored_error ?? found.error?.message;
+  summary.table(["Cache restore", key], {
+    Result: found.cache_hit ? "Hit" : matched ? `Partial hit on ${matched}` : "Miss",
+    Why: failure ?? found.why,
+    Size: matched && `${found.files} files, ${summary.size(found.bytes)}`,
+    Written: matched && summary.size(found.bytes_written),
+    Time: summary.since(start),
+  });
+  cudaenv.check(found);
+  if (matched) {
     runner.assign("GITHUB_OUTPUT", "cache-hit", String(found.cache_hit));
-    runner.assign(
-      "GITHUB_OUTPUT",
-      "cache-matched-key",
-      found.matched_key.slice(namespace().length),
-    );
+    runner.assign("GITHUB_OUTPUT", "cache-matched-key", matched);
   } else if (runner.flag("fail-on-cache-miss")) {
-    throw new Error(found.ignored_error ?? `there is no cache entry for ${key}`);
+    throw new Error(failure ?? `there is no cache entry for ${key}`);
+  } else if (failure) {
+    runner.command("warning", `Going on without the cache: ${failure}`);
   }
   return { key, exact: found.cache_hit === true };
 }
 
 /**
- * A template that expands to just this key.
+ * @param {string} program
  * @param {string} key
  */
-function literal(key) {
-  return namespace() + key.replace(/[{}]/g, "$&$&");
-}
-
-/**
- * @param {string} program
- * @param {string} template
- */
-function save(program, template) {
-  if (permitted("write"))
-    cudaenv.run(program, ["cache", "save", `--key=${template}`, ...commonOptions()]);
+function save(program, key) {
+  if (!cudaenv.remoteAllows("write") || runner.flag("read-only")) {
+    console.log(`Not saving ${key}, because this job may not write to the cache`);
+    return;
+  }
+  const start = performance.now();
+  const answer = cudaenv.attempt(program, ["cache", "save", ...entryOptions(key)]);
+  summary.table(["Cache save", key], {
+    Result: answer.saved ? "Saved" : "Not saved",
+    Why: answer.saved ? null : (answer.error?.message ?? answer.why ?? "The key exists already."),
+    Size: answer.saved && `${answer.files} files, ${summary.size(answer.bytes)}`,
+    Stored: answer.saved && summary.size(answer.bytes_new),
+    Time: summary.since(start),
+  });
+  cudaenv.check(answer);
 }
 
 function restoreOnly() {
-  runner.step(() => restore(cudaenv.locate()));
+  runner.step(() => restore(locate()));
 }
 
 /** As with actions/cache, a save that fails does not fail the job. */
 function saveOnly() {
-  runner.step(() => save(cudaenv.locate(), namespace() + runner.required("key")), "warning");
+  runner.step(() => {
+    const program = locate();
+    save(program, keys.ofStep(program)[0]);
+  }, "warning");
 }
 
-/** The post step saves under the key as it was now, before the build changes any hashed file. */
+/** The post step saves under the key as it is now, before the build can change a hashed file. */
 function restoreAndPlanSave() {
   runner.step(() => {
-    const program = cudaenv.locate();
+    const program = locate();
     const { key, exact } = restore(program);
-    if (!exact) runner.assign("GITHUB_STATE", "save", JSON.stringify([program, literal(key)]));
+    if (!exact) runner.assign("GITHUB_STATE", "save", JSON.stringify([program, key]));
   });
 }
 
 function saveAsPlanned() {
   runner.step(() => {
-    const [program, template] = JSON.parse(process.env.STATE_save || "[]");
-    if (program) save(program, template);
+    const [program, key] = JSON.parse(process.env.STATE_save || "[]");
+    if (program) save(program, key);
   }, "warning");
 }
 

@@ -1,80 +1,51 @@
-// Finding, building and running cudaenv.
+// Running cudaenv, and turning a step's inputs into its options.
 "use strict";
 
 const { spawnSync } = require("node:child_process");
-const fs = require("node:fs");
-const os = require("node:os");
-const path = require("node:path");
 const runner = require("./runner");
 
-const WINDOWS = process.platform === "win32";
-const NAME = WINDOWS ? "cudaenv.exe" : "cudaenv";
+/** @typedef {Record<string, any>} Answer The JSON object that a command prints. */
 
 /**
- * GitHub's Windows runners have MSYS2. The bundle has the program's DLLs beside it.
- * @param {string} checkout
- * @param {string[]} words
- */
-function buildUnderMsys2(checkout, words) {
-  const script =
-    'pacman -S --needed --noconfirm make && make "$@" dist-windows "WINDOWS_ZIP=$(cygpath "${2#BUILD=}")/bundle.zip"';
-  return spawnSync("C:\\msys64\\usr\\bin\\bash.exe", ["-lc", script, "bash", ...words], {
-    cwd: checkout,
-    stdio: "inherit",
-    env: { ...process.env, MSYSTEM: "UCRT64", CHERE_INVOKING: "1" },
-  });
-}
-
-/** Builds the action's own checkout, once for each job. */
-function build() {
-  const folder = path.join(process.env.RUNNER_TEMP ?? os.tmpdir(), "cudaenv-build");
-  const checkout = path.resolve(__dirname, "..", "..");
-  const jobs = `-j${os.availableParallelism()}`;
-  const words = [jobs, `BUILD=${folder.replaceAll("\\", "/")}`, "deps", "all"];
-  const result = WINDOWS
-    ? buildUnderMsys2(checkout, words)
-    : spawnSync("make", words, { cwd: checkout, stdio: "inherit" });
-  if (result.status !== 0) {
-    throw new Error("cannot build cudaenv; put one on PATH, or name it in 'cudaenv-path'");
-  }
-  return path.join(folder, WINDOWS ? "bundle" : "", NAME);
-}
-
-/** The program's path. Later steps find it on PATH too. */
-function locate() {
-  const given = runner.input("cudaenv-path");
-  if (given && !fs.existsSync(given)) throw new Error(`cudaenv-path: there is no ${given}`);
-  const onPath = (process.env.PATH ?? "")
-    .split(path.delimiter)
-    .map((folder) => path.join(folder, NAME))
-    .find((file) => path.isAbsolute(file) && fs.existsSync(file));
-  const program = given ? path.resolve(given) : (onPath ?? build());
-  if (program !== onPath) runner.append("GITHUB_PATH", path.dirname(program));
-  return program;
-}
-
-/**
- * Returns the command's JSON, or throws its error. The actions write their outputs themselves.
+ * Runs a command and returns its answer, which has the member `error` if the command failed.
+ * GITHUB_OUTPUT is hidden from the program because the actions write their outputs themselves.
  * @param {string} program
  * @param {string[]} words
- * @returns {Record<string, any>}
+ * @returns {Answer}
  */
-function run(program, words) {
+function attempt(program, words) {
   const result = spawnSync(program, [...words, "--json"], {
     env: { ...process.env, GITHUB_OUTPUT: "" },
     stdio: ["ignore", "pipe", "inherit"],
     encoding: "utf8",
+    maxBuffer: Infinity,
   });
   if (!result.stdout)
     throw result.error ?? new Error(`cudaenv ended with ${result.signal ?? result.status}`);
-  const answer = JSON.parse(result.stdout);
+  return JSON.parse(result.stdout);
+}
+
+/**
+ * Returns the answer, or throws its error together with the hint.
+ * @param {Answer} answer
+ */
+function check(answer) {
   if (answer.error)
     throw new Error([answer.error.message, answer.error.hint ?? ""].join("\n").trim());
   return answer;
 }
 
 /**
- * An option for each of these inputs that has a value, and for each of the flags that is true.
+ * Runs a command and returns its answer, or throws its error.
+ * @param {string} program
+ * @param {string[]} words
+ */
+function run(program, words) {
+  return check(attempt(program, words));
+}
+
+/**
+ * Returns an option of the same name for each of `values` that is set and each of `flags` that is true.
  * @param {string[]} values
  * @param {string[]} flags
  */
@@ -85,9 +56,17 @@ function options(values, flags) {
   ];
 }
 
-/** The remote that the workflow chose, or GitHub's own cache. */
+/** Returns the remote that the workflow chose, or else GitHub's own cache. */
 function remote() {
   return runner.input("remote") || process.env.CUDAENV_CACHE_REMOTE || "github";
 }
 
-module.exports = { WINDOWS, locate, run, options, remote };
+/**
+ * Returns whether this job may read or write the remote. The runner restricts only its own cache.
+ * @param {"read" | "write"} access
+ */
+function remoteAllows(access) {
+  return remote() !== "github" || runner.cacheAllows(access);
+}
+
+module.exports = { attempt, check, run, options, remote, remoteAllows };

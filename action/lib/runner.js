@@ -5,6 +5,8 @@ const crypto = require("node:crypto");
 const fs = require("node:fs");
 const os = require("node:os");
 
+const WINDOWS = process.platform === "win32";
+
 /** @param {string} name */
 function input(name) {
   return (process.env[`INPUT_${name.toUpperCase()}`] ?? "").trim();
@@ -22,6 +24,18 @@ function flag(name) {
 }
 
 /**
+ * Returns the lines of an input, trimmed and without the blank ones.
+ * @param {string} name
+ */
+function lines(name) {
+  return input(name)
+    .split("\n")
+    .map((line) => line.trim())
+    .filter(Boolean);
+}
+
+/**
+ * Appends a line to one of the files that the runner reads after the step.
  * @param {"GITHUB_OUTPUT" | "GITHUB_ENV" | "GITHUB_STATE" | "GITHUB_PATH"} file
  * @param {string} line
  */
@@ -32,6 +46,7 @@ function append(file, line) {
 }
 
 /**
+ * Sets an output, a variable or a piece of state. The random delimiter lets the value be any text.
  * @param {"GITHUB_OUTPUT" | "GITHUB_ENV" | "GITHUB_STATE"} file
  * @param {string} name
  * @param {string} value
@@ -42,15 +57,16 @@ function assign(file, name, value) {
 }
 
 /**
- * @param {"error" | "warning" | "add-mask"} command
+ * Sends a workflow command, such as an annotation, to the runner.
+ * @param {"error" | "warning" | "add-mask"} name
  * @param {string} text
  */
-function tell(command, text) {
-  console.log(`::${command}::${text.replace(/[%\r\n]/g, encodeURIComponent)}`);
+function command(name, text) {
+  console.log(`::${name}::${text.replace(/[%\r\n]/g, encodeURIComponent)}`);
 }
 
 /**
- * Runs a step. What it throws is an error that fails the step, or only a warning.
+ * Runs the body of a step. What it throws becomes an annotation, and an error also fails the step.
  * @param {() => void} body
  * @param {"error" | "warning"} severity
  */
@@ -58,13 +74,13 @@ function step(body, severity = "error") {
   try {
     body();
   } catch (error) {
-    tell(severity, error instanceof Error ? error.message : String(error));
-    process.exitCode = severity === "error" ? 1 : 0;
+    command(severity, error instanceof Error ? error.message : String(error));
+    if (severity === "error") process.exitCode = 1;
   }
 }
 
 /**
- * Whether the runner lets this job read or write its cache.
+ * Returns whether the runner lets this job read or write GitHub's cache.
  * @param {"read" | "write"} access
  */
 function cacheAllows(access) {
@@ -72,4 +88,21 @@ function cacheAllows(access) {
   return mode !== "none" && mode !== (access === "read" ? "write-only" : "read");
 }
 
-module.exports = { input, required, flag, append, assign, tell, step, cacheAllows };
+/** Returns the folder that the runner empties after each job. */
+function temporaryFolder() {
+  return process.env.RUNNER_TEMP || os.tmpdir();
+}
+
+module.exports = {
+  WINDOWS,
+  input,
+  required,
+  flag,
+  lines,
+  append,
+  assign,
+  command,
+  step,
+  cacheAllows,
+  temporaryFolder,
+};

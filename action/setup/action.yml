@@ -2,38 +2,66 @@ name: Set up CUDA with cudaenv
 description: Installs a CUDA toolkit without NVIDIA's installer, and activates it for the later steps.
 inputs:
   cuda:
-    description: The version. Without it, .cuda-version decides, or else the latest is taken.
+    description: The version. Without it, .cuda-version or cudaenv.lock decides, or else the latest is taken.
   sub-packages:
-    description: A JSON array of components to install beside the compiler. Empty is the default profile.
+    description: A JSON array of packages or groups to install beside the compiler. An empty one means the default profile.
     default: "[]"
   non-cuda-sub-packages:
-    description: More components, in the same form.
+    description: More packages, in the same form.
     default: "[]"
   use-github-cache:
-    description: Keep the unpacked components in GitHub's cache.
+    description: Keep the unpacked components, and the compile cache, in GitHub's cache.
     default: "true"
   profile:
-    description: compiler, default or full.
+    description: compiler, default, full or runtime.
+  without:
+    description: Components to leave out, separated by commas. "static" means the static math libraries.
+  headers:
+    description: Libraries of which only the headers and link stubs are needed, separated by commas.
+  target:
+    description: linux-sbsa or linux-aarch64, to cross-compile for an Arm server or a Jetson.
+  for-torch:
+    description: A Python interpreter, such as "python". The release is the one that its PyTorch was built with.
+  for-driver:
+    description: Take the newest release that the runner's driver runs.
+    default: "false"
+  source:
+    description: The only source to install from, such as nvidia, conda or pypi.
+  locked:
+    description: Install exactly what cudaenv.lock says.
+    default: "false"
   host-compiler:
-    description: auto, install, or the path of a C++ compiler.
+    description: auto, install, force-install, or the path of a C++ compiler.
   selftest:
     description: Build test kernels, and run them if there is a GPU.
     default: "true"
+  require-gpu:
+    description: Fail when there is no GPU to run the test kernels.
+    default: "false"
   remote:
-    description: Another remote to keep components in. Without it, CUDAENV_CACHE_REMOTE decides.
+    description: Another remote for the components and the compile cache. Without it, CUDAENV_CACHE_REMOTE decides.
+  compile-cache:
+    description: Run the later steps' nvcc through the compile cache, and keep its results between jobs.
+    default: "false"
+  compile-cache-key:
+    description: A name for this job's results in GitHub's cache. Jobs with one name continue each other's.
+    default: ${{ github.workflow }}/${{ github.job }}/${{ strategy.job-index }}
   export-cache-token:
     description: Let "cudaenv cache" use GitHub's cache in run steps. Every later step can then read the token.
     default: "false"
+  job-summary:
+    description: Add a table about this step to the job summary.
+    default: "true"
   cudaenv-path:
-    description: The program. Without it, the one on PATH is used, or else this checkout is built.
+    description: The program to run. Without it, the action takes the one on PATH or gets its own.
   method:
-    description: Has no effect; no installer is run.
+    description: It has no effect, because no installer is run.
   linux-local-args:
-    description: Has no effect; no installer is run.
+    description: It has no effect, because no installer is run.
   use-local-cache:
-    description: Has no effect; a runner always keeps its components.
+    description: It has no effect, because a runner always keeps its components.
   log-file-suffix:
-    description: Has no effect; the log is the step's.
+    description: It has no effect, because the only log is the step's own.
 outputs:
   cuda:
     description: The full version that was installed.
@@ -42,3 +70,5 @@ outputs:
 runs:
   using: node24
   main: main.js
+  post: post.js
+  post-if: always()

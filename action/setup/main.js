@@ -2,81 +2,129 @@
 "use strict";
 
 const fs = require("node:fs");
+const { locate } = require("../lib/locate");
 const cudaenv = require("../lib/program");
 const runner = require("../lib/runner");
+const summary = require("../lib/summary");
+const compileCache = require("./compile-cache");
+const packages = require("./packages");
 
-const IN_EVERY_WINDOWS_PROFILE = "visual_studio_integration";
-/** The package manager's groups, as the profile that holds each. */
-const GROUPS = new Map([
-  ["compiler", "compiler"],
-  ["minimal-build", "compiler"],
-  ["driver-dev", "compiler"],
-  ["libraries", "default"],
-  ["libraries-dev", "default"],
-  ["toolkit", "default"],
-  ["command-line-tools", "full"],
-  ["tools", "full"],
-]);
+/** The runner gives these to actions only, and the program needs them to reach GitHub's cache. */
+const CACHE_SERVICE_VARIABLES = [
+  "ACTIONS_RUNTIME_TOKEN",
+  "ACTIONS_RESULTS_URL",
+  "ACTIONS_CACHE_URL",
+  "ACTIONS_CACHE_SERVICE_V2",
+];
+
+/** Returns the version as an argument, or no argument where the program can choose by itself. */
+function versionArguments() {
+  // An earlier setup step leaves CUDAENV_VERSION behind, and it would overrule the project's files.
+  if (process.env.CUDAENV_VERSION === process.env.CUDAENV_ACTIVE)
+    delete process.env.CUDAENV_VERSION;
+  if (runner.input("cuda")) return [runner.input("cuda")];
+  const chosen =
+    process.env.CUDAENV_VERSION ||
+    runner.input("for-torch") ||
+    ["locked", "for-driver"].some(runner.flag) ||
+    [".cuda-version", "cudaenv.lock"].some((file) => fs.existsSync(file));
+  return chosen ? [] : ["latest"];
+}
 
 /**
- * @param {string} name
+ * Returns the names of all components of the release that `install` would choose.
+ * @param {string} program
+ * @param {string[]} choice
  * @returns {string[]}
  */
-function names(name) {
-  try {
-    const list = JSON.parse(runner.input(name) || "[]");
-    return list.map((/** @type {string} */ each) => each.toLowerCase());
-  } catch {
-    throw new Error(`${name} must be a JSON array, such as '["nvcc", "cublas"]'`);
-  }
+function releaseComponents(program, choice) {
+  const plan = cudaenv.run(program, ["install", ...choice, "--profile=full", "--dry-run"]);
+  return plan.toolkits[0].archives.map((/** @type {cudaenv.Answer} */ each) => each.component);
 }
 
-function components() {
-  const wanted = [...names("sub-packages"), ...names("non-cuda-sub-packages")];
-  if (!wanted.length) return cudaenv.options(["profile"], []);
-  const profiles = wanted.map((name) => GROUPS.get(name));
-  const profile = ["full", "default"].find((each) => profiles.includes(each)) ?? "compiler";
-  const single = wanted.filter((name) => !GROUPS.has(name) && name !== IN_EVERY_WINDOWS_PROFILE);
+/** A toolkit can be had without the cache, so the cache's failures do not fail the install. */
+function cacheOptions() {
+  const wanted = cudaenv.remote() !== "github" || runner.flag("use-github-cache");
+  if (!wanted || !cudaenv.remoteAllows("read")) return [];
   return [
-    `--profile=${runner.input("profile") || profile}`,
-    ...single.map((name) => `--with=${name}`),
+    ...["--cache", "--ignore-errors", `--remote=${cudaenv.remote()}`],
+    ...(cudaenv.remoteAllows("write") ? [] : ["--read-only"]),
   ];
 }
 
-/** A toolkit can be had without the cache, so its failures are only reported. */
-function caching() {
-  const remote = cudaenv.remote();
-  if (remote !== "github") return ["--cache", "--ignore-errors", `--remote=${remote}`];
-  if (!runner.flag("use-github-cache") || !runner.cacheAllows("read")) return [];
-  return [
-    "--cache",
-    "--ignore-errors",
-    "--remote=github",
-    ...(runner.cacheAllows("write") ? [] : ["--read-only"]),
-  ];
+/** @param {cudaenv.Answer | null} report */
+function describeSelftest(report) {
+  if (!report) return "Not run";
+  const counts = `${report.passed} passed, ${report.failed} failed, ${report.skipped} skipped`;
+  const gpus = report.gpus.map((/** @type {cudaenv.Answer} */ gpu) => gpu.name);
+  if (gpus.length) return `${counts}, on ${gpus.join(", ")}`;
+  const built = report.checks.filter((/** @type {cudaenv.Answer} */ check) => check.built);
+  return `${counts}; ${built.length} compiled and linked, and there is no GPU to run them`;
 }
 
-function exportToken() {
-  runner.tell("add-mask", process.env.ACTIONS_RUNTIME_TOKEN ?? "");
-  for (const name of ["ACTIONS_RUNTIME_TOKEN", "ACTIONS_RESULTS_URL"]) {
+/**
+ * Installs the toolkit and returns its description. The summary is written after a failure too.
+ * @param {string} program
+ * @returns {cudaenv.Answer}
+ */
+function install(program) {
+  const start = performance.now();
+  const choice = [
+    ...versionArguments(),
+    ...cudaenv.options(["source", "for-torch"], ["for-driver"]),
+  ];
+  const answer = cudaenv.attempt(program, [
+    ...["install", ...choice, ...cacheOptions()],
+    ...packages.installOptions(() => releaseComponents(program, choice)),
+    ...cudaenv.options(
+      ["without", "headers", "target", "host-compiler"],
+      ["locked", "require-gpu"],
+    ),
+    ...(runner.input("selftest").toLowerCase() === "false" ? ["--no-selftest"] : []),
+  ]);
+  const toolkit = answer.toolkits?.[0];
+  summary.table(["Toolkit", toolkit ? `CUDA ${toolkit.version}` : "Not installed"], {
+    Components: toolkit?.components.join(", "),
+    Source: toolkit?.source,
+    Size:
+      toolkit && `${summary.size(toolkit.size)}, ${summary.size(toolkit.downloaded)} downloaded`,
+    "Host compiler": toolkit?.selftest?.host_compiler,
+    Selftest: toolkit && describeSelftest(toolkit.selftest),
+    Error: answer.error?.message,
+    Time: summary.since(start),
+  });
+  cudaenv.check(answer);
+  if (answer.ignored_error)
+    runner.command("warning", `Installed without the cache: ${answer.ignored_error}`);
+  return toolkit;
+}
+
+function exportCacheToken() {
+  if (process.env.ACTIONS_RUNTIME_TOKEN)
+    runner.command("add-mask", process.env.ACTIONS_RUNTIME_TOKEN);
+  for (const name of CACHE_SERVICE_VARIABLES) {
     runner.assign("GITHUB_ENV", name, process.env[name] ?? "");
   }
   runner.assign("GITHUB_ENV", "CUDAENV_CACHE_REMOTE", cudaenv.remote());
 }
 
 runner.step(() => {
-  const program = cudaenv.locate();
-  const version = runner.input("cuda") || (fs.existsSync(".cuda-version") ? "" : "latest");
-  const [toolkit] = cudaenv.run(program, [
-    ...["install", ...(version ? [version] : []), ...components(), ...caching()],
-    ...cudaenv.options(["host-compiler"], []),
-    ...(runner.input("selftest").toLowerCase() === "false" ? ["--no-selftest"] : []),
-  ]).toolkits;
-  cudaenv.run(program, ["env", toolkit.version, "--shell=github"]);
+  const program = locate();
+  const toolkit = install(program);
+  // Naming the native platform ends the cross-compiling that an earlier step may have set up.
+  const target = runner.input("target") || toolkit.platform;
+  cudaenv.run(program, [
+    "env",
+    toolkit.version,
+    "--shell=github",
+    `--target=${target}`,
+    ...cudaenv.options([], ["compile-cache"]),
+  ]);
   runner.assign("GITHUB_OUTPUT", "cuda", toolkit.version);
   runner.assign("GITHUB_OUTPUT", "CUDA_PATH", toolkit.path);
-  // CMake can still be given the toolkit's root, so a runner that forbids this is only warned.
-  if (cudaenv.WINDOWS)
+  // CMake can still be given the toolkit's root, so a runner that forbids this only gets a warning.
+  if (runner.WINDOWS)
     runner.step(() => cudaenv.run(program, ["vs", "install", toolkit.version]), "warning");
-  if (runner.flag("export-cache-token")) exportToken();
+  if (runner.flag("export-cache-token")) exportCacheToken();
+  if (runner.flag("compile-cache")) compileCache.begin(program, toolkit);
 });

@@ -1,53 +1,21 @@
-"""The actions under node, with a runner's variables and files."""
+"""The cache actions, against the stand-in for GitHub's cache service."""
 
 import re
-import shutil
 
 import pytest
-import yaml
 
 from tests.support import trees
-from tests.support.program import PROGRAM, ROOT, Cudaenv, finish
+from tests.support.job import Job
 from tests.support.real import node_tools
-from tests.support.release import COMPILER, publish
+from tests.support.released import released_checkout
 from tests.support.trees import MIB, noise
 
-NODE = shutil.which("node")
-
-
-class Job:
-    def __init__(self, folder, service, **variables):
-        self.machine = Cudaenv(folder, RUNNER_TEMP=folder / "tmp", **service.variables, **variables)
-        self.build = self.machine.cwd / "build"
-
-    def node(self, script, *arguments, status=0, **variables):
-        return finish(self.machine.spawn([NODE, script, *arguments], **variables), status).stdout
-
-    def uses(self, action, inputs, status=0, **variables):
-        """Runs the main step, and returns its outputs. `post` then runs the post step."""
-        folder = ROOT / "action" / action
-        described = yaml.safe_load((folder / "action.yml").read_text())
-        assert set(inputs) <= set(described["inputs"])
-        for name, declared in described["inputs"].items():
-            variables[f"INPUT_{name.upper()}"] = inputs.get(name, declared.get("default", ""))
-        for name in ("OUTPUT", "ENV", "STATE", "PATH"):
-            variables[f"GITHUB_{name}"] = self.machine.folder / name
-            variables[f"GITHUB_{name}"].write_text("")
-        self.log = self.node(folder / described["runs"]["main"], status=status, **variables)
-        state = {f"STATE_{name}": value for name, value in self.written("STATE").items()}
-        self.post = lambda: self.node(folder / described["runs"]["post"], **variables, **state)
-        assert set(self.written("OUTPUT")) <= set(described.get("outputs", []))
-        return self.written("OUTPUT")
-
-    def written(self, name):
-        text = (self.machine.folder / name).read_text()
-        found = re.findall(r"^([\w-]+)(?:=([^\n]*)|<<(\S+)\n(.*?)\n\3)$", text, re.M | re.S)
-        return {name: plain or block for name, plain, _, block in found}
+BUILD = {"path": "build", "key": "k"}
 
 
 @pytest.fixture
 def job(service, tmp_path):
-    return lambda name, **variables: Job(tmp_path / name, service, **variables)
+    return lambda name, **changes: Job(tmp_path / name, **service.variables | changes)
 
 
 @pytest.mark.parametrize("size", [MIB, 130 * MIB], ids=["one put", "blocks"])
@@ -75,9 +43,8 @@ def test_cache_saves_in_its_post_step_under_the_key_of_its_main_step(job, servic
     assert key.startswith("a{b}-225f1bbb") and "cache-hit" not in first.written("OUTPUT")
     trees.write(first.machine.cwd, {"build/a": "1", "build/b.tmp": "", "lock": "changed"})
     first.post()
-    assert second.uses("cache", inputs)["cache-hit"] == "true" and trees.names(second.build) == [
-        "a"
-    ]
+    assert second.uses("cache", inputs)["cache-hit"] == "true"
+    assert trees.names(second.build) == ["a"]
     second.post()
     assert len(service.saved) == 1
     outputs = third.uses("cache", inputs)
@@ -87,52 +54,89 @@ def test_cache_saves_in_its_post_step_under_the_key_of_its_main_step(job, servic
 
 
 def test_restore_only_and_save_only(job, service):
-    first, second, inputs = job("first"), job("second"), {"path": "build", "key": "k"}
-    second.uses("cache/restore", inputs | {"fail-on-cache-miss": "TRUE"}, status=1)
+    first, second = job("first"), job("second")
+    second.uses("cache/restore", BUILD | {"fail-on-cache-miss": "TRUE"}, status=1)
     assert "::error::there is no cache entry for k" in second.log
     trees.write(first.build, {"a": "1"})
-    first.uses("cache/save", inputs, ACTIONS_CACHE_MODE="read")
+    first.uses("cache/save", BUILD, ACTIONS_CACHE_MODE="read")
     assert service.saved == []
-    first.uses("cache/save", inputs)
-    assert second.uses("cache/restore", inputs | {"lookup-only": "true"})["cache-hit"] == "true"
+    first.uses("cache/save", BUILD)
+    assert second.uses("cache/restore", BUILD | {"lookup-only": "true"})["cache-hit"] == "true"
     assert not second.build.exists()
-    second.uses("cache/restore", inputs)
+    second.uses("cache/restore", BUILD)
     assert trees.snapshot(second.build) == trees.snapshot(first.build)
 
 
-def test_a_failing_restore_is_an_error_and_a_failing_save_a_warning(job):
-    broken, inputs = job("broken"), {"path": "build", "key": "k"}
-    broken.uses("cache", inputs, status=1, ACTIONS_RUNTIME_TOKEN="wrong")
-    assert "::error::" in broken.log and "HTTP 401" in broken.log
-    broken.uses("cache", inputs | {"ignore-errors": "true"}, ACTIONS_RUNTIME_TOKEN="wrong")
-    assert "::warning::" in broken.post()
+@pytest.mark.parametrize(
+    "variables",
+    [{"ACTIONS_RUNTIME_TOKEN": "wrong"}, {"ACTIONS_RESULTS_URL": None, "ACTIONS_CACHE_URL": None}],
+    ids=["refused", "no service"],
+)
+def test_a_failing_cache_is_a_warning_unless_the_workflow_needs_it(job, variables):
+    runner = job("runner", **variables)
+    assert "cache-hit" not in runner.uses("cache", BUILD) and "::warning::" in runner.log
+    assert runner.summary()["Result"] == "Miss" and runner.summary()["Why"] in runner.log
+    trees.write(runner.build, {"a": "1"})
+    assert "::warning::" in runner.post()
+    for strict in ({"ignore-errors": "false"}, {"fail-on-cache-miss": "true"}):
+        runner.uses("cache", BUILD | strict, status=1)
+        assert "::error::" in runner.log
 
 
-def test_setup_takes_the_inputs_of_the_action_that_it_replaces(job, server):
-    publish(server.folder)
-    mirror = {"CUDAENV_MIRROR": server.url, "CUDAENV_TRUST_MIRROR": "1"}
-    inputs = {"cuda": "12.2.2", "method": "network", "non-cuda-sub-packages": '["libcublas-dev"]'}
-    inputs |= {"sub-packages": '["nvcc", "visual_studio_integration", "cudart-dev", "driver-dev"]'}
-    for runner in (job("first", **mirror), job("second", **mirror)):
-        server.requests.clear()
-        outputs = runner.uses("setup", inputs | {"export-cache-token": "true"})
-        assert outputs == {"cuda": "12.2.2", "CUDA_PATH": str(runner.machine.root())}
-        assert runner.machine.installed() == {"12.2.2": sorted([*COMPILER, "cublas"])}
-        exported = runner.written("ENV")
-        assert (exported["CUDA_PATH"], exported["CUDAENV_CACHE_REMOTE"]) == (
-            outputs["CUDA_PATH"],
-            "github",
-        )
-        assert f"{outputs['CUDA_PATH']}/bin\n" in (runner.machine.folder / "PATH").read_text()
-    assert server.requests == []
-    runner.uses("setup", {"sub-packages": "nvcc"}, status=1)
-    assert "JSON array" in runner.log
+def test_a_mistyped_placeholder_fails_the_step(job):
+    runner = job("runner")
+    runner.uses("cache", BUILD | {"key": "{os}-{cdua}"}, status=1)
+    assert "::error::{cdua}" in runner.log
 
 
-@pytest.mark.parametrize("given", [str(PROGRAM), ""], ids=["from an input", "built"])
-def test_without_a_cudaenv_on_the_path(job, given):
-    runner = job("runner", PATH="/usr/bin:/bin", CFLAGS="-O0")
-    runner.uses("cache/restore", {"path": "build", "key": "k", "cudaenv-path": given})
-    folder = (runner.machine.folder / "PATH").read_text().strip()
-    assert runner.machine.shell(f"{folder}/cudaenv --version").startswith("cudaenv ")
-    assert folder == str(PROGRAM.parent if given else runner.machine.folder / "tmp/cudaenv-build")
+def test_the_workspace_and_the_temporary_folder_may_differ(job, tmp_path):
+    first, second = job("first"), job("second", RUNNER_TEMP=tmp_path / "elsewhere/_temp")
+    for runner, action in ((first, "cache/save"), (second, "cache/restore")):
+        folders = [runner.machine.env["RUNNER_TEMP"] / "llvm", runner.build]
+        if runner is first:
+            trees.write(tmp_path, {folder / "a": folder.name for folder in folders})
+        outputs = runner.uses(action, {"key": "k", "path": "\n".join(map(str, folders))})
+    assert outputs["cache-hit"] == "true"
+    assert [(folder / "a").read_text() for folder in folders] == ["llvm", "build"]
+
+
+def test_an_entry_of_the_last_release_restores_for_the_same_paths_only(job):
+    old = job("old", checkout=released_checkout())
+    trees.write(old.build, {"a": "1"})
+    old.uses("cache/save", BUILD | {"cudaenv-path": released_checkout() / "build/cudaenv"})
+    exact, by_prefix, more = job("exact"), job("by prefix"), job("more")
+    assert exact.uses("cache", BUILD)["cache-hit"] == "true"
+    assert (
+        by_prefix.uses("cache", BUILD | {"key": "x", "restore-keys": "k"})["cache-hit"] == "false"
+    )
+    assert (
+        trees.snapshot(exact.build) == trees.snapshot(by_prefix.build) == trees.snapshot(old.build)
+    )
+    assert "cache-hit" not in more.uses("cache", BUILD | {"path": "build\ntools"})
+
+
+def test_a_run_step_finds_what_the_action_saved(job):
+    first, second = job("first"), job("second")
+    trees.write(first.build, {"a": "1"})
+    first.uses("cache/save", BUILD)
+    assert second.machine.json(*"cache restore --key k --path build --remote github".split())[
+        "cache_hit"
+    ]
+
+
+def test_the_summary_tells_what_happened(job):
+    first, second = job("first"), job("second")
+    inputs = BUILD | {"key": "<b>|*1*", "restore-keys": "<b>"}
+    first.uses("cache", inputs)
+    assert first.summary()["Result"] == "Miss" and first.summary()["Why"]
+    assert "<b>" not in (first.machine.folder / "STEP_SUMMARY").read_text()
+    trees.write(first.build, {"a": noise(2_000_000), "b": ""})
+    first.post()
+    saved = first.summary()
+    assert (saved["Cache save"], saved["Result"]) == (inputs["key"], "Saved")
+    assert (saved["Size"], saved["Stored"]) == ("2 files, 2.0 MB", "2.0 MB")
+    second.uses("cache", inputs | {"key": "other"})
+    assert second.summary()["Result"] == f"Partial hit on {inputs['key']}"
+    assert second.summary()["Written"] == "2.0 MB" and second.summary()["Time"].endswith(" s")
+    second.uses("cache", inputs | {"job-summary": "false"})
+    assert second.summary() == {}

@@ -5,7 +5,7 @@ inputs:
     description: Files to cache, one pattern on each line, with ~, *, ** and ! to exclude.
     required: true
   key:
-    description: The entry's key, which matches exactly. It may hold cudaenv's placeholders.
+    description: The entry's key. It may hold cudaenv's placeholders, such as {os} and {cuda}.
     required: true
   restore-keys:
     description: Prefixes to try on a miss, one on each line.
@@ -25,17 +25,20 @@ inputs:
     default: "false"
   allow-outside-links:
     description: Accept symbolic links that point outside the paths.
-    default: "false"
+    default: "true"
   ignore-errors:
-    description: Go on as after a miss when the cache fails.
-    default: "false"
+    description: Warn and go on as after a miss when the cache fails.
+    default: "true"
   read-only:
     description: Change nothing in the cache.
     default: "false"
   remote:
     description: Another remote than GitHub's cache. Without it, CUDAENV_CACHE_REMOTE decides.
+  job-summary:
+    description: Add a table about this step to the job summary.
+    default: "true"
   cudaenv-path:
-    description: The program. Without it, the one on PATH is used, or else this checkout is built.
+    description: The program to run. Without it, the action takes the one on PATH or gets its own.
 outputs:
   cache-hit:
     description: true for the key itself, false for a prefix, and empty for a miss.

@@ -1,0 +1,1 @@
+require("../lib/runner").step(require("./compile-cache").end, "warning");

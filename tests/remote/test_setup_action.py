@@ -1,0 +1,100 @@
+"""The setup action, with stand-in releases of CUDA."""
+
+import pytest
+
+from tests.support import trees
+from tests.support.job import Job
+from tests.support.release import COMPILER, publish
+
+
+@pytest.fixture
+def job(service, server, tmp_path):
+    publish(server.folder, cuda_nvprune={"bin/nvprune": "#!"})
+    mirror = {"CUDAENV_MIRROR": server.url, "CUDAENV_TRUST_MIRROR": "1"}
+    return lambda name, **changes: Job(tmp_path / name, **service.variables | mirror | changes)
+
+
+def test_it_takes_the_inputs_of_the_action_that_it_replaces(job, server):
+    inputs = {"cuda": "12.2.2", "method": "network", "non-cuda-sub-packages": '["libcublas-dev"]'}
+    inputs |= {"sub-packages": '["nvcc", "visual_studio_integration", "cudart-dev", "driver-dev"]'}
+    for runner in (job("first"), job("second")):
+        server.requests.clear()
+        outputs = runner.uses("setup", inputs | {"export-cache-token": "true"})
+        assert outputs == {"cuda": "12.2.2", "CUDA_PATH": str(runner.machine.root())}
+        assert runner.machine.installed() == {"12.2.2": sorted([*COMPILER, "cublas"])}
+        exported = runner.written("ENV")
+        assert exported["CUDA_PATH"] == exported["CUDA_PATH_V12_2"] == outputs["CUDA_PATH"]
+        assert exported["CUDAENV_CACHE_REMOTE"] == "github"
+        assert f"{outputs['CUDA_PATH']}/bin" in runner.added_to_path()
+    assert server.requests == []
+    summary = runner.summary()
+    assert summary["Toolkit"] == "CUDA 12.2.2" and summary["Size"].endswith(" 0 B downloaded")
+    assert "cublas" in summary["Components"] and "no GPU" in summary["Selftest"]
+    runner.uses("setup", {"sub-packages": "nvcc"}, status=1)
+    assert "JSON array" in runner.log
+
+
+@pytest.mark.parametrize(
+    "packages, beside_the_compiler",
+    [
+        ('["runtime"]', ["cublas", "cusolver"]),
+        ('["nvcc", "libraries-dev"]', ["cublas", "cusolver"]),
+        ('["minimal-build"]', ["nvprune"]),
+        ('["toolkit"]', ["cublas", "cusolver", "nvprune"]),
+        ('["thrust", "Display.Driver", "occupancy_calculator"]', []),
+    ],
+)
+def test_groups(job, packages, beside_the_compiler):
+    runner = job("runner")
+    runner.uses("setup", {"cuda": "12.2.2", "sub-packages": packages, "selftest": "false"})
+    assert runner.machine.installed() == {"12.2.2": sorted(COMPILER + beside_the_compiler)}
+
+
+def test_several_steps_in_one_job(job, server):
+    publish(server.folder, "12.4.1")
+    runner = job("runner")
+    trees.write(runner.machine.cwd, {".cuda-version": "12.4\n"})
+    first = runner.uses("setup", {"cuda": "12.2", "profile": "compiler"})
+    runner.next_step()
+    second = runner.uses("setup", {"profile": "compiler"})
+    runner.next_step()
+    assert (first["cuda"], second["cuda"]) == ("12.2.2", "12.4.1")
+    said = runner.machine.shell('command -v nvcc; echo "$CUDA_PATH_V12_2"; echo "$LD_LIBRARY_PATH"')
+    nvcc, older, libraries = said.splitlines()
+    assert (nvcc, older) == (f"{second['CUDA_PATH']}/bin/nvcc", first["CUDA_PATH"])
+    assert first["CUDA_PATH"] not in libraries
+
+
+def test_a_lock_file_chooses_the_release(job, server):
+    publish(server.folder, "12.4.1")
+    runner = job("runner")
+    runner.machine("lock", "12.2", "--profile", "compiler")
+    outputs = runner.uses("setup", {"locked": "true"})
+    assert (
+        outputs["cuda"] == "12.2.2" and runner.written("ENV")["CUDA_PATH"] == outputs["CUDA_PATH"]
+    )
+
+
+def test_it_installs_without_a_cache_service(job):
+    runner = job("runner", ACTIONS_RESULTS_URL=None, ACTIONS_CACHE_URL=None)
+    assert runner.uses("setup", {"cuda": "12.2"})["cuda"] == "12.2.2"
+    assert "::warning::" in runner.log
+
+
+def test_a_failed_selftest_is_in_the_summary(job):
+    runner = job("runner", NVCC_SAYS="error: broken")
+    runner.uses("setup", {"cuda": "12.2"}, status=1)
+    assert " 0 failed" not in runner.summary()["Selftest"] and runner.summary()["Error"]
+
+
+def test_pytorch_chooses_the_release(job, server):
+    libraries = ["cublas", "curand", "cusolver", "cusparse"]
+    publish(server.folder, "12.4.1", **{f"lib{x}": {f"include/{x}.h": ""} for x in libraries})
+    runner = job("runner")
+    torch = {"site/torch/version.py": "cuda = '12.4'\n", "site/torch/__init__.py": ""}
+    trees.write(runner.machine.folder, torch)
+    outputs = runner.uses(
+        "setup", {"for-torch": "python3"}, PYTHONPATH=runner.machine.folder / "site"
+    )
+    assert outputs["cuda"] == "12.4.1"
+    assert (runner.machine.root("12.4") / "include/cusparse.h").exists()
