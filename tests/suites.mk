@@ -1,6 +1,6 @@
 # The suites, the linters and the benchmarks. docs/testing.md describes them.
-.PHONY: test test-slow test-mounts test-runner test-compile \
-	test-sanitized test-threads test-stress test-real test-remote test-windows test-ship test-gpu fuzz \
+.PHONY: test test-slow test-released test-mounts test-sanitized test-threads test-stress fuzz \
+	test-ship test-runner test-compile test-real test-remote test-windows test-gpu \
 	bench node-tools lint tidy format
 
 # The program that the suites run. Name another to test a copy built elsewhere.
@@ -18,6 +18,9 @@ test: $(CUDAENV) $(BUILD)/unit-tests
 
 test-slow: $(CUDAENV)
 	$(call run_suite,cli) -m slow
+
+test-released: $(CUDAENV)
+	CUDAENV_PROGRAM=$(abspath $(CUDAENV)) $(PYTHON) -m tests.released $(PYTEST_FLAGS)
 
 # In a user and mount namespace of its own, the suite may mount without being root.
 test-mounts: $(CUDAENV)

@@ -2,11 +2,12 @@
 
 import sys
 
-from tests.bench import cache, cores, remote, toolkits
+from tests.bench import aging, cache, compile, cores, getting, github, remote, toolkits
 
 GROUPS = {
     "conda": toolkits.conda,
     "nvidia": toolkits.nvidia,
+    "pypi": toolkits.pypi,
     "slow-link": toolkits.slow_link,
     "env": toolkits.env,
     "selftest": toolkits.selftest,
@@ -14,6 +15,11 @@ GROUPS = {
     "scale": cache.scale,
     "s3": remote.s3,
     "install-cached": remote.install,
+    "github": github.small_save,
+    "aging": aging.s3,
+    "aging-local": aging.local,
+    "compile": compile.run,
+    "getting": getting.program,
 }
 ON_REQUEST = {"cores-cache": cores.cache, "cores-install": cores.install}
 
