@@ -64,7 +64,7 @@ def test_selection(cudaenv, manifest, arguments, more):
         ("12.2 --profile tiny", 2, "compiler, default or full"),
         ("12.2 --platform mac", 2, "linux-sbsa"),
         ("12.2 --platform linux-ppc64le", 2, "--dry-run"),
-        ("12.2 --source apt", 2, "nvidia and conda"),
+        ("12.2 --source apt", 2, "nvidia, conda and pypi"),
         ("12.2 --host-compiler /no/g++", 2, "no program '/no/g++'"),
         ("12.2 --no-selftest --require-gpu", 2, "needs the selftest"),
         ("", 1, "no CUDA version is chosen"),
