@@ -93,12 +93,12 @@ static bool run_steps(struct build *build, struct ce_answer *answer, enum ce_cou
     if (answer->status)
         return true;
     if (*answer->result.owner) {
-struct ce_buf fields = ce_key_start("result for one output");
-ce_put_digest(&fields, &build->entry.result_key);
-ce_put_text(&fields, answer->result.owner);
-build->entry.result_key = ce_key_finish(&fields);
-}
-struct ce_buf record = {0};
+        struct ce_buf fields = ce_key_start("result for one output");
+        ce_put_digest(&fields, &build->entry.result_key);
+        ce_put_text(&fields, answer->result.owner);
+        build->entry.result_key = ce_key_finish(&fields);
+    }
+    struct ce_buf record = {0};
     ce_compile_result_encode(&record, &answer->result);
     ce_compile_store_put(job->store, &build->entry.result_key, CE_RESULT_ANYWHERE, &record);
     note_for_next_time(build);
