@@ -76,3 +76,14 @@ def test_a_host_edit_hits_and_gives_nvccs_object_and_warnings(project):
     project.write(source(text % LOOP, 2))
     assert project.check(*command, **IR) == "device_ir"
     assert "a.cu(4): warning" in project.seen["stderr"]
+
+
+def test_a_hit_on_code_without_warnings_runs_the_front_end_once(project):
+    """Renumbering must not bring warnings of its own, which would cost a second run."""
+    text = "«¦int other() { return 1; }\n»K k(int *x) { *x = 1; }"
+    command = ["-c", *(word for word in COMMAND if word != "-w")]
+    project.write(source(text, 1))
+    project.compile(*command, **IR)
+    project.write(source(text, 2))
+    assert project.compile(*command, options=["-v"], **IR) == "device_ir"
+    assert project.last.stderr.count("Ran cicc") == 1

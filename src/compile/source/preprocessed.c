@@ -174,6 +174,18 @@ bool ce_preprocessed_read(struct ce_arena *arena, const char *path, const struct
     return ok;
 }
 
+/* The markers keep their flags and a name for each file. Without them, cicc would take the headers
+ * for the main file, and spend longer on warnings about their unused functions than on the code. */
+static void add_flattened(struct ce_buf *flat, const struct ce_line *line)
+{
+    if (line->kind == CE_LINE_MARKER)
+        ce_buf_format(flat, "# 1 \"%s\"%s%s%s\n", ce_path_name(line->file),
+                      line->enters_file ? " 1" : "", line->leaves_file ? " 2" : "",
+                      line->in_system_header ? " 3" : "");
+    else if (line->kind == CE_LINE_CODE)
+        ce_buf_format(flat, "%s\n#line 1\n", line->text);
+}
+
 bool ce_preprocessed_flatten(struct ce_arena *arena, const char *from, const char *to,
                              struct ce_error *err)
 {
@@ -181,10 +193,7 @@ bool ce_preprocessed_flatten(struct ce_arena *arena, const char *from, const cha
     bool ok = ce_read_file(from, CE_PREPROCESSED_LIMIT, &bytes, err);
     struct ce_line_reader reader = ce_line_reader_over(arena, bytes.data);
     while (ok && bytes.size && ce_line_read(&reader))
-        if (reader.line.kind == CE_LINE_CODE)
-            ce_buf_format(&flat, "# 1 %s\n%s\n",
-                          reader.line.in_system_header ? "\"system\" 3" : "\"user\"",
-                          reader.line.text);
+        add_flattened(&flat, &reader.line);
     ok = ok && ce_os_output(to, false, flat.data, flat.size, err);
     ce_buf_free(&bytes);
     ce_buf_free(&flat);
