@@ -156,6 +156,8 @@ static bool verify(const struct ce_job *job, const struct ce_answer *cached,
         replace_file(arena, ce_format(arena, "%s.fresh", output), fresh.result.output, err);
     ce_error_set(err, CE_INTEGRITY, "the cached result for %s differs from a fresh compile%s",
                  job->call.source, fresh.status ? ", which fails" : "");
+    if (fresh.status)
+        return ce_hint(err, "run plain nvcc to see why, and report this as a fault in cudaenv");
     return ce_hint(err, "compare %s.cached with %s.fresh, and report this as a fault in cudaenv",
                    output, output);
 }

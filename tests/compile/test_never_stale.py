@@ -325,3 +325,16 @@ def test_random_edits_flags_and_moves_always_give_nvccs_result(project, tmp_path
         name = generator.choice(list(CHOICES))
         state[name] = generator.choice(CHOICES[name])
     assert {"direct", "miss"} < outcomes <= {"direct", "tokens", "device_ir", "steps", "miss"}
+
+
+def test_pragma_once_takes_equal_headers_of_one_second_for_one_file(project):
+    kernel = '__global__ void k(int *x) { *x = 0\n#include "a.h"\n#include "b.h"\n; }'
+    header = "#pragma once\n+ 1\n"
+    project.write({"src/a.cu": kernel, "include/a.h": header, "include/b.h": header})
+    os.utime(project.folder / "include/a.h", (1000, 1000))
+    objects = set()
+    for second in (1000, 2000, 1000):
+        os.utime(project.folder / "include/b.h", (second, second))
+        project.check(*COMMAND)
+        objects.add(project.seen["a.o"])
+    assert len(objects) == 2

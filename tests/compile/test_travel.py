@@ -147,6 +147,20 @@ def test_a_failing_remote_costs_one_notice_for_the_whole_build(project):
     assert project.check(*COMMAND, "-DOTHER", **dead) == "tokens"
 
 
+def test_a_remote_that_refuses_writes_is_still_read(project, server, monkeypatch):
+    def refuse(handler):
+        handler.rfile.read(int(handler.headers["Content-Length"]))
+        handler.head(403, 0)
+
+    monkeypatch.setattr(server.RequestHandlerClass, "do_PUT", refuse, raising=False)
+    remote = {"CUDAENV_CACHE_REMOTE": f"{server.url}/cache"}
+    project.compile(*COMMAND, **remote)
+    assert project.last.stderr.count("notice: only reading the remote cache") == 1
+    server.requests.clear()
+    project.check(*COMMAND, "-DOTHER", **remote)
+    assert server.requests
+
+
 def test_read_only_keeps_the_remote_unchanged(project, tmp_path):
     (served := tmp_path / "served").mkdir()
     remote = {"CUDAENV_CACHE_REMOTE": f"file://{served}"}

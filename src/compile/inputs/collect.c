@@ -5,6 +5,7 @@
 #include "cudaenv/base/map.h"
 #include "cudaenv/base/path.h"
 #include "cudaenv/core/text.h"
+#include "state.h"
 
 struct collector {
     struct ce_arena *arena;
@@ -194,6 +195,7 @@ bool ce_inputs_collect(const struct ce_job *job, const struct ce_plan *plan,
     entry->binding = collector.names_place ? CE_BOUND_TO_ALL_PATHS : CE_BOUND_TO_NOTHING;
     CE_EACH (file, &toolchain->files)
         CE_PUSH(job->arena, inputs, *file);
+    inputs->twins = ce_inputs_twins(job, inputs);
     ce_map_free(&collector.stats);
     ce_map_free(&collector.searches);
     ce_map_free(&collector.read_paths);

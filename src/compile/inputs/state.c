@@ -90,6 +90,37 @@ static bool is_in_place(const struct ce_job *job, const struct ce_inputs *inputs
                             ce_input_find_program(job, inputs->program_folders, input->program)));
 }
 
+/* Adds the index of the first input that has this identity. */
+static void put_first_with(struct ce_buf *fields, struct ce_map *firsts, const char *identity,
+                           const struct ce_inputs *inputs, const struct ce_input *input)
+{
+    const struct ce_input *first = ce_map_add(firsts, identity, input);
+    ce_put_number(fields, (uint64_t)((first ? first : input) - inputs->items));
+}
+
+struct ce_digest ce_inputs_twins(const struct ce_job *job, const struct ce_inputs *inputs)
+{
+    struct ce_buf fields = ce_key_start("twins");
+    struct ce_map firsts = {0};
+    CE_EACH (input, inputs) {
+        struct ce_stat stat;
+        struct ce_error err;
+        if (!input->is_read || *input->program || ce_roots_in_toolkit(&job->roots, input->path) ||
+            !ce_os_stat_target(input->path, &stat, &err))
+            continue;
+        put_first_with(&fields, &firsts,
+                       ce_format(job->arena, "%s %jd", ce_digest_hex(&input->digest).text,
+                                 (intmax_t)(stat.modified / CE_SECOND)),
+                       inputs, input);
+        put_first_with(
+            &fields, &firsts,
+            ce_format(job->arena, "%ju %ju", (uintmax_t)stat.device, (uintmax_t)stat.inode), inputs,
+            input);
+    }
+    ce_map_free(&firsts);
+    return ce_key_finish(&fields);
+}
+
 bool ce_inputs_match(const struct ce_job *job, const struct ce_inputs *inputs,
                      struct ce_map *digests)
 {
@@ -110,7 +141,8 @@ bool ce_inputs_match(const struct ce_job *job, const struct ce_inputs *inputs,
         if (!ce_digest_equal(digest, &input->digest))
             return false;
     }
-    return true;
+    const struct ce_digest twins = ce_inputs_twins(job, inputs);
+    return ce_digest_equal(&twins, &inputs->twins);
 }
 
 bool ce_inputs_fingerprint(const struct ce_job *job, const struct ce_inputs *inputs, int64_t since,

@@ -18,6 +18,11 @@ bool ce_is_same_file(const char *a, const char *b);
 bool ce_input_digest(const struct ce_job *job, const char *path, struct ce_digest *digest,
                      struct ce_error *err);
 
+/* Sums up which inputs "#pragma once" takes for one file. For GCC those have equal contents and
+ * were modified in the same second, and for Clang they have one inode. The toolkit's headers are
+ * left out: many of Thrust's are alike, and they work whatever times an installer gives them. */
+struct ce_digest ce_inputs_twins(const struct ce_job *job, const struct ce_inputs *inputs);
+
 /* Says whether every input is as recorded, by reading the files. `digests` starts zeroed and saves
  * reading a file again for another list; the caller frees it. */
 bool ce_inputs_match(const struct ce_job *job, const struct ce_inputs *inputs,

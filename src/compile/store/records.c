@@ -133,6 +133,7 @@ struct ce_bytes ce_direct_entry_encode(struct ce_arena *arena, const struct ce_r
     CE_EACH (path, &entry->dependencies)
         put_text(&record, ce_roots_abstract_path(arena, roots, *path));
     put_text(&record, ce_roots_abstract_text(arena, roots, entry->inputs.program_folders));
+    ce_put_digest(&record, &entry->inputs.twins);
     ce_put_number(&record, entry->inputs.count);
     CE_EACH (input, &entry->inputs) {
         put_text(&record, ce_roots_abstract_path(arena, roots, input->path));
@@ -166,6 +167,7 @@ bool ce_direct_entry_decode(struct ce_arena *arena, const struct ce_roots *roots
     for (size_t left = take_count(&record); left && !record.bad; left--)
         CE_PUSH(arena, &entry->dependencies, take_expanded(arena, roots, &record));
     entry->inputs.program_folders = take_expanded(arena, roots, &record);
+    entry->inputs.twins = ce_take_digest(&record);
     for (size_t left = take_count(&record); left && !record.bad; left--) {
         struct ce_input input = {.path = take_expanded(arena, roots, &record)};
         input.program = take_expanded(arena, roots, &record);

@@ -62,6 +62,7 @@ struct ce_input {
 struct ce_inputs {
     CE_VECTOR(struct ce_input);
     const char *program_folders; /* nvcc puts these before PATH. */
+    struct ce_digest twins;      /* ce_inputs_twins gave this. */
 };
 
 enum ce_binding {
