@@ -154,7 +154,7 @@ def test_lost_packs_are_a_quick_miss_that_the_next_save_repairs(machine, remote,
         pack.unlink()
     reader = machine(http_proxy=proxy.url)
     said = reader("restore", "--key", "none", "--restore-key", "app-", "--read-only")
-    assert "is missing" in said.stderr and "29 more entries" in said.stderr
+    assert "is missing" in said.stderr and "29 entries that start" in said.stderr
     assert "cache-hit=false" in said.stdout and len(proxy.asked("/packs/p-")) <= 12
     builder.save("app-new")
     assert machine().fresh("none", "--restore-key", "app-") == trees.snapshot(builder.build)

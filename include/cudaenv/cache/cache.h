@@ -58,6 +58,7 @@ struct ce_entry_info {
     /* This says why the entry cannot be read, or is NULL. With a problem, `key` may be cut short.
      */
     const char *problem;
+    bool untrusted; /* Verification sets this where the problem is the entry's signature. */
 };
 
 struct ce_entry_infos {

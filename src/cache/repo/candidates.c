@@ -123,7 +123,7 @@ static bool check_packs(struct ce_candidates *candidates, struct ce_error *err)
     if (dropped)
         ce_log(
             cache->context, CE_NOTICE,
-            "%zu more entries that start with %s are passed over, because their packs have been "
+            "%zu entries that start with %s are passed over, because their packs have been "
             "deleted; only 'cudaenv cache gc' should delete from a remote, and no lifecycle rule",
             dropped, candidates->prefix);
     ce_remote_index_free(&index);

@@ -33,7 +33,8 @@ static bool load_signing_key(struct ce_arena *arena, const char *value, struct c
     if (!read_keys(arena, value, &words, err))
         return ce_wrap(err, SIGNING_KEY);
     if (words.count != 1 || !ce_secret_key_parse(words.items[0], key)) {
-        ce_error_set(err, CE_USAGE, SIGNING_KEY " is neither a signing key nor a file with one");
+        ce_error_set(err, CE_USAGE,
+                     SIGNING_KEY " is neither a signing key nor an existing file with one");
         return ce_hint(err, "'cudaenv cache keygen FILE' writes one, which starts with "
                             "cudaenv-secret-1:");
     }
@@ -53,7 +54,8 @@ static bool load_trusted_keys(struct ce_arena *arena, const char *value, struct 
             CE_PUSH(arena, &trust->keys, key);
     if (!words.count || trust->keys.count < words.count) {
         ce_error_set(err, CE_USAGE,
-                     TRUSTED_KEYS " is neither a list of public keys nor a file with such a list");
+                     TRUSTED_KEYS
+                     " is neither a list of public keys nor an existing file with one");
         return ce_hint(err, "'cudaenv cache keygen' printed the public key, which starts with "
                             "cudaenv-public-1:");
     }

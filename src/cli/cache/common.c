@@ -35,7 +35,8 @@ bool cli_ignores_error(struct invocation *cli, const struct ce_error *err)
 {
     if (!cli_has(cli, "ignore-errors") || err->kind == CE_USAGE || err->kind == CE_INTERRUPTED)
         return false;
-    ce_log(&cli->context, CE_NOTICE, "going on without the cache: %s", err->message);
+    if (!cli->ignored_error || !ce_equal(cli->ignored_error, err->message))
+        ce_log(&cli->context, CE_NOTICE, "going on without the cache: %s", err->message);
     cli->ignored_error = ce_copy(cli->arena, err->message);
     return true;
 }

@@ -127,3 +127,21 @@ def test_a_file_of_keys_as_an_editor_saves_it(cache, keys, tmp_path):
 def test_a_bad_key_is_an_error_that_does_not_quote_it(cache, name, value):
     said = cache.error("restore", "--key", "k", "--ignore-errors", status=2, **{name: value})
     assert name in said and "123abc" not in said
+
+
+def test_an_entry_of_the_released_program_does_not_hide_a_signed_one(cache, keys, released):
+    signer, reader, _ = keys
+    cache.saved("k", {"a": "signed"}, **signer)
+    trees.write(cache.build, {"a": "unsigned"})
+    remote = cache.cudaenv.env["CUDAENV_CACHE_REMOTE"]
+    released("cache", "save", "--key", "k", "--path", "build", "--remote", remote)
+    for variables, content in (({}, "unsigned"), (reader, "signed")):
+        trees.remove(cache.build)
+        cache("restore", "--key", "k", **variables)
+        assert (cache.build / "a").read_text() == content
+
+
+def test_verify_tells_an_unsigned_entry_from_a_damaged_one(cache, keys):
+    cache.saved("k", {"a": "1"})
+    said = cache("verify", status=1, **keys[1])
+    assert said.stdout.startswith("untrusted: k: it is not signed") and "cache rm" in said.stderr

@@ -1,4 +1,4 @@
-/* Reading and writing the objects of entries, without their file lists and without regard to trust.
+/* Reading and writing the objects of entries, without their file lists. No signature is checked.
  * Any thread may call the functions that read. They fail with CE_NOT_FOUND for an absent entry,
  * CE_INTEGRITY for a damaged one, and CE_UNSUPPORTED for one of a later format. */
 #ifndef CUDAENV_CACHE_REPO_ENTRY_OBJECTS_H
@@ -20,7 +20,8 @@ bool ce_entry_read_headers(struct ce_cache *cache, const struct ce_object *objec
 /* Reads an entry as its save wrote it. */
 bool ce_entry_read_object(struct ce_cache *cache, struct ce_arena *arena, const char *name,
                           struct ce_entry *entry, struct ce_error *err);
-/* Reads the entry of a key. Where both versions have one, it takes the newer. */
+/* Reads the entry of a key. Where both versions have one, it takes the newer, or with trusted
+ * keys that of the current version. */
 bool ce_entry_read_key(struct ce_cache *cache, struct ce_arena *arena, const char *key,
                        struct ce_entry *entry, struct ce_error *err);
 

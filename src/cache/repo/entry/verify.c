@@ -24,7 +24,8 @@ static bool verify_frame(void *user, size_t index, unsigned worker, struct ce_er
 }
 
 /* Sets `moved` when a gc has repacked the entry under the verification. */
-static bool verify_once(struct ce_cache *cache, const char *key, bool *moved, struct ce_error *err)
+static bool verify_once(struct ce_cache *cache, struct ce_entry_info *info, bool *moved,
+                        struct ce_error *err)
 {
     struct ce_cache without_copies = *cache;
     struct ce_arena arena = {0};
@@ -34,9 +35,11 @@ static bool verify_once(struct ce_cache *cache, const char *key, bool *moved, st
                                         .meter = {.context = cache->context, .name = "verifying"}};
     struct ce_entry *entry = &verification.entry;
     without_copies.local = NULL;
-    bool ok = ce_entry_load(&without_copies, &arena, key, entry, err);
+    bool ok = ce_entry_load_unverified(&without_copies, &arena, info->key, entry, err);
     *moved = false;
     if (ok) {
+        info->problem = ce_entry_refusal(cache, entry);
+        info->untrusted = info->problem;
         if (!cache->trust.keys.count)
             ce_entry_expect_chunks(&arena, entry);
         verification.meter.total = entry->info.stored;
@@ -54,9 +57,11 @@ static bool verify_entry(struct ce_cache *cache, struct ce_entry_info *info, str
 {
     bool moved = true, ok = false;
     while (moved)
-        ok = verify_once(cache, info->key, &moved, err);
-    if (!ok && err->kind == CE_INTEGRITY)
+        ok = verify_once(cache, info, &moved, err);
+    if (!ok && err->kind == CE_INTEGRITY) {
         info->problem = ce_copy(cache->arena, err->message);
+        info->untrusted = false;
+    }
     return ok || err->kind == CE_INTEGRITY;
 }
 

@@ -174,7 +174,8 @@ static bool fail_without_keys(const struct ce_aws_config *config, const char *pr
     ce_error_set(err, CE_FAILED, "the AWS profile '%s' %s", profile,
                  ce_strings_has(&config->sections, profile) ? "has no access key"
                                                             : "does not exist");
-    return ce_hint(err, "check ~/.aws/credentials and ~/.aws/config");
+    return ce_hint(err, "check ~/.aws/credentials and ~/.aws/config, or the files that "
+                        "AWS_SHARED_CREDENTIALS_FILE and AWS_CONFIG_FILE name");
 }
 
 /* Takes what a profile has besides a role: its keys, or else its credential_process. */
@@ -190,6 +191,10 @@ static bool from_profile_itself(const struct ce_aws_config *config, const char *
         .name = ce_format(arena, "the credential_process of the profile '%s'", profile),
         .fetch = ce_aws_fetch_from_process,
         .command = ce_aws_config_get(config, profile, "credential_process")};
+    if (!keys.id != !keys.secret)
+        return ce_fail(
+            err, CE_USAGE,
+            "the AWS profile '%s' needs both aws_access_key_id and aws_secret_access_key", profile);
     if (!use_keys(config, ce_format(arena, "the profile '%s'", profile), keys, found, err))
         return false;
     if (*found)
@@ -250,7 +255,7 @@ static bool from_named_profile(const struct ce_aws_config *config, const char *p
 static bool from_profile(const struct ce_aws_config *config, const struct ce_aws_provider **found,
                          struct ce_error *err)
 {
-    if (ce_os_variable("AWS_PROFILE") && !ce_strings_has(&config->sections, config->profile))
+    if (config->profile_named && !ce_strings_has(&config->sections, config->profile))
         return fail_without_keys(config, config->profile, err);
     return from_named_profile(config, config->profile, 0, found, err);
 }
@@ -275,5 +280,10 @@ bool ce_aws_choose_provider(const struct ce_aws_config *config,
         if (ce_os_variable(leftovers[i]))
             return ce_fail(err, CE_FAILED, "%s is set, but the rest of those credentials is not",
                            leftovers[i]);
-    return !ce_os_variable("AWS_PROFILE") || fail_without_keys(config, config->profile, err);
+    if (config->names_no_file)
+        return ce_fail(err, CE_FAILED, "%s names no file, and there are no other AWS credentials",
+                       config->names_no_file);
+    if (ce_aws_config_get(config, "", "aws_access_key_id"))
+        return ce_fail(err, CE_FAILED, "the AWS keys need a line such as [default] above them");
+    return !config->profile_named || fail_without_keys(config, config->profile, err);
 }

@@ -22,7 +22,7 @@ static void parse(struct ce_aws_config *config, const struct ce_strings *lines)
     const char *section = "", *group = NULL;
     size_t group_indent = 0;
     CE_EACH (each, lines) {
-        const char *line = ce_trim(arena, *each), *equals = strchr(line, '=');
+        const char *line = ce_trim(arena, *each), *equals = strpbrk(line, "=:");
         size_t indent = strspn(*each, " \t");
         if (*line == '[') {
             section = section_in(arena, line);
@@ -54,8 +54,10 @@ static bool read_file(struct ce_aws_config *config, const char *variable, const 
     if (user && (!path || ce_after(path, "~/")))
         path = ce_path_join(arena, user, path ? path + strlen("~/") : usual);
     /* AWS_CONFIG_FILE=/dev/null is the usual way to say that there is none. */
-    if (path && ce_type_of(path) == CE_REGULAR &&
-        !ce_user_file_read(arena, path, CE_MIB, &lines, err))
+    enum ce_file_type type = path ? ce_type_of(path) : CE_ABSENT;
+    if (ce_os_variable(variable) && (type == CE_ABSENT || type == CE_FOLDER))
+        config->names_no_file = variable;
+    if (type == CE_REGULAR && !ce_user_file_read(arena, path, CE_MIB, &lines, err))
         return false;
     parse(config, &lines);
     return true;
@@ -90,7 +92,10 @@ bool ce_aws_config_load(const struct ce_context *context, struct ce_aws_config *
                         struct ce_error *err)
 {
     const char *profile = ce_os_variable("AWS_PROFILE");
-    *config = (struct ce_aws_config){.context = context, .profile = profile ? profile : "default"};
+    if (!profile)
+        profile = ce_os_variable("AWS_DEFAULT_PROFILE");
+    *config = (struct ce_aws_config){
+        .context = context, .profile = profile ? profile : "default", .profile_named = profile};
     if (!read_file(config, "AWS_CONFIG_FILE", ".aws/config", err) ||
         !read_file(config, "AWS_SHARED_CREDENTIALS_FILE", ".aws/credentials", err) ||
         !choose(config, "AWS_REGION AWS_DEFAULT_REGION", "region", &config->region, err) ||

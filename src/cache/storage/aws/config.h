@@ -12,7 +12,9 @@ struct ce_aws_setting {
 
 struct ce_aws_config {
     const struct ce_context *context;
-    const char *profile; /* AWS_PROFILE, or "default" */
+    const char *profile; /* AWS_PROFILE, AWS_DEFAULT_PROFILE, or "default" */
+    bool profile_named;
+    const char *names_no_file; /* This is a variable that names a file that is absent, or NULL. */
     const char *region;
     const char *ca_bundle; /* NULL for the usual certificates */
     struct ce_strings sections;
