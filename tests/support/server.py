@@ -33,7 +33,7 @@ class Handler(BaseHTTPRequestHandler):
             self.head(fault, 0)
         elif file.is_dir():
             page = "".join(f"<a href='{f.name}'>{f.name}</a>\n" for f in file.iterdir()).encode()
-            self.head(200, len(page))
+            self.head(200, len(page), Content_Type="text/html")
             self.wfile.write(page)
         elif file.is_file():
             self.send_file(file, fault)
