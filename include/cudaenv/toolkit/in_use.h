@@ -21,6 +21,10 @@ const char *ce_nvcc_on_path(struct ce_arena *arena, const struct ce_strings *env
 struct ce_strings ce_variables_naming_others(struct ce_arena *arena,
                                              const struct ce_toolkit *toolkit,
                                              const struct ce_strings *environment);
+/* Makes each of those variables name its place in this toolkit. Activation sets only a few of them,
+ * since the others are the user's own. */
+void ce_redirect_variables(struct ce_arena *arena, const struct ce_toolkit *toolkit,
+                           struct ce_strings *environment);
 /* Says what would make a build use another toolkit, as in "nvcc on PATH is /usr/bin/nvcc". Returns
  * NULL when nothing would. */
 const char *ce_other_toolkit_in(struct ce_arena *arena, const struct ce_toolkit *toolkit,

@@ -5,6 +5,7 @@
 #include "cudaenv/os/os.h"
 #include "cudaenv/selftest/gpu.h"
 #include "cudaenv/toolkit/build_compilers.h"
+#include "cudaenv/toolkit/choice.h"
 #include "cudaenv/toolkit/in_use.h"
 
 const struct option path_option = {
@@ -26,6 +27,24 @@ const struct option level_option = {
 const struct option replace_option = {
     .name = "replace", NULL, "overwrite an entry that has this key"};
 
+/* Without the shell hook, a toolkit stays active after a change to another project's folder. */
+static void notice_other_project(const struct cache_job *job, const struct ce_strings *environment)
+{
+    const struct ce_context *context = &job->cli->context;
+    struct ce_choice choice;
+    struct ce_toolkit chosen;
+    struct ce_error ignored;
+    if (ce_activation_is_intact(context->arena, environment) &&
+        ce_choose(context, NULL, environment, &choice, &ignored) &&
+        (choice.by == CE_BY_PIN || choice.by == CE_BY_LOCK) &&
+        ce_choice_open(context, &choice, ce_platform_native(), &chosen, &ignored) &&
+        !ce_equal(chosen.root, job->toolkit.root))
+        ce_log(
+            context, CE_NOTICE,
+            "{cuda} is the active toolkit in %s, but %s chooses another; run 'cudaenv env' again",
+            job->toolkit.root, choice.origin);
+}
+
 /* A command that runs the build activates the toolkit for it. Any other can only say that a build
  * in this environment would not use the toolkit that the key names. */
 static bool open_toolkit(struct cache_job *job, struct ce_error *err)
@@ -36,6 +55,7 @@ static bool open_toolkit(struct cache_job *job, struct ce_error *err)
         return true;
     if (!ce_toolkit_in_use(&cli->context, &environment, &job->toolkit, err))
         return false;
+    notice_other_project(job, &environment);
     const char *other = ce_other_toolkit_in(cli->arena, &job->toolkit, &environment);
     bool runs_build = cli->command->takes_program && !cli->command->program_optional;
     if (other)
@@ -60,6 +80,7 @@ bool cli_job_environment(struct cache_job *job, struct ce_strings *environment,
                           !ce_other_toolkit_in(job->cli->arena, &job->toolkit, &ours);
             if (!active && !cli_activate(job->cli, &job->toolkit, &ours, &activation, err))
                 return false;
+            ce_redirect_variables(job->cli->arena, &job->toolkit, &activation.environment);
         }
         job->environment = activation.environment;
     }

@@ -62,6 +62,12 @@ bool cli_activate(const struct invocation *cli, const struct ce_toolkit *toolkit
     options.compat = ce_compat_applies(cli->arena, toolkit, NULL);
     if (!ce_activate(&cli->context, toolkit, &options, environment, activation, err))
         return false;
+    const char *foreign_target = ce_variables_get(&activation->environment, CE_TARGET_VARIABLE);
+    if (!options.target && foreign_target && *foreign_target)
+        ce_log(&cli->context, CE_NOTICE,
+               "a module or an image has set up a cross build for %s, which cudaenv cannot undo; "
+               "unload it first",
+               foreign_target);
     bool was_cached = ce_activated_value(cli->arena, environment, "CMAKE_CUDA_COMPILER_LAUNCHER");
     if ((was_cached || cli_has(cli, "compile-cache")) && !add_compile_cache(cli, activation, err))
         return false;

@@ -7,10 +7,11 @@ const struct option platform_option = {.name = "platform",
                                        "NAME",
                                        "for another system, such as linux-sbsa or windows-x86_64",
                                        .choices = "linux-x86_64 linux-sbsa windows-x86_64"};
-const struct option source_option = {.name = "source",
-                                     "NAME",
-                                     "nvidia or conda (default: CUDAENV_SOURCES, or each in turn)",
-                                     .choices = "nvidia conda"};
+const struct option source_option = {
+    .name = "source",
+    "NAME",
+    "nvidia, conda or pypi (default: CUDAENV_SOURCES, or each in turn)",
+    .choices = "nvidia conda"};
 const struct option require_gpu_option = {
     .name = "require-gpu", NULL, "fail when there is no GPU to run the kernels on"};
 

@@ -66,27 +66,61 @@ const char *ce_nvcc_on_path(struct ce_arena *arena, const struct ce_strings *env
     return NULL;
 }
 
+/* CMake, PyTorch, CuPy, PyCUDA, Bazel and common makefiles find a toolkit by these variables. Each
+ * names the given place in it. */
+static const struct {
+    const char *name, *place;
+} locators[] = {
+    {"CUDACXX", "/bin/nvcc"},
+    {"CUDA_HOME", ""},
+    {"CUDA_PATH", ""},
+    {"CUDAToolkit_ROOT", ""},
+    {"CUDA_ROOT", ""},
+    {"CUDA_DIR", ""},
+    {"CUDA_TOOLKIT_ROOT", ""},
+    {"CUDA_TOOLKIT_ROOT_DIR", ""},
+    {"CUDA_TOOLKIT_PATH", ""},
+    {"CUDA_BIN_PATH", "/bin"},
+    {"CUDA_INC_PATH", "/include"},
+    {"CUDA_LIB_PATH", "/lib64"},
+    {"CUDA_NVCC_EXECUTABLE", "/bin/nvcc"},
+    {"NVCC", "/bin/nvcc"},
+    {"PYTORCH_NVCC", "/bin/nvcc"},
+};
+
+/* A bare name is looked up on PATH. A value that has a space and names no file is taken for a
+ * command with arguments. */
+static bool names_other(struct ce_arena *arena, const struct ce_toolkit *toolkit, const char *value)
+{
+    const char *path = ce_os_plain_path(arena, value ? value : "");
+    return strchr(path, '/') && (!strchr(path, ' ') || ce_type_of(path) != CE_ABSENT) &&
+           !is_stand_in(arena, path) && !ce_toolkit_holds(arena, toolkit, path);
+}
+
 struct ce_strings ce_variables_naming_others(struct ce_arena *arena,
                                              const struct ce_toolkit *toolkit,
                                              const struct ce_strings *environment)
 {
-    /* CMake, PyTorch, CuPy, PyCUDA, Bazel and common makefiles read these. */
-    struct ce_strings known = ce_words(
-        arena,
-        "CUDACXX CUDA_HOME CUDA_PATH CUDAToolkit_ROOT CUDA_ROOT CUDA_DIR CUDA_TOOLKIT_ROOT "
-        "CUDA_TOOLKIT_ROOT_DIR CUDA_TOOLKIT_PATH CUDA_BIN_PATH CUDA_INC_PATH CUDA_LIB_PATH "
-        "CUDA_NVCC_EXECUTABLE NVCC PYTORCH_NVCC",
-        " ");
     struct ce_strings names = {0};
-    CE_EACH (name, &known) {
-        const char *value = ce_variables_get(environment, *name);
-        /* A bare name is looked up on PATH, and a command with arguments is not a path. */
-        const char *path = ce_os_plain_path(arena, value ? value : "");
-        if (strchr(path, '/') && ce_type_of(path) != CE_ABSENT && !is_stand_in(arena, path) &&
-            !ce_toolkit_holds(arena, toolkit, path))
-            CE_PUSH(arena, &names, *name);
-    }
+    for (size_t i = 0; i < CE_COUNT(locators); i++)
+        if (names_other(arena, toolkit, ce_variables_get(environment, locators[i].name)))
+            CE_PUSH(arena, &names, locators[i].name);
     return names;
+}
+
+void ce_redirect_variables(struct ce_arena *arena, const struct ce_toolkit *toolkit,
+                           struct ce_strings *environment)
+{
+    for (size_t i = 0; i < CE_COUNT(locators); i++) {
+        const char *place = locators[i].place;
+        if (!names_other(arena, toolkit, ce_variables_get(environment, locators[i].name)))
+            continue;
+        if (toolkit->contents.platform->windows)
+            place =
+                ce_replace(arena, ce_replace(arena, place, "lib64", "lib/x64"), "nvcc", "nvcc.exe");
+        ce_variables_set(arena, environment, locators[i].name,
+                         ce_os_native_path(arena, ce_format(arena, "%s%s", toolkit->root, place)));
+    }
 }
 
 const char *ce_other_toolkit_in(struct ce_arena *arena, const struct ce_toolkit *toolkit,

@@ -6,6 +6,7 @@
 #include "plan/prefix.h"
 #include "plan/toolkit_change.h"
 #include "projects.h"
+#include "toolkit/source/mirror_index.h"
 #include "tree/assemble.h"
 #include "try_sources.h"
 
@@ -89,6 +90,13 @@ static void suggest_other_source(struct ce_arena *arena, const struct ce_release
     }
 }
 
+static bool uses_filled_mirror(const struct ce_context *context)
+{
+    struct ce_error ignored;
+    const char *root;
+    return ce_mirror_find(context, &root, &ignored) && root;
+}
+
 static bool fill_store(struct install *install, const struct ce_release_contents *available,
                        struct ce_error *err)
 {
@@ -112,7 +120,9 @@ static bool fill_store(struct install *install, const struct ce_release_contents
         announce(install, &lacking);
     if (!ce_store_fill(context, install->session, planned, CE_CHECK_METADATA,
                        &install->result->downloaded, err)) {
-        if (err->kind == CE_INTEGRITY && !request->locked && request->sources.count == 1)
+        if (err->kind == CE_INTEGRITY && uses_filled_mirror(context))
+            ce_error_set_hint(err, "the mirror's copy is unfinished or damaged; copy it again");
+        else if (err->kind == CE_INTEGRITY && !request->locked && request->sources.count == 1)
             suggest_other_source(context->arena, &planned->contents, err);
         return false;
     }
@@ -121,13 +131,15 @@ static bool fill_store(struct install *install, const struct ce_release_contents
 }
 
 /* Outside its project, a lock chooses nothing. So that the release can be named there too, the
- * first lock of a release also gives it a tree. */
+ * first lock of a release also gives it a tree. One without a compiler does not, since a later
+ * install would find the release installed and add nothing. */
 static bool provide_release_tree(struct install *install, struct ce_error *err)
 {
     const struct ce_context *context = install->context;
     struct ce_toolkit toolkit = install->change.planned, present;
     const struct ce_release_contents *contents = &toolkit.contents;
-    if (ce_toolkit_open(context, contents->platform, contents->release, &present, err))
+    if (ce_toolkit_is_runtime(&toolkit) ||
+        ce_toolkit_open(context, contents->platform, contents->release, &present, err))
         return true;
     if (err->kind != CE_NOT_FOUND && err->kind != CE_INTEGRITY)
         return false;
@@ -186,6 +198,7 @@ static bool note_users(const struct install *install, struct ce_error *err)
         !ce_project_register(context, install->request->lock_path, toolkit, err))
         return false;
     return toolkit->contents.platform != ce_platform_native() ||
+           (toolkit->locked && ce_toolkit_is_runtime(toolkit)) ||
            ce_default_set_if_none(context, toolkit->contents.release, err);
 }
 

@@ -1,6 +1,7 @@
 #include "try_sources.h"
 
 #include "cudaenv/core/text.h"
+#include "toolkit/source/mirror_index.h"
 
 bool ce_source_gives_way(const struct ce_error *err)
 {
@@ -58,6 +59,7 @@ static bool try_each(const struct ce_context *context, const struct ce_install_r
     struct ce_release_contents available;
     struct ce_strings causes = {0};
     const char *hint = NULL;
+    bool found_before = false;
     if (request->locked)
         return step(user, &request->locked->contents, err);
     if (request->installer.file)
@@ -74,8 +76,10 @@ static bool try_each(const struct ce_context *context, const struct ce_install_r
             return false;
         CE_PUSH(context->arena, &causes,
                 ce_format(context->arena, "%s: %s", (*source)->name, err->message));
-        if (!hint && *err->hint)
+        /* The first source that has the release knows best what is wrong. */
+        if (*err->hint && (!hint || (found && !found_before)))
             hint = ce_copy(context->arena, err->hint);
+        found_before |= found;
     }
     return fail_everywhere(context->arena, request, &causes, hint, err);
 }
@@ -107,7 +111,11 @@ bool ce_try_sources(const struct ce_context *context, const struct ce_install_re
 {
     struct ce_install_request adjusted = *request;
     prefer_installed(context, &adjusted);
-    if (try_each(context, &adjusted, step, user, err))
+    bool is_decided = request->locked || request->installer.file || request->allowed.count ||
+                      request->version.count == 3;
+    if ((is_decided ||
+         ce_mirror_newest(context, &adjusted.sources, request->platform, &adjusted.version, err)) &&
+        try_each(context, &adjusted, step, user, err))
         return true;
     if (err->kind == CE_INTERRUPTED)
         return false;

@@ -94,6 +94,23 @@ static struct {
     struct ce_mirror_index index;
 } mirror;
 
+/* The sources after NVIDIA's would go to the network without a word about the mirror. */
+static void notice_unfinished(const struct ce_context *context, const char *root)
+{
+    if (ce_address_is_remote(root))
+        return;
+    if (ce_type_of(ce_path_join(context->arena, root, ".")) == CE_ABSENT)
+        ce_log(context, CE_NOTICE, "CUDAENV_MIRROR names %s, which does not exist", root);
+    for (size_t i = 0; ce_source_at(i); i++) {
+        const char *folder = ce_source_at(i)->mirror_folder;
+        if (!ce_source_at(i)->copy_manifests &&
+            ce_type_of(ce_path_join(context->arena, root, folder)) == CE_FOLDER)
+            ce_log(context, CE_NOTICE,
+                   "%s/%s is not used, because " INDEX " is missing; finish copying the mirror",
+                   root, folder);
+    }
+}
+
 static bool read_once(const struct ce_context *context, struct ce_error *err)
 {
     struct ce_arena *arena = context->arena;
@@ -111,6 +128,7 @@ static bool read_once(const struct ce_context *context, struct ce_error *err)
                                             &mirror.index, err);
     } else {
         ce_log(context, CE_DETAIL, "The mirror has no index: %s", failure.message);
+        notice_unfinished(context, root);
         mirror.read = ce_os_check_interrupt(err);
     }
     ce_buf_free(&text);
@@ -122,6 +140,24 @@ bool ce_mirror_find(const struct ce_context *context, const char **root, struct 
     bool ok = read_once(context, err);
     *root = mirror.root;
     return ok;
+}
+
+bool ce_mirror_newest(const struct ce_context *context, const struct ce_sources *sources,
+                      const struct ce_platform *platform, struct ce_version *wanted,
+                      struct ce_error *err)
+{
+    struct ce_versions releases = {0};
+    struct ce_version newest;
+    if (!read_once(context, err))
+        return false;
+    CE_EACH (entry, &mirror.index)
+        CE_EACH (source, sources)
+            if (ce_equal(entry->source, (*source)->name) &&
+                ce_equal(entry->platform, platform->name))
+                ce_versions_add(context->arena, &releases, entry->release);
+    if (ce_versions_newest(&releases, *wanted, &newest))
+        *wanted = newest;
+    return true;
 }
 
 bool ce_mirror_narrow(const struct ce_context *context, const struct ce_release_contents *contents,

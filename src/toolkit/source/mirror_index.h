@@ -28,6 +28,11 @@ bool ce_mirror_index_add(struct ce_arena *arena, const char *folder,
 
 /* Sets `root` to the mirror's address, or to NULL when no mirror with an index can be reached. */
 bool ce_mirror_find(const struct ce_context *context, const char **root, struct ce_error *err);
+/* Sets `wanted` to the newest match that such a mirror has from any of the sources, if it has one.
+ */
+bool ce_mirror_newest(const struct ce_context *context, const struct ce_sources *sources,
+                      const struct ce_platform *platform, struct ce_version *wanted,
+                      struct ce_error *err);
 /* With such a mirror, narrows `wanted` to the newest matching release that it has from the source
  * and for the platform of `contents`, or fails with CE_NOT_FOUND. Without one, it does nothing. */
 bool ce_mirror_narrow(const struct ce_context *context, const struct ce_release_contents *contents,

@@ -107,3 +107,12 @@ def test_the_command_can_get_the_compile_cache(cache, toolkit):
     script = 'readlink -f "$(command -v nvcc)" >out'
     cache("run", "--compile-cache", "--key", "{cuda}", "--path", "out", "--", "sh", "-c", script)
     assert (cache.cudaenv.cwd / "out").read_text() == f"{PROGRAM.resolve()}\n"
+
+
+def test_every_variable_of_the_build_leads_to_the_keys_toolkit(cache, toolkit, tmp_path):
+    trees.write(tmp_path, {"other/bin/nvcc": ""})
+    others = {"NVCC": tmp_path / "other/bin/nvcc", "CUDA_ROOT": tmp_path / "deleted"}
+    build = ["sh", "-c", 'echo "$NVCC" "$CUDA_ROOT" >out']
+    said = cache("run", "--key", "k-{cuda}", "--path", "out", "--", *build, **others)
+    assert "the command gets the toolkit of the key" in said.stderr
+    assert (cache.cudaenv.cwd / "out").read_text() == f"{toolkit}/bin/nvcc {toolkit}\n"

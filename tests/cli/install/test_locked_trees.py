@@ -96,3 +96,18 @@ def test_a_lock_that_the_last_release_installed_stays_in_use(cudaenv, released, 
     answer = cudaenv.json("install", "--locked", "--no-selftest", "--offline")["toolkits"][0]
     assert answer["locked"] and not answer["changed"]
     assert list(released.installed()) == ["12.2.2"]
+
+
+def test_a_runtime_lock_leaves_the_release_to_a_later_install(cudaenv, manifest):
+    cudaenv("lock", "12.2", "--profile", "runtime", *LINUX)
+    cudaenv.install("--locked")
+    (cudaenv.cwd / "cudaenv.lock").unlink()
+    cudaenv.install("12.2")
+    assert (cudaenv.root("12.2") / "bin/nvcc").exists()
+
+
+def test_a_key_says_when_another_projects_tree_is_active(cudaenv, project):
+    lean, rich = project("lean"), project("rich", "--with", "cublas")
+    script = f'cd {lean}; eval "$(cudaenv env)"; cd {{}}; cudaenv cache key {{{{cuda}}}} 2>&1'
+    assert "rich/cudaenv.lock chooses another" in cudaenv.shell(script.format(rich), "bash")
+    assert cudaenv.shell(script.format(lean), "bash") == "12.2.2\n"

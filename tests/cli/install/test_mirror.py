@@ -87,7 +87,8 @@ def test_several_platforms_and_a_lock(cudaenv, server, manifest, folder, site):
         site.install("--locked", "--platform", platform, CUDAENV_TRUST_MIRROR=None)
 
 
-def test_wheels_through_a_served_copy(cudaenv, server, folder, site):
+def test_wheels_through_a_served_copy(cudaenv, server, manifest, folder, site):
+    cudaenv("mirror", folder, "12.2", *SMALL)
     publish_locked(
         server.folder, cudaenv.cwd, {"nvcc": make_wheel("nvidia-cuda-nvcc", {"bin/nvcc": NVCC})}
     )
@@ -133,3 +134,10 @@ def test_faults(cudaenv, manifest, folder, site, fault_library, kind):
         if not (folder / "cudaenv-mirror.json").exists():
             cudaenv(*command)
         site.install("12.2", *SMALL)
+
+
+def test_a_mirror_without_its_index_is_named(site, folder):
+    trees.write(folder, {"pypi/some.whl": ""})
+    assert "cudaenv-mirror.json is missing" in site.error("install", "13", "--source", "nvidia")
+    shutil.rmtree(folder)
+    assert "which does not exist" in site.error("install", "13", "--source", "nvidia")

@@ -124,7 +124,8 @@ static void notice_lock(struct invocation *cli, const struct ce_toolkit *install
         return;
     const struct ce_toolkit *locked = ce_lock_file_find(&lock, installed->contents.platform);
     if (locked && ce_version_compare(locked->contents.release, installed->contents.release) == 0 &&
-        ce_toolkit_open_locked(&cli->context, locked, &tree, &ignored))
+        ce_toolkit_open_locked(&cli->context, locked, &tree, &ignored) &&
+        !ce_toolkit_same_archives(&tree, installed))
         ce_log(&cli->context, CE_NOTICE,
                "here %s chooses a tree of its own, which is unchanged; run 'cudaenv lock' and "
                "'cudaenv install --locked' to change that one",
@@ -136,6 +137,7 @@ static void explain_use(struct invocation *cli, const struct ce_toolkit *toolkit
     const struct ce_context *context = &cli->context;
     struct ce_version_text release = ce_version_show(toolkit->contents.release);
     bool windows = toolkit->contents.platform->windows;
+    const char *login_shell = ce_os_variable("SHELL");
     if (!toolkit->home && (windows || !ce_toolkit_is_runtime(toolkit)))
         ce_log(context, CE_STATUS, "To use it, put %s/bin on PATH%s", toolkit->root,
                windows ? "" : " and its lib64 on LD_LIBRARY_PATH");
@@ -144,6 +146,11 @@ static void explain_use(struct invocation *cli, const struct ce_toolkit *toolkit
     else if (ce_equal(ce_shell_default(), "pwsh"))
         ce_log(context, CE_STATUS, "To use it in PowerShell: cudaenv env %s | Invoke-Expression",
                release.text);
+    else if (login_shell && ce_ends_with(login_shell, "csh"))
+        ce_log(context, CE_STATUS, "To use it: eval \"`cudaenv env %s --shell tcsh`\"",
+               release.text);
+    else if (login_shell && ce_ends_with(login_shell, "fish"))
+        ce_log(context, CE_STATUS, "To use it: cudaenv env %s --shell fish | source", release.text);
     else
         ce_log(context, CE_STATUS, "To use it: eval \"$(cudaenv env %s)\"", release.text);
 }
@@ -157,7 +164,7 @@ static bool install_one(struct invocation *cli, const struct ce_install_request 
         return false;
     announce(cli, &installation, ce_os_ticks() - start);
     notice_caveats(cli, &installation);
-    if (installation.changed && !request->locked && !request->prefix)
+    if (!request->locked && !request->prefix)
         notice_lock(cli, &installation.toolkit);
     json_t *result = toolkit_details_json(cli, &installation.toolkit);
     json_object_update_new(result,

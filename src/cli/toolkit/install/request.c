@@ -128,6 +128,11 @@ static bool read_torch(const struct invocation *cli, struct ce_install_request *
     CE_EACH (name, &headers)
         if (!ce_strings_has(&request->without, *name))
             CE_PUSH(cli->arena, &request->headers, *name);
+    /* A request without headers would get the default profile. */
+    if (!request->headers.count && !request->profile_given) {
+        request->profile = CE_PROFILE_COMPILER;
+        request->profile_given = true;
+    }
     return true;
 }
 
