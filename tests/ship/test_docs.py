@@ -9,7 +9,7 @@ from tests.support.program import ROOT
 from tests.support.real import conda_package
 from tests.support.recipes import blocks
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
+PAGES = [*sorted(ROOT.glob("*.md")), *sorted((ROOT / "docs").rglob("*.md"))]
 WORKFLOWS = {path.name: path.read_text() for path in ROOT.glob(".github/workflows/*")}
 WORKFLOWS |= {
     page.name: text for page in PAGES for text in blocks(page, "yaml") if "\njobs:" in text
