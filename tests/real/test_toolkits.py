@@ -101,3 +101,9 @@ def test_make_demo_falls_back_to_conda(tmp_path):
     cudaenv = Cudaenv(tmp_path, CUDAENV_SOURCES=None, **variables)
     said = cudaenv.shell(f'make demo BUILD="{PROGRAM.parent}" -o "{PROGRAM}" 2>&1', cwd=ROOT)
     assert "notice: falling back to conda" in said and "Compiled with CUDA 12.2" in said
+
+
+def test_the_client_downloads_a_package_that_comes_from_another_release(tmp_path):
+    cudaenv = Cudaenv(tmp_path, CUDAENV_SOURCES="conda", **conda_client_variables())
+    cudaenv.install("12.2", "--profile", "compiler", "--with", "nvtx")
+    assert (cudaenv.root("12.2") / "include/nvtx3/nvToolsExt.h").exists()

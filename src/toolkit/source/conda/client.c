@@ -53,15 +53,41 @@ static const char *specification(struct ce_arena *arena, const char *file)
                      parts.items[parts.count + 1]);
 }
 
+/* The packages of a host compiler all have its major version alone, and belong together. */
+static bool is_borrowed(struct ce_arena *arena, const struct ce_archive *archive)
+{
+    return strchr(archive->version, '.') &&
+           !strstr(archive->file, ce_format(arena, "-%s-", archive->version));
+}
+
+static bool download(const struct ce_context *context, const struct ce_strings *files,
+                     const char *scratch, const char *packages, struct ce_error *err)
+{
+    struct ce_arena *arena = context->arena;
+    struct ce_strings more = ce_words(arena, "--download-only --no-deps", " ");
+    const char *prefix = ce_path_join(arena, scratch, "prefix");
+    CE_EACH (file, files)
+        CE_PUSH(arena, &more, specification(arena, *file));
+    return !files->count ||
+           (ce_remove_tree(prefix, err) && ce_conda_create(context, prefix, packages, &more, err));
+}
+
+/* A client solves even with --no-deps, and a package that the catalog takes from another release
+ * conflicts with the rest. So each of those is asked for alone. */
 bool ce_conda_client_download(const struct ce_context *context, struct ce_archives *archives,
                               const char *scratch, struct ce_error *err)
 {
     struct ce_arena *arena = context->arena;
-    struct ce_strings more = ce_words(arena, "--download-only --no-deps", " ");
-    CE_EACH (archive, archives)
-        CE_PUSH(arena, &more, specification(arena, archive->file));
     const char *packages = ce_path_join(arena, scratch, "packages");
-    return ce_make_folders(packages, err) &&
-           ce_conda_create(context, ce_path_join(arena, scratch, "prefix"), packages, &more, err) &&
+    struct ce_strings together = {0};
+    if (!ce_make_folders(packages, err))
+        return false;
+    CE_EACH (archive, archives) {
+        struct ce_strings alone = {0};
+        CE_PUSH(arena, is_borrowed(arena, archive) ? &alone : &together, archive->file);
+        if (!download(context, &alone, scratch, packages, err))
+            return false;
+    }
+    return download(context, &together, scratch, packages, err) &&
            ce_client_find_downloads(arena, packages, "CUDAENV_CONDA_CHANNEL", archives, err);
 }
