@@ -6,6 +6,7 @@ import pytest
 
 from tests.compile.project import KERNEL, LIGHT
 
+OTHER_KERNEL = KERNEL.replace("VALUE;", "VALUE + 1;")
 CMAKE = f"""cmake_minimum_required(VERSION 3.18)
 project(example CUDA)
 add_library(example STATIC src/a.cu)
@@ -31,7 +32,7 @@ build a.o: cuda src/a.cu
 @pytest.fixture
 def cudaenv(project):
     project.cudaenv("adopt", project.nvcc.parents[1])
-    project.write({"CMakeLists.txt": CMAKE, "Makefile": MAKEFILE, "src/b.cu": KERNEL})
+    project.write({"CMakeLists.txt": CMAKE, "Makefile": MAKEFILE, "src/b.cu": OTHER_KERNEL})
     return project.cudaenv
 
 

@@ -262,8 +262,8 @@ def test_a_step_that_dies_gives_a_recompile(project, failure):
 
 
 def test_a_cache_that_cannot_be_written_costs_a_notice(project):
-    (project.cudaenv.home / "cache").mkdir(0o555, parents=True)
-    assert "notice: " in finish(project.start(*COMMAND)).stderr
+    (store := project.cudaenv.folder / "store").mkdir(0o555)
+    assert "notice: " in finish(project.start(*COMMAND, CUDAENV_CACHE_DIR=store)).stderr
     ours = (project.folder / "a.o").read_bytes()
     project.plain(*COMMAND)
     assert ours == (project.folder / "a.o").read_bytes()

@@ -183,7 +183,7 @@ static void add_flattened(struct ce_buf *flat, const struct ce_line *line)
                       line->enters_file ? " 1" : "", line->leaves_file ? " 2" : "",
                       line->in_system_header ? " 3" : "");
     else if (line->kind == CE_LINE_CODE)
-        ce_buf_format(flat, "%s\n#line 1\n", line->text);
+        ce_buf_format(flat, "%s\n#line 1\n", line->text + strspn(line->text, " \t"));
 }
 
 bool ce_preprocessed_flatten(struct ce_arena *arena, const char *from, const char *to,

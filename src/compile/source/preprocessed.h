@@ -47,8 +47,8 @@ bool ce_preprocessed_read(struct ce_arena *arena, const char *path, const struct
                           const struct ce_roots *origin, struct ce_preprocessed *source,
                           struct ce_error *err);
 
-/* Copies a file that ce_preprocessed_read has rewritten, with every line numbered 1 and no folder
- * in the names of files. */
+/* Copies a file that ce_preprocessed_read has rewritten, with every line numbered 1 and not
+ * indented, and no folder in the names of files. */
 bool ce_preprocessed_flatten(struct ce_arena *arena, const char *from, const char *to,
                              struct ce_error *err);
 

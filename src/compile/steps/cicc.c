@@ -1,5 +1,6 @@
 #include "cicc.h"
 
+#include "compile/source/lines.h"
 #include "cudaenv/base/files.h"
 #include "cudaenv/core/text.h"
 
@@ -70,6 +71,30 @@ bool ce_cicc_refresh(const struct ce_replay *replay, struct ce_step_run *run, st
     return ce_os_check_interrupt(err) && ce_step_execute(replay, run, &step->words, err);
 }
 
+/* The stub names its temporaries __T0, __T1 and so on, by a counter that host code moves too. This
+ * digest numbers them by their first appearance, so that only their identities count. */
+static struct ce_digest digest_stub(struct ce_arena *arena, const char *stub)
+{
+    struct ce_strings names = {0};
+    struct ce_buf text = {0};
+    for (const char *at = stub, *end; *at; at = end) {
+        for (end = at + 1; ce_is_identifier_char(*at) && ce_is_identifier_char(*end);)
+            end++;
+        const char *digits = ce_after(at, "__T");
+        if (!digits || digits == end || digits + strspn(digits, "0123456789") != end) {
+            ce_buf_add_bytes(&text, at, (size_t)(end - at));
+            continue;
+        }
+        const char *name = ce_copy_bytes(arena, at, (size_t)(end - at));
+        size_t index = 0;
+        ce_strings_add_once(arena, &names, name);
+        while (!ce_equal(names.items[index], name))
+            index++;
+        ce_buf_format(&text, "__T%zu", index);
+    }
+    return ce_key_finish(&text);
+}
+
 struct ir_key {
     bool is_known;
     struct ce_digest digest;
@@ -104,8 +129,10 @@ static struct ir_key compute_ir_key(const struct ce_replay *replay, const struct
         !ce_step_gather(replay, &front_end, &made, &err) || !made.outputs[0].size)
         return (struct ir_key){0};
     struct ce_buf fields = ce_step_key_start(replay, step, "cicc by IR");
-    for (size_t i = 0; i < variant.outputs.count; i++) {
-        const struct ce_digest digest = ce_sha256_of(made.outputs[i].data, made.outputs[i].size);
+    struct ce_digest digest = ce_sha256_of(made.outputs[0].data, made.outputs[0].size);
+    ce_put_digest(&fields, &digest);
+    if (stub) {
+        digest = digest_stub(arena, made.outputs[1].data);
         ce_put_digest(&fields, &digest);
     }
     return (struct ir_key){true, ce_key_finish(&fields), ce_has_messages(front_end.messages)};
