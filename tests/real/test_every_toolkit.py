@@ -64,9 +64,10 @@ def test_cudnn_and_nccl_link(mirror, tmp_path):
 def test_the_table_of_architectures_is_nvccs(homes, version):
     cudaenv = homes["conda"]
     listed = cudaenv("exec", version, "--", "nvcc", "--list-gpu-code").stdout.split()
-    assert sorted(listed) == sorted(
-        f"sm_{sm}" for sm in cudaenv.json("arch", version)["architectures"]
-    )
+    ours = set()
+    for target in ("linux-x86_64", "linux-sbsa", "linux-aarch64"):
+        ours.update(cudaenv.json("arch", version, "--target", target)["architectures"])
+    assert set(listed) == {f"sm_{sm}" for sm in ours}
     flags = cudaenv("arch", version, "--only", "80,90a").stdout.split()
     cudaenv("exec", version, "--", "nvcc", *flags, "-c", ROOT / "docs/hello.cu")
 

@@ -80,7 +80,8 @@ def test_every_release_that_users_name_has_a_plan(planner, platform):
 @pytest.mark.parametrize(
     "release, wanted, file",
     [
-        ("12.2", "cudnn", "9.14.0.64_cuda12"),
+        ("12.2", "cudnn", "9.8.0.87_cuda12"),
+        ("12.2", "cudnn@9.14", "9.14.0.64_cuda12"),
         ("11.8", "cudnn", "9.8.0.87_cuda11"),
         ("12.2", "cudnn@9.8", "9.8.0.87_cuda12"),
         ("11.3", "cudnn@8", "8.9.7.29_cuda11"),

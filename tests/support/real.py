@@ -37,7 +37,7 @@ def library_mirror():
 @alone()
 def conda_package(name, *more):
     """The prefix of an environment with these packages of conda-forge."""
-    prefix = DATA / name
+    prefix = DATA / "+".join([name, *more])
     if not (prefix / "conda-meta/history").exists():
         command = ["micromamba", "create", "-qy", "-p", prefix, "-c", "conda-forge", name, *more]
         subprocess.run(command, check=True, stdout=2)

@@ -57,7 +57,7 @@ static bool add_cross_compiler(const struct ce_context *context, const struct ce
         return ce_hint(err, "run 'cudaenv install %s --target %s'", release.text, target->name);
     }
     *compiler = ce_cross_compiler_choose(context, toolkit, &activation->environment);
-    ce_add_compiler_edits(context->arena, toolkit, compiler, &activation->edits);
+    ce_add_compiler_edits(context->arena, toolkit, compiler, false, &activation->edits);
     if (compiler->problem)
         return ce_fail(err, CE_FAILED, "%s", compiler->problem) ||
                ce_hint(err, "%s", compiler->hint);
@@ -82,7 +82,8 @@ bool ce_activate(const struct ce_context *context, const struct ce_toolkit *tool
             return false;
     } else if (!options->without_compiler && !ce_toolkit_is_runtime(toolkit)) {
         activation->compiler = ce_host_compiler_choose(context, toolkit, &activation->environment);
-        ce_add_compiler_edits(arena, toolkit, &activation->compiler, edits);
+        bool has_gcc = ce_find_program(arena, &activation->environment, "gcc");
+        ce_add_compiler_edits(arena, toolkit, &activation->compiler, has_gcc, edits);
     }
     CE_PUSH(arena, edits, (struct ce_edit){CE_ACTIVE_VARIABLE, "", release, NULL});
     if (options->named)

@@ -7,6 +7,8 @@
 #include "cudaenv/toolkit/generated.h"
 #include "cudaenv/toolkit/layout.h"
 
+#include <stdlib.h>
+
 struct builder {
     struct ce_arena *arena;
     const char *root;
@@ -135,21 +137,37 @@ static void add_msvc(struct builder *builder, const struct ce_host_compiler *com
     }
 }
 
-/* This serves an older nvcc whose tree lacks the scripts that generated.c describes. */
+static bool ccbin_flag_works(const struct ce_toolkit *toolkit,
+                             const struct ce_host_compiler *compiler)
+{
+    return !strchr(compiler->path, ' ') &&
+           ce_version_compare(toolkit->contents.release, (struct ce_version){{11, 5}, 2}) >= 0;
+}
+
+/* Before nvcc reads its profile, it asks the gcc on PATH for the compiler's family, its processor
+ * and its default dialect, which became C++17 in gcc 11. The scripts that generated.c describes
+ * cannot change that answer, so they serve only a compiler that would give the same one. */
+static bool scripts_suit(const struct ce_toolkit *toolkit, const struct ce_host_compiler *compiler,
+                         bool is_like_path_gcc)
+{
+    const char *gcc_version = compiler->name ? ce_after(compiler->name, "gcc ") : NULL;
+    return is_like_path_gcc && gcc_version &&
+           (strtoul(gcc_version, NULL, 10) >= 11 || !ccbin_flag_works(toolkit, compiler));
+}
+
 static void add_ccbin_flag(struct builder *builder, const struct ce_toolkit *toolkit,
-                           struct ce_host_compiler *compiler)
+                           struct ce_host_compiler *compiler, bool could_get_scripts)
 {
     struct ce_arena *arena = builder->arena;
     struct ce_version release = toolkit->contents.release;
-    bool has_space = strchr(compiler->path, ' ');
-    if (!has_space && ce_version_compare(release, (struct ce_version){{11, 5}, 2}) >= 0) {
+    if (ccbin_flag_works(toolkit, compiler)) {
         edit(builder, "NVCC_PREPEND_FLAGS", " ", ce_format(arena, "-ccbin %s", compiler->path));
     } else if (!compiler->problem) {
         compiler->problem = ce_format(
             arena, "CMake will use %s, but this nvcc cannot be told of it through a variable",
             compiler->path);
         compiler->hint =
-            ce_is_adopted(&toolkit->contents)
+            ce_is_adopted(&toolkit->contents) || !could_get_scripts
                 ? "give it to nvcc with -ccbin"
                 : ce_format(arena, "run 'cudaenv install %s', which adds the files for that",
                             ce_version_show(release).text);
@@ -166,7 +184,8 @@ static void add_ccache_namespace(struct builder *builder, const struct ce_host_c
 }
 
 void ce_add_compiler_edits(struct ce_arena *arena, const struct ce_toolkit *toolkit,
-                           struct ce_host_compiler *compiler, struct ce_edits *edits)
+                           struct ce_host_compiler *compiler, bool is_like_path_gcc,
+                           struct ce_edits *edits)
 {
     struct builder builder = {arena, toolkit->root, edits};
     if (!compiler->path || compiler->is_default)
@@ -183,10 +202,11 @@ void ce_add_compiler_edits(struct ce_arena *arena, const struct ce_toolkit *tool
     if (ce_nvcc_reads_ccbin(toolkit->contents.release))
         return;
     const char *scripts = in_root(&builder, CE_CCBIN_SCRIPTS_FOLDER);
-    if (ce_type_of(scripts) == CE_FOLDER)
+    bool suit = scripts_suit(toolkit, compiler, is_like_path_gcc);
+    if (suit && ce_type_of(scripts) == CE_FOLDER)
         edit(&builder, CE_NVCC_PATH_VARIABLE, "", ce_format(arena, "%s:", scripts));
     else
-        add_ccbin_flag(&builder, toolkit, compiler);
+        add_ccbin_flag(&builder, toolkit, compiler, suit);
 }
 
 void ce_add_target_edits(struct ce_arena *arena, const struct ce_toolkit *toolkit,

@@ -20,7 +20,7 @@ static const char ccbin_script[] =
     "while read -r _ name _ parent _ <\"/proc/$pid/stat\" && [ \"$name\" != '(nvcc)' ]; do\n"
     "    pid=$parent\n"
     "done 2>/dev/null\n"
-    "if grep -Eqsz '^(-ccbin|--compiler-bindir)(=|$)' \"/proc/$pid/cmdline\"; then\n"
+    "if command -p grep -Eqsz '^(-ccbin|--compiler-bindir)(=|$)' \"/proc/$pid/cmdline\"; then\n"
     "    exec \"${0##*/}\" \"$@\"\n"
     "fi\n"
     "exec \"${NVCC_CCBIN:-${0##*/}}\" \"$@\"\n";
