@@ -6,6 +6,7 @@
 #include "cudaenv/core/text.h"
 #include "cudaenv/net/address.h"
 #include "cudaenv/net/http.h"
+#include "nvidia/redist.h"
 
 #define INDEX "cudaenv-mirror.json"
 #define FORMAT 1
@@ -103,7 +104,7 @@ static void notice_unfinished(const struct ce_context *context, const char *root
         ce_log(context, CE_NOTICE, "CUDAENV_MIRROR names %s, which does not exist", root);
     for (size_t i = 0; ce_source_at(i); i++) {
         const char *folder = ce_source_at(i)->mirror_folder;
-        if (!ce_source_at(i)->copy_manifests &&
+        if (!ce_equal(folder, CE_REDIST_FOLDER) &&
             ce_type_of(ce_path_join(context->arena, root, folder)) == CE_FOLDER)
             ce_log(context, CE_NOTICE,
                    "%s/%s is not used, because " INDEX " is missing; finish copying the mirror",

@@ -138,6 +138,8 @@ def test_faults(cudaenv, manifest, folder, site, fault_library, kind):
 
 def test_a_mirror_without_its_index_is_named(site, folder):
     trees.write(folder, {"pypi/some.whl": ""})
-    assert "cudaenv-mirror.json is missing" in site.error("install", "13", "--source", "nvidia")
+    (folder / "cuda/redist").mkdir(parents=True)
+    said = site.error("install", "13", "--source", "nvidia")
+    assert said.count("cudaenv-mirror.json is missing") == 1 and "pypi is not used" in said
     shutil.rmtree(folder)
     assert "which does not exist" in site.error("install", "13", "--source", "nvidia")
