@@ -54,7 +54,7 @@ function restore(program) {
     Result: found.cache_hit ? "Hit" : matched ? `Partial hit on ${matched}` : "Miss",
     Why: failure ?? found.why,
     Size: matched && `${found.files} files, ${summary.size(found.bytes)}`,
-    Written: matched && summary.size(found.bytes_written),
+    Written: matched && !runner.flag("lookup-only") && summary.size(found.bytes_written),
     Time: summary.since(start),
   });
   cudaenv.check(found);

@@ -18,9 +18,15 @@ function required(name) {
   return input(name);
 }
 
-/** @param {string} name */
+/**
+ * As in actions/cache, any word but "true" is false. One that is not "false" gets a warning.
+ * @param {string} name
+ */
 function flag(name) {
-  return input(name).toLowerCase() === "true";
+  const value = input(name).toLowerCase();
+  if (!["true", "false", ""].includes(value))
+    command("warning", `The input '${name}' takes true or false, so '${value}' counts as false`);
+  return value === "true";
 }
 
 /**

@@ -30,7 +30,7 @@ function since(start) {
 /**
  * Adds a table of two columns, leaving out the rows that have no value.
  * @param {[string, string]} heading
- * @param {Record<string, string | null | undefined>} rows
+ * @param {Record<string, string | false | null | undefined>} rows
  */
 function table(heading, rows) {
   const file = process.env.GITHUB_STEP_SUMMARY;

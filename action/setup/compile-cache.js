@@ -43,7 +43,7 @@ function usesGitHub(access) {
  */
 function fetchResults(program, prefixes) {
   const found = cudaenv.run(program, [
-    ...["cache", "restore", ...entryOptions(prefixes[0])],
+    ...["cache", "restore", "--quiet", ...entryOptions(prefixes[0])],
     ...prefixes.map((prefix) => `--restore-key=${keys.toProgram(prefix)}`),
   ]);
   if (found.matched_key) cudaenv.run(program, ["cache", "results", `--import=${folder()}`]);

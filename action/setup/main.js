@@ -100,6 +100,11 @@ function install(program) {
 }
 
 function exportCacheToken() {
+  const hasService = process.env.ACTIONS_RESULTS_URL || process.env.ACTIONS_CACHE_URL;
+  if (!hasService && cudaenv.remote() === "github") {
+    runner.command("warning", "This runner has no cache service, so run steps use a local cache");
+    return;
+  }
   if (process.env.ACTIONS_RUNTIME_TOKEN)
     runner.command("add-mask", process.env.ACTIONS_RUNTIME_TOKEN);
   for (const name of CACHE_SERVICE_VARIABLES) {
@@ -113,12 +118,13 @@ runner.step(() => {
   const toolkit = install(program);
   // Naming the native platform ends the cross-compiling that an earlier step may have set up.
   const target = runner.input("target") || toolkit.platform;
+  const wasCached = process.env.CMAKE_CUDA_COMPILER_LAUNCHER?.includes("cudaenv");
   cudaenv.run(program, [
     "env",
     toolkit.version,
     "--shell=github",
     `--target=${target}`,
-    ...cudaenv.options([], ["compile-cache"]),
+    ...(wasCached || runner.flag("compile-cache") ? ["--compile-cache"] : []),
   ]);
   runner.assign("GITHUB_OUTPUT", "cuda", toolkit.version);
   runner.assign("GITHUB_OUTPUT", "CUDA_PATH", toolkit.path);

@@ -55,7 +55,11 @@ SAME = {
     "a line break and a tab": round_trip("a\nb\tc"),
     "punctuation": round_trip("--a b/../c\\d%20$(x)'é"),
     "512 characters of three bytes": round_trip("語" * 512),
-    "long prefixes": [save(f"{LONG}a;1"), save(f"{LONG}b;1"), restore("x", prefixes=f"{LONG}a;")],
+    "long prefixes": [
+        save(f"{LONG[:458]}a;{LONG[:40]}"),
+        save(f"{LONG[:458]}b;{LONG[:40]}"),
+        restore("x", prefixes=f"{LONG[:458]}a;"),
+    ],
 }
 
 # Each has the heading under which docs/actions.md lists it, and the files that only one side gives.

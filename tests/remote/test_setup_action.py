@@ -65,6 +65,21 @@ def test_several_steps_in_one_job(job, server):
     assert first["CUDA_PATH"] not in libraries
 
 
+def test_a_later_step_keeps_the_compile_cache(job):
+    runner = job("runner")
+    for inputs in ({"compile-cache": "true"}, {}):
+        runner.uses("setup", {"cuda": "12.2", "profile": "compiler"} | inputs)
+        runner.next_step()
+    assert "cudaenv" in runner.machine.shell('echo "$CMAKE_CUDA_COMPILER_LAUNCHER"')
+
+
+def test_without_a_service_run_steps_get_the_local_cache(job):
+    runner = job("runner", ACTIONS_RESULTS_URL=None, ACTIONS_CACHE_URL=None)
+    runner.uses("setup", {"cuda": "12.2", "profile": "compiler", "export-cache-token": "true"})
+    assert "CUDAENV_CACHE_REMOTE" not in runner.written("ENV")
+    assert "::warning::This runner has no cache service" in runner.log
+
+
 def test_a_lock_file_chooses_the_release(job, server):
     publish(server.folder, "12.4.1")
     runner = job("runner")

@@ -52,6 +52,12 @@ def test_a_wrong_digest_fails_the_step_and_keeps_nothing(job, tampered, tmp_path
     assert "SHA-256" in runner.log and trees.names(tmp_path / "tools") == []
 
 
+def test_a_release_in_a_folder(job, unbuildable, release):
+    runner = job("runner", checkout=unbuildable, CUDAENV_RELEASE_URL=release.as_uri())
+    runner.uses("cache/restore", LOOKUP | {"lookup-only": "yes"})
+    assert "from source" not in runner.log and "'yes' counts as false" in runner.log
+
+
 def test_a_read_only_tool_cache_is_passed_over(job, tmp_path):
     (tmp_path / "tools").mkdir(mode=0o555)
     runner = job("runner")

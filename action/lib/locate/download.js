@@ -6,6 +6,8 @@
 const fs = require("node:fs");
 const timers = require("node:timers/promises");
 
+/** @typedef {Error & {code?: unknown, cause?: {code?: string}}} Failure */
+
 const TRIES = 3;
 const TIME_LIMIT_MS = 120_000;
 
@@ -16,6 +18,10 @@ const TIME_LIMIT_MS = 120_000;
  */
 async function attempt(url, file) {
   try {
+    if (url.startsWith("file:")) {
+      fs.copyFileSync(new URL(url), file);
+      return undefined;
+    }
     const response = await fetch(url, { signal: AbortSignal.timeout(TIME_LIMIT_MS) });
     if (!response.ok)
       return { reason: `HTTP ${response.status}`, transient: response.status >= 500 };
@@ -23,8 +29,8 @@ async function attempt(url, file) {
     return undefined;
   } catch (error) {
     // The message could quote an address that holds a password, so only the code is shown.
-    const { cause, name } = /** @type {Error & {cause?: {code?: string}}} */ (error);
-    const reason = cause?.code ?? name;
+    const { cause, code, name } = /** @type {Failure} */ (error);
+    const reason = cause?.code ?? (typeof code === "string" ? code : name);
     return { reason, transient: ["ECONNRESET", "UND_ERR_SOCKET"].includes(reason) };
   }
 }
