@@ -11,7 +11,7 @@ from tests.support.released import released_program
 
 ACTIVATE = {name: 'eval "$(cudaenv env {} --shell ' + name + ')"' for name in ("sh", "bash", "zsh")}
 ACTIVATE["fish"] = "cudaenv env {} --shell fish | source"
-ACTIVATE["tcsh"] = "cudaenv env {} --shell tcsh | source /dev/stdin"
+ACTIVATE["tcsh"] = "cudaenv env {} --shell tcsh >env.csh\nsource env.csh"
 HOMES = ["plain", "a b 'c' \"d\" é", "$(touch ran)`touch ran`;*\\!%41,", "new\nline\\", "\udcff"]
 
 
