@@ -3,6 +3,8 @@
 #include "cache/repo/local/usage.h"
 #include "cudaenv/base/files.h"
 
+#include <stdatomic.h>
+
 /* Copies leave this much of the disk to the build. */
 #define FREE_SPACE_RESERVE (1 * CE_GIB)
 
@@ -12,7 +14,8 @@ static bool claim_room(struct ce_cache *cache, uint64_t size)
     uint64_t available;
     return cache->local && ce_make_folders(cache->root, &ignored) &&
            ce_os_free_space(cache->root, &available, &ignored) &&
-           available >= size + FREE_SPACE_RESERVE && (cache->copied += size) <= cache->size_limit;
+           available >= size + FREE_SPACE_RESERVE &&
+           atomic_fetch_add(&cache->copied, size) + size <= cache->size_limit;
 }
 
 bool ce_local_fetch(struct ce_cache *cache, const struct ce_frame *first,

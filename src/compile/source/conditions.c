@@ -68,7 +68,7 @@ struct macro {
 static struct macro macro_of(struct ce_arena *arena, const char *directive)
 {
     const char *name = ce_after(directive, "define");
-    if (!name)
+    if (!name || !identifier_size(skip_blanks(name)))
         return (struct macro){.parameters = "", .body = directive};
     name = skip_blanks(name);
     const char *parameters = name + identifier_size(name);
