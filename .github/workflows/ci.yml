@@ -29,10 +29,7 @@ jobs:
       - run: git config --global --add safe.directory "$PWD" && .ci/run
       - name: Gather the release
         if: github.ref_type == 'tag'
-        run: |
-          # CI's own bundles are optimised less, to save time.
-          rm -rf build/bundle-* build/windows
-          make -j"$(nproc)" release RELEASE_URL="$GITHUB_SERVER_URL/$GITHUB_REPOSITORY/releases/download/$GITHUB_REF_NAME"
+        run: make -j"$(nproc)" release RELEASE_URL="$GITHUB_SERVER_URL/$GITHUB_REPOSITORY/releases/download/$GITHUB_REF_NAME"
       - if: github.ref_type == 'tag'
         uses: actions/upload-artifact@v4
         with:

@@ -7,6 +7,8 @@
 #include "cudaenv/core/text.h"
 #include "cudaenv/toolkit/in_use.h"
 
+#include <assert.h>
+
 /* A folder belongs to a CUDA when it has one of these files. */
 #define HEADERS "cuda.h cuda_runtime.h"
 #define LIBRARIES "libcudart.so libcudart_static.a libcublas.so cudart.lib"
@@ -160,6 +162,7 @@ static void check_library_path(const struct ce_examination *exam, const char *na
     struct ce_strings folders = entries_of(exam, name), kept = {0};
     const char *stubs = NULL;
     CE_EACH (folder, &folders) {
+        assert(*folder);
         if (ce_equal(ce_path_name(ce_path_clean(arena, *folder)), "stubs"))
             stubs = *folder;
         else

@@ -2,6 +2,7 @@
 
 #include <assert.h>
 #include <stdio.h>
+#include <stdlib.h>
 
 static struct {
     const char *name;
@@ -10,7 +11,8 @@ static struct {
 } tests[1024];
 static size_t test_count;
 static uint64_t state;
-static bool broken;
+static size_t current;
+static unsigned seed;
 
 void add_test(const char *name, void (*body)(struct ce_arena *arena), unsigned rounds)
 {
@@ -20,11 +22,11 @@ void add_test(const char *name, void (*body)(struct ce_arena *arena), unsigned r
     tests[test_count++].body = body;
 }
 
-void expect(bool holds, const char *text, const char *file, int line)
+void fail(const char *text, const char *file, int line)
 {
-    if (!holds)
-        printf("%s:%d: expected %s\n", file, line, text);
-    broken |= !holds;
+    printf("%s:%d: expected %s\n%s failed with seed %u\n", file, line, text, tests[current].name,
+           seed);
+    exit(1);
 }
 
 unsigned random_below(unsigned limit)
@@ -43,19 +45,14 @@ const char *random_text(struct ce_arena *arena, const char *alphabet, unsigned l
 
 int main(void)
 {
-    size_t failed = 0;
-    for (size_t i = 0; i < test_count; i++) {
-        broken = false;
-        for (unsigned seed = 1; seed <= tests[i].rounds && !broken; seed++) {
+    for (current = 0; current < test_count; current++) {
+        for (seed = 1; seed <= tests[current].rounds; seed++) {
             struct ce_arena arena = {0};
             state = seed;
-            tests[i].body(&arena);
+            tests[current].body(&arena);
             ce_arena_free(&arena);
-            if (broken)
-                printf("%s failed with seed %u\n", tests[i].name, seed);
         }
-        failed += broken;
     }
-    printf("%zu passed, %zu failed\n", test_count - failed, failed);
-    return failed > 0;
+    printf("%zu passed\n", test_count);
+    return 0;
 }

@@ -5,7 +5,7 @@
 #include "cudaenv/core/text.h"
 
 #define ROUNDS 2000
-#define EXPECT(condition) expect(condition, #condition, __FILE__, __LINE__)
+#define EXPECT(condition) ((condition) ? (void)0 : fail(#condition, __FILE__, __LINE__))
 
 #define REGISTER(name, rounds)                                                                     \
     static void name(struct ce_arena *arena);                                                      \
@@ -20,7 +20,8 @@
 #define PROPERTY(name) REGISTER(name, ROUNDS)
 
 void add_test(const char *name, void (*body)(struct ce_arena *arena), unsigned rounds);
-void expect(bool holds, const char *text, const char *file, int line);
+/* Ends the run, and names the test and its seed. */
+_Noreturn void fail(const char *text, const char *file, int line);
 unsigned random_below(unsigned limit);
 const char *random_text(struct ce_arena *arena, const char *alphabet, unsigned longest);
 

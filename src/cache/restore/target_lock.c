@@ -12,6 +12,8 @@
 #include "cudaenv/core/text.h"
 #include "cudaenv/os/folder.h"
 
+#include <assert.h>
+
 #define LOCK_FILES 256
 /* Each locked path costs up to two open files, and a process may be allowed only 64. */
 #define PATH_LIMIT 16
@@ -64,6 +66,7 @@ static struct claims choose_claims(struct ce_arena *arena, const struct ce_targe
     struct claims claims = claims_for(arena, &roots);
     if (claims.count <= PATH_LIMIT)
         return claims;
+    assert(roots.items);
     const char *common = roots.items[0];
     CE_EACH (root, &roots)
         while (*ce_path_name(common) && !ce_path_inside(*root, common))

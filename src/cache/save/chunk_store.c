@@ -55,6 +55,7 @@ static void add_extents(struct ce_chunk_store *store, const struct ce_extent *ex
     struct place *places = CE_NEW(store->arena, struct place, count);
     for (uint32_t i = 0; i < count; i++) {
         places[i] = (struct place){extents[i].digest, extents[i].frame, extents[i].offset};
+        assert(extents[i].frame == CE_HOLE || store->uses.items);
         if (extents[i].frame != CE_HOLE && !store->uses.items[extents[i].frame].avoided)
             add_place(store, &places[i]);
     }

@@ -9,6 +9,8 @@
 #include "cudaenv/base/path.h"
 #include "cudaenv/core/text.h"
 
+#include <assert.h>
+
 /* A remote's gc goes by an object's time, which only a write can change. So a hit on a result that
  * is older than this writes it again. */
 #define REFRESH_AGE (7 * (86400 * CE_SECOND))
@@ -162,6 +164,7 @@ static bool store_result(struct ce_results *results, const struct ce_result *res
     struct ce_error remote_error;
     bool opened = !shared || open_remote(results, &remote_error);
     if (shared && results->remote_in_use) {
+        assert(results->remote);
         results->added |= write_result(results->remote, result, true, err);
         results->remote_in_use = write_result(results->remote, result, false, err);
         return results->remote_in_use;

@@ -7,6 +7,8 @@
 #include "cudaenv/core/text.h"
 #include "state.h"
 
+#include <assert.h>
+
 struct collector {
     struct ce_arena *arena;
     const struct ce_roots *roots;
@@ -115,6 +117,7 @@ static void take_command(struct collector *collector, const struct ce_step *step
 {
     for (size_t i = 1; i < step->words.count; i++) {
         const char *option = step->words.items[i - 1], *word = step->words.items[i];
+        assert(option && word);
         const char *macro = ce_equal(option, "-D") ? word : ce_after(word, "-D");
         if (ce_equal(option, "-include"))
             search(collector, "", word, false);

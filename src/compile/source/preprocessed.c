@@ -86,9 +86,8 @@ static void note_positions(struct scanner *scanner, const struct ce_line *line)
     bool in_toolkit = ce_roots_in_toolkit(scanner->roots, line->file);
     if (in_toolkit && ce_ends_with(line->file, "/__exception/cuda_error.h"))
         scanner->has_cuda_error = true;
-    else if (asks && !(line->in_system_header && ce_ends_with(line->file, "/source_location")))
-        scanner->source->uses_positions = true;
-    else if (!asks && !in_toolkit)
+    else if (asks ? !(line->in_system_header && ce_ends_with(line->file, "/source_location"))
+                  : !in_toolkit)
         scanner->source->uses_positions = true;
     if (in_toolkit) {
         scanner->source->toolkit_uses_positions = true;

@@ -141,7 +141,7 @@ bool ce_os_run(const struct ce_process *process, int *status, struct ce_error *e
     static SRWLOCK creating = SRWLOCK_INIT;
     struct ce_arena arena = {0};
     struct ce_command_line command;
-    PROCESS_INFORMATION child;
+    PROCESS_INFORMATION child = {0};
     HANDLE pipes[2] = {INVALID_HANDLE_VALUE, INVALID_HANDLE_VALUE};
     AcquireSRWLockExclusive(&creating);
     bool ok = ce_win_command_line(&arena, process->arguments, &command, err) &&

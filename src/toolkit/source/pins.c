@@ -40,9 +40,11 @@ static struct ce_archive archive_in(const struct ce_pins *pins, const struct ce_
                                  .component = row->items[COMPONENT],
                                  .version = row->items[VERSION],
                                  .file = row->items[FILE_NAME]};
-    if (!ce_parse_u64(row->items[SIZE], &archive.size) ||
-        !ce_digest_parse(row->items[SHA256], &archive.sha256))
-        assert(!"the tables are built in, and a unit test reads every row");
+    /* The tables are built in, and a unit test reads every row. */
+    bool parsed = ce_parse_u64(row->items[SIZE], &archive.size) &&
+                  ce_digest_parse(row->items[SHA256], &archive.sha256);
+    assert(parsed);
+    (void)parsed;
     return archive;
 }
 

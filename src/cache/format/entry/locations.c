@@ -67,6 +67,7 @@ static void take_frames(struct ce_cursor *cursor, struct ce_arena *arena, bool l
     }
     for (uint64_t count = ce_take_number(cursor, packs.count ? CE_NODE_LIMIT : 0);
          count-- && !cursor->bad;) {
+        assert(packs.items);
         struct ce_frame frame = {.pack = packs.items[ce_take_number(cursor, packs.count - 1)]};
         frame.offset = ce_take_number(cursor, frame.pack->size);
         uint64_t room = frame.pack->size - frame.offset;
@@ -92,6 +93,7 @@ void ce_take_locations(struct ce_cursor *cursor, struct ce_arena *arena, struct 
     *spans = (struct ce_spans){0};
     for (uint64_t count = ce_take_number(cursor, frames->count ? ce_cursor_left(cursor) : 0);
          count-- && !cursor->bad;) {
+        assert(frames->items);
         struct ce_span span = {.frame = (uint32_t)ce_take_number(cursor, frames->count - 1)};
         uint32_t raw_size = frames->items[span.frame].raw_size;
         span.offset = (uint32_t)ce_take_number(cursor, raw_size);

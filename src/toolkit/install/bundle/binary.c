@@ -266,7 +266,7 @@ bool ce_binary_find_names(struct ce_arena *arena, const char *path, const struct
             if (!is_in_a_name(c))
                 length = 0;
             else if (length < NAME_LIMIT)
-                word[length++] = fold_case && c >= 'A' && c <= 'Z' ? (char)(c - 'A' + 'a') : c;
+                word[length++] = (char)(fold_case && c >= 'A' && c <= 'Z' ? c - 'A' + 'a' : c);
         }
     }
     free(block);

@@ -2,6 +2,8 @@
 
 #include "cudaenv/core/text.h"
 
+#include <assert.h>
+
 #define STATIC "static"
 
 struct selector {
@@ -102,6 +104,7 @@ static const char *core_of(const struct selector *selector)
 
 static bool choose_required(struct selector *selector, const char *name, struct ce_error *err)
 {
+    assert(name);
     const char *blocked = excluded_by(selector, name);
     struct ce_component component = describe(selector, name);
     if (component.profile == CE_PROFILE_NEVER) {

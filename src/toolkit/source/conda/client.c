@@ -84,7 +84,8 @@ bool ce_conda_client_download(const struct ce_context *context, struct ce_archiv
         return false;
     CE_EACH (archive, archives) {
         struct ce_strings alone = {0};
-        CE_PUSH(arena, is_borrowed(arena, archive) ? &alone : &together, archive->file);
+        struct ce_strings *batch = is_borrowed(arena, archive) ? &alone : &together;
+        CE_PUSH(arena, batch, archive->file);
         if (!download(context, &alone, scratch, packages, err))
             return false;
     }

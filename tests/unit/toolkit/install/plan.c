@@ -21,7 +21,8 @@ static struct ce_strings words(struct ce_arena *arena, const char *text)
 static bool plan(struct ce_arena *arena, struct options options, const struct ce_toolkit *installed,
                  struct ce_toolkit *planned, struct ce_error *err)
 {
-    struct ce_context context = {.arena = arena, .home = "/no/home", .events = {ignore_message}};
+    struct ce_context context = {
+        .arena = arena, .home = "/no/home", .events.message = ignore_message};
     struct ce_install_request request = {.profile_given = options.profile,
                                          .with = words(arena, options.with),
                                          .without = words(arena, options.without),
