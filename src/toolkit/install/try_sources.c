@@ -112,7 +112,7 @@ bool ce_try_sources(const struct ce_context *context, const struct ce_install_re
     struct ce_install_request adjusted = *request;
     prefer_installed(context, &adjusted);
     bool is_decided = request->locked || request->installer.file || request->allowed.count ||
-                      request->version.count == 3;
+                      request->version.count > 1;
     if ((is_decided ||
          ce_mirror_newest(context, &adjusted.sources, request->platform, &adjusted.version, err)) &&
         try_each(context, &adjusted, step, user, err))
