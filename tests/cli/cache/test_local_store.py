@@ -16,6 +16,11 @@ def test_the_store_can_be_apart_from_the_home(cache, tmp_path):
     assert cache.fresh("k", CUDAENV_CACHE_DIR="../scratch") == wanted
 
 
+def test_a_tilde_in_the_store_s_folder_is_the_user_s_home(cache, tmp_path):
+    wanted = cache.saved("k", {"a": "1"}, CUDAENV_CACHE_DIR="~/scratch")
+    assert cache.fresh("k", CUDAENV_CACHE_DIR=tmp_path / "user/scratch") == wanted
+
+
 def test_with_a_read_only_home_the_store_is_the_users(cache, tmp_path):
     shared = cache.saved("k-shared", {"a": "1"})
     cache.cudaenv.shell('chmod -R a-w "$CUDAENV_HOME"')
