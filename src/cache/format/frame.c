@@ -59,11 +59,9 @@ bool ce_frame_check(const struct ce_frame *frame, const void *bytes, struct ce_e
                    ce_digest_hex(&frame->pack->name).text);
 }
 
-bool ce_frame_unpack(struct ce_frame_reader *reader, const struct ce_frame *frame,
-                     const void *bytes, struct ce_error *err)
+bool ce_frame_decompress(struct ce_frame_reader *reader, const struct ce_frame *frame,
+                         const void *bytes, struct ce_error *err)
 {
-    if (!ce_frame_check(frame, bytes, err))
-        return false;
     if (!reader->zstd && !(reader->zstd = ZSTD_createDCtx()))
         return ce_fail(err, CE_FAILED, "out of memory");
     ce_buf_truncate(&reader->raw, 0);
@@ -81,6 +79,12 @@ bool ce_frame_unpack(struct ce_frame_reader *reader, const struct ce_frame *fram
                            ce_digest_hex(&frame->pack->name).text);
     }
     return true;
+}
+
+bool ce_frame_unpack(struct ce_frame_reader *reader, const struct ce_frame *frame,
+                     const void *bytes, struct ce_error *err)
+{
+    return ce_frame_check(frame, bytes, err) && ce_frame_decompress(reader, frame, bytes, err);
 }
 
 void ce_frame_reader_free(struct ce_frame_reader *reader)

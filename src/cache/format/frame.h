@@ -69,7 +69,10 @@ struct ce_frame_reader {
 
 /* Fails with CE_INTEGRITY unless the compressed `bytes` have the frame's digest. */
 bool ce_frame_check(const struct ce_frame *frame, const void *bytes, struct ce_error *err);
-/* Checks the compressed `bytes` and decompresses them into the reader's `raw`. */
+/* Decompresses `bytes`, which must have passed ce_frame_check, into the reader's `raw`. */
+bool ce_frame_decompress(struct ce_frame_reader *reader, const struct ce_frame *frame,
+                         const void *bytes, struct ce_error *err);
+/* Checks the compressed `bytes` and decompresses them. */
 bool ce_frame_unpack(struct ce_frame_reader *reader, const struct ce_frame *frame,
                      const void *bytes, struct ce_error *err);
 void ce_frame_reader_free(struct ce_frame_reader *reader);

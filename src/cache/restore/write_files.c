@@ -76,6 +76,7 @@ static bool write_copy(struct writer *writer, const struct copy *copy, const cha
     return ok;
 }
 
+/* Returns whether the local copy has all these frames, each with its digest. */
 static bool read_locally(struct ce_cache *cache, const struct load *first, const struct load *end,
                          struct ce_buf *bytes)
 {
@@ -107,9 +108,9 @@ static bool serve_request(void *user, size_t task, unsigned worker, struct ce_er
     bool local = read_locally(cache, first, end, &reader->packed);
     bool ok = local || ce_frames_fetch(cache, first->frame, end[-1].frame, &reader->packed, err);
     for (const struct load *load = first; ok && load < end; load++) {
-        ok = ce_frame_unpack(reader, load->frame,
-                             reader->packed.data + (load->frame->offset - first->frame->offset),
-                             err);
+        const char *packed = reader->packed.data + (load->frame->offset - first->frame->offset);
+        ok = local ? ce_frame_decompress(reader, load->frame, packed, err)
+                   : ce_frame_unpack(reader, load->frame, packed, err);
         CE_EACH (copy, load)
             ok = ok && write_copy(writer, copy, reader->raw.data, err);
     }
