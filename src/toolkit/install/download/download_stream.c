@@ -150,9 +150,13 @@ void ce_download_stream_end(struct ce_download_stream *stream, bool discard)
 {
     begin_change(stream->all);
     stream->reading = false;
+    bool download_ended = stream->download_ended;
     end_change(stream->all);
     free(stream->block);
     stream->block = NULL;
+    /* A removed file keeps its space, and is still written to the disk, for as long as it is open. */
+    if (download_ended)
+        ce_os_close_quietly(&stream->download.file);
     if (discard)
         ce_remove_tree_quietly(stream->download.path);
 }
