@@ -5,8 +5,10 @@
 
 #include <assert.h>
 #include <inttypes.h>
+#include <string.h>
 
 #define SIZE_LIMIT (64 * CE_GIB)
+#define WRITE_SIZE (256 * CE_KIB)
 #define WRONG_FILE_HINT                                                                            \
     "the server or mirror has a wrong or damaged file; try again later, or another source"
 
@@ -52,19 +54,40 @@ void ce_download_close(struct ce_download *download)
         ce_remove_tree_quietly(download->path);
 }
 
+/* libcurl hands over 16 KiB at a time, and a file system takes fewer, larger writes much faster. */
+struct receiver {
+    struct ce_download *download;
+    struct ce_buf unwritten;
+};
+
+static bool flush(struct receiver *receiver, struct ce_error *err)
+{
+    struct ce_download *download = receiver->download;
+    size_t size = receiver->unwritten.size;
+    if (!size)
+        return true;
+    if (!ce_os_write(&download->file, download->received, receiver->unwritten.data, size, err))
+        return false;
+    ce_buf_truncate(&receiver->unwritten, 0);
+    download->received += size;
+    uint64_t total = download->size ? download->size : download->total;
+    return !download->on_progress ||
+           download->on_progress(download->user, download->received, total, err);
+}
+
 static bool append(void *user, const void *bytes, size_t size, struct ce_error *err)
 {
-    struct ce_download *download = user;
-    uint64_t end = download->received + size;
+    struct receiver *receiver = user;
+    struct ce_download *download = receiver->download;
+    uint64_t end = download->received + receiver->unwritten.size + size;
     if (download->size && end > download->size)
         return ce_download_check_size(download, end, err);
     if (end > SIZE_LIMIT)
         return ce_fail(err, CE_INTEGRITY, "it is past the limit of 64 GiB");
-    if (!ce_os_write(&download->file, download->received, bytes, size, err))
-        return false;
-    download->received = end;
-    uint64_t total = download->size ? download->size : download->total;
-    return !download->on_progress || download->on_progress(download->user, end, total, err);
+    memcpy(ce_buf_extend(&receiver->unwritten, size), bytes, size);
+    /* The first bytes go out at once, so that progress shows and unpacking starts on a slow link.
+     */
+    return (end > WRITE_SIZE && receiver->unwritten.size < WRITE_SIZE) || flush(receiver, err);
 }
 
 bool ce_download_run(struct ce_http *http, struct ce_download *download, struct ce_error *err)
@@ -72,18 +95,24 @@ bool ce_download_run(struct ce_http *http, struct ce_download *download, struct 
     assert(download->path);
     if (download->size && download->received == download->size)
         return true;
+    struct receiver receiver = {.download = download};
     struct ce_http_reply reply;
     struct ce_http_request request = {.url = download->url,
                                       .offset = download->received,
                                       .sink = append,
-                                      .user = download,
+                                      .user = &receiver,
                                       .reply = &reply,
                                       .total = &download->total,
                                       .cancelled = download->cancelled};
+    struct ce_error ignored;
+    bool sent = ce_http_send(http, &request, err);
+    bool flushed = flush(&receiver, sent ? err : &ignored);
+    ce_buf_free(&receiver.unwritten);
     /* With no size to go by, only a 416 from the server shows that the file was whole already. */
-    if (!ce_http_send(http, &request, err))
-        return !download->size && reply.status == 416;
-    return !download->size || ce_download_check_size(download, download->received, err);
+    if (!sent)
+        return flushed && !download->size && reply.status == 416;
+    return flushed &&
+           (!download->size || ce_download_check_size(download, download->received, err));
 }
 
 static bool check_space(const struct ce_context *context, const char *name, uint64_t needed,

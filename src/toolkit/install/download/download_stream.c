@@ -154,7 +154,8 @@ void ce_download_stream_end(struct ce_download_stream *stream, bool discard)
     end_change(stream->all);
     free(stream->block);
     stream->block = NULL;
-    /* A removed file keeps its space, and is still written to the disk, for as long as it is open. */
+    /* A removed file keeps its space, and is still written to the disk, for as long as it is open.
+     */
     if (download_ended)
         ce_os_close_quietly(&stream->download.file);
     if (discard)

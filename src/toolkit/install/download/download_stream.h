@@ -55,7 +55,8 @@ bool ce_download_stream_run(struct ce_download_stream *stream, struct ce_http *h
 bool ce_download_stream_read(void *stream, const void **bytes, size_t *size, struct ce_error *err);
 /* Reads whatever is left, and fails with CE_INTEGRITY if the digest is not the archive's. */
 bool ce_download_stream_verify(struct ce_download_stream *stream, struct ce_error *err);
-/* Ends the reading, so that another stream can start. With `discard`, the download is removed. */
+/* Ends the reading, so that another stream can start; the file must not be read afterwards. With
+ * `discard`, the download is removed. */
 void ce_download_stream_end(struct ce_download_stream *stream, bool discard);
 
 #endif
