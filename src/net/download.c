@@ -5,7 +5,6 @@
 
 #include <assert.h>
 #include <inttypes.h>
-#include <string.h>
 
 #define SIZE_LIMIT (64 * CE_GIB)
 #define WRITE_SIZE (256 * CE_KIB)
@@ -84,7 +83,7 @@ static bool append(void *user, const void *bytes, size_t size, struct ce_error *
         return ce_download_check_size(download, end, err);
     if (end > SIZE_LIMIT)
         return ce_fail(err, CE_INTEGRITY, "it is past the limit of 64 GiB");
-    memcpy(ce_buf_extend(&receiver->unwritten, size), bytes, size);
+    ce_buf_add_bytes(&receiver->unwritten, bytes, size);
     /* The first bytes go out at once, so that progress shows and unpacking starts on a slow link.
      */
     return (end > WRITE_SIZE && receiver->unwritten.size < WRITE_SIZE) || flush(receiver, err);
@@ -108,11 +107,12 @@ bool ce_download_run(struct ce_http *http, struct ce_download *download, struct 
     bool sent = ce_http_send(http, &request, err);
     bool flushed = flush(&receiver, sent ? err : &ignored);
     ce_buf_free(&receiver.unwritten);
+    if (!flushed)
+        return false;
     /* With no size to go by, only a 416 from the server shows that the file was whole already. */
     if (!sent)
-        return flushed && !download->size && reply.status == 416;
-    return flushed &&
-           (!download->size || ce_download_check_size(download, download->received, err));
+        return !download->size && reply.status == 416;
+    return !download->size || ce_download_check_size(download, download->received, err);
 }
 
 static bool check_space(const struct ce_context *context, const char *name, uint64_t needed,
