@@ -1,18 +1,23 @@
 """Real toolkits for the compile cache's tests and benchmarks, installed once and kept."""
 
 import functools
+import os
 from pathlib import Path
 
 from tests.support.program import Cudaenv
 from tests.support.real import DATA, conda_client_variables
 
+WHEELS_ONLY = {"13.5"}
+
 
 @functools.cache
 def toolkit(release: str) -> Path:
-    """The root of that release's compiler, from conda-forge. A path names a toolkit as it is."""
+    """The root of that release's compiler. A path names a toolkit as it is."""
     if "/" in release:
         return Path(release)
-    cudaenv = Cudaenv(DATA / "compile-toolkits", CUDAENV_SOURCES="conda")
+    source = "pypi" if release in WHEELS_ONLY else "conda"
+    cudaenv = Cudaenv(DATA / "compile-toolkits", CUDAENV_SOURCES=source)
     if not any(version.startswith(f"{release}.") for version in cudaenv.installed()):
-        cudaenv.install(release, "--profile", "compiler", **conda_client_variables())
+        pip = {name: value for name, value in os.environ.items() if name.startswith("PIP_")}
+        cudaenv.install(release, "--profile", "compiler", **conda_client_variables() | pip)
     return cudaenv.root(release)

@@ -7,6 +7,16 @@
 
 #include <inttypes.h>
 
+/* What the compilers' warnings depend on besides the tokens. A system header gets fewer, and only
+ * the main file is told of its unused functions. So code may compile in one file and not in
+ * another.
+ */
+struct context {
+    const char *file;
+    size_t depth;
+    bool in_system_header;
+};
+
 struct scanner {
     struct ce_arena *arena;
     const struct ce_roots *roots;
@@ -15,7 +25,7 @@ struct scanner {
     struct ce_strings open_files; /* A #line directive changes a marker's name, but not these. */
     struct ce_buf text;
     struct ce_buf tokens;
-    bool tokens_in_system_header;
+    struct context context; /* It is that of the last line of code. */
     bool has_cuda_error;
 };
 
@@ -114,6 +124,18 @@ static const char *move_file_literals(struct scanner *scanner, const struct ce_l
     return text;
 }
 
+static void note_context(struct scanner *scanner, const struct ce_line *line)
+{
+    const struct context before = scanner->context;
+    const struct context now = {line->file, scanner->open_files.count, line->in_system_header};
+    if (!before.file || !ce_equal(before.file, now.file) || before.depth != now.depth ||
+        before.in_system_header != now.in_system_header)
+        ce_buf_format(&scanner->tokens, "# %zu %d %d %s\n", now.depth, now.in_system_header,
+                      now.depth && ce_equal(now.file, scanner->open_files.items[0]),
+                      ce_path_name(now.file));
+    scanner->context = now;
+}
+
 static bool take_code(struct scanner *scanner, const struct ce_line *line, struct ce_error *err)
 {
     const char *text = line->text;
@@ -122,10 +144,7 @@ static bool take_code(struct scanner *scanner, const struct ce_line *line, struc
     if (strchr(text, '/'))
         text = move_file_literals(scanner, line);
     note_positions(scanner, line);
-    /* A system header gets fewer warnings, and so may compile where other code would not. */
-    if (scanner->tokens_in_system_header != line->in_system_header)
-        ce_buf_add(&scanner->tokens, "# system\n");
-    scanner->tokens_in_system_header = line->in_system_header;
+    note_context(scanner, line);
     ce_buf_add(&scanner->tokens, text);
     ce_buf_add_char(&scanner->tokens, '\n');
     ce_buf_add(&scanner->text, text);

@@ -2,6 +2,7 @@
 
 #include "compile/source/lines.h"
 #include "cudaenv/base/files.h"
+#include "cudaenv/base/map.h"
 #include "cudaenv/core/text.h"
 
 /* The IR holds the module id even where the PTX does not, so it is made with this one. */
@@ -10,10 +11,10 @@
 #define MODULE_ID_START 10
 
 /* The options that stop cicc after its front end are not documented. A release belongs here once
- * tests/compile/test_device_ir.py has passed with it. */
+ * tests/compile/test_device_programs.py has passed with it for 2,000 pairs. */
 static bool can_stop_after_front_end(const struct ce_replay *replay, const struct ce_step *step)
 {
-    static const char *const proved[] = {"12.2", "12.9", "13.0", "13.2"};
+    static const char *const proved[] = {"12.2", "12.9", "13.0", "13.2", "13.5"};
     if (replay->job->ir_use == CE_IR_NEVER || ce_step_value(step, "-olto") ||
         ce_strings_has(&step->words, "-lto"))
         return false;
@@ -54,8 +55,8 @@ static size_t count_lines(struct ce_messages messages)
     return count;
 }
 
-/* When the front end prints fewer lines than the whole of cicc did, the others came from the
- * optimiser, and only a whole run gives them back. */
+/* The run's messages came from the same tokens. When the front end prints fewer lines than those,
+ * the others came from the optimiser, and only a whole run gives them back. */
 bool ce_cicc_refresh(const struct ce_replay *replay, struct ce_step_run *run, struct ce_error *err)
 {
     const struct ce_step *step = run->step;
@@ -71,71 +72,85 @@ bool ce_cicc_refresh(const struct ce_replay *replay, struct ce_step_run *run, st
     return ce_os_check_interrupt(err) && ce_step_execute(replay, run, &step->words, err);
 }
 
-/* The stub names its temporaries __T0, __T1 and so on, by a counter that host code moves too. This
- * digest numbers them by their first appearance, so that only their identities count. */
-static struct ce_digest digest_stub(struct ce_arena *arena, const char *stub)
+/* Adds the digest of C that the front end wrote, less two traces of the host code. Temporaries are
+ * named __T0, __T1 and so on by a counter that host code moves too, so they are numbered here by
+ * their first appearance. And each host type leaves an empty conditional in the listing. */
+static void put_generated_code(struct ce_arena *arena, struct ce_buf *fields, const char *code)
 {
-    struct ce_strings names = {0};
+    struct ce_map numbers = {0};
     struct ce_buf text = {0};
-    for (const char *at = stub, *end; *at; at = end) {
+    for (const char *at = code, *end; *at; at = end) {
+        if (*at == '\n' && (end = ce_after(at, "\n#if !defined(__CUDABE__)\n#endif")))
+            continue;
         for (end = at + 1; ce_is_identifier_char(*at) && ce_is_identifier_char(*end);)
             end++;
-        const char *digits = ce_after(at, "__T");
+        const char *digits = *at == '_' ? ce_after(at, "__T") : NULL;
+        size_t size = (size_t)(end - at);
         if (!digits || digits == end || digits + strspn(digits, "0123456789") != end) {
-            ce_buf_add_bytes(&text, at, (size_t)(end - at));
+            ce_buf_add_bytes(&text, at, size);
             continue;
         }
-        const char *name = ce_copy_bytes(arena, at, (size_t)(end - at));
-        size_t index = 0;
-        ce_strings_add_once(arena, &names, name);
-        while (!ce_equal(names.items[index], name))
-            index++;
-        ce_buf_format(&text, "__T%zu", index);
+        if (!ce_map_find(&numbers, at, size))
+            ce_map_insert(&numbers, at, size, ce_format(arena, "__T%zu", numbers.count));
+        ce_buf_add(&text, ce_map_find(&numbers, at, size));
     }
-    return ce_key_finish(&text);
+    ce_map_free(&numbers);
+    const struct ce_digest digest = ce_key_finish(&text);
+    ce_put_digest(fields, &digest);
 }
 
 struct ir_key {
     bool is_known;
     struct ce_digest digest;
-    bool has_messages;
+    struct ce_messages messages; /* They are the front end's, with the wrong lines. */
 };
 
-/* The input is renumbered first, since the IR holds line numbers too. A failure only leaves the key
+/* Makes the variant write another file in place of the one that `option` names. */
+static bool divert_output(struct ce_arena *arena, struct ce_step *variant, const char *option)
+{
+    const char *usual = ce_step_value(variant, option);
+    if (!usual)
+        return false;
+    const char *diverted = ce_format(arena, "%s%s", variant->input, strrchr(usual, '.'));
+    variant->words = ce_words_with(arena, &variant->words, usual, diverted);
+    CE_PUSH(arena, &variant->outputs, diverted);
+    return true;
+}
+
+/* The key joins three things that the front end writes, since none is faithful alone. The IR drops
+ * the conditions that lead to __builtin_unreachable, which the optimiser uses. The listing has
+ * every statement, but lacks some attributes. The stub is the host's side of the kernels.
+ *
+ * The input is renumbered first, since they hold line numbers too. A failure only leaves the key
  * unknown: a whole run of cicc reports any error with the right lines. */
 static struct ir_key compute_ir_key(const struct ce_replay *replay, const struct ce_step_run *run)
 {
     struct ce_arena *arena = replay->job->arena;
     const struct ce_step *step = run->step;
-    const char *flat = ce_format(arena, "%s.flat.ii", step->input);
     const char *id = ce_format(arena, "%s.module_id", step->input);
     const char *ir = ce_format(arena, "%s.ir", step->input);
-    const char *stub = ce_step_value(step, "--stub_file_name");
-    struct ce_step variant = *step;
-    variant.outputs = (struct ce_strings){0};
-    CE_PUSH(arena, &variant.outputs, ir);
-    variant.words = ce_words_with(arena, &step->words, step->input, flat);
+    struct ce_step variant = {.tool = step->tool,
+                              .input = ce_format(arena, "%s.flat.ii", step->input)};
+    variant.words = ce_words_with(arena, &step->words, step->input, variant.input);
     variant.words = ce_words_with(arena, &variant.words, replay->plan.module_id_file, id);
-    if (stub) {
-        CE_PUSH(arena, &variant.outputs, ce_format(arena, "%s.stub.c", flat));
-        variant.words = ce_words_with(arena, &variant.words, stub, variant.outputs.items[1]);
-    }
+    CE_PUSH(arena, &variant.outputs, ir);
     struct ce_step_run front_end = {.step = &variant};
     struct ce_step_result made;
     struct ce_error err;
-    if (!ce_preprocessed_flatten(arena, step->input, flat, &err) ||
+    if (!divert_output(arena, &variant, "--gen_device_file_name") ||
+        !divert_output(arena, &variant, "--stub_file_name") ||
+        !ce_preprocessed_flatten(arena, step->input, variant.input, &err) ||
         !ce_os_output(id, false, FIXED_MODULE_ID, strlen(FIXED_MODULE_ID), &err) ||
         !run_front_end(replay, &front_end, &variant.words, ir, &err) ||
-        !ce_step_gather(replay, &front_end, &made, &err) || !made.outputs[0].size)
+        !ce_step_gather(replay, &front_end, &made, &err) || !made.outputs[0].size ||
+        !made.outputs[1].size)
         return (struct ir_key){0};
     struct ce_buf fields = ce_step_key_start(replay, step, "cicc by IR");
-    struct ce_digest digest = ce_sha256_of(made.outputs[0].data, made.outputs[0].size);
+    const struct ce_digest digest = ce_sha256_of(made.outputs[0].data, made.outputs[0].size);
     ce_put_digest(&fields, &digest);
-    if (stub) {
-        digest = digest_stub(arena, made.outputs[1].data);
-        ce_put_digest(&fields, &digest);
-    }
-    return (struct ir_key){true, ce_key_finish(&fields), ce_has_messages(front_end.messages)};
+    put_generated_code(arena, &fields, made.outputs[1].data);
+    put_generated_code(arena, &fields, made.outputs[2].data);
+    return (struct ir_key){true, ce_key_finish(&fields), front_end.messages};
 }
 
 static bool positions_matter(const struct ce_step_run *run)
@@ -169,18 +184,20 @@ static bool gather(const struct ce_replay *replay, const struct ce_step_run *run
     return true;
 }
 
+/* `messages` are what cicc prints for these tokens, though perhaps with other lines. */
 static bool reuse(const struct ce_replay *replay, struct ce_step_run *run,
-                  struct ce_step_result *result, const struct ir_key *ir, struct ce_error *err)
+                  struct ce_step_result *result, struct ce_messages messages, struct ce_error *err)
 {
+    result->messages = messages;
     if (!ce_step_restore(replay, run, result, err))
         return false;
-    run->source = ir->is_known ? CE_STEP_FROM_IR : CE_STEP_FROM_STORE;
     run->has_stale_stub = !ce_digest_equal(&result->text, &run->input->text);
-    if (!run->has_stale_stub || (!ce_has_messages(result->messages) && !ir->has_messages))
-        return true;
-    return ce_cicc_refresh(replay, run, err) && gather(replay, run, result, err);
+    return !run->has_stale_stub || !ce_has_messages(messages) ||
+           (ce_cicc_refresh(replay, run, err) && gather(replay, run, result, err));
 }
 
+/* A result is kept under its IR only if the optimiser was silent. After a hit, the messages of the
+ * front end are therefore all that there are. */
 bool ce_cicc_make(const struct ce_replay *replay, struct ce_step_run *run, struct ce_error *err)
 {
     const struct ce_digest key = input_key(replay, run);
@@ -189,18 +206,24 @@ bool ce_cicc_make(const struct ce_replay *replay, struct ce_step_run *run, struc
     struct ce_step_result result;
     struct ir_key ir = {0};
     if (ce_step_load(replay, &key, replay->lookup_scope, &result))
-        return reuse(replay, run, &result, &ir, err);
+        return reuse(replay, run, &result, result.messages, err);
     if (ir_allowed && replay->tries_ir)
         ir = compute_ir_key(replay, run);
-    bool found = ir.is_known && ce_step_load(replay, &ir.digest, replay->lookup_scope, &result);
-    if (found ? !reuse(replay, run, &result, &ir, err)
-              : !ce_step_execute(replay, run, &run->step->words, err) ||
-                    !gather(replay, run, &result, err))
+    if (ir.is_known && ce_step_load(replay, &ir.digest, replay->lookup_scope, &result)) {
+        result.text = (struct ce_digest){0};
+        if (!reuse(replay, run, &result, ir.messages, err))
+            return false;
+        if (run->source == CE_STEP_FROM_STORE)
+            run->source = CE_STEP_FROM_IR;
+        ce_step_save(replay, &key, CE_RESULT_ANYWHERE, &result);
+        return true;
+    }
+    if (!ce_step_execute(replay, run, &run->step->words, err) || !gather(replay, run, &result, err))
         return false;
     ce_step_save(replay, &key, CE_RESULT_ANYWHERE, &result);
     if (ir_allowed && !replay->tries_ir && ce_cicc_ir_pays(replay, run))
         ir = compute_ir_key(replay, run);
-    if (ir.is_known && !found)
+    if (ir.is_known && count_lines(ir.messages) == count_lines(result.messages))
         ce_step_save(replay, &ir.digest, CE_RESULT_ANYWHERE, &result);
     return true;
 }

@@ -1,6 +1,7 @@
 /* cicc turns preprocessed code into PTX, and takes most of a compile's time. Its output is found by
- * the tokens of its input, or by the unoptimised IR that its front end makes of them. The IR holds
- * only device code, so it survives edits to host code and to code that nothing uses. */
+ * the tokens of its input, or by the unoptimised IR, the listing and the stub that its front end
+ * makes of them. Those hold only device code, so they survive edits to host code and to code that
+ * nothing uses. */
 #ifndef CUDAENV_COMPILE_STEPS_CICC_H
 #define CUDAENV_COMPILE_STEPS_CICC_H
 

@@ -74,9 +74,10 @@ struct ce_buf ce_step_key_start(const struct ce_replay *replay, const struct ce_
     return fields;
 }
 
+/* The stub is the only C among the outputs. */
 static bool is_stub(const char *path)
 {
-    return ce_ends_with(path, ".stub.c");
+    return ce_ends_with(path, ".c");
 }
 
 static struct ce_bytes with_replaced(struct ce_arena *arena, struct ce_bytes bytes,

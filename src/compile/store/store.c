@@ -5,7 +5,7 @@
 #include <pthread.h>
 
 /* Raise this with any change to a key, to a record, or to the way a result is made. */
-#define FORMAT_VERSION 1
+#define FORMAT_VERSION 2
 #define PAUSE_SECONDS 60
 
 /* Each use includes the ones before it. */
