@@ -103,6 +103,19 @@ CHANGES = {
         "-Ia -Ic -isystem system",
         "rm a; cp -r system a",
     ),
+    # Clang reports a folder that has two names by the first alone, whichever of them it drops.
+    "Clang's duplicate folder becomes distinct": (
+        {"k.cu": B, "a/other.h": "", "c/b.h": part(1), "new/b.h": part(2)},
+        "ln -s a b",
+        "-ccbin clang++ -Ia -Ib -Ic",
+        "rm b; mv new b",
+    ),
+    "Clang's duplicate of a system folder becomes distinct": (
+        {"k.cu": B, "system/b.h": part(1), "c/b.h": part(2)},
+        "ln -s system a",
+        "-ccbin clang++ -Ia -Ic -isystem system",
+        "rm a; cp -r system a",
+    ),
     "folder becomes a duplicate of a system folder": (
         {"k.cu": B, "a/b.h": part(1), "c/b.h": part(2), "system/other.h": ""},
         "",
