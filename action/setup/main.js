@@ -118,13 +118,17 @@ runner.step(() => {
   const toolkit = install(program);
   // Naming the native platform ends the cross-compiling that an earlier step may have set up.
   const target = runner.input("target") || toolkit.platform;
-  const wasCached = process.env.CMAKE_CUDA_COMPILER_LAUNCHER?.includes("cudaenv");
+  // A job that sets the variable itself has no launcher yet, and is treated as if it had the input.
+  const turnsCacheOn =
+    runner.flag("compile-cache") ||
+    (process.env.CUDAENV_COMPILE_CACHE === "1" &&
+      !process.env.CMAKE_CUDA_COMPILER_LAUNCHER?.includes("cudaenv"));
   cudaenv.run(program, [
     "env",
     toolkit.version,
     "--shell=github",
     `--target=${target}`,
-    ...(wasCached || runner.flag("compile-cache") ? ["--compile-cache"] : []),
+    ...(turnsCacheOn ? ["--compile-cache"] : []),
   ]);
   runner.assign("GITHUB_OUTPUT", "cuda", toolkit.version);
   runner.assign("GITHUB_OUTPUT", "CUDA_PATH", toolkit.path);
@@ -132,5 +136,5 @@ runner.step(() => {
   if (runner.WINDOWS)
     runner.step(() => cudaenv.run(program, ["vs", "install", toolkit.version]), "warning");
   if (runner.flag("export-cache-token")) exportCacheToken();
-  if (runner.flag("compile-cache")) compileCache.begin(program, toolkit);
+  if (turnsCacheOn) compileCache.begin(program, toolkit);
 });

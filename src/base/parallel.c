@@ -5,6 +5,7 @@
 #include <pthread.h>
 #include <stdatomic.h>
 #include <stdlib.h>
+#include <time.h>
 
 struct batch {
     ce_task *task;
@@ -56,4 +57,57 @@ bool ce_parallel(unsigned threads, size_t count, ce_task *task, void *user, stru
         pthread_join(others[--started], NULL);
     free(others);
     return !batch.failed;
+}
+
+struct watched_task {
+    void (*task)(void *user);
+    void *user;
+    pthread_mutex_t mutex; /* guards the two flags */
+    pthread_cond_t ended;
+    bool has_ended;
+    bool is_abandoned; /* The task's thread then frees this. */
+};
+
+static void *run_watched(void *user)
+{
+    struct watched_task *watched = user;
+    watched->task(watched->user);
+    pthread_mutex_lock(&watched->mutex);
+    bool is_abandoned = watched->is_abandoned;
+    watched->has_ended = true;
+    pthread_cond_signal(&watched->ended);
+    pthread_mutex_unlock(&watched->mutex);
+    if (is_abandoned)
+        free(watched);
+    return NULL;
+}
+
+bool ce_run_until(int64_t deadline, void (*task)(void *user), void *user)
+{
+    struct watched_task *watched = ce_resize(NULL, 1, sizeof *watched);
+    *watched = (struct watched_task){
+        task, user, PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER, false, false};
+    pthread_t thread;
+    if (pthread_create(&thread, NULL, run_watched, watched) != 0) {
+        free(watched);
+        task(user);
+        return true;
+    }
+    pthread_mutex_lock(&watched->mutex);
+    /* The wait goes by a clock that can be set, so it is short and the ticks decide. */
+    while (!watched->has_ended && ce_os_ticks() < deadline) {
+        int64_t until = ce_os_now() + CE_SECOND / 10;
+        const struct timespec time = {(time_t)(until / CE_SECOND), (long)(until % CE_SECOND)};
+        pthread_cond_timedwait(&watched->ended, &watched->mutex, &time);
+    }
+    bool has_ended = watched->has_ended;
+    watched->is_abandoned = !has_ended;
+    pthread_mutex_unlock(&watched->mutex);
+    if (!has_ended) {
+        pthread_detach(thread);
+        return false;
+    }
+    pthread_join(thread, NULL);
+    free(watched);
+    return true;
 }

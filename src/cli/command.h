@@ -51,6 +51,7 @@ struct command {
     bool program_optional; /* That program may be left out. */
     /* The program needs no "--": it starts at the first word that is not an option. */
     bool program_follows_options;
+    bool home_optional; /* Where there is no home, the command runs with NULL for it. */
     /* For a command whose output a shell runs, this gives what to print after a failure, so that
      * the shell fails too. */
     const char *(*failing_script)(const struct invocation *cli);

@@ -30,7 +30,7 @@ static bool prepare_context(struct invocation *cli, struct ce_error *err)
                                  : cli_has(cli, "quiet") ? CE_NOTICE
                                                          : CE_STATUS),
     };
-    return ce_home_find(cli->arena, &cli->context.home, err);
+    return ce_home_find(cli->arena, &cli->context.home, err) || cli->command->home_optional;
 }
 
 static bool dispatch(struct invocation *cli, struct ce_error *err)
@@ -77,8 +77,8 @@ static int report_failure(struct invocation *cli, struct ce_error *err)
     return cli->status ? cli->status : err->kind == CE_USAGE ? EXIT_USAGE : EXIT_FAILED;
 }
 
-/* Builds reach the compile cache through a link to this program that is named nvcc. Returns the
- * words of the command line, which end with NULL. */
+/* A link to this program that is named nvcc runs the next nvcc on PATH through the cache. Returns
+ * the words of the command line, which end with NULL. */
 static char **command_words(struct ce_arena *arena, int argc, char **argv)
 {
     if (argc == 0)

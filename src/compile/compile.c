@@ -1,16 +1,18 @@
 #include "cudaenv/compile/compile.h"
 
+#include "cudaenv/base/draft.h"
 #include "cudaenv/base/files.h"
+#include "cudaenv/base/nvcc.h"
 #include "cudaenv/base/path.h"
 #include "cudaenv/base/variables.h"
+#include "cudaenv/compile/launcher.h"
 #include "cudaenv/core/text.h"
 #include "inputs/toolchain.h"
 #include "run/build.h"
 #include "source/dependency_file.h"
 
-#include <inttypes.h>
-
 struct settings {
+    uint64_t is_on;
     uint64_t verify;
     uint64_t share_paths;
     enum ce_ir_use ir_use;
@@ -18,7 +20,7 @@ struct settings {
 
 static bool read_settings(struct settings *settings, struct ce_error *err)
 {
-    *settings = (struct settings){0};
+    *settings = (struct settings){.is_on = 1};
     const char *ir = ce_os_variable("CUDAENV_COMPILE_IR");
     if (ir && ce_equal(ir, "always"))
         settings->ir_use = CE_IR_ALWAYS;
@@ -27,7 +29,8 @@ static bool read_settings(struct settings *settings, struct ce_error *err)
     else if (ir && !ce_equal(ir, "auto"))
         return ce_fail(err, CE_USAGE, "CUDAENV_COMPILE_IR must be auto, always or never, not '%s'",
                        ir);
-    return ce_number_setting("CUDAENV_COMPILE_VERIFY", 0, 1, &settings->verify, err) &&
+    return ce_number_setting(CE_COMPILE_CACHE_VARIABLE, 0, 1, &settings->is_on, err) &&
+           ce_number_setting("CUDAENV_COMPILE_VERIFY", 0, 1, &settings->verify, err) &&
            ce_number_setting("CUDAENV_COMPILE_SHARE_PATHS", 0, 1, &settings->share_paths, err);
 }
 
@@ -65,9 +68,13 @@ static bool prepare(struct ce_job *job, const struct ce_compile_request *request
     struct ce_arena *arena = job->arena;
     if (ce_os_traits.windows_names)
         return ce_fail(err, CE_UNSUPPORTED, "Windows");
+    if (!settings->is_on)
+        return ce_fail(err, CE_UNSUPPORTED, CE_COMPILE_CACHE_VARIABLE "=0");
+    if (ce_is_compiler_cache(arena, request->words->items[0]))
+        return ce_fail(err, CE_UNSUPPORTED, "a call of another compiler cache");
     if (!ce_equal(ce_path_name(request->words->items[0]), "nvcc"))
         return ce_fail(err, CE_UNSUPPORTED, "a program that is not named nvcc");
-    job->environment = ce_os_environment(arena);
+    job->environment = ce_variables_copy(arena, request->environment);
     if (!ce_nvcc_call_parse(arena, request->words, &job->environment, &job->call, err) ||
         !name_host_compiler(job, err) || !ce_toolchain_check_environment(&job->environment, err) ||
         !can_replace(job->call.output, err) || !can_replace(job->call.dependencies.file, err) ||
@@ -86,13 +93,13 @@ static bool prepare(struct ce_job *job, const struct ce_compile_request *request
 static bool replace_file(struct ce_arena *arena, const char *path, struct ce_bytes bytes,
                          struct ce_error *err)
 {
-    const char *draft = ce_format(arena, "%s.%" PRIx64 ".tmp", path, (uint64_t)ce_os_ticks());
-    if (ce_write_new_file(draft, bytes.data, bytes.size, err) &&
-        (ce_os_remove_file(path, err) || err->kind == CE_NOT_FOUND) &&
-        ce_os_rename(draft, path, err))
-        return true;
-    ce_remove_tree_quietly(draft);
-    return ce_fail(err, CE_UNSUPPORTED, "an output that cannot be written");
+    struct ce_draft draft;
+    bool ok = ce_draft_open(arena, path, &draft, err) &&
+              ce_os_write(&draft.file, 0, bytes.data, bytes.size, err) &&
+              (ce_os_remove_file(path, err) || err->kind == CE_NOT_FOUND) &&
+              ce_draft_publish(&draft, err);
+    ce_draft_close(&draft);
+    return ok || ce_fail(err, CE_UNSUPPORTED, "an output that cannot be written");
 }
 
 /* nvcc writes the dependency file even when the code has an error. */
@@ -214,7 +221,8 @@ bool ce_compile(const struct ce_context *context, const struct ce_compile_reques
     if (ok && !answered)
         pass_through(context, err, &stats);
     ce_compile_store_close(job.store);
-    ce_compile_stats_add(context, &stats);
+    if (context->home)
+        ce_compile_stats_add(context, &stats);
     *reply = (struct ce_compile_reply){!answered, answer.messages.output, answer.messages.errors,
                                        answer.status};
     return ok;

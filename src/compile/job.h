@@ -31,4 +31,9 @@ struct ce_answer {
     int status; /* There is no result unless this is 0. */
 };
 
+/* Returns "" for a variable that is unset. */
+const char *ce_job_variable(const struct ce_job *job, const char *name);
+/* Appends to a key the job's paths that the binding names. */
+void ce_put_bound_paths(const struct ce_job *job, ce_binding binding, struct ce_buf *fields);
+
 #endif

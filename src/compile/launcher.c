@@ -1,38 +1,90 @@
 #include "cudaenv/compile/launcher.h"
 
+#include "cudaenv/base/draft.h"
 #include "cudaenv/base/files.h"
+#include "cudaenv/base/nvcc.h"
 #include "cudaenv/base/path.h"
 #include "cudaenv/base/sha256.h"
 #include "cudaenv/base/variables.h"
 #include "cudaenv/cache/cache.h"
 #include "cudaenv/core/text.h"
-#include "inputs/state.h"
 
-#define LAUNCHERS "launchers"
+#include <inttypes.h>
 
-/* The link may lead to another copy of cudaenv than the one that is running. */
-static bool is_launcher(struct ce_arena *arena, const char *program)
+/* This script goes before a whole call of nvcc. ccache tells the kind of a compiler by its name. */
+#define CMAKE_LAUNCHER "cudaenv-nvcc"
+#define SCRIPT_LIMIT (64 * CE_KIB)
+
+static void drop_launchers_from_path(struct ce_arena *arena, struct ce_strings *environment)
 {
-    const char *own;
-    struct ce_error err;
-    return (strstr(program, "/" LAUNCHERS "/") &&
-            ce_after(ce_path_name(ce_resolve_path(arena, program)), "cudaenv")) ||
-           (ce_os_own_path(arena, &own, &err) && ce_is_same_file(program, own));
+    struct ce_strings folders = ce_variables_path(arena, environment), kept = {0};
+    CE_EACH (folder, &folders)
+        if (!ce_launched_nvcc(arena, *folder))
+            CE_PUSH(arena, &kept, *folder);
+    if (kept.count < folders.count)
+        ce_variables_set(arena, environment, "PATH", ce_join(arena, &kept, ":"));
 }
 
-const char *ce_find_real_nvcc(struct ce_arena *arena, const struct ce_strings *environment,
+const char *ce_find_real_nvcc(struct ce_arena *arena, struct ce_strings *environment,
                               const char *name)
 {
     const char *found = ce_find_program(arena, environment, name);
-    if (!found || ce_os_traits.windows_names || !is_launcher(arena, found))
+    if (!found || ce_os_traits.windows_names || !ce_equal(ce_path_name(found), "nvcc"))
         return found;
-    struct ce_strings folders = ce_variables_path(arena, environment);
-    CE_EACH (folder, &folders) {
-        found = ce_os_executable(arena, ce_path_join(arena, *folder, "nvcc"));
-        if (found && !is_launcher(arena, found))
-            return found;
-    }
-    return NULL;
+    if (!strchr(name, '/') || ce_after(ce_path_name(ce_resolve_path(arena, found)), "cudaenv"))
+        found = ce_nvcc_on_path(arena, environment);
+    else if (ce_is_compiler_cache(arena, found))
+        return found;
+    else
+        found = ce_nvcc_behind(arena, found);
+    if (found && ce_type_of(ce_format(arena, "%s.profile", found)) == CE_ABSENT)
+        drop_launchers_from_path(arena, environment);
+    return found;
+}
+
+struct launcher {
+    struct ce_arena *arena;
+    const char *own;
+    const char *nvcc; /* It is NULL when there is none, and then only CMake's script is made. */
+    struct ce_digest identity;
+    const char *root;
+};
+
+static const char *quote_for_sh(struct ce_arena *arena, const char *text)
+{
+    return ce_format(arena, "'%s'", ce_replace(arena, text, "'", "'\\''"));
+}
+
+/* ccache tells compilers apart by size and time, and sccache by contents. So a script gets both its
+ * time and a line of its text from the identity of the nvcc behind it. */
+static bool write_script(const struct launcher *launcher, const char *name, const char *prologue,
+                         struct ce_error *err)
+{
+    struct ce_arena *arena = launcher->arena;
+    const char *path = ce_path_join(arena, launcher->root, name), *old;
+    const char *own = quote_for_sh(arena, launcher->own);
+    const char *text = ce_format(arena,
+                                 "#!/bin/sh\n"
+                                 "# This runs nvcc %.16s through cudaenv's compile cache.\n"
+                                 "%s\n"
+                                 "if [ -x %s ]; then exec %s compile \"$@\"; fi\n"
+                                 "exec \"$@\"\n",
+                                 ce_digest_hex(&launcher->identity).text, prologue, own, own);
+    const unsigned char *bytes = launcher->identity.bytes;
+    int64_t time =
+        (1000000000 + (bytes[0] << 20 | bytes[1] << 12 | bytes[2] << 4 | bytes[3] >> 4)) *
+        CE_SECOND;
+    struct ce_stat stat;
+    struct ce_draft draft = {0};
+    bool ok = (ce_read_text(arena, path, SCRIPT_LIMIT, &old, err) && ce_equal(old, text) &&
+               ce_os_stat(path, &stat, err) && stat.modified == time) ||
+              (ce_draft_open(arena, path, &draft, err) &&
+               ce_os_write(&draft.file, 0, text, strlen(text), err) &&
+               ce_os_file_set_mode_and_time(&draft.file, 0755, time, err) &&
+               ce_draft_publish(&draft, err));
+    ce_draft_close(&draft);
+    return ok && (ce_os_executable(arena, path) ||
+                  ce_fail(err, CE_DENIED, "programs cannot run from %s", launcher->root));
 }
 
 static bool add_link(const char *target, const char *path, struct ce_error *err)
@@ -40,27 +92,74 @@ static bool add_link(const char *target, const char *path, struct ce_error *err)
     return ce_os_symlink(target, path, false, err) || err->kind == CE_EXISTS;
 }
 
-/* Many builds find the toolkit two levels above `which nvcc`. So the folder above the launcher's
- * has a link to each of the toolkit's other folders. */
-static bool make_launcher(const struct ce_context *context, const char *own, const char *nvcc,
-                          const char **bin, struct ce_error *err)
+static bool is_cuda_tool(const char *name)
+{
+    static const char *const starts[] = {"__nv", "bin2c",  "compute", "crt", "cu",    "fatbinary",
+                                         "ncu",  "nsight", "nsys",    "nv",  "ptxas", "tileiras"};
+    for (size_t i = 0; i < CE_COUNT(starts); i++)
+        if (ce_after(name, starts[i]))
+            return true;
+    return false;
+}
+
+/* An nvcc may also live in /usr or in a conda environment. The other programs there are not linked,
+ * since they would then come first on PATH and run from another prefix. */
+static bool link_toolkit(const struct launcher *launcher, struct ce_error *err)
+{
+    struct ce_arena *arena = launcher->arena;
+    const char *bin = ce_path_parent(arena, launcher->nvcc), *toolkit = ce_path_parent(arena, bin);
+    struct ce_strings names, tools;
+    if (!ce_list_folder(arena, toolkit, &names, err) || !ce_list_folder(arena, bin, &tools, err))
+        return false;
+    bool is_only_cuda = ce_strings_has(&names, "version.json");
+    CE_EACH (name, &names)
+        if (**name != '.' && !add_link(ce_path_join(arena, toolkit, *name),
+                                       ce_path_join(arena, launcher->root, *name), err))
+            return false;
+    CE_EACH (tool, &tools)
+        if (!ce_equal(*tool, "nvcc") && (is_only_cuda || is_cuda_tool(*tool)) &&
+            !add_link(ce_path_join(arena, bin, *tool),
+                      ce_format(arena, "%s/bin/%s", launcher->root, *tool), err))
+            return false;
+    return add_link(launcher->nvcc, ce_path_join(arena, launcher->root, CE_LAUNCHER_LINK), err);
+}
+
+/* sccache takes whatever follows it for the compiler, and first tests that with an option. So
+ * CMake's script answers as nvcc when it is given no program. */
+static bool make_in(struct launcher *launcher, const char *folder, struct ce_error *err)
+{
+    struct ce_arena *arena = launcher->arena;
+    const char *nvcc = launcher->nvcc ? launcher->nvcc : "nvcc";
+    const struct ce_digest name = ce_sha256_of(nvcc, strlen(nvcc));
+    const char *add_nvcc = ce_format(arena, "set -- %s \"$@\"", quote_for_sh(arena, nvcc));
+    launcher->root = ce_format(arena, "%s/launchers/%.16s", folder, ce_digest_hex(&name).text);
+    if (strpbrk(folder, ":;"))
+        return ce_fail(err, CE_FAILED, "PATH or CMake would cut the path %s in two", folder);
+    return ce_make_folders(ce_path_join(arena, launcher->root, "bin"), err) &&
+           write_script(launcher, CMAKE_LAUNCHER,
+                        ce_format(arena, "case $1 in -*) %s ;; esac", add_nvcc), err) &&
+           (!launcher->nvcc ||
+            (link_toolkit(launcher, err) && write_script(launcher, "bin/nvcc", add_nvcc, err)));
+}
+
+/* The home is the first choice, since people delete caches and builds keep a launcher's path. */
+static bool make_launcher(const struct ce_context *context, const char *nvcc,
+                          struct launcher *launcher, struct ce_error *err)
 {
     struct ce_arena *arena = context->arena;
-    const char *cache, *toolkit = ce_path_parent(arena, ce_path_parent(arena, nvcc));
-    const char *identity = ce_format(arena, "%s\n%s", own, toolkit);
-    const struct ce_digest digest = ce_sha256_of(identity, strlen(identity));
-    struct ce_strings names = {0};
-    if (!ce_cache_folder(context, &cache, err))
+    struct ce_stat stat = {0};
+    const char *cache;
+    *launcher = (struct launcher){.arena = arena};
+    if (!ce_os_own_path(arena, &launcher->own, err) ||
+        (nvcc && (!ce_absolute_path(arena, nvcc, &launcher->nvcc, err) ||
+                  !ce_os_stat_target(nvcc, &stat, err))))
         return false;
-    const char *root =
-        ce_format(arena, "%s/" LAUNCHERS "/%.16s", cache, ce_digest_hex(&digest).text);
-    *bin = ce_path_join(arena, root, "bin");
-    if (!ce_make_folders(*bin, err) || !ce_list_folder(arena, toolkit, &names, err))
-        return false;
-    CE_EACH (name, &names)
-        if (!add_link(ce_path_join(arena, toolkit, *name), ce_path_join(arena, root, *name), err))
-            return false;
-    return add_link(own, ce_path_join(arena, *bin, "nvcc"), err);
+    const char *identity =
+        ce_format(arena, "%s %" PRIu64 " %" PRId64,
+                  nvcc ? ce_resolve_path(arena, launcher->nvcc) : "", stat.size, stat.modified);
+    launcher->identity = ce_sha256_of(identity, strlen(identity));
+    return make_in(launcher, context->home, err) ||
+           (ce_cache_folder(context, &cache, err) && make_in(launcher, cache, err));
 }
 
 /* PyTorch copies its variable into a ninja file, from which it reaches a shell. */
@@ -68,8 +167,7 @@ static const char *quote_for_ninja(struct ce_arena *arena, const char *path)
 {
     if (ce_equal(ce_percent_encode(arena, path, "/+"), path))
         return path;
-    return ce_format(arena, "'%s'",
-                     ce_replace(arena, ce_replace(arena, path, "'", "'\\''"), "$", "$$"));
+    return ce_replace(arena, quote_for_sh(arena, path), "$", "$$");
 }
 
 /* This is the order in which PyTorch looks. */
@@ -81,41 +179,42 @@ static const char *find_toolkit_nvcc(struct ce_arena *arena, const struct ce_str
         if (home && *home)
             return ce_path_join(arena, home, "bin/nvcc");
     }
-    const char *found = ce_find_real_nvcc(arena, environment, "nvcc");
+    const char *found = ce_nvcc_on_path(arena, environment);
     return found ? found : "/usr/local/cuda/bin/nvcc";
 }
 
-bool ce_compile_cache_variables(const struct ce_context *context,
-                                const struct ce_strings *environment,
-                                struct ce_compile_variables *variables, struct ce_error *err)
+struct ce_compile_variables ce_compile_cache_variables(const struct ce_context *context,
+                                                       const struct ce_strings *environment)
 {
     struct ce_arena *arena = context->arena;
-    *variables = (struct ce_compile_variables){0};
+    struct ce_compile_variables variables = {0};
+    struct launcher launcher;
+    struct ce_error err;
     if (ce_os_traits.windows_names) {
         ce_log(context, CE_NOTICE, "the compile cache does not work on Windows yet, so it is off");
-        return true;
+        return variables;
     }
-    const char *own, *nvcc = ce_find_real_nvcc(arena, environment, "nvcc");
-    if (!ce_os_own_path(arena, &own, err))
-        return false;
-    if (nvcc && (!ce_absolute_path(arena, nvcc, &nvcc, err) ||
-                 !make_launcher(context, own, nvcc, &variables->path_folder, err)))
-        return ce_wrap(err, "cannot set up the compile cache");
-    CE_PUSH(arena, &variables->settings,
-            ce_format(arena, "CMAKE_CUDA_COMPILER_LAUNCHER=%s;compile", own));
-    CE_PUSH(arena, &variables->settings,
-            ce_format(arena, "PYTORCH_NVCC=%s compile %s", quote_for_ninja(arena, own),
+    CE_PUSH(arena, &variables.settings, CE_COMPILE_CACHE_VARIABLE "=1");
+    if (!make_launcher(context, ce_nvcc_on_path(arena, environment), &launcher, &err)) {
+        ce_log(context, CE_NOTICE,
+               "compiles are not being cached: %s; set CUDAENV_CACHE_DIR to a folder that can be "
+               "written",
+               err.message);
+        return variables;
+    }
+    variables.path_folder = launcher.nvcc ? ce_path_join(arena, launcher.root, "bin") : NULL;
+    CE_PUSH(arena, &variables.settings,
+            ce_format(arena, "CMAKE_CUDA_COMPILER_LAUNCHER=%s/" CMAKE_LAUNCHER, launcher.root));
+    CE_PUSH(arena, &variables.settings,
+            ce_format(arena, "PYTORCH_NVCC=%s compile %s", quote_for_ninja(arena, launcher.own),
                       quote_for_ninja(arena, find_toolkit_nvcc(arena, environment))));
-    return true;
+    return variables;
 }
 
-bool ce_compile_cache_enable(const struct ce_context *context, struct ce_strings *environment,
-                             struct ce_error *err)
+void ce_compile_cache_enable(const struct ce_context *context, struct ce_strings *environment)
 {
     struct ce_arena *arena = context->arena;
-    struct ce_compile_variables variables;
-    if (!ce_compile_cache_variables(context, environment, &variables, err))
-        return false;
+    const struct ce_compile_variables variables = ce_compile_cache_variables(context, environment);
     if (variables.path_folder)
         ce_variables_set(arena, environment, "PATH",
                          ce_format(arena, "%s:%s", variables.path_folder,
@@ -125,5 +224,4 @@ bool ce_compile_cache_enable(const struct ce_context *context, struct ce_strings
         ce_variables_set(arena, environment, ce_copy_bytes(arena, *setting, size),
                          *setting + size + 1);
     }
-    return true;
 }

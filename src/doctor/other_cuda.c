@@ -2,6 +2,7 @@
 #include "checks.h"
 
 #include "cudaenv/base/files.h"
+#include "cudaenv/base/nvcc.h"
 #include "cudaenv/base/path.h"
 #include "cudaenv/base/variables.h"
 #include "cudaenv/core/text.h"

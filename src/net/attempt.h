@@ -5,10 +5,11 @@
 #include "cudaenv/net/request.h"
 #include "curl.h"
 
-/* The caller sets the first two members, and passes the same structure to each attempt. */
+/* The caller sets the first three members, and passes the same structure to each attempt. */
 struct ce_attempt {
     const struct ce_http_request *request;
     uint64_t stall_seconds;
+    int64_t deadline;   /* in ticks, or 0 for none */
     uint64_t delivered; /* the bytes that this attempt and earlier ones gave to the sink */
     struct ce_http_reply reply;
 

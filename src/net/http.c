@@ -34,7 +34,7 @@ struct ce_http *ce_http_new(const struct ce_context *context)
 {
     struct ce_http *http = ce_resize(NULL, 1, sizeof *http);
     *http = (struct ce_http){.context = context, .mutex = PTHREAD_MUTEX_INITIALIZER};
-    if (context->fail_fast)
+    if (context->deadline)
         ce_http_limit_throttling(http, SHORT_WAIT_SECONDS);
     return http;
 }
@@ -132,7 +132,8 @@ static bool send_with_retries(struct ce_http *http, CURL *curl, struct ce_attemp
                               const char *shown, struct ce_error *err)
 {
     const struct ce_http_request *request = attempt->request;
-    bool fail_fast = http->context->fail_fast;
+    attempt->deadline = http->context->deadline;
+    bool fail_fast = attempt->deadline;
     uint64_t retries = fail_fast ? 1 : USUAL_RETRIES;
     attempt->stall_seconds =
         fail_fast || request->short_timeout ? SHORT_WAIT_SECONDS : USUAL_STALL_SECONDS;
@@ -158,7 +159,7 @@ static bool send_with_retries(struct ce_http *http, CURL *curl, struct ce_attemp
         if (throttled && http->limits_throttling &&
             (retry >= allowed || !afford_pause(http, pause)))
             return fail_throttled(err);
-        if (retry >= allowed)
+        if (retry >= allowed || (fail_fast && ce_os_ticks() + pause >= attempt->deadline))
             return false;
         ce_log(http->context, CE_STATUS, "Retrying %s in %.1f s: %s", shown,
                (double)pause / CE_SECOND, err->message);

@@ -10,6 +10,7 @@
 
 /* The most seconds of a Retry-After that are honoured. */
 #define RETRY_AFTER_LIMIT 300
+#define HEADERS_LIMIT CE_MIB
 
 bool ce_request_check_cancelled(const struct ce_http_request *request, struct ce_error *err)
 {
@@ -39,6 +40,10 @@ static size_t on_header(char *bytes, size_t unit, size_t count, void *user)
 {
     struct ce_transfer *transfer = user;
     struct ce_arena arena = {0};
+    /* libcurl keeps every header, and before 8.3 sets no limit of its own. */
+    transfer->header_bytes += unit * count;
+    if (transfer->header_bytes > HEADERS_LIMIT)
+        return 0;
     const char *line = ce_lower(&arena, ce_copy_bytes(&arena, bytes, unit * count));
     const char *range = ce_after(line, "content-range: bytes ");
     const char *retry_after = ce_after(line, "retry-after:");

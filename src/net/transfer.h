@@ -24,6 +24,7 @@ struct ce_transfer {
     uint64_t sent;
     int64_t last_activity;
     curl_off_t bytes_moved;
+    uint64_t header_bytes;
 };
 
 /* Runs the exchange that the handle is set up for. It is broken off, with an error code, as soon as

@@ -15,6 +15,7 @@ PROVED = re.findall(
     r"\d+\.\d+", re.search("proved.*", (ROOT / "src/compile/steps/cicc.c").read_text())[0]
 )
 LOOP = "for (int i = 0; i < n; i++) x[i] = x[i] * 5 + 2;"
+NAN = 'K k(int *x, int v) { float f = «¦-»__builtin_nanf(""); if (v != *(int *)&f) %s; *x = v; }'
 # «before¦after» marks the edit, K stands for "__global__ void" and D for "__device__".
 EDITS = {
     "last bit of a constant": "K k(float *x) { *x = «0x1.000002p0f¦0x1.000004p0f»; }",
@@ -32,6 +33,10 @@ EDITS = {
     "{ return p->a[i]; } K k(«¦__grid_constant__» const P p, int *x) { *x = f(&p, *x); }",
     "extended lambda": "template <class F> K k(F f, int *x) { *x = f(); } "
     "void go(int *x) { k<<<1, 1>>>([] D() { return «1¦2»; }, x); }",
+    "unreachable": "K k(int *x, int n) { if (n > «3¦100») __builtin_unreachable(); *x = n > 5; }",
+    "NaN before unreachable": NAN % "__builtin_unreachable()",
+    "likely before unreachable": "K k(int *x, int v, int w) { int n = 1; if (w) «¦[[likely]]» "
+    "n = w * w * w / 7; else n = v / 9; if (v != n) __builtin_unreachable(); *x = v; }",
     "instance made by host code": "template <int N> K k(int *x) { *x = N; } "
     "void go(int *x) { k<«1¦2»><<<1, 1>>>(x); }",
 }
@@ -65,6 +70,12 @@ def test_every_device_edit_changes_the_ir(project):
         assert project.compile("-c", *COMMAND, **IR) == "miss", name
 
 
+def test_an_edit_before_a_false_assumption_is_seen(project):
+    for side in (1, 2):
+        project.write(source(NAN % "__builtin_assume(0)", side))
+        project.check("-c", *COMMAND, **IR)
+
+
 def test_a_host_edit_hits_and_gives_nvccs_object_and_warnings(project):
     text = """«¦static int early(int a) { for (int i = 0; i < 3; i++) a += i; return a; }
     inline D int never_called() { return 3; }
@@ -80,7 +91,7 @@ def test_a_host_edit_hits_and_gives_nvccs_object_and_warnings(project):
 
 def test_a_hit_on_code_without_warnings_runs_the_front_end_once(project):
     """Renumbering must not bring warnings of its own, which would cost a second run."""
-    text = "«¦int other() { return 1; }\n»K k(int *x) { *x = 1; }"
+    text = "«¦int other() { return 1; }\n»K k(int *x) { if (*x) __builtin_unreachable(); ++*x; }"
     command = ["-c", *(word for word in COMMAND if word != "-w")]
     project.write(source(text, 1))
     project.compile(*command, **IR)

@@ -32,7 +32,11 @@ FLAGS = ["-Iinclude", "-no-compress", "-Wno-deprecated-gpu-targets", "-c", "a.cu
 # After a host edit, "steps" may mean that only ptxas was spared. After moved lines it is the best
 # outcome for a program with warnings, since the front ends have to run again.
 HITS = {"host": ("tokens", "device_ir"), "layout": ("tokens", "device_ir", "steps")}
+# This reduces the key to the IR of the source as it is written, and the stub.
 BLIND_CICC = """#!/bin/sh
+for word; do
+    case $word in *.flat.ii) sed -i '3,$s/__cudaenv_unreach/__builtin_unreach/g' "$word"; esac
+done
 "$0.real" "$@" || exit
 while [ $# -gt 0 ]; do
     if [ "$1" = --gen_device_file_name ]; then echo "int constant;" > "$2"; fi
@@ -167,7 +171,7 @@ def test_the_cache_follows_nvcc_through_edits(release, chain, tmp_path, request)
             pytest.fail("\n\n".join([report, *comparison.missed]), pytrace=False)
 
 
-def test_the_comparison_finds_a_key_that_lacks_the_listing(tmp_path):
+def test_the_comparison_finds_a_key_of_the_ir_alone(tmp_path):
     """Below compute_100, the IR of 13.0 drops a condition that leads to unreachable code."""
     root = moved_toolkit(toolkit("13.0"), tmp_path / "toolkit")
     cicc = root / "nvvm/bin/cicc"

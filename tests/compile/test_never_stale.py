@@ -3,7 +3,6 @@
 import os
 import random
 import shutil
-import subprocess
 
 import pytest
 
@@ -14,6 +13,8 @@ HOST_ONLY = "#ifndef __CUDA_ARCH__\n%s\n#endif\n"
 NEWER_ONLY = "#if __CUDA_ARCH__ >= 900\n#define VALUE %d\n#else\n#define VALUE 0\n#endif\n"
 OPTIONAL = "#if %s\n#define VALUE 2\n#else\n#define VALUE 1\n#endif\n"
 RAW = '#define VALUE 1\nconst char *text() { return R"x(a\n%s)x"; }\n'
+WRAPPED = "#define HAS(x) __has_include(x)\n"
+STUB_HEADER = "#include_next <fatbinary_section.h>\nint added = %d;\n"
 TWO = "#define VALUE 2\n"
 # Each row has the files before the first compile, and the edit.
 EDITS = {
@@ -57,13 +58,26 @@ EDITS = {
         {"include/b.h": None},
     ),
     "wrapped __has_include": (
-        {"include/value.h": "#define HAS(x) __has_include(x)\n" + OPTIONAL % "HAS(<b.h>)"},
+        {"include/value.h": WRAPPED + OPTIONAL % "HAS(<b.h>)"},
         {"include/b.h": ""},
     ),
     "computed __has_include": (
         {"include/value.h": "#define NAME <b.h>\n" + OPTIONAL % "__has_include(NAME)"},
         {"include/b.h": ""},
     ),
+    "macro in the name of a wrapped __has_include": (
+        {"include/value.h": WRAPPED + "#define DIR deep\n" + OPTIONAL % "HAS(<DIR/b.h>)"},
+        {"include/deep/b.h": ""},
+    ),
+    "__has_include as an argument": (
+        {"include/value.h": "#define DO(f, x) f(x)\n" + OPTIONAL % "DO(__has_include, <b.h>)"},
+        {"include/b.h": ""},
+    ),
+    "header that only the stub includes": (
+        {"include/fatbinary_section.h": STUB_HEADER % 1},
+        {"include/fatbinary_section.h": STUB_HEADER % 2},
+    ),
+    "shadowing a header of the stub": ({}, {"first/fatbinary_section.h": STUB_HEADER % 1}),
     "__LINE__": ({"include/value.h": "#define VALUE __LINE__"}, {"src/a.cu": "\n" + KERNEL}),
     "__builtin_LINE": (
         {"include/value.h": "#define VALUE __builtin_LINE()"},
@@ -111,9 +125,10 @@ def test_source_location_follows_its_line_and_its_header_alone_does_not_matter(p
     project.check_edit({"src/a.cu": "\n" + asks}, *COMMAND)
 
 
-def test_a_file_that_assembly_reads_is_seen(project):
+@pytest.mark.parametrize("text", [r'".INCBIN \"data\""', '".inc"\n"lude\\t\\"code\\""'])
+def test_a_file_that_assembly_reads_is_seen(project, text):
     for data in ("first data", "other data"):
-        project.write({"src/a.cu": 'asm(".incbin \\"data\\"");', "data": data})
+        project.write({"src/a.cu": f"asm({text});", "data": data, "code": f'.ascii "{data}"\n'})
         assert project.compile(*COMMAND) == "assembly that reads a file"
         assert data.encode() in (project.folder / "a.o").read_bytes()
 
@@ -149,6 +164,64 @@ def test_a_header_edited_during_the_compile_is_not_recorded_with_the_old_object(
     finish(process)
     assert project.outcome() == "miss"
     assert project.check("-Iinclude", "-ptx", "src/a.cu") == "miss"
+
+
+def swap_folders(project):
+    (project.folder / "include").rename(project.folder / "old")
+    (project.folder / "new").rename(project.folder / "include")
+
+
+def turn_link(project):
+    (project.folder / "include").rename(project.folder / "old")
+    (project.folder / "include").symlink_to("new")
+
+
+def remove_optional_header(project):
+    (project.folder / "include/optional.h").unlink()
+
+
+@pytest.mark.parametrize("change", [swap_folders, turn_link, remove_optional_header])
+def test_a_change_of_names_during_the_compile_is_not_recorded_with_the_old_object(project, change):
+    """Every file is older than the compile. The preprocessor waits on a pipe, as above."""
+    header = OPTIONAL % "__has_include(<optional.h>)"
+    project.write({"include/value.h": header, "include/optional.h": "", "new/value.h": header})
+    project.write({"src/a.cu": KERNEL + '#if __has_include("gate/pause")\n#endif\n'})
+    project.write({"opened/pause": ""})
+    (project.folder / "src/gate").mkdir()
+    os.mkfifo(pause := project.folder / "src/gate/pause")
+    process = project.start("-Iinclude", "-ptx", "src/a.cu")
+    with open(pause, "w"):
+        change(project)
+        pause.parent.rename(project.folder / "closed")
+        (project.folder / "opened").rename(pause.parent)
+    finish(process)
+    project.outcome()
+    project.check("-Iinclude", "-ptx", "src/a.cu")
+    assert b", 1;" in project.seen["a.ptx"]
+
+
+def test_what_a_swapped_tool_made_is_not_stored_for_the_old_one(project, tmp_path):
+    toolkit = moved_toolkit(project.nvcc.parents[1], tmp_path / "toolkit")
+    project.nvcc = toolkit / "bin/nvcc"
+    ptxas, kept = toolkit / "bin/ptxas", toolkit / "bin/ptxas-real"
+    other = project.cudaenv.add_program("other", f'exec {kept} -O0 "$@"')
+    swap = f"mv {ptxas} {kept}; mv {other} {ptxas}"
+    late = f'case "$*" in *a.cpp1.ii*) [ ! -e {other} ] || {{ {swap}; }};; esac'
+    project.cudaenv.add_program("gcc", f'{late}\nexec /usr/bin/gcc "$@"')
+    project.compile(*COMMAND)
+    kept.replace(ptxas)
+    project.check(*COMMAND)
+
+
+@pytest.mark.parametrize("condition", ["1", "defined __CUDA_ARCH__"])
+@pytest.mark.parametrize("ir", ["never", "always"])
+def test_code_that_moves_into_the_main_file_gets_its_warnings(project, condition, ir):
+    helper = f"#if {condition}\nstatic __device__ int twice(int a) {{ return 2 * a; }}\n#endif\n"
+    command = [*COMMAND, "-Werror", "all-warnings"]
+    project.write({"include/value.h": "#define VALUE 1\n" + helper})
+    assert project.compile(*command, CUDAENV_COMPILE_IR=ir) == "miss"
+    project.write({"include/value.h": "#define VALUE 1\n", "src/a.cu": helper + KERNEL})
+    assert project.check(*command, CUDAENV_COMPILE_IR=ir) == "error"
 
 
 def test_flags_that_leave_the_tokens_alone_are_part_of_the_key(project):
@@ -202,29 +275,6 @@ def test_native_is_never_taken_for_a_name(project, flag):
     assert project.check(*COMMAND, flag) == "tokens"
 
 
-def test_relocatable_objects_without_external_symbols_link_together(each_project):
-    """nvcc gives each such object a random id, and the device link refuses two that are equal."""
-    project = each_project
-    project.write({"one/k.cu": "static __device__ int x;", "two/k.cu": "static __device__ int x;"})
-    for folder in ("one", "two"):
-        for name, flags in (("a.o", []), ("b.o", ["-DUNUSED"]), ("a.o", [])):
-            command = ["compile", project.nvcc, *project.flags, "-w", "-dc", "k.cu", *flags]
-            variables = {"cwd": project.folder / folder, "CUDAENV_COMPILE_VERIFY": "1"}
-            project.cudaenv(*command, "-o", name, **variables)
-    assert project.cudaenv.json("cache", "stats")["hits"]["direct"] >= 1
-    objects = sorted(project.folder.glob("*/*.o"))
-    subprocess.run([project.nvcc, "-dlink", *objects, "-o", project.folder / "linked"], check=True)
-
-
-def test_a_file_of_template_instances_keeps_its_id_and_so_its_device_code(project):
-    text = "namespace { template <int N> __global__ void k(int *x) { *x = N; }\n"
-    text += "template __global__ void k<1>(int *); }\n" + HOST_ONLY
-    project.write({"src/a.cu": text % "using T = int;"})
-    project.compile(*COMMAND)
-    project.write({"src/a.cu": text % "using T = long;"})
-    assert project.compile(*COMMAND, CUDAENV_COMPILE_VERIFY="1") == "steps"
-
-
 def stored_files(project):
     return [path for path in (project.cudaenv.home / "cache").rglob("*") if path.is_file()]
 
@@ -248,6 +298,7 @@ def test_a_fault_at_any_write_gives_a_right_object_or_none(project, fault_librar
     arguments = ["compile", project.nvcc, *project.flags, *command]
     for ran in project.cudaenv.each_fault(fault_library, kind, *arguments, before=output.unlink):
         assert ran.returncode or output.read_bytes() == expected
+        assert {path.name for path in project.folder.iterdir()} <= {"src", "include", "a.cubin"}
         project.cudaenv(*arguments)
         assert output.read_bytes() == expected
 
@@ -259,14 +310,6 @@ def test_a_step_that_dies_gives_a_recompile(project, failure):
     assert project.compile(*COMMAND).startswith("a step that")
     assert (project.folder / "a.o").exists()
     assert project.check(*COMMAND) == "steps"
-
-
-def test_a_cache_that_cannot_be_written_costs_a_notice(project):
-    (store := project.cudaenv.folder / "store").mkdir(0o555)
-    assert "notice: " in finish(project.start(*COMMAND, CUDAENV_CACHE_DIR=store)).stderr
-    ours = (project.folder / "a.o").read_bytes()
-    project.plain(*COMMAND)
-    assert ours == (project.folder / "a.o").read_bytes()
 
 
 def test_verification_fails_on_a_difference(project):

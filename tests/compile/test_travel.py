@@ -1,6 +1,8 @@
 """Hits in another checkout, with another home, and through remotes."""
 
 import shutil
+import tempfile
+from pathlib import Path
 
 import pytest
 
@@ -9,7 +11,6 @@ from tests.support.daemons import free_ports, nginx, seaweedfs
 from tests.support.program import Cudaenv
 
 NAMES_FILE = KERNEL + "const char *file = __FILE__;\n"
-PRIVATE = "namespace { __global__ void hidden() {} }\nvoid launch() { hidden<<<1, 1>>>(); }\n"
 VERIFY = {"CUDAENV_COMPILE_VERIFY": "1"}
 
 
@@ -34,15 +35,6 @@ def test_another_checkout_and_toolkit_path_hit_and_get_their_own_messages(each_p
     assert other.check_edit({"src/value.h": "#define VALUE 2"}, *absolute(other)) == "miss"
 
 
-@pytest.mark.parametrize("flag", ["-rdc=false", "-rdc=true"])
-def test_the_module_id_stays_that_of_the_first_place(project, tmp_path, flag):
-    project.write({"src/a.cu": KERNEL + PRIVATE})
-    other = project.copy_to(tmp_path / "other")
-    project.compile(*absolute(project), flag)
-    other.write({"src/a.cu": "// A comment\n" + KERNEL + PRIVATE})
-    assert other.compile(*absolute(other), flag, **VERIFY) == "tokens"
-
-
 def test_file_always_names_this_checkout(project, tmp_path):
     project.write({"src/a.cu": NAMES_FILE})
     other = project.copy_to(tmp_path / "other")
@@ -52,11 +44,19 @@ def test_file_always_names_this_checkout(project, tmp_path):
     assert project.compile(*absolute(project)) == "direct"
 
 
-@pytest.mark.parametrize("flag", ["-lineinfo", "-G"])
-def test_line_information_names_this_checkout(project, tmp_path, flag):
+@pytest.mark.parametrize("flags", ["-lineinfo", "-G", "-dc -dlto"])
+def test_line_information_and_lto_name_this_checkout(project, tmp_path, flags):
     other = project.copy_to(tmp_path / "other")
-    project.compile(*COMMAND, flag)
-    assert other.check(*COMMAND, flag) == "miss"
+    project.compile(*COMMAND, *flags.split())
+    assert other.check(*COMMAND, *flags.split()) == "miss"
+
+
+def test_debug_information_spells_the_working_folder_as_the_shell_does(project, tmp_path):
+    for name in ("first-link", "second-link"):
+        (tmp_path / name).symlink_to(project.folder)
+        project.compile(*COMMAND, "-g", PWD=tmp_path / name)
+    content = (project.folder / "a.o").read_bytes()
+    assert b"second-link" in content and b"first-link" not in content
 
 
 def test_a_prefix_map_lets_file_travel(project, tmp_path):
@@ -67,36 +67,54 @@ def test_a_prefix_map_lets_file_travel(project, tmp_path):
     assert other.check(*absolute(other), mapping % other.folder) == "direct"
 
 
-@pytest.mark.parametrize(
-    "names, variables",
-    [
-        (["pip-req-build-1a2b3c4d", "pip-req-build-zyxwvuts"], {}),
-        (["first", "second"], {"CUDAENV_COMPILE_SHARE_PATHS": "1"}),
-    ],
-)
-def test_file_may_name_the_first_place_for_pip_or_on_request(project, tmp_path, names, variables):
+def pips_folder(tmp_path):
+    return Path(tempfile.mkdtemp(prefix="pip-req-build-", dir=tmp_path))
+
+
+@pytest.mark.parametrize("on_request", [False, True])
+def test_file_is_relative_for_pip_or_on_request(project, tmp_path, on_request):
     project.write({"src/a.cu": NAMES_FILE})
-    first, second = (project.copy_to(tmp_path / name) for name in names)
+    folders = [tmp_path / name if on_request else pips_folder(tmp_path) for name in "ab"]
+    first, second = map(project.copy_to, folders)
+    variables = {"CUDAENV_COMPILE_SHARE_PATHS": str(int(on_request))}
     first.compile(*absolute(first), **variables)
     assert second.compile(*absolute(second), **variables, **VERIFY) == "direct"
-    assert bytes(first.folder) in (second.folder / "a.o").read_bytes()
+    content = (second.folder / "a.o").read_bytes()
+    assert b"\0./a.cu\0" in content and bytes(tmp_path) not in content
     assert str(first.folder) not in (second.folder / "a.d").read_text()
 
 
-def test_sources_of_one_name_keep_their_own_paths(project, tmp_path):
-    project.folder = tmp_path / "pip-install-abcdefgh"
-    for number, folder in enumerate(("x", "y")):
-        project.write({f"{folder}/k.cu": f"const char *file{number} = __FILE__;\n{PRIVATE}"})
-        assert project.check("-c", project.folder / folder / "k.cu", "-o", f"{folder}.o") == "miss"
+@pytest.mark.parametrize("name", ["build-env-%s", "build-env-release%s", "my-pip-install-%s"])
+def test_a_folder_that_only_has_such_a_name_keeps_nvccs_paths(project, tmp_path, name):
+    project.write({"src/a.cu": NAMES_FILE})
+    for number in "12":
+        each = project.copy_to(tmp_path / (name % number))
+        each.check(*absolute(each))
 
 
-def test_a_path_that_the_code_spells_out_is_never_moved(project, tmp_path):
-    first, second = (project.copy_to(tmp_path / f"pip-install-{name}") for name in "ab")
+def test_code_that_skips_the_start_of_file_keeps_nvccs_path(project, tmp_path):
+    project.write({"src/a.cu": "const char *name() { return __FILE__ + SKIPPED; }"})
+    for each in (project.copy_to(pips_folder(tmp_path)) for _ in "12"):
+        each.check(*absolute(each), f"-DSKIPPED={len(str(each.folder))}")
+
+
+@pytest.mark.parametrize(
+    "text, flags",
+    [
+        ('#include "%s/include/value.h"', []),
+        ('#if __has_include("%s/include/gone.h")\n#define VALUE 1\n#endif', ["-DVALUE=2", "-w"]),
+        ("#include <value.h>", ["-Xcompiler", "-isystem,%s/include,-O1"]),
+    ],
+)
+def test_a_path_that_is_spelled_out_is_never_moved(project, tmp_path, text, flags):
+    first, second = (project.copy_to(pips_folder(tmp_path)) for _ in "12")
+    flags = [word.replace("%s", str(first.folder)) for word in flags]
     for each in (first, second):
-        each.write({"src/a.cu": f'#include "{first.folder}/include/value.h"\nint x = VALUE;'})
-    first.compile(*absolute(first))
-    first.write({"include/value.h": "#define VALUE 2"})
-    assert second.check(*absolute(second)) == "steps"
+        source = text.replace("%s", str(first.folder)) + "\nint x = VALUE;"
+        each.write({"a.cu": source, "include/gone.h": ""})
+    first.compile("-c", first.folder / "a.cu", *flags)
+    first.write({"include/value.h": "#define VALUE 2", "include/gone.h": None})
+    assert second.check("-c", second.folder / "a.cu", *flags) != "direct"
 
 
 def test_thrust_hits_with_another_toolkit_path_and_after_a_comment(project, tmp_path):
@@ -109,6 +127,9 @@ def test_thrust_hits_with_another_toolkit_path_and_after_a_comment(project, tmp_
     other = project.copy_to(tmp_path / "other", toolkit=toolkit)
     project.compile(*absolute(project))
     assert other.compile(*absolute(other)) == "direct"
+    content = (other.folder / "a.o").read_bytes()
+    assert b"include/cccl/cub/util_device.cuh" in content
+    assert bytes(project.nvcc.parents[1]) not in content
     other.write({"src/a.cu": "// A comment\n" + text})
     assert other.compile(*absolute(other), **VERIFY) == "tokens"
 

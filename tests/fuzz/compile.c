@@ -1,6 +1,7 @@
 /* The compile cache's records, which can come from a remote, and the text that it scans. */
 #include "fuzz.h"
 
+#include "compile/source/assembly.h"
 #include "compile/source/conditions.h"
 #include "compile/source/lines.h"
 #include "compile/store/records.h"
@@ -16,7 +17,7 @@ TARGET(compile_records, "\2a\0\1\2b\0\1\0\1\0\1\0")
     struct ce_cursor records[] = {whole, whole, whole};
     CE_PUSH(arena, &roots, (struct ce_root){"/root", false});
     ce_manifest_decode(arena, &records[0], &manifest);
-    ce_compile_result_decode(arena, &records[1], &result);
+    ce_compile_result_decode(&records[1], &result);
     ce_step_result_decode(&records[2], &step);
     ce_direct_entry_decode(arena, &roots, (struct ce_bytes){data, size}, &entry);
 }
@@ -29,6 +30,9 @@ TARGET(compile_source, "# 1 \"a\" 1\n#define H(x) __has_include(x)\n#if H(<a>)\n
     ce_conditions_add(arena, &conditions, text);
     ce_conditions_headers(arena, &conditions, &operands);
     struct ce_line_reader reader = ce_line_reader_over(arena, text);
-    while (ce_line_read(&reader))
+    struct ce_assembly_scanner assembly = {0};
+    while (ce_line_read(&reader)) {
         REQUIRE(strlen(reader.line.text) == reader.line.size);
+        ce_assembly_scan(&assembly, reader.line.text);
+    }
 }

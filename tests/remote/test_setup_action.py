@@ -73,6 +73,12 @@ def test_a_later_step_keeps_the_compile_cache(job):
     assert "cudaenv" in runner.machine.shell('echo "$CMAKE_CUDA_COMPILER_LAUNCHER"')
 
 
+def test_the_variable_of_a_job_turns_the_compile_cache_on(job):
+    runner = job("runner", CUDAENV_COMPILE_CACHE="1")
+    runner.uses("setup", {"cuda": "12.2", "profile": "compiler"})
+    assert "/launchers/" in runner.written("PATH") and "compile_cache" in runner.written("STATE")
+
+
 def test_without_a_service_run_steps_get_the_local_cache(job):
     runner = job("runner", ACTIONS_RESULTS_URL=None, ACTIONS_CACHE_URL=None)
     runner.uses("setup", {"cuda": "12.2", "profile": "compiler", "export-cache-token": "true"})

@@ -45,7 +45,9 @@ struct ce_context {
     const char *home;       /* The path is absolute, and may not exist yet. */
     unsigned jobs;
     bool offline;
-    bool fail_fast; /* The work can go on without the network, so requests give up after seconds. */
+    /* Unless this is 0, the work can go on without the network. Requests then give up after
+     * seconds of silence, and at this time at the latest, which is in ticks. */
+    int64_t deadline;
     struct ce_events events;
     struct ce_component_cache component_cache; /* It is zeroed when there is none. */
 };

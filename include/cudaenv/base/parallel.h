@@ -13,4 +13,9 @@ typedef bool ce_task(void *user, size_t index, unsigned worker, struct ce_error 
  * gives way to any other kind, which is more likely the cause. The calling thread is worker 0. */
 bool ce_parallel(unsigned threads, size_t count, ce_task *task, void *user, struct ce_error *err);
 
+/* Runs the task on another thread, and says whether it has ended by `deadline`, which is in ticks.
+ * Otherwise it is left to run, and nothing that it uses may be touched or freed again. This is for
+ * calls that nothing can interrupt, such as those to a network file system. */
+bool ce_run_until(int64_t deadline, void (*task)(void *user), void *user);
+
 #endif

@@ -23,7 +23,14 @@ enum ce_result_scope {
     CE_RESULT_REMOTE,   /* A get does not ask the local store. */
 };
 
-/* After the remote has made one of these two calls fail, later calls leave it alone. */
+/* Says whether a put may still go to the remote. Its failure is then the remote's. */
+bool ce_results_can_share(const struct ce_results *results);
+/* All use of the remote together gets 10 s, or twice CUDAENV_STALL_TIMEOUT. This adds to that. */
+void ce_results_allow(struct ce_results *results, int64_t nanoseconds);
+
+/* After the remote has made one of these two calls fail, later calls leave it alone. It fails them
+ * also when its time is spent, and when it sends more than 128 MiB for one value. A value that is
+ * larger than that once compressed stays local. */
 
 /* Replaces `bytes` with the value. One that is damaged, or came from a remote and is not signed by
  * a trusted key, is not found. A remote's value is copied to the local store. */

@@ -7,7 +7,8 @@
 
 struct ce_compile_request {
     const struct ce_strings *words; /* The first is the path of nvcc. */
-    const char *remote;             /* It is NULL for the local store alone. */
+    const struct ce_strings *environment;
+    const char *remote; /* It is NULL for the local store alone. */
     bool read_only;
 };
 
@@ -20,8 +21,9 @@ struct ce_compile_reply {
     int status;
 };
 
-/* Trouble with the cache is no failure, since nvcc can still do the work. This fails only for a
- * wrong setting, an interrupt, or a difference that CUDAENV_COMPILE_VERIFY has found. */
+/* The context may lack a home. Trouble with the cache is no failure, since nvcc can still do the
+ * work. This fails only for a wrong setting, an interrupt, or a difference that
+ * CUDAENV_COMPILE_VERIFY has found. */
 bool ce_compile(const struct ce_context *context, const struct ce_compile_request *request,
                 struct ce_compile_reply *reply, struct ce_error *err);
 

@@ -1,27 +1,33 @@
-/* Makes builds use the compile cache with no edit to them. */
+/* Makes builds use the compile cache with no edit to them.
+ *
+ * Builds record the path of nvcc, and find the rest of the toolkit from it. So each toolkit gets a
+ * launcher of its own: a folder in the toolkit's shape, whose bin/nvcc is a script that runs that
+ * toolkit's nvcc through the cache, and whose other names are links into the toolkit. */
 #ifndef CUDAENV_COMPILE_LAUNCHER_H
 #define CUDAENV_COMPILE_LAUNCHER_H
 
 #include "cudaenv/base/context.h"
 
+/* This is 1 while the compile cache is on. With 0, even a launcher runs plain nvcc. */
+#define CE_COMPILE_CACHE_VARIABLE "CUDAENV_COMPILE_CACHE"
+
 struct ce_compile_variables {
-    /* This folder goes first on PATH. It holds a link named nvcc that leads to cudaenv. It is NULL
-     * when PATH has no nvcc for the link to stand before. */
+    /* This folder goes first on PATH. It is NULL when there is no launcher to put there. */
     const char *path_folder;
     struct ce_strings settings; /* Each is NAME=value. */
 };
 
-/* Gives the changes for an environment in which a toolkit may be active, and makes the folder.
- * On Windows, where nothing is cached, it gives a notice and no changes. */
-bool ce_compile_cache_variables(const struct ce_context *context,
-                                const struct ce_strings *environment,
-                                struct ce_compile_variables *variables, struct ce_error *err);
+/* Gives the changes for an environment in which a toolkit may be active, and makes the launcher.
+ * Where none can be made, and on Windows, it gives a notice, and builds go on without the cache. */
+struct ce_compile_variables ce_compile_cache_variables(const struct ce_context *context,
+                                                       const struct ce_strings *environment);
 /* Applies those changes to `environment`. */
-bool ce_compile_cache_enable(const struct ce_context *context, struct ce_strings *environment,
-                             struct ce_error *err);
+void ce_compile_cache_enable(const struct ce_context *context, struct ce_strings *environment);
 
-/* Finds a program as ce_find_program does, but passes over the links that lead to cudaenv. */
-const char *ce_find_real_nvcc(struct ce_arena *arena, const struct ce_strings *environment,
+/* Finds a program as ce_find_program does, but sees through launchers and links to cudaenv. A
+ * wrapper that is named nvcc may run the next nvcc on PATH, so for such a program the launchers are
+ * taken off the PATH of `environment`. */
+const char *ce_find_real_nvcc(struct ce_arena *arena, struct ce_strings *environment,
                               const char *name);
 
 #endif

@@ -3,7 +3,7 @@
  * Requests honour the *_proxy variables, SSL_CERT_FILE, SSL_CERT_DIR, CUDAENV_RETRIES and
  * CUDAENV_STALL_TIMEOUT. They fail with CE_NOT_FOUND for 404 and 410, with CE_DENIED for 401 and
  * 403, with CE_EXISTS for 412, and with CE_UNREACHABLE once the retries are spent or under
- * --offline. No message shows credentials. Under the context's `fail_fast`, a request is retried
+ * --offline. No message shows credentials. Under the context's `deadline`, a request is retried
  * once and waits 5 s for a silent or throttling server, unless those variables say otherwise. */
 #ifndef CUDAENV_NET_HTTP_H
 #define CUDAENV_NET_HTTP_H

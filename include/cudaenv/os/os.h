@@ -79,6 +79,11 @@ enum ce_open_mode {
 
 bool ce_os_open(const char *path, enum ce_open_mode mode, struct ce_file *file,
                 struct ce_error *err);
+/* Creates a file that has no name yet, in the folder of `path`, so that a kill leaves nothing of
+ * it. Returns false where the system or the file system has no such files. */
+bool ce_os_open_unnamed(const char *path, struct ce_file *file);
+/* Gives such a file a name that must be new. */
+bool ce_os_name_file(const struct ce_file *file, const char *path, struct ce_error *err);
 /* `got` is less than `size` only at the end of the file. */
 bool ce_os_read(const struct ce_file *file, uint64_t offset, void *bytes, size_t size, size_t *got,
                 struct ce_error *err);
@@ -224,6 +229,7 @@ const char *ce_os_data_folder(struct ce_arena *arena);
 const char *ce_os_cache_folder(struct ce_arena *arena);
 const char *ce_os_user_folder(struct ce_arena *arena);
 const char *ce_os_temporary_folder(void);
+const char *ce_os_host_name(struct ce_arena *arena);
 /* Returns NVIDIA's name for this platform, such as "linux-x86_64". */
 const char *ce_os_platform(void);
 /* Returns a version such as "2.36", or NULL where the C library is not glibc. */

@@ -14,9 +14,6 @@ bool ce_toolkit_in_use(const struct ce_context *context, const struct ce_strings
 
 /* Tells whether a path leads into the toolkit, once links are resolved. */
 bool ce_toolkit_holds(struct ce_arena *arena, const struct ce_toolkit *toolkit, const char *path);
-/* Returns the nvcc that would do the work: the first on PATH that is not a compiler cache's
- * stand-in. Returns NULL when there is none. */
-const char *ce_nvcc_on_path(struct ce_arena *arena, const struct ce_strings *environment);
 /* Returns the names of the variables by which build tools would find another toolkit. */
 struct ce_strings ce_variables_naming_others(struct ce_arena *arena,
                                              const struct ce_toolkit *toolkit,
@@ -34,7 +31,7 @@ const char *ce_other_toolkit_in(struct ce_arena *arena, const struct ce_toolkit 
  * such as venv's "deactivate" puts back a PATH that it saved. */
 bool ce_activation_is_intact(struct ce_arena *arena, const struct ce_strings *environment);
 /* Such a saved PATH may also hold the folders of a toolkit that was active then. This takes the
- * folders of every installed toolkit off PATH. */
+ * folders of every installed toolkit and launcher off PATH. */
 void ce_drop_toolkits_from_path(const struct ce_context *context, struct ce_strings *environment);
 
 #endif

@@ -3,9 +3,9 @@
 #include "cache/repo/entries.h"
 #include "cache/repo/packs.h"
 #include "cache/restore/check_paths.h"
+#include "cudaenv/base/draft.h"
 #include "cudaenv/base/files.h"
 #include "cudaenv/base/libarchive.h"
-#include "cudaenv/base/move.h"
 #include "cudaenv/cache/archive.h"
 #include "cudaenv/core/text.h"
 
@@ -31,7 +31,7 @@ struct exporter {
     bool is_tar;
     struct archive *archive;
     ZSTD_CCtx *zstd; /* for a .tar.zst */
-    struct ce_file file;
+    struct ce_draft draft;
     uint64_t written;
     struct ce_error write_error; /* with a message once a write has failed */
     struct ce_frame_reader reader;
@@ -48,7 +48,7 @@ struct exporter {
 static bool append(struct exporter *exporter, const void *bytes, size_t size, struct ce_error *err)
 {
     exporter->written += size;
-    return ce_os_write(&exporter->file, exporter->written - size, bytes, size, err);
+    return ce_os_write(&exporter->draft.file, exporter->written - size, bytes, size, err);
 }
 
 static bool compress(struct exporter *exporter, const void *bytes, size_t size,
@@ -177,7 +177,8 @@ static bool write_archive(struct exporter *exporter, const struct format *format
                           struct ce_error *err)
 {
     struct archive *archive = exporter->archive;
-    bool ok = ce_make_parents(path, err) && ce_os_open(path, CE_OPEN_NEW, &exporter->file, err);
+    bool ok = ce_make_parents(path, err) &&
+              ce_draft_open(exporter->cache->arena, path, &exporter->draft, err);
     ce_libarchive.write_set_format(archive, format->format);
     /* libarchive's own zstd filter writes no checksum, so an import could not notice damage. */
     if (format->filter == ARCHIVE_FILTER_ZSTD) {
@@ -202,7 +203,7 @@ static bool write_archive(struct exporter *exporter, const struct format *format
            (ce_libarchive.write_close(archive) == ARCHIVE_OK ||
             fail_writing(exporter, path, err)) &&
            (!exporter->zstd || compress(exporter, NULL, 0, ZSTD_e_end, err)) &&
-           ce_os_close(&exporter->file, err);
+           ce_draft_publish(&exporter->draft, err);
 }
 
 bool ce_cache_export(struct ce_cache *cache, const char *key, const char *path,
@@ -221,18 +222,16 @@ bool ce_cache_export(struct ce_cache *cache, const char *key, const char *path,
                                 .archive = ce_libarchive.write_new(),
                                 .zeroes = ce_alloc(cache->arena, CE_CHUNK_MOST, 1),
                                 .meter = {.context = cache->context, .name = "exporting"}};
-    const char *draft = ce_format(cache->arena, "%s.%.8s.tmp", path, ce_random_name().text);
     struct ce_lock lock = {0};
     bool ok = ce_cache_enter(cache, false, &lock, err) &&
               ce_entry_load(cache, cache->arena, key, &exporter.entry, err);
     exporter.meter.total = exporter.entry.info.bytes;
-    ok = ok && write_archive(&exporter, format, draft, err) && ce_move(draft, path, err);
+    ok = ok && write_archive(&exporter, format, path, err);
     *entry = exporter.entry.info;
     ce_meter_end(&exporter.meter);
     ce_libarchive.write_free(exporter.archive);
     ZSTD_freeCCtx(exporter.zstd);
-    ce_os_close_quietly(&exporter.file);
-    ce_remove_tree_quietly(draft);
+    ce_draft_close(&exporter.draft);
     ce_frame_reader_free(&exporter.reader);
     for (size_t i = 0; i < FRAMES_HELD; i++)
         ce_buf_free(&exporter.held[i].raw);

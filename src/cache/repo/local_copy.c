@@ -5,16 +5,13 @@
 
 #include <stdatomic.h>
 
-/* Copies leave this much of the disk to the build. */
-#define FREE_SPACE_RESERVE (1 * CE_GIB)
-
 static bool claim_room(struct ce_cache *cache, uint64_t size)
 {
     struct ce_error ignored;
     uint64_t available;
     return cache->local && ce_make_folders(cache->root, &ignored) &&
            ce_os_free_space(cache->root, &available, &ignored) &&
-           available >= size + FREE_SPACE_RESERVE &&
+           available >= size + CE_FREE_SPACE_RESERVE &&
            atomic_fetch_add(&cache->copied, size) + size <= cache->size_limit;
 }
 

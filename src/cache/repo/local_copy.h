@@ -8,6 +8,9 @@
 
 #include "packs.h"
 
+/* Copies leave this much of the disk to the build. */
+#define CE_FREE_SPACE_RESERVE (1 * CE_GIB)
+
 /* The same as ce_frames_fetch, if the local store has those bytes. They are not checked. */
 bool ce_local_fetch(struct ce_cache *cache, const struct ce_frame *first,
                     const struct ce_frame *last, struct ce_buf *bytes);

@@ -6,10 +6,11 @@
 #include "cache/repo/local_copy.h"
 #include "cudaenv/base/files.h"
 #include "cudaenv/base/move.h"
+#include "cudaenv/base/parallel.h"
 #include "cudaenv/base/path.h"
 #include "cudaenv/core/text.h"
 
-#include <assert.h>
+#include <stdlib.h>
 
 /* A remote's gc goes by an object's time, which only a write can change. So a hit on a result that
  * is older than this writes it again. */
@@ -17,24 +18,58 @@
 /* An imported result's time is at least this far back, so it does not count as used by the job. */
 #define IMPORTED_AGE (3600 * CE_SECOND)
 
+#define SHARED_LIMIT (128 * CE_MIB)
+#define USUAL_STALL_SECONDS 5
+/* A request ends by itself at the deadline. Only a call that is still running this much later is
+ * stuck, and is left behind. */
+#define GRACE (2 * CE_SECOND)
+
+/* The remote is used from a thread that may be left behind, so it owns all that this touches. */
+struct remote {
+    struct ce_arena arena;
+    struct ce_context context;
+    const char *address;
+    bool read_only;
+    struct ce_cache *cache; /* It is NULL until the first call. */
+
+    /* One call writes `object` under `key`, or reads it from there. */
+    struct ce_digest key;
+    bool writes;
+    struct ce_buf object;
+    bool ok;
+    struct ce_error err;
+};
+
 struct ce_results {
     const struct ce_context *context;
-    const char *address;     /* of the remote, until that has been opened or has failed */
-    struct ce_cache *local;  /* It is read-only only if there is no remote. */
-    struct ce_cache *remote; /* NULL until it is opened */
+    struct ce_cache *local; /* It is read-only only if there is no remote. */
+    struct remote *remote;  /* It is NULL when there is none, and once it has been left behind. */
     bool remote_in_use;
+    int64_t time_left;
     bool read_only;
     bool added; /* The local store has grown. */
 };
 
-bool ce_results_open(const struct ce_context *context, const char *remote, bool read_only,
+bool ce_results_open(const struct ce_context *context, const char *address, bool read_only,
                      struct ce_results **opened, struct ce_error *err)
 {
     struct ce_results *results = CE_NEW(context->arena, struct ce_results, 1);
-    *results = (struct ce_results){.context = context, .address = remote, .read_only = read_only};
-    if (!ce_cache_open(context, NULL, read_only && !remote, &results->local, err))
+    uint64_t stall_seconds = USUAL_STALL_SECONDS;
+    if (!ce_number_setting("CUDAENV_STALL_TIMEOUT", 1, 86400, &stall_seconds, err) ||
+        !ce_cache_open(context, NULL, read_only && !address, &results->local, err))
         return false;
+    results->context = context;
+    results->read_only = read_only;
+    results->time_left = 2 * (int64_t)stall_seconds * CE_SECOND;
     *opened = results;
+    if (!address)
+        return true;
+    struct remote *remote = results->remote = ce_resize(NULL, 1, sizeof *remote);
+    *remote = (struct remote){.context = *context, .read_only = read_only};
+    remote->context.arena = &remote->arena;
+    remote->context.home = ce_copy(&remote->arena, context->home);
+    remote->address = ce_copy(&remote->arena, address);
+    results->remote_in_use = true;
     return true;
 }
 
@@ -44,27 +79,23 @@ void ce_results_close(struct ce_results *results)
         return;
     if (results->added)
         ce_local_store_evict(results->local, NULL, false);
-    ce_cache_close(results->remote);
+    if (results->remote) {
+        ce_cache_close(results->remote->cache);
+        ce_buf_free(&results->remote->object);
+        ce_arena_free(&results->remote->arena);
+        free(results->remote);
+    }
     ce_cache_close(results->local);
 }
 
-/* A storage of bundles limits its requests, so it is not asked for single results. */
-static bool open_remote(struct ce_results *results, struct ce_error *err)
+bool ce_results_can_share(const struct ce_results *results)
 {
-    const char *address = results->address;
-    results->address = NULL;
-    if (!address)
-        return true;
-    /* A compile can always go on without the remote, so it should not wait long for one. */
-    struct ce_context *context = CE_NEW(results->context->arena, struct ce_context, 1);
-    *context = *results->context;
-    context->fail_fast = true;
-    if (!ce_cache_open(context, address, results->read_only, &results->remote, err)) {
-        results->remote = NULL;
-        return false;
-    }
-    results->remote_in_use = results->remote->remote && !results->remote->bundled;
-    return true;
+    return results->remote_in_use && !results->read_only;
+}
+
+void ce_results_allow(struct ce_results *results, int64_t nanoseconds)
+{
+    results->time_left += nanoseconds;
 }
 
 static const char *name_of(struct ce_arena *arena, const struct ce_digest *key)
@@ -73,41 +104,68 @@ static const char *name_of(struct ce_arena *arena, const struct ce_digest *key)
 }
 
 /* What this machine has compiled itself needs no signature. */
-static bool is_trusted(struct ce_cache *cache, const struct ce_result *result)
+static bool is_trusted(struct ce_cache *local, const struct ce_result *result)
 {
-    if (!cache->trust.keys.count || !(cache->remote || result->is_copy))
+    if (!local->trust.keys.count || !result->is_copy)
         return true;
     struct ce_digest id = ce_result_id(result);
-    const char *refusal = ce_trust_refusal(&cache->trust, cache->arena, &id, &result->signing);
+    const char *refusal = ce_trust_refusal(&local->trust, local->arena, &id, &result->signing);
     if (refusal)
-        ce_log(cache->context, CE_DETAIL, "A result is passed over: %s", refusal);
+        ce_log(local->context, CE_DETAIL, "A result is passed over: %s", refusal);
     return !refusal;
 }
 
-/* The result borrows from `object`. */
-static bool read_result(struct ce_cache *cache, const struct ce_digest *key, struct ce_buf *object,
-                        struct ce_result *result, bool *found, struct ce_error *err)
+/* An object that is absent or cannot be whole is read as empty. */
+static bool read_object(struct ce_cache *cache, const struct ce_digest *key, uint64_t size,
+                        struct ce_buf *object, struct ce_error *err)
 {
-    *found = false;
-    if (!ce_cache_read(cache, CE_RESULTS, ce_digest_hex(key).text, 0, CE_WHOLE, object, err))
-        return err->kind == CE_NOT_FOUND || err->kind == CE_INTEGRITY;
-    *found = ce_result_decode(object, result) && ce_digest_equal(&result->key, key) &&
-             is_trusted(cache, result);
-    return true;
+    if (ce_cache_read(cache, CE_RESULTS, ce_digest_hex(key).text, 0, size, object, err))
+        return true;
+    ce_buf_truncate(object, 0);
+    return err->kind == CE_NOT_FOUND || err->kind == CE_INTEGRITY;
 }
 
-static bool write_result(struct ce_cache *cache, const struct ce_result *result, bool as_copy,
-                         struct ce_error *err)
+static struct ce_upload upload_of(struct ce_cache *cache, const struct ce_digest *key,
+                                  const struct ce_buf *object)
+{
+    return (struct ce_upload){.name = name_of(cache->arena, key),
+                              .bytes = object->data,
+                              .size = object->size,
+                              .unlisted = true};
+}
+
+/* Says whether the object holds a value for this key that may be used, and puts that in `bytes`.
+ * The result borrows from the object. */
+static bool take_value(struct ce_cache *local, const struct ce_digest *key,
+                       const struct ce_buf *object, bool is_remote, struct ce_result *result,
+                       struct ce_buf *bytes)
+{
+    if (!object->size || !ce_result_decode(object, result) || !ce_digest_equal(&result->key, key))
+        return false;
+    result->is_copy |= is_remote;
+    return is_trusted(local, result) && ce_result_unpack(result, bytes);
+}
+
+static bool write_local(struct ce_results *results, const struct ce_result *result,
+                        struct ce_error *err)
 {
     struct ce_buf object = {0};
     ce_result_encode(result, &object);
-    struct ce_upload upload = {.name = name_of(cache->arena, &result->key),
-                               .bytes = object.data,
-                               .size = object.size,
-                               .unlisted = true};
-    bool ok = as_copy ? ce_local_keep_object(cache, &upload) : ce_cache_write(cache, &upload, err);
+    const struct ce_upload upload = upload_of(results->local, &result->key, &object);
+    bool ok = ce_cache_write(results->local, &upload, err);
+    results->added |= ok;
     ce_buf_free(&object);
     return ok;
+}
+
+/* A copy of what a remote holds only saves work, so it must not take the last of the disk. */
+static bool has_room(const struct ce_results *results, uint64_t size)
+{
+    struct ce_error ignored;
+    uint64_t available;
+    const char *root = results->local->root;
+    return ce_make_folders(root, &ignored) && ce_os_free_space(root, &available, &ignored) &&
+           available >= size + CE_FREE_SPACE_RESERVE;
 }
 
 static bool get_local(struct ce_cache *cache, const struct ce_digest *key, struct ce_buf *bytes,
@@ -116,32 +174,86 @@ static bool get_local(struct ce_cache *cache, const struct ce_digest *key, struc
     struct ce_buf object = {0};
     struct ce_result result;
     struct ce_error ignored;
-    bool ok = read_result(cache, key, &object, &result, found, err);
-    *found = *found && ce_result_unpack(&result, bytes);
+    bool ok = read_object(cache, key, CE_WHOLE, &object, err);
+    *found = take_value(cache, key, &object, false, &result, bytes);
     ce_buf_free(&object);
     if (*found && !cache->read_only)
         ce_os_set_time(ce_cache_path(cache, name_of(cache->arena, key)), ce_os_now(), &ignored);
     return ok;
 }
 
+/* A storage of bundles limits its requests, so it is not asked for single results. */
+static bool takes_results(const struct ce_cache *cache)
+{
+    return cache->remote && !cache->bundled;
+}
+
+static void serve_call(void *user)
+{
+    struct remote *remote = user;
+    struct ce_error *err = &remote->err;
+    struct ce_cache *cache = remote->cache;
+    remote->ok =
+        cache || ce_cache_open(&remote->context, remote->address, remote->read_only, &cache, err);
+    if (!remote->ok)
+        return;
+    remote->cache = cache;
+    if (!takes_results(cache))
+        return;
+    const struct ce_upload upload = upload_of(cache, &remote->key, &remote->object);
+    remote->ok = remote->writes
+                     ? ce_cache_write(cache, &upload, err)
+                     : read_object(cache, &remote->key, SHARED_LIMIT + 1, &remote->object, err);
+    if (remote->object.size > SHARED_LIMIT)
+        remote->ok = ce_fail(err, CE_FAILED, "it sent more than 128 MiB for one result");
+}
+
+/* Writes the result, or with NULL reads the key's object into the remote's buffer. */
+static bool call_remote(struct ce_results *results, const struct ce_digest *key,
+                        const struct ce_result *written, struct ce_error *err)
+{
+    struct remote *remote = results->remote;
+    remote->key = *key;
+    remote->writes = written;
+    ce_buf_truncate(&remote->object, 0);
+    if (written)
+        ce_result_encode(written, &remote->object);
+    if (remote->object.size > SHARED_LIMIT)
+        return true;
+    int64_t deadline = remote->context.deadline = ce_os_ticks() + results->time_left;
+    bool has_time = results->time_left > 0;
+    if (has_time && !ce_run_until(deadline + GRACE, serve_call, remote))
+        results->remote = NULL;
+    results->time_left = deadline - ce_os_ticks();
+    bool ok = has_time && results->remote && remote->ok;
+    results->remote_in_use = ok && takes_results(remote->cache);
+    if (!ok && results->time_left < CE_SECOND / 10)
+        return ce_fail(err, CE_UNREACHABLE,
+                       "it is too slow; a larger CUDAENV_STALL_TIMEOUT allows it longer");
+    if (!ok)
+        *err = remote->err;
+    return ok;
+}
+
 static bool get_remote(struct ce_results *results, const struct ce_digest *key,
                        struct ce_buf *bytes, bool *found, struct ce_error *err)
 {
-    struct ce_buf object = {0};
+    if (!call_remote(results, key, NULL, err))
+        return false;
+    struct ce_buf object = results->remote->object;
     struct ce_result result;
     struct ce_error ignored;
-    results->remote_in_use = read_result(results->remote, key, &object, &result, found, err);
-    *found = *found && ce_result_unpack(&result, bytes);
+    results->remote->object = (struct ce_buf){0};
+    *found = take_value(results->local, key, &object, true, &result, bytes);
+    if (*found && has_room(results, object.size))
+        write_local(results, &result, &ignored);
     if (*found && !results->read_only && result.created < ce_os_now() - REFRESH_AGE) {
         result.created = ce_os_now();
-        write_result(results->remote, &result, false, &ignored);
-    }
-    if (*found) {
-        result.is_copy = true;
-        results->added |= write_result(results->remote, &result, true, &ignored);
+        result.is_copy = false;
+        call_remote(results, key, &result, &ignored);
     }
     ce_buf_free(&object);
-    return results->remote_in_use;
+    return true;
 }
 
 bool ce_result_get(struct ce_results *results, const struct ce_digest *key,
@@ -151,29 +263,19 @@ bool ce_result_get(struct ce_results *results, const struct ce_digest *key,
     *found = false;
     if (scope != CE_RESULT_REMOTE && !get_local(results->local, key, bytes, found, err))
         return false;
-    if (*found || scope == CE_RESULT_LOCAL)
-        return true;
-    return open_remote(results, err) &&
-           (!results->remote_in_use || get_remote(results, key, bytes, found, err));
+    return *found || scope == CE_RESULT_LOCAL || !results->remote_in_use ||
+           get_remote(results, key, bytes, found, err);
 }
 
 /* Beside a remote that takes the result, the local one is optional, as the copy of an entry is. */
 static bool store_result(struct ce_results *results, const struct ce_result *result, bool shared,
                          struct ce_error *err)
 {
-    struct ce_error remote_error;
-    bool opened = !shared || open_remote(results, &remote_error);
-    if (shared && results->remote_in_use) {
-        assert(results->remote);
-        results->added |= write_result(results->remote, result, true, err);
-        results->remote_in_use = write_result(results->remote, result, false, err);
-        return results->remote_in_use;
-    }
-    results->added = true;
-    bool ok = write_result(results->local, result, false, err);
-    if (!opened)
-        *err = remote_error;
-    return ok && opened;
+    if (!shared || !ce_results_can_share(results))
+        return write_local(results, result, err);
+    if (has_room(results, result->packed_size))
+        write_local(results, result, err);
+    return call_remote(results, &result->key, result, err);
 }
 
 bool ce_result_put(struct ce_results *results, const struct ce_digest *key,
@@ -188,7 +290,7 @@ bool ce_result_put(struct ce_results *results, const struct ce_digest *key,
         struct ce_digest id = ce_result_id(&result);
         ok = ce_trust_sign(&results->local->trust, &id, &result.signing, err);
     }
-    ok = ok && store_result(results, &result, scope != CE_RESULT_LOCAL && !results->read_only, err);
+    ok = ok && store_result(results, &result, scope != CE_RESULT_LOCAL, err);
     ce_buf_free(&packed);
     return ok;
 }

@@ -1,6 +1,7 @@
 /* Activation as "env", "exec" and "cache run" share it. */
 #include "common.h"
 
+#include "cli/compile.h"
 #include "cudaenv/base/variables.h"
 #include "cudaenv/compile/launcher.h"
 #include "cudaenv/core/text.h"
@@ -31,12 +32,10 @@ bool cli_cross_target(const struct invocation *cli, const struct ce_strings *env
            ce_fail(err, CE_USAGE, "--target takes %s", ce_join(cli->arena, &choices, " or "));
 }
 
-static bool add_compile_cache(const struct invocation *cli, struct ce_activation *activation,
-                              struct ce_error *err)
+static void add_compile_cache(const struct invocation *cli, struct ce_activation *activation)
 {
-    struct ce_compile_variables variables;
-    if (!ce_compile_cache_variables(&cli->context, &activation->environment, &variables, err))
-        return false;
+    const struct ce_compile_variables variables =
+        ce_compile_cache_variables(&cli->context, &activation->environment);
     if (variables.path_folder)
         ce_activation_add(cli->arena, activation,
                           (struct ce_edit){"PATH", ":", variables.path_folder, NULL});
@@ -45,7 +44,6 @@ static bool add_compile_cache(const struct invocation *cli, struct ce_activation
         const char *name = ce_copy_bytes(cli->arena, *setting, (size_t)(equals - *setting));
         ce_activation_add(cli->arena, activation, (struct ce_edit){name, "", equals + 1, NULL});
     }
-    return true;
 }
 
 bool cli_activate(const struct invocation *cli, const struct ce_toolkit *toolkit,
@@ -56,7 +54,9 @@ bool cli_activate(const struct invocation *cli, const struct ce_toolkit *toolkit
                                                 cli->arguments.count || cli_has(cli, "prefix") ||
                                                 ce_variables_get(environment, "CUDAENV_VERSION")};
     struct ce_error hazard;
-    if (!cli_cross_target(cli, environment, &options.target, err))
+    bool is_cached;
+    if (!cli_cross_target(cli, environment, &options.target, err) ||
+        !cli_wants_compile_cache(cli, &is_cached, err))
         return false;
     options.without_compiler = ce_default_compiler_is_certain(cli->arena, toolkit, environment);
     options.compat = ce_compat_applies(cli->arena, toolkit, NULL);
@@ -68,9 +68,8 @@ bool cli_activate(const struct invocation *cli, const struct ce_toolkit *toolkit
                "a module or an image has set up a cross build for %s, which cudaenv cannot undo; "
                "unload it first",
                foreign_target);
-    bool was_cached = ce_activated_value(cli->arena, environment, "CMAKE_CUDA_COMPILER_LAUNCHER");
-    if ((was_cached || cli_has(cli, "compile-cache")) && !add_compile_cache(cli, activation, err))
-        return false;
+    if (is_cached)
+        add_compile_cache(cli, activation);
     if (activation->compiler.problem)
         ce_log(&cli->context, CE_NOTICE, "%s; %s", activation->compiler.problem,
                activation->compiler.hint);

@@ -1,7 +1,9 @@
 #include "hook.h"
 
+#include "cli/compile.h"
 #include "common.h"
 #include "cudaenv/base/variables.h"
+#include "cudaenv/compile/launcher.h"
 #include "cudaenv/core/text.h"
 #include "cudaenv/os/os.h"
 #include "cudaenv/toolkit/in_use.h"
@@ -27,11 +29,28 @@ static bool is_managed_elsewhere(struct ce_arena *arena, const struct ce_strings
     return actual && *actual && !(ours && ce_equal(ours, actual));
 }
 
-static bool is_active(struct ce_arena *arena, const struct ce_strings *environment,
+static bool is_active(const struct invocation *cli, const struct ce_strings *environment,
                       const struct ce_toolkit *toolkit)
 {
-    const char *root = ce_activated_value(arena, environment, "CUDA_HOME");
-    return root && ce_equal(ce_os_plain_path(arena, root), toolkit->root);
+    const char *root = ce_activated_value(cli->arena, environment, "CUDA_HOME");
+    bool is_cached = ce_activated_value(cli->arena, environment, CE_COMPILE_CACHE_VARIABLE), wanted;
+    struct ce_error err;
+    return root && ce_equal(ce_os_plain_path(cli->arena, root), toolkit->root) &&
+           cli_wants_compile_cache(cli, &wanted, &err) &&
+           (is_cached == wanted || ce_os_traits.windows_names);
+}
+
+/* The compile cache stays on for the next toolkit, and "env --unset" still turns it off. */
+static void deactivate(struct ce_arena *arena, struct ce_strings *environment)
+{
+    const char *before = ce_variables_get(environment, CE_COMPILE_CACHE_VARIABLE);
+    ce_deactivate(arena, environment);
+    const char *after = ce_variables_get(environment, CE_COMPILE_CACHE_VARIABLE);
+    if (!before || (after && ce_equal(before, after)))
+        return;
+    struct ce_activation rest = {.environment = *environment};
+    ce_activation_add(arena, &rest, (struct ce_edit){CE_COMPILE_CACHE_VARIABLE, "", before, NULL});
+    *environment = rest.environment;
 }
 
 /* A prompt only repairs, so that "env --unset" holds until the next cd. The start always activates,
@@ -56,14 +75,14 @@ bool hook_update(struct invocation *cli, enum hook_event event, const struct ce_
         event == HOOK_PROMPT
             ? ce_active_toolkit(context, current, &toolkit, &err)
             : chosen && ce_choice_open(context, &choice, ce_platform_native(), &toolkit, &err);
-    if (opened && event == HOOK_CD && intact && is_active(cli->arena, current, &toolkit))
+    if (opened && event == HOOK_CD && intact && is_active(cli, current, &toolkit))
         return false;
     if (opened && cli_activate(cli, &toolkit, wanted, &activation, &err)) {
         *wanted = activation.environment;
         return true;
     }
     /* No toolkit stays active, so that no build goes on with the last project's. */
-    ce_deactivate(cli->arena, wanted);
+    deactivate(cli->arena, wanted);
     if (chosen || err.kind != CE_NOT_FOUND)
         ce_log(context, CE_NOTICE, "%s%s%s", err.message, *err.hint ? "; " : "", err.hint);
     return true;

@@ -35,6 +35,16 @@ const char *ce_step_value(const struct ce_step *step, const char *option)
     return NULL;
 }
 
+struct ce_strings ce_words_with(struct ce_arena *arena, const struct ce_strings *words,
+                                const char *from, const char *to)
+{
+    struct ce_strings changed = {0};
+    CE_EACH (word, words)
+        if (!ce_equal(*word, from) || to)
+            CE_PUSH(arena, &changed, ce_equal(*word, from) ? to : *word);
+    return changed;
+}
+
 static bool identify_tool(struct ce_step *step)
 {
     const char *name = ce_path_name(step->words.items[0]);
@@ -85,7 +95,7 @@ static bool check_host_step(struct parser *parser, struct ce_step *step, struct 
             i++;
         else if (preprocesses ? ce_equal(word, parser->call->source)
                               : ce_strings_has(&parser->written, word))
-            inputs++;
+            step->input = inputs++ ? NULL : word;
         else if (ce_host_option_records_positions(word) && ce_host_option_is_safe(word))
             step->records_positions = true;
         else if (!ce_equal(word, preprocesses ? "-E" : "-c") && !ce_host_option_is_safe(word))
@@ -108,7 +118,8 @@ static bool check_translation_step(struct parser *parser, struct ce_step *step,
     for (size_t i = 1; i < step->words.count; i++) {
         const char *option = step->words.items[i - 1], *word = step->words.items[i];
         if (ce_equal(word, "-g") || ce_equal(word, "--device-debug") ||
-            strstr(word, "generate-line-info") || ce_equal(word, "--debug_mode"))
+            strstr(word, "generate-line-info") || ce_equal(word, "--debug_mode") ||
+            ce_equal(word, "-olto") || ce_equal(word, "-lto"))
             step->records_positions = true;
         if (!strchr(word, '/') || ce_after(option, "--orig_src_"))
             continue;
@@ -151,6 +162,8 @@ static bool take_command(struct parser *parser, const char *command, struct ce_e
         return false;
     if (!is_host && step.tool != CE_TOOL_FATBINARY && !check_translation_step(parser, &step, err))
         return false;
+    CE_EACH (word, &step.words)
+        step.records_positions |= step.tool == CE_TOOL_FATBINARY && ce_after(*word, "--ident=");
     CE_EACH (output, &step.outputs)
         CE_PUSH(arena, &parser->written, *output);
     CE_PUSH(arena, &parser->plan->steps, step);

@@ -18,9 +18,10 @@ enum ce_tool {
 struct ce_step {
     enum ce_tool tool;
     struct ce_strings words;
-    const char *input;         /* This is the one file that cudafe++, cicc or ptxas translates. */
+    const char *input;         /* This is the one file that it translates; fatbinary has none. */
     struct ce_strings outputs; /* Files that no later step reads are left out. */
-    /* The step writes file names and line numbers into its output, for a debugger or profiler. */
+    /* The step writes paths and line numbers into its output: for a debugger or profiler, or as
+     * part of the IR for link-time optimisation. */
     bool records_positions;
 };
 
@@ -50,5 +51,8 @@ bool ce_plan_parse(struct ce_arena *arena, const struct ce_nvcc_call *call,
 const struct ce_step *ce_plan_find(const struct ce_plan *plan, enum ce_tool tool);
 /* Returns the word after `option`, or NULL. */
 const char *ce_step_value(const struct ce_step *step, const char *option);
+/* Returns `words` with the word `from` replaced by `to`, or left out when `to` is NULL. */
+struct ce_strings ce_words_with(struct ce_arena *arena, const struct ce_strings *words,
+                                const char *from, const char *to);
 
 #endif

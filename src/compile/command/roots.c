@@ -9,6 +9,8 @@
 /* A placeholder is the root's number between two of these bytes. */
 #define MARK '\1'
 #define TOOLKIT_ITEMS 2
+#define FIRST_ROOT_BIT 3
+#define MAP_OPTION "-prefix-map="
 
 /* The host compiler searches these folders of its own accord, so they do not move with a call. */
 static bool belongs_to_system(const char *folder)
@@ -18,15 +20,34 @@ static bool belongs_to_system(const char *folder)
            ce_path_inside(folder, "/usr/local/include");
 }
 
-/* pip, build and uv give these folders random names, and remove them after the build. */
-static bool is_temporary(const char *folder)
+/* pip and build make these folders with Python's mkdtemp, which adds eight random characters, and
+ * puts the folder among the temporary files with room for its owner alone. */
+static bool is_installers_folder(struct ce_arena *arena, const char *folder)
 {
-    static const char *const names[] = {
-        "/pip-install-",  "/pip-req-build-", "/pip-build-env-",   "/pip-wheel-",
-        "/pip-download-", "/build-env-",     "/build-via-sdist-", "/builds-v0/.tmp",
+    static const char *const prefixes[] = {
+        "pip-install-",  "pip-req-build-", "pip-build-env-",   "pip-wheel-",
+        "pip-download-", "build-env-",     "build-via-sdist-",
     };
-    for (size_t i = 0; i < CE_COUNT(names); i++)
-        if (strstr(folder, names[i]))
+    struct ce_stat stat;
+    struct ce_error err;
+    for (size_t i = 0; i < CE_COUNT(prefixes); i++) {
+        const char *random = ce_after(ce_path_name(folder), prefixes[i]);
+        if (random && strlen(random) == 8 &&
+            strspn(random, "abcdefghijklmnopqrstuvwxyz0123456789_") == 8)
+            return (ce_os_stat(folder, &stat, &err) && (stat.mode & 0777) == 0700) ||
+                   ce_equal(ce_path_parent(arena, folder),
+                            ce_path_clean(arena, ce_os_temporary_folder()));
+    }
+    return false;
+}
+
+/* pip, build and uv give these folders random names, and remove them after the build. */
+static bool is_temporary(struct ce_arena *arena, const char *folder)
+{
+    if (strstr(folder, "/builds-v0/.tmp"))
+        return true;
+    for (; !ce_equal(folder, "/"); folder = ce_path_parent(arena, folder))
+        if (is_installers_folder(arena, folder))
             return true;
     return false;
 }
@@ -50,7 +71,6 @@ static void add_folder(struct ce_arena *arena, struct ce_strings *folders, const
 
 static struct ce_strings named_folders(struct ce_arena *arena, const struct ce_nvcc_call *call)
 {
-    static const char map_option[] = "-prefix-map=";
     struct ce_strings folders = {0};
     add_folder(arena, &folders, ce_path_parent(arena, call->source));
     CE_EACH (argument, &call->arguments) {
@@ -60,8 +80,8 @@ static struct ce_strings named_folders(struct ce_arena *arena, const struct ce_n
             add_folder(arena, &folders, ce_path_parent(arena, argument->value));
         if (argument->role == CE_OPTION_HOST_COMPILER)
             add_folder(arena, &folders, prefix_of_program(arena, argument->value));
-        for (const char *at = argument->value; (at = strstr(at, map_option));) {
-            at += strlen(map_option);
+        for (const char *at = argument->value; (at = strstr(at, MAP_OPTION));) {
+            at += strlen(MAP_OPTION);
             add_folder(arena, &folders, ce_copy_bytes(arena, at, strcspn(at, "=")));
         }
     }
@@ -95,7 +115,8 @@ struct ce_roots ce_roots_of(struct ce_arena *arena, const struct ce_nvcc_call *c
         CE_EACH (other, &folders)
             nested |= other != folder && starts_with_folder(*folder, *other);
         if (!nested)
-            add_root(arena, &roots, *folder, all_movable || is_temporary(*folder));
+            add_root(arena, &roots, *folder,
+                     all_movable || is_temporary(arena, ce_path_clean(arena, *folder)));
     }
     return roots;
 }
@@ -125,6 +146,41 @@ bool ce_roots_in_toolkit(const struct ce_roots *roots, const char *path)
 {
     const struct ce_root *root = ce_roots_find(roots, path);
     return root && root < roots->items + TOOLKIT_ITEMS;
+}
+
+ce_binding ce_root_binding(const struct ce_roots *roots, const struct ce_root *root)
+{
+    return (ce_binding)1 << CE_MIN(FIRST_ROOT_BIT + (root - roots->items), 63);
+}
+
+ce_binding ce_roots_shown(const struct ce_roots *roots, const char *text)
+{
+    ce_binding shown = 0;
+    CE_EACH (root, roots)
+        if (*root->path && strstr(text, root->path))
+            shown |= ce_root_binding(roots, root);
+    return shown;
+}
+
+const char *ce_roots_abstract_argument(struct ce_arena *arena, const struct ce_roots *roots,
+                                       const struct ce_argument *argument)
+{
+    const char *rest = argument->value;
+    if (argument->role == CE_OPTION_INCLUDE_FOLDERS || argument->role == CE_OPTION_INCLUDE_FILES ||
+        argument->role == CE_OPTION_HOST_COMPILER)
+        return ce_roots_abstract_path(arena, roots, rest);
+    if (!strstr(rest, MAP_OPTION))
+        return rest;
+    struct ce_buf value = {0};
+    for (const char *old; (old = strstr(rest, MAP_OPTION));) {
+        old += strlen(MAP_OPTION);
+        ce_buf_add_bytes(&value, rest, (size_t)(old - rest));
+        size_t size = strcspn(old, "=");
+        ce_buf_add(&value, ce_roots_abstract_path(arena, roots, ce_copy_bytes(arena, old, size)));
+        rest = old + size;
+    }
+    ce_buf_add(&value, rest);
+    return ce_buf_finish(&value, arena);
 }
 
 const char *ce_roots_abstract_path(struct ce_arena *arena, const struct ce_roots *roots,

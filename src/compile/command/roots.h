@@ -8,10 +8,18 @@
 
 struct ce_root {
     const char *path;
-    /* In a file below a movable root, __FILE__ may name the place where the result was first
-     * built. Below any other root it always says what nvcc would. */
+    /* In a file below a movable root, __FILE__ gives a name that is relative to the root. Below any
+     * other root it says what nvcc would. */
     bool movable;
 };
+
+/* A binding is a set of the paths of a call. It says which of them a result depends on, and so must
+ * be the same wherever the result is used. Each root has a bit of its own, as far as bits last. */
+typedef uint64_t ce_binding;
+#define CE_BOUND_TO_SOURCE ((ce_binding)1) /* This is the source's path, with links resolved. */
+#define CE_BOUND_TO_OUTPUT ((ce_binding)2)
+#define CE_BOUND_TO_FOLDER ((ce_binding)4) /* This is the working folder. */
+#define CE_BOUND_TO_ALL_FOLDERS (~(CE_BOUND_TO_SOURCE | CE_BOUND_TO_OUTPUT))
 
 /* Each folder has two items, as the call spells it and with links resolved, because GCC reports
  * system headers in the second form. The toolkit comes first. */
@@ -27,7 +35,14 @@ struct ce_roots ce_roots_of(struct ce_arena *arena, const struct ce_nvcc_call *c
 /* Returns the innermost root that `path` starts with, or NULL. */
 const struct ce_root *ce_roots_find(const struct ce_roots *roots, const char *path);
 bool ce_roots_in_toolkit(const struct ce_roots *roots, const char *path);
+ce_binding ce_root_binding(const struct ce_roots *roots, const struct ce_root *root);
+/* Returns the roots whose paths stand anywhere in `text`. */
+ce_binding ce_roots_shown(const struct ce_roots *roots, const char *text);
 
+/* Returns the argument's value as a key holds it. Only a path that is known to be one gets a
+ * placeholder: the value of -I, -isystem, -include or -ccbin, and the old side of a prefix map. */
+const char *ce_roots_abstract_argument(struct ce_arena *arena, const struct ce_roots *roots,
+                                       const struct ce_argument *argument);
 /* Replaces the root that `path` starts with by a placeholder. */
 const char *ce_roots_abstract_path(struct ce_arena *arena, const struct ce_roots *roots,
                                    const char *path);

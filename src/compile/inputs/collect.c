@@ -5,7 +5,6 @@
 #include "cudaenv/base/map.h"
 #include "cudaenv/base/path.h"
 #include "cudaenv/core/text.h"
-#include "state.h"
 
 #include <assert.h>
 
@@ -13,58 +12,34 @@ struct collector {
     struct ce_arena *arena;
     const struct ce_roots *roots;
     const struct ce_toolchain *toolchain;
-    struct ce_inputs *inputs;
-    struct ce_map stats;    /* It leads from a path to its struct ce_stat. */
+    struct ce_collection *collection;
+    struct ce_view view;
+    struct ce_map paths;    /* It holds the paths of the inputs. */
     struct ce_map searches; /* It holds the searches that have been made. */
-    struct ce_map read_paths;
-    struct ce_map read_inodes; /* It leads to the first path by which each file was read. */
+    struct ce_map read_inodes;
+    struct ce_map system_inodes;
     struct ce_conditions conditions;
-    /* A header was found by a path that moves with the call, but is reported by one that does not.
-     */
-    bool names_place;
-    bool failed; /* A file could not be read. */
+    bool lacks_recent_name; /* A header that was looked for may have been removed just now. */
+    bool failed;            /* A file could not be read. */
 };
 
-/* `is_new` says whether this is the first time that the path is looked at. */
-static const struct ce_stat *inspect(struct collector *collector, const char *path, bool *is_new)
+static void add_input(struct collector *collector, const char *path, const struct ce_stat *stat,
+                      bool is_read)
 {
-    struct ce_stat *stat = ce_map_get(&collector->stats, path);
-    struct ce_error err;
-    *is_new = !stat;
-    if (stat)
-        return stat;
-    stat = CE_NEW(collector->arena, struct ce_stat, 1);
-    if (!ce_os_stat_target(path, stat, &err))
-        *stat = (struct ce_stat){.type = CE_ABSENT};
-    ce_map_add(&collector->stats, path, stat);
-    return stat;
-}
-
-static void add_name(struct collector *collector, const char *path, enum ce_file_type type)
-{
-    CE_PUSH(collector->arena, collector->inputs,
-            (struct ce_input){.path = path, .type = type, .program = ""});
-}
-
-static const char *inode_name(const struct collector *collector, const struct ce_stat *stat)
-{
-    return ce_format(collector->arena, "%ju %ju", (uintmax_t)stat->device, (uintmax_t)stat->inode);
-}
-
-static void add_file(struct collector *collector, const char *path, const struct ce_stat *stat)
-{
-    if (ce_map_add(&collector->read_paths, path, ""))
+    if (ce_map_add(&collector->paths, ce_format(collector->arena, "%d%s", is_read, path), ""))
         return;
+    struct ce_input input = {.path = path, .type = stat->type, .is_read = is_read, .program = ""};
     struct ce_buf bytes = {0};
     struct ce_error err;
-    if (stat->type != CE_REGULAR || !ce_read_file(path, CE_PREPROCESSED_LIMIT, &bytes, &err) ||
-        strlen(ce_buf_text(&bytes)) != bytes.size)
-        collector->failed = true;
-    const struct ce_input input = {path, CE_REGULAR, true,
-                                   ce_sha256_of(ce_buf_text(&bytes), bytes.size), ""};
-    CE_PUSH(collector->arena, collector->inputs, input);
-    if (!ce_map_add(&collector->read_inodes, inode_name(collector, stat), path))
-        ce_conditions_add(collector->arena, &collector->conditions, ce_buf_text(&bytes));
+    if (is_read) {
+        if (stat->type != CE_REGULAR || !ce_read_file(path, CE_PREPROCESSED_LIMIT, &bytes, &err) ||
+            strlen(ce_buf_text(&bytes)) != bytes.size)
+            collector->failed = true;
+        input.digest = ce_sha256_of(ce_buf_text(&bytes), bytes.size);
+        if (!ce_map_add(&collector->read_inodes, ce_inode_name(collector->arena, stat), ""))
+            ce_conditions_add(collector->arena, &collector->conditions, ce_buf_text(&bytes));
+    }
+    CE_PUSH(collector->arena, &collector->collection->inputs, input);
     ce_buf_free(&bytes);
 }
 
@@ -77,17 +52,13 @@ static bool look_in(struct collector *collector, const char *folder, const char 
         end += strspn(end, "/");
         end += strcspn(end, "/");
         const char *part = ce_copy_bytes(collector->arena, path, (size_t)(end - path));
-        bool is_new;
-        const struct ce_stat *stat = inspect(collector, part, &is_new);
-        if (*end && stat->type == CE_FOLDER)
+        const struct ce_place *place = ce_view_find(&collector->view, part);
+        if (*end && place->stat.type == CE_FOLDER)
             continue;
-        if (!*end && stat->type != CE_ABSENT && stat->type != CE_FOLDER) {
-            add_file(collector, part, stat);
-            return true;
-        }
-        if (is_new || stat->type != CE_ABSENT)
-            add_name(collector, part, stat->type);
-        break;
+        bool found = !*end && place->stat.type != CE_ABSENT && place->stat.type != CE_FOLDER;
+        add_input(collector, part, &place->stat, found);
+        collector->lacks_recent_name |= place->may_have_vanished;
+        return found;
     }
     return false;
 }
@@ -119,93 +90,150 @@ static void take_command(struct collector *collector, const struct ce_step *step
         const char *option = step->words.items[i - 1], *word = step->words.items[i];
         assert(option && word);
         const char *macro = ce_equal(option, "-D") ? word : ce_after(word, "-D");
+        macro = macro ? macro : ce_after(word, "-Wp,-D");
         if (ce_equal(option, "-include"))
             search(collector, "", word, false);
-        if (macro)
-            ce_conditions_add(collector->arena, &collector->conditions,
-                              ce_format(collector->arena, "#define %s",
-                                        ce_replace(collector->arena, macro, "=", " ")));
+        if (!macro)
+            continue;
+        size_t size = strcspn(macro, "=");
+        ce_conditions_add(collector->arena, &collector->conditions,
+                          ce_format(collector->arena, "#define %.*s %s", (int)size, macro,
+                                    macro[size] ? macro + size + 1 : ""));
     }
 }
 
-static bool moves_with_call(const struct collector *collector, const char *path)
+/* What is in the scratch folder includes no header from there, so that folder is passed over. */
+static void take_pass(struct collector *collector, const char *scratch,
+                      const struct ce_preprocessed *pass)
 {
-    return !ce_os_is_absolute(path) || ce_roots_find(collector->roots, path);
-}
-
-static void take_pass(struct collector *collector, const struct ce_preprocessed *pass)
-{
-    bool is_new;
-    CE_EACH (include, &pass->includes)
-        search(collector,
-               include->includer ? ce_path_parent(collector->arena, include->includer) : NULL,
-               include->name, include->is_next);
+    struct ce_arena *arena = collector->arena;
+    CE_EACH (include, &pass->includes) {
+        const char *first = include->includer ? ce_path_parent(arena, include->includer) : NULL;
+        bool in_scratch = first && ce_equal(first, scratch);
+        search(collector, in_scratch ? NULL : first, include->name, include->is_next || in_scratch);
+    }
     /* The searches have found nearly all of these, though some under another spelling. */
     CE_EACH (header, &pass->headers) {
-        const struct ce_stat *stat = inspect(collector, header->path, &is_new);
-        const char *searched = ce_map_get(&collector->read_inodes, inode_name(collector, stat));
-        if (!searched)
-            add_file(collector, header->path, stat);
-        else if (moves_with_call(collector, searched) && !moves_with_call(collector, header->path))
-            collector->names_place = true;
+        const struct ce_stat *stat = &ce_view_find(&collector->view, header->path)->stat;
+        const char *inode = ce_inode_name(arena, stat);
+        if (!ce_map_get(&collector->read_inodes, inode))
+            add_input(collector, header->path, stat, true);
+        if (header->is_system)
+            ce_map_add(&collector->system_inodes, inode, "");
     }
+}
+
+/* Returns the folders of the files that were read, as they were reached and as they really are. */
+static struct ce_strings includers_folders(struct collector *collector)
+{
+    struct ce_strings folders = {0};
+    struct ce_map seen = {0};
+    CE_EACH (input, &collector->collection->inputs) {
+        const char *real = ce_view_find(&collector->view, input->path)->real;
+        const char *paths[] = {input->path, input->is_system_header ? real : input->path};
+        for (size_t i = 0; input->is_read && i < CE_COUNT(paths); i++) {
+            const char *folder = ce_path_parent(collector->arena, paths[i]);
+            bool is_reported = !i || strlen(real) < strlen(input->path);
+            if (is_reported && !ce_map_add(&seen, folder, ""))
+                CE_PUSH(collector->arena, &folders, folder);
+        }
+    }
+    ce_map_free(&seen);
+    return folders;
 }
 
 /* A name in quotes is looked for beside the file that evaluates the condition, which a macro can
  * make any file. */
 static bool take_conditions(struct collector *collector)
 {
-    struct ce_strings operands = {0}, folders = {0};
+    struct ce_strings operands = {0};
     if (!ce_conditions_headers(collector->arena, &collector->conditions, &operands))
         return false;
-    CE_EACH (input, collector->inputs)
-        if (input->is_read)
-            ce_strings_add_once(collector->arena, &folders,
-                                ce_path_parent(collector->arena, input->path));
+    const struct ce_strings folders = includers_folders(collector);
+    /* Until here, a header that had vanished was one that a pass reported, and so a failure. */
+    collector->lacks_recent_name = false;
     CE_EACH (operand, &operands) {
-        search(collector, NULL, *operand + 1, true);
-        for (size_t i = 0; **operand == '"' && i < folders.count; i++)
-            look_in(collector, folders.items[i], *operand + 1);
+        const char *name = *operand + 1;
+        collector->collection->binding |= ce_roots_shown(collector->roots, name);
+        search(collector, NULL, name, true);
+        for (size_t i = 0; **operand == '"' && !ce_os_is_absolute(name) && i < folders.count; i++)
+            look_in(collector, folders.items[i], name);
     }
     return true;
 }
 
+/* One that the compiler has listed must be a folder, or else it has vanished since. */
+static void take_search_folders(struct collector *collector, const struct ce_strings *folders,
+                                bool are_listed)
+{
+    CE_EACH (folder, folders) {
+        enum ce_file_type type = ce_view_find(&collector->view, *folder)->stat.type;
+        CE_PUSH(collector->arena, &collector->collection->inputs,
+                (struct ce_input){.path = *folder,
+                                  .type = are_listed ? CE_FOLDER : type,
+                                  .is_search_folder = true,
+                                  .program = ""});
+    }
+}
+
+static void take_files(struct collector *collector, const struct ce_job *job,
+                       const struct ce_plan *plan, const struct ce_preprocessed *passes)
+{
+    const char *source = job->call.source;
+    add_input(collector, source, &ce_view_find(&collector->view, source)->stat, true);
+    take_search_folders(collector, &collector->toolchain->header_folders, true);
+    take_search_folders(collector, &collector->toolchain->dropped_folders, false);
+    /* GCC includes this header of its own accord. */
+    search(collector, NULL, "stdc-predef.h", false);
+    for (size_t i = 0; i < plan->steps.count; i++) {
+        if (plan->steps.items[i].tool != CE_TOOL_PREPROCESSOR)
+            continue;
+        take_command(collector, &plan->steps.items[i]);
+        take_pass(collector, plan->scratch, &passes[i]);
+    }
+    take_pass(collector, plan->scratch, &collector->toolchain->stub_headers);
+    CE_EACH (input, &collector->collection->inputs) {
+        const struct ce_stat *stat = &ce_view_find(&collector->view, input->path)->stat;
+        input->is_system_header = input->is_read && ce_map_get(&collector->system_inodes,
+                                                               ce_inode_name(job->arena, stat));
+    }
+}
+
 bool ce_inputs_collect(const struct ce_job *job, const struct ce_plan *plan,
                        const struct ce_toolchain *toolchain, const struct ce_preprocessed *passes,
-                       struct ce_direct_entry *entry, struct ce_error *err)
+                       int64_t since, struct ce_collection *collection, struct ce_error *err)
 {
     if (toolchain->is_wrapped)
         return ce_fail(err, CE_UNSUPPORTED, "nvcc or the host compiler is a wrapper");
     if (job->call.depends_on_machine)
         return ce_fail(err, CE_UNSUPPORTED, "an option asks about this machine's hardware");
-    struct ce_inputs *inputs = &entry->inputs;
-    *inputs = (struct ce_inputs){.program_folders = toolchain->files.program_folders};
-    struct collector collector = {
-        .arena = job->arena, .roots = &job->roots, .toolchain = toolchain, .inputs = inputs};
-    bool is_new;
-    add_file(&collector, job->call.source, inspect(&collector, job->call.source, &is_new));
-    CE_EACH (folder, &toolchain->missing_folders)
-        add_name(&collector, *folder, CE_ABSENT);
-    /* GCC includes this header of its own accord. */
-    search(&collector, NULL, "stdc-predef.h", false);
-    for (size_t i = 0; i < plan->steps.count; i++) {
-        if (plan->steps.items[i].tool != CE_TOOL_PREPROCESSOR)
-            continue;
-        take_command(&collector, &plan->steps.items[i]);
-        take_pass(&collector, &passes[i]);
-    }
+    *collection =
+        (struct ce_collection){.inputs.program_folders = toolchain->files.program_folders};
+    struct ce_inputs *inputs = &collection->inputs;
+    struct collector collector = {.arena = job->arena,
+                                  .roots = &job->roots,
+                                  .toolchain = toolchain,
+                                  .collection = collection,
+                                  .view = {job->arena, job->folder, since}};
+    take_files(&collector, job, plan, passes);
     bool decided = take_conditions(&collector);
-    entry->binding = collector.names_place ? CE_BOUND_TO_ALL_PATHS : CE_BOUND_TO_NOTHING;
     CE_EACH (file, &toolchain->files)
         CE_PUSH(job->arena, inputs, *file);
-    inputs->twins = ce_inputs_twins(job, inputs);
-    ce_map_free(&collector.stats);
+    inputs->layout = ce_inputs_layout(job, &collector.view, inputs);
+    ce_view_free(&collector.view);
+    ce_map_free(&collector.paths);
     ce_map_free(&collector.searches);
-    ce_map_free(&collector.read_paths);
     ce_map_free(&collector.read_inodes);
+    ce_map_free(&collector.system_inodes);
     if (collector.failed)
         return ce_fail(err, CE_UNSUPPORTED, "a header is not a text file that can be read");
-    return decided || ce_fail(err, CE_UNSUPPORTED,
-                              "the source uses the date, the time, #embed or a computed "
-                              "__has_include");
+    if (!decided)
+        return ce_fail(err, CE_UNSUPPORTED,
+                       "the source uses the date, the time, #embed or a computed __has_include");
+    /* The files have been read by now, so this second look shows whether they stayed still. */
+    struct ce_view view = {job->arena, job->folder, since, {0}};
+    bool is_still = ce_inputs_fingerprint(job, &view, inputs, &collection->fingerprint);
+    collection->fingerprint.may_have_moved |= collector.lacks_recent_name;
+    ce_view_free(&view);
+    return is_still || ce_fail(err, CE_FAILED, "a file changed during the compile");
 }

@@ -4,14 +4,20 @@
 #ifndef CUDAENV_COMPILE_INPUTS_COLLECT_H
 #define CUDAENV_COMPILE_INPUTS_COLLECT_H
 
-#include "compile/source/preprocessed.h"
 #include "toolchain.h"
 
-/* Sets the entry's inputs, and its binding as far as they decide it. `passes` has an item for each
- * step of the plan, which is zeroed unless the step preprocesses. Fails when no list of files can
- * decide the result, and `err` then says why. */
+struct ce_collection {
+    struct ce_inputs inputs;
+    /* A header was looked for below these roots by a path that does not move with them. */
+    ce_binding binding;
+    struct ce_fingerprint fingerprint;
+};
+
+/* The toolchain must have been inspected and the passes run after the time `since`. `passes` has an
+ * item for each step of the plan, which is zeroed unless the step preprocesses. Fails when no list
+ * of files can decide the result, and `err` then says why. */
 bool ce_inputs_collect(const struct ce_job *job, const struct ce_plan *plan,
                        const struct ce_toolchain *toolchain, const struct ce_preprocessed *passes,
-                       struct ce_direct_entry *entry, struct ce_error *err);
+                       int64_t since, struct ce_collection *collection, struct ce_error *err);
 
 #endif

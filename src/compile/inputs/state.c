@@ -37,12 +37,6 @@ bool ce_is_same_file(const char *a, const char *b)
            first.type != CE_ABSENT && first.device == second.device && first.inode == second.inode;
 }
 
-/* A time in whole seconds comes from a file system whose tick may be two seconds. */
-static bool was_unchanged_at(const struct ce_stat *stat, int64_t time)
-{
-    return stat->changed <= time - (stat->changed % CE_SECOND ? CE_FILE_TICK : 2 * CE_SECOND);
-}
-
 static void put_metadata(struct ce_buf *fields, const struct ce_stat *stat)
 {
     const uint64_t values[] = {stat->device, stat->inode, stat->size, (uint64_t)stat->modified,
@@ -54,12 +48,12 @@ bool ce_input_digest(const struct ce_job *job, const char *path, struct ce_diges
                      struct ce_error *err)
 {
     int64_t now = ce_os_now();
-    struct ce_stat stat;
+    struct ce_stat stat, after;
     if (!ce_os_stat_target(path, &stat, err))
         return false;
     if (stat.type != CE_REGULAR)
         return ce_fail(err, CE_NOT_FOUND, "%s is not a file", path);
-    if (stat.size < LARGE_FILE || !was_unchanged_at(&stat, now))
+    if (stat.size < LARGE_FILE || !ce_was_unchanged_at(&stat, now))
         return ce_sha256_of_file(path, digest, err);
     struct ce_buf fields = ce_key_start("file digest"), record = {0};
     put_metadata(&fields, &stat);
@@ -70,21 +64,20 @@ bool ce_input_digest(const struct ce_job *job, const char *path, struct ce_diges
         if (!known.bad)
             return true;
     }
-    if (!ce_sha256_of_file(path, digest, err))
+    if (!ce_sha256_of_file(path, digest, err) || !ce_os_stat_target(path, &after, err))
         return false;
+    if (after.inode != stat.inode || after.changed != stat.changed)
+        return true;
     ce_put_digest(&record, digest);
     ce_compile_store_put(job->store, &key, CE_RESULT_LOCAL, &record);
     return true;
 }
 
-/* Checks all of an input but its contents. What cannot be inspected counts as absent. */
+/* Checks all of an input but its contents. */
 static bool is_in_place(const struct ce_job *job, const struct ce_inputs *inputs,
-                        const struct ce_input *input, struct ce_stat *stat)
+                        const struct ce_input *input, const struct ce_place *place)
 {
-    struct ce_error err;
-    if (!ce_os_stat_target(input->path, stat, &err))
-        *stat = (struct ce_stat){.type = CE_ABSENT};
-    return stat->type == input->type &&
+    return place->stat.type == input->type &&
            (!*input->program ||
             ce_is_same_file(input->path,
                             ce_input_find_program(job, inputs->program_folders, input->program)));
@@ -98,36 +91,43 @@ static void put_first_with(struct ce_buf *fields, struct ce_map *firsts, const c
     ce_put_number(fields, (uint64_t)((first ? first : input) - inputs->items));
 }
 
-struct ce_digest ce_inputs_twins(const struct ce_job *job, const struct ce_inputs *inputs)
+const char *ce_inode_name(struct ce_arena *arena, const struct ce_stat *stat)
 {
-    struct ce_buf fields = ce_key_start("twins");
+    return ce_format(arena, "%ju %ju", (uintmax_t)stat->device, (uintmax_t)stat->inode);
+}
+
+struct ce_digest ce_inputs_layout(const struct ce_job *job, struct ce_view *view,
+                                  const struct ce_inputs *inputs)
+{
+    struct ce_arena *arena = job->arena;
+    struct ce_buf fields = ce_key_start("layout");
     struct ce_map firsts = {0};
     CE_EACH (input, inputs) {
-        struct ce_stat stat;
-        struct ce_error err;
-        if (!input->is_read || *input->program || ce_roots_in_toolkit(&job->roots, input->path) ||
-            !ce_os_stat_target(input->path, &stat, &err))
-            continue;
-        put_first_with(&fields, &firsts,
-                       ce_format(job->arena, "%s %jd", ce_digest_hex(&input->digest).text,
-                                 (intmax_t)(stat.modified / CE_SECOND)),
-                       inputs, input);
-        put_first_with(
-            &fields, &firsts,
-            ce_format(job->arena, "%ju %ju", (uintmax_t)stat.device, (uintmax_t)stat.inode), inputs,
-            input);
+        const struct ce_place *place = ce_view_find(view, input->path);
+        if (input->is_system_header)
+            ce_put_text(&fields, strlen(place->real) < strlen(input->path)
+                                     ? ce_roots_abstract_path(arena, &job->roots, place->real)
+                                     : "");
+        bool may_be_twin =
+            input->is_read && !*input->program && !ce_roots_in_toolkit(&job->roots, input->path);
+        if (may_be_twin)
+            put_first_with(&fields, &firsts,
+                           ce_format(arena, "%s %jd", ce_digest_hex(&input->digest).text,
+                                     (intmax_t)(place->stat.modified / CE_SECOND)),
+                           inputs, input);
+        if (may_be_twin || input->is_search_folder)
+            put_first_with(&fields, &firsts, ce_inode_name(arena, &place->stat), inputs, input);
     }
     ce_map_free(&firsts);
     return ce_key_finish(&fields);
 }
 
-bool ce_inputs_match(const struct ce_job *job, const struct ce_inputs *inputs,
+bool ce_inputs_match(const struct ce_job *job, struct ce_view *view, const struct ce_inputs *inputs,
                      struct ce_map *digests)
 {
     CE_EACH (input, inputs) {
-        struct ce_stat stat;
         struct ce_error err;
-        if (!is_in_place(job, inputs, input, &stat))
+        if (!is_in_place(job, inputs, input, ce_view_find(view, input->path)))
             return false;
         if (!input->is_read)
             continue;
@@ -141,23 +141,32 @@ bool ce_inputs_match(const struct ce_job *job, const struct ce_inputs *inputs,
         if (!ce_digest_equal(digest, &input->digest))
             return false;
     }
-    const struct ce_digest twins = ce_inputs_twins(job, inputs);
-    return ce_digest_equal(&twins, &inputs->twins);
+    const struct ce_digest layout = ce_inputs_layout(job, view, inputs);
+    return ce_digest_equal(&layout, &inputs->layout);
 }
 
-bool ce_inputs_fingerprint(const struct ce_job *job, const struct ce_inputs *inputs, int64_t since,
-                           struct ce_digest *fingerprint)
+bool ce_inputs_fingerprint(const struct ce_job *job, struct ce_view *view,
+                           const struct ce_inputs *inputs, struct ce_fingerprint *fingerprint)
 {
     struct ce_buf fields = ce_key_start("fingerprint");
     bool ok = true;
+    fingerprint->may_have_moved = false;
     for (size_t i = 0; ok && i < inputs->count; i++) {
         const struct ce_input *input = &inputs->items[i];
-        struct ce_stat stat;
-        ok = is_in_place(job, inputs, input, &stat) &&
-             (!input->is_read || was_unchanged_at(&stat, since));
+        const struct ce_place *place = ce_view_find(view, input->path);
+        ok = is_in_place(job, inputs, input, place) &&
+             (!input->is_read || ce_was_unchanged_at(&place->stat, view->since));
+        fingerprint->may_have_moved |= place->may_have_moved;
+        ce_put_number(&fields, input->type);
         if (input->is_read)
-            put_metadata(&fields, &stat);
+            put_metadata(&fields, &place->stat);
+        if (input->is_system_header)
+            ce_put_text(&fields, place->real);
+        if (input->is_search_folder) {
+            ce_put_number(&fields, place->stat.device);
+            ce_put_number(&fields, place->stat.inode);
+        }
     }
-    *fingerprint = ce_key_finish(&fields);
+    fingerprint->digest = ce_key_finish(&fields);
     return ok;
 }

@@ -4,7 +4,8 @@
 #define CUDAENV_COMPILE_INPUTS_TOOLCHAIN_H
 
 #include "compile/command/plan.h"
-#include "compile/job.h"
+#include "compile/source/preprocessed.h"
+#include "state.h"
 
 struct ce_toolchain {
     struct ce_digest nvidia;
@@ -15,7 +16,11 @@ struct ce_toolchain {
      * in the first `quote_folders` of them. */
     struct ce_strings header_folders;
     size_t quote_folders;
-    struct ce_strings missing_folders; /* It would search these too if they existed. */
+    /* It would search these too, but they are missing, are not folders, or repeat another. */
+    struct ce_strings dropped_folders;
+    /* The stub includes these when the host compiler reads it, after the preprocessor's passes. */
+    struct ce_preprocessed stub_headers;
+    struct ce_digest fingerprint; /* It is that of `files`. */
     bool is_clang;
     /* nvcc or the host compiler is a wrapper, and only running it shows what it leads to. */
     bool is_wrapped;
@@ -24,6 +29,9 @@ struct ce_toolchain {
 /* Runs the host compiler to learn about it. */
 bool ce_toolchain_inspect(const struct ce_job *job, const struct ce_plan *plan,
                           struct ce_toolchain *toolchain, struct ce_error *err);
+/* Says whether the programs are still the ones that were inspected. What they make after a link to
+ * the toolkit has been turned, or a compiler upgraded, must not be stored under the old digests. */
+bool ce_toolchain_is_unchanged(const struct ce_job *job, const struct ce_toolchain *toolchain);
 
 /* Fails with CE_UNSUPPORTED when a variable makes the tools do what the plan does not show. */
 bool ce_toolchain_check_environment(const struct ce_strings *environment, struct ce_error *err);

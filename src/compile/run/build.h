@@ -9,7 +9,7 @@
 bool ce_build(const struct ce_job *job, struct ce_direct_lookup *lookup, struct ce_answer *answer,
               enum ce_counter *outcome, struct ce_error *err);
 
-/* Runs every step again without the store, with the paths and the module id of `result`. */
+/* Runs every step again without the store, with the module id of `result`. */
 bool ce_build_again(const struct ce_job *job, const struct ce_compile_result *result,
                     struct ce_answer *answer, struct ce_error *err);
 

@@ -7,7 +7,7 @@
 /* What a lookup has learnt of the command, which a compile after a miss uses and adds to. */
 struct ce_direct_lookup {
     struct ce_digest key;
-    struct ce_manifest manifest; /* Its origin has a NULL source when the command is new. */
+    struct ce_manifest manifest;
     bool known_to_remote;
 };
 
@@ -20,8 +20,8 @@ bool ce_direct_find(const struct ce_job *job, struct ce_direct_lookup *lookup,
 void ce_direct_record(const struct ce_job *job, struct ce_direct_lookup *lookup,
                       struct ce_direct_entry *entry, const struct ce_digest *fingerprint);
 
-/* Says whether the store has a result under this key that the job may use. */
+/* Says whether the store has a result under this key. */
 bool ce_compile_result_load(const struct ce_job *job, const struct ce_digest *key,
-                            struct ce_compile_result *result);
+                            enum ce_result_scope scope, struct ce_compile_result *result);
 
 #endif

@@ -8,6 +8,8 @@
 #include "cudaenv/base/variables.h"
 #include "cudaenv/core/text.h"
 
+#include <stdlib.h>
+
 /* With less room than this in the scratch folder, a step's failure may not be the code's fault. */
 #define SCRATCH_MARGIN (64 * CE_MIB)
 
@@ -17,24 +19,6 @@ static bool records_positions(const struct ce_plan *plan)
         if (step->records_positions)
             return true;
     return false;
-}
-
-/* Gives the steps the origin's path of the source, for the module id and the fatbin's label. */
-static void adopt_origin(struct ce_replay *replay)
-{
-    const struct ce_job *job = replay->job;
-    CE_EACH (step, &replay->plan.steps) {
-        for (size_t i = 1; i < step->words.count; i++) {
-            const char **word = &step->words.items[i], *label = ce_after(*word, "--ident=");
-            if (ce_equal(word[-1], "--orig_src_path_name"))
-                *word = replay->origin.source;
-            if (label && step->tool == CE_TOOL_FATBINARY) {
-                label = ce_roots_abstract_path(job->arena, &job->roots, label);
-                *word = ce_format(job->arena, "--ident=%s",
-                                  ce_roots_expand(job->arena, &replay->origin.roots, label));
-            }
-        }
-    }
 }
 
 static bool prepare_runs(struct ce_replay *replay, struct ce_error *err)
@@ -52,36 +36,28 @@ static bool prepare_runs(struct ce_replay *replay, struct ce_error *err)
             if (plan->steps.items[earlier].tool == CE_TOOL_PREPROCESSOR &&
                 ce_strings_has(&plan->steps.items[earlier].outputs, step->input))
                 run->input = &replay->passes[earlier];
-        if (!replay->origin.source)
-            replay->origin.source = ce_step_value(step, "--orig_src_path_name");
-        if (!run->input || !replay->origin.source)
+        if (!replay->source)
+            replay->source = ce_step_value(step, "--orig_src_path_name");
+        if (!run->input || !replay->source)
             return ce_fail(err, CE_UNSUPPORTED, "a step of nvcc that is not recognised");
     }
     return true;
 }
 
-bool ce_replay_begin(const struct ce_job *job, const struct ce_origin *origin,
+bool ce_replay_begin(const struct ce_job *job, const char *scratch, const char *source,
                      struct ce_replay *replay, struct ce_error *err)
 {
-    *replay = (struct ce_replay){.job = job, .origin.roots = job->roots, .module_id = ""};
-    const char *prefix = ce_path_join(job->arena, ce_os_temporary_folder(), "cudaenv-nvcc-");
-    const char *scratch;
-    if (!ce_os_make_unique_folder(job->arena, ce_path_clean(job->arena, prefix), &scratch, err))
-        return false;
-    replay->plan.scratch = scratch;
+    *replay = (struct ce_replay){.job = job, .source = source, .module_id = ""};
     if (!ce_plan_ask(job->arena, &job->call, &job->environment, scratch, &replay->plan, err) ||
         !prepare_runs(replay, err))
         return false;
-    if (origin->source && !records_positions(&replay->plan)) {
-        replay->origin = *origin;
-        adopt_origin(replay);
-    }
+    /* The host compiler's own temporary files then go with the folder, also after a kill. */
+    ce_variables_set(job->arena, &replay->plan.environment, "TMPDIR", scratch);
+    CE_EACH (step, &replay->plan.steps)
+        for (size_t i = 1; i < step->words.count; i++)
+            if (source && ce_equal(step->words.items[i - 1], "--orig_src_path_name"))
+                step->words.items[i] = source;
     return true;
-}
-
-void ce_replay_end(const struct ce_replay *replay)
-{
-    ce_remove_tree_quietly(replay->plan.scratch);
 }
 
 static bool preprocess(void *user, size_t index, unsigned worker, struct ce_error *err)
@@ -97,7 +73,17 @@ static bool preprocess(void *user, size_t index, unsigned worker, struct ce_erro
     if (!ce_step_execute(replay, run, &words, err))
         return run->status ? ce_fail(err, CE_UNSUPPORTED, "an error in the preprocessor") : false;
     return ce_preprocessed_read(job->arena, run->step->outputs.items[0], &job->roots,
-                                &replay->origin.roots, &replay->passes[index], err);
+                                !records_positions(&replay->plan), &replay->passes[index], err);
+}
+
+static bool has_macro_prefix_map(const struct ce_plan *plan)
+{
+    static const char option[] = "--gnu_version=";
+    CE_EACH (step, &plan->steps)
+        CE_EACH (word, &step->words)
+            if (ce_after(*word, option))
+                return strtoul(ce_after(*word, option), NULL, 10) >= 80000;
+    return false;
 }
 
 /* The passes are short and take little memory, so they run side by side even without --threads. */
@@ -107,6 +93,10 @@ bool ce_replay_preprocess(struct ce_replay *replay, struct ce_answer *answer, st
     size_t count = replay->plan.steps.count;
     if (!ce_parallel(job->context->jobs, count, preprocess, replay, err))
         return false;
+    for (size_t i = 0; i < count; i++)
+        replay->maps_toolkit |= replay->passes[i].toolkit_uses_positions;
+    replay->maps_toolkit &=
+        has_macro_prefix_map(&replay->plan) && !records_positions(&replay->plan);
     *answer = (struct ce_answer){0};
     for (size_t i = 0; job->call.dependencies.file && i < count; i++)
         ce_dependencies_add(job->arena, &job->call, &replay->passes[i], &answer->dependencies);
@@ -114,17 +104,22 @@ bool ce_replay_preprocess(struct ce_replay *replay, struct ce_answer *answer, st
 }
 
 /* Clang writes the position of a lambda into __PRETTY_FUNCTION__, so with it any code can ask. */
-enum ce_binding ce_replay_binding(const struct ce_replay *replay)
+static bool positions_matter(const struct ce_replay *replay)
 {
-    bool positions = records_positions(&replay->plan) || replay->toolchain.is_clang;
-    bool shows_root = false;
-    for (size_t i = 0; i < replay->plan.steps.count; i++) {
-        positions |= replay->passes[i].uses_positions || replay->passes[i].shows_movable_root;
-        shows_root |= replay->passes[i].shows_fixed_root;
-    }
-    if (positions)
-        return CE_BOUND_TO_ALL_PATHS;
-    return shows_root ? CE_BOUND_TO_FIXED_ROOTS : CE_BOUND_TO_NOTHING;
+    bool matter = records_positions(&replay->plan) || replay->toolchain.is_clang;
+    for (size_t i = 0; i < replay->plan.steps.count; i++)
+        matter |= replay->passes[i].uses_positions ||
+                  (replay->passes[i].toolkit_uses_positions && !replay->maps_toolkit);
+    return matter;
+}
+
+ce_binding ce_replay_binding(const struct ce_replay *replay)
+{
+    ce_binding binding =
+        positions_matter(replay) ? CE_BOUND_TO_ALL_FOLDERS | CE_BOUND_TO_SOURCE : 0;
+    for (size_t i = 0; i < replay->plan.steps.count; i++)
+        binding |= replay->passes[i].shown_roots;
+    return binding;
 }
 
 /* A pass is known by what it gave, and not by its options: an unused macro changes nothing. */
@@ -141,9 +136,9 @@ static const char *describe_step(const struct ce_replay *replay, size_t index, b
     }
     for (size_t i = 1; step->tool != CE_TOOL_PREPROCESSOR && i < step->words.count; i++) {
         const char *word = ce_replace(job->arena, step->words.items[i], replay->plan.scratch, "");
-        bool from_origin = ce_equal(step->words.items[i - 1], "--orig_src_path_name") ||
-                           ce_after(word, "--ident=");
-        if (!exact && !from_origin)
+        if (!exact && ce_equal(step->words.items[i - 1], "--orig_src_path_name"))
+            word = ce_path_name(word);
+        else if (!exact)
             word = ce_roots_abstract_text(job->arena, &job->roots, word);
         ce_put_text(&fields, word);
     }
@@ -153,7 +148,7 @@ static const char *describe_step(const struct ce_replay *replay, size_t index, b
 
 struct ce_digest ce_replay_key(const struct ce_replay *replay)
 {
-    bool exact = ce_replay_binding(replay) == CE_BOUND_TO_ALL_PATHS;
+    bool exact = positions_matter(replay);
     /* -MD and --threads change the order of the steps, and not what they make. */
     struct ce_strings steps = {0};
     for (size_t i = 0; i < replay->plan.steps.count; i++)
@@ -162,7 +157,7 @@ struct ce_digest ce_replay_key(const struct ce_replay *replay)
     struct ce_buf fields = ce_key_start("result");
     ce_put_digest(&fields, &replay->toolchain.nvidia);
     ce_put_digest(&fields, &replay->toolchain.host);
-    ce_put_text(&fields, exact ? replay->job->folder : "");
+    ce_put_bound_paths(replay->job, exact ? CE_BOUND_TO_FOLDER : 0, &fields);
     CE_EACH (step, &steps)
         ce_put_text(&fields, *step);
     return ce_key_finish(&fields);
@@ -215,19 +210,14 @@ bool ce_replay_finish(struct ce_replay *replay, const char *known_id, struct ce_
     answer->messages = ce_replay_messages(replay);
     *result = (struct ce_compile_result){.output.size = output.size,
                                          .messages = answer->messages,
-                                         .origin = replay->origin,
-                                         .module_id = replay->module_id,
-                                         .owner = ""};
+                                         .source = replay->source,
+                                         .module_id = replay->module_id};
     result->output.data = ce_buf_finish(&output, replay->job->arena);
     for (size_t i = 0; i < replay->plan.steps.count; i++) {
         const struct ce_step_run *run = &replay->runs[i];
         result->duration += run->duration;
         result->messages_have_positions |=
             run->step->tool != CE_TOOL_PTXAS && ce_has_messages(run->messages);
-        /* Two relocatable objects with one id cannot be linked together. */
-        if (ce_strings_has(&run->step->words, "--device-c") &&
-            ce_module_id_is_random(replay->module_id))
-            result->owner = replay->job->output;
     }
     return ok;
 }

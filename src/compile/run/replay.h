@@ -5,18 +5,16 @@
 
 #include "compile/steps/step.h"
 
-/* Makes the scratch folder and asks for the plan. The replay takes its paths from `origin`, unless
- * that has no source or the result has to name this place. Call ce_replay_end after a failure too.
- */
-bool ce_replay_begin(const struct ce_job *job, const struct ce_origin *origin,
+/* Asks for the plan, whose files go into the empty folder `scratch`. The module id is derived from
+ * the path `source`, or with NULL from the source's own. */
+bool ce_replay_begin(const struct ce_job *job, const char *scratch, const char *source,
                      struct ce_replay *replay, struct ce_error *err);
-void ce_replay_end(const struct ce_replay *replay);
 
 /* Runs the preprocessor's passes, and starts `answer` with the dependencies. */
 bool ce_replay_preprocess(struct ce_replay *replay, struct ce_answer *answer, struct ce_error *err);
 
-/* Says which paths the result will hold. The passes must have run. */
-enum ce_binding ce_replay_binding(const struct ce_replay *replay);
+/* Says which paths the result will hold, apart from the module id. The passes must have run. */
+ce_binding ce_replay_binding(const struct ce_replay *replay);
 /* Returns the key of the whole result. The passes must have run. */
 struct ce_digest ce_replay_key(const struct ce_replay *replay);
 /* Returns what the steps so far have printed, in the plan's order and up to the first failure. */

@@ -1,9 +1,13 @@
 #include "conditions.h"
 
+#include "cudaenv/base/map.h"
 #include "cudaenv/core/text.h"
 #include "lines.h"
 
-#define BLANKS " \t\r\f\v"
+#define BLANKS " \t\f\v"
+/* Each operator costs a pass over the directives. Real code has a handful. */
+#define OPERATOR_LIMIT 64
+#define OPERAND_LIMIT 4096
 
 static const char *skip_blanks(const char *text)
 {
@@ -18,47 +22,91 @@ static size_t identifier_size(const char *text)
     return size;
 }
 
-/* Appends the rest of a directive to `line`, with continued lines joined and comments taken out. */
-static void take_directive(const char *at, struct ce_buf *line)
+static bool starts_with_word(const char *text, const char *word)
 {
-    for (bool quoted = false; *at && *at != '\n';) {
-        const char *end;
-        if (*at == '\\' && *(end = skip_blanks(at + 1)) == '\n') {
-            at = end + 1;
-        } else if (!quoted && ce_after(at, "/*") && (end = strstr(at + 2, "*/"))) {
-            ce_buf_add_char(line, ' ');
-            at = end + 2;
-        } else if (!quoted && ce_after(at, "//")) {
-            at += strcspn(at, "\n");
-        } else {
-            quoted ^= *at == '"';
-            ce_buf_add_char(line, *at++);
-        }
+    const char *rest = ce_after(text, word);
+    return rest && !ce_is_identifier_char(*rest);
+}
+
+static size_t line_end_size(const char *at)
+{
+    return *at == '\r' ? 1U + (at[1] == '\n') : *at == '\n';
+}
+
+/* Appends the text with every line ended by LF, and continued lines joined. */
+static void join_lines(const char *at, struct ce_buf *joined)
+{
+    while (*at) {
+        size_t size = strcspn(at, "\\\r");
+        ce_buf_add_bytes(joined, at, size);
+        at += size;
+        const char *end = *at == '\\' ? skip_blanks(at + 1) : at;
+        if (*at == '\r')
+            ce_buf_add_char(joined, '\n');
+        if (line_end_size(end))
+            at = end + line_end_size(end);
+        else if (*at)
+            ce_buf_add_char(joined, *at++);
     }
 }
 
-/* Any "#" is taken for the start of a directive, since a comment or a byte order mark may stand
- * before a real one. A false one can only add a header to look for. */
+static const char *skip_comment(const char *at)
+{
+    if (at[1] == '/')
+        return at + strcspn(at, "\n");
+    for (at += 2; *(at += strcspn(at, "*")); at++)
+        if (at[1] == '/')
+            return at + 2;
+    return at;
+}
+
+/* Appends one line without its comments. Returns the next, or NULL in a raw string with no end. */
+static const char *take_line(const char *at, struct ce_buf *line)
+{
+    const char *start = at;
+    while (at && *at && *at != '\n') {
+        if (at[0] != '/' || (at[1] != '*' && at[1] != '/')) {
+            at = ce_skip_token(at);
+            continue;
+        }
+        ce_buf_add_bytes(line, start, (size_t)(at - start));
+        ce_buf_add_char(line, ' ');
+        start = at = skip_comment(at);
+    }
+    if (!at)
+        return NULL;
+    ce_buf_add_bytes(line, start, (size_t)(at - start));
+    return *at ? at + 1 : at;
+}
+
+static bool is_volatile(const char *line, const char *directive)
+{
+    return strstr(line, "__DATE__") || strstr(line, "__TIME__") || strstr(line, "__TIMESTAMP__") ||
+           strstr(line, "__has_embed") || starts_with_word(directive, "embed") ||
+           (strstr(line, "dependency") && strstr(line, "GCC"));
+}
+
 void ce_conditions_add(struct ce_arena *arena, struct ce_conditions *conditions, const char *text)
 {
-    if (strstr(text, "__DATE__") || strstr(text, "__TIME__") || strstr(text, "__TIMESTAMP__") ||
-        strstr(text, "__has_embed"))
-        conditions->is_volatile = true;
-    struct ce_buf line = {0};
-    for (const char *at = text; (at = strchr(at, '#')); at += strspn(at, "#")) {
+    struct ce_buf joined = {0}, line = {0};
+    const char *after_mark = ce_after(text, "\xEF\xBB\xBF");
+    join_lines(after_mark ? after_mark : text, &joined);
+    for (const char *at = ce_buf_text(&joined); at && *at;) {
         ce_buf_truncate(&line, 0);
-        take_directive(at + 1, &line);
-        const char *directive = skip_blanks(ce_buf_text(&line));
-        const char *embedded = ce_after(directive, "embed");
-        if (embedded && !ce_is_identifier_char(*embedded))
-            conditions->is_volatile = true;
-        if (ce_after(directive, "if") || ce_after(directive, "elif") ||
-            ce_after(directive, "define"))
+        at = take_line(at, &line);
+        const char *start = skip_blanks(ce_buf_text(&line));
+        const char *directive = *start == '#' ? start + 1 : ce_after(start, "%:");
+        directive = directive ? skip_blanks(directive) : "";
+        conditions->is_volatile |= !at || is_volatile(start, directive);
+        if (starts_with_word(directive, "if") || starts_with_word(directive, "elif") ||
+            starts_with_word(directive, "define"))
             CE_PUSH(arena, &conditions->directives, ce_copy(arena, directive));
     }
+    ce_buf_free(&joined);
     ce_buf_free(&line);
 }
 
+/* A directive, taken apart. A condition has only a body. */
 struct macro {
     const char *name; /* It is NULL when the directive defines none. */
     const char *parameters;
@@ -69,7 +117,7 @@ static struct macro macro_of(struct ce_arena *arena, const char *directive)
 {
     const char *name = ce_after(directive, "define");
     if (!name || !identifier_size(skip_blanks(name)))
-        return (struct macro){.parameters = "", .body = directive};
+        return (struct macro){.parameters = "", .body = directive + identifier_size(directive)};
     name = skip_blanks(name);
     const char *parameters = name + identifier_size(name);
     size_t size = *parameters == '(' ? strcspn(parameters, ")") : 0;
@@ -81,52 +129,90 @@ static struct macro macro_of(struct ce_arena *arena, const char *directive)
     };
 }
 
-/* `rest` follows the name of an operator in the macro's body. A macro that hands its only
- * parameter to an operator, or is another name for one, joins `operators`. */
-static bool take_use(struct ce_arena *arena, const struct macro *macro, const char *rest,
-                     struct ce_strings *operators, struct ce_strings *operands)
+struct search {
+    struct ce_arena *arena;
+    struct ce_map constants; /* It holds the names of the macros that have no parameters. */
+    struct ce_strings operators;
+    struct ce_map found;
+    struct ce_strings *operands;
+};
+
+static bool names_constant(const struct search *search, const char *text)
+{
+    for (size_t size; *text; text += size ? size : 1)
+        if ((size = identifier_size(text)) && ce_map_find(&search->constants, text, size))
+            return true;
+    return false;
+}
+
+/* `rest` follows the name of an operator in the macro's body. With `is_expanded`, macros are
+ * replaced between angle brackets too. A macro that hands its only parameter to an operator, or is
+ * another name for one, becomes an operator itself. */
+static bool take_use(struct search *search, const struct macro *macro, const char *rest,
+                     bool is_expanded)
 {
     rest = skip_blanks(rest);
-    if (*rest != '(') {
-        if (macro->name && !*rest && !ce_find_identifier(macro->body, "defined"))
-            ce_strings_add_once(arena, operators, macro->name);
-        return true;
-    }
-    const char *operand = skip_blanks(rest + 1);
-    if (*operand == '<' || *operand == '"') {
+    const char *operand = *rest == '(' ? skip_blanks(rest + 1) : rest;
+    if (*rest == '(' && (*operand == '<' || *operand == '"')) {
         size_t size = 1 + strcspn(operand + 1, *operand == '<' ? ">" : "\"");
-        const char *name = ce_copy_bytes(arena, operand, size);
-        ce_strings_add_once(arena, operands, name);
+        const char *name = ce_copy_bytes(search->arena, operand, size);
+        if (!ce_map_add(&search->found, name, ""))
+            CE_PUSH(search->arena, search->operands, name);
         /* Inside a macro with parameters, the name may be made of them. */
-        return !*macro->parameters;
+        return operand[size] && size <= OPERAND_LIMIT && !*macro->parameters &&
+               !(is_expanded && *operand == '<' && names_constant(search, name));
     }
     size_t size = identifier_size(operand);
-    if (!size || *skip_blanks(operand + size) != ')' || !macro->name ||
-        strchr(macro->parameters, ',') ||
-        !ce_find_identifier(macro->parameters, ce_copy_bytes(arena, operand, size)))
+    bool hands_on =
+        *rest == '(' && size && *skip_blanks(operand + size) == ')' &&
+        !strchr(macro->parameters, ',') &&
+        ce_find_identifier(macro->parameters, ce_copy_bytes(search->arena, operand, size));
+    if (!macro->name || !(hands_on || (!*rest && !*macro->parameters)))
         return false;
-    ce_strings_add_once(arena, operators, macro->name);
+    ce_strings_add_once(search->arena, &search->operators, macro->name);
+    return search->operators.count <= OPERATOR_LIMIT;
+}
+
+/* Only where a condition names a built-in operator outside any macro's arguments does the
+ * preprocessor take the operand as it is written. */
+static bool take_uses(struct search *search, const struct macro *macro, const char *name)
+{
+    bool is_expanded = macro->name || !ce_after(name, "__has_include"), follows_defined = false;
+    for (const char *at = macro->body, *end; *at && (end = ce_skip_token(at)); at = end) {
+        if (!ce_is_identifier_char(*at))
+            continue;
+        bool is_defined = starts_with_word(at, "defined");
+        if (starts_with_word(at, name) && !follows_defined &&
+            !take_use(search, macro, end, is_expanded))
+            return false;
+        is_expanded |= *skip_blanks(end) == '(' && !is_defined && !ce_after(at, "__has_");
+        follows_defined = is_defined;
+    }
     return true;
 }
 
 bool ce_conditions_headers(struct ce_arena *arena, const struct ce_conditions *conditions,
                            struct ce_strings *operands)
 {
-    struct ce_strings operators = {0};
-    CE_PUSH(arena, &operators, "__has_include");
-    CE_PUSH(arena, &operators, "__has_include_next");
-    for (size_t i = 0; i < operators.count; i++) {
-        const char *name = operators.items[i];
+    struct search search = {.arena = arena, .operands = operands};
+    CE_EACH (directive, &conditions->directives) {
+        const char *rest = ce_after(*directive, "define"), *name = skip_blanks(rest ? rest : "");
+        size_t size = identifier_size(name);
+        if (size && name[size] != '(')
+            ce_map_insert(&search.constants, name, size, "");
+    }
+    CE_PUSH(arena, &search.operators, "__has_include");
+    CE_PUSH(arena, &search.operators, "__has_include_next");
+    bool decided = !conditions->is_volatile;
+    for (size_t i = 0; decided && i < search.operators.count; i++) {
         CE_EACH (directive, &conditions->directives) {
-            if (!strstr(*directive, name))
+            if (!decided || !strstr(*directive, search.operators.items[i]))
                 continue;
-            struct macro macro = macro_of(arena, *directive);
-            for (const char *at = macro.body; (at = ce_find_identifier(at, name));) {
-                at += strlen(name);
-                if (!take_use(arena, &macro, at, &operators, operands))
-                    return false;
-            }
+            const struct macro macro = macro_of(arena, *directive);
+            decided = take_uses(&search, &macro, search.operators.items[i]);
         }
     }
-    return !conditions->is_volatile;
+    ce_map_free(&search.constants);
+    ce_map_free(&search.found);
+    return decided;
 }

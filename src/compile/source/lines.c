@@ -18,9 +18,10 @@ bool ce_is_identifier_char(char c)
 
 const char *ce_find_identifier(const char *text, const char *name)
 {
-    for (const char *at = text; (at = strstr(at, name)); at++)
-        if ((at == text || !ce_is_identifier_char(at[-1])) &&
-            !ce_is_identifier_char(at[strlen(name)]))
+    size_t size = strlen(name);
+    for (const char *at = text; (at = strchr(at, *name)); at++)
+        if ((at == text || !ce_is_identifier_char(at[-1])) && strncmp(at, name, size) == 0 &&
+            !ce_is_identifier_char(at[size]))
             return at;
     return NULL;
 }
@@ -31,20 +32,20 @@ struct ce_line_reader ce_line_reader_over(struct ce_arena *arena, char *text)
 }
 
 /* `quote` is the literal's opening quote. Returns what follows the literal, or NULL. */
-static char *skip_raw_string(char *quote)
+static const char *skip_raw_string(const char *quote)
 {
-    char closing[RAW_DELIMITER_LIMIT + 3];
     size_t size = strcspn(quote + 1, "(");
     if (size > RAW_DELIMITER_LIMIT)
         return NULL;
-    snprintf(closing, sizeof closing, ")%.*s\"", (int)size, quote + 1);
-    char *end = strstr(quote + 1 + size, closing);
-    return end ? end + strlen(closing) : NULL;
+    for (const char *at = quote + 1 + size; (at = strchr(at, ')')); at++)
+        if (strncmp(at + 1, quote + 1, size) == 0 && at[1 + size] == '"')
+            return at + size + 2;
+    return NULL;
 }
 
-static char *skip_literal(char *quote)
+static const char *skip_literal(const char *quote)
 {
-    char *at = quote + 1;
+    const char *at = quote + 1;
     for (; *at && *at != '\n' && *at != *quote; at++)
         if (at[0] == '\\' && at[1] && at[1] != '\n')
             at++;
@@ -52,10 +53,10 @@ static char *skip_literal(char *quote)
 }
 
 /* Skips an identifier with the raw string that it may begin, or a number with its separators. */
-static char *skip_word(char *start)
+static const char *skip_word(const char *start)
 {
     static const char *const raw_prefixes[] = {"R\"", "LR\"", "uR\"", "UR\"", "u8R\""};
-    char *at = start;
+    const char *at = start;
     while (ce_is_identifier_char(*at) ||
            (is_digit(*start) && (*at == '.' || (*at == '\'' && ce_is_identifier_char(at[1])))))
         at++;
@@ -65,19 +66,21 @@ static char *skip_word(char *start)
     return at;
 }
 
+const char *ce_skip_token(const char *at)
+{
+    if (*at == '"' || *at == '\'')
+        return skip_literal(at);
+    return ce_is_identifier_char(*at) ? skip_word(at) : at + 1;
+}
+
 /* Lines inside a raw string can look like markers or be blank, so they must not be cut apart. */
 static char *end_of_line(char *start)
 {
-    char *at = start + strcspn(start, "\"\n");
-    if (*at != '"')
-        return at;
-    for (at = start; at && *at && *at != '\n';) {
-        if (*at == '"' || *at == '\'')
-            at = skip_literal(at);
-        else
-            at = ce_is_identifier_char(*at) ? skip_word(at) : at + 1;
-    }
-    return at;
+    const char *at = start + strcspn(start, "\"\n");
+    if (*at == '"')
+        for (at = start; at && *at && *at != '\n';)
+            at = ce_skip_token(at);
+    return at ? start + (at - start) : NULL;
 }
 
 /* A marker reads: # NUMBER "FILE" FLAGS */

@@ -36,6 +36,10 @@ struct ce_line_reader ce_line_reader_over(struct ce_arena *arena, char *text);
 /* Puts the next line in reader->line. Returns false at the end, and after a failure. */
 bool ce_line_read(struct ce_line_reader *reader);
 
+/* Returns what follows the identifier, number, literal or other character at `at`, which must not
+ * be the end of the text. A literal ends with its line at the latest, except a raw string, which
+ * gives NULL when it has no end. */
+const char *ce_skip_token(const char *at);
 bool ce_is_identifier_char(char c);
 /* Returns the first place where `name` stands in `text` as a whole identifier, or NULL. */
 const char *ce_find_identifier(const char *text, const char *name);

@@ -1,5 +1,6 @@
 #include "preprocessed.h"
 
+#include "assembly.h"
 #include "cudaenv/base/files.h"
 #include "cudaenv/base/path.h"
 #include "cudaenv/core/text.h"
@@ -20,12 +21,13 @@ struct context {
 struct scanner {
     struct ce_arena *arena;
     const struct ce_roots *roots;
-    const struct ce_roots *origin;
+    bool moves_files;
     struct ce_preprocessed *source;
     struct ce_strings open_files; /* A #line directive changes a marker's name, but not these. */
     struct ce_buf text;
     struct ce_buf tokens;
     struct context context; /* It is that of the last line of code. */
+    struct ce_assembly_scanner assembly;
     bool has_cuda_error;
 };
 
@@ -38,16 +40,6 @@ static void take_marker(struct scanner *scanner, const struct ce_line *line)
     if (line->enters_file && line->file[0] != '<')
         CE_PUSH(scanner->arena, &scanner->source->headers,
                 (struct ce_header){line->file, line->in_system_header});
-}
-
-static void note_roots(struct scanner *scanner, const char *text)
-{
-    CE_EACH (root, scanner->roots) {
-        if (!*root->path || !strstr(text, root->path))
-            continue;
-        scanner->source->shows_movable_root |= root->movable;
-        scanner->source->shows_fixed_root |= !root->movable;
-    }
 }
 
 static bool take_include(struct scanner *scanner, const struct ce_line *line)
@@ -63,7 +55,7 @@ static bool take_include(struct scanner *scanner, const struct ce_line *line)
         .is_next = ce_after(line->text, "#include_next"),
     };
     CE_PUSH(scanner->arena, &scanner->source->includes, include);
-    note_roots(scanner, include.name);
+    scanner->source->shown_roots |= ce_roots_shown(scanner->roots, include.name);
     return true;
 }
 
@@ -106,22 +98,36 @@ static void note_positions(struct scanner *scanner, const struct ce_line *line)
     }
 }
 
-/* Only a literal that is exactly the current file's name is moved, since any other path in the
- * code means what it says. */
-static const char *move_file_literals(struct scanner *scanner, const struct ce_line *line)
+/* The name always has a slash, since code often looks for the last one. */
+static const char *relative_literal(struct ce_arena *arena, const char *below_root)
 {
-    struct ce_arena *arena = scanner->arena;
-    const char *text = line->text, *rest = text;
-    const struct ce_root *root = ce_roots_find(scanner->roots, line->file);
-    if (root && root->movable && strstr(text, line->file)) {
-        const char *literal = ce_format(arena, "\"%s\"", line->file);
-        const char *abstract = ce_roots_abstract_path(arena, scanner->roots, line->file);
-        const char *moved = ce_roots_expand(arena, scanner->origin, abstract);
-        rest = ce_replace(arena, text, literal, "");
-        text = ce_replace(arena, text, literal, ce_format(arena, "\"%s\"", moved));
+    const char *name = ce_path_clean(arena, below_root + strspn(below_root, "/"));
+    return ce_format(arena, "\"%s%s\"", strchr(name, '/') ? "" : "./", name);
+}
+
+/* Only a literal that is exactly the current file's name is moved, since any other path in the
+ * code means what it says. Code that indexes the literal counts on its length, so that stays too.
+ */
+static void add_with_files_moved(struct scanner *scanner, const struct ce_line *line)
+{
+    const char *rest = line->text;
+    const struct ce_root *root = NULL;
+    if (scanner->moves_files && strstr(rest, "\"/"))
+        root = ce_roots_find(scanner->roots, line->file);
+    size_t size = strlen(line->file);
+    for (const char *at = rest, *end; root && root->movable && *at && (end = ce_skip_token(at));
+         at = end) {
+        if (*at != '"' || (size_t)(end - at) != size + 2 || memcmp(at + 1, line->file, size) != 0)
+            continue;
+        char next = end[strspn(end, " ")];
+        if (next == '+' || next == '[')
+            continue;
+        ce_buf_add_bytes(&scanner->text, rest, (size_t)(at - rest));
+        ce_buf_add(&scanner->text,
+                   relative_literal(scanner->arena, line->file + strlen(root->path)));
+        rest = end;
     }
-    note_roots(scanner, rest);
-    return text;
+    ce_buf_add(&scanner->text, rest);
 }
 
 static void note_context(struct scanner *scanner, const struct ce_line *line)
@@ -139,15 +145,18 @@ static void note_context(struct scanner *scanner, const struct ce_line *line)
 static bool take_code(struct scanner *scanner, const struct ce_line *line, struct ce_error *err)
 {
     const char *text = line->text;
-    if (strchr(text, '"') && (strstr(text, ".incbin") || strstr(text, ".include ")))
+    ce_assembly_scan(&scanner->assembly, text);
+    if (scanner->assembly.reads_file)
         return ce_fail(err, CE_UNSUPPORTED, "assembly that reads a file");
+    size_t start = scanner->text.size;
+    add_with_files_moved(scanner, line);
+    text = ce_buf_text(&scanner->text) + start;
     if (strchr(text, '/'))
-        text = move_file_literals(scanner, line);
+        scanner->source->shown_roots |= ce_roots_shown(scanner->roots, text);
     note_positions(scanner, line);
     note_context(scanner, line);
     ce_buf_add(&scanner->tokens, text);
     ce_buf_add_char(&scanner->tokens, '\n');
-    ce_buf_add(&scanner->text, text);
     return true;
 }
 
@@ -175,11 +184,11 @@ static bool scan(struct scanner *scanner, struct ce_buf *bytes, struct ce_error 
 }
 
 bool ce_preprocessed_read(struct ce_arena *arena, const char *path, const struct ce_roots *roots,
-                          const struct ce_roots *origin, struct ce_preprocessed *source,
-                          struct ce_error *err)
+                          bool moves_files, struct ce_preprocessed *source, struct ce_error *err)
 {
     *source = (struct ce_preprocessed){0};
-    struct scanner scanner = {.arena = arena, .roots = roots, .origin = origin, .source = source};
+    struct scanner scanner = {
+        .arena = arena, .roots = roots, .moves_files = moves_files, .source = source};
     struct ce_buf bytes = {0};
     bool ok = ce_read_file(path, CE_PREPROCESSED_LIMIT, &bytes, err) &&
               scan(&scanner, &bytes, err) &&
@@ -192,16 +201,39 @@ bool ce_preprocessed_read(struct ce_arena *arena, const char *path, const struct
     return ok;
 }
 
+/* Even at -O0, cicc drops the code that only decides whether __builtin_unreachable is reached. It
+ * keeps that code before a call of a function that it does not know. */
+#define UNREACHABLE "__builtin_unreachable"
+#define OPAQUE "__cudaenv_unreachable"
+#define OPAQUE_DECLARATION                                                                         \
+    "extern \"C\" __attribute__((noreturn, nothrow, host, device)) void " OPAQUE "();\n"
+
+static void add_flattened_code(struct ce_buf *flat, const char *text)
+{
+    const char *rest = text + strspn(text, " \t");
+    for (const char *at = strstr(rest, UNREACHABLE) ? rest : "", *end;
+         *at && (end = ce_skip_token(at)); at = end) {
+        if (ce_after(at, UNREACHABLE) != end)
+            continue;
+        ce_buf_add_bytes(flat, rest, (size_t)(at - rest));
+        ce_buf_add(flat, OPAQUE);
+        rest = end;
+    }
+    ce_buf_add(flat, rest);
+    ce_buf_add(flat, "\n#line 1\n");
+}
+
 /* The markers keep their flags and a name for each file. Without them, cicc would take the headers
  * for the main file, and spend longer on warnings about their unused functions than on the code. */
 static void add_flattened(struct ce_buf *flat, const struct ce_line *line)
 {
+    bool is_first = !flat->size;
     if (line->kind == CE_LINE_MARKER)
-        ce_buf_format(flat, "# 1 \"%s\"%s%s%s\n", ce_path_name(line->file),
+        ce_buf_format(flat, "# 1 \"%s\"%s%s%s\n%s", ce_path_name(line->file),
                       line->enters_file ? " 1" : "", line->leaves_file ? " 2" : "",
-                      line->in_system_header ? " 3" : "");
+                      line->in_system_header ? " 3" : "", is_first ? OPAQUE_DECLARATION : "");
     else if (line->kind == CE_LINE_CODE)
-        ce_buf_format(flat, "%s\n#line 1\n", line->text + strspn(line->text, " \t"));
+        add_flattened_code(flat, line->text);
 }
 
 bool ce_preprocessed_flatten(struct ce_arena *arena, const char *from, const char *to,

@@ -24,7 +24,7 @@ struct ce_include {
 };
 
 struct ce_preprocessed {
-    /* This covers the code without its line markers and blank lines. */
+    /* This covers the code and the file that each line is in, but not the numbers of the lines. */
     struct ce_digest tokens;
     /* This covers every byte, so it changes when a line moves or a file has another path. */
     struct ce_digest text;
@@ -36,19 +36,16 @@ struct ce_preprocessed {
     bool uses_positions;
     /* Only the toolkit's headers do that, and `tokens` covers the positions concerned. */
     bool toolkit_uses_positions;
-    /* The code holds the path of a root, other than in a __FILE__ that may be moved. */
-    bool shows_fixed_root;
-    bool shows_movable_root;
+    ce_binding shown_roots; /* The code holds the paths of these. */
 };
 
 /* Reads the file that a pass with -dI wrote, and rewrites it for the next step. The #include lines
- * become blank, and what __FILE__ gave below a movable root gets that root's path in `origin`. */
+ * become blank. With `moves_files`, what __FILE__ gave below a movable root becomes relative. */
 bool ce_preprocessed_read(struct ce_arena *arena, const char *path, const struct ce_roots *roots,
-                          const struct ce_roots *origin, struct ce_preprocessed *source,
-                          struct ce_error *err);
+                          bool moves_files, struct ce_preprocessed *source, struct ce_error *err);
 
 /* Copies a file that ce_preprocessed_read has rewritten, with every line numbered 1 and not
- * indented, and no folder in the names of files. */
+ * indented, no folder in the names of files, and an unknown function for __builtin_unreachable. */
 bool ce_preprocessed_flatten(struct ce_arena *arena, const char *from, const char *to,
                              struct ce_error *err);
 

@@ -4,11 +4,10 @@
 #include "cudaenv/base/files.h"
 #include "cudaenv/base/map.h"
 #include "cudaenv/core/text.h"
+#include "module_id.h"
 
 /* The IR holds the module id even where the PTX does not, so it is made with this one. */
 #define FIXED_MODULE_ID "_00000000_4_a_cu_fixed"
-/* Every name that holds the module id has its beginning: a checksum between underscores. */
-#define MODULE_ID_START 10
 
 /* The options that stop cicc after its front end are not documented. A release belongs here once
  * tests/compile/test_device_programs.py has passed with it for 2,000 pairs. */
@@ -117,9 +116,20 @@ static bool divert_output(struct ce_arena *arena, struct ce_step *variant, const
     return true;
 }
 
+/* Assuming what is false is another way to say that code is unreachable. */
+static bool assumes_falsehood(const char *listing)
+{
+    for (const char *at = listing; (at = strstr(at, "assume("));)
+        for (; *at && *at != ';'; at++)
+            if ((*at == ')' || *at == '(') && ce_after(at + 1, "0)"))
+                return true;
+    return false;
+}
+
 /* The key joins three things that the front end writes, since none is faithful alone. The IR drops
- * the conditions that lead to __builtin_unreachable, which the optimiser uses. The listing has
- * every statement, but lacks some attributes. The stub is the host's side of the kernels.
+ * the conditions that lead to undefined behaviour, which the optimiser uses. The listing has every
+ * statement, but lacks some attributes and the sign of a NaN. The stub is the host's side of the
+ * kernels. So that nothing can be missing from both, the input has no unreachable code.
  *
  * The input is renumbered first, since they hold line numbers too. A failure only leaves the key
  * unknown: a whole run of cicc reports any error with the right lines. */
@@ -143,7 +153,7 @@ static struct ir_key compute_ir_key(const struct ce_replay *replay, const struct
         !ce_os_output(id, false, FIXED_MODULE_ID, strlen(FIXED_MODULE_ID), &err) ||
         !run_front_end(replay, &front_end, &variant.words, ir, &err) ||
         !ce_step_gather(replay, &front_end, &made, &err) || !made.outputs[0].size ||
-        !made.outputs[1].size)
+        !made.outputs[1].size || assumes_falsehood(made.outputs[1].data))
         return (struct ir_key){0};
     struct ce_buf fields = ce_step_key_start(replay, step, "cicc by IR");
     const struct ce_digest digest = ce_sha256_of(made.outputs[0].data, made.outputs[0].size);
@@ -163,24 +173,40 @@ static struct ce_digest input_key(const struct ce_replay *replay, const struct c
     struct ce_buf fields = ce_step_key_start(replay, run->step, "cicc");
     ce_put_number(&fields, positions_matter(run));
     ce_put_digest(&fields, positions_matter(run) ? &run->input->text : &run->input->tokens);
-    if (positions_matter(run))
-        ce_put_text(&fields, replay->job->folder);
+    if (positions_matter(run)) {
+        ce_put_bound_paths(replay->job, CE_BOUND_TO_FOLDER, &fields);
+        ce_put_text(&fields, replay->source);
+    }
     return ce_key_finish(&fields);
 }
 
-/* Reads the outputs, and notes whether they hold the module id. Only text can be searched. */
+/* Reads the outputs, and notes whether they hold the module id. */
 static bool gather(const struct ce_replay *replay, const struct ce_step_run *run,
                    struct ce_step_result *result, struct ce_error *err)
 {
     if (!ce_step_gather(replay, run, result, err))
         return false;
-    const char *start = ce_format(replay->job->arena, "%.*s", MODULE_ID_START, replay->module_id);
-    for (size_t i = 0; i < run->step->outputs.count; i++) {
-        struct ce_bytes output = result->outputs[i];
-        if (strlen(output.data) != output.size || strstr(output.data, start) ||
-            ce_strings_has(&run->step->words, "--device-c"))
+    for (size_t i = 0; i < run->step->outputs.count; i++)
+        if (ce_module_id_is_in(replay->job->arena, replay->module_id, result->outputs[i]))
             result->module_id = replay->module_id;
-    }
+    return true;
+}
+
+/* Says whether the store has a result under this key that can be given the replay's module id. */
+static bool load(const struct ce_replay *replay, const struct ce_digest *key,
+                 struct ce_step_result *result)
+{
+    if (!ce_step_load(replay, key, replay->lookup_scope, result))
+        return false;
+    if (!*result->module_id || ce_equal(result->module_id, replay->module_id))
+        return true;
+    for (size_t i = 0; i < CE_STEP_OUTPUT_LIMIT; i++)
+        if (!ce_module_id_replace(replay->job->arena, result->module_id, replay->module_id,
+                                  &result->outputs[i]))
+            return false;
+    /* A message can name a kernel, so it has to be made again. */
+    result->module_id = replay->module_id;
+    result->text = (struct ce_digest){0};
     return true;
 }
 
@@ -205,11 +231,11 @@ bool ce_cicc_make(const struct ce_replay *replay, struct ce_step_run *run, struc
         replay->job->store && !positions_matter(run) && can_stop_after_front_end(replay, run->step);
     struct ce_step_result result;
     struct ir_key ir = {0};
-    if (ce_step_load(replay, &key, replay->lookup_scope, &result))
+    if (load(replay, &key, &result))
         return reuse(replay, run, &result, result.messages, err);
     if (ir_allowed && replay->tries_ir)
         ir = compute_ir_key(replay, run);
-    if (ir.is_known && ce_step_load(replay, &ir.digest, replay->lookup_scope, &result)) {
+    if (ir.is_known && load(replay, &ir.digest, &result)) {
         result.text = (struct ce_digest){0};
         if (!reuse(replay, run, &result, ir.messages, err))
             return false;
@@ -221,7 +247,8 @@ bool ce_cicc_make(const struct ce_replay *replay, struct ce_step_run *run, struc
     if (!ce_step_execute(replay, run, &run->step->words, err) || !gather(replay, run, &result, err))
         return false;
     ce_step_save(replay, &key, CE_RESULT_ANYWHERE, &result);
-    if (ir_allowed && !replay->tries_ir && ce_cicc_ir_pays(replay, run))
+    if (ir_allowed && !replay->tries_ir && ce_cicc_ir_pays(replay, run) &&
+        ce_compile_store_can_keep(replay->job->store))
         ir = compute_ir_key(replay, run);
     if (ir.is_known && count_lines(ir.messages) == count_lines(result.messages))
         ce_step_save(replay, &ir.digest, CE_RESULT_ANYWHERE, &result);

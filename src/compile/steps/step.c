@@ -16,16 +16,6 @@ bool ce_has_messages(struct ce_messages messages)
     return *messages.output || *messages.errors;
 }
 
-struct ce_strings ce_words_with(struct ce_arena *arena, const struct ce_strings *words,
-                                const char *from, const char *to)
-{
-    struct ce_strings changed = {0};
-    CE_EACH (word, words)
-        if (!ce_equal(*word, from) || to)
-            CE_PUSH(arena, &changed, ce_equal(*word, from) ? to : *word);
-    return changed;
-}
-
 bool ce_step_execute(const struct ce_replay *replay, struct ce_step_run *run,
                      const struct ce_strings *words, struct ce_error *err)
 {
@@ -46,8 +36,11 @@ bool ce_step_execute(const struct ce_replay *replay, struct ce_step_run *run,
     bool ok = ce_os_run(&process, &status, err);
     run->duration = ce_os_ticks() - start;
     run->source = CE_STEP_RAN;
-    run->messages.output = ce_buf_finish(&output, arena);
-    run->messages.errors = ce_buf_finish(&errors, arena);
+    ce_compile_store_note_work(replay->job->store, run->duration);
+    /* ptxas names its input, in a folder that is gone by the time that anyone reads the message. */
+    const char *scratch = ce_format(arena, "%s/", replay->plan.scratch);
+    run->messages.output = ce_replace(arena, ce_buf_finish(&output, arena), scratch, "");
+    run->messages.errors = ce_replace(arena, ce_buf_finish(&errors, arena), scratch, "");
     run->status = ok && !signal ? status : 0;
     ce_log(replay->job->context, CE_DETAIL, "Ran %s in %.2f s", name,
            (double)run->duration / CE_SECOND);
@@ -65,7 +58,8 @@ struct ce_buf ce_step_key_start(const struct ce_replay *replay, const struct ce_
     ce_put_number(&fields, step->words.count);
     for (size_t i = 1; i < step->words.count; i++) {
         const char *word = step->words.items[i];
-        if (ce_path_inside(word, replay->plan.scratch))
+        if (ce_path_inside(word, replay->plan.scratch) ||
+            ce_equal(step->words.items[i - 1], "--orig_src_path_name"))
             word = "";
         else if (ce_equal(step->words.items[i - 1], "--orig_src_file_name"))
             word = ce_path_name(word);
@@ -140,13 +134,14 @@ bool ce_step_load(const struct ce_replay *replay, const struct ce_digest *key,
 {
     struct ce_cursor record;
     return ce_compile_store_get(replay->job->store, key, scope, &record) &&
-           ce_step_result_decode(&record, result) &&
-           (!*result->module_id || ce_equal(result->module_id, replay->module_id));
+           ce_step_result_decode(&record, result);
 }
 
 void ce_step_save(const struct ce_replay *replay, const struct ce_digest *key,
                   enum ce_result_scope scope, const struct ce_step_result *result)
 {
+    if (!replay->job->store || !ce_toolchain_is_unchanged(replay->job, &replay->toolchain))
+        return;
     struct ce_buf record = {0};
     ce_step_result_encode(&record, result);
     ce_compile_store_put(replay->job->store, key, scope, &record);

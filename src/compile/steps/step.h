@@ -30,12 +30,13 @@ struct ce_replay {
     const struct ce_job *job;
     struct ce_plan plan;
     struct ce_toolchain toolchain; /* It is zeroed when the job has no store. */
-    struct ce_origin origin;
+    const char *source;            /* nvcc derives the module id from this path. */
     struct ce_step_run *runs;
     struct ce_preprocessed *passes;
     const char *module_id;
     enum ce_result_scope lookup_scope; /* The outputs of steps are looked for here. */
     bool tries_ir;
+    bool maps_toolkit; /* The host compiler is to give relative names to the toolkit's headers. */
 };
 
 /* Runs `words`, which are the step's own or a variant, and notes the outcome in `run`. It fails
@@ -43,7 +44,8 @@ struct ce_replay {
 bool ce_step_execute(const struct ce_replay *replay, struct ce_step_run *run,
                      const struct ce_strings *words, struct ce_error *err);
 
-/* Starts a key with the tools and the step's options, leaving out the names of scratch files. */
+/* Starts a key with the tools and the step's options, leaving out the paths of scratch files and
+ * of the source. */
 struct ce_buf ce_step_key_start(const struct ce_replay *replay, const struct ce_step *step,
                                 const char *kind);
 
@@ -54,15 +56,11 @@ bool ce_step_gather(const struct ce_replay *replay, const struct ce_step_run *ru
 bool ce_step_restore(const struct ce_replay *replay, struct ce_step_run *run,
                      const struct ce_step_result *result, struct ce_error *err);
 
-/* Says whether the store has a result under this key that fits the replay's module id. */
+/* Says whether the store has a result under this key. */
 bool ce_step_load(const struct ce_replay *replay, const struct ce_digest *key,
                   enum ce_result_scope scope, struct ce_step_result *result);
 void ce_step_save(const struct ce_replay *replay, const struct ce_digest *key,
                   enum ce_result_scope scope, const struct ce_step_result *result);
-
-/* Returns `words` with the word `from` replaced by `to`, or left out when `to` is NULL. */
-struct ce_strings ce_words_with(struct ce_arena *arena, const struct ce_strings *words,
-                                const char *from, const char *to);
 
 bool ce_has_messages(struct ce_messages messages);
 

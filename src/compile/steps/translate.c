@@ -6,21 +6,9 @@
 #include "cudaenv/base/path.h"
 #include "cudaenv/base/variables.h"
 #include "cudaenv/core/text.h"
-
-#include <stdlib.h>
+#include "module_id.h"
 
 #define MODULE_ID_LIMIT (64 * CE_KIB)
-#define CHECKSUM_DIGITS 8
-
-bool ce_module_id_is_random(const char *id)
-{
-    const char *process = strrchr(id, '_');
-    if (!process || process - id <= CHECKSUM_DIGITS || !process[1] ||
-        process[1 + strspn(process + 1, "0123456789")])
-        return false;
-    const char *checksum = process - CHECKSUM_DIGITS;
-    return checksum[-1] == '_' && strspn(checksum, "0123456789abcdef") == CHECKSUM_DIGITS;
-}
 
 /* For -ptx, cicc keeps its id to itself. The id is then empty, and so is the step's output. */
 static bool read_module_id(struct ce_replay *replay, struct ce_error *err)
@@ -35,6 +23,7 @@ static bool read_module_id(struct ce_replay *replay, struct ce_error *err)
 static struct ce_digest exact_key(const struct ce_replay *replay, const struct ce_step_run *run)
 {
     struct ce_buf fields = ce_step_key_start(replay, run->step, "front end");
+    ce_put_text(&fields, replay->source);
     ce_put_digest(&fields, &run->input->text);
     ce_put_text(&fields, replay->job->folder);
     ce_put_text(&fields, replay->job->output);
@@ -125,34 +114,22 @@ static struct ce_step_run *find_stale_stub(const struct ce_replay *replay)
     return NULL;
 }
 
-static bool has_macro_prefix_map(const struct ce_replay *replay)
-{
-    static const char option[] = "--gnu_version=";
-    CE_EACH (step, &replay->plan.steps)
-        CE_EACH (word, &step->words)
-            if (ce_after(*word, option))
-                return strtoul(ce_after(*word, option), NULL, 10) >= 80000;
-    return false;
-}
-
-/* Keeps two paths out of the object: the scratch folder's, and where __builtin_FILE would give it,
- * that of a toolkit which has moved. */
+/* Keeps two paths out of the object: the scratch folder's, and the toolkit's where __builtin_FILE
+ * would give it. Of several prefix maps the last one counts, so the user's own follow these. */
 static struct ce_strings host_command(const struct ce_replay *replay, const struct ce_step *step)
 {
     struct ce_arena *arena = replay->job->arena;
     const struct ce_roots *roots = &replay->job->roots;
-    struct ce_strings words = ce_variables_copy(arena, &step->words);
+    struct ce_strings words = {0};
+    CE_PUSH(arena, &words, step->words.items[0]);
+    CE_EACH (root, roots)
+        if (replay->maps_toolkit && ce_roots_in_toolkit(roots, root->path))
+            CE_PUSH(arena, &words, ce_format(arena, "-fmacro-prefix-map=%s/=", root->path));
+    for (size_t i = 1; i < step->words.count; i++)
+        CE_PUSH(arena, &words, step->words.items[i]);
     if (step->records_positions)
         CE_PUSH(arena, &words,
                 ce_format(arena, "-fdebug-prefix-map=%s=/tmp", replay->plan.scratch));
-    bool names_toolkit = false;
-    for (size_t i = 0; i < replay->plan.steps.count; i++)
-        names_toolkit |= replay->passes[i].toolkit_uses_positions;
-    for (size_t i = 0; names_toolkit && has_macro_prefix_map(replay) && i < roots->count; i++) {
-        const char *now = roots->items[i].path, *then = replay->origin.roots.items[i].path;
-        if (ce_roots_in_toolkit(roots, now) && !ce_equal(now, then))
-            CE_PUSH(arena, &words, ce_format(arena, "-fmacro-prefix-map=%s=%s", now, then));
-    }
     return words;
 }
 

@@ -8,8 +8,4 @@
  * `known_id` is used instead, unless it is "". */
 bool ce_translate(struct ce_replay *replay, const char *known_id, struct ce_error *err);
 
-/* nvcc ends the id with the name of the source's first external symbol. When there is none, it
- * uses a checksum and the process id, and this function then returns true. */
-bool ce_module_id_is_random(const char *id);
-
 #endif

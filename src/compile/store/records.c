@@ -58,42 +58,23 @@ static struct ce_messages take_messages(struct ce_cursor *record)
     return messages;
 }
 
-static void put_origin(struct ce_buf *record, const struct ce_origin *origin)
-{
-    put_text(record, origin->source);
-    ce_put_number(record, origin->roots.count);
-    CE_EACH (root, &origin->roots)
-        put_text(record, root->path);
-}
-
-static struct ce_origin take_origin(struct ce_arena *arena, struct ce_cursor *record)
-{
-    struct ce_origin origin = {.source = take_text(record)};
-    for (size_t left = take_count(record); left && !record->bad; left--)
-        CE_PUSH(arena, &origin.roots, (struct ce_root){.path = take_text(record)});
-    return origin;
-}
-
 void ce_compile_result_encode(struct ce_buf *record, const struct ce_compile_result *result)
 {
     put_bytes(record, result->output);
     put_messages(record, result->messages);
     ce_put_number(record, result->messages_have_positions);
-    put_origin(record, &result->origin);
+    put_text(record, result->source);
     put_text(record, result->module_id);
-    put_text(record, result->owner);
     ce_put_number(record, (uint64_t)result->duration);
 }
 
-bool ce_compile_result_decode(struct ce_arena *arena, struct ce_cursor *record,
-                              struct ce_compile_result *result)
+bool ce_compile_result_decode(struct ce_cursor *record, struct ce_compile_result *result)
 {
     result->output = take_bytes(record);
     result->messages = take_messages(record);
     result->messages_have_positions = take_flag(record);
-    result->origin = take_origin(arena, record);
+    result->source = take_text(record);
     result->module_id = take_text(record);
-    result->owner = take_text(record);
     result->duration = (int64_t)ce_take_number(record, INT64_MAX >> 8);
     return is_whole(record);
 }
@@ -133,12 +114,14 @@ struct ce_bytes ce_direct_entry_encode(struct ce_arena *arena, const struct ce_r
     CE_EACH (path, &entry->dependencies)
         put_text(&record, ce_roots_abstract_path(arena, roots, *path));
     put_text(&record, ce_roots_abstract_text(arena, roots, entry->inputs.program_folders));
-    ce_put_digest(&record, &entry->inputs.twins);
+    ce_put_digest(&record, &entry->inputs.layout);
     ce_put_number(&record, entry->inputs.count);
     CE_EACH (input, &entry->inputs) {
         put_text(&record, ce_roots_abstract_path(arena, roots, input->path));
         put_text(&record, ce_roots_abstract_path(arena, roots, input->program));
         ce_put_number(&record, input->type);
+        ce_put_number(&record, input->is_system_header);
+        ce_put_number(&record, input->is_search_folder);
         ce_put_number(&record, input->is_read);
         if (input->is_read)
             ce_put_digest(&record, &input->digest);
@@ -158,7 +141,7 @@ bool ce_direct_entry_decode(struct ce_arena *arena, const struct ce_roots *roots
 {
     struct ce_cursor record = ce_cursor_over(encoded.data, encoded.size);
     *entry = (struct ce_direct_entry){0};
-    entry->binding = (enum ce_binding)ce_take_number(&record, CE_BOUND_TO_ALL_PATHS);
+    entry->binding = ce_take_number(&record, UINT64_MAX);
     entry->bound_paths = ce_take_digest(&record);
     entry->locale = take_text(&record);
     entry->result_key = ce_take_digest(&record);
@@ -167,11 +150,13 @@ bool ce_direct_entry_decode(struct ce_arena *arena, const struct ce_roots *roots
     for (size_t left = take_count(&record); left && !record.bad; left--)
         CE_PUSH(arena, &entry->dependencies, take_expanded(arena, roots, &record));
     entry->inputs.program_folders = take_expanded(arena, roots, &record);
-    entry->inputs.twins = ce_take_digest(&record);
+    entry->inputs.layout = ce_take_digest(&record);
     for (size_t left = take_count(&record); left && !record.bad; left--) {
         struct ce_input input = {.path = take_expanded(arena, roots, &record)};
         input.program = take_expanded(arena, roots, &record);
         input.type = (enum ce_file_type)ce_take_number(&record, CE_SPECIAL);
+        input.is_system_header = take_flag(&record);
+        input.is_search_folder = take_flag(&record);
         input.is_read = take_flag(&record);
         if (input.is_read)
             input.digest = ce_take_digest(&record);
@@ -183,8 +168,6 @@ bool ce_direct_entry_decode(struct ce_arena *arena, const struct ce_roots *roots
 void ce_manifest_encode(struct ce_buf *record, const struct ce_manifest *manifest)
 {
     size_t count = CE_MIN(manifest->entries.count, CE_MANIFEST_ENTRY_LIMIT);
-    put_origin(record, &manifest->origin);
-    put_text(record, manifest->origin_output);
     put_text(record, manifest->random_id);
     put_text(record, manifest->random_id_owner);
     ce_put_number(record, manifest->ir_pays);
@@ -196,9 +179,7 @@ void ce_manifest_encode(struct ce_buf *record, const struct ce_manifest *manifes
 bool ce_manifest_decode(struct ce_arena *arena, struct ce_cursor *record,
                         struct ce_manifest *manifest)
 {
-    *manifest = (struct ce_manifest){.origin = take_origin(arena, record)};
-    manifest->origin_output = take_text(record);
-    manifest->random_id = take_text(record);
+    *manifest = (struct ce_manifest){.random_id = take_text(record)};
     manifest->random_id_owner = take_text(record);
     manifest->ir_pays = take_flag(record);
     for (uint64_t left = ce_take_number(record, CE_MANIFEST_ENTRY_LIMIT); left; left--)

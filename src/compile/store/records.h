@@ -22,23 +22,16 @@ struct ce_messages {
     const char *errors;
 };
 
-/* Where a command was first compiled. Compiles of it elsewhere take from here the paths that reach
- * the result without changing what it does, so that they can share it. */
-struct ce_origin {
-    struct ce_roots roots;
-    const char *source; /* nvcc derives the module id from this absolute path. */
-};
-
 /* What a whole compile made. */
 struct ce_compile_result {
     struct ce_bytes output;
     struct ce_messages messages;
     /* The messages quote lines of the source, so equal tokens do not make them right. */
     bool messages_have_positions;
-    struct ce_origin origin;
+    /* With these two, a compile elsewhere can repeat the result's private names, to check it. */
+    const char *source; /* nvcc derived the module id from this path. */
     const char *module_id;
-    const char *owner; /* Unless this is "", the result is only for the output at this path. */
-    int64_t duration;  /* It is what the compile takes without the cache, in nanoseconds. */
+    int64_t duration; /* It is what the compile takes without the cache, in nanoseconds. */
 };
 
 /* What one run of cudafe++, cicc or ptxas made. */
@@ -57,23 +50,19 @@ struct ce_input {
     bool is_read; /* The compile depends on the file's contents, which `digest` then covers. */
     struct ce_digest digest;
     const char *program; /* Unless this is "", a search for this program must lead to `path`. */
+    bool is_system_header;
+    bool is_search_folder;
 };
 
 struct ce_inputs {
     CE_VECTOR(struct ce_input);
     const char *program_folders; /* nvcc puts these before PATH. */
-    struct ce_digest twins;      /* ce_inputs_twins gave this. */
-};
-
-enum ce_binding {
-    CE_BOUND_TO_NOTHING,
-    CE_BOUND_TO_FIXED_ROOTS, /* The result holds the path of a root that is not movable. */
-    CE_BOUND_TO_ALL_PATHS,   /* It may hold that of any root, or of the working folder. */
+    struct ce_digest layout;     /* ce_inputs_layout gave this. */
 };
 
 /* Says that one command gives this result as long as the inputs stay as they are. */
 struct ce_direct_entry {
-    enum ce_binding binding;
+    ce_binding binding;
     struct ce_digest bound_paths;
     const char *locale; /* It matters only when there are messages. */
     struct ce_digest result_key;
@@ -84,10 +73,9 @@ struct ce_direct_entry {
 
 /* What is known of one command. */
 struct ce_manifest {
-    struct ce_origin origin;
-    const char *origin_output; /* This is the output's path there, from the working folder. */
-    /* nvcc makes up an id for a source that has no external symbol. Keeping it for later compiles
-     * of the same output lets them reuse steps. Both are "" when there is none. */
+    /* nvcc makes up an id for a source that has no external symbol. While no other object can see
+     * that id, later compiles of the same output keep it, so that they can reuse steps. Both are ""
+     * when there is none. */
     const char *random_id;
     const char *random_id_owner;
     bool ir_pays;
@@ -97,8 +85,7 @@ struct ce_manifest {
 };
 
 void ce_compile_result_encode(struct ce_buf *record, const struct ce_compile_result *result);
-bool ce_compile_result_decode(struct ce_arena *arena, struct ce_cursor *record,
-                              struct ce_compile_result *result);
+bool ce_compile_result_decode(struct ce_cursor *record, struct ce_compile_result *result);
 
 void ce_step_result_encode(struct ce_buf *record, const struct ce_step_result *result);
 bool ce_step_result_decode(struct ce_cursor *record, struct ce_step_result *result);

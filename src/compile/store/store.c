@@ -1,12 +1,19 @@
 #include "store.h"
 
-#include "cudaenv/os/os.h"
+#include "cudaenv/base/files.h"
+#include "cudaenv/base/path.h"
+#include "cudaenv/cache/cache.h"
+#include "cudaenv/core/text.h"
 
 #include <pthread.h>
 
 /* Raise this with any change to a key, to a record, or to the way a result is made. */
 #define FORMAT_VERSION 2
 #define PAUSE_SECONDS 60
+/* Trouble with the local store is told again only after this long without any. */
+#define QUIET_SECONDS 600
+/* The remote gets this part of the time of the steps that ran, on top of its fixed allowance. */
+#define REMOTE_SHARE 10
 
 /* Each use includes the ones before it. */
 enum remote_use {
@@ -22,7 +29,7 @@ struct ce_compile_store {
     pthread_mutex_t mutex;
     bool knows_remote_use;
     enum remote_use remote_use;
-    bool has_complained;
+    bool has_failed_locally;
 };
 
 struct ce_buf ce_key_start(const char *kind)
@@ -40,13 +47,72 @@ struct ce_digest ce_key_finish(struct ce_buf *fields)
     return key;
 }
 
+/* A build starts hundreds of compiles. So that they need not all wait for a dead remote, or all
+ * print one notice, a compile that meets trouble leaves an empty file whose time tells the others.
+ * It goes into the local store, or where that cannot be written, among the temporary files. */
+static struct ce_strings flag_paths(const struct ce_context *context, const char *topic)
+{
+    struct ce_arena *arena = context->arena;
+    struct ce_strings paths = {0};
+    struct ce_error err;
+    const char *folder, *user = ce_os_user_folder(arena);
+    if (!context->home || !ce_cache_folder(context, &folder, &err))
+        folder = "";
+    const char *identity = ce_format(arena, "%s\n%s\n%s", user ? user : "", folder, topic);
+    const struct ce_digest digest = ce_sha256_of(identity, strlen(identity));
+    const char *name = ce_format(arena, "cudaenv-flag-%.16s", ce_digest_hex(&digest).text);
+    if (*folder)
+        CE_PUSH(arena, &paths, ce_format(arena, "%s/locks/%s", folder, name));
+    CE_PUSH(arena, &paths, ce_path_join(arena, ce_os_temporary_folder(), name));
+    return paths;
+}
+
+static bool is_flagged(const struct ce_context *context, const char *topic, int64_t seconds)
+{
+    const struct ce_strings paths = flag_paths(context, topic);
+    struct ce_stat stat;
+    struct ce_error err;
+    CE_EACH (path, &paths) {
+        bool exists = ce_os_stat(*path, &stat, &err) && stat.type == CE_REGULAR;
+        int64_t age = ce_os_now() - stat.modified;
+        if (exists && age > -CE_SECOND && age < seconds * CE_SECOND)
+            return true;
+    }
+    return false;
+}
+
+/* Sets the flag, and says whether this is news. Of compiles that set a new flag at once, one is
+ * told so. */
+static bool raise_flag(const struct ce_context *context, const char *topic, int64_t seconds)
+{
+    const struct ce_strings paths = flag_paths(context, topic);
+    struct ce_error err;
+    CE_EACH (path, &paths) {
+        if (ce_make_parents(*path, &err) && ce_write_new_file(*path, "", 0, &err))
+            return true;
+        bool is_news = !is_flagged(context, topic, seconds);
+        if (err.kind == CE_EXISTS && ce_os_set_time(*path, ce_os_now(), &err))
+            return is_news;
+    }
+    return true;
+}
+
+static void complain(const struct ce_context *context, const struct ce_error *err)
+{
+    if (raise_flag(context, "local store", QUIET_SECONDS))
+        ce_log(context, CE_NOTICE, "compiles are not being cached: %s; %s", err->message,
+               err->kind == CE_USAGE ? "correct that setting"
+                                     : "set CUDAENV_CACHE_DIR to a folder that can be written");
+}
+
 struct ce_compile_store *ce_compile_store_open(const struct ce_context *context, const char *remote,
                                                bool read_only)
 {
     struct ce_compile_store *store = CE_NEW(context->arena, struct ce_compile_store, 1);
     struct ce_error err;
-    if (!ce_results_open(context, remote, read_only, &store->results, &err)) {
-        ce_log(context, CE_NOTICE, "compiling without the cache: %s", err.message);
+    if (!(context->home || ce_fail(&err, CE_FAILED, "there is no home folder")) ||
+        !ce_results_open(context, remote, read_only, &store->results, &err)) {
+        complain(context, &err);
         return NULL;
     }
     store->context = context;
@@ -64,31 +130,21 @@ void ce_compile_store_close(struct ce_compile_store *store)
     pthread_mutex_destroy(&store->mutex);
 }
 
-/* A build starts hundreds of compiles. So that each does not wait for a dead remote in turn, the
- * one that meets a failure leaves its time and what still works in the local store, and the others
- * pause the rest. */
-static struct ce_digest failure_key(const struct ce_compile_store *store)
+/* The flag of this topic says that a failure has left the remote with only this use. */
+static const char *remote_topic(const struct ce_compile_store *store, enum remote_use left)
 {
-    struct ce_buf fields = ce_key_start("remote failure");
-    ce_put_text(&fields, store->remote);
-    return ce_key_finish(&fields);
+    return ce_format(store->context->arena, "remote %d %s", left, store->remote);
 }
 
 static enum remote_use find_remote_use(struct ce_compile_store *store)
 {
-    const struct ce_digest key = failure_key(store);
-    struct ce_buf bytes = {0};
-    struct ce_error err;
-    bool found = false;
-    ce_result_get(store->results, &key, CE_RESULT_LOCAL, &bytes, &found, &err);
-    struct ce_cursor record = ce_cursor_over(ce_buf_text(&bytes), bytes.size);
-    int64_t failed = ce_take_signed(&record), now = ce_os_now();
-    enum remote_use left = ce_take_number(&record, REMOTE_READ) ? REMOTE_READ : REMOTE_UNUSED;
-    ce_buf_free(&bytes);
-    if (!found || failed > now || failed <= now - PAUSE_SECONDS * CE_SECOND)
-        return REMOTE_WRITE;
-    ce_log(store->context, CE_DETAIL, "%s the remote is paused after a failure",
-           left == REMOTE_READ ? "Writing to" : "The use of");
+    enum remote_use left = REMOTE_UNUSED;
+    while (left < REMOTE_WRITE &&
+           !is_flagged(store->context, remote_topic(store, left), PAUSE_SECONDS))
+        left++;
+    if (left < REMOTE_WRITE)
+        ce_log(store->context, CE_DETAIL, "%s the remote is paused after a failure",
+               left == REMOTE_READ ? "Writing to" : "The use of");
     return left;
 }
 
@@ -103,28 +159,43 @@ static bool can_use_remote(struct ce_compile_store *store, enum remote_use use)
 /* `tried` is what the failed call did with the remote. */
 static void report(struct ce_compile_store *store, enum remote_use tried, struct ce_error *err)
 {
-    if (err->kind == CE_INTERRUPTED || store->has_complained)
+    if (err->kind == CE_INTERRUPTED)
         return;
-    store->has_complained = true;
     if (tried == REMOTE_UNUSED) {
-        ce_log(store->context, CE_NOTICE, "the compile cache failed: %s", err->message);
+        if (!store->has_failed_locally)
+            complain(store->context, err);
+        store->has_failed_locally = true;
         return;
     }
-    store->remote_use =
+    enum remote_use left =
         tried == REMOTE_WRITE && err->kind == CE_DENIED ? REMOTE_READ : REMOTE_UNUSED;
-    if (store->remote_use == REMOTE_READ)
+    store->remote_use = REMOTE_UNUSED;
+    if (!raise_flag(store->context, remote_topic(store, left), PAUSE_SECONDS))
+        return;
+    if (left == REMOTE_READ)
         ce_log(store->context, CE_NOTICE,
                "only reading the remote cache for %d s, as CUDAENV_COMPILE_READ_ONLY=1 would: %s",
                PAUSE_SECONDS, err->message);
     else
         ce_log(store->context, CE_NOTICE, "compiling without the remote cache for %d s: %s",
                PAUSE_SECONDS, err->message);
-    const struct ce_digest key = failure_key(store);
-    struct ce_buf record = {0};
-    ce_put_signed(&record, ce_os_now());
-    ce_put_number(&record, store->remote_use);
-    ce_result_put(store->results, &key, CE_RESULT_LOCAL, record.data, record.size, err);
-    ce_buf_free(&record);
+}
+
+void ce_compile_store_note_work(struct ce_compile_store *store, int64_t duration)
+{
+    if (!store)
+        return;
+    pthread_mutex_lock(&store->mutex);
+    ce_results_allow(store->results, duration / REMOTE_SHARE);
+    pthread_mutex_unlock(&store->mutex);
+}
+
+bool ce_compile_store_can_keep(struct ce_compile_store *store)
+{
+    pthread_mutex_lock(&store->mutex);
+    bool can_keep = !store->has_failed_locally || can_use_remote(store, REMOTE_WRITE);
+    pthread_mutex_unlock(&store->mutex);
+    return can_keep;
 }
 
 bool ce_compile_store_get(struct ce_compile_store *store, const struct ce_digest *key,
@@ -154,10 +225,11 @@ void ce_compile_store_put(struct ce_compile_store *store, const struct ce_digest
     if (store) {
         struct ce_error err;
         pthread_mutex_lock(&store->mutex);
-        bool remote = scope != CE_RESULT_LOCAL && can_use_remote(store, REMOTE_WRITE);
+        bool remote = scope != CE_RESULT_LOCAL && can_use_remote(store, REMOTE_WRITE) &&
+                      ce_results_can_share(store->results);
         if (!ce_result_put(store->results, key, remote ? CE_RESULT_ANYWHERE : CE_RESULT_LOCAL,
                            record->data, record->size, &err))
-            report(store, remote && err.kind != CE_NO_SPACE ? REMOTE_WRITE : REMOTE_UNUSED, &err);
+            report(store, remote ? REMOTE_WRITE : REMOTE_UNUSED, &err);
         pthread_mutex_unlock(&store->mutex);
     }
     ce_buf_free(record);

@@ -1,5 +1,5 @@
 /* The compile cache's use of the result store. Nothing here fails: trouble with the store costs one
- * notice, and makes a lookup a miss. Several threads may call these at once. */
+ * notice for the whole build, and makes a lookup a miss. Several threads may call these at once. */
 #ifndef CUDAENV_COMPILE_STORE_STORE_H
 #define CUDAENV_COMPILE_STORE_STORE_H
 
@@ -13,6 +13,11 @@ struct ce_compile_store *ce_compile_store_open(const struct ce_context *context,
                                                bool read_only);
 /* Takes NULL. */
 void ce_compile_store_close(struct ce_compile_store *store);
+
+/* Notes that a step has run for this long. A long compile may wait longer for the remote. */
+void ce_compile_store_note_work(struct ce_compile_store *store, int64_t duration);
+/* Returns false once it is clear that records are kept nowhere. */
+bool ce_compile_store_can_keep(struct ce_compile_store *store);
 
 /* Says whether the record was found, and sets `record` over its bytes, which the context's arena
  * owns. A NULL store holds nothing. */

@@ -1,6 +1,8 @@
 /* Open files. */
 #include "posix.h"
 
+#include "cudaenv/core/text.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <sys/file.h>
@@ -31,6 +33,27 @@ bool ce_os_open(const char *path, enum ce_open_mode mode, struct ce_file *file,
         [CE_OPEN_UPDATE] = O_RDWR | O_CREAT,
     };
     return open_with(path, flags[mode], mode == CE_OPEN_NEW_PRIVATE ? 0600 : 0666, file, err);
+}
+
+/* Only through /proc can a user without privileges name the file later. */
+bool ce_os_open_unnamed(const char *path, struct ce_file *file)
+{
+    struct ce_arena arena = {0};
+    const char *slash = strrchr(path, '/');
+    const char *folder = slash ? ce_copy_bytes(&arena, path, (size_t)(slash - path) + 1) : ".";
+    int fd =
+        access("/proc/self/fd", X_OK) ? -1 : open(folder, O_TMPFILE | O_RDWR | O_CLOEXEC, 0666);
+    *file = (struct ce_file){fd, fd < 0 ? NULL : path};
+    ce_arena_free(&arena);
+    return fd >= 0;
+}
+
+bool ce_os_name_file(const struct ce_file *file, const char *path, struct ce_error *err)
+{
+    char opened[32];
+    snprintf(opened, sizeof opened, "/proc/self/fd/%d", descriptor(file));
+    return linkat(AT_FDCWD, opened, AT_FDCWD, path, AT_SYMLINK_FOLLOW) == 0 ||
+           ce_posix_fail(err, "write", path);
 }
 
 bool ce_os_read(const struct ce_file *file, uint64_t offset, void *bytes, size_t size, size_t *got,

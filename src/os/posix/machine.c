@@ -103,6 +103,12 @@ const char *ce_os_temporary_folder(void)
     return chosen ? chosen : "/tmp";
 }
 
+const char *ce_os_host_name(struct ce_arena *arena)
+{
+    char name[256] = "";
+    return ce_copy(arena, gethostname(name, sizeof name - 1) == 0 ? name : "");
+}
+
 const char *ce_os_platform(void)
 {
 #if defined(__x86_64__)

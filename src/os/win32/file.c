@@ -77,6 +77,19 @@ bool ce_os_find_data(const struct ce_file *file, uint64_t offset, uint64_t size,
     return true;
 }
 
+bool ce_os_open_unnamed(const char *path, struct ce_file *file)
+{
+    (void)path;
+    *file = (struct ce_file){0};
+    return false;
+}
+
+bool ce_os_name_file(const struct ce_file *file, const char *path, struct ce_error *err)
+{
+    (void)file;
+    return ce_fail(err, CE_UNSUPPORTED, "cannot write %s: Windows has no unnamed files", path);
+}
+
 bool ce_os_clone(const struct ce_file *from, const struct ce_file *to)
 {
     (void)from, (void)to;

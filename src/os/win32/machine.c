@@ -118,6 +118,12 @@ const char *ce_os_temporary_folder(void)
     return ce_win_plain(&lasting, folder);
 }
 
+const char *ce_os_host_name(struct ce_arena *arena)
+{
+    const char *name = ce_os_variable("COMPUTERNAME");
+    return ce_copy(arena, name ? name : "");
+}
+
 const char *ce_os_platform(void)
 {
     return "windows-x86_64";

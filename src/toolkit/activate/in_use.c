@@ -1,6 +1,7 @@
 #include "cudaenv/toolkit/in_use.h"
 
 #include "cudaenv/base/files.h"
+#include "cudaenv/base/nvcc.h"
 #include "cudaenv/base/path.h"
 #include "cudaenv/base/variables.h"
 #include "cudaenv/core/text.h"
@@ -42,28 +43,10 @@ static const char *resolved(struct ce_arena *arena, const char *path)
 
 bool ce_toolkit_holds(struct ce_arena *arena, const struct ce_toolkit *toolkit, const char *path)
 {
-    path = resolved(arena, path);
+    const char *launched = ce_launched_nvcc(arena, ce_path_join(arena, path, "bin"));
+    path = resolved(arena, launched ? launched : path);
     return ce_path_inside(path, resolved(arena, toolkit->root)) ||
            (toolkit->math_root && ce_path_inside(path, resolved(arena, toolkit->math_root)));
-}
-
-/* A compiler cache stands in for nvcc through a link of that name, and runs the next one on PATH.
- */
-static bool is_stand_in(struct ce_arena *arena, const char *path)
-{
-    const char *name = ce_path_name(resolved(arena, path));
-    return ce_after(name, "cudaenv") || ce_after(name, "ccache") || ce_after(name, "sccache");
-}
-
-const char *ce_nvcc_on_path(struct ce_arena *arena, const struct ce_strings *environment)
-{
-    struct ce_strings folders = ce_variables_path(arena, environment);
-    CE_EACH (folder, &folders) {
-        const char *nvcc = ce_os_executable(arena, ce_path_join(arena, *folder, "nvcc"));
-        if (nvcc && !is_stand_in(arena, nvcc))
-            return nvcc;
-    }
-    return NULL;
 }
 
 /* CMake, PyTorch, CuPy, PyCUDA, Bazel and common makefiles find a toolkit by these variables. Each
@@ -94,7 +77,8 @@ static bool names_other(struct ce_arena *arena, const struct ce_toolkit *toolkit
 {
     const char *path = ce_os_plain_path(arena, value ? value : "");
     return strchr(path, '/') && (!strchr(path, ' ') || ce_type_of(path) != CE_ABSENT) &&
-           !is_stand_in(arena, path) && !ce_toolkit_holds(arena, toolkit, path);
+           !ce_is_compiler_cache(arena, path) &&
+           !ce_toolkit_holds(arena, toolkit, ce_nvcc_behind(arena, path));
 }
 
 struct ce_strings ce_variables_naming_others(struct ce_arena *arena,
@@ -158,6 +142,8 @@ static bool is_toolkit_folder(const struct ce_context *context, const char *entr
     const char *folder = ce_os_plain_path(arena, entry);
     struct ce_toolkit toolkit;
     struct ce_error ignored;
+    if (ce_launched_nvcc(arena, folder))
+        return true;
     if (ce_ends_with(folder, "/bin/x64"))
         folder = ce_path_parent(arena, folder);
     return ce_ends_with(folder, "/bin") &&

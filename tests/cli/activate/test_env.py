@@ -226,12 +226,42 @@ def test_the_compile_cache_is_a_part_of_the_activation(cudaenv, server, toolkit)
     (cudaenv.cwd / "old").mkdir()
     cudaenv("pin", "11.8", cwd=cudaenv.cwd / "old")
     start = 'eval "$(cudaenv init sh)"; eval "$(cudaenv env --compile-cache)"'
-    show = 'cudaenv exec -- sh -c \'readlink -f "$(command -v nvcc)"; echo "$PYTORCH_NVCC"\''
+    show = "cudaenv exec -- sh -c 'command -v nvcc; echo \"$PYTORCH_NVCC\"'"
     nvcc, for_torch = cudaenv.shell(f"{start}; cd old; {show}").splitlines()
-    assert nvcc == str(PROGRAM.resolve()) and for_torch.endswith("11.8.0/bin/nvcc")
+    assert "/launchers/" in nvcc and for_torch.endswith("11.8.0/bin/nvcc")
     assert "ok       path " in cudaenv.shell(f"{start}; cudaenv doctor")
     undone = cudaenv.shell(f'{start}; eval "$(cudaenv env --unset)"; export -p')
     assert undone == cudaenv.shell("export -p")
+
+
+@pytest.mark.parametrize(
+    "steps, is_on",
+    [
+        ('ON; eval "$(cudaenv env 12.2)"', True),
+        ("ON; cd absent; cd ..", True),
+        ('ON; cd absent; eval "$(cudaenv env --unset)"; cd ..', False),
+        ("ON; export CUDAENV_COMPILE_CACHE=0; cd .", False),
+        ("ON; unset CUDAENV_COMPILE_CACHE; cd absent; cd ..", False),
+        ("export CUDAENV_COMPILE_CACHE=1; cd .", True),
+        ('export CUDAENV_COMPILE_CACHE=1; eval "$(cudaenv env --unset)"; cd .', True),
+    ],
+)
+def test_the_compile_cache_stays_on_until_it_is_turned_off(cudaenv, toolkit, steps, is_on):
+    (cudaenv.cwd / "absent").mkdir()
+    (cudaenv.cwd / "absent/.cuda-version").write_text("12.9\n")
+    start = 'cd() { command cd "$1"; eval "$(cudaenv env --hook cd)"; }; cd .'
+    steps = steps.replace("ON", 'eval "$(cudaenv env --compile-cache)"')
+    said = cudaenv.shell(f'{start}; {steps}; command -v nvcc; echo "$CMAKE_CUDA_COMPILER_LAUNCHER"')
+    assert said.count("/launchers/") == 2 * is_on and "bin/nvcc" in said
+
+
+def test_only_the_cuda_tools_of_a_general_prefix_get_into_the_launcher(cudaenv):
+    for name in ("nvcc", "ptxas", "python"):
+        cudaenv.add_program(name, "")
+    script = "command -v nvcc >out; command -v ptxas >>out; command -v python >>out"
+    cudaenv("cache", "run", "--compile-cache", "--key=k", "--path=out", "--", "sh", "-c", script)
+    found = (cudaenv.cwd / "out").read_text().splitlines()
+    assert ["/launchers/" in path for path in found] == [True, True, False]
 
 
 @pytest.mark.parametrize("major", [12, 13])

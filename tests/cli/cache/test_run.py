@@ -104,9 +104,12 @@ def test_a_source_that_changes_during_the_build_is_pointed_out(cache):
 
 
 def test_the_command_can_get_the_compile_cache(cache, toolkit):
-    script = 'readlink -f "$(command -v nvcc)" >out'
-    cache("run", "--compile-cache", "--key", "{cuda}", "--path", "out", "--", "sh", "-c", script)
-    assert (cache.cudaenv.cwd / "out").read_text() == f"{PROGRAM.resolve()}\n"
+    command = ["--path", "out", "--", "sh", "-c", "command -v nvcc >out"]
+    cache("run", "--compile-cache", "--key", "{cuda}", *command)
+    first = (cache.cudaenv.cwd / "out").read_text()
+    cache("run", "--key", "{cuda}-by-variable", *command, CUDAENV_COMPILE_CACHE="1")
+    assert (cache.cudaenv.cwd / "out").read_text() == first
+    assert first.startswith(f"{cache.cudaenv.home}/launchers/")
 
 
 def test_every_variable_of_the_build_leads_to_the_keys_toolkit(cache, toolkit, tmp_path):

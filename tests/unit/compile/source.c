@@ -1,8 +1,9 @@
 #include "../unit.h"
 
+#include "compile/source/assembly.h"
 #include "compile/source/conditions.h"
 #include "compile/source/lines.h"
-#include "compile/steps/translate.h"
+#include "compile/steps/module_id.h"
 
 /* Gives a letter for each line's kind, with the position after each line of code. */
 static const char *describe_lines(struct ce_arena *arena, const char *text)
@@ -52,11 +53,51 @@ TEST(conditions_give_the_headers_that_were_asked_for)
         {"#define FOUND __has_include(NAME)", "undecided"},
         {"#define HAS(x) __has_include(<x.h>)", "undecided"},
         {"#define HAS(x) __has_include(x)\n#if HAS(NAME)", "undecided"},
+        {"#define D d\n#if __has_include(<D/a>)", "<D/a"},
+        {"%:if __has_\\\ninclude(<a>)\r#if __has_include(<b>)", "<a <b"},
+        {"/* #if __has_include(A) __DATE__\n*/ s = R\"(\n#if __has_include(B)\n)\";", ""},
+        {"s = \"/*\"; // /*\n#error don't\n#if __has_include(<a>)\n/**/", "<a"},
+        {"#define D d\n#define HAS(x) __has_include(x)\n#if HAS(<D/a>)", "undecided"},
+        {"#define D d\n#if ID(__has_include(<D/a>))", "undecided"},
+        {"#define D d\n#define FOUND __has_include(<D/a>)", "undecided"},
+        {"#if APPLY(__has_include, <a>)", "undecided"},
+        {"#pragma GCC dependency \"parser.y\"", "undecided"},
         {"char t[] = __TIME__;", "undecided"},
         {"#embed \"data\"", "undecided"},
     };
     for (size_t i = 0; i < CE_COUNT(cases); i++)
         EXPECT(ce_equal(describe_conditions(arena, cases[i][0]), cases[i][1]));
+}
+
+TEST(assembly_that_reads_a_file_is_found_in_any_spelling)
+{
+    static const struct {
+        const char *first, *second;
+        bool reads_file;
+    } cases[] = {
+        {"asm(\".IncBin \\\"a\\\"\");", "", true},
+        {"asm(\".inc\"", "  \"bin a\");", true},
+        {"asm(\"\\056in\\x63\" \"bin\");", "", true},
+        {"asm(R\"x(.include\t\"a\")x\");", "", true},
+        {"f(\".inc\", \"bin\"); a.incbin(\"\"); b.include(\"a\");", "", false},
+        {"s = \"#include \\\"a\\\"\"; t = \"a.includes\"; '\"'", "\"", false},
+    };
+    for (size_t i = 0; i < CE_COUNT(cases); i++) {
+        struct ce_assembly_scanner scanner = {0};
+        ce_assembly_scan(&scanner, cases[i].first);
+        ce_assembly_scan(&scanner, cases[i].second);
+        EXPECT(scanner.reads_file == cases[i].reads_file);
+    }
+}
+
+TEST(a_module_id_is_replaced_only_where_it_stands_whole)
+{
+    const char *old_id = "_11111111_4_a_cu_f", *new_id = "_22222222_4_a_cu_g";
+    struct ce_bytes text = {"x_11111111_4_a_cu_f1k", 21}, cut = {"x_11111111_4_a", 14};
+    EXPECT(!ce_module_id_replace(arena, old_id, "_22222222_4_a_cu_longer", &text));
+    EXPECT(!ce_module_id_replace(arena, old_id, new_id, &cut));
+    EXPECT(ce_module_id_replace(arena, old_id, new_id, &text));
+    EXPECT(ce_equal(text.data, "x_22222222_4_a_cu_g1k"));
 }
 
 TEST(a_random_module_id_is_told_from_a_named_one)

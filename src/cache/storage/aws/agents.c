@@ -78,6 +78,10 @@ bool ce_aws_fetch_from_process(const struct ce_aws_config *config,
                                  .output = &output,
                                  .shares_stderr = true,
                                  .timeout_seconds = PROCESS_TIMEOUT_SECONDS};
+    int64_t seconds_left = (config->context->deadline - ce_os_ticks()) / CE_SECOND;
+    if (config->context->deadline)
+        process.timeout_seconds =
+            (unsigned)CE_MAX(CE_MIN(seconds_left, PROCESS_TIMEOUT_SECONDS), 1);
     int status;
     bool ran = ce_os_run(&process, &status, err);
     const char *text = ce_buf_finish(&output, arena);

@@ -1,0 +1,132 @@
+#include "module_id.h"
+
+#include "cudaenv/core/text.h"
+
+#define CHECKSUM_DIGITS 8
+
+bool ce_module_id_is_random(const char *id)
+{
+    const char *process = strrchr(id, '_');
+    if (!process || process - id <= CHECKSUM_DIGITS || !process[1] ||
+        process[1 + strspn(process + 1, "0123456789")])
+        return false;
+    const char *checksum = process - CHECKSUM_DIGITS;
+    return checksum[-1] == '_' && strspn(checksum, "0123456789abcdef") == CHECKSUM_DIGITS;
+}
+
+/* Every name that holds the id has its beginning: the checksum between underscores. */
+static const char *start_of(struct ce_arena *arena, const char *id)
+{
+    return ce_format(arena, "%.*s", CHECKSUM_DIGITS + 2, id);
+}
+
+/* Returns the first place of `text` in the bytes from `at` up to `end`, or NULL. */
+static const char *find_text(const char *at, const char *end, const char *text)
+{
+    size_t size = strlen(text);
+    for (; (at = memchr(at, *text, (size_t)(end - at))); at++)
+        if ((size_t)(end - at) >= size && !memcmp(at, text, size))
+            return at;
+    return NULL;
+}
+
+static bool holds(struct ce_bytes bytes, const char *text)
+{
+    return !*text || find_text(bytes.data, bytes.data + bytes.size, text);
+}
+
+static bool is_binary(struct ce_bytes bytes)
+{
+    return memchr(bytes.data, '\0', bytes.size);
+}
+
+bool ce_module_id_is_in(struct ce_arena *arena, const char *id, struct ce_bytes output)
+{
+    return is_binary(output) || holds(output, start_of(arena, id));
+}
+
+bool ce_module_id_replace(struct ce_arena *arena, const char *old_id, const char *new_id,
+                          struct ce_bytes *output)
+{
+    size_t size = strlen(old_id);
+    if (!size || size != strlen(new_id) || is_binary(*output))
+        return false;
+    char *text = ce_copy_bytes(arena, output->data, output->size), *end = text + output->size;
+    const char *start = start_of(arena, old_id);
+    for (const char *at = text; (at = find_text(at, end, start)); at += size) {
+        if (strncmp(at, old_id, size) != 0)
+            return false;
+        memcpy(text + (at - text), new_id, size);
+    }
+    output->data = text;
+    return true;
+}
+
+/* Reads a little-endian number of an ELF file. What lies outside the file reads as 0. */
+static uint64_t number_at(struct ce_bytes file, uint64_t offset, unsigned size)
+{
+    uint64_t number = 0;
+    for (unsigned i = size; offset < file.size && size <= file.size - offset && i--;)
+        number = number << 8 | (unsigned char)file.data[offset + i];
+    return number;
+}
+
+/* The offsets in Elf64_Ehdr, Elf64_Shdr and Elf64_Sym. */
+enum {
+    SECTIONS_OFFSET = 0x28,
+    SECTION_BYTES = 64,
+    SECTION_TYPE = 4,
+    SECTION_OFFSET = 24,
+    SECTION_SIZE = 32,
+    SECTION_LINK = 40,
+    SECTION_FIRST_GLOBAL = 44,
+    SYMBOL_BYTES = 24,
+    TYPE_SYMBOL_TABLE = 2,
+};
+
+/* Says whether a global or weak symbol has `text` in its name. A file that is not understood may
+ * have one. */
+static bool exports(struct ce_bytes file, const char *text)
+{
+    if (file.size < SECTION_BYTES || memcmp(file.data, "\177ELF\2\1", 6) != 0)
+        return true;
+    uint64_t sections = number_at(file, SECTIONS_OFFSET, 8), table = sections;
+    while (table < file.size && number_at(file, table + SECTION_TYPE, 4) != TYPE_SYMBOL_TABLE)
+        table += SECTION_BYTES;
+    uint64_t strings = sections + SECTION_BYTES * number_at(file, table + SECTION_LINK, 4);
+    uint64_t names = number_at(file, strings + SECTION_OFFSET, 8);
+    uint64_t symbols = number_at(file, table + SECTION_OFFSET, 8);
+    uint64_t size = number_at(file, table + SECTION_SIZE, 8);
+    if (!size || size > file.size || names > file.size)
+        return true;
+    for (uint64_t at = SYMBOL_BYTES * number_at(file, table + SECTION_FIRST_GLOBAL, 4); at < size;
+         at += SYMBOL_BYTES) {
+        uint64_t start = names + number_at(file, symbols + at, 4);
+        const char *name = file.data + CE_MIN(start, file.size);
+        const char *end = memchr(name, '\0', file.size - (size_t)(name - file.data));
+        if (!end || find_text(name, end, text))
+            return true;
+    }
+    return false;
+}
+
+/* The device link joins relocatable code by name. For -ptx, cicc keeps its id to itself, and these
+ * prefixes show the names that hold it. */
+static bool is_exported(struct ce_arena *arena, const struct ce_plan *plan, const char *id,
+                        struct ce_bytes output)
+{
+    const struct ce_step *cicc = ce_plan_find(plan, CE_TOOL_CICC);
+    bool is_relocatable = cicc && ce_strings_has(&cicc->words, "--device-c");
+    if (ce_plan_find(plan, CE_TOOL_HOST_COMPILER))
+        return is_relocatable || !*id || exports(output, start_of(arena, id));
+    return is_relocatable && (is_binary(output) || holds(output, "_GLOBAL__N_") ||
+                              holds(output, "_INTERNAL_") || holds(output, "__nv_static_"));
+}
+
+ce_binding ce_module_id_binding(struct ce_arena *arena, const struct ce_plan *plan, const char *id,
+                                struct ce_bytes output)
+{
+    if (!is_exported(arena, plan, id, output))
+        return 0;
+    return CE_BOUND_TO_SOURCE | (!*id || ce_module_id_is_random(id) ? CE_BOUND_TO_OUTPUT : 0);
+}
