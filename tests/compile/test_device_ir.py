@@ -80,7 +80,7 @@ def test_a_host_edit_hits_and_gives_nvccs_object_and_warnings(project):
     text = """«¦static int early(int a) { for (int i = 0; i < 3; i++) a += i; return a; }
     inline D int never_called() { return 3; }
     »namespace { K k(float *x, int n) { __shared__ float s[4]; int unused; s[n] = 1; %s *x = *s; } }
-    void go(float *x) { k<<<«1¦early(2)», 1>>>(x, 4); }"""
+    void go(float *x) { k<<<«first()¦early(2)», 1>>>(x, 4); }"""
     command = ["-c", *(word for word in COMMAND if word != "-w")]
     project.write(source(text % LOOP, 1))
     project.compile(*command, **IR)
