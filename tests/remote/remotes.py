@@ -7,6 +7,7 @@ import urllib.request
 
 import pytest
 
+from tests.support import foreign
 from tests.support.daemons import DIRECT
 from tests.support.entry import number, sealed, text
 
@@ -30,7 +31,19 @@ class FolderObjects:
             (self.folder / folder).mkdir(parents=True, exist_ok=True)
         (self.folder / "entries" / name).write_bytes(data)
         with open(self.folder / "rosters/entries", "a") as roster:
-            print("" if roster.tell() else "cudaenv roster 1\n", name, len(data), 1, file=roster)
+            print(
+                "" if roster.tell() else "cudaenv roster 1\n",
+                name,
+                len(data),
+                1,
+                file=roster,
+            )
+
+    def add_files(self, files):
+        foreign.write_old(self.folder, files)
+
+    def files(self, names):
+        return foreign.found(self.folder, names)
 
     def packs(self):
         return list(self.folder.glob("packs/*"))
@@ -46,14 +59,26 @@ class FilerObjects:
         self.variables = {"CUDAENV_CACHE_REMOTE": f"s3://{location}", **variables}
 
     def ask(self, name, data=None):
-        headers = {"Accept": "application/json", "Content-Type": "application/octet-stream"}
+        headers = {
+            "Accept": "application/json",
+            "Content-Type": "application/octet-stream",
+        }
         method = "PUT" if data else "GET"
-        request = urllib.request.Request(f"{self.url}/{name}", data, headers, method=method)
+        request = urllib.request.Request(
+            f"{self.url}/{name}", data, headers, method=method
+        )
         with DIRECT.open(request) as response:
             return response.read()
 
     def add_entry(self, name, data):
         self.ask(f"entries/{name}", data)
+
+    def add_files(self, files):
+        for name, data in files.items():
+            self.ask(name, data)
+
+    def files(self, names):
+        return {name: self.ask(name) for name in names}
 
     def packs(self):
         try:
@@ -75,12 +100,27 @@ class Bundles:
 
     def add_entry(self, name, data):
         head = sealed(
-            b"cudaenvB" + number(1) + number(1) + text(f"entries/{name}") + number(len(data))
+            b"cudaenvB"
+            + number(1)
+            + number(1)
+            + text(f"entries/{name}")
+            + number(len(data))
         )
         identity = f"{name}.1", hashlib.sha256(b"cudaenv bundle 1").hexdigest()
         self.service.CreateCacheEntry(*identity)
         self.service.entries[identity]["data"] = head + data
         self.service.FinalizeCacheEntryUpload(*identity, len(head + data))
+
+    def add_files(self, files):
+        """Adds the entries of another action, with each file's own name as the key."""
+        for name, data in files.items():
+            identity = name.split("/")[-1], name
+            self.service.CreateCacheEntry(*identity)
+            self.service.entries[identity]["data"] = data
+            self.service.FinalizeCacheEntryUpload(*identity, len(data))
+
+    def files(self, names):
+        return {each["version"]: each["data"] for each in self.service.saved}
 
     def packs(self):
         return self.service.saved

@@ -139,6 +139,8 @@ static bool collect_fully(struct collection *collection, struct ce_gc_result *re
         return false;
     ce_gc_plan_evict(&survey->plan, request->size);
     ce_gc_plan_repack(&survey->plan, request->size);
+    if (!ce_gc_spare_foreign_files(survey, err))
+        return false;
     if (request->dry_run) {
         tally(collection, simulate(survey), result);
         return true;

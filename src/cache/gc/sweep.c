@@ -3,9 +3,8 @@
 #include "cache/repo/entry/objects.h"
 #include "cache/repo/hints/bases.h"
 #include "cache/repo/packs.h"
-#include "cudaenv/base/files.h"
+#include "cache/storage/ownership.h"
 #include "cudaenv/base/parallel.h"
-#include "cudaenv/base/path.h"
 #include "cudaenv/core/text.h"
 
 #include <pthread.h>
@@ -19,6 +18,52 @@ static void add_name(struct ce_arena *arena, struct ce_strings *names, const cha
                      const char *name)
 {
     CE_PUSH(arena, names, ce_object_name(arena, folder, name));
+}
+
+static bool check_owner(const struct ce_gc_survey *survey, const char *folder,
+                        const struct ce_object *object, bool *ours, struct ce_error *err)
+{
+    return ce_gc_lease_renew(survey->lease, err) &&
+           ce_object_check_owner(survey->cache->storage, folder, object, ours, err);
+}
+
+static bool spare_result(void *user, size_t index, unsigned worker, struct ce_error *err)
+{
+    (void)worker;
+    const struct ce_gc_survey *survey = user;
+    struct ce_gc_item *item = &survey->plan.items.items[index];
+    bool ours = true;
+    if (item->is_result && item->verdict == CE_GC_EVICT &&
+        !check_owner(survey, CE_RESULTS, &item->object, &ours, err))
+        return false;
+    if (!ours)
+        item->verdict = CE_GC_IGNORE;
+    return true;
+}
+
+/* A suspect pack was once an entry's, whatever it holds now. A foreign file stays as a needed pack
+ * does, and takes none of the store's room. */
+static bool spare_pack(void *user, size_t index, unsigned worker, struct ce_error *err)
+{
+    (void)worker;
+    const struct ce_gc_survey *survey = user;
+    struct ce_gc_pack *pack = survey->plan.packs.items[index];
+    bool ours = true;
+    if (!pack->needed && !pack->suspect &&
+        !check_owner(survey, CE_PACKS, &pack->object, &ours, err))
+        return false;
+    if (!ours) {
+        pack->needed = true;
+        pack->cost = 0;
+    }
+    return true;
+}
+
+bool ce_gc_spare_foreign_files(struct ce_gc_survey *survey, struct ce_error *err)
+{
+    unsigned workers = ce_cache_workers(survey->cache);
+    return ce_parallel(workers, survey->plan.items.count, spare_result, survey, err) &&
+           ce_parallel(workers, survey->plan.packs.count, spare_pack, survey, err);
 }
 
 bool ce_gc_remove_evicted(struct ce_gc_survey *survey, struct ce_error *err)
@@ -149,7 +194,19 @@ static bool is_spent(const struct ce_gc_survey *survey, const struct ce_object *
     return !pack || pack->deleted || (kind == CE_MARK_RETIRED && pack->needed && !pack->retired);
 }
 
-static void add_orphans(const struct ce_gc_survey *survey, struct ce_strings *names)
+static bool add_if_ours(const struct ce_gc_survey *survey, struct ce_strings *names,
+                        const char *folder, const struct ce_object *object, struct ce_error *err)
+{
+    bool ours;
+    if (!check_owner(survey, folder, object, &ours, err))
+        return false;
+    if (ours)
+        add_name(survey->cache->arena, names, folder, object->name);
+    return true;
+}
+
+static bool add_orphans(const struct ce_gc_survey *survey, struct ce_strings *names,
+                        struct ce_error *err)
 {
     struct ce_arena *arena = survey->cache->arena;
     struct ce_map wanted = {0};
@@ -160,9 +217,10 @@ static void add_orphans(const struct ce_gc_survey *survey, struct ce_strings *na
             oldest_entry = CE_MIN(oldest_entry, item->object.modified - TIME_GRAIN);
         }
     }
+    bool ok = true;
     CE_EACH (object, &survey->locations)
-        if (!ce_map_get(&wanted, object->name))
-            add_name(arena, names, CE_LOCATIONS, object->name);
+        if (ok && !ce_map_get(&wanted, object->name))
+            ok = add_if_ours(survey, names, CE_LOCATIONS, object, err);
     ce_map_free(&wanted);
     CE_EACH (object, &survey->index.objects)
         if (ce_is_bases_object(object->name) && object->modified < oldest_entry)
@@ -170,19 +228,19 @@ static void add_orphans(const struct ce_gc_survey *survey, struct ce_strings *na
     CE_EACH (mark, &survey->marks.objects)
         if (is_spent(survey, mark))
             add_name(arena, names, CE_MARKS, mark->name);
+    return ok;
 }
 
 /* A killed command leaves its key's lock file, and cudaenv 0.1 left all of them. */
 static void remove_key_locks(struct ce_cache *cache)
 {
-    const char *folder = ce_cache_path(cache, "locks");
     struct ce_error ignored;
-    struct ce_strings names = {0};
-    ce_list_folder(cache->arena, folder, &names, &ignored);
-    CE_EACH (name, &names) {
+    struct ce_objects files = {0};
+    ce_cache_list_objects(cache, CE_LOCKS, "", &files, &ignored);
+    CE_EACH (file, &files) {
+        const char *path = ce_cache_path(cache, ce_object_name(cache->arena, CE_LOCKS, file->name));
         struct ce_lock lock;
-        if (ce_after(*name, "key-") &&
-            ce_lock_try(ce_path_join(cache->arena, folder, *name), &lock)) {
+        if (!file->size && ce_lock_try(path, &lock)) {
             lock.temporary = true;
             ce_lock_release(&lock);
         }
@@ -197,9 +255,11 @@ bool ce_gc_remove_litter(struct ce_gc_survey *survey, struct ce_error *err)
     if (!ce_cache_list_objects(cache, CE_DRAFTS, "", &drafts, err))
         return false;
     CE_EACH (draft, &drafts)
-        if (draft->modified < ce_os_now() - STALE_AGE)
-            add_name(cache->arena, &names, CE_DRAFTS, draft->name);
-    add_orphans(survey, &names);
+        if (draft->modified < ce_os_now() - STALE_AGE &&
+            !add_if_ours(survey, &names, CE_DRAFTS, draft, err))
+            return false;
+    if (!add_orphans(survey, &names, err))
+        return false;
     if (!cache->remote)
         remove_key_locks(cache);
     return ce_storage_remove_many(cache->storage, &names, err);

@@ -9,6 +9,12 @@
 
 #define SCHEMA_VERSION 2
 #define BUSY_MILLISECONDS 20000
+#define PAGE_SIZE 16384
+/* SQLite keeps the number in the file's header, where its bytes read as the text. */
+#define APPLICATION_ID "0x63656e76"
+#define APPLICATION_TEXT "cenv"
+#define APPLICATION_OFFSET 68
+#define NOTES_TABLE "notes (id INTEGER PRIMARY KEY, name BLOB UNIQUE, value BLOB)"
 
 /* A chunk's row id is the start of its digest. Version 1 had other tables for packs and chunks, and
  * the same one for notes. */
@@ -17,7 +23,7 @@ static const char schema[] =
     "CREATE TABLE IF NOT EXISTS pack (id INTEGER PRIMARY KEY AUTOINCREMENT, name BLOB UNIQUE, "
     "size, legacy, fingerprint);"
     "CREATE TABLE IF NOT EXISTS chunk (id INTEGER PRIMARY KEY, pack INTEGER);"
-    "CREATE TABLE IF NOT EXISTS notes (id INTEGER PRIMARY KEY, name BLOB UNIQUE, value BLOB);"
+    "CREATE TABLE IF NOT EXISTS " NOTES_TABLE ";"
     "PRAGMA user_version = 2; COMMIT";
 
 enum query {
@@ -121,6 +127,34 @@ static bool has_locks(const struct ce_index *index)
     return has;
 }
 
+/* Earlier releases set no application id, and are known by a table in the first page. */
+static bool is_index(const struct ce_buf *page)
+{
+    if (page->size >= APPLICATION_OFFSET &&
+        ce_after(page->data + APPLICATION_OFFSET, APPLICATION_TEXT))
+        return true;
+    for (size_t at = 0; at < page->size; at += strlen(page->data + at) + 1)
+        if (strstr(page->data + at, NOTES_TABLE))
+            return true;
+    return false;
+}
+
+/* Another program's file may have the usual name. SQLite must not even open that, since it would
+ * write to it, and remove its log. */
+static const char *choose_path(const struct ce_index *index, const char *name)
+{
+    struct ce_arena *arena = index->context->arena;
+    const char *usual = ce_path_join(arena, index->folder, name);
+    struct ce_buf page = {0};
+    struct ce_error err;
+    bool usable =
+        ce_read_range(usual, 0, PAGE_SIZE, &page, &err)
+            ? !page.size || is_index(&page)
+            : err.kind != CE_FAILED && ce_type_of(ce_format(arena, "%s-wal", usual)) == CE_ABSENT;
+    ce_buf_free(&page);
+    return usable ? usual : ce_format(arena, "%s/cudaenv-%s", index->folder, name);
+}
+
 /* A write-ahead log needs locks, so without them the index is a file of its own. */
 static void connect(struct ce_index *index)
 {
@@ -128,7 +162,7 @@ static void connect(struct ce_index *index)
     struct ce_error ignored;
     index->failed = !ce_make_folders(index->folder, &ignored);
     bool locks = has_locks(index);
-    index->path = ce_path_join(arena, index->folder, locks ? "index.db" : "index-unlocked.db");
+    index->path = choose_path(index, locks ? "index.db" : "index-unlocked.db");
     const char *name =
         locks ? index->path
               : ce_format(arena, "file:%s?nolock=1", ce_percent_encode(arena, index->path, ":"));
@@ -138,7 +172,8 @@ static void connect(struct ce_index *index)
     execute(index, "PRAGMA synchronous = OFF; PRAGMA cache_size = -16000");
     int64_t version = single_number(index, prepare(index, VERSION));
     if (version == 0 && locks)
-        execute(index, "PRAGMA page_size = 16384; PRAGMA journal_mode = WAL");
+        execute(index, "PRAGMA page_size = 16384; PRAGMA application_id = " APPLICATION_ID
+                       "; PRAGMA journal_mode = WAL");
     if (version < SCHEMA_VERSION)
         execute(index, schema);
     index->failed |= version > SCHEMA_VERSION;
@@ -147,11 +182,13 @@ static void connect(struct ce_index *index)
 static void disconnect(struct ce_index *index)
 {
     static const char *const endings[] = {"", "-wal", "-shm"};
+    struct ce_error ignored;
     for (size_t i = 0; i < QUERIES; i++)
         sqlite3_finalize(index->statements[i]);
     sqlite3_close(index->db);
     for (size_t i = 0; index->corrupt && i < CE_COUNT(endings); i++)
-        ce_remove_tree_quietly(ce_format(index->context->arena, "%s%s", index->path, endings[i]));
+        ce_os_remove_file(ce_format(index->context->arena, "%s%s", index->path, endings[i]),
+                          &ignored);
     ce_buf_free(&index->new_chunks);
     *index = (struct ce_index){.context = index->context, .folder = index->folder};
 }

@@ -2,6 +2,7 @@
 
 #include "cache/repo/local/folders.h"
 #include "cache/repo/local/usage.h"
+#include "cache/storage/ownership.h"
 #include "cache/storage/remote.h"
 #include "cudaenv/base/files.h"
 #include "cudaenv/base/path.h"
@@ -102,13 +103,25 @@ const char *ce_cache_path(const struct ce_cache *cache, const char *name)
     return ce_path_join(cache->arena, cache->root, name);
 }
 
+static void remove_drafts(const struct ce_cache *cache)
+{
+    struct ce_storage *store = ce_folder_storage(cache->context, cache->root, false);
+    struct ce_objects drafts = {0};
+    struct ce_error ignored;
+    bool ours;
+    store->list(store, CE_DRAFTS, "", &drafts, &ignored);
+    CE_EACH (draft, &drafts)
+        if (ce_object_check_owner(store, CE_DRAFTS, draft, &ours, &ignored) && ours)
+            store->remove(store, ce_object_name(cache->arena, CE_DRAFTS, draft->name), &ignored);
+}
+
 bool ce_cache_enter(struct ce_cache *cache, bool exclusive, struct ce_lock *lock,
                     struct ce_error *err)
 {
     const char *path = ce_cache_path(cache, "locks/store");
     /* With nobody else at work, any drafts are those of a process that was killed. */
     if (ce_lock_try(path, lock))
-        ce_remove_tree_quietly(ce_cache_path(cache, CE_DRAFTS));
+        remove_drafts(cache);
     ce_lock_release(lock);
     unsigned flags = CE_LOCK_OPTIONAL | (exclusive ? CE_LOCK_EXCLUSIVE : CE_LOCK_SHARED);
     const char *what = exclusive ? "running saves and restores" : "the cache's gc";

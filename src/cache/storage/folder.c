@@ -7,6 +7,7 @@
 #include "cudaenv/base/sha256.h"
 #include "cudaenv/core/text.h"
 #include "cudaenv/net/address.h"
+#include "ownership.h"
 
 struct folder_storage {
     struct ce_storage storage;
@@ -36,8 +37,8 @@ static bool folder_write(struct ce_storage *storage, const struct ce_upload *upl
 {
     const struct folder_storage *self = (const struct folder_storage *)storage;
     const char *path = path_of(storage, upload->name);
-    const char *draft =
-        path_of(storage, ce_path_join(self->arena, CE_DRAFTS, ce_random_name().text));
+    const char *draft = path_of(
+        storage, ce_format(self->arena, CE_DRAFTS "/" CE_DRAFT_PREFIX "%s", ce_random_name().text));
     if (!ce_make_parents(path, err))
         return false;
     bool ok = ce_make_parents(draft, err) &&
@@ -55,13 +56,13 @@ static bool folder_list(struct ce_storage *storage, const char *folder, const ch
 {
     const struct folder_storage *self = (const struct folder_storage *)storage;
     struct ce_strings names;
-    folder = path_of(storage, folder);
-    if (!ce_list_folder(self->arena, folder, &names, err))
+    const char *path = path_of(storage, folder);
+    if (!ce_list_folder(self->arena, path, &names, err))
         return false;
     CE_EACH (name, &names) {
         struct ce_stat stat = {0};
-        if (ce_after(*name, prefix) &&
-            !ce_os_stat(ce_path_join(self->arena, folder, *name), &stat, err))
+        if (ce_after(*name, prefix) && ce_object_name_is_ours(folder, *name) &&
+            !ce_os_stat(ce_path_join(self->arena, path, *name), &stat, err))
             return false;
         uint64_t fingerprint =
             self->shared ? 0 : ((uint64_t)stat.changed ^ stat.inode << 32 ^ stat.size) | 1;

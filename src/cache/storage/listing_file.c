@@ -4,6 +4,7 @@
 #include "cudaenv/base/path.h"
 #include "cudaenv/core/text.h"
 #include "cudaenv/os/os.h"
+#include "ownership.h"
 
 #include <inttypes.h>
 #include <pthread.h>
@@ -48,14 +49,15 @@ static bool read_file(struct listed_storage *listed, const char *folder, const c
     if (!ok)
         return err->kind == CE_NOT_FOUND;
     if (lines.count && !ce_equal(lines.items[0], HEADING))
-        return ce_fail(err, CE_FAILED, "the remote's %s is damaged, or of a later cudaenv",
+        return ce_fail(err, CE_FAILED,
+                       "the remote's %s is not a listing file that this cudaenv knows",
                        file_of(listed, folder));
     CE_EACH (line, &lines) {
         struct ce_strings fields = ce_words(arena, *line, " ");
         uint64_t size, time;
         if (fields.count == 3 && ce_after(fields.items[0], prefix) &&
-            ce_object_name_is_valid(fields.items[0]) && ce_parse_u64(fields.items[1], &size) &&
-            ce_parse_u64(fields.items[2], &time))
+            ce_object_name_is_ours(folder, fields.items[0]) &&
+            ce_parse_u64(fields.items[1], &size) && ce_parse_u64(fields.items[2], &time))
             CE_PUSH(arena, objects,
                     (struct ce_object){.name = fields.items[0],
                                        .size = size,
@@ -217,13 +219,18 @@ static bool has_removal(const struct changes *changes)
 }
 
 /* Where the storage can list, only a static server needs the file, and it is written anew from a
- * listing. For a large folder that is left to gc, and a save merely adds its own lines. */
+ * listing. For a large folder that is left to gc, and a save merely adds its own lines, as a
+ * restore does. The file is always read first, since it may be somebody else's. */
 static bool update_file(struct listed_storage *listed, struct changes *changes,
                         struct ce_error *err)
 {
     struct ce_objects objects = {0};
-    if (listed->inner_has_listed && !has_removal(changes) &&
-        read_file(listed, changes->folder, "", &objects, err) && objects.count > LARGE_FOLDER) {
+    bool only_adds = !has_removal(changes);
+    if (only_adds && ce_equal(changes->folder, CE_USES))
+        return merge(listed, changes, err);
+    if (!read_file(listed, changes->folder, "", &objects, err))
+        return false;
+    if (listed->inner_has_listed && only_adds && objects.count > LARGE_FOLDER) {
         apply(listed->arena, &changes->objects, &objects);
         return write_file(listed, changes->folder, &objects, err);
     }

@@ -19,6 +19,8 @@
 #define CE_RESULTS "results"
 #define CE_DRAFTS "drafts"
 #define CE_LISTING_FILES "rosters"
+#define CE_LOCKS "locks"
+#define CE_DRAFT_PREFIX "cudaenv-"
 /* The size that reads a whole object, since none is larger. */
 #define CE_WHOLE (1 * CE_GIB)
 /* An entry's name starts with at most this many characters of its full name. */
@@ -36,7 +38,8 @@ struct ce_objects {
     CE_VECTOR(struct ce_object);
 };
 
-/* Tells whether this name, which has no folder, could be that of one of our objects. */
+/* Tells whether this name, which has no folder, has only the characters that objects' names have.
+ */
 bool ce_object_name_is_valid(const char *name);
 /* A comparison for CE_SORT. */
 int ce_object_compare_newest_first(const void *a, const void *b);
@@ -62,7 +65,8 @@ struct ce_storage {
                  struct ce_buf *bytes, struct ce_error *err);
     /* Creates or replaces an object. A failure leaves the old one, or none. */
     bool (*write)(struct ce_storage *storage, const struct ce_upload *upload, struct ce_error *err);
-    /* Appends, in no order, the objects of a folder whose names start with `prefix`. */
+    /* Appends, in no order, the objects of a folder whose names start with `prefix` and are of our
+     * form; see ownership.h. */
     bool (*list)(struct ce_storage *storage, const char *folder, const char *prefix,
                  struct ce_objects *objects, struct ce_error *err);
     /* Removing an absent object succeeds. */

@@ -4,6 +4,7 @@
 #include "cudaenv/base/path.h"
 #include "cudaenv/base/xml.h"
 #include "cudaenv/core/text.h"
+#include "ownership.h"
 #include "remote_kind.h"
 
 #include <pthread.h>
@@ -89,7 +90,7 @@ static bool add_members(struct ce_arena *arena, const struct ce_buf *xml, const 
             ce_percent_decode(&scratch, ce_path_name(ce_xml_text(*response, "href")));
         struct ce_object object = {
             .modified = ce_http_parse_time(ce_xml_text(*response, "getlastmodified"))};
-        if (!ce_object_name_is_valid(name) || !ce_after(name, prefix) || ce_equal(name, folder) ||
+        if (!ce_object_name_is_ours(folder, name) || !ce_after(name, prefix) ||
             !ce_parse_u64(ce_xml_text(*response, "getcontentlength"), &object.size))
             continue;
         object.name = ce_copy(arena, name);

@@ -11,7 +11,7 @@ enum ce_gc_verdict {
     CE_GC_OPEN,
     CE_GC_KEEP,
     CE_GC_EVICT,
-    CE_GC_IGNORE, /* It has gone, or is of a later format. */
+    CE_GC_IGNORE, /* It has gone, is of a later format, or is not cudaenv's. */
 };
 
 /* An entry or a result. */

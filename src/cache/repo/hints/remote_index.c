@@ -1,6 +1,7 @@
 #include "remote_index.h"
 
 #include "cache/repo/entry/objects.h"
+#include "cache/storage/ownership.h"
 #include "cudaenv/base/parallel.h"
 #include "cudaenv/core/text.h"
 
@@ -125,14 +126,18 @@ static bool write_file(struct ce_cache *cache, bool is_head, const struct ce_ind
     return ok;
 }
 
-/* Gives the records that stay in the head, which are none if it was full. */
-static bool read_head(struct ce_cache *cache, struct ce_index_file *head, struct ce_error *err)
+/* Gives the records that stay in the head, which are none if it was full. Sets `taken` if another
+ * program's file has the head's name. */
+static bool read_head(struct ce_cache *cache, struct ce_index_file *head, bool *taken,
+                      struct ce_error *err)
 {
     struct ce_buf bytes = {0};
     bool ok = ce_cache_read(cache, CE_INDEX, HEAD, 0, FILE_LIMIT, &bytes, err) ||
               err->kind == CE_NOT_FOUND;
+    *taken = bytes.size && !ce_object_has_our_magic(&bytes);
     ce_index_file_decode(cache->arena, &bytes, head);
-    if (ok && (head->entries.count >= HEAD_ENTRY_LIMIT || bytes.size >= HEAD_SIZE_LIMIT)) {
+    if (ok && !*taken &&
+        (head->entries.count >= HEAD_ENTRY_LIMIT || bytes.size >= HEAD_SIZE_LIMIT)) {
         ok = write_file(cache, false, head, err);
         *head = (struct ce_index_file){0};
     }
@@ -148,11 +153,11 @@ void ce_remote_index_add(struct ce_cache *cache, const struct ce_entry *entry, u
     struct ce_error err;
     summary.object_size = size;
     summary.object_time = entry->info.created;
-    bool ok = read_head(cache, &head, &err);
+    bool taken, ok = read_head(cache, &head, &taken, &err);
     CE_PUSH(cache->arena, &head.entries, summary);
     CE_EACH (pack, packs)
         CE_PUSH(cache->arena, &head.packs, ce_pack_sample(cache->arena, *pack));
-    if (!ok || !write_file(cache, true, &head, &err))
+    if (!ok || !write_file(cache, !taken, &head, &err))
         ce_log(cache->context, CE_DETAIL, "The entry is not in the remote's index: %s",
                err.message);
 }

@@ -15,7 +15,7 @@
 
 static const char *path_of(struct ce_arena *arena, const char *root)
 {
-    return ce_path_join(arena, root, "usage");
+    return ce_path_join(arena, root, "cudaenv-usage");
 }
 
 uint64_t ce_usage_of_file(uint64_t size)

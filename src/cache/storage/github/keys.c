@@ -1,6 +1,6 @@
 #include "keys.h"
 
-#include "cache/storage/storage.h"
+#include "cache/storage/ownership.h"
 #include "cudaenv/base/sha256.h"
 #include "cudaenv/core/text.h"
 #include "cudaenv/os/os.h"
@@ -20,7 +20,7 @@ const char *ce_github_name_in(struct ce_arena *arena, const char *key)
     if (!dot || ce_after(key, POINTER_START))
         return NULL;
     const char *name = ce_copy_bytes(arena, key, (size_t)(dot - key));
-    return ce_object_name_is_valid(name) ? name : NULL;
+    return ce_object_name_is_ours(CE_ENTRIES, name) ? name : NULL;
 }
 
 static uint64_t generation_of(const struct ce_service_file *file)
@@ -125,7 +125,7 @@ static bool follow_pointer(const struct ce_service *service, const char *prefix,
     bool ok = service->protocol->find(service, pointer_prefix(arena, prefix, start), &file, err) &&
               (!file.key || ce_service_download(service, file.url, 0, NAME_LIMIT, &bytes, err));
     const char *text = ce_buf_finish(&bytes, arena);
-    *name = ce_object_name_is_valid(text) ? text : NULL;
+    *name = ce_object_name_is_ours(CE_ENTRIES, text) ? text : NULL;
     return ok;
 }
 

@@ -1,5 +1,6 @@
 #include "bucket.h"
 
+#include "cache/storage/ownership.h"
 #include "cudaenv/base/path.h"
 #include "cudaenv/base/xml.h"
 #include "cudaenv/core/text.h"
@@ -15,7 +16,7 @@ static void add_objects(struct ce_arena *arena, const struct ce_xml *page, const
     CE_EACH (child, &page->children) {
         const char *name = ce_path_inside(ce_xml_text(*child, "Key"), folder);
         struct ce_object object = {0};
-        if (!name || !ce_object_name_is_valid(name) ||
+        if (!name || !ce_object_name_is_ours(ce_path_name(folder), name) ||
             !ce_parse_u64(ce_xml_text(*child, "Size"), &object.size))
             continue;
         object.name = ce_copy(arena, name);
