@@ -2,6 +2,7 @@
 
 #include "cudaenv/base/files.h"
 #include "cudaenv/base/user_file.h"
+#include "cudaenv/base/variables.h"
 #include "cudaenv/cache/cache.h"
 #include "cudaenv/core/text.h"
 
@@ -64,11 +65,26 @@ static bool load_trusted_keys(struct ce_arena *arena, const char *value, struct 
     return true;
 }
 
+/* This is what a secret looks like in a job that gets no secrets. */
+static bool fail_empty(const char *variable, struct ce_error *err)
+{
+    ce_error_set(err, CE_USAGE, "%s is set but empty", variable);
+    return ce_hint(err, "%s",
+                   ce_equal(variable, SIGNING_KEY)
+                       ? "give this job the key, or --read-only and " TRUSTED_KEYS
+                       : "public keys are no secret, so write them into the job itself; to trust "
+                         "every entry, unset it");
+}
+
 bool ce_trust_load(struct ce_arena *arena, struct ce_trust *trust, struct ce_error *err)
 {
-    const char *signing = ce_os_variable(SIGNING_KEY), *trusted = ce_os_variable(TRUSTED_KEYS);
-    *trust = (struct ce_trust){0};
-    return (!signing || load_signing_key(arena, signing, trust, err)) &&
+    struct ce_strings environment = ce_os_environment(arena);
+    const char *signing = ce_variables_get(&environment, SIGNING_KEY);
+    const char *trusted = ce_variables_get(&environment, TRUSTED_KEYS);
+    *trust = (struct ce_trust){.signing_key_is_empty = signing && !*signing};
+    if (trusted ? !*trusted : trust->signing_key_is_empty)
+        return fail_empty(trusted ? TRUSTED_KEYS : SIGNING_KEY, err);
+    return (!signing || !*signing || load_signing_key(arena, signing, trust, err)) &&
            (!trusted || load_trusted_keys(arena, trusted, trust, err));
 }
 
@@ -77,7 +93,7 @@ bool ce_trust_sign(const struct ce_trust *trust, const struct ce_digest *id,
 {
     *signing = (struct ce_signing){.present = trust->signing_key};
     if (!trust->signing_key)
-        return true;
+        return !trust->signing_key_is_empty || fail_empty(SIGNING_KEY, err);
     signing->signer = trust->signing_key->public_key;
     return ce_sign(trust->signing_key, id, sizeof *id, &signing->signature, err);
 }

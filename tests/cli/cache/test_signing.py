@@ -145,3 +145,20 @@ def test_verify_tells_an_unsigned_entry_from_a_damaged_one(cache, keys):
     cache.saved("k", {"a": "1"})
     said = cache("verify", status=1, **keys[1])
     assert said.stdout.startswith("untrusted: k: it is not signed") and "cache rm" in said.stderr
+
+
+@pytest.mark.parametrize("name", ["CUDAENV_CACHE_TRUSTED_KEYS", "CUDAENV_CACHE_SIGNING_KEY"])
+@pytest.mark.parametrize("value", ["", " \n"])
+def test_an_empty_setting_is_an_error(cache, name, value):
+    cache.saved("k", {"a": "unsigned"})
+    trees.remove(cache.build)
+    assert name in cache.error("restore", "--key=k", "--ignore-errors", status=2, **{name: value})
+    assert not cache.build.exists()
+
+
+def test_a_job_without_secrets_reads_what_it_trusts_and_saves_nothing(cache, keys):
+    signer, reader, _ = keys
+    fork = reader | {"CUDAENV_CACHE_SIGNING_KEY": ""}
+    assert cache.saved("k", {"a": "1"}, **signer) == cache.fresh("k", **fork)
+    assert "empty" in cache.error("save", "--key=new", "--path=build", status=2, **fork)
+    assert cache.keys() == ["k"]
