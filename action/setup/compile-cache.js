@@ -72,8 +72,7 @@ function sendResults({ program, family }) {
 function begin(program, toolkit) {
   const release = `compile-cache/${toolkit.platform}/${toolkit.version}/`;
   const family = `${release}${runner.input("compile-cache-key")}/`;
-  if (cudaenv.remote() !== "github")
-    runner.assign("GITHUB_ENV", "CUDAENV_CACHE_REMOTE", cudaenv.remote());
+  if (cudaenv.remote() !== "github") cudaenv.exportRemote();
   if (usesGitHub("read")) runner.step(() => fetchResults(program, [family, release]), "warning");
   /** @type {Plan} */
   const plan = { program, family, counts: cudaenv.run(program, ["cache", "stats"]) };

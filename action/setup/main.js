@@ -110,7 +110,7 @@ function exportCacheToken() {
   for (const name of CACHE_SERVICE_VARIABLES) {
     runner.assign("GITHUB_ENV", name, process.env[name] ?? "");
   }
-  runner.assign("GITHUB_ENV", "CUDAENV_CACHE_REMOTE", cudaenv.remote());
+  cudaenv.exportRemote();
 }
 
 runner.step(() => {

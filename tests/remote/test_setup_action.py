@@ -113,3 +113,23 @@ def test_pytorch_chooses_the_release(job, server):
     )
     assert outputs["cuda"] == "12.4.1"
     assert (runner.machine.root("12.4") / "include/cusparse.h").exists()
+
+
+@pytest.mark.parametrize("exporter", ["export-cache-token", "compile-cache"])
+@pytest.mark.parametrize(
+    "remote, secrets",
+    [
+        ("http://me:p%40ss@{}/cache", ["p%40ss", "p@ss"]),
+        ("http://a-token@{}/t/another/cache", ["a-token", "another"]),
+        ("http://{}/cache?mail=me@example.org&sig=a-signature", ["a-signature"]),
+    ],
+)
+def test_an_exported_remote_is_masked(job, server, exporter, remote, secrets):
+    runner, remote = job("runner", CUDAENV_RETRIES="0"), remote.format(server.url.split("/")[2])
+    inputs = {"cuda": "12.2.2", "profile": "compiler", "selftest": "false"}
+    runner.uses("setup", inputs | {"remote": remote, exporter: "true"})
+    assert runner.written("ENV")["CUDAENV_CACHE_REMOTE"] == remote
+    lines = runner.log.splitlines()
+    shown = str([line for line in lines if "::add-mask::" not in line] + [runner.summary()])
+    for secret in secrets:
+        assert f"::add-mask::{secret.replace('%', '%25')}" in lines and secret not in shown
