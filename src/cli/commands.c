@@ -2,6 +2,7 @@
 #include "command.h"
 
 #include "cudaenv/core/text.h"
+#include "secrets.h"
 
 // clang-format off
 #define COMMANDS(X) \
@@ -65,7 +66,8 @@ bool command_find(struct ce_arena *arena, const struct ce_strings *words,
     *command = NULL;
     if (is_group && words->count == 1)
         return true;
-    ce_error_set(err, CE_USAGE, "there is no command '%s'", is_group ? two : one);
+    ce_error_set(err, CE_USAGE, "there is no command '%s%s%s'", is_group ? one : "",
+                 is_group ? " " : "", secrets_show_stray(arena, is_group ? words->items[1] : one));
     return ce_hint(err, "did you mean %s? 'cudaenv help' lists them all",
                    our_word_for(one) ? our_word_for(one)
                                      : ce_nearest(arena, is_group ? two : one, &names));

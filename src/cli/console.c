@@ -2,6 +2,7 @@
 
 #include "cudaenv/core/text.h"
 #include "cudaenv/os/os.h"
+#include "secrets.h"
 
 #include <pthread.h>
 #include <stdio.h>
@@ -59,17 +60,22 @@ static void print_line(const char *label, const char *colour, const char *text, 
 static void on_message(void *user, enum ce_level level, const char *text)
 {
     (void)user;
+    struct ce_arena arena = {0};
     pthread_mutex_lock(&console.mutex);
     if (level >= console.least)
-        print_line(level == CE_NOTICE ? "notice: " : "", "\033[1;33m", text, level == CE_DETAIL);
+        print_line(level == CE_NOTICE ? "notice: " : "", "\033[1;33m",
+                   secrets_hide(&arena, text, false), level == CE_DETAIL);
     pthread_mutex_unlock(&console.mutex);
+    ce_arena_free(&arena);
 }
 
 void console_error(const struct ce_error *err)
 {
-    print_line("error: ", "\033[1;31m", err->message, false);
+    struct ce_arena arena = {0};
+    print_line("error: ", "\033[1;31m", secrets_hide(&arena, err->message, true), false);
     if (*err->hint)
-        print_line("hint: ", "\033[1m", err->hint, false);
+        print_line("hint: ", "\033[1m", secrets_hide(&arena, err->hint, true), false);
+    ce_arena_free(&arena);
 }
 
 static struct ce_progress sum_of(const struct ce_progress *items, size_t count)

@@ -4,6 +4,7 @@
 #include "cudaenv/base/files.h"
 #include "cudaenv/base/variables.h"
 #include "cudaenv/core/text.h"
+#include "secrets.h"
 
 #include <stdio.h>
 
@@ -40,7 +41,10 @@ static bool take_option(struct parser *parser, const char *word, struct ce_error
     struct ce_strings names = {0};
     const struct option *option = find_option(cli, name, &names);
     if (!option) {
-        ce_error_set(err, CE_USAGE, "there is no option '%s'", word[1] == '-' ? name : word);
+        /* What follows a letter may be its value, as in -pPASSWORD. */
+        const char *rest = word[1] == '-' ? name + 2 : word + 2;
+        ce_error_set(err, CE_USAGE, "there is no option '%.2s%s'", word,
+                     secrets_show_stray(cli->arena, rest));
         if (cli->command && cli->command->takes_program && cli->arguments.count)
             return ce_hint(err, "put '--' before the command to run");
         return ce_hint(err, "did you mean %s? --help lists them all",
@@ -84,8 +88,9 @@ static bool check_arguments(const struct invocation *cli, struct ce_error *err)
     if (cli->arguments.count < command->least_arguments)
         return ce_fail(err, CE_USAGE, "%s needs %s", command->name, command->usage);
     if (cli->arguments.count > command->most_arguments)
-        return ce_fail(err, CE_USAGE, "%s does not expect '%s'", command->name,
-                       cli->arguments.items[command->most_arguments]);
+        return ce_fail(
+            err, CE_USAGE, "%s does not expect '%s'", command->name,
+            secrets_show_stray(cli->arena, cli->arguments.items[command->most_arguments]));
     return true;
 }
 

@@ -1,6 +1,7 @@
 /* Runs one command, prints its error once, and picks the exit status. */
 #include "command.h"
 #include "console.h"
+#include "secrets.h"
 
 #include "cudaenv/base/path.h"
 #include "cudaenv/cache/cache.h"
@@ -68,9 +69,11 @@ static int report_failure(struct invocation *cli, struct ce_error *err)
     console_error(err);
     if (!cli->result)
         cli->result = json_object();
-    json_object_set_new(cli->result, "error",
-                        json_pack("{so so}", "message", ce_json_text(err->message), "hint",
-                                  ce_json_text(*err->hint ? err->hint : NULL)));
+    const char *message = secrets_hide(cli->arena, err->message, true);
+    const char *hint = *err->hint ? secrets_hide(cli->arena, err->hint, true) : NULL;
+    json_object_set_new(
+        cli->result, "error",
+        json_pack("{so so}", "message", ce_json_text(message), "hint", ce_json_text(hint)));
     if (err->kind == CE_UNAVAILABLE)
         json_object_set_new(json_object_get(cli->result, "error"), "kind",
                             json_string("unavailable"));
@@ -97,6 +100,7 @@ int main(int argc, char **argv)
 {
     argv = ce_os_start(argv);
     ce_os_catch_interrupts();
+    secrets_note_arguments(argv);
 
     struct ce_arena arena = {0};
     struct invocation cli = {.arena = &arena};

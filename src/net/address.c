@@ -3,6 +3,7 @@
 #include "cudaenv/base/files.h"
 #include "cudaenv/base/path.h"
 #include "cudaenv/core/text.h"
+#include "cudaenv/net/redact.h"
 #include "curl.h"
 
 #include <strings.h>
@@ -86,11 +87,25 @@ static const char *path_in_file_url(struct ce_arena *arena, const char *text)
     return NULL;
 }
 
+static bool fail_malformed(const char *setting, struct ce_error *err)
+{
+    ce_error_set(err, CE_USAGE, "%s is not an http, https or file address", setting);
+    return ce_hint(err, "write it as https://host/folder, file:///folder or a plain path");
+}
+
+/* Paths are printed in full, so a URL whose scheme is missing or mistyped must not pass for one. */
+static bool is_mistyped_url(const char *text)
+{
+    return !ce_os_is_absolute(text) && (ce_looks_like_address(text) || strchr(text, '@')) &&
+           ce_type_of(text) == CE_ABSENT;
+}
+
 bool ce_address_parse(struct ce_arena *arena, const char *setting, const char *text,
                       const char **address, struct ce_error *err)
 {
     if (!strstr(text, "://"))
-        return ce_absolute_path(arena, text, address, err);
+        return is_mistyped_url(text) ? fail_malformed(setting, err)
+                                     : ce_absolute_path(arena, text, address, err);
     text = ce_trim(arena, text);
     const char *path = path_in_file_url(arena, text);
     if (path)
@@ -105,10 +120,7 @@ bool ce_address_parse(struct ce_arena *arena, const char *setting, const char *t
         *address = ce_url_text(arena, &url);
         return true;
     }
-    if (has_host && err->kind != CE_USAGE)
-        return false;
-    ce_error_set(err, CE_USAGE, "%s is not an http, https or file address", setting);
-    return ce_hint(err, "write it as https://host/folder, file:///folder or a plain path");
+    return (!has_host || err->kind == CE_USAGE) && fail_malformed(setting, err);
 }
 
 const char *ce_address_join(struct ce_arena *arena, const char *folder, const char *relative)
@@ -128,17 +140,14 @@ const char *ce_address_join(struct ce_arena *arena, const char *folder, const ch
 
 const char *ce_address_show(struct ce_arena *arena, const char *address)
 {
+    return ce_os_is_absolute(address) ? address : ce_redact_address(arena, address);
+}
+
+const char *ce_address_identity(struct ce_arena *arena, const char *address)
+{
+    const char *login;
     if (!ce_address_is_remote(address))
         return address;
-    /* Everything up to the last "@" goes: a password with a raw "/" or "?" makes the URL mean
-     * something else, but it is still a secret. */
-    const char *start = strstr(address, "://") + strlen("://"), *at = strrchr(start, '@');
-    const char *host = at ? at + 1 : start;
-    const char *shown = ce_copy_bytes(arena, host, strcspn(host, "?"));
-    size_t host_size = strcspn(shown, "/");
-    const char *token = ce_after(shown + host_size, "/t/");
-    if (token)
-        shown =
-            ce_format(arena, "%.*s/t/***%s", (int)host_size, shown, token + strcspn(token, "/"));
-    return ce_format(arena, "%.*s%s", (int)(start - address), address, shown);
+    address = split_login(arena, address, &login);
+    return ce_copy_bytes(arena, address, strcspn(address, "?"));
 }

@@ -1,9 +1,10 @@
-/* What a remote sends: bundles and XML. */
+/* What a remote sends: bundles and XML; and its address. */
 #include "fuzz.h"
 
 #include "cache/format/bundle.h"
 #include "cudaenv/base/encoding.h"
 #include "cudaenv/base/xml.h"
+#include "cudaenv/net/redact.h"
 
 static bool read_from(void *user, uint64_t offset, uint64_t size, struct ce_buf *bytes,
                       struct ce_error *err)
@@ -54,4 +55,11 @@ TARGET(xml, "<a:Key x='1'>b&amp;&#x41;</a:Key><Key/>")
     const struct ce_xml *document;
     ce_xml_parse(arena, data, size, &document, err);
     REQUIRE(strlen(ce_xml_text(document, "Key")) <= 3 * size);
+}
+
+TARGET(address, "at 'https://me:p@[::1]:8/t/a/b?c=d@e' s3:/a")
+{
+    ce_redact_text(arena, data);
+    const char *with_token = ce_format(arena, "https://host/a?b=%s\x01", data);
+    REQUIRE(!strchr(ce_redact_address(arena, with_token), '\x01'));
 }

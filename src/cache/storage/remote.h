@@ -7,7 +7,7 @@
 
 struct ce_remote {
     struct ce_storage *storage;
-    const char *name; /* the address without its credentials */
+    const char *name; /* tells it from other remotes, and is never printed */
     bool uses_network;
 };
 

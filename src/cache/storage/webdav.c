@@ -197,7 +197,7 @@ static bool open_remote(const struct ce_context *context, const char *address,
     dav->server.storage.write = dav_write;
     dav->server.storage.list = dav_list;
     *storage = &dav->server.storage;
-    *name = ce_address_show(arena, dav->server.url);
+    *name = ce_address_identity(arena, dav->server.url);
     return true;
 }
 

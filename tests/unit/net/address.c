@@ -24,6 +24,12 @@ TEST(addresses_are_taken_as_people_type_them)
         {"http://[::1]:8080/a?sig=x%2By", "http://[::1]:8080/a?sig=x%2By"},
         {"https://me@corp.example:p#w@host/", "https://me%40corp.example:p%23w@host/"},
         {"file://server/a", "refused"},
+        {"me:pw@host/a", "refused"},
+        {"token@host/a", "refused"},
+        {"https:/host/t/token/a", "refused"},
+        {"host.example/t/token/a", "refused"},
+        {"host/a?sig=1", "refused"},
+        {"/jobs/a:b@2", "/jobs/a:b@2"},
         {"ftp://host/a", "refused"},
         {"https://", "refused"},
         {"https:///a", "refused"},
@@ -45,11 +51,9 @@ TEST(a_joined_url_keeps_its_login_and_query)
         EXPECT(ce_equal(ce_address_join(arena, cases[i][0], cases[i][1]), cases[i][2]));
 }
 
-PROPERTY(no_password_is_shown_whatever_it_holds)
+TEST(places_that_are_shown_alike_keep_their_own_identity)
 {
-    const char *url = ce_format(arena, "https://me:x%sx@host/t/secret/a?secret",
-                                random_text(arena, "x1/?@:#% ", 8));
-    EXPECT(ce_equal(ce_address_show(arena, url), "https://host/t/***/a"));
+    EXPECT(ce_equal(ce_address_identity(arena, "https://u:p@host/t/a?b=c@d"), "https://host/t/a"));
 }
 
 static bool same_origin(struct ce_arena *arena, const char *a, const char *b)
