@@ -31,13 +31,7 @@ class FolderObjects:
             (self.folder / folder).mkdir(parents=True, exist_ok=True)
         (self.folder / "entries" / name).write_bytes(data)
         with open(self.folder / "rosters/entries", "a") as roster:
-            print(
-                "" if roster.tell() else "cudaenv roster 1\n",
-                name,
-                len(data),
-                1,
-                file=roster,
-            )
+            print("" if roster.tell() else "cudaenv roster 1\n", name, len(data), 1, file=roster)
 
     def add_files(self, files):
         foreign.write_old(self.folder, files)
@@ -59,14 +53,9 @@ class FilerObjects:
         self.variables = {"CUDAENV_CACHE_REMOTE": f"s3://{location}", **variables}
 
     def ask(self, name, data=None):
-        headers = {
-            "Accept": "application/json",
-            "Content-Type": "application/octet-stream",
-        }
+        headers = {"Accept": "application/json", "Content-Type": "application/octet-stream"}
         method = "PUT" if data else "GET"
-        request = urllib.request.Request(
-            f"{self.url}/{name}", data, headers, method=method
-        )
+        request = urllib.request.Request(f"{self.url}/{name}", data, headers, method=method)
         with DIRECT.open(request) as response:
             return response.read()
 
@@ -100,11 +89,7 @@ class Bundles:
 
     def add_entry(self, name, data):
         head = sealed(
-            b"cudaenvB"
-            + number(1)
-            + number(1)
-            + text(f"entries/{name}")
-            + number(len(data))
+            b"cudaenvB" + number(1) + number(1) + text(f"entries/{name}") + number(len(data))
         )
         identity = f"{name}.1", hashlib.sha256(b"cudaenv bundle 1").hexdigest()
         self.service.CreateCacheEntry(*identity)

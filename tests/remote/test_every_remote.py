@@ -22,14 +22,7 @@ def test_a_tree_reaches_another_machine(machine):
 
 
 def test_any_characters_in_a_key(machine):
-    keys = [
-        "a/../b",
-        "A/../B",
-        "?x=1&y#z %41+,é😀'\"<>\\",
-        "..",
-        "-" * 511 + "1",
-        "-" * 511 + "2",
-    ]
+    keys = ["a/../b", "A/../B", "?x=1&y#z %41+,é😀'\"<>\\", "..", "-" * 511 + "1", "-" * 511 + "2"]
     first, second = machine(), machine()
     for key in keys:
         first("save", f"--key={key}", "--path=build", cwd=written(first, key))
@@ -51,12 +44,8 @@ def test_gc_takes_only_what_cudaenv_made(machine, remote):
     cache = machine(CUDAENV_CACHE_GRACE="0")
     wanted = cache.saved("k", {"a": "1"})
     assert cache.json("gc")["removed"] == [] and machine().fresh("k") == wanted
-    assert cache.keys() == ["k"] and cache.json("gc", "--max-size", "0")["removed"] == [
-        "k"
-    ]
-    assert (
-        remote.files(foreign.FILES) == foreign.FILES and len(remote.packs()) == others
-    )
+    assert cache.keys() == ["k"] and cache.json("gc", "--max-size", "0")["removed"] == ["k"]
+    assert remote.files(foreign.FILES) == foreign.FILES and len(remote.packs()) == others
 
 
 def test_prefixes_replace_and_rm(machine):
@@ -89,8 +78,7 @@ def test_eight_machines_saving_one_key_leave_one_whole_entry(machine):
     for i, each in enumerate(machines):
         trees.write(each.build, {"a": noise(MIB, i)})
     for job in [
-        each.cudaenv.start(*"cache save --key k --path build".split())
-        for each in machines
+        each.cudaenv.start(*"cache save --key k --path build".split()) for each in machines
     ]:
         finish(job)
     assert machine().fresh("k") in [trees.snapshot(each.build) for each in machines]
@@ -103,10 +91,7 @@ def test_damage_is_passed_over_and_repaired(machine, remote):
     remote.damage()
     builder = machine()
     assert "damaged: k" in machine()("verify", status=1).stdout
-    assert (
-        "damaged" in builder("restore", "--key", "k").stderr
-        and not builder.build.exists()
-    )
+    assert "damaged" in builder("restore", "--key", "k").stderr and not builder.build.exists()
     wanted = builder.saved("k", files)
     assert machine().fresh("k") == wanted
 
@@ -114,10 +99,7 @@ def test_damage_is_passed_over_and_repaired(machine, remote):
 def test_gc(machine, remote):
     cache = machine(CUDAENV_CACHE_GRACE="0")
     wanted = {key: cache.saved(key, {"a": noise(MIB, key)}) for key in "abc"}
-    assert (
-        cache.json("gc", "--max-size", "2.5MiB", "--max-age", "1d")["entries_removed"]
-        == 1
-    )
+    assert cache.json("gc", "--max-size", "2.5MiB", "--max-age", "1d")["entries_removed"] == 1
     assert len(remote.packs()) == 2 and len(cache.keys()) == 2
     assert all(machine().fresh(key) == wanted[key] for key in cache.keys())
     cache("gc", "--max-size", "0")
@@ -128,9 +110,7 @@ def test_read_only_changes_nothing(machine, remote):
     wanted = machine().saved("k", {"a": "1"})
     untrusted = machine()
     assert untrusted.fresh("k", "--read-only") == wanted
-    assert not untrusted.save("k", "--read-only", "--replace", files={"a": "poison"})[
-        "saved"
-    ]
+    assert not untrusted.save("k", "--read-only", "--replace", files={"a": "poison"})["saved"]
     untrusted.error("gc", "--read-only", status=2)
     assert len(remote.packs()) == 1 and machine().fresh("k") == wanted
 
@@ -139,9 +119,7 @@ def test_the_local_store_keeps_what_passed(machine):
     first, second = machine(), machine()
     wanted = first.saved("k", {"a": noise(5 * MIB)})
     second.fresh("k")
-    assert [each.fresh("k", "--remote", "local") for each in (first, second)] == [
-        wanted
-    ] * 2
+    assert [each.fresh("k", "--remote", "local") for each in (first, second)] == [wanted] * 2
     second.fresh("none")
     assert second.fresh("k", "--offline") == wanted
     for each in (first, second):
@@ -156,11 +134,7 @@ def test_only_the_remote_says_which_keys_there_are(machine):
     cache.saved("another project's", {"a": "1"}, CUDAENV_CACHE_REMOTE=None)
     cache.saved("removed", {"a": "2"})
     machine()("rm", "removed")
-    assert (
-        cache.fresh("another project's")
-        is cache.fresh("removed", "--restore-key", "a")
-        is None
-    )
+    assert cache.fresh("another project's") is cache.fresh("removed", "--restore-key", "a") is None
 
 
 @SHARED_PACKS
@@ -186,9 +160,7 @@ def test_a_gc_between_the_upload_and_the_entry_loses_nothing(machine, proxy, rem
         emptied.append(remote.packs())
 
     proxy.faults["/entries/e-new"] = [None, collect]
-    wanted = machine(http_proxy=proxy.url).saved(
-        "new", {"a": noise(MIB), "b": noise(MIB, 1)}
-    )
+    wanted = machine(http_proxy=proxy.url).saved("new", {"a": noise(MIB), "b": noise(MIB, 1)})
     assert emptied == [[]] and machine().fresh("new") == wanted
 
 
@@ -197,16 +169,12 @@ def test_a_save_between_the_steps_of_a_gc_loses_nothing(machine, proxy):
     files, wanted = {"a": noise(MIB)}, {}
     machine().saved("old", files)
     machine()("rm", "old")
-    proxy.faults["/marks/doomed"] = [
-        lambda: wanted.update(before=machine().saved("before", files))
-    ]
+    proxy.faults["/marks/doomed"] = [lambda: wanted.update(before=machine().saved("before", files))]
     collector = machine(CUDAENV_CACHE_GRACE="0", http_proxy=proxy.url)
     collector("gc")
     assert machine().fresh("before") == wanted["before"]
     machine()("rm", "before")
-    proxy.faults["DELETE"] = [
-        lambda: wanted.update(after=machine().saved("after", files))
-    ]
+    proxy.faults["DELETE"] = [lambda: wanted.update(after=machine().saved("after", files))]
     collector("gc")
     assert machine().fresh("after") == wanted["after"]
 

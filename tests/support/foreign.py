@@ -10,23 +10,11 @@ NAMES = [
     *("results/benchmark.csv", f"results/{DIGEST}", f"results/{DIGEST}.json"),
     *("packs/level1.pak", f"packs/{DIGEST}", f"packs/p-{DIGEST.upper()}"),
     *("drafts/paper.tex", "drafts/figures/plot.svg", f"drafts/{DIGEST}"),
-    *(
-        "entries/e-mail.txt",
-        "entries/k-means.py",
-        "entries/k-means__init",
-        "uses/e-mail.txt",
-    ),
+    *("entries/e-mail.txt", "entries/k-means.py", "entries/k-means__init", "uses/e-mail.txt"),
     *("locations/berlin.json", f"locations/{DIGEST[:32]}"),
     *("index/head", "index/part-00000", "index/base-rates.csv"),
     *("marks/gc-notes", f"marks/suspect-{DIGEST}-list", f"marks/retired-{DIGEST}.txt"),
-    *(
-        "locks/key-cabinet",
-        "rosters/team.csv",
-        "usage",
-        "index.db",
-        "index.db-wal",
-        "index.lock",
-    ),
+    *("locks/key-cabinet", "rosters/team.csv", "usage", "index.db", "index.db-wal", "index.lock"),
 ]
 FILES = {name: f"my own {name}\n".encode() for name in NAMES} | {
     f"packs/{DIGEST[::-1]}": bytes(4096) + b"a disk image",
@@ -41,6 +29,4 @@ def write_old(folder, files):
 
 
 def found(folder, files):
-    return {
-        name: (folder / name).read_bytes() for name in files if (folder / name).exists()
-    }
+    return {name: (folder / name).read_bytes() for name in files if (folder / name).exists()}

@@ -1,5 +1,6 @@
 #include "repack.h"
 
+#include "cache/repo/local/public.h"
 #include "cache/repo/pack_writer.h"
 #include "cudaenv/base/files.h"
 #include "cudaenv/base/parallel.h"
@@ -131,6 +132,7 @@ static bool write_locations(void *user, size_t index, unsigned worker, struct ce
         .name = ce_object_name(repack->cache->arena, CE_LOCATIONS, item->locations_name),
         .bytes = bytes.data,
         .size = bytes.size,
+        .harmless = true,
         /* On a shared folder, this makes the new packs durable before anything refers to them. */
         .commits = repack->cache->remote,
     };
@@ -208,10 +210,13 @@ bool ce_gc_repack(struct ce_gc_survey *survey, uint64_t room, struct ce_packs *f
     }
     if (!ok)
         return false;
+    struct ce_packs copied = {0};
     CE_EACH (pack, &repack.packs) {
+        CE_PUSH(cache->arena, &copied, &(*pack)->pack);
         (*pack)->retired = !(*pack)->fixed;
         (*pack)->needed = (*pack)->fixed;
     }
+    ce_packs_release_if_public(cache, &copied, &written);
     CE_EACH (pack, &written)
         CE_PUSH(cache->arena, fresh, *pack);
     return true;

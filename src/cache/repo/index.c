@@ -1,6 +1,7 @@
 #include "index.h"
 
 #include "cache/format/index_file.h"
+#include "cache/storage/access.h"
 #include "cudaenv/base/files.h"
 #include "cudaenv/base/path.h"
 #include "cudaenv/core/text.h"
@@ -62,6 +63,7 @@ struct chunk_row {
 
 struct ce_index {
     const struct ce_context *context;
+    const char *root; /* of the local store */
     const char *folder;
     const char *path;
     sqlite3 *db;
@@ -155,6 +157,17 @@ static const char *choose_path(const struct ce_index *index, const char *name)
     return usable ? usual : ce_format(arena, "%s/cudaenv-%s", index->folder, name);
 }
 
+/* The stat cache holds the digests of private files. SQLite would let everyone read a file that it
+ * creates, and gives its log the file's mode. */
+static void guard_file(const struct ce_index *index)
+{
+    struct ce_error err;
+    struct ce_file file;
+    if (!ce_store_create_file(index->root, index->path, &file, &err) && err.kind == CE_EXISTS)
+        ce_store_restrict_file(index->root, index->path);
+    ce_os_close_quietly(&file);
+}
+
 /* A write-ahead log needs locks, so without them the index is a file of its own. */
 static void connect(struct ce_index *index)
 {
@@ -163,6 +176,7 @@ static void connect(struct ce_index *index)
     index->failed = !ce_make_folders(index->folder, &ignored);
     bool locks = has_locks(index);
     index->path = choose_path(index, locks ? "index.db" : "index-unlocked.db");
+    guard_file(index);
     const char *name =
         locks ? index->path
               : ce_format(arena, "file:%s?nolock=1", ce_percent_encode(arena, index->path, ":"));
@@ -190,13 +204,15 @@ static void disconnect(struct ce_index *index)
         ce_os_remove_file(ce_format(index->context->arena, "%s%s", index->path, endings[i]),
                           &ignored);
     ce_buf_free(&index->new_chunks);
-    *index = (struct ce_index){.context = index->context, .folder = index->folder};
+    *index =
+        (struct ce_index){.context = index->context, .root = index->root, .folder = index->folder};
 }
 
-struct ce_index *ce_index_new(const struct ce_context *context, const char *folder)
+struct ce_index *ce_index_new(const struct ce_context *context, const char *root,
+                              const char *folder)
 {
     struct ce_index *index = CE_NEW(context->arena, struct ce_index, 1);
-    *index = (struct ce_index){.context = context, .folder = folder};
+    *index = (struct ce_index){.context = context, .root = root, .folder = folder};
     return index;
 }
 

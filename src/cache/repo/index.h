@@ -12,8 +12,9 @@
 
 struct ce_index;
 
-/* The file in `folder` is opened at first use. */
-struct ce_index *ce_index_new(const struct ce_context *context, const char *folder);
+/* The file in `folder`, within the local store at `root`, is opened at first use. */
+struct ce_index *ce_index_new(const struct ce_context *context, const char *root,
+                              const char *folder);
 void ce_index_close(struct ce_index *index);
 
 /* All other calls must come between these two, and share a transaction. */

@@ -20,7 +20,7 @@ static void attach(struct ce_cache *cache, const char *folder, struct ce_storage
     cache->storage = storage;
     cache->bundled = storage->reserve;
     cache->marks = cache->bundled ? ce_folder_storage(cache->context, folder, false) : storage;
-    cache->index = ce_index_new(cache->context, folder);
+    cache->index = ce_index_new(cache->context, cache->root, folder);
 }
 
 static bool open_remote(struct ce_cache *local, const char *address, struct ce_cache **opened,
@@ -64,6 +64,7 @@ bool ce_cache_open(const struct ce_context *context, const char *remote, bool re
         !ce_store_folders_find(context, &folders, err))
         return false;
     cache->root = folders.own;
+    ce_store_folders_guard(&folders, !read_only || remote);
     if (folders.read_only)
         cache->fallback = ce_folder_storage(context, folders.read_only, true);
     attach(cache, cache->root, ce_folder_storage(context, cache->root, false));
@@ -151,14 +152,27 @@ unsigned ce_cache_workers(const struct ce_cache *cache)
     return CE_MIN(cache->context->jobs + (cache->remote ? WORKERS_FOR_LATENCY : 0), MOST_WORKERS);
 }
 
+/* What is private to the owner of a store that we can only read counts as absent. */
+static bool is_absent(const struct ce_cache *cache, const char *folder, struct ce_error *err)
+{
+    if (err->kind == CE_DENIED && !cache->remote && !ce_os_can_write(ce_cache_path(cache, folder)))
+        err->kind = CE_NOT_FOUND;
+    return err->kind == CE_NOT_FOUND;
+}
+
 bool ce_cache_read(struct ce_cache *cache, const char *folder, const char *name, uint64_t offset,
                    uint64_t size, struct ce_buf *bytes, struct ce_error *err)
 {
     name = ce_object_name(cache->arena, folder, name);
     if (cache->storage->read(cache->storage, name, offset, size, bytes, err))
         return true;
-    return cache->fallback && err->kind == CE_NOT_FOUND &&
-           cache->fallback->read(cache->fallback, name, offset, size, bytes, err);
+    if (!is_absent(cache, folder, err) || !cache->fallback)
+        return false;
+    if (cache->fallback->read(cache->fallback, name, offset, size, bytes, err))
+        return true;
+    if (err->kind == CE_DENIED)
+        err->kind = CE_NOT_FOUND;
+    return false;
 }
 
 bool ce_cache_write(struct ce_cache *cache, const struct ce_upload *upload, struct ce_error *err)

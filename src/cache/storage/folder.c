@@ -1,6 +1,7 @@
 /* Storage in a folder: the local store, and remotes on a shared file system. */
 #include "remote_kind.h"
 
+#include "access.h"
 #include "cudaenv/base/files.h"
 #include "cudaenv/base/move.h"
 #include "cudaenv/base/path.h"
@@ -32,6 +33,19 @@ static bool folder_read(struct ce_storage *storage, const char *name, uint64_t o
     return ce_read_range(path, offset, size, bytes, err);
 }
 
+static bool write_draft(const struct folder_storage *self, const char *draft,
+                        const struct ce_upload *upload, struct ce_error *err)
+{
+    if (self->shared || upload->harmless)
+        return ce_make_parents(draft, err) &&
+               ce_write_new_file(draft, upload->bytes, upload->size, err);
+    struct ce_file file;
+    bool ok = ce_store_create_file(self->path, draft, &file, err) &&
+              ce_os_write(&file, 0, upload->bytes, upload->size, err) && ce_os_close(&file, err);
+    ce_os_close_quietly(&file);
+    return ok;
+}
+
 static bool folder_write(struct ce_storage *storage, const struct ce_upload *upload,
                          struct ce_error *err)
 {
@@ -41,8 +55,7 @@ static bool folder_write(struct ce_storage *storage, const struct ce_upload *upl
         storage, ce_format(self->arena, CE_DRAFTS "/" CE_DRAFT_PREFIX "%s", ce_random_name().text));
     if (!ce_make_parents(path, err))
         return false;
-    bool ok = ce_make_parents(draft, err) &&
-              ce_write_new_file(draft, upload->bytes, upload->size, err) &&
+    bool ok = write_draft(self, draft, upload, err) &&
               (!upload->modified || ce_os_set_time(draft, upload->modified, err)) &&
               (!upload->commits || ce_flush_before_publishing(draft, err)) &&
               (upload->only_new ? ce_move_if_absent(draft, path, err) : ce_move(draft, path, err));

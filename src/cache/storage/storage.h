@@ -51,6 +51,7 @@ struct ce_upload {
     bool only_new;    /* a taken name is CE_EXISTS, as far as the storage can tell */
     bool commits;     /* it refers to objects written before, which must be durable first */
     bool unlisted;    /* it is only ever read by name, so listing files need not have it */
+    bool harmless;    /* it tells nothing of any file, so the local store need not guard it */
     int64_t modified; /* the time that a folder gives the object; 0 means now */
 
     /* Only a storage of bundles reads these, from the upload that commits. Both are optional. */
@@ -105,7 +106,7 @@ bool ce_storage_remove_each(struct ce_storage *storage, const struct ce_strings 
                             struct ce_error *err);
 
 /* Returns the storage in a folder, which need not exist yet. `shared` means that other machines use
- * it too, so that objects have no fingerprints. */
+ * it too, so that objects have no fingerprints, and the umask decides who may read them. */
 struct ce_storage *ce_folder_storage(const struct ce_context *context, const char *folder,
                                      bool shared);
 

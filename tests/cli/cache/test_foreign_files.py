@@ -21,16 +21,12 @@ def objects(folder):
 @pytest.mark.parametrize("variable", ["CUDAENV_CACHE_DIR", "CUDAENV_CACHE_REMOTE"])
 def test_no_command_touches_them(cache, tmp_path, variable):
     project = tmp_path / "project"
-    files = foreign.FILES | {
-        f"rosters/{name}": b"Ann\nBo\n" for name in ("packs", "uses")
-    }
+    files = foreign.FILES | {f"rosters/{name}": b"Ann\nBo\n" for name in ("packs", "uses")}
     foreign.write_old(project, files)
     before = objects(project)
     cache.cudaenv.env |= {variable: project, "CUDAENV_CACHE_GRACE": "0"}
     cache.saved("evicted", {"a": noise(MIB)})
-    cache.saved(
-        "all", {name: noise(MIB, name) for name in "abc"}, CUDAENV_CACHE_MAX_SIZE="4M"
-    )
+    cache.saved("all", {name: noise(MIB, name) for name in "abc"}, CUDAENV_CACHE_MAX_SIZE="4M")
     wanted = cache.saved("part", {"a": noise(MIB, "a")})
     cache("rm", "all")
     assert cache.json("gc", "--max-age", "1d")["packs_repacked"] == 1
@@ -45,9 +41,7 @@ def test_no_command_touches_them(cache, tmp_path, variable):
 def test_a_database_with_the_name_of_the_index_stays_as_it_is(cache):
     cache.store.mkdir(parents=True)
     with contextlib.closing(sqlite3.connect(cache.store / "index.db")) as database:
-        database.executescript(
-            "CREATE TABLE packs (name); INSERT INTO packs VALUES ('mine')"
-        )
+        database.executescript("CREATE TABLE packs (name); INSERT INTO packs VALUES ('mine')")
     before = trees.snapshot(cache.store)["index.db"]
     cache.saved("one", {"a": noise(MIB)})
     assert cache.save("two")["bytes_new"] < 10_000
@@ -58,9 +52,7 @@ def test_a_database_with_the_name_of_the_index_stays_as_it_is(cache):
 @pytest.mark.parametrize("place", ["home/cache", "share"])
 def test_what_earlier_releases_left_is_collected(cache, tmp_path, release, place):
     fixture = ROOT / f"tests/fixtures/{release}.tar.xz"
-    subprocess.run(
-        ["tar", "--no-same-owner", "-xpf", fixture, "-C", tmp_path], check=True
-    )
+    subprocess.run(["tar", "--no-same-owner", "-xpf", fixture, "-C", tmp_path], check=True)
     store = tmp_path / place
     pack = next(store.glob("packs/*")).read_bytes()
     left = {f"drafts/{'1' * 64}": pack[:50], f"results/{'2' * 64}": b"cudaenvR\x01"}
@@ -68,16 +60,12 @@ def test_what_earlier_releases_left_is_collected(cache, tmp_path, release, place
     remote = ["--remote", store] if place == "share" else []
     done = cache.json("gc", "--max-size", "0", *remote, CUDAENV_CACHE_GRACE="0")
     assert done["entries_removed"] > 0 and done["results_removed"] == 1
-    assert objects(store) == {
-        name for name in foreign.FILES if name.split("/")[0] in OBJECTS
-    }
+    assert objects(store) == {name for name in foreign.FILES if name.split("/")[0] in OBJECTS}
 
 
 def test_the_partial_copy_of_a_pack_of_version_1_is_collected(cache, tmp_path):
     fixture = ROOT / "tests/fixtures/0.1.0.tar.xz"
-    subprocess.run(
-        ["tar", "--no-same-owner", "-xpf", fixture, "-C", tmp_path, "share"], check=True
-    )
+    subprocess.run(["tar", "--no-same-owner", "-xpf", fixture, "-C", tmp_path, "share"], check=True)
     assert cache.fresh("shared", "--remote", tmp_path / "share")
     (copy,) = cache.packs()
     assert copy.read_bytes().startswith(bytes(8)) and not copy.name.startswith("p-")

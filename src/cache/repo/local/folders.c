@@ -40,7 +40,22 @@ bool ce_store_folders_find(const struct ce_context *context, struct ce_store_fol
         if (ce_type_of(ce_path_join(arena, folders->own, ".")) == CE_FOLDER)
             folders->read_only = folders->own;
     }
+    folders->personal = true;
     return ce_absolute_path(arena, ce_path_join(arena, users, "cudaenv"), &folders->own, err);
+}
+
+/* A umask of 002 lets the group write without anyone meaning it, so there it takes setgid too.
+ * A link leads to a folder that somebody chose. */
+void ce_store_folders_guard(const struct ce_store_folders *folders, bool create)
+{
+    struct ce_error ignored;
+    struct ce_stat stat;
+    if (!folders->personal || !ce_os_stat(folders->own, &stat, &ignored))
+        return;
+    bool shared = (stat.mode & 02020) == 02020 || stat.mode & 0002;
+    if (stat.type == CE_ABSENT ? create && ce_make_folders(folders->own, &ignored)
+                               : stat.type == CE_FOLDER && stat.mode & 0077 && !shared)
+        ce_os_set_mode(folders->own, stat.type == CE_ABSENT ? 0700 : stat.mode & ~0077u, &ignored);
 }
 
 bool ce_cache_folder(const struct ce_context *context, const char **folder, struct ce_error *err)
