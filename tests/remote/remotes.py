@@ -7,6 +7,7 @@ import urllib.request
 
 import pytest
 
+from tests.support import foreign
 from tests.support.daemons import DIRECT
 from tests.support.entry import number, sealed, text
 
@@ -32,6 +33,12 @@ class FolderObjects:
         with open(self.folder / "rosters/entries", "a") as roster:
             print("" if roster.tell() else "cudaenv roster 1\n", name, len(data), 1, file=roster)
 
+    def add_files(self, files):
+        foreign.write_old(self.folder, files)
+
+    def files(self, names):
+        return foreign.found(self.folder, names)
+
     def packs(self):
         return list(self.folder.glob("packs/*"))
 
@@ -54,6 +61,13 @@ class FilerObjects:
 
     def add_entry(self, name, data):
         self.ask(f"entries/{name}", data)
+
+    def add_files(self, files):
+        for name, data in files.items():
+            self.ask(name, data)
+
+    def files(self, names):
+        return {name: self.ask(name) for name in names}
 
     def packs(self):
         try:
@@ -81,6 +95,17 @@ class Bundles:
         self.service.CreateCacheEntry(*identity)
         self.service.entries[identity]["data"] = head + data
         self.service.FinalizeCacheEntryUpload(*identity, len(head + data))
+
+    def add_files(self, files):
+        """Adds the entries of another action, with each file's own name as the key."""
+        for name, data in files.items():
+            identity = name.split("/")[-1], name
+            self.service.CreateCacheEntry(*identity)
+            self.service.entries[identity]["data"] = data
+            self.service.FinalizeCacheEntryUpload(*identity, len(data))
+
+    def files(self, names):
+        return {each["version"]: each["data"] for each in self.service.saved}
 
     def packs(self):
         return self.service.saved

@@ -1,7 +1,7 @@
 """One suite for every kind of remote."""
 
 from tests.remote.remotes import only
-from tests.support import trees
+from tests.support import foreign, trees
 from tests.support.entry import FOLDER, node, plant
 from tests.support.program import finish
 from tests.support.trees import MIB, noise
@@ -36,6 +36,16 @@ def test_any_characters_in_a_key(machine):
 def written(cache, text):
     trees.write(cache.build, {"key": text})
     return cache.cudaenv.cwd
+
+
+def test_gc_takes_only_what_cudaenv_made(machine, remote):
+    remote.add_files(foreign.FILES)
+    others = len(remote.packs())
+    cache = machine(CUDAENV_CACHE_GRACE="0")
+    wanted = cache.saved("k", {"a": "1"})
+    assert cache.json("gc")["removed"] == [] and machine().fresh("k") == wanted
+    assert cache.keys() == ["k"] and cache.json("gc", "--max-size", "0")["removed"] == ["k"]
+    assert remote.files(foreign.FILES) == foreign.FILES and len(remote.packs()) == others
 
 
 def test_prefixes_replace_and_rm(machine):

@@ -2,6 +2,7 @@
 
 #include "cache/repo/local/folders.h"
 #include "cache/repo/local/usage.h"
+#include "cache/storage/ownership.h"
 #include "cache/storage/remote.h"
 #include "cudaenv/base/files.h"
 #include "cudaenv/base/path.h"
@@ -19,7 +20,7 @@ static void attach(struct ce_cache *cache, const char *folder, struct ce_storage
     cache->storage = storage;
     cache->bundled = storage->reserve;
     cache->marks = cache->bundled ? ce_folder_storage(cache->context, folder, false) : storage;
-    cache->index = ce_index_new(cache->context, folder);
+    cache->index = ce_index_new(cache->context, cache->root, folder);
 }
 
 static bool open_remote(struct ce_cache *local, const char *address, struct ce_cache **opened,
@@ -63,6 +64,7 @@ bool ce_cache_open(const struct ce_context *context, const char *remote, bool re
         !ce_store_folders_find(context, &folders, err))
         return false;
     cache->root = folders.own;
+    ce_store_folders_guard(&folders, !read_only || remote);
     if (folders.read_only)
         cache->fallback = ce_folder_storage(context, folders.read_only, true);
     attach(cache, cache->root, ce_folder_storage(context, cache->root, false));
@@ -102,13 +104,25 @@ const char *ce_cache_path(const struct ce_cache *cache, const char *name)
     return ce_path_join(cache->arena, cache->root, name);
 }
 
+static void remove_drafts(const struct ce_cache *cache)
+{
+    struct ce_storage *store = ce_folder_storage(cache->context, cache->root, false);
+    struct ce_objects drafts = {0};
+    struct ce_error ignored;
+    bool ours;
+    store->list(store, CE_DRAFTS, "", &drafts, &ignored);
+    CE_EACH (draft, &drafts)
+        if (ce_object_check_owner(store, CE_DRAFTS, draft, &ours, &ignored) && ours)
+            store->remove(store, ce_object_name(cache->arena, CE_DRAFTS, draft->name), &ignored);
+}
+
 bool ce_cache_enter(struct ce_cache *cache, bool exclusive, struct ce_lock *lock,
                     struct ce_error *err)
 {
     const char *path = ce_cache_path(cache, "locks/store");
     /* With nobody else at work, any drafts are those of a process that was killed. */
     if (ce_lock_try(path, lock))
-        ce_remove_tree_quietly(ce_cache_path(cache, CE_DRAFTS));
+        remove_drafts(cache);
     ce_lock_release(lock);
     unsigned flags = CE_LOCK_OPTIONAL | (exclusive ? CE_LOCK_EXCLUSIVE : CE_LOCK_SHARED);
     const char *what = exclusive ? "running saves and restores" : "the cache's gc";
@@ -138,14 +152,27 @@ unsigned ce_cache_workers(const struct ce_cache *cache)
     return CE_MIN(cache->context->jobs + (cache->remote ? WORKERS_FOR_LATENCY : 0), MOST_WORKERS);
 }
 
+/* What is private to the owner of a store that we can only read counts as absent. */
+static bool is_absent(const struct ce_cache *cache, const char *folder, struct ce_error *err)
+{
+    if (err->kind == CE_DENIED && !cache->remote && !ce_os_can_write(ce_cache_path(cache, folder)))
+        err->kind = CE_NOT_FOUND;
+    return err->kind == CE_NOT_FOUND;
+}
+
 bool ce_cache_read(struct ce_cache *cache, const char *folder, const char *name, uint64_t offset,
                    uint64_t size, struct ce_buf *bytes, struct ce_error *err)
 {
     name = ce_object_name(cache->arena, folder, name);
     if (cache->storage->read(cache->storage, name, offset, size, bytes, err))
         return true;
-    return cache->fallback && err->kind == CE_NOT_FOUND &&
-           cache->fallback->read(cache->fallback, name, offset, size, bytes, err);
+    if (!is_absent(cache, folder, err) || !cache->fallback)
+        return false;
+    if (cache->fallback->read(cache->fallback, name, offset, size, bytes, err))
+        return true;
+    if (err->kind == CE_DENIED)
+        err->kind = CE_NOT_FOUND;
+    return false;
 }
 
 bool ce_cache_write(struct ce_cache *cache, const struct ce_upload *upload, struct ce_error *err)

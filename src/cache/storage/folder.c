@@ -1,12 +1,14 @@
 /* Storage in a folder: the local store, and remotes on a shared file system. */
 #include "remote_kind.h"
 
+#include "access.h"
 #include "cudaenv/base/files.h"
 #include "cudaenv/base/move.h"
 #include "cudaenv/base/path.h"
 #include "cudaenv/base/sha256.h"
 #include "cudaenv/core/text.h"
 #include "cudaenv/net/address.h"
+#include "ownership.h"
 
 struct folder_storage {
     struct ce_storage storage;
@@ -31,17 +33,29 @@ static bool folder_read(struct ce_storage *storage, const char *name, uint64_t o
     return ce_read_range(path, offset, size, bytes, err);
 }
 
+static bool write_draft(const struct folder_storage *self, const char *draft,
+                        const struct ce_upload *upload, struct ce_error *err)
+{
+    if (self->shared || upload->harmless)
+        return ce_make_parents(draft, err) &&
+               ce_write_new_file(draft, upload->bytes, upload->size, err);
+    struct ce_file file;
+    bool ok = ce_store_create_file(self->path, draft, &file, err) &&
+              ce_os_write(&file, 0, upload->bytes, upload->size, err) && ce_os_close(&file, err);
+    ce_os_close_quietly(&file);
+    return ok;
+}
+
 static bool folder_write(struct ce_storage *storage, const struct ce_upload *upload,
                          struct ce_error *err)
 {
     const struct folder_storage *self = (const struct folder_storage *)storage;
     const char *path = path_of(storage, upload->name);
-    const char *draft =
-        path_of(storage, ce_path_join(self->arena, CE_DRAFTS, ce_random_name().text));
+    const char *draft = path_of(
+        storage, ce_format(self->arena, CE_DRAFTS "/" CE_DRAFT_PREFIX "%s", ce_random_name().text));
     if (!ce_make_parents(path, err))
         return false;
-    bool ok = ce_make_parents(draft, err) &&
-              ce_write_new_file(draft, upload->bytes, upload->size, err) &&
+    bool ok = write_draft(self, draft, upload, err) &&
               (!upload->modified || ce_os_set_time(draft, upload->modified, err)) &&
               (!upload->commits || ce_flush_before_publishing(draft, err)) &&
               (upload->only_new ? ce_move_if_absent(draft, path, err) : ce_move(draft, path, err));
@@ -55,13 +69,13 @@ static bool folder_list(struct ce_storage *storage, const char *folder, const ch
 {
     const struct folder_storage *self = (const struct folder_storage *)storage;
     struct ce_strings names;
-    folder = path_of(storage, folder);
-    if (!ce_list_folder(self->arena, folder, &names, err))
+    const char *path = path_of(storage, folder);
+    if (!ce_list_folder(self->arena, path, &names, err))
         return false;
     CE_EACH (name, &names) {
         struct ce_stat stat = {0};
-        if (ce_after(*name, prefix) &&
-            !ce_os_stat(ce_path_join(self->arena, folder, *name), &stat, err))
+        if (ce_after(*name, prefix) && ce_object_name_is_ours(folder, *name) &&
+            !ce_os_stat(ce_path_join(self->arena, path, *name), &stat, err))
             return false;
         uint64_t fingerprint =
             self->shared ? 0 : ((uint64_t)stat.changed ^ stat.inode << 32 ^ stat.size) | 1;

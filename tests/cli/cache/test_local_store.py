@@ -93,7 +93,7 @@ def test_a_save_leaves_eviction_to_a_later_one_rather_than_wait(cache):
 def test_the_locks_of_keys_leave_no_files(cache):
     cache("run", "--key", "k", "--path", "build", "--", "mkdir", "build")
     assert not list(cache.store.glob("locks/key-*"))
-    (cache.store / "locks/key-of-a-killed-run").touch()
+    (cache.store / "locks/key-0123456789abcdef").touch()
     cache("gc")
     assert not list(cache.store.glob("locks/key-*"))
 
