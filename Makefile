@@ -30,6 +30,7 @@ COMPILE_FLAGS = -std=c11 -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -DCE_VERSION='"$(V
 	$(OS_FLAGS) -Iinclude -Isrc $(LIBRARY_CFLAGS) $(WARNINGS) $(CPPFLAGS)
 LINK_FLAGS = $(LDFLAGS) $(LIBRARY_LIBS) $(OS_LIBRARIES)
 SANITIZE := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
+SANITIZE_THREADS := -O1 -g -fsanitize=thread
 
 sources_in = $(sort $(wildcard $(addprefix $(1)/,*.c */*.c */*/*.c */*/*/*.c)))
 CLI_SOURCES := $(call sources_in,src/cli)

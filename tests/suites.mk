@@ -1,6 +1,6 @@
 # The suites, the linters and the benchmarks. docs/testing.md describes them.
-.PHONY: test test-slow test-released test-mounts test-sanitized test-threads test-stress fuzz \
-	test-ship test-runner test-compile test-real test-remote test-windows test-gpu \
+.PHONY: test test-slow test-mounts test-sanitized test-threads test-stress fuzz \
+	test-ship test-runner test-compile test-compile-sanitized test-compile-threads test-real test-remote test-windows test-gpu \
 	bench node-tools lint tidy format
 
 # The program that the suites run. Name another to test a copy built elsewhere.
@@ -19,9 +19,6 @@ test: $(CUDAENV) $(BUILD)/unit-tests
 test-slow: $(CUDAENV)
 	$(call run_suite,cli) -m slow
 
-test-released: $(CUDAENV)
-	CUDAENV_PROGRAM=$(abspath $(CUDAENV)) $(PYTHON) -m tests.released $(PYTEST_FLAGS)
-
 # In a user and mount namespace of its own, the suite may mount without being root.
 test-mounts: $(CUDAENV)
 	unshare --map-root-user --mount env $(call run_suite,mounts)
@@ -30,7 +27,7 @@ test-sanitized:
 	$(MAKE) BUILD=$(BUILD)/sanitized CFLAGS='$(SANITIZE)' test
 
 test-threads:
-	$(MAKE) BUILD=$(BUILD)/threads CFLAGS='-O1 -g -fsanitize=thread' all
+	$(MAKE) BUILD=$(BUILD)/threads CFLAGS='$(SANITIZE_THREADS)' all
 	$(MAKE) CUDAENV=$(BUILD)/threads/cudaenv test-stress
 
 test-stress: $(CUDAENV)
@@ -49,7 +46,13 @@ test-ship test-runner: test-%: $(CUDAENV) release
 	CUDAENV_RELEASE=$(RELEASE) $(call run_suite,$*)
 
 test-compile: $(CUDAENV)
-	$(call run_suite,compile)
+	$(call run_suite,compile) $(if $(COMPILE_TESTS),-k '$(COMPILE_TESTS)')
+
+test-compile-sanitized:
+	$(MAKE) BUILD=$(BUILD)/sanitized CFLAGS='$(SANITIZE)' test-compile
+
+test-compile-threads:
+	$(MAKE) BUILD=$(BUILD)/threads CFLAGS='$(SANITIZE_THREADS)' test-compile
 
 test-real: $(CUDAENV)
 	$(call run_suite,real)

@@ -1,6 +1,6 @@
-"""Proves, for each release that may use it, that cicc's unoptimised IR is a faithful key.
+"""Chosen edits to device code, with the real headers, for each release that may use the IR layer.
 
-Every edit below must reach the object. One that the IR did not show would give a stale hit.
+Every edit below must reach the object. One that the key did not show would give a stale hit.
 """
 
 import os
@@ -34,12 +34,15 @@ EDITS = {
     "extended lambda": "template <class F> K k(F f, int *x) { *x = f(); } "
     "void go(int *x) { k<<<1, 1>>>([] D() { return «1¦2»; }, x); }",
     "unreachable": "K k(int *x, int n) { if (n > «3¦100») __builtin_unreachable(); *x = n > 5; }",
-    "NaN before unreachable": NAN % "__builtin_unreachable()",
-    "likely before unreachable": "K k(int *x, int v, int w) { int n = 1; if (w) «¦[[likely]]» "
-    "n = w * w * w / 7; else n = v / 9; if (v != n) __builtin_unreachable(); *x = v; }",
     "instance made by host code": "template <int N> K k(int *x) { *x = N; } "
     "void go(int *x) { k<«1¦2»><<<1, 1>>>(x); }",
 }
+DROPPED = [
+    NAN % "__builtin_unreachable()",
+    NAN % "__builtin_assume(0)",
+    "K k(int *x, int v, int w) { int n = 1; if (w) «¦[[likely]]» n = w * w * w / 7; "
+    "else n = v / 9; if (v != n) __builtin_unreachable(); *x = v; }",
+]
 COMMAND = ["-arch=sm_90", "-std=c++20", "--extended-lambda", "-w", "src/a.cu"]
 IR = {"CUDAENV_COMPILE_IR": "always"}
 
@@ -70,9 +73,11 @@ def test_every_device_edit_changes_the_ir(project):
         assert project.compile("-c", *COMMAND, **IR) == "miss", name
 
 
-def test_an_edit_before_a_false_assumption_is_seen(project):
-    for side in (1, 2):
-        project.write(source(NAN % "__builtin_assume(0)", side))
+def test_what_both_the_ir_and_the_listing_could_drop_is_seen(project):
+    for text in DROPPED:
+        project.write(source(text, 1))
+        project.compile("-c", *COMMAND, **IR)
+        project.write(source(text, 2))
         project.check("-c", *COMMAND, **IR)
 
 

@@ -77,6 +77,18 @@ def test_a_private_random_id_is_kept_and_with_it_the_device_code(project):
     assert project.compile(*COMMAND, "-w", **VERIFY) == "direct"
 
 
+def test_only_the_toolkits_own_anonymous_names_may_be_shared(project, tmp_path):
+    library = "namespace thrust { namespace { template <class T> int get(T) { return 1; } }\n"
+    library += "template <class T> int call(T value) { return get(value); } }\n"
+    other = project.copy_to(tmp_path / "other")
+    for value, outcome in (("1", "direct"), ("Mine()", "steps")):
+        text = f"namespace {{ struct Mine {{}}; }}\nint use() {{ return thrust::call({value}); }}"
+        for each in (project, other):
+            each.write({"src/a.cu": KERNEL + library + text})
+            last = each.compile(*COMMAND, "-w")
+        assert last == outcome and exported_ids(other.folder / "a.o")
+
+
 def test_relocatable_ptx_with_private_names_has_its_own_id(project, tmp_path):
     command = ["-Iinclude", "-rdc=true", "-ptx", "src/a.cu"]
     other = project.copy_to(tmp_path / "other")

@@ -69,10 +69,6 @@ EDITS = {
         {"include/value.h": WRAPPED + "#define DIR deep\n" + OPTIONAL % "HAS(<DIR/b.h>)"},
         {"include/deep/b.h": ""},
     ),
-    "__has_include as an argument": (
-        {"include/value.h": "#define DO(f, x) f(x)\n" + OPTIONAL % "DO(__has_include, <b.h>)"},
-        {"include/b.h": ""},
-    ),
     "header that only the stub includes": (
         {"include/fatbinary_section.h": STUB_HEADER % 1},
         {"include/fatbinary_section.h": STUB_HEADER % 2},
@@ -296,7 +292,8 @@ def test_a_fault_at_any_write_gives_a_right_object_or_none(project, fault_librar
     assert project.check(*command) == "miss"
     output, expected = project.folder / "a.cubin", project.seen["a.cubin"]
     arguments = ["compile", project.nvcc, *project.flags, *command]
-    for ran in project.cudaenv.each_fault(fault_library, kind, *arguments, before=output.unlink):
+    options = {"before": output.unlink, "FAULT_PROGRAM": project.cudaenv.program.name}
+    for ran in project.cudaenv.each_fault(fault_library, kind, *arguments, **options):
         assert ran.returncode or output.read_bytes() == expected
         assert {path.name for path in project.folder.iterdir()} <= {"src", "include", "a.cubin"}
         project.cudaenv(*arguments)

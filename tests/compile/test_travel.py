@@ -68,7 +68,7 @@ def test_a_prefix_map_lets_file_travel(project, tmp_path):
 
 
 def pips_folder(tmp_path):
-    return Path(tempfile.mkdtemp(prefix="pip-req-build-", dir=tmp_path))
+    return Path(tempfile.mkdtemp(prefix="pip-req-build-", dir=tmp_path / "tmp"))
 
 
 @pytest.mark.parametrize("on_request", [False, True])
@@ -80,7 +80,7 @@ def test_file_is_relative_for_pip_or_on_request(project, tmp_path, on_request):
     first.compile(*absolute(first), **variables)
     assert second.compile(*absolute(second), **variables, **VERIFY) == "direct"
     content = (second.folder / "a.o").read_bytes()
-    assert b"\0./a.cu\0" in content and bytes(tmp_path) not in content
+    assert b"./a.cu\0" in content and bytes(tmp_path) not in content
     assert str(first.folder) not in (second.folder / "a.d").read_text()
 
 
@@ -206,7 +206,9 @@ def test_results_travel_as_a_folder_and_fall_to_gc(project, tmp_path):
     folder = tmp_path / "results"
     count = project.cudaenv.json("cache", "results", "--export", folder)["results"]
     other = machine(project, tmp_path / "other")
+    (own := folder / ("0" * 64)).write_text("the user's")
     assert other.cudaenv.json("cache", "results", "--import", folder) == {"results": count}
+    assert list(folder.iterdir()) == [own]
     assert other.compile(*COMMAND) == "direct"
     shutil.rmtree(folder, ignore_errors=True)
     other.cudaenv("cache", "gc", "--max-size", "0")

@@ -41,6 +41,10 @@ static bool fails(enum call call)
 {
     static atomic_long calls;
     const char *at = getenv("FAULT_AT"), *mark = getenv("FAULT_MARK");
+    /* The programs that this one starts inherit the library, and would count calls of their own. */
+    const char *only = getenv("FAULT_PROGRAM");
+    if (only && strcmp(only, program_invocation_short_name) != 0)
+        return false;
     if (!at || !mark || (call == METADATA) != is_kind("metadata"))
         return false;
     long distance = ++calls - strtol(at, NULL, 10);
@@ -123,11 +127,16 @@ int unlinkat(int folder, const char *name, int flags)
     return fails(CHANGES_NAME) ? -1 : REAL(unlinkat)(folder, name, flags);
 }
 
+static bool takes_mode(int flags)
+{
+    return flags & O_CREAT || (flags & O_TMPFILE) == O_TMPFILE;
+}
+
 int open64(const char *path, int flags, ...)
 {
     va_list args;
     va_start(args, flags);
-    mode_t mode = flags & O_CREAT ? va_arg(args, mode_t) : 0;
+    mode_t mode = takes_mode(flags) ? va_arg(args, mode_t) : 0;
     va_end(args);
     return fails(METADATA) ? -1 : REAL(open64)(path, flags, mode);
 }
@@ -136,7 +145,7 @@ int openat64(int folder, const char *name, int flags, ...)
 {
     va_list args;
     va_start(args, flags);
-    mode_t mode = flags & O_CREAT ? va_arg(args, mode_t) : 0;
+    mode_t mode = takes_mode(flags) ? va_arg(args, mode_t) : 0;
     va_end(args);
     return fails(METADATA) ? -1 : REAL(openat64)(folder, name, flags, mode);
 }

@@ -4,6 +4,8 @@
 #include "cache/gc/limit.h"
 #include "cache/repo/local/usage.h"
 #include "cache/repo/local_copy.h"
+#include "cache/storage/access.h"
+#include "cache/storage/ownership.h"
 #include "cudaenv/base/files.h"
 #include "cudaenv/base/move.h"
 #include "cudaenv/base/parallel.h"
@@ -295,6 +297,16 @@ bool ce_result_put(struct ce_results *results, const struct ce_digest *key,
     return ok;
 }
 
+/* Other programs name files by a digest too. */
+static bool is_result(const char *path)
+{
+    struct ce_buf start = {0};
+    struct ce_error ignored;
+    bool is_ours = ce_read_range(path, 0, 16, &start, &ignored) && ce_object_has_our_magic(&start);
+    ce_buf_free(&start);
+    return is_ours;
+}
+
 bool ce_results_export(struct ce_results *results, int64_t used_since, const char *folder,
                        size_t *count, struct ce_error *err)
 {
@@ -310,6 +322,8 @@ bool ce_results_export(struct ce_results *results, int64_t used_since, const cha
         const char *from =
             ce_cache_path(cache, ce_object_name(cache->arena, CE_RESULTS, object->name));
         const char *to = ce_path_join(cache->arena, folder, object->name);
+        if (!is_result(from) || (ce_type_of(to) != CE_ABSENT && !is_result(to)))
+            continue;
         if (ce_remove_tree(to, err) && ce_link_or_copy(from, to, err))
             (*count)++;
         else if (err->kind != CE_NOT_FOUND)
@@ -332,6 +346,7 @@ static bool import_result(struct ce_results *results, const char *path, const st
     if (!ce_make_parents(stored, err) || !ce_move(path, stored, err) ||
         !ce_os_set_time(stored, used, err))
         return false;
+    ce_store_restrict_file(cache->root, stored);
     ce_usage_add(cache->arena, cache->root, stat.size);
     results->added = true;
     return true;
@@ -347,9 +362,10 @@ bool ce_results_import(struct ce_results *results, const char *folder, size_t *c
     if (!ce_list_folder(arena, folder, &names, err))
         return false;
     CE_EACH (name, &names) {
-        if (!ce_digest_parse(*name, &key))
+        const char *path = ce_path_join(arena, folder, *name);
+        if (!ce_digest_parse(*name, &key) || !is_result(path))
             continue;
-        if (!import_result(results, ce_path_join(arena, folder, *name), &key, err))
+        if (!import_result(results, path, &key, err))
             return false;
         (*count)++;
     }

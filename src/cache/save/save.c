@@ -8,6 +8,7 @@
 #include "cache/repo/hints/bases.h"
 #include "cache/repo/hints/remote_index.h"
 #include "cache/repo/local/pack_index.h"
+#include "cache/repo/local/public.h"
 #include "cache/tree/scan.h"
 #include "confirm.h"
 #include "cudaenv/cache/gc.h"
@@ -200,6 +201,7 @@ static void announce(struct save *save)
     /* cudaenv 0.1 would go on restoring the entry that was replaced. */
     if (save->replacing && !cache->bundled)
         ce_entry_delete(cache, ce_entry_name(cache->arena, entry->info.key, true), &ignored);
+    ce_entry_release_if_public(cache, entry, &save->fresh);
     if (ce_cache_has_remote_index(cache)) {
         ce_bases_publish(cache, entry, save->superseded);
         ce_remote_index_add(cache, entry, save->object_size, &save->fresh);

@@ -2,6 +2,8 @@
 
 #include "cudaenv/core/text.h"
 
+#include <stdlib.h>
+
 #define CHECKSUM_DIGITS 8
 
 bool ce_module_id_is_random(const char *id)
@@ -84,8 +86,25 @@ enum {
     TYPE_SYMBOL_TABLE = 2,
 };
 
-/* Says whether a global or weak symbol has `text` in its name. A file that is not understood may
- * have one. */
+/* The toolkit's libraries have anonymous namespaces too, as in cuda::std::ignore. What is in them
+ * is the same for every source, so it does no harm when the linker keeps one copy. */
+static bool is_the_toolkits(const char *name, const char *end, const char *id_start)
+{
+    const char *at = ce_after(name, "_Z");
+    at = at ? at + strspn(at, "ZNK") : "";
+    if (!ce_after(at, "4cuda") && !ce_after(at, "6thrust") && !ce_after(at, "3cub"))
+        return false;
+    for (char *scope; *at >= '1' && *at <= '9';) {
+        uint64_t size = strtoull(at, &scope, 10);
+        at = scope + CE_MIN(size, (uint64_t)(end - scope));
+        if (find_text(scope, at, id_start))
+            return !find_text(at, end, id_start);
+    }
+    return false;
+}
+
+/* Says whether a global or weak symbol of the source's own has `text` in its name. A file that is
+ * not understood may have one. */
 static bool exports(struct ce_bytes file, const char *text)
 {
     if (file.size < SECTION_BYTES || memcmp(file.data, "\177ELF\2\1", 6) != 0)
@@ -104,7 +123,7 @@ static bool exports(struct ce_bytes file, const char *text)
         uint64_t start = names + number_at(file, symbols + at, 4);
         const char *name = file.data + CE_MIN(start, file.size);
         const char *end = memchr(name, '\0', file.size - (size_t)(name - file.data));
-        if (!end || find_text(name, end, text))
+        if (!end || (find_text(name, end, text) && !is_the_toolkits(name, end, text)))
             return true;
     }
     return false;

@@ -35,7 +35,8 @@ bool ce_os_open(const char *path, enum ce_open_mode mode, struct ce_file *file,
     return open_with(path, flags[mode], mode == CE_OPEN_NEW_PRIVATE ? 0600 : 0666, file, err);
 }
 
-/* Only through /proc can a user without privileges name the file later. */
+/* Only through /proc can a user without privileges name the file later. A preloaded library that
+ * wraps open may drop the mode, as it is given without O_CREAT. */
 bool ce_os_open_unnamed(const char *path, struct ce_file *file)
 {
     struct ce_arena arena = {0};
@@ -45,7 +46,10 @@ bool ce_os_open_unnamed(const char *path, struct ce_file *file)
         access("/proc/self/fd", X_OK) ? -1 : open(folder, O_TMPFILE | O_RDWR | O_CLOEXEC, 0666);
     *file = (struct ce_file){fd, fd < 0 ? NULL : path};
     ce_arena_free(&arena);
-    return fd >= 0;
+    struct stat native;
+    if (fd >= 0 && (fstat(fd, &native) != 0 || !(native.st_mode & S_IRUSR)))
+        ce_os_close_quietly(file);
+    return file->path;
 }
 
 bool ce_os_name_file(const struct ce_file *file, const char *path, struct ce_error *err)
