@@ -5,6 +5,7 @@
 #include "cudaenv/core/text.h"
 
 #include <inttypes.h>
+#include <strings.h>
 
 enum ce_file_type ce_type_of(const char *path)
 {
@@ -22,6 +23,20 @@ bool ce_absolute_path(struct ce_arena *arena, const char *path, const char **abs
         return false;
     *absolute = ce_path_clean(arena, ce_path_join(arena, current, path));
     return true;
+}
+
+bool ce_typed_path(struct ce_arena *arena, const char *typed, const char **absolute,
+                   struct ce_error *err)
+{
+    const char *path = ce_os_plain_path(arena, typed), *below_home = ce_path_inside(path, "~"),
+               *user = below_home ? ce_os_user_folder(arena) : NULL;
+    if (user)
+        return ce_absolute_path(arena, ce_path_join(arena, user, below_home), absolute, err);
+    const char *first = ce_copy_bytes(arena, path, strcspn(path, "/"));
+    if (!*first || !strchr("~$%", *first) || ce_type_of(first) != CE_ABSENT)
+        return ce_absolute_path(arena, path, absolute, err);
+    ce_error_set(err, CE_USAGE, "no shell has expanded the %s in %s", first, typed);
+    return ce_hint(err, "give the whole path, or start it with ./ if that is the folder's name");
 }
 
 const char *ce_resolve_path(struct ce_arena *arena, const char *path)
@@ -106,16 +121,21 @@ bool ce_write_private_file(const char *path, const void *bytes, size_t size, str
     return ok;
 }
 
-static bool wants_flush(void)
+bool ce_wants_flush(void)
 {
-    return !ce_os_variable("CI");
+    static const char *const denials[] = {"false", "0", "no", "off"};
+    const char *value = ce_os_variable("CI");
+    for (size_t i = 0; value && i < CE_COUNT(denials); i++)
+        if (strcasecmp(value, denials[i]) == 0)
+            return true;
+    return !value;
 }
 
 bool ce_replace_file(const char *path, const void *bytes, size_t size, struct ce_error *err)
 {
     struct ce_arena arena = {0};
     const char *draft = ce_format(&arena, "%s.%" PRIx64 ".tmp", path, (uint64_t)ce_os_ticks());
-    bool ok = write_file(draft, CE_OPEN_NEW, bytes, size, wants_flush(), err) &&
+    bool ok = write_file(draft, CE_OPEN_NEW, bytes, size, ce_wants_flush(), err) &&
               ce_os_rename(draft, path, err);
     if (!ok && err->kind != CE_EXISTS)
         ce_remove_tree_quietly(draft);
@@ -133,8 +153,11 @@ bool ce_copy_file(const char *from, const char *to, struct ce_error *err)
               ce_os_file_stat(&source, &stat, err) && ce_os_open(to, CE_OPEN_NEW, &copy, err);
     char block[64 * CE_KIB];
     size_t size = sizeof block;
-    bool cloned = ok && ce_os_clone(&source, &copy);
-    for (uint64_t at = 0; ok && !cloned && size == sizeof block; at += size)
+    uint64_t at = 0;
+    if (ok)
+        at = ce_os_clone(&source, &copy) ? stat.size
+                                         : ce_os_copy_in_kernel(&source, &copy, stat.size);
+    for (bool whole = at && at == stat.size; ok && !whole && size == sizeof block; at += size)
         ok = ce_os_read(&source, at, block, sizeof block, &size, err) &&
              ce_os_write(&copy, at, block, size, err);
     ok = ok && ce_os_file_set_mode_and_time(&copy, stat.mode, stat.modified, err) &&
@@ -237,5 +260,5 @@ bool ce_walk(const char *root, ce_visitor *visit, void *user, struct ce_error *e
 
 bool ce_flush_before_publishing(const char *path, struct ce_error *err)
 {
-    return !wants_flush() || ce_os_flush_volume(path, err);
+    return !ce_wants_flush() || ce_os_flush_volume(path, err);
 }

@@ -1,7 +1,7 @@
 /* cudaenv.lock. */
 #include "fuzz.h"
 
-#include "cudaenv/os/os.h"
+#include "cudaenv/base/files.h"
 #include "cudaenv/toolkit/lock_file.h"
 
 TARGET(lock,
@@ -10,7 +10,12 @@ TARGET(lock,
 {
     struct ce_lock_file lock, copy;
     REQUIRE(ce_os_output("lock", false, data, size, err));
-    if (ce_lock_file_read(arena, "lock", &lock, err))
-        REQUIRE(ce_lock_file_write("lock", &lock, err) &&
-                ce_lock_file_read(arena, "lock", &copy, err) && copy.count == lock.count);
+    if (!ce_lock_file_read(arena, "lock", &lock, err))
+        return;
+    REQUIRE(ce_remove_tree("copy", err) && ce_lock_file_write(arena, "copy", &lock, err) &&
+            ce_lock_file_read(arena, "copy", &copy, err) && copy.count == lock.count);
+    /* A changed lock is written among the comments of the old one. */
+    lock.items->without_static = !lock.items->without_static;
+    REQUIRE(ce_lock_file_write(arena, "lock", &lock, err) &&
+            ce_lock_file_read(arena, "lock", &copy, err) && copy.count == lock.count);
 }

@@ -6,9 +6,13 @@
 
 /* Returns what the path leads to, following links. What cannot be inspected counts as CE_ABSENT. */
 enum ce_file_type ce_type_of(const char *path);
-/* Makes a path that the user typed absolute and clean. It does not resolve links. */
+/* Makes a path absolute and clean. It does not resolve links. */
 bool ce_absolute_path(struct ce_arena *arena, const char *path, const char **absolute,
                       struct ce_error *err);
+/* The same for a path from a variable or an option, which no shell may have seen. A leading "~" is
+ * the user's folder, and a start such as "~name" or "$HOME" is refused unless it exists. */
+bool ce_typed_path(struct ce_arena *arena, const char *typed, const char **absolute,
+                   struct ce_error *err);
 
 /* Resolves the links in as much of an absolute path as exists. */
 const char *ce_resolve_path(struct ce_arena *arena, const char *path);
@@ -57,9 +61,11 @@ typedef bool ce_visitor(void *user, const char *path, const char *relative,
  * form. */
 bool ce_walk(const char *root, ce_visitor *visit, void *user, struct ce_error *err);
 
+/* Is false where the variable CI says that this is a CI job, which would rather save the time. */
+bool ce_wants_flush(void);
 /* Flushes the volume, so that a power cut cannot leave a published name with unwritten content.
- * Call it once, after staging and before the rename. It does nothing when CI is set, because such
- * machines are thrown away. */
+ * Call it once, after staging and before the rename. It does nothing unless ce_wants_flush, so what
+ * is published this way must be checked by its readers. */
 bool ce_flush_before_publishing(const char *path, struct ce_error *err);
 
 #endif

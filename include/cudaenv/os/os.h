@@ -91,6 +91,9 @@ bool ce_os_find_data(const struct ce_file *file, uint64_t offset, uint64_t size,
 /* Makes the empty file `to` share the blocks of `from`, as btrfs, XFS and ZFS can. Returns whether
  * it did. */
 bool ce_os_clone(const struct ce_file *from, const struct ce_file *to);
+/* Copies the start of `from` to the empty file `to` inside the kernel, and returns how many bytes
+ * that was. The caller copies the rest, and so meets any error that stopped this. */
+uint64_t ce_os_copy_in_kernel(const struct ce_file *from, const struct ce_file *to, uint64_t size);
 bool ce_os_resize(const struct ce_file *file, uint64_t size, struct ce_error *err);
 bool ce_os_file_stat(const struct ce_file *file, struct ce_stat *stat, struct ce_error *err);
 bool ce_os_file_set_mode_and_time(const struct ce_file *file, uint32_t mode, int64_t modified,
@@ -228,6 +231,8 @@ const char *ce_os_temporary_folder(void);
 const char *ce_os_platform(void);
 /* Returns a version such as "2.36", or NULL where the C library is not glibc. */
 const char *ce_os_glibc_version(void);
+/* Returns a text that is different after each boot of the machine. */
+const char *ce_os_boot_id(struct ce_arena *arena);
 /* Returns how many processors this process may use. */
 unsigned ce_os_processors(void);
 /* Returns nanoseconds on a clock that never goes back. */

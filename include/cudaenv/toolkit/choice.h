@@ -24,11 +24,15 @@ struct ce_choice {
 };
 
 /* Takes the first of: `argument`, CUDAENV_VERSION in `environment`, the nearest pin or lock
- * upwards, the user's default and a shared home's default. A pin comes before a lock in the same
- * folder. Fails with CE_NOT_FOUND when there is none. */
+ * upwards, the user's default and a shared home's default. A pin must agree with a lock in the same
+ * folder, whose release it then means. Fails with CE_NOT_FOUND when there is none. */
 bool ce_choose(const struct ce_context *context, const char *argument,
                const struct ce_strings *environment, struct ce_choice *choice,
                struct ce_error *err);
+/* The same, but a pin comes before the lock beside it, which is not read. */
+bool ce_choose_unchecked(const struct ce_context *context, const char *argument,
+                         const struct ce_strings *environment, struct ce_choice *choice,
+                         struct ce_error *err);
 /* Opens the chosen toolkit; an error says what chose it. Where the version matches the release in
  * the lock, this prefers the lock's own tree. Next comes the active toolkit, if that named the
  * version. */

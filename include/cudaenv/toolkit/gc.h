@@ -1,4 +1,4 @@
-/* Removing from the user's own home what no toolkit uses. */
+/* Removing from the user's own home what cudaenv made and nothing uses. */
 #ifndef CUDAENV_TOOLKIT_GC_H
 #define CUDAENV_TOOLKIT_GC_H
 

@@ -21,6 +21,8 @@ struct ce_home_session {
     struct ce_lock lock;
     const char *staging; /* This is a private folder in the home. */
     unsigned names_used;
+    /* These files are touched last, once the session has removed all that it will. See store.h. */
+    struct ce_strings stamps;
 };
 
 /* Waits for other writers, and clears up after any that were killed. */
@@ -37,7 +39,7 @@ const char *ce_home_stage(const struct ce_context *context, struct ce_home_sessi
 /* Takes a file or a tree out of use, and deletes it by the end of the session. */
 bool ce_home_retire(const struct ce_context *context, struct ce_home_session *session,
                     const char *path, struct ce_error *err);
-/* Moves a staged tree to `target`, in place of any tree there. */
+/* Moves a staged tree to `target`, in place of any tree that cudaenv made there. */
 bool ce_home_publish(const struct ce_context *context, struct ce_home_session *session,
                      const char *staged, const char *target, struct ce_error *err);
 /* Tells whether the file system would let ce_home_publish swap the folder for another. It would not

@@ -20,6 +20,14 @@ bool ce_install(const struct ce_context *context, const struct ce_install_reques
  * of a manifest. */
 bool ce_install_plan(const struct ce_context *context, const struct ce_install_request *request,
                      struct ce_installation *result, struct ce_error *err);
+/* Tells whether the request has a profile, or names a component or a target. */
+bool ce_request_selects(const struct ce_install_request *request);
+/* Plans `old`, which is one platform of a lock, with the changes that the request asks for. All
+ * else stays: its source, components, companions' versions, headers and targets, and within one
+ * release its very archives. A profile chooses the components anew. */
+bool ce_plan_lock_edit(const struct ce_context *context, const struct ce_install_request *request,
+                       const struct ce_toolkit *old, struct ce_toolkit *edited,
+                       struct ce_error *err);
 /* Gives all archives of the release, from the first source that answers. */
 bool ce_install_available(const struct ce_context *context,
                           const struct ce_install_request *request,
@@ -32,7 +40,7 @@ struct ce_removal {
 };
 
 /* Removes all trees of the one release in the user's own home that matches. Their components stay
- * in the store until a gc. */
+ * in the store until a gc, and the user's files in them are saved. */
 bool ce_uninstall(const struct ce_context *context, const struct ce_platform *platform,
                   struct ce_version wanted, struct ce_removal *removal, struct ce_error *err);
 

@@ -38,8 +38,9 @@ struct ce_install_request {
     /* If it is set, exactly its archives are installed, whatever the members above select. */
     const struct ce_toolkit *locked;
     const char *lock_path; /* This is the absolute path of the file that `locked` is from. */
-    /* The plan is made as if nothing were installed. */
+    /* The plan is made as if nothing were installed, or only `basis` if that is set. */
     bool afresh;
+    const struct ce_toolkit *basis;
     /* If this absolute path is set, the toolkit is copied there and not installed in the home. */
     const char *prefix;
 

@@ -7,6 +7,10 @@
 
 /* The folder in a toolkit that holds its record and its listings. */
 #define CE_RECORD_FOLDER ".cudaenv"
+#define CE_RECORD_FILE CE_RECORD_FOLDER "/toolkit.json"
+/* The two names in the folder of a stored archive. */
+#define CE_STORE_FILES "files"
+#define CE_STORE_LISTING "listing"
 
 struct ce_listed {
     const char *path;
@@ -40,5 +44,11 @@ enum ce_check {
 
 /* Returns what is wrong with the file below `root` in a word or two, or NULL if nothing is. */
 const char *ce_listed_problem(const struct ce_listed *file, const char *root, enum ce_check check);
+/* The same, where the file is read only if its inode has changed after the time `checked`. */
+const char *ce_listed_problem_since(const struct ce_listed *file, const char *root,
+                                    int64_t checked);
+/* Tells whether the file is as a power cut leaves one that was not flushed: it is empty, or has the
+ * listed time and other content. An edit gives a file a new time. */
+bool ce_listed_was_lost(const struct ce_listed *file, const char *root, enum ce_check check);
 
 #endif

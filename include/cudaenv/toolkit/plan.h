@@ -11,6 +11,9 @@ bool ce_plan(const struct ce_context *context, const struct ce_install_request *
              const struct ce_release_contents *available, const struct ce_toolkit *installed,
              struct ce_toolkit *planned, struct ce_error *err);
 
+/* Adds the names that ask for these components again, with each companion in its version. */
+void ce_plan_add_names(struct ce_arena *arena, const struct ce_archives *archives,
+                       struct ce_strings *names);
 /* Makes the request select the components that `model` has, as far as its platform has them. */
 void ce_plan_ask_for_the_same(struct ce_arena *arena, const struct ce_toolkit *model,
                               struct ce_install_request *request);

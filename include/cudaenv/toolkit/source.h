@@ -73,6 +73,9 @@ bool ce_source_carries(const struct ce_source *source, const char *companion);
 
 /* Returns the sources that users can choose by name, in their default order. */
 struct ce_sources ce_sources_all(struct ce_arena *arena);
+/* Returns the source of this name, if it is one of those, and then the rest of `others`. */
+struct ce_sources ce_sources_preferring(struct ce_arena *arena, const char *name,
+                                        const struct ce_sources *others);
 /* Sets the sources to try, in order: those in `names`, else those in CUDAENV_SOURCES, else all. */
 bool ce_sources_choose(struct ce_arena *arena, const char *names, struct ce_sources *sources,
                        struct ce_error *err);

@@ -1,15 +1,14 @@
 /* The component store holds each archive once, unpacked, in a folder that is named by its digest.
- * A toolkit's files are hard links to those in the store. */
+ *
+ * The first tree that needs a stored file gets a hard link to it, so an edit of that tree reaches
+ * the store. Each archive therefore has a stamp, which is touched when its files are known to be
+ * sound. A file whose inode has changed since then is read before another tree gets it. */
 #ifndef CUDAENV_TOOLKIT_STORE_H
 #define CUDAENV_TOOLKIT_STORE_H
 
 #include "cudaenv/toolkit/archive.h"
 #include "cudaenv/toolkit/home.h"
 #include "cudaenv/toolkit/listing.h"
-
-/* The two names in the folder of a stored archive. */
-#define CE_STORE_FILES "files"
-#define CE_STORE_LISTING "listing"
 
 /* Returns the name of the archive's folder. It also says which of the files are kept. */
 const char *ce_store_key(struct ce_arena *arena, const struct ce_archive *archive);
@@ -22,11 +21,20 @@ bool ce_store_keeps(const struct ce_archive *archive, const char *path);
 /* Returns the folder that has the archive's files, or NULL. It may be in a shared home, and it may
  * hold more of the archive than ce_store_keeps asks for. */
 const char *ce_store_find(const struct ce_context *context, const struct ce_archive *archive);
-/* Tells whether ce_store_find finds a folder, and all of its files pass the check. */
+/* Tells whether ce_store_find finds a folder, and all of its files pass the check.
+ * CE_CHECK_METADATA passes only the files that the stamp covers unread. */
 bool ce_store_has(const struct ce_context *context, const struct ce_archive *archive,
                   enum ce_check check);
-/* Makes the same check of any folder that has the store's two names. */
-bool ce_store_folder_is_sound(const char *folder, enum ce_check check);
+/* Checks any folder that has the store's two names, by sizes and times. */
+bool ce_store_folder_is_sound(const char *folder);
+/* Stamps archives that this session has written or checked. The stamps also cover the links that it
+ * makes and removes until it ends. */
+void ce_store_stamp(const struct ce_context *context, struct ce_home_session *session,
+                    const struct ce_archives *archives, bool flushed);
+/* Keeps the stamps of unchanged archives valid through the removal of a tree, which
+ * changes the inodes of linked files. */
+void ce_store_keep_stamps(const struct ce_context *context, struct ce_home_session *session,
+                          const struct ce_archives *archives);
 /* Returns the archives for which ce_store_find finds nothing. */
 struct ce_archives ce_store_lacks(const struct ce_context *context,
                                   const struct ce_archives *archives);

@@ -27,7 +27,7 @@ struct ce_toolkit {
     const char *host_compiler; /* The user fixed this one. With NULL, one is chosen at each use. */
     bool locked;               /* The tree is a lock file's own. */
     bool without_static;
-    bool old_layout; /* An earlier cudaenv made the tree, and it lacks links that new ones get. */
+    bool old_layout; /* An earlier cudaenv made the tree, so it may lack links or share files. */
     uint64_t bytes;
 };
 

@@ -40,8 +40,10 @@ void cli_notice_override(const struct invocation *cli, enum ce_chooser made_by)
 {
     struct ce_strings environment = ce_os_environment(cli->arena);
     struct ce_choice choice;
-    struct ce_error ignored;
-    if (ce_choose(&cli->context, NULL, &environment, &choice, &ignored) && choice.by < made_by)
+    struct ce_error problem;
+    if (!ce_choose(&cli->context, NULL, &environment, &choice, &problem))
+        ce_log(&cli->context, CE_NOTICE, "%s; %s", problem.message, problem.hint);
+    else if (choice.by < made_by)
         ce_log(&cli->context, CE_NOTICE, "here %s comes first, and chooses %s", choice.origin,
                ce_version_show(choice.version).text);
 }

@@ -5,7 +5,7 @@ static bool run(struct invocation *cli, struct ce_error *err)
     struct ce_version version, release;
     if (!ce_version_parse(cli_first_argument(cli), &version, err) ||
         !ce_toolkit_match(&cli->context, ce_platform_native(), version, &release, err) ||
-        !ce_version_file_write(cli->arena, ce_default_path(&cli->context), version, err))
+        !ce_default_set(&cli->context, version, err))
         return false;
     ce_log(&cli->context, CE_STATUS, "The default is CUDA %s", ce_version_show(version).text);
     cli_notice_override(cli, CE_BY_DEFAULT);

@@ -1,9 +1,12 @@
 #include "common.h"
 
+#include "cudaenv/toolkit/power_cut.h"
+
 static bool run(struct invocation *cli, struct ce_error *err)
 {
     struct ce_toolkit toolkit;
-    if (!cli_toolkit(cli, &toolkit, err) || !ce_toolkit_is_there(cli->arena, &toolkit, err))
+    if (!cli_toolkit(cli, &toolkit, err) || !ce_toolkit_is_there(cli->arena, &toolkit, err) ||
+        !ce_toolkit_check_after_boot(&cli->context, &toolkit, err))
         return false;
     cli_print(cli, "%s", toolkit.root);
     cli_answer(cli, toolkit_json(cli->arena, &toolkit));

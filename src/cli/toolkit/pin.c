@@ -6,7 +6,7 @@
 static bool run(struct invocation *cli, struct ce_error *err)
 {
     struct ce_strings environment = ce_os_environment(cli->arena);
-    struct ce_version version, release;
+    struct ce_version version, release = {0};
     const char *active = ce_activated_value(cli->arena, &environment, CE_ACTIVE_VARIABLE);
     const char *path;
     if (!ce_version_parse(cli_first_argument(cli), &version, err) ||
@@ -14,9 +14,14 @@ static bool run(struct invocation *cli, struct ce_error *err)
         !ce_version_file_write(cli->arena, path, version, err))
         return false;
     ce_log(&cli->context, CE_STATUS, "Pinned CUDA %s in %s", ce_version_show(version).text, path);
-    if (!ce_toolkit_match(&cli->context, ce_platform_native(), version, &release, err))
+    struct ce_choice choice;
+    struct ce_toolkit chosen;
+    if (ce_choose(&cli->context, NULL, &(struct ce_strings){0}, &choice, err) &&
+        ce_choice_open(&cli->context, &choice, ce_platform_native(), &chosen, err))
+        release = chosen.contents.release;
+    if (!release.count && err->kind == CE_NOT_FOUND)
         ce_log(&cli->context, CE_NOTICE, "%s; %s", err->message, err->hint);
-    else if (active && !ce_equal(active, ce_version_show(release).text))
+    else if (release.count && active && !ce_equal(active, ce_version_show(release).text))
         ce_log(&cli->context, CE_NOTICE,
                "this shell keeps CUDA %s until you load 'cudaenv env' again", active);
     cli_notice_override(cli, CE_BY_PIN);

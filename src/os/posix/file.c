@@ -5,6 +5,7 @@
 #include <fcntl.h>
 #include <sys/file.h>
 #include <sys/ioctl.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 static int descriptor(const struct ce_file *file)
@@ -75,6 +76,26 @@ bool ce_os_clone(const struct ce_file *from, const struct ce_file *to)
 {
     /* This is FICLONE, which the kernel headers that the bundles are built with do not have. */
     return ioctl(descriptor(to), _IOW(0x94, 9, int), descriptor(from)) == 0;
+}
+
+uint64_t ce_os_copy_in_kernel(const struct ce_file *from, const struct ce_file *to, uint64_t size)
+{
+    /* glibc has had a wrapper only since 2.27, and old kernel headers lack the number too. */
+#ifdef SYS_copy_file_range
+    const long call = SYS_copy_file_range;
+#elif defined(__x86_64__)
+    const long call = 326;
+#elif defined(__aarch64__)
+    const long call = 285;
+#else
+    const long call = 379;
+#endif
+    int64_t read_at = 0, write_at = 0;
+    while ((uint64_t)write_at < size &&
+           syscall(call, descriptor(from), &read_at, descriptor(to), &write_at,
+                   (size_t)(size - (uint64_t)write_at), 0) > 0)
+        continue;
+    return (uint64_t)write_at;
 }
 
 bool ce_os_resize(const struct ce_file *file, uint64_t size, struct ce_error *err)

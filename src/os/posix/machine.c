@@ -125,6 +125,22 @@ const char *ce_os_glibc_version(void)
 #endif
 }
 
+/* Without /proc, the clocks give the minute of the boot. Setting the time changes it, which costs
+ * only a check. */
+const char *ce_os_boot_id(struct ce_arena *arena)
+{
+    struct ce_file file;
+    struct ce_error ignored;
+    char id[36];
+    size_t size = 0;
+    if (ce_os_open("/proc/sys/kernel/random/boot_id", CE_OPEN_READ, &file, &ignored))
+        ce_os_read(&file, 0, id, sizeof id, &size, &ignored);
+    ce_os_close_quietly(&file);
+    return size ? ce_copy_bytes(arena, id, size)
+                : ce_format(arena, "%u",
+                            (unsigned)((ce_os_now() - ce_os_ticks()) / (60 * CE_SECOND)));
+}
+
 unsigned ce_os_processors(void)
 {
     cpu_set_t allowed;

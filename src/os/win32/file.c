@@ -83,6 +83,12 @@ bool ce_os_clone(const struct ce_file *from, const struct ce_file *to)
     return false;
 }
 
+uint64_t ce_os_copy_in_kernel(const struct ce_file *from, const struct ce_file *to, uint64_t size)
+{
+    (void)from, (void)to, (void)size;
+    return 0;
+}
+
 bool ce_os_resize(const struct ce_file *file, uint64_t size, struct ce_error *err)
 {
     FILE_END_OF_FILE_INFO end = {.EndOfFile.QuadPart = (LONGLONG)size};

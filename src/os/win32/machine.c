@@ -133,6 +133,13 @@ unsigned ce_os_processors(void)
     return (unsigned)CE_MAX(GetActiveProcessorCount(ALL_PROCESSOR_GROUPS), 1);
 }
 
+/* This is the minute of the boot. Setting the time changes it, which costs only a check. */
+const char *ce_os_boot_id(struct ce_arena *arena)
+{
+    int64_t booted = ce_os_now() / CE_SECOND - (int64_t)(GetTickCount64() / 1000);
+    return ce_format(arena, "%u", (unsigned)(booted / 60));
+}
+
 int64_t ce_os_ticks(void)
 {
     LARGE_INTEGER count, rate;

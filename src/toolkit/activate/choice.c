@@ -7,6 +7,7 @@
 #include "cudaenv/toolkit/environment.h"
 #include "cudaenv/toolkit/home.h"
 #include "cudaenv/toolkit/lock_file.h"
+#include "toolkit/store/projects.h"
 
 #include <assert.h>
 
@@ -38,8 +39,9 @@ static bool choose_by_default(const struct ce_context *context, struct ce_choice
                         "default' choose one for good");
 }
 
-bool ce_choose(const struct ce_context *context, const char *argument,
-               const struct ce_strings *environment, struct ce_choice *choice, struct ce_error *err)
+bool ce_choose_unchecked(const struct ce_context *context, const char *argument,
+                         const struct ce_strings *environment, struct ce_choice *choice,
+                         struct ce_error *err)
 {
     struct ce_arena *arena = context->arena;
     const char *variable = ce_variables_get(environment, "CUDAENV_VERSION"), *pin;
@@ -68,8 +70,38 @@ bool ce_choose(const struct ce_context *context, const char *argument,
                         : choose_by_default(context, choice, err);
 }
 
-/* Returns what the lock says for this platform, if its release is the chosen one. A lock that did
- * not choose the version never stops a command, so a damaged one only gives a notice. */
+/* A pin in a folder below the lock's is another project's choice. */
+static bool lock_governs(struct ce_arena *arena, const struct ce_choice *choice)
+{
+    return choice->by == CE_BY_LOCK ||
+           (choice->by == CE_BY_PIN && choice->lock &&
+            ce_equal(ce_path_parent(arena, choice->origin), ce_path_parent(arena, choice->lock)));
+}
+
+bool ce_choose(const struct ce_context *context, const char *argument,
+               const struct ce_strings *environment, struct ce_choice *choice, struct ce_error *err)
+{
+    struct ce_lock_file lock;
+    if (!ce_choose_unchecked(context, argument, environment, choice, err))
+        return false;
+    if (choice->by != CE_BY_PIN || !lock_governs(context->arena, choice))
+        return true;
+    if (!ce_lock_file_read(context->arena, choice->lock, &lock, err))
+        return false;
+    struct ce_version locked = lock.items->contents.release;
+    if (ce_version_matches(choice->version, locked)) {
+        choice->version = locked;
+        return true;
+    }
+    ce_error_set(err, CE_FAILED, CE_LOCK_FILE " has CUDA %s, and %s asks for %s",
+                 ce_version_show(locked).text, choice->origin,
+                 ce_version_show(choice->version).text);
+    return ce_hint(err, "run 'cudaenv lock %s' or 'cudaenv pin %s'",
+                   ce_version_show(choice->version).text, ce_version_show(locked).text);
+}
+
+/* Returns what the lock says for this platform, if its release is the chosen one. A lock that has
+ * no part in the choice never stops a command, so a damaged one only gives a notice. */
 static const struct ce_toolkit *matching_lock(const struct ce_context *context,
                                               const struct ce_choice *choice,
                                               const struct ce_platform *platform)
@@ -83,28 +115,40 @@ static const struct ce_toolkit *matching_lock(const struct ce_context *context,
         ce_log(context, CE_NOTICE, "going on without the lock: %s", err.message);
         return NULL;
     }
-    const struct ce_toolkit *locked = ce_lock_file_find(&lock, platform);
-    return locked && ce_version_matches(choice->version, locked->contents.release) ? locked : NULL;
+    struct ce_version release = lock.items->contents.release;
+    if (ce_version_matches(choice->version, release))
+        return ce_lock_file_find(&lock, platform);
+    if (choice->by == CE_BY_PIN)
+        ce_log(context, CE_NOTICE, "%s takes this folder out of %s, which has CUDA %s",
+               choice->origin, choice->lock, ce_version_show(release).text);
+    return NULL;
 }
 
-/* Without the lock's own tree, the release's tree serves. */
+/* Without the lock's own tree, the release's tree serves if it has the same archives, or if the
+ * user has named the release. Each use is noted, since a checkout may have been moved or copied. */
 static bool open_for_lock(const struct ce_context *context, const struct ce_choice *choice,
                           const struct ce_toolkit *locked, struct ce_toolkit *toolkit,
                           struct ce_error *err)
 {
     const struct ce_release_contents *contents = &locked->contents;
+    struct ce_error home_is_read_only;
     assert(choice->lock);
-    if (ce_toolkit_open_locked(context, locked, toolkit, err))
+    if (ce_toolkit_open_locked(context, locked, toolkit, err)) {
+        ce_project_note_use(context, choice->lock, toolkit, &home_is_read_only);
         return true;
+    }
     if (err->kind != CE_NOT_FOUND)
         return false;
     if (!ce_toolkit_open(context, contents->platform, contents->release, toolkit, err) &&
         !ce_toolkit_open(context, contents->platform, choice->version, toolkit, err))
         return err->kind == CE_NOT_FOUND && ce_hint(err, "run 'cudaenv install --locked'");
-    if (!ce_toolkit_same_archives(toolkit, locked))
-        ce_log(context, CE_NOTICE,
-               "this CUDA %s is not the one that %s describes; run 'cudaenv install --locked'",
-               ce_version_show(toolkit->contents.release).text, choice->lock);
+    if (ce_toolkit_same_archives(toolkit, locked))
+        return true;
+    ce_error_set(err, CE_NOT_FOUND, "this CUDA %s is not the one that %s describes",
+                 ce_version_show(toolkit->contents.release).text, choice->lock);
+    if (choice->by >= CE_BY_PIN)
+        return ce_hint(err, "run 'cudaenv install --locked'");
+    ce_log(context, CE_NOTICE, "%s; run 'cudaenv install --locked'", err->message);
     return true;
 }
 

@@ -6,6 +6,8 @@
 #include "cudaenv/core/text.h"
 #include "cudaenv/toolkit/generated.h"
 #include "cudaenv/toolkit/layout.h"
+#include "cudaenv/toolkit/power_cut.h"
+#include "toolkit/store/projects.h"
 
 #include <stdlib.h>
 
@@ -101,6 +103,9 @@ bool ce_add_toolkit_edits(const struct ce_context *context, const struct ce_tool
 {
     const struct ce_release_contents *contents = &toolkit->contents;
     struct builder builder = {context->arena, toolkit->root, edits};
+    if (!ce_toolkit_check_after_boot(context, toolkit, err))
+        return false;
+    ce_prefix_note_use(context, toolkit);
     set_path(&builder, "CUDA_PATH", toolkit->root);
     set_path(&builder, "CUDA_HOME", toolkit->root);
     set_path(&builder, "CUDAToolkit_ROOT", toolkit->root);

@@ -7,8 +7,10 @@
 #include "cudaenv/toolkit/toolkit.h"
 
 #define VERSION_FILE_LIMIT (64 * CE_KIB)
+#define FORM_HINT "it should have one line, such as 12.2"
 
-/* Sets `at` to the index of the line that holds the version, and fails unless exactly one does. */
+/* Sets `at` to the index of the line that holds the version, and fails if several do. A file that
+ * has none gains an empty line for it. */
 static bool read_lines(struct ce_arena *arena, const char *path, struct ce_strings *lines,
                        size_t *at, struct ce_error *err)
 {
@@ -21,11 +23,13 @@ static bool read_lines(struct ce_arena *arena, const char *path, struct ce_strin
             found++;
         }
     }
-    if (found == 1)
-        return true;
-    ce_error_set(err, CE_FAILED, "%s holds %s", path,
-                 found ? "more than one version" : "no version");
-    return ce_hint(err, "it should have one line, such as 12.2");
+    if (!found) {
+        *at = lines->count - !*lines->items[lines->count - 1];
+        while (lines->count < *at + 2)
+            CE_PUSH(arena, lines, "");
+    }
+    return found < 2 || ce_fail(err, CE_FAILED, "%s holds more than one version", path) ||
+           ce_hint(err, FORM_HINT);
 }
 
 bool ce_version_file_read(struct ce_arena *arena, const char *path, struct ce_version *version,
@@ -35,7 +39,10 @@ bool ce_version_file_read(struct ce_arena *arena, const char *path, struct ce_ve
     size_t at = 0;
     if (!read_lines(arena, path, &lines, &at, err))
         return false;
-    if (ce_version_parse(ce_user_line_content(arena, lines.items[at]), version, err))
+    const char *content = ce_user_line_content(arena, lines.items[at]);
+    if (!*content)
+        return ce_fail(err, CE_FAILED, "%s holds no version", path) || ce_hint(err, FORM_HINT);
+    if (ce_version_parse(content, version, err))
         return true;
     err->kind = CE_FAILED;
     return ce_wrap(err, "%s, line %zu", path, at + 1);
@@ -44,10 +51,10 @@ bool ce_version_file_read(struct ce_arena *arena, const char *path, struct ce_ve
 bool ce_version_file_write(struct ce_arena *arena, const char *path, struct ce_version version,
                            struct ce_error *err)
 {
-    struct ce_strings lines;
+    struct ce_strings lines = ce_split(arena, "\n", '\n');
     size_t at = 0;
-    if (!read_lines(arena, path, &lines, &at, err))
-        lines = ce_split(arena, "\n", '\n');
+    if (ce_type_of(path) != CE_ABSENT && !read_lines(arena, path, &lines, &at, err))
+        return ce_hint(err, "correct the file or delete it, and run the command again");
     const char *comment = strchr(lines.items[at], '#');
     lines.items[at] = ce_format(arena, "%s%s%s", ce_version_show(version).text, comment ? " " : "",
                                 comment ? comment : "");
@@ -60,12 +67,28 @@ const char *ce_default_path(const struct ce_context *context)
     return ce_home_path(context, CE_DEFAULT_FILE);
 }
 
+/* A power cut can leave the file empty. */
+static bool has_default(const char *path)
+{
+    struct ce_stat stat;
+    struct ce_error ignored;
+    return !ce_os_stat_target(path, &stat, &ignored) || stat.type == CE_FOLDER || stat.size;
+}
+
+bool ce_default_set(const struct ce_context *context, struct ce_version version,
+                    struct ce_error *err)
+{
+    const char *path = ce_default_path(context);
+    struct ce_version old;
+    if (has_default(path) && !ce_version_file_read(context->arena, path, &old, err))
+        return ce_hint(err, "cudaenv keeps its default under that name; move the file elsewhere");
+    return ce_make_parents(path, err) && ce_version_file_write(context->arena, path, version, err);
+}
+
 bool ce_default_set_if_none(const struct ce_context *context, struct ce_version release,
                             struct ce_error *err)
 {
-    const char *path = ce_default_path(context);
-    return ce_type_of(path) != CE_ABSENT ||
-           ce_version_file_write(context->arena, path, release, err);
+    return has_default(ce_default_path(context)) || ce_default_set(context, release, err);
 }
 
 bool ce_default_drop_if_stale(const struct ce_context *context, struct ce_error *err)

@@ -7,6 +7,8 @@
 #include "supported.h"
 #include "toolkit/source/conda/client.h"
 #include "toolkit/source/conda/gcc.h"
+#include "toolkit/store/ownership.h"
+#include "toolkit/store/projects.h"
 
 /* conda writes the folder's name into its files, so a compiler cannot be staged and renamed. This
  * file is written last, and marks a complete one. */
@@ -75,12 +77,13 @@ static bool create(const struct ce_context *context, struct ce_home_session *ses
     ce_log(context, CE_STATUS, "Installing gcc %u with the headers of glibc %s",
            gcc_for(arena, toolkit), glibc_for(toolkit));
     bool mirrored;
-    return ce_home_retire(context, session, prefix, err) && ce_make_parents(prefix, err) &&
+    return ce_home_may_replace(context, prefix, err) &&
+           ce_home_retire(context, session, prefix, err) && ce_make_parents(prefix, err) &&
            ce_make_folders(packages, err) &&
            ce_conda_gcc_from_mirror(context, toolkit->contents.platform, toolkit->contents.release,
                                     prefix, &mirrored, err) &&
            (mirrored || ce_conda_create(context, prefix, packages, &wanted, err)) &&
-           ce_flush_before_publishing(prefix, err) &&
+           ce_os_flush_volume(prefix, err) &&
            ce_write_new_file(ce_path_join(arena, prefix, COMPLETE_MARKER), "1\n", 2, err);
 }
 
@@ -91,5 +94,6 @@ bool ce_managed_gcc_install(const struct ce_context *context, const struct ce_to
     bool ok = ce_home_begin(context, &session, err) &&
               (ce_managed_gcc_path(context, toolkit) || create(context, &session, toolkit, err));
     ce_home_end(&session);
+    ce_prefix_note_use(context, toolkit);
     return ok || ce_wrap(err, "cannot install a host compiler");
 }

@@ -73,7 +73,7 @@ bool ce_studios_find(struct ce_arena *arena, const struct ce_strings *roots,
     *studios = (struct ce_studios){0};
     CE_EACH (each, roots) {
         const char *root;
-        if (!ce_absolute_path(arena, *each, &root, err))
+        if (!ce_typed_path(arena, *each, &root, err))
             return false;
         CE_PUSH(arena, studios, describe(arena, root, "Visual Studio"));
         if (!studios->items[studios->count - 1].customizations.count) {

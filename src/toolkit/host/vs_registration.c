@@ -174,7 +174,7 @@ static bool is_below_any(struct ce_arena *arena, const char *path, const struct 
     struct ce_error ignored;
     const char *root;
     CE_EACH (each, roots)
-        if (ce_absolute_path(arena, *each, &root, &ignored) &&
+        if (ce_typed_path(arena, *each, &root, &ignored) &&
             ce_path_inside(ce_os_fold_name(arena, path), ce_os_fold_name(arena, root)))
             return true;
     return !roots->count;

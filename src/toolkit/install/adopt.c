@@ -171,7 +171,7 @@ bool ce_adopt(const struct ce_context *context, const char *folder, struct ce_ve
     struct ce_strings roots = {0};
     struct ce_home_session session;
     *adopted = (struct ce_toolkits){0};
-    if (!ce_absolute_path(arena, folder, &folder, err))
+    if (!ce_typed_path(arena, folder, &folder, err))
         return false;
     find_roots(arena, folder, 4, &roots);
     if (!roots.count)

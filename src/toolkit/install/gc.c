@@ -5,15 +5,22 @@
 #include "cudaenv/core/text.h"
 #include "cudaenv/toolkit/managed_gcc.h"
 #include "cudaenv/toolkit/store.h"
-#include "projects.h"
+#include "toolkit/store/ownership.h"
+#include "toolkit/store/projects.h"
+#include "toolkit/store/users_files.h"
 
 struct collection {
     const struct ce_context *context;
     struct ce_home_session session;
     bool dry_run;
-    struct ce_strings project_trees; /* The lock files of these trees still exist. */
-    struct ce_strings used;          /* These are the names of stored archives and compilers. */
+    struct ce_projects projects;
+    struct ce_strings used; /* These are the names of stored archives and compilers. */
     struct ce_strings unused_trees;
+    uint64_t copied; /* The unused trees have this many bytes that are not the store's. */
+};
+
+struct tally {
+    size_t count;
     uint64_t bytes;
 };
 
@@ -22,13 +29,35 @@ static void note_used_by(struct collection *collection, const struct ce_toolkit 
     const struct ce_context *context = collection->context;
     struct ce_archives archives = ce_toolkit_archives(context->arena, toolkit);
     CE_PUSH(context->arena, &collection->used, ce_managed_gcc_name(context->arena, toolkit));
-    if (ce_toolkit_is_shared(context, toolkit))
+    const char *fixed =
+        toolkit->host_compiler
+            ? ce_path_inside(toolkit->host_compiler, ce_home_path(context, CE_COMPILERS_FOLDER))
+            : NULL;
+    if (fixed)
+        CE_PUSH(context->arena, &collection->used,
+                ce_copy_bytes(context->arena, fixed, strcspn(fixed, "/")));
+    if (!toolkit->home || ce_toolkit_is_shared(context, toolkit))
         return;
     CE_EACH (archive, &archives) {
         const char *folder = ce_store_find(context, archive);
         if (folder)
             CE_PUSH(context->arena, &collection->used, ce_path_name(folder));
     }
+}
+
+/* A project may have moved without a trace, so a tree that has the user's work in it stays. */
+static bool is_unused(const struct collection *collection, const struct ce_toolkit_tree *tree)
+{
+    const struct ce_context *context = collection->context;
+    struct ce_strings users;
+    struct ce_error ignored;
+    if (!tree->locked || ce_strings_has(&collection->projects.trees, tree->folder) ||
+        !ce_tree_users_files(context->arena, tree->folder, &users, &ignored))
+        return false;
+    if (users.count)
+        ce_log(context, CE_STATUS, "Keeping %s, which no lock file chooses, for your %s",
+               tree->folder, users.items[0]);
+    return !users.count;
 }
 
 /* A toolkit in a shared home may use a host compiler in the user's own. */
@@ -42,7 +71,7 @@ static bool note_used_in(struct collection *collection, const char *home,
     if (!ce_toolkit_trees(context, home, platform, &trees, err))
         return false;
     CE_EACH (tree, &trees) {
-        if (own && tree->locked && !ce_strings_has(&collection->project_trees, tree->folder))
+        if (own && is_unused(collection, tree))
             CE_PUSH(context->arena, &collection->unused_trees, tree->folder);
         else if (ce_toolkit_open_at(context, tree->folder, &toolkit, err))
             note_used_by(collection, &toolkit);
@@ -55,6 +84,10 @@ static bool note_used_in(struct collection *collection, const char *home,
 static bool note_used(struct collection *collection, struct ce_error *err)
 {
     struct ce_strings homes = ce_homes(collection->context);
+    struct ce_toolkit copy;
+    CE_EACH (prefix, &collection->projects.prefixes)
+        if (ce_toolkit_open_at(collection->context, *prefix, &copy, err))
+            note_used_by(collection, &copy);
     CE_EACH (home, &homes)
         for (size_t i = 0; ce_platform_at(i); i++)
             if (!note_used_in(collection, *home, ce_platform_at(i), err))
@@ -85,26 +118,37 @@ static bool add_size(void *user, const char *path, const char *relative, const s
     return true;
 }
 
-/* Removes each name in this folder of the home that is not in use, and counts them. */
-static bool sweep(struct collection *collection, const char *folder, size_t *count,
+static bool add_unshared_size(void *user, const char *path, const char *relative,
+                              const struct ce_stat *stat, struct ce_error *err)
+{
+    return stat->links > 1 || add_size(user, path, relative, stat, err);
+}
+
+static bool remove_unused_trees(struct collection *collection, struct ce_error *err)
+{
+    CE_EACH (tree, &collection->unused_trees)
+        if (!ce_walk(*tree, add_unshared_size, &collection->copied, err))
+            return false;
+    return remove_all(collection, &collection->unused_trees, err);
+}
+
+/* Removes what cudaenv made in this folder of the home and no longer uses, and counts it. */
+static bool sweep(struct collection *collection, const char *folder, struct tally *tally,
                   struct ce_error *err)
 {
-    const struct ce_context *context = collection->context;
-    struct ce_strings names;
-    folder = ce_home_path(context, folder);
-    if (!ce_list_folder(context->arena, folder, &names, err))
+    struct ce_strings paths;
+    if (!ce_home_list_own(collection->context, folder, &paths, err))
         return false;
-    CE_EACH (name, &names) {
-        const char *path = ce_path_join(context->arena, folder, *name);
+    CE_EACH (path, &paths) {
         struct ce_stat stat;
-        if (ce_strings_has(&collection->used, *name) || ce_equal(*name, "lost+found"))
+        if (ce_strings_has(&collection->used, ce_path_name(*path)))
             continue;
-        if (!ce_os_stat(path, &stat, err) ||
-            !(stat.type == CE_FOLDER ? ce_walk(path, add_size, &collection->bytes, err)
-                                     : add_size(&collection->bytes, path, *name, &stat, err)) ||
-            !remove_path(collection, path, err))
+        if (!ce_os_stat(*path, &stat, err) ||
+            !(stat.type == CE_FOLDER ? ce_walk(*path, add_size, &tally->bytes, err)
+                                     : add_size(&tally->bytes, *path, "", &stat, err)) ||
+            !remove_path(collection, *path, err))
             return false;
-        ++*count;
+        tally->count++;
     }
     return true;
 }
@@ -113,18 +157,20 @@ bool ce_collect_garbage(const struct ce_context *context, bool dry_run,
                         struct ce_collected *collected, struct ce_error *err)
 {
     struct collection collection = {.context = context, .dry_run = dry_run};
-    struct ce_strings stale_notes = {0};
-    *collected = (struct ce_collected){0};
+    struct tally components = {0}, downloads = {0}, stamps = {0};
     bool ok = (dry_run || ce_home_begin_removal(context, &collection.session, err)) &&
-              ce_projects_read(context, &collection.project_trees, &stale_notes, err) &&
-              note_used(&collection, err) &&
-              remove_all(&collection, &collection.unused_trees, err) &&
-              remove_all(&collection, &stale_notes, err) &&
-              sweep(&collection, "store", &collected->components, err) &&
-              sweep(&collection, CE_COMPILERS_FOLDER, &collected->components, err) &&
-              sweep(&collection, "downloads", &collected->downloads, err);
+              ce_projects_read(context, &collection.projects, err) && note_used(&collection, err) &&
+              remove_unused_trees(&collection, err) &&
+              remove_all(&collection, &collection.projects.stale_notes, err) &&
+              sweep(&collection, CE_STAMPS_FOLDER, &stamps, err) &&
+              sweep(&collection, "store", &components, err) &&
+              sweep(&collection, CE_COMPILERS_FOLDER, &components, err) &&
+              sweep(&collection, "downloads", &downloads, err);
     ce_home_end(&collection.session);
-    collected->locked_trees = collection.unused_trees.count;
-    collected->bytes = collection.bytes;
+    *collected =
+        (struct ce_collected){.components = components.count,
+                              .downloads = downloads.count,
+                              .locked_trees = collection.unused_trees.count,
+                              .bytes = components.bytes + downloads.bytes + collection.copied};
     return ok;
 }

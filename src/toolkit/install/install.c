@@ -2,11 +2,13 @@
 
 #include "cudaenv/core/text.h"
 #include "cudaenv/toolkit/choice.h"
+#include "cudaenv/toolkit/power_cut.h"
 #include "download/fill.h"
 #include "plan/prefix.h"
 #include "plan/toolkit_change.h"
-#include "projects.h"
 #include "toolkit/source/mirror_index.h"
+#include "toolkit/store/ownership.h"
+#include "toolkit/store/projects.h"
 #include "tree/assemble.h"
 #include "try_sources.h"
 
@@ -17,6 +19,7 @@ struct install {
     struct ce_home_session *session;
     struct ce_error no_session;
     struct ce_toolkit_change change;
+    bool mends;                 /* A power cut has damaged the tree that is being changed. */
     struct ce_strings restored; /* These entries came from the component cache. */
     struct ce_installation *result;
 };
@@ -130,33 +133,14 @@ static bool fill_store(struct install *install, const struct ce_release_contents
     return !ce_archives_need_installer(&lacking) || plan(install, available, err);
 }
 
-/* Outside its project, a lock chooses nothing. So that the release can be named there too, the
- * first lock of a release also gives it a tree. One without a compiler does not, since a later
- * install would find the release installed and add nothing. */
-static bool provide_release_tree(struct install *install, struct ce_error *err)
-{
-    const struct ce_context *context = install->context;
-    struct ce_toolkit toolkit = install->change.planned, present;
-    const struct ce_release_contents *contents = &toolkit.contents;
-    if (ce_toolkit_is_runtime(&toolkit) ||
-        ce_toolkit_open(context, contents->platform, contents->release, &present, err))
-        return true;
-    if (err->kind != CE_NOT_FOUND && err->kind != CE_INTEGRITY)
-        return false;
-    toolkit.locked = false;
-    toolkit.root = ce_toolkit_folder(context, contents->platform, contents->release);
-    return ce_assemble(context, install->session, &toolkit, NULL, CE_KEEP_EDITS, err);
-}
-
 static bool assemble(struct install *install, struct ce_error *err)
 {
     struct ce_toolkit *planned = &install->change.planned;
     struct ce_arena *arena = install->context->arena;
     const char *prefix = install->request->prefix;
     enum ce_prefix_state before = prefix ? ce_prefix_state(arena, prefix) : CE_PREFIX_IN_USE;
-    bool ok = (!planned->locked || provide_release_tree(install, err)) &&
-              ce_assemble(install->context, install->session, planned, install->change.previous,
-                          CE_KEEP_EDITS, err);
+    bool ok = ce_assemble(install->context, install->session, planned, install->change.previous,
+                          install->mends ? CE_UNDO_POWER_CUT : CE_KEEP_EDITS, err);
     if (ok) {
         install->result->toolkit = *planned;
         return true;
@@ -175,8 +159,18 @@ static bool install_from(void *user, const struct ce_release_contents *available
     struct install *install = user;
     if (!plan(install, available, err))
         return false;
+    const struct ce_toolkit *previous = install->change.previous,
+                            *planned = &install->change.planned;
+    install->mends = previous && !ce_toolkit_is_shared(install->context, previous) &&
+                     ce_toolkit_lost_content(install->context, previous);
+    if (install->mends) {
+        ce_log(install->context, CE_NOTICE, "mending %s, whose files did not all reach the disk",
+               previous->root);
+        install->change.satisfied_by = NULL;
+    }
     if (needs_new_tree(install) &&
-        !(fill_store(install, available, err) && assemble(install, err))) {
+        !((!planned->home || ce_home_may_replace(install->context, planned->root, err)) &&
+          fill_store(install, available, err) && assemble(install, err))) {
         if (!install->change.satisfied_by || err->kind == CE_INTERRUPTED)
             return false;
         ce_log(install->context, CE_NOTICE,
@@ -187,18 +181,18 @@ static bool install_from(void *user, const struct ce_release_contents *available
                                   err);
 }
 
-/* Notes in the home who uses the toolkit: its project, and the default if there is none yet. */
+/* Notes in the home who uses the toolkit. A lock is its project's alone, so it sets no default. */
 static bool note_users(const struct install *install, struct ce_error *err)
 {
     const struct ce_context *context = install->context;
+    const struct ce_install_request *request = install->request;
     const struct ce_toolkit *toolkit = &install->result->toolkit;
-    if (!install->session || install->request->prefix)
+    ce_prefix_note_use(context, toolkit);
+    if (!install->session || request->prefix)
         return true;
-    if (toolkit->locked && !ce_toolkit_is_shared(context, toolkit) &&
-        !ce_project_register(context, install->request->lock_path, toolkit, err))
-        return false;
+    if (request->locked)
+        return ce_project_note_use(context, request->lock_path, toolkit, err);
     return toolkit->contents.platform != ce_platform_native() ||
-           (toolkit->locked && ce_toolkit_is_runtime(toolkit)) ||
            ce_default_set_if_none(context, toolkit->contents.release, err);
 }
 
@@ -214,6 +208,9 @@ bool ce_install(const struct ce_context *context, const struct ce_install_reques
     struct ce_home_session session;
     struct install install = {.context = context, .request = request, .result = result};
     *result = (struct ce_installation){0};
+    bool shares;
+    if (!ce_link_mode_shares(context->arena, &shares, err))
+        return false;
     if (ce_home_begin(context, &session, err))
         install.session = &session;
     else

@@ -3,6 +3,8 @@
 #include "cudaenv/core/text.h"
 #include "cudaenv/toolkit/choice.h"
 #include "cudaenv/toolkit/home.h"
+#include "cudaenv/toolkit/store.h"
+#include "toolkit/store/users_files.h"
 
 static bool fail_no_match(const struct ce_context *context, const struct ce_platform *platform,
                           struct ce_version wanted, struct ce_error *err)
@@ -49,8 +51,15 @@ static bool remove_trees(const struct ce_context *context, struct ce_home_sessio
 {
     CE_EACH (tree, trees) {
         struct ce_toolkit toolkit;
-        if (ce_toolkit_open_at(context, tree->folder, &toolkit, err))
+        struct ce_strings users;
+        if (!ce_tree_users_files(context->arena, tree->folder, &users, err) ||
+            !ce_save_users_files(context, tree->folder, &users, err))
+            return false;
+        if (ce_toolkit_open_at(context, tree->folder, &toolkit, err)) {
             removal->adopted |= ce_is_adopted(&toolkit.contents);
+            struct ce_archives archives = ce_toolkit_archives(context->arena, &toolkit);
+            ce_store_keep_stamps(context, session, &archives);
+        }
         removal->release = tree->release;
         removal->locked_trees += tree->locked;
         if (!ce_home_retire(context, session, tree->folder, err))

@@ -35,6 +35,19 @@ struct ce_sources ce_sources_all(struct ce_arena *arena)
     return sources;
 }
 
+struct ce_sources ce_sources_preferring(struct ce_arena *arena, const char *name,
+                                        const struct ce_sources *others)
+{
+    const struct ce_source *first = ce_source_named(name);
+    struct ce_sources sources = {0};
+    if (first && first->releases)
+        CE_PUSH(arena, &sources, first);
+    CE_EACH (source, others)
+        if (*source != first)
+            CE_PUSH(arena, &sources, *source);
+    return sources;
+}
+
 /* Returns "a, b and c". */
 static const char *show_names(struct ce_arena *arena, const struct ce_sources *sources)
 {

@@ -5,12 +5,10 @@
 #include "cudaenv/base/path.h"
 #include "cudaenv/core/text.h"
 #include "cudaenv/toolkit/home.h"
+#include "ownership.h"
 #include "record.h"
 
 #include <assert.h>
-
-/* A lock file's tree is named by the release, this mark and the start of its digest. */
-#define LOCKED_MARK "-lock-"
 
 /* The folders are named by platform, since machines of several kinds may share one home. */
 static const char *folder_in(const struct ce_context *context, const char *home,
@@ -31,14 +29,19 @@ const char *ce_toolkit_locked_folder(const struct ce_context *context,
 {
     struct ce_digest digest = ce_toolkit_digest(locked);
     const char *name =
-        ce_format(context->arena, "%s" LOCKED_MARK "%.16s",
+        ce_format(context->arena, "%s" CE_LOCKED_MARK "%.16s",
                   ce_version_show(locked->contents.release).text, ce_digest_hex(&digest).text);
     return folder_in(context, context->home, locked->contents.platform, name);
 }
 
+static bool is_own_tree(struct ce_arena *arena, const char *home, const char *folder)
+{
+    return ce_home_owns(arena, home, ce_path_inside(folder, home));
+}
+
 static bool parse_tree(struct ce_arena *arena, const char *folder, struct ce_toolkit_tree *tree)
 {
-    const char *name = ce_path_name(folder), *mark = strstr(name, LOCKED_MARK);
+    const char *name = ce_path_name(folder), *mark = strstr(name, CE_LOCKED_MARK);
     *tree = (struct ce_toolkit_tree){.folder = folder, .locked = mark != NULL};
     return ce_release_parse(mark ? ce_copy_bytes(arena, name, (size_t)(mark - name)) : name,
                             &tree->release);
@@ -55,7 +58,8 @@ bool ce_toolkit_trees(const struct ce_context *context, const char *home,
     if (!ce_list_folder(context->arena, folder_in(context, home, platform, ""), &names, err))
         return !ce_equal(home, context->home);
     CE_EACH (name, &names)
-        if (parse_tree(context->arena, folder_in(context, home, platform, *name), &tree))
+        if (parse_tree(context->arena, folder_in(context, home, platform, *name), &tree) &&
+            is_own_tree(context->arena, home, tree.folder))
             CE_PUSH(context->arena, trees, tree);
     return true;
 }
@@ -117,7 +121,7 @@ static bool open_named(const struct ce_context *context, const struct ce_platfor
     struct ce_toolkit_tree tree;
     CE_EACH (home, &homes) {
         const char *folder = folder_in(context, *home, platform, name);
-        if (ce_type_of(folder) != CE_ABSENT && parse_tree(context->arena, folder, &tree))
+        if (is_own_tree(context->arena, *home, folder) && parse_tree(context->arena, folder, &tree))
             return open_tree(context, *home, platform, &tree, toolkit, err);
     }
     return ce_fail(err, CE_NOT_FOUND, "CUDA %s is not installed", name);

@@ -6,15 +6,17 @@
 #include "cudaenv/core/text.h"
 #include "cudaenv/toolkit/listing.h"
 #include "cudaenv/toolkit/platform.h"
+#include "ownership.h"
 
 #include <assert.h>
 
 bool ce_home_find(struct ce_arena *arena, const char **home, struct ce_error *err)
 {
     const char *chosen = ce_os_variable("CUDAENV_HOME"), *data = ce_os_data_folder(arena);
-    if (chosen || data)
-        return ce_absolute_path(arena, chosen ? chosen : ce_path_join(arena, data, "cudaenv"), home,
-                                err);
+    if (chosen)
+        return ce_typed_path(arena, chosen, home, err) || ce_wrap(err, "CUDAENV_HOME");
+    if (data)
+        return ce_absolute_path(arena, ce_path_join(arena, data, "cudaenv"), home, err);
     ce_error_set(err, CE_FAILED, "there is no home folder to keep toolkits in");
     return ce_hint(err, "set CUDAENV_HOME");
 }
@@ -32,7 +34,8 @@ struct ce_strings ce_homes(const struct ce_context *context)
     struct ce_error ignored;
     CE_PUSH(context->arena, &homes, context->home);
     CE_EACH (path, &typed)
-        if (ce_absolute_path(context->arena, *path, &home, &ignored))
+        if (ce_typed_path(context->arena, *path, &home, &ignored) ||
+            ce_absolute_path(context->arena, *path, &home, &ignored))
             ce_strings_add_once(context->arena, &homes, home);
     return homes;
 }
@@ -73,9 +76,11 @@ static bool finish_replacements(const struct ce_context *context, struct ce_home
     CE_EACH (name, &names) {
         const char *relative = ce_percent_decode(context->arena, *name),
                    *target = ce_home_path(context, relative);
-        if (!ce_path_is_plain(relative))
+        if (!ce_path_is_plain(relative) || !ce_home_gives_name(relative))
             continue;
         const char *old = waiting_place(context, target);
+        if (!ce_equal(ce_path_name(old), *name))
+            continue;
         if (!(ce_type_of(target) == CE_ABSENT ? ce_move(old, target, err)
                                               : ce_home_retire(context, session, old, err)))
             return false;
@@ -87,12 +92,15 @@ static bool make_staging(const struct ce_context *context, struct ce_home_sessio
                          struct ce_error *err)
 {
     const char *staging = ce_home_path(context, "staging"), *made;
+    struct ce_strings left = {0};
     /* Without a lock, what is in there may belong to a process that still runs. */
-    if (session->lock.held)
-        ce_remove_tree_quietly(staging);
+    if (session->lock.held && !ce_home_list_own(context, "staging", &left, err))
+        return false;
+    CE_EACH (path, &left)
+        ce_remove_tree_quietly(*path);
     if (!ce_make_folders(staging, err) ||
-        !ce_os_make_unique_folder(context->arena, ce_path_join(context->arena, staging, "run-"),
-                                  &made, err))
+        !ce_os_make_unique_folder(
+            context->arena, ce_path_join(context->arena, staging, CE_SESSION_PREFIX), &made, err))
         return false;
     session->staging = made;
     return true;
@@ -126,7 +134,10 @@ bool ce_home_begin_removal(const struct ce_context *context, struct ce_home_sess
 
 void ce_home_end(struct ce_home_session *session)
 {
+    struct ce_error only_costs_a_check;
     ce_remove_tree_quietly(session->staging);
+    CE_EACH (stamp, &session->stamps)
+        ce_os_set_time(*stamp, ce_os_now(), &only_costs_a_check);
     ce_lock_release(&session->lock);
     *session = (struct ce_home_session){0};
 }
@@ -138,13 +149,14 @@ const char *ce_home_stage(const struct ce_context *context, struct ce_home_sessi
 }
 
 /* A toolkit that is deleted in place loses its record first, so that a kill cannot leave half of
- * one that looks whole. The store needs no such care, since its files are checked before use. */
+ * one that looks whole. The record's folder goes last, and shows whose the rest is. The store needs
+ * no such care, since its files are checked before use. */
 bool ce_home_retire(const struct ce_context *context, struct ce_home_session *session,
                     const char *path, struct ce_error *err)
 {
     bool ok = session->staging
-                  ? ce_retire(path, CE_RECORD_FOLDER, ce_home_stage(context, session), err)
-                  : ce_remove_tree(ce_path_join(context->arena, path, CE_RECORD_FOLDER), err) &&
+                  ? ce_retire(path, CE_RECORD_FILE, ce_home_stage(context, session), err)
+                  : ce_remove_tree(ce_path_join(context->arena, path, CE_RECORD_FILE), err) &&
                         ce_remove_tree(path, err);
     return ok || ce_wrap(err, "cannot remove %s", path);
 }
@@ -154,11 +166,13 @@ bool ce_home_publish(const struct ce_context *context, struct ce_home_session *s
 {
     if (ce_type_of(target) == CE_ABSENT)
         return ce_make_parents(target, err) && ce_move(staged, target, err);
+    if (!ce_home_may_replace(context, target, err))
+        return false;
     if (ce_os_exchange(staged, target, err))
         return true;
     const char *old = waiting_place(context, target);
     if (err->kind != CE_UNSUPPORTED || !ce_make_parents(old, err) ||
-        !ce_retire(target, CE_RECORD_FOLDER, old, err))
+        !ce_retire(target, CE_RECORD_FILE, old, err))
         return false;
     bool ok = ce_move(staged, target, err);
     struct ce_error left_for_the_next_session;

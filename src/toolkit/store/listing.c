@@ -85,7 +85,7 @@ bool ce_listing_read(struct ce_arena *arena, const char *path, struct ce_listing
 }
 
 static const char *problem_at(struct ce_arena *arena, const struct ce_listed *file,
-                              const char *path, enum ce_check check)
+                              const char *path, int64_t checked)
 {
     struct ce_error err;
     struct ce_stat stat;
@@ -104,17 +104,36 @@ static const char *problem_at(struct ce_arena *arena, const struct ce_listed *fi
     if (file->executable && ce_os_traits.kept_modes & 0100 & ~stat.mode)
         return "not executable";
     /* A time can change without the bytes, as when a home is copied. The bytes decide then. */
-    if (check == CE_CHECK_METADATA && stat.modified / CE_SECOND == file->modified)
+    if (stat.changed <= checked && stat.modified / CE_SECOND == file->modified)
         return NULL;
     if (!ce_sha256_of_file(path, &actual, &err))
         return "unreadable";
     return ce_digest_equal(&actual, &file->sha256) ? NULL : "changed";
 }
 
-const char *ce_listed_problem(const struct ce_listed *file, const char *root, enum ce_check check)
+const char *ce_listed_problem_since(const struct ce_listed *file, const char *root, int64_t checked)
 {
     struct ce_arena arena = {0};
-    const char *problem = problem_at(&arena, file, ce_path_join(&arena, root, file->path), check);
+    const char *problem = problem_at(&arena, file, ce_path_join(&arena, root, file->path), checked);
     ce_arena_free(&arena);
     return problem;
+}
+
+const char *ce_listed_problem(const struct ce_listed *file, const char *root, enum ce_check check)
+{
+    return ce_listed_problem_since(file, root, check == CE_CHECK_METADATA ? INT64_MAX : INT64_MIN);
+}
+
+bool ce_listed_was_lost(const struct ce_listed *file, const char *root, enum ce_check check)
+{
+    struct ce_arena arena = {0};
+    struct ce_stat stat;
+    struct ce_error ignored;
+    bool is_file = !file->target &&
+                   ce_os_stat(ce_path_join(&arena, root, file->path), &stat, &ignored) &&
+                   stat.type == CE_REGULAR;
+    ce_arena_free(&arena);
+    return is_file && (!stat.size || stat.modified / CE_SECOND == file->modified) &&
+           (stat.size != file->size ||
+            (check == CE_CHECK_CONTENT && ce_listed_problem(file, root, check)));
 }

@@ -11,6 +11,8 @@
 #define FORMAT 1
 #define SIZE_LIMIT (1 * CE_MIB)
 #define WITHOUT_STATIC "without-static"
+#define HEADING "# Written by 'cudaenv lock', for 'cudaenv install --locked'."
+#define DAMAGE_HINT "get it back from version control, or delete it and run 'cudaenv lock VERSION'"
 
 static void add_part(struct ce_buf *text, const char *kind, const struct ce_release_contents *part,
                      bool without_static)
@@ -29,20 +31,104 @@ static void add_part(struct ce_buf *text, const char *kind, const struct ce_rele
     }
 }
 
-bool ce_lock_file_write(const char *path, const struct ce_lock_file *lock, struct ce_error *err)
+/* Returns a name for the line that outlasts a change of versions: its kind and its first word,
+ * after the name of the platform or the addition that it belongs to. It is NULL for a comment. */
+static const char *identify(struct ce_arena *arena, const char *line, const char **part)
 {
-    assert(lock->count);
+    struct ce_strings words =
+        ce_words(arena, ce_lower(arena, ce_user_line_content(arena, line)), " \t");
+    if (words.count <= 2)
+        return words.count ? words.items[0] : NULL;
+    const char *name =
+        ce_format(arena, "%s %s %s", ce_equal(words.items[0], "platform") ? "" : *part,
+                  words.items[0], words.items[1]);
+    if (!ce_equal(words.items[0], "archive"))
+        *part = name;
+    return name;
+}
+
+struct comment {
+    const char *line; /* This identifies the line that it is above or on. It is NULL at the end. */
+    const char *text;
+    bool is_above;
+    bool placed;
+};
+
+struct comments {
+    CE_VECTOR(struct comment);
+};
+
+static struct comments find_comments(struct ce_arena *arena, const struct ce_strings *lines)
+{
+    struct comments comments = {0};
+    const char *part = "";
+    size_t attached = 0;
+    CE_EACH (line, lines) {
+        const char *name = identify(arena, *line, &part), *text = strchr(*line, '#');
+        if (text && !ce_after(text, HEADING))
+            CE_PUSH(arena, &comments, (struct comment){.text = text, .is_above = !name});
+        while (name && attached < comments.count)
+            comments.items[attached++].line = name;
+    }
+    return comments;
+}
+
+/* Each comment stays with its line. One whose line has gone moves to the end. */
+static void add_with_comments(struct ce_arena *arena, const struct ce_strings *lines,
+                              struct comments *comments, struct ce_buf *text)
+{
+    const char *part = "";
+    CE_EACH (line, lines) {
+        const char *name = identify(arena, *line, &part), *beside = NULL;
+        CE_EACH (comment, comments) {
+            if (beside || comment->placed || !name || !comment->line ||
+                !ce_equal(comment->line, name))
+                continue;
+            comment->placed = true;
+            if (comment->is_above)
+                ce_buf_format(text, "%s\n", comment->text);
+            else
+                beside = comment->text;
+        }
+        ce_buf_format(text, "%s%s%s\n", *line, beside ? " " : "", beside ? beside : "");
+    }
+    CE_EACH (comment, comments)
+        if (!comment->placed)
+            ce_buf_format(text, "%s\n", comment->text);
+}
+
+static const char *show_lock(struct ce_arena *arena, const struct ce_lock_file *lock)
+{
     struct ce_buf text = {0};
-    ce_buf_format(
-        &text,
-        "# Written by 'cudaenv lock', for 'cudaenv install --locked'.\nformat %d\nrelease %s\n",
-        FORMAT, ce_version_show(lock->items->contents.release).text);
+    ce_buf_format(&text, HEADING "\nformat %d\nrelease %s\n", FORMAT,
+                  ce_version_show(lock->items->contents.release).text);
     CE_EACH (toolkit, lock) {
         ce_buf_add_char(&text, '\n');
         add_part(&text, "platform", &toolkit->contents, toolkit->without_static);
         CE_EACH (addition, &toolkit->additions)
             add_part(&text, "addition", addition, false);
     }
+    return ce_buf_finish(&text, arena);
+}
+
+bool ce_lock_file_write(struct ce_arena *arena, const char *path, const struct ce_lock_file *lock,
+                        struct ce_error *err)
+{
+    assert(lock->count);
+    const char *plain = show_lock(arena, lock);
+    struct ce_strings old_lines = {0}, lines = ce_split(arena, plain, '\n');
+    struct ce_lock_file old;
+    if (ce_type_of(path) != CE_ABSENT) {
+        if (!ce_lock_file_read(arena, path, &old, err) ||
+            !ce_user_file_read(arena, path, SIZE_LIMIT, &old_lines, err))
+            return false;
+        if (ce_equal(show_lock(arena, &old), plain))
+            return true;
+    }
+    struct comments comments = find_comments(arena, &old_lines);
+    struct ce_buf text = {0};
+    lines.count--;
+    add_with_comments(arena, &lines, &comments, &text);
     bool ok = ce_replace_file(path, text.data, text.size, err);
     ce_buf_free(&text);
     return ok;
@@ -143,14 +229,13 @@ bool ce_lock_file_read(struct ce_arena *arena, const char *path, struct ce_lock_
         if (words.count && !parse_line(&parser, &words))
             return ce_fail(err, CE_INTEGRITY, "%s, line %zu, is malformed or out of place", path,
                            i + 1) ||
-                   ce_hint(err, "run 'cudaenv lock VERSION' to write it again");
+                   ce_hint(err, DAMAGE_HINT);
         if (parser.format > FORMAT)
             return ce_fail(err, CE_UNSUPPORTED, "%s was written by a later cudaenv", path) ||
                    ce_hint(err, "update cudaenv");
     }
     return (lock->count && !parser.missing) ||
-           ce_fail(err, CE_INTEGRITY, "%s is cut short", path) ||
-           ce_hint(err, "run 'cudaenv lock VERSION' to write it again");
+           ce_fail(err, CE_INTEGRITY, "%s is cut short", path) || ce_hint(err, DAMAGE_HINT);
 }
 
 const struct ce_toolkit *ce_lock_file_find(const struct ce_lock_file *lock,

@@ -9,8 +9,8 @@
 /* Format 2 is written only for a toolkit with additions or subsets, which cudaenv 0.1.0 would
  * misread. So that release goes on reading all the others. */
 #define FORMAT 2
-/* This rises when trees gain generated files, so that older trees can be brought up to date. */
-#define LAYOUT 2
+/* This rises when trees are made differently, so that older trees can be brought up to date. */
+#define LAYOUT 3
 
 /* Paths are percent-encoded, since JSON holds only UTF-8. "" stands for none. */
 static const char *encoded(struct ce_arena *arena, const char *path)
@@ -157,4 +157,24 @@ const char *ce_record_listing(struct ce_arena *arena, const struct ce_archive *a
 {
     return ce_format(arena, CE_RECORD_FOLDER "/%s.listing",
                      archive ? ce_store_key(arena, archive) : "toolkit");
+}
+
+bool ce_record_files(struct ce_arena *arena, const char *folder, struct ce_listing *files)
+{
+    struct ce_toolkit toolkit = {.contents.platform = ce_platform_native()};
+    struct ce_strings listings = {0}, names = {0};
+    struct ce_error ignored;
+    bool whole = ce_record_read(arena, folder, &toolkit, &ignored);
+    struct ce_archives archives = ce_toolkit_archives(arena, &toolkit);
+    CE_PUSH(arena, &listings, ce_record_listing(arena, NULL));
+    CE_EACH (archive, &archives)
+        ce_strings_add_once(arena, &listings, ce_record_listing(arena, archive));
+    if (!whole)
+        ce_list_folder(arena, ce_path_join(arena, folder, CE_RECORD_FOLDER), &names, &ignored);
+    CE_EACH (name, &names)
+        ce_strings_add_once(arena, &listings, ce_path_join(arena, CE_RECORD_FOLDER, *name));
+    *files = (struct ce_listing){0};
+    CE_EACH (listing, &listings)
+        whole &= ce_listing_read(arena, ce_path_join(arena, folder, *listing), files, &ignored);
+    return whole;
 }

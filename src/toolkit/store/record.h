@@ -5,9 +5,10 @@
 
 #include "cudaenv/toolkit/toolkit.h"
 
-#define CE_RECORD_FILE CE_RECORD_FOLDER "/toolkit.json"
 /* A tree that is changed in place has its new files here until they are moved in. */
 #define CE_RECORD_STAGING CE_RECORD_FOLDER "/staging"
+/* A tree that was published without a flush has this file, which holds the id of that boot. */
+#define CE_RECORD_UNFLUSHED CE_RECORD_FOLDER "/unflushed"
 
 /* Creates the record in a staged tree, whose CE_RECORD_FOLDER must exist. */
 bool ce_record_write(struct ce_arena *arena, const struct ce_toolkit *toolkit, const char *staged,
@@ -21,5 +22,8 @@ bool ce_record_read(struct ce_arena *arena, const char *folder, struct ce_toolki
 /* Returns the path in a toolkit of the listing for one archive. With NULL, it is the listing of the
  * files that cudaenv generated. */
 const char *ce_record_listing(struct ce_arena *arena, const struct ce_archive *archive);
+/* Gives the entries of the listings in `folder`. Where two have one path, the one that the tree got
+ * comes first. Returns false if the record or a listing is lost, and still gives all others. */
+bool ce_record_files(struct ce_arena *arena, const char *folder, struct ce_listing *files);
 
 #endif

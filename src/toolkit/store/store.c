@@ -1,9 +1,13 @@
 #include "cudaenv/toolkit/store.h"
 
 #include "cudaenv/base/files.h"
+#include "cudaenv/base/parallel.h"
 #include "cudaenv/base/path.h"
 #include "cudaenv/core/text.h"
 #include "cudaenv/toolkit/layout.h"
+#include "ownership.h"
+
+#define FLUSHED "flushed"
 
 static const char *const subset_names[] = {
     [CE_SUBSET_ALL] = "", [CE_SUBSET_HEADERS] = "headers", [CE_SUBSET_RUNTIME] = "runtime"};
@@ -79,27 +83,113 @@ const char *ce_store_find(const struct ce_context *context, const struct ce_arch
     return NULL;
 }
 
+static const char *stamp_of(struct ce_arena *arena, const char *folder)
+{
+    return ce_format(arena, "%s/" CE_STAMPS_FOLDER "/%s",
+                     ce_path_parent(arena, ce_path_parent(arena, folder)), ce_path_name(folder));
+}
+
+/* Without a flush, a stamp holds only until the next boot. Its change time is from the same clock
+ * as the files', and its other time is the earlier one in a home that has been copied. */
+static int64_t time_checked(struct ce_arena *arena, const char *folder)
+{
+    const char *stamp = stamp_of(arena, folder), *text;
+    struct ce_stat stat;
+    struct ce_error ignored;
+    bool holds = ce_os_stat(stamp, &stat, &ignored) &&
+                 ce_read_text(arena, stamp, CE_KIB, &text, &ignored) &&
+                 (ce_equal(text, FLUSHED) || ce_equal(text, ce_os_boot_id(arena)));
+    return holds ? CE_MIN(stat.changed, stat.modified) : INT64_MIN;
+}
+
+struct folder_check {
+    struct ce_listing listing;
+    const char *files;
+    int64_t checked;
+};
+
+/* The store has symbolic links only in the listing. */
+static bool check_file(void *user, size_t index, unsigned worker, struct ce_error *err)
+{
+    (void)worker;
+    const struct folder_check *check = user;
+    const struct ce_listed *file = &check->listing.items[index];
+    return file->target || !ce_listed_problem_since(file, check->files, check->checked) ||
+           ce_fail(err, CE_INTEGRITY, "%s has changed", file->path);
+}
+
+static bool is_sound(const char *folder, int64_t checked, unsigned jobs)
+{
+    struct ce_arena arena = {0};
+    struct ce_error ignored;
+    struct folder_check check = {.files = ce_path_join(&arena, folder, CE_STORE_FILES),
+                                 .checked = checked};
+    bool sound = ce_listing_read(&arena, ce_path_join(&arena, folder, CE_STORE_LISTING),
+                                 &check.listing, &ignored) &&
+                 ce_parallel(jobs, check.listing.count, check_file, &check, &ignored);
+    ce_arena_free(&arena);
+    return sound;
+}
+
 bool ce_store_has(const struct ce_context *context, const struct ce_archive *archive,
                   enum ce_check check)
 {
     const char *folder = ce_store_find(context, archive);
-    return folder && ce_store_folder_is_sound(folder, check);
+    return folder &&
+           is_sound(folder,
+                    check == CE_CHECK_METADATA ? time_checked(context->arena, folder) : INT64_MIN,
+                    context->jobs);
 }
 
-bool ce_store_folder_is_sound(const char *folder, enum ce_check check)
+bool ce_store_folder_is_sound(const char *folder)
 {
-    struct ce_arena arena = {0};
-    struct ce_listing listing = {0};
-    struct ce_error ignored;
+    return is_sound(folder, INT64_MAX, 1);
+}
 
-    const char *files = ce_path_join(&arena, folder, CE_STORE_FILES);
-    bool sound =
-        ce_listing_read(&arena, ce_path_join(&arena, folder, CE_STORE_LISTING), &listing, &ignored);
-    /* The store has symbolic links only in the listing. */
-    CE_EACH (file, &listing)
-        sound = sound && (file->target || !ce_listed_problem(file, files, check));
-    ce_arena_free(&arena);
-    return sound;
+static const char *find_own(const struct ce_context *context, const struct ce_archive *archive)
+{
+    const char *folder = ce_store_find(context, archive);
+    return folder && ce_equal(folder, ce_store_path(context, ce_path_name(folder))) ? folder : NULL;
+}
+
+void ce_store_stamp(const struct ce_context *context, struct ce_home_session *session,
+                    const struct ce_archives *archives, bool flushed)
+{
+    struct ce_arena *arena = context->arena;
+    const char *text = flushed ? FLUSHED : ce_os_boot_id(arena);
+    struct ce_error only_costs_a_check;
+    CE_EACH (archive, archives) {
+        const char *folder = find_own(context, archive);
+        if (!folder)
+            continue;
+        const char *stamp = stamp_of(arena, folder);
+        if (ce_make_parents(stamp, &only_costs_a_check) &&
+            ce_os_output(stamp, false, text, strlen(text), &only_costs_a_check))
+            CE_PUSH(arena, &session->stamps, stamp);
+    }
+}
+
+static bool is_covered(void *user, const char *path, const char *relative,
+                       const struct ce_stat *stat, struct ce_error *err)
+{
+    (void)relative;
+    return stat->changed <= *(const int64_t *)user ||
+           ce_fail(err, CE_INTEGRITY, "%s has changed", path);
+}
+
+void ce_store_keep_stamps(const struct ce_context *context, struct ce_home_session *session,
+                          const struct ce_archives *archives)
+{
+    struct ce_arena *arena = context->arena;
+    struct ce_error ignored;
+    CE_EACH (archive, archives) {
+        const char *folder = find_own(context, archive);
+        if (!folder)
+            continue;
+        int64_t checked = time_checked(arena, folder);
+        if (ce_walk(folder, is_covered, &checked, &ignored))
+            CE_PUSH(arena, &session->stamps, stamp_of(arena, folder));
+    }
 }
 
 struct ce_archives ce_store_lacks(const struct ce_context *context,

@@ -20,17 +20,34 @@ def chosen(cudaenv, **options):
 
 
 def test_the_nearest_of_pin_and_lock_chooses(cudaenv):
-    trees.write(cudaenv.folder, {".cuda-version": "12.2", "work/below/.cuda-version": "12.2"})
+    cudaenv.install("--locked")
+    trees.write(
+        cudaenv.folder, {".cuda-version": "12.2", "work/below/.cuda-version": "12.2"}
+    )
     assert chosen(cudaenv) == ("12.4.1", "lock")
     assert chosen(cudaenv, cwd=cudaenv.cwd / "below") == ("12.2.2", "pin")
     assert chosen(cudaenv, CUDAENV_VERSION="12.2") == ("12.2.2", "variable")
-    cudaenv("pin", "12.2")
+    assert "out of" in cudaenv("path", cwd=cudaenv.cwd / "below").stderr
+
+
+def test_a_pin_must_agree_with_the_lock_beside_it(cudaenv):
+    cudaenv.install()
+    for version in ("12", "latest"):
+        cudaenv("pin", version)
+        assert "-lock-" in cudaenv("path").stdout
+    assert "asks for 12.2" in cudaenv("pin", "12.2").stderr
+    for command in ("path", "env", "install", "lock --with cublas"):
+        assert "asks for 12.2" in cudaenv.error(*command.split())
+    cudaenv("lock")
     assert chosen(cudaenv) == ("12.2.2", "pin")
+    (cudaenv.cwd / "cudaenv.lock").write_text("{")
+    assert "cudaenv.lock" in cudaenv.error("path")
 
 
-def test_the_releases_tree_serves_with_a_notice_until_the_lock_is_installed(cudaenv):
+def test_a_project_gets_no_other_archives_than_its_locks(cudaenv):
     shared = cudaenv.root("12.4", cwd=cudaenv.folder)
-    before = cudaenv("path")
+    assert "install --locked" in cudaenv.error("path")
+    before = cudaenv("path", "12.4")
     assert before.stdout == f"{shared}\n" and "install --locked" in before.stderr
     cudaenv.install("--locked")
     after = cudaenv("path")

@@ -25,7 +25,9 @@ def project(cudaenv, manifest):
 
 
 def has_cublas(cudaenv, folder):
-    return (Path(cudaenv.json("path", cwd=folder)["path"]) / "lib64/libcublas.so").exists()
+    return (
+        Path(cudaenv.json("path", cwd=folder)["path"]) / "lib64/libcublas.so"
+    ).exists()
 
 
 def test_projects_get_their_own_components(cudaenv, project):
@@ -37,7 +39,9 @@ def test_projects_get_their_own_components(cudaenv, project):
     assert cudaenv.json("verify", cwd=rich)["damaged"] == []
 
     listed = cudaenv.json("list", cwd=rich)
-    assert [(each["locked"], each["current"]) for each in listed["toolkits"]] == [(True, True)]
+    assert [(each["locked"], each["current"]) for each in listed["toolkits"]] == [
+        (True, True)
+    ]
     assert sorted(each["locked"] for each in listed["other_trees"]) == [False, True]
 
 
@@ -46,12 +50,50 @@ def test_the_tree_is_named_by_the_archives_and_not_by_the_files_bytes(cudaenv, p
     second = shutil.copytree(first, cudaenv.folder / "second")
     lock = second / "cudaenv.lock"
     lock.write_text(lock.read_text().replace("\n", " # why\r\n"), newline="")
-    assert cudaenv.root(cwd=second) == cudaenv.root(cwd=first) != cudaenv.root()
+    assert cudaenv.root(cwd=second) == cudaenv.root(cwd=first)
 
 
-def test_the_first_lock_makes_its_release_usable_everywhere(cudaenv, project):
-    project("only", "--with", "cublas")
-    assert cudaenv.installed() == {"12.2.2": sorted([*COMPILER, "cublas"])}
+def test_a_lock_changes_nothing_outside_its_project(cudaenv, project):
+    folder = project("only", "--with", "cublas")
+    assert "no CUDA version is chosen" in cudaenv.error("path")
+    assert "not installed" in cudaenv.error("path", "12.2")
+    assert len(cudaenv.json("list")["other_trees"]) == 1
+    assert [
+        each["current"] for each in cudaenv.json("list", cwd=folder)["toolkits"]
+    ] == [True]
+    cudaenv.install("12.2", "--profile", "compiler")
+    assert cudaenv.installed() == {"12.2.2": COMPILER}
+
+
+@pytest.mark.parametrize(
+    "how", ["renamed", "moved and used", "copied and used", "gc runs in it"]
+)
+def test_gc_keeps_the_tree_of_a_checkout_that_is_elsewhere_now(cudaenv, project, how):
+    first = project("first", "--with", "cublas")
+    second = cudaenv.folder / ("second" if how == "renamed" else "far/away/second")
+    shutil.copytree(first, second)
+    if how != "copied and used":
+        shutil.rmtree(first)
+    if "used" in how:
+        cudaenv("env", cwd=second)
+    shutil.rmtree(first, ignore_errors=True)
+    for _ in range(2):
+        assert (
+            cudaenv.json("gc", cwd=second if how == "gc runs in it" else None)["trees"]
+            == 0
+        )
+    assert has_cublas(cudaenv, second)
+    shutil.rmtree(second)
+    assert cudaenv.json("gc")["trees"] == 1
+
+
+@pytest.mark.parametrize("name", ["include/mine.h", "include/thrust/sort.h"])
+def test_gc_keeps_a_tree_that_has_the_users_work(cudaenv, project, name):
+    folder = project("project")
+    work = cudaenv.root(cwd=folder) / name
+    work.write_text("my work")
+    shutil.rmtree(folder)
+    assert work.name in cudaenv("gc").stderr and work.read_text() == "my work"
 
 
 def test_an_unlocked_install_says_that_it_left_the_projects_tree(cudaenv, project):
@@ -71,7 +113,9 @@ def test_locking_again_loses_nothing_to_the_shared_tree(cudaenv, project, toolki
 
 
 def test_gc_removes_a_tree_when_its_last_lock_has_gone(cudaenv, project, toolkit):
-    first, second = project("first", "--with", "cublas"), project("second", "--with", "cublas")
+    first, second = project("first", "--with", "cublas"), project(
+        "second", "--with", "cublas"
+    )
     shutil.rmtree(first)
     assert cudaenv.json("gc")["trees"] == 0 and has_cublas(cudaenv, second)
     project("second")
@@ -89,11 +133,15 @@ def test_repair_and_uninstall_reach_the_locks_tree(cudaenv, project):
     assert not list(cudaenv.home.glob("toolkits/*/*"))
 
 
-def test_a_lock_that_the_last_release_installed_stays_in_use(cudaenv, released, manifest):
+def test_a_lock_that_the_last_release_installed_stays_in_use(
+    cudaenv, released, manifest
+):
     released("lock", "12.2", "--profile", "compiler", *LINUX)
     released.install("--locked")
     assert cudaenv("path").stderr == "" and cudaenv.root() == released.root()
-    answer = cudaenv.json("install", "--locked", "--no-selftest", "--offline")["toolkits"][0]
+    answer = cudaenv.json("install", "--locked", "--no-selftest", "--offline")[
+        "toolkits"
+    ][0]
     assert answer["locked"] and not answer["changed"]
     assert list(released.installed()) == ["12.2.2"]
 
@@ -109,5 +157,7 @@ def test_a_runtime_lock_leaves_the_release_to_a_later_install(cudaenv, manifest)
 def test_a_key_says_when_another_projects_tree_is_active(cudaenv, project):
     lean, rich = project("lean"), project("rich", "--with", "cublas")
     script = f'cd {lean}; eval "$(cudaenv env)"; cd {{}}; cudaenv cache key {{{{cuda}}}} 2>&1'
-    assert "rich/cudaenv.lock chooses another" in cudaenv.shell(script.format(rich), "bash")
+    assert "rich/cudaenv.lock chooses another" in cudaenv.shell(
+        script.format(rich), "bash"
+    )
     assert cudaenv.shell(script.format(lean), "bash") == "12.2.2\n"

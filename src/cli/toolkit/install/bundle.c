@@ -57,7 +57,7 @@ static bool run(struct invocation *cli, struct ce_error *err)
     if (!folder || !*folder)
         return ce_fail(err, CE_USAGE, "bundle needs a folder to copy to, as in -o lib");
     if ((target_name && !ce_platform_find(target_name, &target, err)) ||
-        !ce_absolute_path(cli->arena, folder, &folder, err) || !open_toolkit(cli, &toolkit, err) ||
+        !ce_typed_path(cli->arena, folder, &folder, err) || !open_toolkit(cli, &toolkit, err) ||
         !ce_bundle_find(&cli->context, &toolkit, target, &cli->arguments, &bundle, err) ||
         !ce_bundle_write(&cli->context, &toolkit, &bundle, folder, err))
         return false;

@@ -79,7 +79,8 @@ static void announce(struct invocation *cli, const struct ce_installation *insta
                                 ? ce_format(cli->arena, " in %s", toolkit->home)
                                 : "";
         ce_log(&cli->context, CE_STATUS, "CUDA %s is already installed%s with %s%s", release.text,
-               where, contents, cli_has(cli, "locked") ? "" : "; --profile or --with adds more");
+               where, contents,
+               toolkit->locked || cli_has(cli, "locked") ? "" : "; --profile or --with adds more");
         return;
     }
     if (installation->existed) {
@@ -116,7 +117,6 @@ static bool prove(struct invocation *cli, const struct ce_toolkit *toolkit, json
 static void notice_lock(struct invocation *cli, const struct ce_toolkit *installed)
 {
     struct ce_lock_file lock;
-    struct ce_toolkit tree;
     struct ce_error ignored;
     const char *path;
     if (!ce_find_upwards(cli->arena, CE_LOCK_FILE, &path, &ignored) || !path ||
@@ -124,8 +124,7 @@ static void notice_lock(struct invocation *cli, const struct ce_toolkit *install
         return;
     const struct ce_toolkit *locked = ce_lock_file_find(&lock, installed->contents.platform);
     if (locked && ce_version_compare(locked->contents.release, installed->contents.release) == 0 &&
-        ce_toolkit_open_locked(&cli->context, locked, &tree, &ignored) &&
-        !ce_toolkit_same_archives(&tree, installed))
+        !ce_toolkit_same_archives(locked, installed))
         ce_log(&cli->context, CE_NOTICE,
                "here %s chooses a tree of its own, which is unchanged; run 'cudaenv lock' and "
                "'cudaenv install --locked' to change that one",

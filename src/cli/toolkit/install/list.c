@@ -1,8 +1,10 @@
 #include "cli/toolkit/common.h"
 
+#include "cudaenv/base/files.h"
 #include "cudaenv/core/text.h"
 #include "cudaenv/os/os.h"
 #include "cudaenv/toolkit/install.h"
+#include "cudaenv/toolkit/lock_file.h"
 #include "describe.h"
 
 struct listing {
@@ -59,6 +61,19 @@ static struct ce_version current_release(struct invocation *cli, const struct ce
     return current;
 }
 
+static bool is_chosen_here(struct invocation *cli, const struct ce_platform *platform,
+                           const struct ce_toolkit_tree *tree)
+{
+    struct ce_lock_file lock;
+    struct ce_error ignored;
+    const char *path;
+    if (!ce_find_upwards(cli->arena, CE_LOCK_FILE, &path, &ignored) || !path ||
+        !ce_lock_file_read(cli->arena, path, &lock, &ignored))
+        return false;
+    const struct ce_toolkit *locked = ce_lock_file_find(&lock, platform);
+    return locked && ce_equal(ce_toolkit_locked_folder(&cli->context, locked), tree->folder);
+}
+
 static bool show_installed(struct invocation *cli, const struct ce_platform *platform,
                            struct listing *listing, struct ce_error *err)
 {
@@ -68,6 +83,10 @@ static bool show_installed(struct invocation *cli, const struct ce_platform *pla
     if (!ce_toolkit_releases(&cli->context, platform, &releases, err) ||
         !ce_toolkit_trees(&cli->context, cli->context.home, platform, &trees, err))
         return false;
+    /* A release that only locks have is named by the lock of this project, if by any. */
+    CE_EACH (tree, &trees)
+        if (tree->locked && is_chosen_here(cli, platform, tree))
+            ce_versions_add(cli->arena, &releases, tree->release);
     if (platform == ce_platform_native())
         current = current_release(cli, &releases);
     CE_EACH (release, &releases)
@@ -93,7 +112,7 @@ static bool list_installed(struct invocation *cli, const struct ce_platform *onl
     for (size_t i = 0; ok && ce_platform_at(i); i++)
         if (!only || only == ce_platform_at(i))
             ok = show_installed(cli, ce_platform_at(i), &listing, err);
-    if (ok && !json_array_size(listing.toolkits))
+    if (ok && !json_array_size(listing.toolkits) && !json_array_size(listing.other_trees))
         ce_log(&cli->context, CE_STATUS,
                "No toolkit is installed; try 'cudaenv install 12.2' or 'cudaenv list --available'");
     cli_answer(cli, json_pack("{so so}", "toolkits", listing.toolkits, "other_trees",

@@ -32,53 +32,16 @@ static struct ce_strings choose_platforms(struct invocation *cli, const struct c
     return names;
 }
 
-static bool has_all_components_of(struct ce_arena *arena, const struct ce_toolkit *toolkit,
-                                  const struct ce_toolkit *other)
-{
-    struct ce_archives ours = ce_toolkit_archives(arena, toolkit),
-                       theirs = ce_toolkit_archives(arena, other);
-    struct ce_strings names = ce_archives_components(arena, &ours);
-    CE_EACH (archive, &theirs)
-        if (!ce_strings_has(&names, archive->component))
-            return false;
-    return true;
-}
-
-/* The release's tree is shared, so a project that has a tree of its own may gain from it but must
- * not lose by it. */
-static bool open_model(struct invocation *cli, const struct ce_lock_file *old,
-                       struct ce_version wanted, struct ce_toolkit *model)
-{
-    const struct ce_toolkit *locked = ce_lock_file_find(old, ce_platform_native());
-    struct ce_toolkit own;
-    struct ce_error ignored;
-    if (!ce_toolkit_open(&cli->context, ce_platform_native(), wanted, model, &ignored))
-        return false;
-    if (!locked || !ce_toolkit_open_locked(&cli->context, locked, &own, &ignored) ||
-        ce_version_compare(own.contents.release, model->contents.release) != 0 ||
-        has_all_components_of(cli->arena, model, &own))
-        return true;
-    ce_log(&cli->context, CE_STATUS,
-           "Keeping the lock's components; --profile, --with and --without choose others");
-    *model = own;
-    return true;
-}
-
-/* Unless the options choose the components, they are the installed toolkit's, or else the old
- * lock's. Returns the installed toolkit if another machine can get its very archives. */
-static const struct ce_toolkit *follow_what_there_is(struct invocation *cli,
-                                                     const struct ce_lock_file *old,
-                                                     struct ce_install_request *request)
+/* Unless the options choose the components, a new lock has the installed toolkit's. Returns that
+ * toolkit if another machine can get its very archives. */
+static const struct ce_toolkit *follow_installed(struct invocation *cli,
+                                                 struct ce_install_request *request)
 {
     struct ce_toolkit *installed = CE_NEW(cli->arena, struct ce_toolkit, 1);
-    if (request->profile_given || request->with.count || request->without.count ||
-        request->headers.count || request->targets.count)
+    struct ce_error ignored;
+    if (ce_request_selects(request) || !ce_toolkit_open(&cli->context, ce_platform_native(),
+                                                        request->version, installed, &ignored))
         return NULL;
-    if (!open_model(cli, old, request->version, installed)) {
-        if (old->count)
-            ce_plan_ask_for_the_same(cli->arena, old->items, request);
-        return NULL;
-    }
     ce_plan_ask_for_the_same(cli->arena, installed, request);
     if (request->sources_given)
         return NULL;
@@ -93,14 +56,12 @@ static const struct ce_toolkit *follow_what_there_is(struct invocation *cli,
     return NULL;
 }
 
-static bool plan_platforms(struct invocation *cli, const struct ce_lock_file *old,
-                           struct ce_install_request *request, struct ce_lock_file *lock,
-                           struct ce_error *err)
+static bool plan_new(struct invocation *cli, struct ce_install_request *request,
+                     struct ce_lock_file *lock, struct ce_error *err)
 {
     bool required;
-    struct ce_strings platforms = choose_platforms(cli, old, &required);
-    const struct ce_toolkit *installed = follow_what_there_is(cli, old, request);
-    request->afresh = true;
+    struct ce_strings platforms = choose_platforms(cli, &(struct ce_lock_file){0}, &required);
+    const struct ce_toolkit *installed = follow_installed(cli, request);
     CE_EACH (name, &platforms) {
         struct ce_installation plan;
         if (!ce_platform_find(*name, &request->platform, err))
@@ -119,26 +80,138 @@ static bool plan_platforms(struct invocation *cli, const struct ce_lock_file *ol
     return true;
 }
 
+static struct ce_archives lacked_by(struct ce_arena *arena, const struct ce_archives *archives,
+                                    const struct ce_archives *others)
+{
+    struct ce_strings names = ce_archives_components(arena, others);
+    struct ce_archives lacking = {0};
+    CE_EACH (archive, archives)
+        if (!ce_strings_has(&names, archive->component))
+            CE_PUSH(arena, &lacking, *archive);
+    return lacking;
+}
+
+/* With nothing else to do, the command adds what the release's tree has and the lock lacks. */
+static void ask_for_installed(struct invocation *cli, const struct ce_lock_file *old,
+                              struct ce_install_request *request)
+{
+    const struct ce_toolkit *locked = ce_lock_file_find(old, ce_platform_native());
+    struct ce_toolkit installed;
+    struct ce_error ignored;
+    if (!locked || ce_request_selects(request) || request->sources_given ||
+        cli_has(cli, "platform") ||
+        ce_version_compare(request->version, locked->contents.release) != 0 ||
+        !ce_toolkit_open(&cli->context, ce_platform_native(), request->version, &installed,
+                         &ignored) ||
+        ce_toolkit_is_runtime(&installed) != ce_toolkit_is_runtime(locked))
+        return;
+    struct ce_archives all = ce_toolkit_archives(cli->arena, locked),
+                       whole = lacked_by(cli->arena, &installed.contents.archives,
+                                         &locked->contents.archives);
+    request->takes_what_there_is = true;
+    ce_plan_add_names(cli->arena, &whole, &request->with);
+    CE_EACH (addition, &installed.additions) {
+        struct ce_archives headers = lacked_by(cli->arena, &addition->archives, &all);
+        if (addition->platform == installed.contents.platform)
+            ce_plan_add_names(cli->arena, &headers, &request->headers);
+        else if (!ce_toolkit_has_target(locked, addition->platform))
+            CE_PUSH(cli->arena, &request->targets, addition->platform);
+    }
+}
+
+/* A platform that joins the lock gets the components of the model, as far as it has them. */
+static bool plan_like(struct invocation *cli, const struct ce_install_request *asked,
+                      const struct ce_toolkit *model, struct ce_toolkit *toolkit,
+                      struct ce_error *err)
+{
+    struct ce_install_request request = {
+        .version = model->contents.release,
+        .platform = asked->platform,
+        .afresh = true,
+        .sources = asked->sources_given ? asked->sources
+                                        : ce_sources_preferring(cli->arena, model->contents.source,
+                                                                &asked->sources)};
+    struct ce_installation plan;
+    ce_plan_ask_for_the_same(cli->arena, model, &request);
+    if (!ce_install_plan(&cli->context, &request, &plan, err))
+        return false;
+    *toolkit = plan.toolkit;
+    return true;
+}
+
+static bool plan_edit(struct invocation *cli, const struct ce_lock_file *old,
+                      struct ce_install_request *request, struct ce_lock_file *lock,
+                      struct ce_error *err)
+{
+    bool required;
+    struct ce_strings platforms = choose_platforms(cli, old, &required);
+    struct ce_toolkit model;
+    /* The model is the first platform that stays, and it settles the release for the others. */
+    const struct ce_toolkit *first = old->items;
+    for (size_t i = old->count; i--;)
+        if (ce_strings_has(&platforms, old->items[i].contents.platform->name))
+            first = &old->items[i];
+    ask_for_installed(cli, old, request);
+    if (!ce_plan_lock_edit(&cli->context, request, first, &model, err))
+        return ce_wrap(err, "%s", first->contents.platform->name);
+    request->version = model.contents.release;
+    CE_EACH (name, &platforms) {
+        struct ce_toolkit toolkit = model;
+        if (!ce_platform_find(*name, &request->platform, err))
+            return false;
+        const struct ce_toolkit *was = ce_lock_file_find(old, request->platform);
+        if (was != first && !(was ? ce_plan_lock_edit(&cli->context, request, was, &toolkit, err)
+                                  : plan_like(cli, request, &model, &toolkit, err)))
+            return ce_wrap(err, "%s", *name);
+        CE_PUSH(cli->arena, lock, toolkit);
+    }
+    return true;
+}
+
+/* Reads the lock of this folder. Without one, a lock above that chooses the version is the start.
+ */
+static bool read_old(struct invocation *cli, const struct ce_strings *environment,
+                     struct ce_lock_file *old, struct ce_error *err)
+{
+    struct ce_choice choice;
+    *old = (struct ce_lock_file){0};
+    if (ce_type_of(CE_LOCK_FILE) != CE_ABSENT)
+        return ce_lock_file_read(cli->arena, CE_LOCK_FILE, old, err);
+    return !ce_choose(&cli->context, cli_first_argument(cli), environment, &choice, err) ||
+           choice.by != CE_BY_LOCK || ce_lock_file_read(cli->arena, choice.lock, old, err);
+}
+
+/* A lock keeps its release unless the argument or its pin excludes that, whatever toolkit the shell
+ * has. Only a command that changes no component follows a pin to another release. */
+static bool choose_version(struct invocation *cli, const struct ce_lock_file *old,
+                           const struct ce_strings *environment, struct ce_install_request *request,
+                           struct ce_error *err)
+{
+    struct ce_choice choice;
+    const char *argument = cli_first_argument(cli);
+    if (!(ce_request_selects(request) ? ce_choose : ce_choose_unchecked)(
+            &cli->context, argument, old->count ? &(struct ce_strings){0} : environment, &choice,
+            err))
+        return false;
+    request->version = choice.version;
+    if (old->count && (choice.version.count || !argument) &&
+        ce_version_matches(choice.version, old->items->contents.release))
+        request->version = old->items->contents.release;
+    return true;
+}
+
 static bool run(struct invocation *cli, struct ce_error *err)
 {
     struct ce_strings environment = ce_os_environment(cli->arena), names = {0};
     struct ce_lock_file lock = {0}, old;
     struct ce_install_request request;
-    struct ce_choice choice;
-
-    if (!ce_lock_file_read(cli->arena, CE_LOCK_FILE, &old, err))
-        old.count = 0;
-    if (!cli_selection(cli, &request, err))
+    if (!cli_selection(cli, &request, err) || !read_old(cli, &environment, &old, err) ||
+        !choose_version(cli, &old, &environment, &request, err))
         return false;
-    bool chosen = ce_choose(&cli->context, cli_first_argument(cli), &environment, &choice, err);
-    if (!chosen && !(old.count && err->kind == CE_NOT_FOUND))
-        return false;
-    /* The machine's default says less about a project than the project's lock. */
-    request.version = old.count && (!chosen || choice.by == CE_BY_DEFAULT)
-                          ? old.items->contents.release
-                          : choice.version;
-    if (!plan_platforms(cli, &old, &request, &lock, err) ||
-        !ce_lock_file_write(CE_LOCK_FILE, &lock, err))
+    request.afresh = true;
+    if (!(old.count ? plan_edit(cli, &old, &request, &lock, err)
+                    : plan_new(cli, &request, &lock, err)) ||
+        !ce_lock_file_write(cli->arena, CE_LOCK_FILE, &lock, err))
         return false;
     json_t *toolkits = json_array();
     CE_EACH (toolkit, &lock) {
@@ -151,6 +224,9 @@ static bool run(struct invocation *cli, struct ce_error *err)
     }
     ce_log(&cli->context, CE_STATUS, "Wrote " CE_LOCK_FILE ": CUDA %s for %s",
            ce_version_show(request.version).text, ce_join(cli->arena, &names, ", "));
+    struct ce_choice choice;
+    if (!ce_choose(&cli->context, NULL, &(struct ce_strings){0}, &choice, err))
+        ce_log(&cli->context, CE_NOTICE, "%s; %s", err->message, err->hint);
     cli_answer(cli, json_pack("{so}", "toolkits", toolkits));
     return true;
 }

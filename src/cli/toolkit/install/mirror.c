@@ -97,8 +97,7 @@ static bool run(struct invocation *cli, struct ce_error *err)
     if (compiler && !ce_ends_with(compiler, "install"))
         return ce_fail(err, CE_USAGE,
                        "a mirror can hold only the gcc of '--host-compiler install'");
-    if (!ce_absolute_path(cli->arena, ce_os_plain_path(cli->arena, folder), &folder, err) ||
-        !choose_platforms(cli, &platforms, err))
+    if (!ce_typed_path(cli->arena, folder, &folder, err) || !choose_platforms(cli, &platforms, err))
         return false;
     json_t *results = json_array();
     bool ok = true;

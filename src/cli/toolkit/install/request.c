@@ -7,6 +7,9 @@
 #include "cudaenv/toolkit/torch.h"
 #include "driver.h"
 
+#define CHOOSING_OPTIONS                                                                           \
+    "profile with without headers target source from sha256 for-torch for-driver"
+
 const struct option profile_option = {
     .name = "profile",
     "NAME",
@@ -73,7 +76,7 @@ static bool read_installer(const struct invocation *cli, struct ce_install_reque
         return ce_fail(err, CE_USAGE, "an installer holds one version");
     request->installer.sha256 = sha256 ? digest : NULL;
     request->sources_given |= !!file;
-    return !file || ce_absolute_path(cli->arena, file, &request->installer.file, err);
+    return !file || ce_typed_path(cli->arena, file, &request->installer.file, err);
 }
 
 /* Returns the first of these options that was given, or NULL. */
@@ -90,9 +93,7 @@ static bool read_lock(const struct invocation *cli, struct ce_install_request *r
                       struct ce_error *err)
 {
     struct ce_lock_file lock;
-    const char *other =
-        first_given(cli, "profile with without headers target source from sha256 for-torch "
-                         "for-driver");
+    const char *other = first_given(cli, CHOOSING_OPTIONS);
     if (other)
         return ce_fail(err, CE_USAGE, "--locked installs what the lock says, so --%s has no place",
                        other);
@@ -109,6 +110,20 @@ static bool read_lock(const struct invocation *cli, struct ce_install_request *r
     ce_error_set(err, CE_FAILED, "%s has nothing for %s", request->lock_path,
                  request->platform->name);
     return ce_hint(err, "run 'cudaenv lock' with a --platform for each that you need");
+}
+
+/* Where nothing is asked for and the project has a lock, no other toolkit would be used there. */
+static bool implies_lock(const struct invocation *cli, const struct ce_platform *platform)
+{
+    struct ce_strings environment = ce_os_environment(cli->arena);
+    struct ce_choice choice;
+    struct ce_lock_file lock;
+    struct ce_error ignored;
+    return !cli->arguments.count && !first_given(cli, CHOOSING_OPTIONS) &&
+           ce_choose(&cli->context, NULL, &environment, &choice, &ignored) && choice.lock &&
+           choice.by >= CE_BY_PIN && ce_lock_file_read(cli->arena, choice.lock, &lock, &ignored) &&
+           ce_version_matches(choice.version, lock.items->contents.release) &&
+           ce_lock_file_find(&lock, platform);
 }
 
 /* PyTorch decides the version, so an argument is the Python in "--for-torch PYTHON". */
@@ -146,7 +161,7 @@ static bool read_prefix(const struct invocation *cli, struct ce_install_request 
         return ce_fail(err, CE_USAGE, "a prefix holds one version");
     if (first_given(cli, "vs-integration vs-root"))
         return ce_fail(err, CE_USAGE, "Visual Studio can be given only a toolkit in the home");
-    return ce_absolute_path(cli->arena, prefix, &request->prefix, err);
+    return ce_typed_path(cli->arena, prefix, &request->prefix, err);
 }
 
 static bool check_combination(const struct invocation *cli,
@@ -175,7 +190,8 @@ bool cli_request(const struct invocation *cli, struct ce_install_request *reques
            check_combination(cli, request, err) && cli_host_compiler_request(cli, request, err) &&
            read_installer(cli, request, err) &&
            (!cli_has(cli, "prefix") || read_prefix(cli, request, err)) &&
-           (!cli_has(cli, "locked") || read_lock(cli, request, err)) &&
+           (!(cli_has(cli, "locked") || implies_lock(cli, request->platform)) ||
+            read_lock(cli, request, err)) &&
            (!cli_has(cli, "for-torch") || read_torch(cli, request, err)) &&
            (!cli_has(cli, "for-driver") || cli_limit_to_driver(cli, request, err));
 }

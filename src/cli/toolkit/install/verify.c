@@ -29,7 +29,7 @@ static void renew_layout(struct invocation *cli, struct ce_toolkit *toolkit)
         return;
     if (!cli_has(cli, "repair"))
         ce_log(&cli->context, CE_STATUS,
-               "An earlier cudaenv installed it; --repair adds the links that it would get today");
+               "An earlier cudaenv installed it; --repair brings its layout up to date");
     else if (ce_repair(&cli->context, toolkit, &problem))
         ce_log(&cli->context, CE_STATUS, "Brought its layout up to date");
     else

@@ -5,6 +5,7 @@
 #include "cudaenv/base/path.h"
 #include "cudaenv/core/text.h"
 #include "cudaenv/toolkit/component.h"
+#include "cudaenv/toolkit/power_cut.h"
 #include "libraries.h"
 
 /* A file whose needs have yet to be followed. */
@@ -173,6 +174,7 @@ bool ce_bundle_find(const struct ce_context *context, const struct ce_toolkit *t
     struct search search = {.arena = context->arena, .toolkit = toolkit, .bundle = bundle};
     *bundle = (struct ce_bundle){0};
     bool ok = ce_toolkit_is_there(context->arena, toolkit, err) &&
+              ce_toolkit_check_after_boot(context, toolkit, err) &&
               add_programs(&search, target, programs, err);
     /* The list grows while it is walked, so each loader is passed by value. */
     for (size_t i = 0; ok && i < search.count; i++)

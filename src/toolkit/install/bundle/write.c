@@ -7,6 +7,7 @@
 #include "cudaenv/core/text.h"
 #include "cudaenv/toolkit/layout.h"
 #include "toolkit/install/tree/tree.h"
+#include "toolkit/store/users_files.h"
 
 struct copy {
     const char *from;
@@ -78,6 +79,44 @@ static bool stage(struct ce_arena *arena, const struct copies *copies, const str
            ce_os_set_mode(staged, stat.mode | 0644, err);
 }
 
+static bool is_copy_of(const char *path, const char *original)
+{
+    struct ce_stat a, b;
+    struct ce_error ignored;
+    return ce_os_stat(path, &a, &ignored) && ce_os_stat_target(original, &b, &ignored) &&
+           a.size == b.size && a.modified / CE_SECOND == b.modified / CE_SECOND;
+}
+
+/* An earlier bundle's file has the size and the time of one in the toolkit that it came from. */
+static bool is_from_a_toolkit(const struct ce_context *context, const struct ce_toolkit *toolkit,
+                              const struct copy *copy, const char *path)
+{
+    struct ce_arena *arena = context->arena;
+    const char *inside =
+        ce_path_inside(ce_path_parent(arena, copy->from), ce_resolve_path(arena, toolkit->root));
+    struct ce_toolkit_trees trees = {0};
+    struct ce_error ignored;
+    bool found = is_copy_of(path, copy->from);
+    if (!found && inside)
+        ce_toolkit_trees(context, context->home, toolkit->contents.platform, &trees, &ignored);
+    CE_EACH (tree, &trees)
+        found = found || is_copy_of(path, ce_format(arena, "%s/%s/%s", tree->folder, inside,
+                                                    ce_path_name(path)));
+    return found;
+}
+
+static bool save_users_files(const struct ce_context *context, const struct ce_toolkit *toolkit,
+                             const struct copies *copies, const char *folder, struct ce_error *err)
+{
+    struct ce_strings users = {0};
+    CE_EACH (copy, copies) {
+        const char *path = ce_path_join(context->arena, folder, copy->to);
+        if (ce_type_of(path) == CE_REGULAR && !is_from_a_toolkit(context, toolkit, copy, path))
+            CE_PUSH(context->arena, &users, copy->to);
+    }
+    return ce_save_users_files(context, folder, &users, err);
+}
+
 bool ce_bundle_write(const struct ce_context *context, const struct ce_toolkit *toolkit,
                      const struct ce_bundle *bundle, const char *folder, struct ce_error *err)
 {
@@ -97,7 +136,8 @@ bool ce_bundle_write(const struct ce_context *context, const struct ce_toolkit *
     bool ok = true;
     CE_EACH (copy, &copies)
         ok = ok && stage(arena, &copies, copy, staging, err);
-    ok = ok && ce_flush_before_publishing(staging, err);
+    ok = ok && ce_flush_before_publishing(staging, err) &&
+         save_users_files(context, toolkit, &copies, folder, err);
     CE_EACH (copy, &copies) {
         const char *path = ce_path_join(arena, folder, copy->to);
         ok = ok && ce_make_parents(path, err) &&

@@ -24,15 +24,21 @@ static bool restore_one(const struct ce_context *context, struct ce_home_session
         return false;
     if (!found)
         return true;
-    if (!ce_store_folder_is_sound(staged, CE_CHECK_METADATA)) {
+    if (!ce_store_folder_is_sound(staged)) {
         ce_log(context, CE_NOTICE,
                "the cache's %s is not a whole component; 'cudaenv cache rm' removes it", key);
         return true;
     }
     ce_log(context, CE_STATUS, "%s: from the cache", archive->component);
     CE_PUSH(context->arena, restored, key);
-    return ce_home_publish(context, session, staged,
-                           ce_store_path(context, ce_store_key(context->arena, archive)), err);
+    if (!ce_home_publish(context, session, staged,
+                         ce_store_path(context, ce_store_key(context->arena, archive)), err))
+        return false;
+    /* The cache has checked each byte that it wrote. */
+    struct ce_archive restored_archive = *archive;
+    ce_store_stamp(context, session, &(struct ce_archives){.items = &restored_archive, .count = 1},
+                   false);
+    return true;
 }
 
 bool ce_store_restore_cached(const struct ce_context *context, struct ce_home_session *session,
@@ -57,7 +63,7 @@ static const char *folder_to_save(const struct ce_context *context,
 {
     const char *folder = ce_store_find(context, archive);
     if (folder && ce_equal(ce_path_name(folder), ce_store_key(context->arena, archive)) &&
-        ce_store_folder_is_sound(folder, CE_CHECK_METADATA))
+        ce_store_has(context, archive, CE_CHECK_METADATA))
         return folder;
     return NULL;
 }

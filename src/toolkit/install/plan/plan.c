@@ -20,9 +20,8 @@ static struct ce_component describe(const struct planner *planner, const char *n
     return ce_component_named(planner->arena, &planner->known, name);
 }
 
-/* Adds the names that ask for these components again, with each companion in its version. */
-static void add_names(struct ce_arena *arena, const struct ce_archives *archives,
-                      struct ce_strings *names)
+void ce_plan_add_names(struct ce_arena *arena, const struct ce_archives *archives,
+                       struct ce_strings *names)
 {
     struct ce_components known = ce_components_load(arena);
     CE_EACH (archive, archives) {
@@ -42,10 +41,10 @@ void ce_plan_ask_for_the_same(struct ce_arena *arena, const struct ce_toolkit *m
     request->profile = CE_PROFILE_COMPILER;
     request->profile_given = request->takes_what_there_is = true;
     request->without = ce_words(arena, model->without_static ? "static" : "", "");
-    add_names(arena, &model->contents.archives, &request->with);
+    ce_plan_add_names(arena, &model->contents.archives, &request->with);
     CE_EACH (addition, &model->additions) {
         if (addition->platform == model->contents.platform)
-            add_names(arena, &addition->archives, &request->headers);
+            ce_plan_add_names(arena, &addition->archives, &request->headers);
         else
             CE_PUSH(arena, &request->targets, addition->platform);
     }
@@ -114,7 +113,7 @@ static bool add_whole_companions(const struct planner *planner,
     CE_EACH (archive, &installed->contents.archives)
         if (!ce_strings_has(&named, archive->component))
             CE_PUSH(planner->arena, &unnamed, *archive);
-    add_names(planner->arena, &unnamed, &names);
+    ce_plan_add_names(planner->arena, &unnamed, &names);
     return add_companions(planner, names, none, available, err);
 }
 
@@ -157,15 +156,10 @@ static bool find_target(const struct planner *planner, const struct ce_release_c
 {
     const struct ce_release_contents *old =
         planner->installed ? ce_toolkit_addition(planner->installed, platform) : NULL;
-    const struct ce_source *first =
-        ce_source_named(old && !planner->request.sources_given ? old->source : host->source);
-    struct ce_sources sources = {0};
+    struct ce_sources sources = ce_sources_preferring(
+        planner->arena, old && !planner->request.sources_given ? old->source : host->source,
+        &planner->request.sources);
     struct ce_strings causes = {0};
-    if (first && first->releases)
-        CE_PUSH(planner->arena, &sources, first);
-    CE_EACH (source, &planner->request.sources)
-        if (*source != first)
-            CE_PUSH(planner->arena, &sources, *source);
     CE_EACH (source, &sources) {
         *available = (struct ce_release_contents){.source = (*source)->name, .platform = platform};
         if ((*source)->find_release(planner->context, host->release, available, err))
@@ -195,7 +189,7 @@ static bool plan_target(struct planner *planner, const struct ce_platform *platf
     CE_EACH (archive, &all)
         if (!describe(planner, archive->component).tool && !ce_equal(archive->component, "nvcc"))
             CE_PUSH(arena, &hosts, *archive);
-    add_names(arena, &hosts, &names);
+    ce_plan_add_names(arena, &hosts, &names);
     struct planner lenient = *planner;
     lenient.request.takes_what_there_is = true;
     if (!find_target(planner, &planned->contents, platform, &available, err) ||

@@ -98,7 +98,7 @@ static bool plan_from(const struct ce_context *context, const struct ce_install_
     if (!base || request->locked || request->sources_given ||
         ce_equal(base->contents.source, available->source))
         return ce_plan(context, request, available, base, planned, err);
-    if (needs_no_source(context, request, base)) {
+    if (!request->afresh && needs_no_source(context, request, base)) {
         *planned = *base;
         return true;
     }
@@ -129,8 +129,8 @@ static bool find_installed(const struct ce_context *context,
         if (!find_prefix_copy(context, request->prefix, available, previous, err))
             return false;
     } else if (request->locked) {
-        if (adopted && !ce_toolkit_is_shared(context, release))
-            return refuse_adopted(context, release, err);
+        if (adopted)
+            release = NULL;
         if (!find_locked_tree(context, request->locked, previous, err))
             return false;
     }
@@ -156,7 +156,7 @@ bool ce_plan_change(const struct ce_context *context, const struct ce_install_re
                     const struct ce_release_contents *available, struct ce_toolkit_change *change,
                     struct ce_error *err)
 {
-    const struct ce_toolkit *base = NULL;
+    const struct ce_toolkit *base = request->afresh ? request->basis : NULL;
     *change = (struct ce_toolkit_change){0};
     if (!request->afresh &&
         !find_installed(context, request, available, &change->previous, &base, err))
@@ -165,7 +165,7 @@ bool ce_plan_change(const struct ce_context *context, const struct ce_install_re
         return false;
     set_place(context, request, &change->planned);
     const struct ce_toolkit *in_use = request->prefix ? change->previous : base;
-    if (in_use && same_toolkit(&change->planned, in_use))
+    if (in_use && !request->afresh && same_toolkit(&change->planned, in_use))
         change->satisfied_by = in_use;
     return true;
 }

@@ -17,6 +17,11 @@ void ce_generate_root_links(struct ce_arena *arena, const struct ce_platform *pl
 struct ce_tree_files ce_generate_pkg_config(struct ce_arena *arena,
                                             const struct ce_toolkit *toolkit,
                                             const struct ce_tree_files *files);
+/* pkg-config prints no flags at all for a file whose folder has a quote in its path. For such a
+ * root, this appends each pkg-config file of `files` in a form that spells the root out. */
+bool ce_generate_quoted_pkg_config(struct ce_arena *arena, const char *root,
+                                   const struct ce_tree_files *files, struct ce_tree_files *quoted,
+                                   struct ce_error *err);
 /* Returns version.json in the form of NVIDIA's installers, where CMake looks up the version. */
 struct ce_tree_file ce_generate_version_file(struct ce_arena *arena,
                                              const struct ce_release_contents *contents);

@@ -1,6 +1,7 @@
 /* The text files by which build tools learn about a toolkit. */
 #include "generate.h"
 
+#include "cudaenv/base/files.h"
 #include "cudaenv/base/json.h"
 #include "cudaenv/base/path.h"
 #include "cudaenv/core/text.h"
@@ -10,6 +11,8 @@
 /* Like the archives' files, generated ones have the same time on every machine, so that a cached
  * build never finds one of them newer. This is the start of 2020. */
 #define GENERATED_TIME 1577836800
+/* Every pkg-config file finds its toolkit like this, since those of archives are edited to. */
+#define RELATIVE_ROOT "${pcfiledir}/.."
 
 struct ce_tree_file ce_generate_text_file(const char *path, const char *text, bool executable)
 {
@@ -52,7 +55,7 @@ static struct ce_tree_file describe_library(struct ce_arena *arena,
                *version =
                    ce_format(arena, "%u.%u", contents->release.part[0], contents->release.part[1]);
     const char *text = ce_format(arena,
-                                 "cudaroot=${pcfiledir}/..\n"
+                                 "cudaroot=" RELATIVE_ROOT "\n"
                                  "libdir=${cudaroot}/%s/lib\n"
                                  "includedir=${cudaroot}/%s/include\n"
                                  "\n"
@@ -89,4 +92,26 @@ struct ce_tree_files ce_generate_pkg_config(struct ce_arena *arena,
         }
     }
     return result;
+}
+
+bool ce_generate_quoted_pkg_config(struct ce_arena *arena, const char *root,
+                                   const struct ce_tree_files *files, struct ce_tree_files *quoted,
+                                   struct ce_error *err)
+{
+    if (!strpbrk(root, "'\""))
+        return true;
+    struct ce_buf escaped = {0};
+    for (const char *c = root; *c; c++)
+        ce_buf_format(&escaped, "%s%c", strchr("'\"\\# \t", *c) ? "\\" : "", *c);
+    root = ce_buf_finish(&escaped, arena);
+    CE_EACH (file, files) {
+        const char *path = file->listed.path, *text = file->text;
+        if (file->listed.target || !ce_layout_editor_for(path))
+            continue;
+        if (!text && !ce_read_text(arena, file->stored, CE_MIB, &text, err))
+            return false;
+        CE_PUSH(arena, quoted,
+                ce_generate_text_file(path, ce_replace(arena, text, RELATIVE_ROOT, root), false));
+    }
+    return true;
 }

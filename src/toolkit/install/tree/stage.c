@@ -16,7 +16,7 @@ struct stage {
     struct ce_arena arena;
     const char *folder;
     const struct ce_tree_files *files;
-    bool copies;
+    enum ce_sharing sharing;
 };
 
 static uint32_t mode_of(const struct ce_listed *listed)
@@ -24,20 +24,44 @@ static uint32_t mode_of(const struct ce_listed *listed)
     return listed->executable ? 0755 : 0644;
 }
 
-static bool duplicate(const struct ce_context *context, const char *from, const char *to, bool copy,
-                      struct ce_error *err)
+/* The count of links is read again afterwards, since some file systems always give 1. */
+static bool link_if_unused(const char *from, const char *to, struct ce_stat *made,
+                           struct ce_error *err)
 {
-    if (copy || !ce_path_inside(from, context->home))
-        return ce_os_check_interrupt(err) && ce_copy_file(from, to, err);
-    return ce_link_or_copy(from, to, err);
+    if (!ce_os_stat(from, made, err) || made->links > 1 || !ce_os_hard_link(from, to, err))
+        return false;
+    if (ce_os_stat(to, made, err) && made->links == 2)
+        return true;
+    ce_remove_tree_quietly(to);
+    return false;
 }
 
-/* cudaenv 0.1.0 stored files read-only, which made every copy of one read-only too. */
-static bool make_writable(const char *path, const struct ce_listed *listed, struct ce_error *err)
+/* A reflink or a copy is the last resort, so it is the one whose failure is reported. */
+static bool duplicate(const char *from, const char *to, enum ce_sharing sharing,
+                      struct ce_stat *made, struct ce_error *err)
 {
-    struct ce_stat stat;
-    return ce_os_stat(path, &stat, err) &&
-           (stat.mode & 0200 || ce_os_set_mode(path, mode_of(listed), err));
+    if (sharing == CE_LINK_UNUSED && link_if_unused(from, to, made, err))
+        return true;
+    return (sharing == CE_LINK_ALL ? ce_link_or_copy(from, to, err)
+                                   : ce_os_check_interrupt(err) && ce_copy_file(from, to, err)) &&
+           ce_os_stat(to, made, err);
+}
+
+/* The store was checked before the downloads, and another tree may have been edited since. cudaenv
+ * 0.1.0 stored files read-only, which made every copy of one read-only too. */
+static bool take_stored(const struct stage *stage, const struct ce_tree_file *file,
+                        const char *path, struct ce_error *err)
+{
+    const struct ce_listed *listed = &file->listed;
+    bool is_own = ce_path_inside(file->stored, stage->context->home);
+    struct ce_stat made;
+    if (!duplicate(file->stored, path, is_own ? stage->sharing : CE_COPY_ALL, &made, err))
+        return false;
+    if ((made.size != listed->size || made.modified / CE_SECOND != listed->modified) &&
+        ce_listed_problem(listed, stage->folder, CE_CHECK_CONTENT))
+        return ce_fail(err, CE_FAILED, "%s changed during the install", file->stored) ||
+               ce_hint(err, "run the command again");
+    return made.mode & 0200 || ce_os_set_mode(path, mode_of(listed), err);
 }
 
 static bool write_text(const char *path, const struct ce_tree_file *file, struct ce_error *err)
@@ -55,8 +79,7 @@ static bool create(struct stage *stage, const struct ce_tree_file *file, struct 
     assert(file->stored || file->text);
     if (!file->stored)
         return write_text(path, file, err);
-    return duplicate(stage->context, file->stored, path, stage->copies, err) &&
-           make_writable(path, &file->listed, err);
+    return take_stored(stage, file, path, err);
 }
 
 /* Each thread takes neighbouring files, since two threads in one folder wait for each other. */
@@ -72,9 +95,9 @@ static bool create_batch(void *user, size_t batch, unsigned worker, struct ce_er
 }
 
 bool ce_stage_files(const struct ce_context *context, const struct ce_tree_files *files,
-                    bool copies, const char *staged, struct ce_error *err)
+                    enum ce_sharing sharing, const char *staged, struct ce_error *err)
 {
-    struct stage stage = {.context = context, .folder = staged, .files = files, .copies = copies};
+    struct stage stage = {.context = context, .folder = staged, .files = files, .sharing = sharing};
     struct ce_map made = {0};
     bool ok = true;
     CE_EACH (file, files) {
@@ -101,38 +124,50 @@ bool ce_stage_record(const struct ce_tree *tree, const struct ce_toolkit *toolki
     return ok;
 }
 
-struct users_files {
-    struct stage stage;
-    const struct ce_tree *old;
-    const struct ce_tree *tree;
-};
-
-static bool carry_over(void *user, const char *path, const char *relative,
-                       const struct ce_stat *stat, struct ce_error *err)
+/* An earlier cudaenv, or CUDAENV_LINK_MODE, may have linked the file into other trees too. */
+static bool is_in_other_trees(const struct ce_stat *stat, const struct ce_tree_file *file)
 {
-    struct users_files *files = user;
-    struct stage *stage = &files->stage;
-    if (stat->type == CE_FOLDER || stat->type == CE_SPECIAL ||
-        ce_path_inside(relative, CE_RECORD_FOLDER) || ce_tree_find(files->old, relative) ||
-        ce_tree_find(files->tree, relative))
-        return true;
-    const char *staged = ce_path_join(&stage->arena, stage->folder, relative), *target;
-    ce_log(stage->context, CE_DETAIL, "Keeping %s, which is not from cudaenv", path);
-    if (!ce_make_parents(staged, err))
+    struct ce_stat stored;
+    struct ce_error ignored;
+    if (!file || !file->stored || stat->links < 2)
         return false;
-    bool ok = stat->type == CE_SYMLINK
-                  ? ce_os_read_link(&stage->arena, path, &target, err) &&
-                        ce_os_symlink(target, staged, ce_type_of(path) == CE_FOLDER, err)
-                  : duplicate(stage->context, path, staged, false, err);
-    return ok || err->kind == CE_EXISTS;
+    return stat->links > 2 || !ce_os_stat(file->stored, &stored, &ignored) ||
+           stored.inode != stat->inode;
 }
 
-bool ce_stage_users_files(const struct ce_context *context, const char *root,
-                          const struct ce_tree *old, const struct ce_tree *tree, const char *staged,
-                          struct ce_error *err)
+static bool carry_over(struct ce_arena *arena, const char *from, const char *to,
+                       const struct ce_tree_file *file, enum ce_sharing sharing,
+                       struct ce_error *err)
 {
-    struct users_files files = {{.context = context, .folder = staged}, old, tree};
-    bool ok = ce_walk(root, carry_over, &files, err);
-    ce_arena_free(&files.stage.arena);
+    struct ce_stat stat;
+    const char *target;
+    if (!ce_os_stat(from, &stat, err))
+        return false;
+    if (stat.type == CE_FOLDER)
+        return ce_make_folders(to, err);
+    if (stat.type == CE_SYMLINK)
+        return ce_os_read_link(arena, from, &target, err) &&
+               ce_os_symlink(target, to, ce_type_of(from) == CE_FOLDER, err);
+    if (sharing == CE_LINK_UNUSED)
+        sharing = is_in_other_trees(&stat, file) ? CE_COPY_ALL : CE_LINK_ALL;
+    return duplicate(from, to, sharing, &stat, err) &&
+           (!file || stat.mode & 0200 || ce_os_set_mode(to, mode_of(&file->listed), err));
+}
+
+bool ce_stage_kept(const char *root, const struct ce_strings *paths, const struct ce_tree *tree,
+                   enum ce_sharing sharing, const char *staged, struct ce_error *err)
+{
+    struct ce_arena arena = {0};
+    const char *made = "";
+    bool ok = true;
+    for (size_t i = 0; ok && i < paths->count; i++) {
+        const char *path = paths->items[i], *to = ce_path_join(&arena, staged, path),
+                   *parent = ce_path_parent(&arena, to);
+        ok = (ce_equal(parent, made) || ce_make_folders(parent, err)) &&
+             carry_over(&arena, ce_path_join(&arena, root, path), to, ce_tree_find(tree, path),
+                        sharing, err);
+        made = parent;
+    }
+    ce_arena_free(&arena);
     return ok;
 }

@@ -103,10 +103,13 @@ static bool generate(struct ce_arena *arena, const struct ce_toolkit *toolkit,
     struct ce_tree_files links = ce_generate_links(arena, toolkit->contents.platform, stored),
                          pkg_config = ce_generate_pkg_config(arena, toolkit, stored);
     add_unless_taken(arena, &taken, &links, generated);
-    add_unless_taken(arena, &taken, &pkg_config, generated);
+    struct ce_tree_files quoted = {0};
+    bool ok = ce_generate_quoted_pkg_config(arena, toolkit->root, &pkg_config, &quoted, err) &&
+              ce_generate_quoted_pkg_config(arena, toolkit->root, stored, generated, err);
+    add_unless_taken(arena, &taken, quoted.count ? &quoted : &pkg_config, generated);
     ce_map_free(&taken);
     CE_PUSH(arena, generated, ce_generate_version_file(arena, &toolkit->contents));
-    return generate_for_activation(arena, toolkit, nvcc_profile, generated, err);
+    return ok && generate_for_activation(arena, toolkit, nvcc_profile, generated, err);
 }
 
 /* This is what keeps every write inside the tree: no path leads through a link. */
