@@ -100,28 +100,45 @@ bool ce_choose(const struct ce_context *context, const char *argument,
                    ce_version_show(choice->version).text, ce_version_show(locked).text);
 }
 
-/* Returns what the lock says for this platform, if its release is the chosen one. A lock that has
- * no part in the choice never stops a command, so a damaged one only gives a notice. */
-static const struct ce_toolkit *matching_lock(const struct ce_context *context,
-                                              const struct ce_choice *choice,
-                                              const struct ce_platform *platform)
+static bool some_lock_has(const struct ce_context *context, const struct ce_platform *platform,
+                          struct ce_version version)
+{
+    struct ce_strings homes = ce_homes(context);
+    struct ce_toolkit_trees trees;
+    struct ce_error ignored;
+    CE_EACH (home, &homes) {
+        ce_toolkit_trees(context, *home, platform, &trees, &ignored);
+        CE_EACH (tree, &trees)
+            if (tree->locked && ce_version_matches(version, tree->release))
+                return true;
+    }
+    return false;
+}
+
+/* Gives what the lock says for this platform if its release is the chosen one, and otherwise NULL.
+ * A damaged lock stops the command only if it might have led to another tree. */
+static bool match_lock(const struct ce_context *context, const struct ce_choice *choice,
+                       const struct ce_platform *platform, const struct ce_toolkit **locked,
+                       struct ce_error *err)
 {
     struct ce_lock_file lock;
-    struct ce_error err;
     bool wants_latest = !choice->version.count;
+    *locked = NULL;
     if (!choice->lock || wants_latest)
-        return NULL;
-    if (!ce_lock_file_read(context->arena, choice->lock, &lock, &err)) {
-        ce_log(context, CE_NOTICE, "going on without the lock: %s", err.message);
-        return NULL;
+        return true;
+    if (!ce_lock_file_read(context->arena, choice->lock, &lock, err)) {
+        if (some_lock_has(context, platform, choice->version))
+            return false;
+        ce_log(context, CE_NOTICE, "going on without the lock: %s", err->message);
+        return true;
     }
     struct ce_version release = lock.items->contents.release;
     if (ce_version_matches(choice->version, release))
-        return ce_lock_file_find(&lock, platform);
-    if (choice->by == CE_BY_PIN)
+        *locked = ce_lock_file_find(&lock, platform);
+    else if (choice->by == CE_BY_PIN)
         ce_log(context, CE_NOTICE, "%s takes this folder out of %s, which has CUDA %s",
                choice->origin, choice->lock, ce_version_show(release).text);
-    return NULL;
+    return true;
 }
 
 /* Without the lock's own tree, the release's tree serves if it has the same archives, or if the
@@ -170,7 +187,9 @@ bool ce_choice_open(const struct ce_context *context, const struct ce_choice *ch
                     const struct ce_platform *platform, struct ce_toolkit *toolkit,
                     struct ce_error *err)
 {
-    const struct ce_toolkit *locked = matching_lock(context, choice, platform);
+    const struct ce_toolkit *locked;
+    if (!match_lock(context, choice, platform, &locked, err))
+        return false;
     bool ok = locked ? open_for_lock(context, choice, locked, toolkit, err)
                      : open_by_version(context, choice, platform, toolkit, err);
     return ok || (choice->origin && ce_wrap(err, "%s", choice->origin));

@@ -65,8 +65,10 @@ def test_the_hook_switches_between_two_trees_of_one_release(cudaenv):
 
 
 def test_a_damaged_lock_stops_only_what_it_would_choose(cudaenv):
+    cudaenv.install("--locked")
     (cudaenv.cwd / "cudaenv.lock").write_text("{")
     assert "cudaenv.lock" in cudaenv.error("path")
+    assert "cudaenv.lock" in cudaenv.error("path", "12.4")
     assert "without the lock" in cudaenv("path", "12.2").stderr
 
 

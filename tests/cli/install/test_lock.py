@@ -24,7 +24,7 @@ def lock(cudaenv, server):
         "--profile",
         "compiler",
         "--with",
-        "cublas",
+        "cusolver",
         "--without",
         "static",
     )
@@ -160,7 +160,7 @@ def test_another_release_gets_the_same_choices(cudaenv, server, manifest):
         "--with",
         "cudnn@9.14,nsight_compute",
         "--headers",
-        "cublas",
+        "cusolver",
         "--without",
         "static",
     )
@@ -175,7 +175,7 @@ def test_another_release_gets_the_same_choices(cudaenv, server, manifest):
     assert "9.14.0_cuda13" in direct
 
     assert components(cudaenv.json("lock", "--profile", "compiler")) == {
-        "linux-x86_64": sorted([*COMPILER, "cudnn"])
+        "linux-x86_64": sorted([*COMPILER, "cublas", "cudnn"])
     }
     assert " headers\n" in lock.read_text() and "9.14.0_cuda13" in lock.read_text()
 

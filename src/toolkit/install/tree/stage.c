@@ -8,6 +8,7 @@
 #include "toolkit/store/record.h"
 
 #include <assert.h>
+#include <stdatomic.h>
 
 #define BATCH_SIZE 64
 
@@ -17,6 +18,7 @@ struct stage {
     const char *folder;
     const struct ce_tree_files *files;
     enum ce_sharing sharing;
+    atomic_bool counts_links; /* The file system has shown that it does. */
 };
 
 static uint32_t mode_of(const struct ce_listed *listed)
@@ -24,38 +26,41 @@ static uint32_t mode_of(const struct ce_listed *listed)
     return listed->executable ? 0755 : 0644;
 }
 
-/* The count of links is read again afterwards, since some file systems always give 1. */
-static bool link_if_unused(const char *from, const char *to, struct ce_stat *made,
-                           struct ce_error *err)
+/* Some file systems give a count of 1 for every file, so the first link has to raise it. */
+static bool link_if_unused(struct stage *stage, const char *from, const char *to,
+                           struct ce_stat *made)
 {
-    if (!ce_os_stat(from, made, err) || made->links > 1 || !ce_os_hard_link(from, to, err))
+    struct ce_error ignored;
+    if (!ce_os_stat(from, made, &ignored) || made->links > 1 ||
+        !ce_os_hard_link(from, to, &ignored))
         return false;
-    if (ce_os_stat(to, made, err) && made->links == 2)
+    if (stage->counts_links || (ce_os_stat(to, made, &ignored) && made->links == 2)) {
+        stage->counts_links = true;
         return true;
+    }
     ce_remove_tree_quietly(to);
     return false;
 }
 
-/* A reflink or a copy is the last resort, so it is the one whose failure is reported. */
-static bool duplicate(const char *from, const char *to, enum ce_sharing sharing,
-                      struct ce_stat *made, struct ce_error *err)
+static bool duplicate(const char *from, const char *to, bool links, struct ce_stat *made,
+                      struct ce_error *err)
 {
-    if (sharing == CE_LINK_UNUSED && link_if_unused(from, to, made, err))
-        return true;
-    return (sharing == CE_LINK_ALL ? ce_link_or_copy(from, to, err)
-                                   : ce_os_check_interrupt(err) && ce_copy_file(from, to, err)) &&
+    return (links ? ce_link_or_copy(from, to, err)
+                  : ce_os_check_interrupt(err) && ce_copy_file(from, to, err)) &&
            ce_os_stat(to, made, err);
 }
 
 /* The store was checked before the downloads, and another tree may have been edited since. cudaenv
  * 0.1.0 stored files read-only, which made every copy of one read-only too. */
-static bool take_stored(const struct stage *stage, const struct ce_tree_file *file,
-                        const char *path, struct ce_error *err)
+static bool take_stored(struct stage *stage, const struct ce_tree_file *file, const char *path,
+                        struct ce_error *err)
 {
     const struct ce_listed *listed = &file->listed;
-    bool is_own = ce_path_inside(file->stored, stage->context->home);
+    enum ce_sharing sharing =
+        ce_path_inside(file->stored, stage->context->home) ? stage->sharing : CE_COPY_ALL;
     struct ce_stat made;
-    if (!duplicate(file->stored, path, is_own ? stage->sharing : CE_COPY_ALL, &made, err))
+    if (!(sharing == CE_LINK_UNUSED && link_if_unused(stage, file->stored, path, &made)) &&
+        !duplicate(file->stored, path, sharing == CE_LINK_ALL, &made, err))
         return false;
     if ((made.size != listed->size || made.modified / CE_SECOND != listed->modified) &&
         ce_listed_problem(listed, stage->folder, CE_CHECK_CONTENT))
@@ -148,9 +153,9 @@ static bool carry_over(struct ce_arena *arena, const char *from, const char *to,
     if (stat.type == CE_SYMLINK)
         return ce_os_read_link(arena, from, &target, err) &&
                ce_os_symlink(target, to, ce_type_of(from) == CE_FOLDER, err);
-    if (sharing == CE_LINK_UNUSED)
-        sharing = is_in_other_trees(&stat, file) ? CE_COPY_ALL : CE_LINK_ALL;
-    return duplicate(from, to, sharing, &stat, err) &&
+    bool links =
+        sharing == CE_LINK_UNUSED ? !is_in_other_trees(&stat, file) : sharing == CE_LINK_ALL;
+    return duplicate(from, to, links, &stat, err) &&
            (!file || stat.mode & 0200 || ce_os_set_mode(to, mode_of(&file->listed), err));
 }
 
