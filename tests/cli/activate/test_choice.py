@@ -21,9 +21,7 @@ def chosen(cudaenv, **options):
 
 def test_the_nearest_of_pin_and_lock_chooses(cudaenv):
     cudaenv.install("--locked")
-    trees.write(
-        cudaenv.folder, {".cuda-version": "12.2", "work/below/.cuda-version": "12.2"}
-    )
+    trees.write(cudaenv.folder, {".cuda-version": "12.2", "work/below/.cuda-version": "12.2"})
     assert chosen(cudaenv) == ("12.4.1", "lock")
     assert chosen(cudaenv, cwd=cudaenv.cwd / "below") == ("12.2.2", "pin")
     assert chosen(cudaenv, CUDAENV_VERSION="12.2") == ("12.2.2", "variable")

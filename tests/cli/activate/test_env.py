@@ -9,19 +9,10 @@ from tests.support.program import PROGRAM
 from tests.support.release import publish
 from tests.support.released import released_program
 
-ACTIVATE = {
-    name: 'eval "$(cudaenv env {} --shell ' + name + ')"'
-    for name in ("sh", "bash", "zsh")
-}
+ACTIVATE = {name: 'eval "$(cudaenv env {} --shell ' + name + ')"' for name in ("sh", "bash", "zsh")}
 ACTIVATE["fish"] = "cudaenv env {} --shell fish | source"
 ACTIVATE["tcsh"] = "cudaenv env {} --shell tcsh >env.csh\nsource env.csh"
-HOMES = [
-    "plain",
-    "a b 'c' \"d\" é",
-    "$(touch ran)`touch ran`;*\\!%41,",
-    "new\nline\\",
-    "\udcff",
-]
+HOMES = ["plain", "a b 'c' \"d\" é", "$(touch ran)`touch ran`;*\\!%41,", "new\nline\\", "\udcff"]
 
 
 @pytest.fixture(params=ACTIVATE)
@@ -32,9 +23,7 @@ def after(request, cudaenv):
         pytest.skip(f"{request.param} is not installed")
 
     def run(*steps, **variables):
-        script = "\n".join(
-            [*(ACTIVATE[request.param].format(step) for step in steps), "env -0"]
-        )
+        script = "\n".join([*(ACTIVATE[request.param].format(step) for step in steps), "env -0"])
         pairs = cudaenv.shell(script, shell, **variables).split("\0")[:-1]
         return dict(pair.split("=", 1) for pair in pairs if not pair.startswith("_="))
 
@@ -51,17 +40,11 @@ def test_any_home_survives(cudaenv, manifest, after, tmp_path, name):
     cudaenv.install("12.2")
     root, env = str(cudaenv.root()), after("12.2")
     assert name in root and os.path.isdir(root)
-    assert {
-        env[k]
-        for k in ("CUDA_PATH", "CUDA_HOME", "CUDAToolkit_ROOT", "CUDA_PATH_V12_2")
-    } == {root}
-    assert (
-        env["PATH"].startswith(f"{root}/bin:") and env["CUDACXX"] == f"{root}/bin/nvcc"
-    )
-    assert (
-        env["LD_LIBRARY_PATH"] == f"{root}/lib64"
-        and env["CUDA_PATH_VX_Y"] == "CUDA_PATH_V12_2"
-    )
+    assert {env[k] for k in ("CUDA_PATH", "CUDA_HOME", "CUDAToolkit_ROOT", "CUDA_PATH_V12_2")} == {
+        root
+    }
+    assert env["PATH"].startswith(f"{root}/bin:") and env["CUDACXX"] == f"{root}/bin/nvcc"
+    assert env["LD_LIBRARY_PATH"] == f"{root}/lib64" and env["CUDA_PATH_VX_Y"] == "CUDA_PATH_V12_2"
     assert after("12.2", "--unset") == after()
     assert not (cudaenv.cwd / "ran").exists()
 
@@ -69,11 +52,7 @@ def test_any_home_survives(cudaenv, manifest, after, tmp_path, name):
 def test_a_second_call_replaces_the_first(cudaenv, server, toolkit, after):
     publish(server.folder, "11.8.0")
     cudaenv.install("11.8")
-    users = {
-        "CUDA_HOME": "/opt/my cuda",
-        "LD_LIBRARY_PATH": "/a:/b",
-        "PKG_CONFIG_PATH": "",
-    }
+    users = {"CUDA_HOME": "/opt/my cuda", "LD_LIBRARY_PATH": "/a:/b", "PKG_CONFIG_PATH": ""}
     assert after("11.8", "12.2", "12.2", **users) == after("12.2", **users)
     assert after("11.8", "12.2", "--unset", **users) == after(**users)
     assert after("12.2")["CUDA_PATH_V11_8"] == str(cudaenv.root("11.8"))
@@ -85,14 +64,9 @@ def test_unset_keeps_what_the_user_changed_since(cudaenv, toolkit):
     assert said == f"/new:{cudaenv.env['PATH']} /mine gone\n"
 
 
-@pytest.mark.parametrize(
-    "arguments", ["12.2", "--shel sh", "--shell tcsh", "12.2 12.4"]
-)
+@pytest.mark.parametrize("arguments", ["12.2", "--shel sh", "--shell tcsh", "12.2 12.4"])
 def test_a_failure_stops_a_script(cudaenv, arguments):
-    assert (
-        cudaenv.shell(f'set -e; eval "$(cudaenv env {arguments})"; echo on', status=1)
-        == ""
-    )
+    assert cudaenv.shell(f'set -e; eval "$(cudaenv env {arguments})"; echo on', status=1) == ""
 
 
 def test_a_forged_state_runs_nothing(cudaenv, toolkit):
@@ -109,19 +83,12 @@ def test_github(cudaenv, toolkit, tmp_path):
     assert "GITHUB_PATH is not set" in cudaenv.error("env", "--shell", "github")
     files = {"GITHUB_ENV": tmp_path / "env", "GITHUB_PATH": tmp_path / "path"}
     files["GITHUB_ENV"].write_text("EARLIER=1\n")
-    assert (
-        cudaenv("env", "--shell", "github", LD_LIBRARY_PATH="a\nB=c", **files).stdout
-        == ""
-    )
+    assert cudaenv("env", "--shell", "github", LD_LIBRARY_PATH="a\nB=c", **files).stdout == ""
     assert files["GITHUB_PATH"].read_text() == f"{toolkit}/bin\n"
     lines = files["GITHUB_ENV"].read_text().splitlines()
     assert lines[:2] == ["EARLIER=1", f"CUDA_PATH={toolkit}"]
     at = next(i for i, line in enumerate(lines) if line.startswith("LD_LIBRARY_PATH<<"))
-    assert lines[at + 1 : at + 4] == [
-        f"{toolkit}/lib64:a",
-        "B=c",
-        lines[at].split("<<")[1],
-    ]
+    assert lines[at + 1 : at + 4] == [f"{toolkit}/lib64:a", "B=c", lines[at].split("<<")[1]]
     assert not any(line.startswith("PATH=") for line in lines)
 
 
@@ -136,9 +103,7 @@ def test_exec(cudaenv, toolkit):
 def add_compilers(cudaenv, **versions):
     cudaenv.env["PATH"] = str(cudaenv.bin)
     for name, version in versions.items():
-        for each in [name.replace("x", "+").replace("_", "-")] + ["gcc"] * (
-            name == "gxx"
-        ):
+        for each in [name.replace("x", "+").replace("_", "-")] + ["gcc"] * (name == "gxx"):
             family = "Debian clang" if "clang" in name else "gcc"
             cudaenv.add_program(each, f"echo '{family} version {version} (built)' >&2")
 
@@ -147,19 +112,8 @@ def add_compilers(cudaenv, **versions):
     "compilers, chosen",
     [
         ({"gxx": "12.3.0", "gxx_11": "11.4.0"}, None),
-        (
-            {
-                "gxx": "13.2.0",
-                "gxx_9": "9.5.0",
-                "gxx_12": "12.3.0",
-                "clangxx": "16.0.6",
-            },
-            "g++-12",
-        ),
-        (
-            {"gxx": "13.2.0", "clangxx_16": "16.0.6", "clangxx_17": "17.0.1"},
-            "clang++-16",
-        ),
+        ({"gxx": "13.2.0", "gxx_9": "9.5.0", "gxx_12": "12.3.0", "clangxx": "16.0.6"}, "g++-12"),
+        ({"gxx": "13.2.0", "clangxx_16": "16.0.6", "clangxx_17": "17.0.1"}, "clang++-16"),
         ({"gxx_11": "11.4.0"}, "g++-11"),
     ],
 )
@@ -167,9 +121,7 @@ def test_host_compiler(cudaenv, toolkit, compilers, chosen):
     add_compilers(cudaenv, **compilers)
     found = variables_of(cudaenv, NVCC_PREPEND_FLAGS="-O1")
     assert found.get("CUDAHOSTCXX") == (chosen and f"{cudaenv.bin}/{chosen}")
-    assert found.get("NVCC_PREPEND_FLAGS") == (
-        chosen and f"-ccbin {cudaenv.bin}/{chosen} -O1"
-    )
+    assert found.get("NVCC_PREPEND_FLAGS") == (chosen and f"-ccbin {cudaenv.bin}/{chosen} -O1")
 
 
 def test_a_compiler_that_passes_the_gate_and_still_breaks(cudaenv, server):
@@ -187,12 +139,8 @@ def test_no_acceptable_compiler_is_a_notice(cudaenv, toolkit):
 
 def test_the_users_compiler_wins(cudaenv, toolkit):
     add_compilers(cudaenv, gxx="13.2.0", gxx_12="12.3.0", gxx_9="9.5.0")
-    assert variables_of(cudaenv, CUDAHOSTCXX="g++-9")["NVCC_PREPEND_FLAGS"].endswith(
-        "g++-9"
-    )
-    assert "NVCC_PREPEND_FLAGS" not in variables_of(
-        cudaenv, NVCC_APPEND_FLAGS="-ccbin=g++-9"
-    )
+    assert variables_of(cudaenv, CUDAHOSTCXX="g++-9")["NVCC_PREPEND_FLAGS"].endswith("g++-9")
+    assert "NVCC_PREPEND_FLAGS" not in variables_of(cudaenv, NVCC_APPEND_FLAGS="-ccbin=g++-9")
     cudaenv.install("12.2", "--host-compiler", "g++-9")
     assert variables_of(cudaenv)["CUDAHOSTCXX"].endswith("g++-9")
     cudaenv.install("12.2", "--host-compiler", "auto")
@@ -202,11 +150,7 @@ def test_the_users_compiler_wins(cudaenv, toolkit):
 def test_an_activation_by_the_last_release_is_undone(cudaenv, toolkit):
     add_compilers(cudaenv, gxx="13.2.0", gxx_12="12.3.0")
     programs = {"OLD": released_program(), "NEW": PROGRAM}
-    users = {
-        "CUDA_HOME": "/opt/my cuda",
-        "NVCC_PREPEND_FLAGS": "-O1",
-        "LD_LIBRARY_PATH": "",
-    }
+    users = {"CUDA_HOME": "/opt/my cuda", "NVCC_PREPEND_FLAGS": "-O1", "LD_LIBRARY_PATH": ""}
 
     def after(*steps):
         script = "".join(f'eval "$({step})"; ' for step in steps) + "export -p"
@@ -221,9 +165,7 @@ def test_an_activation_by_the_last_release_is_undone(cudaenv, toolkit):
 def test_env_loads_no_library_that_it_does_not_need(cudaenv, toolkit):
     loaded = cudaenv("env", LD_DEBUG="files").stderr
     assert "libc.so" in loaded
-    assert not [
-        name for name in ("curl", "expat", "archive", "cuda.") if f"lib{name}" in loaded
-    ]
+    assert not [name for name in ("curl", "expat", "archive", "cuda.") if f"lib{name}" in loaded]
 
 
 def test_a_newer_nvcc_gets_its_compiler_by_a_variable(cudaenv, server):
@@ -231,10 +173,7 @@ def test_a_newer_nvcc_gets_its_compiler_by_a_variable(cudaenv, server):
     cudaenv.install("12.6")
     add_compilers(cudaenv, gxx="13.2.0", gxx_12="12.3.0", gxx_11="11.4.0")
     found = variables_of(cudaenv, CCACHE_NAMESPACE="mine")
-    assert (
-        found["NVCC_CCBIN"] == f"{cudaenv.bin}/g++-12"
-        and "NVCC_PREPEND_FLAGS" not in found
-    )
+    assert found["NVCC_CCBIN"] == f"{cudaenv.bin}/g++-12" and "NVCC_PREPEND_FLAGS" not in found
     other = variables_of(cudaenv, CCACHE_NAMESPACE="mine", CUDAHOSTCXX="g++-11")
     assert found["CCACHE_NAMESPACE"] != other["CCACHE_NAMESPACE"]
     assert found["CCACHE_NAMESPACE"].endswith("+mine")
@@ -245,22 +184,14 @@ def test_an_nvcc_that_cannot_be_told_of_its_compiler_is_a_notice(cudaenv, server
     cudaenv.install("11.4")
     add_compilers(cudaenv, gxx="13.2.0", gxx_10="10.5.0")
     result = cudaenv("env")
-    assert (
-        "cannot be told" in result.stderr and "NVCC_PREPEND_FLAGS" not in result.stdout
-    )
+    assert "cannot be told" in result.stderr and "NVCC_PREPEND_FLAGS" not in result.stdout
 
 
-def test_a_refused_preset_compiler_ends_with_the_command_that_cures_it(
-    cudaenv, manifest
-):
+def test_a_refused_preset_compiler_ends_with_the_command_that_cures_it(cudaenv, manifest):
     for name, version in (("g++", "13.2.0"), ("g++-12", "12.3.0")):
         cudaenv.add_program(name, f"echo gcc version {version}")
     cudaenv.env["CUDAHOSTCXX"] = "g++"
-    command = (
-        cudaenv.error("install", "12.2", NVCC_SAYS="no")
-        .splitlines()[-1]
-        .split(": ")[-1]
-    )
+    command = cudaenv.error("install", "12.2", NVCC_SAYS="no").splitlines()[-1].split(": ")[-1]
     assert command == f"cudaenv install 12.2.2 --host-compiler {cudaenv.bin}/g++-12"
     assert command in cudaenv("doctor", status=1).stdout
     cudaenv.shell(command)
@@ -270,10 +201,7 @@ def test_a_refused_preset_compiler_ends_with_the_command_that_cures_it(
 def test_a_program_that_is_no_compiler_is_refused(cudaenv, toolkit):
     said = cudaenv.error("install", "12.2", "--host-compiler", "/bin/true", status=2)
     assert "/bin/true is no C++ compiler" in said
-    assert (
-        "is no C++ compiler (chosen by CUDAHOSTCXX)"
-        in cudaenv("env", CUDAHOSTCXX="true").stderr
-    )
+    assert "is no C++ compiler (chosen by CUDAHOSTCXX)" in cudaenv("env", CUDAHOSTCXX="true").stderr
 
 
 @pytest.mark.parametrize(

@@ -40,15 +40,7 @@ def typed(cudaenv, shell, *lines, **variables):
 def test_a_path_that_venv_puts_back_is_repaired(cudaenv, projects, shell):
     cudaenv.shell(f"{sys.executable} -m venv --without-pip venv")
     _, init, activate = SHELLS[shell]
-    steps = [
-        init,
-        init,
-        f"source venv/bin/{activate}",
-        "cd old",
-        NOTE,
-        "deactivate",
-        NOTE,
-    ]
+    steps = [init, init, f"source venv/bin/{activate}", "cd old", NOTE, "deactivate", NOTE]
     steps += ["printenv PATH >../path", "cd ..", NOTE]
     assert typed(cudaenv, shell, *steps) == [projects[0], projects[0], projects[1]]
     assert "12.2.2" not in (cudaenv.cwd / "path").read_text()
@@ -56,12 +48,7 @@ def test_a_path_that_venv_puts_back_is_repaired(cudaenv, projects, shell):
 
 @pytest.mark.skipif(not shutil.which("fish"), reason="fish is not installed")
 def test_fish_repairs_at_its_prompt(cudaenv, projects):
-    steps = [
-        "cudaenv init fish | source",
-        "set saved $PATH",
-        "cd old",
-        "set PATH $saved",
-    ]
+    steps = ["cudaenv init fish | source", "set saved $PATH", "cd old", "set PATH $saved"]
     cudaenv.shell("; ".join([*steps, "emit fish_prompt", NOTE]), "fish")
     assert (cudaenv.folder / "user/seen").read_text() == f"{projects[0]}\n"
 
@@ -88,9 +75,7 @@ def test_direnv(cudaenv, projects, order):
     assert typed(cudaenv, "bash", *hooks, *steps) == projects
 
 
-@pytest.mark.parametrize(
-    "theirs", ["PROMPT_COMMAND='PATH=$P;'", "PROMPT_COMMAND=(true 'PATH=$P')"]
-)
+@pytest.mark.parametrize("theirs", ["PROMPT_COMMAND='PATH=$P;'", "PROMPT_COMMAND=(true 'PATH=$P')"])
 def test_the_hook_runs_after_the_users_prompt_command(cudaenv, projects, theirs):
     steps = ["set -u; P=$PATH", theirs, SHELLS["bash"][1], NOTE]
     assert typed(cudaenv, "bash", *steps) == [projects[1]]
@@ -99,15 +84,7 @@ def test_the_hook_runs_after_the_users_prompt_command(cudaenv, projects, theirs)
 def test_child_shells(cudaenv, projects):
     other = cudaenv.add_program("nvcc", "").parent
     profile = f"PATH={other}:$PATH; {SHELLS['bash'][1]}"
-    steps = [
-        "export PROMPT_COMMAND=true",
-        profile,
-        "cd old",
-        "bash --norc -i",
-        NOTE,
-        profile,
-        NOTE,
-    ]
+    steps = ["export PROMPT_COMMAND=true", profile, "cd old", "bash --norc -i", NOTE, profile, NOTE]
     assert typed(cudaenv, "bash", *steps) == [projects[0], projects[0]]
 
 
@@ -119,17 +96,10 @@ def test_unset_holds_until_the_next_cd(cudaenv, projects):
 def test_a_toolkit_that_a_module_loaded_is_left_alone(cudaenv, projects):
     root = cudaenv.root("11.8")
     load = f"export PATH={root}/bin:$PATH CUDA_HOME={root} CUDAENV_ACTIVE=11.8.0"
-    assert typed(cudaenv, "bash", SHELLS["bash"][1], load, "cd /", NOTE) == [
-        projects[0]
-    ]
+    assert typed(cudaenv, "bash", SHELLS["bash"][1], load, "cd /", NOTE) == [projects[0]]
 
 
 def test_tcsh_keeps_the_users_aliases_and_takes_an_eval(cudaenv, projects):
     steps = ["alias cwdcmd 'set last = $cwd:t'", 'eval "`cudaenv init tcsh`"', "cd old"]
-    steps += [
-        "echo $last >>~/seen",
-        NOTE,
-        'eval "`cudaenv env 12.2 --shell tcsh`"',
-        NOTE,
-    ]
+    steps += ["echo $last >>~/seen", NOTE, 'eval "`cudaenv env 12.2 --shell tcsh`"', NOTE]
     assert typed(cudaenv, "tcsh", *steps) == ["old", *projects]

@@ -18,36 +18,22 @@ def needs(shell):
 def test_cd_switches_the_toolkit(cudaenv, toolkit, server, shell):
     publish(server.folder, "11.8.0")
     cudaenv.install("11.8")
-    pins = {
-        "old/sub/x": "",
-        "old/.cuda-version": "11.8\r\n",
-        "absent/.cuda-version": "13",
-    }
+    pins = {"old/sub/x": "", "old/.cuda-version": "11.8\r\n", "absent/.cuda-version": "13"}
     trees.write(cudaenv.cwd, pins | {"evil/.cuda-version": "$(touch ran)"})
-    start = (
-        "cudaenv init fish | source"
-        if shell == "fish"
-        else f'eval "$(cudaenv init {shell})"'
-    )
+    start = "cudaenv init fish | source" if shell == "fish" else f'eval "$(cudaenv init {shell})"'
     steps = (
-        f'cd {to} && echo "[$CUDAENV_ACTIVE]"'
-        for to in "old/sub .. ../absent ../evil ..".split()
+        f'cd {to} && echo "[$CUDAENV_ACTIVE]"' for to in "old/sub .. ../absent ../evil ..".split()
     )
     said = cudaenv.shell("; ".join([start, *steps, "printenv PATH"]), shell).split()
     assert said[:-1] == ["[11.8.0]", "[11.8.0]", "[]", "[]", "[12.2.2]"]
-    assert said[-1] == f"{toolkit}/bin:{cudaenv.env['PATH']}" and not list(
-        cudaenv.cwd.rglob("ran")
-    )
+    assert said[-1] == f"{toolkit}/bin:{cudaenv.env['PATH']}" and not list(cudaenv.cwd.rglob("ran"))
 
 
 def test_a_named_version_outlasts_a_cd(cudaenv, toolkit):
     trees.write(cudaenv.cwd, {"project/.cuda-version": "13"})
     script = 'eval "$(cudaenv init bash)"; eval "$(cudaenv env 12.2)"; cd project; cd none 2>&-'
     script += '; echo $? "$CUDAENV_ACTIVE"; cudaenv exec -- cudaenv current'
-    assert (
-        cudaenv.shell(script, "bash")
-        == "1 12.2.2\n12.2.2 (chosen by CUDAENV_VERSION)\n"
-    )
+    assert cudaenv.shell(script, "bash") == "1 12.2.2\n12.2.2 (chosen by CUDAENV_VERSION)\n"
 
 
 @pytest.mark.parametrize(
@@ -69,9 +55,7 @@ def test_a_named_version_outlasts_a_cd(cudaenv, toolkit):
     ],
 )
 def test_candidates(cudaenv, toolkit, line, words):
-    assert (
-        cudaenv("completions", "bash", f"--line={line}").stdout.split() == words.split()
-    )
+    assert cudaenv("completions", "bash", f"--line={line}").stdout.split() == words.split()
 
 
 COMPLETING = {
@@ -92,17 +76,6 @@ def test_completion(cudaenv, shell):
 def test_the_users_own_cd_stays_in_bash(cudaenv, toolkit, own):
     trees.write(cudaenv.cwd, {"project/.cuda-version": "13"})
     lines = ['z() { builtin cd "$@"; echo mine; }', own, 'eval "$(cudaenv init bash)"']
-    lines += [
-        "cd project",
-        'echo "[$CUDAENV_ACTIVE]"',
-        "cd ..; false",
-        'echo $? "$CUDAENV_ACTIVE"',
-    ]
+    lines += ["cd project", 'echo "[$CUDAENV_ACTIVE]"', "cd ..; false", 'echo $? "$CUDAENV_ACTIVE"']
     trees.write(cudaenv.cwd, {"typed": "\n".join(lines) + "\n"})
-    assert cudaenv.shell("bash --norc -i <typed").split() == [
-        "mine",
-        "[]",
-        "mine",
-        "1",
-        "12.2.2",
-    ]
+    assert cudaenv.shell("bash --norc -i <typed").split() == ["mine", "[]", "mine", "1", "12.2.2"]

@@ -25,23 +25,17 @@ def manifest(server):
     """Publishes 12.2.2 for x86-64, Arm servers and Jetson."""
     merged = {}
     for platform in ("linux-sbsa", "linux-aarch64", "linux-x86_64"):
-        components = COMPONENTS | {
-            f"lib{name}": library(name, platform) for name in MATH
-        }
+        components = COMPONENTS | {f"lib{name}": library(name, platform) for name in MATH}
         components["cuda_nvcc"] = COMPONENTS["cuda_nvcc"] | {"nvvm/bin/cicc": ""}
         components["cuda_cuobjdump"] = {"bin/cuobjdump": f"#!{platform}"}
         path = publish(server.folder, platform=platform, components=components)
         for name, value in json.loads(path.read_text()).items():
-            merged[name] = (
-                merged.get(name, {}) | value if isinstance(value, dict) else value
-            )
+            merged[name] = merged.get(name, {}) | value if isinstance(value, dict) else value
     path.write_text(json.dumps(merged))
 
 
 def install(cudaenv, *arguments, **options):
-    return cudaenv.json("install", "--no-selftest", *arguments, **options)["toolkits"][
-        0
-    ]
+    return cudaenv.json("install", "--no-selftest", *arguments, **options)["toolkits"][0]
 
 
 def test_headers_come_without_their_library(cudaenv):
@@ -49,13 +43,9 @@ def test_headers_come_without_their_library(cudaenv):
     assert answer["components"] == COMPILER
     assert answer["headers"] == ["cublas", "cusolver", "cusparse"]
     root = cudaenv.root()
-    assert (root / "include/cublas.h").exists() and (
-        root / "lib64/stubs/libcublas.so"
-    ).exists()
+    assert (root / "include/cublas.h").exists() and (root / "lib64/stubs/libcublas.so").exists()
     assert not list(cudaenv.home.rglob("libcublas.so.12"))
-    assert (
-        cudaenv.json("gc")["archives"] == 0 and cudaenv.json("verify")["damaged"] == []
-    )
+    assert cudaenv.json("gc")["archives"] == 0 and cudaenv.json("verify")["damaged"] == []
     assert not install(cudaenv, "12.2", "--headers", "cublas", "--offline")["changed"]
 
     answer = install(cudaenv, "12.2", "--with", "cublas", "--without", "cusparse")
@@ -69,17 +59,10 @@ def make_torch(folder, version_file):
 
 
 @pytest.mark.parametrize(
-    "option",
-    [
-        ["--for-torch"],
-        ["--for-torch", sys.executable],
-        [f"--for-torch={sys.executable}"],
-    ],
+    "option", [["--for-torch"], ["--for-torch", sys.executable], [f"--for-torch={sys.executable}"]]
 )
 def test_pytorch_chooses_the_release_and_the_headers(cudaenv, tmp_path, option):
-    text = (
-        "__version__ = '2.3.0+cu122'\r\ncuda_x = 1\r\ncuda: Optional[str] = '12.2'\r\n"
-    )
+    text = "__version__ = '2.3.0+cu122'\r\ncuda_x = 1\r\ncuda: Optional[str] = '12.2'\r\n"
     make_torch(cudaenv.cwd, "cuda = '11.8'")
     answer = install(cudaenv, *option, **make_torch(tmp_path / "site", text))
     assert answer["version"] == "12.2.2"
@@ -94,9 +77,7 @@ def test_an_environments_folder_names_its_python(cudaenv, tmp_path):
 
 def test_an_environment_without_pytorch_is_named(cudaenv):
     cudaenv.shell(f"{sys.executable} -m venv --without-pip env")
-    assert "env/bin/python has no torch" in cudaenv.error(
-        "install", "--for-torch", "env"
-    )
+    assert "env/bin/python has no torch" in cudaenv.error("install", "--for-torch", "env")
 
 
 @pytest.mark.parametrize(
@@ -108,9 +89,7 @@ def test_an_environment_without_pytorch_is_named(cudaenv):
     ],
 )
 def test_a_pytorch_without_cuda_is_named(cudaenv, tmp_path, version_file, words):
-    assert words in cudaenv.error(
-        "install", "--for-torch", **make_torch(tmp_path, version_file)
-    )
+    assert words in cudaenv.error("install", "--for-torch", **make_torch(tmp_path, version_file))
 
 
 def test_a_target_gets_the_same_libraries_and_no_programs(cudaenv, server):
@@ -118,57 +97,31 @@ def test_a_target_gets_the_same_libraries_and_no_programs(cudaenv, server):
     assert install(cudaenv, "12.2", *options)["targets"] == ["linux-sbsa"]
     root = cudaenv.root()
     arm = root / "targets/sbsa-linux"
-    assert (arm / "include/crt/host_config.h").exists() and (
-        arm / "lib/libcudart.so"
-    ).exists()
+    assert (arm / "include/crt/host_config.h").exists() and (arm / "lib/libcudart.so").exists()
     assert (root / "bin/cuobjdump").read_text() == "#!linux-x86_64"
     assert not server.asked("cuda_cuobjdump-linux-sbsa")
 
-    install(
-        cudaenv,
-        "12.2",
-        "--with",
-        "cublas",
-        "--headers",
-        "curand",
-        "--target",
-        "linux-aarch64",
-    )
+    install(cudaenv, "12.2", "--with", "cublas", "--headers", "curand", "--target", "linux-aarch64")
     assert (root / "lib64/libcublas.so").read_text() == "linux-x86_64"
     assert (arm / "lib/libcublas.so").read_text() == "linux-sbsa"
-    assert (
-        root / "targets/aarch64-linux/lib/libcublas.so"
-    ).read_text() == "linux-aarch64"
-    assert (arm / "include/curand.h").exists() and not (
-        arm / "lib/libcurand.so"
-    ).exists()
-    assert (
-        cudaenv.json("gc")["archives"] == 0 and cudaenv.json("verify")["damaged"] == []
-    )
+    assert (root / "targets/aarch64-linux/lib/libcublas.so").read_text() == "linux-aarch64"
+    assert (arm / "include/curand.h").exists() and not (arm / "lib/libcurand.so").exists()
+    assert cudaenv.json("gc")["archives"] == 0 and cudaenv.json("verify")["damaged"] == []
 
-    assert install(cudaenv, "12.2", "--without", "linux-sbsa")["targets"] == [
-        "linux-aarch64"
-    ]
+    assert install(cudaenv, "12.2", "--without", "linux-sbsa")["targets"] == ["linux-aarch64"]
     assert not arm.exists()
 
 
 def test_a_lock_keeps_headers_and_targets(cudaenv):
     wanted = install(cudaenv, "12.2", "--headers", "cublas", "--target", "linux-sbsa")
     x86, arm = cudaenv.json("lock")["toolkits"]
-    assert (x86["targets"], arm["targets"], arm["headers"]) == (
-        ["linux-sbsa"],
-        [],
-        ["cublas"],
-    )
+    assert (x86["targets"], arm["targets"], arm["headers"]) == (["linux-sbsa"], [], ["cublas"])
     before = (cudaenv.cwd / "cudaenv.lock").read_text()
     trees.remove(cudaenv.home)
     cudaenv("lock")
     assert (cudaenv.cwd / "cudaenv.lock").read_text() == before
     got = install(cudaenv, "--locked")
-    assert all(
-        got[name] == wanted[name]
-        for name in ("components", "headers", "targets", "size")
-    )
+    assert all(got[name] == wanted[name] for name in ("components", "headers", "targets", "size"))
 
 
 @pytest.mark.parametrize(

@@ -25,18 +25,7 @@ MAIN = "int main(void) { return 0; }"
 
 def build(path, source, *flags, compiler="cc"):
     path.parent.mkdir(parents=True, exist_ok=True)
-    command = [
-        compiler,
-        "-o",
-        path,
-        "-x",
-        "c",
-        "-",
-        "-x",
-        "none",
-        "-Wl,--no-as-needed",
-        *flags,
-    ]
+    command = [compiler, "-o", path, "-x", "c", "-", "-x", "none", "-Wl,--no-as-needed", *flags]
     subprocess.run(command, input=source.encode(), check=True)
     return path
 
@@ -81,15 +70,11 @@ def bundled(cudaenv, *arguments, **options):
 
 def test_a_program_runs_on_its_bundle_alone(cudaenv, toolkit, program):
     program("libcublas.so.12")
-    trees.write(
-        cudaenv.cwd / "out", {"notes.txt": "mine", "libcublas.so.12": "an old one"}
-    )
+    trees.write(cudaenv.cwd / "out", {"notes.txt": "mine", "libcublas.so.12": "an old one"})
     said = cudaenv("bundle", "app", "-o", "out")
     assert "libcublasLt.so.12" in said.stdout and "libc.so.6" in said.stderr
     cudaenv("bundle", "app", "-o", "out")
-    assert [path.read_text() for path in cudaenv.home.glob("saved/*/*")] == [
-        "an old one"
-    ]
+    assert [path.read_text() for path in cudaenv.home.glob("saved/*/*")] == ["an old one"]
     trees.remove(cudaenv.home)
     names = ["libcublas.so.12", "libcublasLt.so.12", "licenses", "notes.txt"]
     assert sorted(os.listdir(cudaenv.cwd / "out")) == names
@@ -112,9 +97,7 @@ def test_the_programs_own_libraries_are_followed_and_not_copied(
 
 def test_the_program_is_never_run(cudaenv, toolkit, program):
     loader = cudaenv.add_program("loader", "touch ran")
-    source = (
-        f'int system(const char *); int main(void) {{ return system("{loader}"); }}'
-    )
+    source = f'int system(const char *); int main(void) {{ return system("{loader}"); }}'
     program(source=source, flags=[f"-Wl,--dynamic-linker={loader}"])
     assert bundled(cudaenv, "app") == [] and not (cudaenv.cwd / "ran").exists()
 
@@ -131,10 +114,7 @@ def test_a_library_that_the_toolkit_lacks_is_an_error(cudaenv, toolkit, program)
 def test_what_is_no_program_is_named(cudaenv, toolkit, program):
     whole = program("libcublas.so.12").read_bytes()
     arm = whole[:18] + b"\xb7" + whole[19:]
-    trees.write(
-        cudaenv.cwd,
-        {"script": "#!/bin/sh\n", "empty": "", "cut": whole[:300], "arm": arm},
-    )
+    trees.write(cudaenv.cwd, {"script": "#!/bin/sh\n", "empty": "", "cut": whole[:300], "arm": arm})
     build(cudaenv.cwd / "main.o", MAIN, "-c")
     for name, words in [
         ("script", "it is a script"),
@@ -147,15 +127,11 @@ def test_what_is_no_program_is_named(cudaenv, toolkit, program):
     ]:
         assert words in cudaenv.error("bundle", "app", name, "-o", "out")
     assert "install --target" in cudaenv.error("bundle", "arm", "-o", "out")
-    assert "inside the toolkit" in cudaenv.error(
-        "bundle", "app", "-o", toolkit / "lib64", status=2
-    )
+    assert "inside the toolkit" in cudaenv.error("bundle", "app", "-o", toolkit / "lib64", status=2)
     assert not (cudaenv.cwd / "out").exists()
 
 
-@pytest.mark.skipif(
-    not shutil.which(MINGW), reason="it takes mingw-w64 to make PE files"
-)
+@pytest.mark.skipif(not shutil.which(MINGW), reason="it takes mingw-w64 to make PE files")
 def test_a_windows_program(cudaenv, server, tmp_path):
     def make(name, source, *flags):
         command = [MINGW, "-o", tmp_path / name, "-x", "c", "-", "-x", "none", *flags]
@@ -165,16 +141,8 @@ def test_a_windows_program(cudaenv, server, tmp_path):
     light = make("cublasLt64_12.dll", "int light(void) { return 0; }", "-shared")
     source = "int light(void); int blas(void) { return light(); }"
     blas = make("cublas64_12.dll", source, "-shared", tmp_path / "cublasLt64_12.dll")
-    make(
-        "app.exe",
-        "int blas(void); int main() { return blas(); }",
-        tmp_path / "cublas64_12.dll",
-    )
-    files = {
-        "LICENSE": "terms",
-        "bin/cublas64_12.dll": blas,
-        "bin/x64/CublasLt64_12.dll": light,
-    }
+    make("app.exe", "int blas(void); int main() { return blas(); }", tmp_path / "cublas64_12.dll")
+    files = {"LICENSE": "terms", "bin/cublas64_12.dll": blas, "bin/x64/CublasLt64_12.dll": light}
     publish(server.folder, platform="windows-x86_64", libcublas=files)
     windows = ("--platform", "windows-x86_64")
     cudaenv.install("12.2", *windows)

@@ -8,9 +8,7 @@ from tests.support.release import COMPILER, Link, publish, publish_companion
 @pytest.fixture(autouse=True)
 def published(server, manifest):
     for label in ("9.8.0", "9.14.0", "9.15.1"):
-        variants = {
-            f"cuda{n}": {"include/cudnn.h": f"{label} for {n}"} for n in (11, 12)
-        }
+        variants = {f"cuda{n}": {"include/cudnn.h": f"{label} for {n}"} for n in (11, 12)}
         publish_companion(server.folder, "cudnn", label, "cudnn", variants)
     flat = {f"lib/{n}/libcutensor.so.2": n for n in ("11.0", "11", "12")}
     flat |= {"lib/12/libcutensor.so": Link("libcutensor.so.2")}
@@ -37,15 +35,11 @@ def test_a_companion_keeps_its_version_until_another_is_named(cudaenv, toolkit):
 
 
 def planned(cudaenv, release, wanted, *more):
-    plan = cudaenv.json("install", release, "--with", wanted, "--dry-run", *more)[
-        "toolkits"
-    ][0]
+    plan = cudaenv.json("install", release, "--with", wanted, "--dry-run", *more)["toolkits"][0]
     return plan["archives"][-1]["file"]
 
 
-def test_cudnn_runs_on_every_gpu_of_its_toolkit_unless_a_later_one_is_asked_for(
-    cudaenv,
-):
+def test_cudnn_runs_on_every_gpu_of_its_toolkit_unless_a_later_one_is_asked_for(cudaenv):
     assert "-9.10." in planned(cudaenv, "12.9", "cudnn", "--source", "conda")
     assert "-9.10." in planned(cudaenv, "12.9", "cudnn@9", "--source", "conda")
     assert "-9.14." in planned(cudaenv, "12.2", "cudnn@9.14")
@@ -60,9 +54,7 @@ def test_a_mirror_with_only_a_later_cudnn_still_serves(cudaenv, server):
 def test_compat_is_the_oldest_that_runs_the_release(cudaenv, server):
     cudaenv.env["CUDAENV_SOURCES"] = "nvidia,conda"
     assert "cuda-compat-impl-575." in planned(cudaenv, "12.2", "compat")
-    assert "cuda-compat-impl-595." in planned(
-        cudaenv, "13.2", "compat", "--source", "conda"
-    )
+    assert "cuda-compat-impl-595." in planned(cudaenv, "13.2", "compat", "--source", "conda")
     publish(server.folder, "13.9.0")
     said = cudaenv.error("install", "13.9.0", "--with", "compat", "--source", "nvidia")
     assert "no compat for CUDA 13.9 on linux-x86_64" in said
@@ -92,9 +84,7 @@ def test_what_there_is_not(cudaenv, name, status, words):
 
 
 def test_nccl_is_conda_forges(cudaenv):
-    plan = cudaenv.json("install", "12.2", "--with", "nccl@2.26", "--dry-run")[
-        "toolkits"
-    ][0]
+    plan = cudaenv.json("install", "12.2", "--with", "nccl@2.26", "--dry-run")["toolkits"][0]
     assert plan["source"] == "nvidia" and plan["archives"][-1]["file"].startswith(
         "linux-64/nccl-2.26"
     )

@@ -13,9 +13,7 @@ def fresh_install(cudaenv, server, manifest):
     def install(*options, **variables):
         trees.remove(cudaenv.home)
         server.requests.clear()
-        said = cudaenv.install(
-            "12.2", "--profile", "compiler", "--cache", *options, **variables
-        )
+        said = cudaenv.install("12.2", "--profile", "compiler", "--cache", *options, **variables)
         assert cudaenv.json("verify")["damaged"] == []
         return said.stderr, len(server.asked(".tar.xz"))
 

@@ -17,16 +17,10 @@ def machine(cudaenv, server, driver_library):
     [
         ("13.0.2", {"DRIVER": "12020"}, "will build but not run; they need driver 580"),
         ("12.9.1", {"DRIVER": "12020"}, "cannot compile their PTX"),
-        (
-            "13.0.2",
-            {"DRIVER": "13000", "GPUS": "80 70"},
-            "cannot build for this machine's",
-        ),
+        ("13.0.2", {"DRIVER": "13000", "GPUS": "80 70"}, "cannot build for this machine's"),
     ],
 )
-def test_the_notice_comes_before_the_download(
-    cudaenv, server, version, variables, words
-):
+def test_the_notice_comes_before_the_download(cudaenv, server, version, variables, words):
     assert words in cudaenv("install", version, "--dry-run", **variables).stderr
     for archive in server.folder.rglob("*.tar.xz"):
         archive.unlink()
@@ -35,10 +29,7 @@ def test_the_notice_comes_before_the_download(
 
 
 def test_a_release_that_runs_gets_no_notice(cudaenv):
-    assert (
-        cudaenv.install("12.2", "--profile", "compiler", "-q", DRIVER="12020").stderr
-        == ""
-    )
+    assert cudaenv.install("12.2", "--profile", "compiler", "-q", DRIVER="12020").stderr == ""
 
 
 @pytest.mark.parametrize("version, chosen", [((), "12.2.2"), (("11",), "11.8.0")])
@@ -49,19 +40,10 @@ def test_for_driver_takes_the_newest_that_runs(cudaenv, version, chosen):
 
 def test_for_driver_minds_a_gpu_that_newer_releases_dropped(cudaenv):
     answer = cudaenv("install", "--for-driver", "--dry-run", DRIVER="13000", GPUS="37")
-    assert (
-        "CUDA 11.8.0" in answer.stdout
-        and "11.8 is the last to build for" in answer.stderr
-    )
+    assert "CUDA 11.8.0" in answer.stdout and "11.8 is the last to build for" in answer.stderr
 
 
 def test_for_driver_needs_a_driver_that_runs_something(cudaenv):
-    assert "no known release" in cudaenv.error(
-        "install", "--for-driver", DRIVER="10020"
-    )
-    assert "none of its releases" in cudaenv.error(
-        "install", "13", "--for-driver", DRIVER="12020"
-    )
-    assert "name a version" in cudaenv.error(
-        "install", "--for-driver", DRIVER="0", GPUS=""
-    )
+    assert "no known release" in cudaenv.error("install", "--for-driver", DRIVER="10020")
+    assert "none of its releases" in cudaenv.error("install", "13", "--for-driver", DRIVER="12020")
+    assert "name a version" in cudaenv.error("install", "--for-driver", DRIVER="0", GPUS="")

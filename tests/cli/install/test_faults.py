@@ -72,9 +72,7 @@ def test_too_little_space_is_seen_first(cudaenv, server, manifest, fault_library
 @pytest.mark.parametrize("library", ["libarchive.so.13", "libcurl.so.4"])
 def test_only_what_needs_a_library_loads_it(cudaenv, toolkit, tmp_path, library):
     (tmp_path / library).write_text("damaged")
-    assert f"cannot load {library.split('.')[0]}" in cudaenv.error(
-        *ADD, LD_LIBRARY_PATH=tmp_path
-    )
+    assert f"cannot load {library.split('.')[0]}" in cudaenv.error(*ADD, LD_LIBRARY_PATH=tmp_path)
     assert "CUDA_PATH" in cudaenv("env", "12.2", LD_LIBRARY_PATH=tmp_path).stdout
     assert_unharmed(cudaenv)
     cudaenv(*ADD)
@@ -93,9 +91,7 @@ def test_interrupt(cudaenv, server, toolkit, number):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("kind", FAULT_KINDS)
-def test_a_fault_at_each_step_of_a_first_install(
-    cudaenv, server, manifest, fault_library, kind
-):
+def test_a_fault_at_each_step_of_a_first_install(cudaenv, server, manifest, fault_library, kind):
     cudaenv.env["CUDAENV_MIRROR"] = str(server.folder) if kind != "kill" else server.url
 
     def empty_home():
@@ -126,15 +122,11 @@ def resetter(cudaenv):
     "kind, lacks",
     [("kill", ""), ("enospc", ""), ("eio", ""), ("metadata", ""), ("kill", "exchange")],
 )
-def test_a_fault_at_each_step_of_a_change(
-    cudaenv, server, toolkit, fault_library, kind, lacks
-):
+def test_a_fault_at_each_step_of_a_change(cudaenv, server, toolkit, fault_library, kind, lacks):
     cudaenv.env["CUDAENV_MIRROR"] = str(server.folder)
     (toolkit / "mine").write_text("kept")
     reset = resetter(cudaenv)
-    for _ in cudaenv.each_fault(
-        fault_library, kind, *ADD, before=reset, FAULT_LACKS=lacks
-    ):
+    for _ in cudaenv.each_fault(fault_library, kind, *ADD, before=reset, FAULT_LACKS=lacks):
         if not lacks:
             cudaenv("verify")
         cudaenv(*ADD)
@@ -144,9 +136,7 @@ def test_a_fault_at_each_step_of_a_change(
 @pytest.mark.slow
 @pytest.mark.parametrize("kind", FAULT_KINDS)
 def test_a_fault_at_each_step_of_an_uninstall(cudaenv, toolkit, fault_library, kind):
-    for _ in cudaenv.each_fault(
-        fault_library, kind, "uninstall", "12.2", before=resetter(cudaenv)
-    ):
+    for _ in cudaenv.each_fault(fault_library, kind, "uninstall", "12.2", before=resetter(cudaenv)):
         if toolkit.exists():
             cudaenv("verify", "12.2")
             cudaenv("uninstall", "12.2")

@@ -26,20 +26,9 @@ def test_a_read_only_home_serves_all_that_needs_no_change(cudaenv, toolkit):
     cudaenv("lock", "--platform", "linux-x86_64")
     cudaenv.shell('chmod -R a-w "$CUDAENV_HOME"')
     assert str(toolkit) in cudaenv("env").stdout
-    for command in (
-        "verify",
-        "verify --repair",
-        "gc --dry-run",
-        "lock",
-        "list --components 12.2",
-    ):
+    for command in ("verify", "verify --repair", "gc --dry-run", "lock", "list --components 12.2"):
         cudaenv(*command.split())
-    for options in (
-        "--profile compiler",
-        "--locked",
-        "--dry-run --with cublas",
-        "--prefix copy",
-    ):
+    for options in ("--profile compiler", "--locked", "--dry-run --with cublas", "--prefix copy"):
         cudaenv.install("12.2", *options.split())
     assert (cudaenv.cwd / "copy/bin/nvcc").exists()
     for command in (ADD, ("uninstall", "12.2"), ("gc",)):
@@ -50,9 +39,7 @@ def test_a_read_only_home_serves_all_that_needs_no_change(cudaenv, toolkit):
 def test_shared_toolkits_count_as_installed(cudaenv, server, shared):
     assert cudaenv.root().is_relative_to(shared)
     assert "(shared)" in cudaenv("list").stdout
-    assert not cudaenv.json("install", "12.2", "--no-selftest")["toolkits"][0][
-        "changed"
-    ]
+    assert not cudaenv.json("install", "12.2", "--no-selftest")["toolkits"][0]["changed"]
     assert not server.asked(".tar.xz") and not list(cudaenv.home.glob("toolkits/*/*"))
     assert f"in the shared home {shared}" in cudaenv.error("uninstall", "12.2")
     assert cudaenv.json("gc")["archives"] == 0
@@ -67,9 +54,7 @@ def test_users_keep_their_own_default(cudaenv, server, shared):
     assert not server.asked(".tar.xz")
 
 
-def test_a_component_is_added_at_home_and_outlives_the_shared_one(
-    cudaenv, server, shared
-):
+def test_a_component_is_added_at_home_and_outlives_the_shared_one(cudaenv, server, shared):
     before = trees.snapshot(shared)
     cudaenv(*ADD)
     assert len(server.asked(".tar.xz")) == 1 and trees.snapshot(shared) == before

@@ -18,10 +18,7 @@ def test_the_runtime_has_shared_libraries_and_nothing_else(cudaenv, server, mani
     assert "Selftest: skipped" in said and not server.asked("cuda_nvcc")
     libraries = ["libcublas.so", "libcudart.so", "libcudart.so.12", "libcusolver.so"]
     assert files_in(cudaenv.root()) == [*libraries, "version.json"]
-    assert (
-        f"{cudaenv.root()}/lib64"
-        in cudaenv("exec", "--", "printenv", "LD_LIBRARY_PATH").stdout
-    )
+    assert f"{cudaenv.root()}/lib64" in cudaenv("exec", "--", "printenv", "LD_LIBRARY_PATH").stdout
     assert cudaenv.json("verify")["damaged"] == []
 
     cudaenv("lock", "--platform", "linux-x86_64")
@@ -40,17 +37,13 @@ def test_a_prefix_works_with_the_home_gone(cudaenv, manifest):
     assert (prefix / "bin/nvcc").stat().st_nlink == 1
     trees.remove(cudaenv.home)
     moved = prefix.rename(cudaenv.cwd / "moved")
-    assert all(
-        path.resolve(strict=True).is_relative_to(moved) for path in moved.rglob("*")
-    )
+    assert all(path.resolve(strict=True).is_relative_to(moved) for path in moved.rglob("*"))
     assert "12.2" in cudaenv.shell("moved/bin/nvcc --version")
     for path in moved.rglob("*"):
         assert path.is_dir() or os.fsencode(cudaenv.folder) not in path.read_bytes()
 
 
-def test_a_prefix_is_cut_from_the_installed_toolkit_without_a_download(
-    cudaenv, manifest
-):
+def test_a_prefix_is_cut_from_the_installed_toolkit_without_a_download(cudaenv, manifest):
     cudaenv.install("12.2", "--without", "cusolver")
     cudaenv.install("12.2", "--offline", "--prefix", "whole")
     assert files_in(cudaenv.cwd / "whole") == files_in(cudaenv.root())
@@ -70,9 +63,7 @@ def test_a_prefix_changes_like_any_toolkit(cudaenv, manifest):
     cudaenv.install("12.2", "--prefix", prefix, "--without", "cublas", "--with", "ncu")
     assert not (prefix / "lib64/libcublas.so").exists()
     assert (prefix / "bin/ncu").exists() and (prefix / "include/mine.h").exists()
-    assert len(list(prefix.glob(".cudaenv/*"))) == len(
-        [*COMPILER, "ncu", "generated", "record"]
-    )
+    assert len(list(prefix.glob(".cudaenv/*"))) == len([*COMPILER, "ncu", "generated", "record"])
 
 
 @pytest.mark.parametrize(
@@ -88,13 +79,9 @@ def test_a_prefix_changes_like_any_toolkit(cudaenv, manifest):
         ("12.2 --prefix locked/new", 1, "Permission denied"),
     ],
 )
-def test_a_bad_prefix_loses_nothing(
-    cudaenv, server, manifest, arguments, status, words
-):
+def test_a_bad_prefix_loses_nothing(cudaenv, server, manifest, arguments, status, words):
     publish(server.folder, "12.4.1")
-    trees.write(
-        cudaenv.cwd, {"used/notes.txt": "mine", "user/.cudaenv/default": "12.2"}
-    )
+    trees.write(cudaenv.cwd, {"used/notes.txt": "mine", "user/.cudaenv/default": "12.2"})
     (cudaenv.cwd / "locked").mkdir(0o555)
     cudaenv.install("12.2", "--profile", "compiler", "--prefix", "cuda")
     before = trees.snapshot(cudaenv.cwd)

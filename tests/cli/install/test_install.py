@@ -18,24 +18,13 @@ def planned(cudaenv, *arguments, **options):
 def test_layout_is_that_of_usr_local_cuda(cudaenv, toolkit):
     target = toolkit / "targets/x86_64-linux"
     assert (toolkit / "include").resolve() == target / "include"
-    assert (
-        (toolkit / "lib64").resolve() == (toolkit / "lib").resolve() == target / "lib"
-    )
+    assert (toolkit / "lib64").resolve() == (toolkit / "lib").resolve() == target / "lib"
     assert (toolkit / "lib64/libcudart.so").read_text() == "runtime"
     assert (toolkit / "licenses/nvcc/LICENSE").read_text() == "terms"
-    assert (
-        json.loads((toolkit / "version.json").read_text())["cuda"]["version"]
-        == "12.2.2"
-    )
+    assert json.loads((toolkit / "version.json").read_text())["cuda"]["version"] == "12.2.2"
     header = (toolkit / "include/thrust/sort.h").stat()
-    assert (header.st_mode & 0o777, header.st_nlink, header.st_mtime) == (
-        0o644,
-        2,
-        1_600_000_000,
-    )
-    libdir = cudaenv(
-        "exec", "--", "pkg-config", "--variable=libdir", "cudart-12.2"
-    ).stdout.strip()
+    assert (header.st_mode & 0o777, header.st_nlink, header.st_mtime) == (0o644, 2, 1_600_000_000)
+    libdir = cudaenv("exec", "--", "pkg-config", "--variable=libdir", "cudart-12.2").stdout.strip()
     assert os.path.samefile(libdir, target / "lib")
 
 
@@ -56,9 +45,7 @@ def test_layout_is_that_of_usr_local_cuda(cudaenv, toolkit):
     ],
 )
 def test_selection(cudaenv, manifest, arguments, more):
-    assert planned(cudaenv, "12.2", *arguments.split())["components"] == sorted(
-        COMPILER + more
-    )
+    assert planned(cudaenv, "12.2", *arguments.split())["components"] == sorted(COMPILER + more)
 
 
 @pytest.mark.parametrize(
@@ -88,18 +75,14 @@ def test_bad_requests(cudaenv, manifest, arguments, status, words):
     assert cudaenv.installed() == {}
 
 
-@pytest.mark.parametrize(
-    "spelling", ["12.2.2", "12.2", "v12.2", "122", "cu122", "CU122"]
-)
+@pytest.mark.parametrize("spelling", ["12.2.2", "12.2", "v12.2", "122", "cu122", "CU122"])
 def test_version_spellings(cudaenv, manifest, spelling):
     assert planned(cudaenv, spelling)["version"] == "12.2.2"
 
 
 def test_dry_run_lists_archives_and_fetches_none(cudaenv, server, manifest):
     stated = json.loads(manifest.read_text())["cuda_nvcc"]["linux-x86_64"]
-    nvcc = next(
-        a for a in planned(cudaenv, "12.2")["archives"] if a["component"] == "nvcc"
-    )
+    nvcc = next(a for a in planned(cudaenv, "12.2")["archives"] if a["component"] == "nvcc")
     assert nvcc["url"] == f"{server.url}/cuda/redist/{stated['relative_path']}"
     assert (nvcc["size"], nvcc["sha256"]) == (int(stated["size"]), stated["sha256"])
     assert not server.asked(".tar.xz") and cudaenv.installed() == {}
@@ -130,18 +113,14 @@ def test_releases_share_components(cudaenv, server, toolkit):
     server.requests.clear()
     cudaenv.install("12.2.1", "--profile", "compiler")
     assert len(server.asked(".tar.xz")) == 1
-    assert (cudaenv.root("12.2.1") / "bin/nvcc").read_text() == (
-        toolkit / "bin/nvcc"
-    ).read_text()
+    assert (cudaenv.root("12.2.1") / "bin/nvcc").read_text() == (toolkit / "bin/nvcc").read_text()
 
 
 def test_reinstall_needs_no_network(cudaenv, server, toolkit):
     cudaenv("uninstall", "12.2")
     server.requests.clear()
     cudaenv.install("12.2", "--profile", "compiler", "--offline")
-    assert "--offline" in cudaenv.error(
-        "install", "12.2", "--with", "cublas", "--offline"
-    )
+    assert "--offline" in cudaenv.error("install", "12.2", "--with", "cublas", "--offline")
     assert cudaenv.installed() == {"12.2.2": COMPILER} and not server.requests
 
 
@@ -180,10 +159,7 @@ def test_eight_at_once_give_one_toolkit(cudaenv, server, manifest):
 
 
 def test_default_home_follows_xdg(cudaenv, manifest, tmp_path):
-    for variables, home in [
-        ({}, "user/.local/share"),
-        ({"XDG_DATA_HOME": tmp_path / "x"}, "x"),
-    ]:
+    for variables, home in [({}, "user/.local/share"), ({"XDG_DATA_HOME": tmp_path / "x"}, "x")]:
         cudaenv.install("12.2", CUDAENV_HOME=None, CI=None, **variables)
         root = cudaenv.root(CUDAENV_HOME=None, **variables)
         assert root.is_relative_to(tmp_path / home / "cudaenv")
@@ -191,11 +167,7 @@ def test_default_home_follows_xdg(cudaenv, manifest, tmp_path):
 
 def test_plain_lines_without_a_terminal(cudaenv, manifest):
     result = cudaenv.install("12.2")
-    assert (
-        "  nvcc: " in result.stderr
-        and "\033" not in result.stderr
-        and not result.stdout
-    )
+    assert "  nvcc: " in result.stderr and "\033" not in result.stderr and not result.stdout
     assert f"licence, which is in {cudaenv.root()}/licenses" in result.stderr
     assert cudaenv.install("12.2", "--with", "ncu", "--quiet").stderr == ""
 
@@ -205,10 +177,7 @@ def test_bars_on_a_terminal(cudaenv, server, manifest):
     ours, theirs = pty.openpty()
     env = cudaenv.environment({"CI": None, "TERM": "xterm"})
     subprocess.run(
-        [PROGRAM, "install", "12.2", "--no-selftest"],
-        env=env,
-        stderr=theirs,
-        check=True,
+        [PROGRAM, "install", "12.2", "--no-selftest"], env=env, stderr=theirs, check=True
     )
     shown = os.read(ours, 1 << 16).decode()
     assert "[####" in shown and "B/s, 0:0" in shown and " left" in shown

@@ -28,9 +28,7 @@ def payload(tmp_path):
     trees.write(folder / "builds", files)
     (folder / "builds/cuda_nvcc/bin/nvcc").chmod(0o755)
     (folder / "builds/cuda_cudart/lib64").symlink_to(f"{TARGET}/lib")
-    (folder / f"builds/cuda_cudart/{TARGET}/lib/libcudart.so").symlink_to(
-        "libcudart.so.11"
-    )
+    (folder / f"builds/cuda_cudart/{TARGET}/lib/libcudart.so").symlink_to("libcudart.so.11")
     (folder / "builds/cuda_cudart/outside").symlink_to("/etc/passwd")
     return folder
 
@@ -47,19 +45,15 @@ def test_an_old_release_keeps_only_the_chosen_components(cudaenv, served, server
     root = cudaenv.root("11.3.1")
     assert cudaenv.installed() == {"11.3.1": ["cccl", "cudart", "nvcc"]}
     assert (root / "lib64/libcudart.so").read_bytes() == noise(300_000)
-    assert (root / "licenses/nvcc/LICENSE").exists() and not (
-        root / "outside"
-    ).is_symlink()
+    assert (root / "licenses/nvcc/LICENSE").exists() and not (root / "outside").is_symlink()
     assert (
-        not list(cudaenv.home.rglob("*cublas*"))
-        and trees.names(cudaenv.home / "downloads") == []
+        not list(cudaenv.home.rglob("*cublas*")) and trees.names(cudaenv.home / "downloads") == []
     )
     assert server.asked(".run")[1]["Range"] and not list(server.folder.rglob("*.ran"))
     cudaenv.install(*served, "--profile", "default", "--without", "static")
     assert cudaenv.installed() == {"11.3.1": ["cccl", "cublas", "cudart", "nvcc"]}
     assert (
-        not (root / "lib64/libcublas_static.a").exists()
-        and not cudaenv.json("verify")["damaged"]
+        not (root / "lib64/libcublas_static.a").exists() and not cudaenv.json("verify")["damaged"]
     )
     server.requests.clear()
     cudaenv.install(*served, "--profile", "default")
@@ -71,17 +65,12 @@ def test_a_download_must_have_the_catalogs_digest(cudaenv, served):
     assert "has the SHA-256" in cudaenv.error("install", "11.3")
     assert cudaenv.installed() == {} and trees.names(cudaenv.home / "downloads") == []
     assert (
-        cudaenv.json("install", "11.3", "--dry-run")["toolkits"][0]["archives"][0][
-            "size"
-        ]
-        is None
+        cudaenv.json("install", "11.3", "--dry-run")["toolkits"][0]["archives"][0]["size"] is None
     )
 
 
 def test_a_full_disk_is_seen_before_the_download(cudaenv, served, fault_library):
-    said = cudaenv.error(
-        "install", *served, LD_PRELOAD=fault_library, FAULT_FREE_BYTES="100000"
-    )
+    said = cudaenv.error("install", *served, LD_PRELOAD=fault_library, FAULT_FREE_BYTES="100000")
     assert "the installer alone needs" in said
 
 
@@ -95,15 +84,10 @@ def test_from_a_file(cudaenv, payload, compression):
 def test_a_file_that_nothing_vouches_for_is_refused(cudaenv, payload):
     file = make_run(payload, cudaenv.cwd / "installer.run")
     assert digest_of(file) in cudaenv.error("install", "--from", file)
-    assert "not the one given" in cudaenv.error(
-        "install", "--from", file, "--sha256", "0" * 64
-    )
+    assert "not the one given" in cudaenv.error("install", "--from", file, "--sha256", "0" * 64)
     vouched = ("--from", file, "--sha256", digest_of(file))
     assert "as in 12.2.2" in cudaenv.error("install", *vouched, status=2)
-    for content, words in (
-        (file.read_bytes()[:100_000], "cannot unpack"),
-        (b"MZ", "no archive"),
-    ):
+    for content, words in ((file.read_bytes()[:100_000], "cannot unpack"), (b"MZ", "no archive")):
         file.write_bytes(content)
         assert words in cudaenv.error(
             "install", "12.2.2", "--from", file, "--sha256", digest_of(file)
@@ -131,11 +115,7 @@ def test_an_exe(cudaenv, tmp_path):
     cudaenv.install(*vouched, "--platform", "windows-x86_64")
     names = trees.names(cudaenv.home / "toolkits/windows-x86_64/11.1.1")
     wanted = ["bin/cublas64_11.dll", "bin/nvcc.exe", extensions, "include/cublas.h"]
-    assert [n for n in names if n[0] != "."] == [
-        *wanted,
-        "lib/x64/cudart.lib",
-        "version.json",
-    ]
+    assert [n for n in names if n[0] != "."] == [*wanted, "lib/x64/cudart.lib", "version.json"]
 
 
 @pytest.mark.slow
@@ -150,15 +130,10 @@ def test_faults(cudaenv, served, fault_library, kind):
 
 
 def test_the_compiler_of_cuda_13s_exe_is_where_nvcc_looks(cudaenv, tmp_path):
-    files = {
-        "cuda_nvcc/nvcc/bin/nvcc.exe": "MZ",
-        "libnvvm/nvvm/nvvm/bin/cicc.exe": "MZ",
-    }
+    files = {"cuda_nvcc/nvcc/bin/nvcc.exe": "MZ", "libnvvm/nvvm/nvvm/bin/cicc.exe": "MZ"}
     trees.write(tmp_path / "payload", files)
     file = make_exe(tmp_path / "payload", tmp_path / "cuda_13.0.2_windows.exe")
-    cudaenv.install(
-        "--from", file, "--sha256", digest_of(file), "--platform", "windows-x86_64"
-    )
+    cudaenv.install("--from", file, "--sha256", digest_of(file), "--platform", "windows-x86_64")
     assert (cudaenv.home / "toolkits/windows-x86_64/13.0.2/nvvm/bin/cicc.exe").exists()
 
 

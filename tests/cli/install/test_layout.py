@@ -29,11 +29,7 @@ def test_cupti_is_in_both_of_its_usual_places(cudaenv, server, files):
 
 
 def test_cupti_for_windows_needs_no_symbolic_link(cudaenv, server):
-    files = {
-        "include/cupti.h": "header",
-        "lib/cupti.lib": "import",
-        "lib/cupti64.dll": "library",
-    }
+    files = {"include/cupti.h": "header", "lib/cupti.lib": "import", "lib/cupti64.dll": "library"}
     publish(server.folder, platform="windows-x86_64", cuda_cupti=files)
     windows = ("--platform", "windows-x86_64")
     cudaenv.install("12.2", "--profile", "compiler", "--with", "cupti", *windows)
@@ -66,16 +62,10 @@ def test_a_library_that_comes_as_in_a_wheel_can_be_linked(cudaenv, server):
     publish(server.folder, libcublas={"lib/libcublas.so.12": "blas"})
     cudaenv.install("12.2", "--profile", "compiler", "--with", "cublas")
     assert (cudaenv.root() / "lib64/libcublas.so").read_text() == "blas"
-    folder, library = cudaenv(
-        "exec", "--", "pkg-config", "--libs", "cublas-12.2"
-    ).stdout.split()
-    assert (
-        os.path.samefile(folder[2:], cudaenv.root() / "lib64") and library == "-lcublas"
-    )
+    folder, library = cudaenv("exec", "--", "pkg-config", "--libs", "cublas-12.2").stdout.split()
+    assert os.path.samefile(folder[2:], cudaenv.root() / "lib64") and library == "-lcublas"
     (cudaenv.root() / "lib64/libcublas.so").unlink()
-    assert cudaenv.json("verify", status=1)["damaged"][0]["path"].endswith(
-        "/libcublas.so"
-    )
+    assert cudaenv.json("verify", status=1)["damaged"][0]["path"].endswith("/libcublas.so")
 
 
 def test_a_copy_of_a_file_is_writable(toolkit, tmp_path):
@@ -88,9 +78,7 @@ def test_an_edit_stays_in_its_toolkit_and_reaches_no_new_one(cudaenv, server, to
     publish(server.folder, "12.2.1")
     cudaenv.install("12.2.1", "--profile", "compiler")
     assert (cudaenv.root("12.2.1") / "include/thrust/sort.h").read_text() == "sort"
-    assert (
-        "keeping the changes to" in cudaenv.install("12.2.2", "--with", "cublas").stderr
-    )
+    assert "keeping the changes to" in cudaenv.install("12.2.2", "--with", "cublas").stderr
     assert header.read_text() == "tros"
     cudaenv("verify", "12.2.2", "--repair")
     assert header.read_text() == "sort"
@@ -112,17 +100,12 @@ def test_a_toolkit_from_the_last_release_works_and_can_be_brought_up_to_date(
     publish(server.folder, "12.4.1", cuda_cupti=CUPTI_IN_AN_ARCHIVE)
     released.install("12.2", "12.4", "--profile", "full")
     server.requests.clear()
-    for version, mend in [
-        ("12.2", ("verify", "--repair")),
-        ("12.4", ("install", "--no-selftest")),
-    ]:
+    for version, mend in [("12.2", ("verify", "--repair")), ("12.4", ("install", "--no-selftest"))]:
         root = cudaenv.root(version)
         (root / "mine").write_text("kept")
         assert "--repair" in cudaenv("verify", version).stderr
         cudaenv(*mend, version, "--offline")
-        assert (root / "extras/CUPTI/include/cupti.h").exists() and (
-            root / "mine"
-        ).exists()
+        assert (root / "extras/CUPTI/include/cupti.h").exists() and (root / "mine").exists()
         assert (root / "lib64/stubs/libcuda.so.1").exists()
         assert os.access(root / "bin/nvcc", os.W_OK)
         assert cudaenv("verify", version).stderr == ""

@@ -19,14 +19,7 @@ def lock(cudaenv, server):
         both[name] |= windows[name]
     manifest.write_text(json.dumps(both))
     said = cudaenv(
-        "lock",
-        "12.2",
-        "--profile",
-        "compiler",
-        "--with",
-        "cusolver",
-        "--without",
-        "static",
+        "lock", "12.2", "--profile", "compiler", "--with", "cublas", "--without", "static"
     )
     assert "leaving out linux-sbsa" in said.stderr
     return cudaenv.cwd / "cudaenv.lock"
@@ -45,9 +38,7 @@ def test_exactly_what_is_locked_is_installed(cudaenv, lock, server):
 
 
 def test_a_lock_gains_what_is_installed(cudaenv, lock, server):
-    publish_companion(
-        server.folder, "cudnn", "9.8.0", "cudnn", {"cuda12": {"include/cudnn.h": ""}}
-    )
+    publish_companion(server.folder, "cudnn", "9.8.0", "cudnn", {"cuda12": {"include/cudnn.h": ""}})
     cudaenv.install("12.2", "--profile", "compiler", "--with", "cusolver,cudnn@9.8")
     linux, windows = cudaenv.json("lock")["toolkits"]
     assert linux["components"] == cudaenv.installed()["12.2.2"]
@@ -57,15 +48,11 @@ def test_a_lock_gains_what_is_installed(cudaenv, lock, server):
 
 def test_an_installed_toolkit_is_locked_as_it_is(cudaenv, toolkit):
     cudaenv("lock")
-    assert not cudaenv.json("install", "--locked", "--no-selftest")["toolkits"][0][
-        "changed"
-    ]
+    assert not cudaenv.json("install", "--locked", "--no-selftest")["toolkits"][0]["changed"]
 
 
 def test_anything_else_fails(cudaenv, lock, server):
-    assert "nothing for linux-sbsa" in cudaenv.error(
-        "install", "--locked", "--platform=linux-sbsa"
-    )
+    assert "nothing for linux-sbsa" in cudaenv.error("install", "--locked", "--platform=linux-sbsa")
     assert "asks for 12.4" in cudaenv.error("install", "12.4", "--locked")
     cudaenv.error("install", "--locked", "--with", "cufft", status=2)
     trees.write(cudaenv.cwd, {".cuda-version": "11.8"})
@@ -79,9 +66,7 @@ def test_anything_else_fails(cudaenv, lock, server):
 
 def test_a_lock_as_windows_saves_it_reads_as_a_clean_one(cudaenv, lock):
     clean = cudaenv.json("install", "--locked", "--dry-run")
-    lock.write_text(
-        "\ufeff" + lock.read_text().replace("\n", " # why\r\n\r\n"), newline=""
-    )
+    lock.write_text("\ufeff" + lock.read_text().replace("\n", " # why\r\n\r\n"), newline="")
     assert cudaenv.json("install", "--locked", "--dry-run") == clean
 
 
@@ -107,9 +92,7 @@ def test_a_spoilt_lock_names_the_cause(cudaenv, lock, spoil, words):
 
 def test_available_shows_releases_newer_than_the_catalog(cudaenv, server):
     publish(server.folder, "14.1.0")
-    versions = [
-        each["version"] for each in cudaenv.json("list", "--available")["releases"]
-    ]
+    versions = [each["version"] for each in cudaenv.json("list", "--available")["releases"]]
     assert (versions[0], versions[-1]) == ("11.0.1", "14.1.0")
     assert "14.1.0" not in cudaenv("list", "--available", "--offline").stdout
 
@@ -127,25 +110,13 @@ def components(answer):
 
 def test_an_edit_changes_only_its_own_lines(cudaenv, lock, server):
     publish(server.folder, "12.4.1")
-    text = lock.read_text().replace(
-        "archive cccl 1.2.3", "# our fix\narchive cccl 1.2.3-fixed", 1
-    )
+    text = lock.read_text().replace("archive cccl 1.2.3", "# our fix\narchive cccl 1.2.3-fixed", 1)
     lock.write_text(text.replace("release 12.2.2", "release 12.2.2 # for the cluster"))
     before = lock.read_text().splitlines()
-    cudaenv(
-        "lock",
-        "--with",
-        "nsight_compute",
-        CUDAENV_VERSION="12.4",
-        CUDAENV_SOURCES="conda",
-    )
+    cudaenv("lock", "--with", "nsight_compute", CUDAENV_VERSION="12.4", CUDAENV_SOURCES="conda")
     after = lock.read_text().splitlines()
     changed = {" ".join(line.split()[:2]) for line in set(before) ^ set(after)}
-    assert changed == {
-        "archive nsight_compute",
-        "platform linux-x86_64",
-        "platform windows-x86_64",
-    }
+    assert changed == {"archive nsight_compute", "platform linux-x86_64", "platform windows-x86_64"}
     assert after[after.index("# our fix") + 1].startswith("archive cccl 1.2.3-fixed")
     cudaenv("lock", "--without", "nsight_compute")
     assert sorted(lock.read_text().splitlines()) == sorted(before)
@@ -196,7 +167,5 @@ def test_an_edit_that_a_platform_cannot_follow_changes_nothing(cudaenv, lock):
 
 def test_a_lock_below_starts_from_the_one_above(cudaenv, lock):
     (cudaenv.cwd / "below").mkdir()
-    locked = components(
-        cudaenv.json("lock", "--without", "cublas", cwd=cudaenv.cwd / "below")
-    )
+    locked = components(cudaenv.json("lock", "--without", "cublas", cwd=cudaenv.cwd / "below"))
     assert locked == {"linux-x86_64": COMPILER, "windows-x86_64": COMPILER}

@@ -25,9 +25,7 @@ def project(cudaenv, manifest):
 
 
 def has_cublas(cudaenv, folder):
-    return (
-        Path(cudaenv.json("path", cwd=folder)["path"]) / "lib64/libcublas.so"
-    ).exists()
+    return (Path(cudaenv.json("path", cwd=folder)["path"]) / "lib64/libcublas.so").exists()
 
 
 def test_projects_get_their_own_components(cudaenv, project):
@@ -39,9 +37,7 @@ def test_projects_get_their_own_components(cudaenv, project):
     assert cudaenv.json("verify", cwd=rich)["damaged"] == []
 
     listed = cudaenv.json("list", cwd=rich)
-    assert [(each["locked"], each["current"]) for each in listed["toolkits"]] == [
-        (True, True)
-    ]
+    assert [(each["locked"], each["current"]) for each in listed["toolkits"]] == [(True, True)]
     assert sorted(each["locked"] for each in listed["other_trees"]) == [False, True]
 
 
@@ -58,16 +54,12 @@ def test_a_lock_changes_nothing_outside_its_project(cudaenv, project):
     assert "no CUDA version is chosen" in cudaenv.error("path")
     assert "not installed" in cudaenv.error("path", "12.2")
     assert len(cudaenv.json("list")["other_trees"]) == 1
-    assert [
-        each["current"] for each in cudaenv.json("list", cwd=folder)["toolkits"]
-    ] == [True]
+    assert [each["current"] for each in cudaenv.json("list", cwd=folder)["toolkits"]] == [True]
     cudaenv.install("12.2", "--profile", "compiler")
     assert cudaenv.installed() == {"12.2.2": COMPILER}
 
 
-@pytest.mark.parametrize(
-    "how", ["renamed", "moved and used", "copied and used", "gc runs in it"]
-)
+@pytest.mark.parametrize("how", ["renamed", "moved and used", "copied and used", "gc runs in it"])
 def test_gc_keeps_the_tree_of_a_checkout_that_is_elsewhere_now(cudaenv, project, how):
     first = project("first", "--with", "cublas")
     second = cudaenv.folder / ("second" if how == "renamed" else "far/away/second")
@@ -78,10 +70,7 @@ def test_gc_keeps_the_tree_of_a_checkout_that_is_elsewhere_now(cudaenv, project,
         cudaenv("env", cwd=second)
     shutil.rmtree(first, ignore_errors=True)
     for _ in range(2):
-        assert (
-            cudaenv.json("gc", cwd=second if how == "gc runs in it" else None)["trees"]
-            == 0
-        )
+        assert cudaenv.json("gc", cwd=second if how == "gc runs in it" else None)["trees"] == 0
     assert has_cublas(cudaenv, second)
     shutil.rmtree(second)
     assert cudaenv.json("gc")["trees"] == 1
@@ -113,9 +102,7 @@ def test_locking_again_loses_nothing_to_the_shared_tree(cudaenv, project, toolki
 
 
 def test_gc_removes_a_tree_when_its_last_lock_has_gone(cudaenv, project, toolkit):
-    first, second = project("first", "--with", "cublas"), project(
-        "second", "--with", "cublas"
-    )
+    first, second = project("first", "--with", "cublas"), project("second", "--with", "cublas")
     shutil.rmtree(first)
     assert cudaenv.json("gc")["trees"] == 0 and has_cublas(cudaenv, second)
     project("second")
@@ -133,15 +120,11 @@ def test_repair_and_uninstall_reach_the_locks_tree(cudaenv, project):
     assert not list(cudaenv.home.glob("toolkits/*/*"))
 
 
-def test_a_lock_that_the_last_release_installed_stays_in_use(
-    cudaenv, released, manifest
-):
+def test_a_lock_that_the_last_release_installed_stays_in_use(cudaenv, released, manifest):
     released("lock", "12.2", "--profile", "compiler", *LINUX)
     released.install("--locked")
     assert cudaenv("path").stderr == "" and cudaenv.root() == released.root()
-    answer = cudaenv.json("install", "--locked", "--no-selftest", "--offline")[
-        "toolkits"
-    ][0]
+    answer = cudaenv.json("install", "--locked", "--no-selftest", "--offline")["toolkits"][0]
     assert answer["locked"] and not answer["changed"]
     assert list(released.installed()) == ["12.2.2"]
 
@@ -157,7 +140,5 @@ def test_a_runtime_lock_leaves_the_release_to_a_later_install(cudaenv, manifest)
 def test_a_key_says_when_another_projects_tree_is_active(cudaenv, project):
     lean, rich = project("lean"), project("rich", "--with", "cublas")
     script = f'cd {lean}; eval "$(cudaenv env)"; cd {{}}; cudaenv cache key {{{{cuda}}}} 2>&1'
-    assert "rich/cudaenv.lock chooses another" in cudaenv.shell(
-        script.format(rich), "bash"
-    )
+    assert "rich/cudaenv.lock chooses another" in cudaenv.shell(script.format(rich), "bash")
     assert cudaenv.shell(script.format(lean), "bash") == "12.2.2\n"

@@ -34,14 +34,11 @@ def test_order_of_choice(cudaenv, three):
 def test_commands_follow_a_named_activation_and_env_follows_the_pin(cudaenv, three):
     cudaenv("pin", "12.2.0")
     script = 'eval "$(cudaenv env 11.8)"; cudaenv path; eval "$(cudaenv env)"; echo "$CUDA_PATH"'
-    assert cudaenv.shell(script).split() == [
-        str(cudaenv.root(v)) for v in ("11.8", "12.2.0")
-    ]
+    assert cudaenv.shell(script).split() == [str(cudaenv.root(v)) for v in ("11.8", "12.2.0")]
 
 
 @pytest.mark.parametrize(
-    "content",
-    [b"11.8", b"\xef\xbb\xbf11.8\r\n", b"\n# why\n  V11.8\t# old\n\n", b"#\r11.8\r"],
+    "content", [b"11.8", b"\xef\xbb\xbf11.8\r\n", b"\n# why\n  V11.8\t# old\n\n", b"#\r11.8\r"]
 )
 def test_pins_as_people_save_them(cudaenv, three, content):
     (cudaenv.cwd / ".cuda-version").write_bytes(content)
@@ -82,11 +79,7 @@ def test_lists(cudaenv, three):
         "* 12.2.2",
     ]
     releases = cudaenv.json("list", "--available", CUDAENV_SOURCES=None)["releases"]
-    assert {
-        "version": "12.2.2",
-        "sources": ["nvidia", "conda"],
-        "installed": True,
-    } in releases
+    assert {"version": "12.2.2", "sources": ["nvidia", "conda"], "installed": True} in releases
     components = cudaenv.json("list", "--components", "12.2")["components"]
     assert [each["name"] for each in components if each["installed"]] == COMPILER
     assert {each["name"]: each["profile"] for each in components}["cublas"] == "default"
@@ -109,11 +102,7 @@ def test_verify_and_repair(cudaenv, server, toolkit):
     (toolkit / "lib64").symlink_to("bin")
     (toolkit / "mine").write_text("kept")
     damaged = cudaenv.json("verify", status=1)["damaged"]
-    assert sorted(each["problem"] for each in damaged) == [
-        "changed",
-        "missing",
-        "wrong link",
-    ]
+    assert sorted(each["problem"] for each in damaged) == ["changed", "missing", "wrong link"]
     server.requests.clear()
     assert cudaenv.json("verify", "--repair")["repaired"]
     assert len(server.requests) == len(server.asked("cccl")) == 1

@@ -40,9 +40,7 @@ def overwrite_in_disguise(path, content):
 def test_only_the_first_tree_is_linked_to_the_store(cudaenv, install):
     first, second = install("12.2.0"), install("12.2.1")
     for _ in range(2):
-        assert (first / HEADER).stat().st_nlink == 2 and not inodes(first) & inodes(
-            second
-        )
+        assert (first / HEADER).stat().st_nlink == 2 and not inodes(first) & inodes(second)
         assert os.access(second / HEADER, os.W_OK)
         for version in ("12.2.1", "12.2.0"):
             install(version, "--with", "cublas")
@@ -63,14 +61,10 @@ def test_trees_share_files_only_on_request(cudaenv, install):
     assert (first / HEADER).samefile(second / HEADER)
     install("12.2.1", "--with", "cublas")
     assert not inodes(first) & inodes(second)
-    assert "'soft'" in cudaenv.error(
-        "install", "12.2", CUDAENV_LINK_MODE="soft", status=2
-    )
+    assert "'soft'" in cudaenv.error("install", "12.2", CUDAENV_LINK_MODE="soft", status=2)
 
 
-def test_install_separates_the_trees_of_an_earlier_release(
-    cudaenv, released, server, install
-):
+def test_install_separates_the_trees_of_an_earlier_release(cudaenv, released, server, install):
     for version in ("12.2.0", "12.2.1"):
         publish(server.folder, version)
         released.install(version, "--profile", "compiler")
@@ -98,14 +92,8 @@ def test_a_toolkit_that_was_not_flushed_is_checked_after_a_boot(cudaenv, toolkit
 
 def test_a_shared_toolkit_is_checked_once_in_a_boot(cudaenv, toolkit):
     reboot(cudaenv)
-    user = {
-        "CUDAENV_HOME": cudaenv.folder / "own",
-        "CUDAENV_SHARED_HOMES": cudaenv.home,
-    }
-    assert ["Checking" in cudaenv("-v", "path", **user).stderr for _ in "12"] == [
-        True,
-        False,
-    ]
+    user = {"CUDAENV_HOME": cudaenv.folder / "own", "CUDAENV_SHARED_HOMES": cudaenv.home}
+    assert ["Checking" in cudaenv("-v", "path", **user).stderr for _ in "12"] == [True, False]
     assert (toolkit / ".cudaenv/unflushed").exists()
 
 
@@ -114,10 +102,7 @@ def test_an_install_mends_a_home_in_which_every_file_is_empty(cudaenv, toolkit):
         if path.is_file():
             path.write_text("")
     cudaenv.install("12.2", "--profile", "compiler")
-    assert (
-        cudaenv.json("verify")["damaged"] == []
-        and not (cudaenv.home / "saved").exists()
-    )
+    assert cudaenv.json("verify")["damaged"] == [] and not (cudaenv.home / "saved").exists()
 
 
 def test_an_install_mends_an_empty_file_of_this_boot(cudaenv, toolkit):
@@ -138,7 +123,5 @@ def test_pkg_config_works_in_a_home_with_a_quote(cudaenv, manifest, name):
     cudaenv.env["CUDAENV_HOME"] = cudaenv.folder / name
     cudaenv.install("12.2")
     for package in ("cudart", "cublas"):
-        flags = shlex.split(
-            cudaenv("exec", "--", "pkg-config", "--libs", f"{package}-12.2").stdout
-        )
+        flags = shlex.split(cudaenv("exec", "--", "pkg-config", "--libs", f"{package}-12.2").stdout)
         assert os.path.samefile(flags[0][2:], cudaenv.root() / "lib64")

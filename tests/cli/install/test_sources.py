@@ -28,25 +28,19 @@ def test_local_mirrors(cudaenv, server, manifest, form):
 
 def test_a_mirror_cannot_change_digests(cudaenv, server, manifest):
     cudaenv(*INSTALL, "--dry-run")
-    said = cudaenv.error(
-        *INSTALL, CUDAENV_TRUST_MIRROR=None, CUDAENV_SOURCES="nvidia,conda"
-    )
+    said = cudaenv.error(*INSTALL, CUDAENV_TRUST_MIRROR=None, CUDAENV_SOURCES="nvidia,conda")
     assert "does not have the SHA-256" in said and "CUDAENV_TRUST_MIRROR=1" in said
     assert "conda" not in said and not server.asked(".tar.xz")
 
 
 def test_a_release_newer_than_the_catalog(cudaenv, server):
-    manifest = publish(
-        server.folder, "19.1.0", cuda_cccl=None, cccl={"include/cccl/x.h": ""}
-    )
+    manifest = publish(server.folder, "19.1.0", cuda_cccl=None, cccl={"include/cccl/x.h": ""})
     content = json.loads(manifest.read_text())
     file = content["cccl"]["linux-x86_64"]
     (manifest.parent / file["relative_path"]).rename(server.folder / "pool.tar.xz")
     file.update(relative_path="../../pool.tar.xz", size=int(file["size"]))
     manifest.write_text(json.dumps(content))
-    assert "newer than the catalog" in cudaenv.error(
-        "install", "19.1.0", CUDAENV_TRUST_MIRROR=None
-    )
+    assert "newer than the catalog" in cudaenv.error("install", "19.1.0", CUDAENV_TRUST_MIRROR=None)
     for spelling in ("latest", "19", "19.1"):
         cudaenv.install(spelling, "--profile", "compiler")
     assert cudaenv.installed() == {"19.1.0": COMPILER} and server.asked("/pool")
@@ -91,9 +85,7 @@ def test_malformed_manifests(cudaenv, manifest, text, words):
 
 def test_a_manifest_saved_by_windows(cudaenv, manifest):
     clean = cudaenv.json(*INSTALL, "--dry-run")
-    manifest.write_bytes(
-        b"\xef\xbb\xbf" + manifest.read_bytes().replace(b"\n", b"\r\n")
-    )
+    manifest.write_bytes(b"\xef\xbb\xbf" + manifest.read_bytes().replace(b"\n", b"\r\n"))
     assert cudaenv.json(*INSTALL, "--dry-run") == clean
 
 
@@ -110,10 +102,7 @@ def test_retries_and_resumes(cudaenv, server, manifest):
     server.faults = {"redistrib": [500], "cuda_nvcc": ["cut", 503, "cut"]}
     cudaenv(*INSTALL)
     size = archive_of(manifest, "cuda_nvcc").stat().st_size
-    assert [h["Range"] for h in server.asked("cuda_nvcc")][:2] == [
-        None,
-        f"bytes={size // 2}-",
-    ]
+    assert [h["Range"] for h in server.asked("cuda_nvcc")][:2] == [None, f"bytes={size // 2}-"]
 
 
 def test_a_whole_file_in_answer_to_a_range(cudaenv, server, manifest):
@@ -131,25 +120,19 @@ def test_retry_after_is_honoured(cudaenv, server, manifest):
 
 def test_a_stall_times_out(cudaenv, server, manifest):
     server.faults["cuda_nvcc"] = ["stall"]
-    assert (
-        "nothing arrived for 1 s" in cudaenv(*INSTALL, CUDAENV_STALL_TIMEOUT="1").stderr
-    )
+    assert "nothing arrived for 1 s" in cudaenv(*INSTALL, CUDAENV_STALL_TIMEOUT="1").stderr
 
 
 @pytest.mark.parametrize("spoiled", [False, True])
 def test_the_next_run_resumes(cudaenv, server, manifest, spoiled):
     server.faults["cuda_nvcc"] = ["cut"]
     cudaenv.error(*INSTALL, CUDAENV_RETRIES="0")
-    part = max(
-        (cudaenv.home / "downloads").iterdir(), key=lambda file: file.stat().st_size
-    )
+    part = max((cudaenv.home / "downloads").iterdir(), key=lambda file: file.stat().st_size)
     if spoiled:
         part.write_bytes(bytes(part.stat().st_size))
     server.requests.clear()
     cudaenv(*INSTALL)
-    assert [bool(h["Range"]) for h in server.asked("cuda_nvcc")] == [True] + [
-        False
-    ] * spoiled
+    assert [bool(h["Range"]) for h in server.asked("cuda_nvcc")] == [True] + [False] * spoiled
     assert not list((cudaenv.home / "downloads").iterdir())
 
 
@@ -173,33 +156,21 @@ def test_tls_uses_the_trust_store(cudaenv, server, manifest, tmp_path):
 def test_credentials_are_sent_but_never_shown_or_stored(cudaenv, server, manifest):
     mirror = server.url.replace("//", "//me:hunter2@") + "?sig=hunter2"
     server.faults["cuda_nvcc"] = [503]
-    runs = [
-        cudaenv(*INSTALL, "-v", *more, CUDAENV_MIRROR=mirror)
-        for more in (["--dry-run"], [])
-    ]
+    runs = [cudaenv(*INSTALL, "-v", *more, CUDAENV_MIRROR=mirror) for more in (["--dry-run"], [])]
     runs.append(cudaenv("install", "12.1", "--json", status=1, CUDAENV_MIRROR=mirror))
     assert all("hunter2" not in run.stdout + run.stderr for run in runs)
-    assert not any(
-        b"hunter2" in f.read_bytes() for f in cudaenv.home.rglob("*") if f.is_file()
-    )
-    assert all(
-        headers["Authorization"] and "?sig=" in path
-        for path, headers in server.requests
-    )
+    assert not any(b"hunter2" in f.read_bytes() for f in cudaenv.home.rglob("*") if f.is_file())
+    assert all(headers["Authorization"] and "?sig=" in path for path, headers in server.requests)
 
 
 def test_an_unreachable_source_gives_way(cudaenv, server, closed_port):
     variables = {"CUDAENV_MIRROR": closed_port, "CUDAENV_SOURCES": "nvidia,conda"}
     channel = f"{server.url}/t/hunter2/channel"
-    result = cudaenv(
-        *INSTALL, "--dry-run", "--json", CUDAENV_CONDA_CHANNEL=channel, **variables
-    )
+    result = cudaenv(*INSTALL, "--dry-run", "--json", CUDAENV_CONDA_CHANNEL=channel, **variables)
     assert "notice: falling back to conda" in result.stderr
     plan = json.loads(result.stdout)["toolkits"][0]
     assert (plan["source"], plan["components"]) == ("conda", COMPILER)
-    assert plan["archives"][0]["url"].startswith(
-        f"{server.url}/t/***/channel/linux-64/"
-    )
+    assert plan["archives"][0]["url"].startswith(f"{server.url}/t/***/channel/linux-64/")
 
 
 def test_a_source_that_fails_halfway_gives_way(cudaenv, server, manifest):
@@ -210,16 +181,12 @@ def test_a_source_that_fails_halfway_gives_way(cudaenv, server, manifest):
 def test_a_toolkit_stays_with_its_source(cudaenv, server, toolkit):
     variables = {"CUDAENV_SOURCES": "conda,nvidia", "CUDAENV_CONDA_CHANNEL": server.url}
     cudaenv(*INSTALL, "--with", "cublas", **variables)
-    assert "--source conda would replace" in cudaenv.error(
-        *INSTALL, "--with", "nvtx", **variables
-    )
+    assert "--source conda would replace" in cudaenv.error(*INSTALL, "--with", "nvtx", **variables)
     assert not server.asked(".conda")
 
 
 def test_the_conda_client_gets_exact_packages_and_leaks_nothing(cudaenv):
-    script = (
-        'echo "$@" >"$HOME/asked"; echo "no route to https://me:hunter2@site/x"; exit 3'
-    )
+    script = 'echo "$@" >"$HOME/asked"; echo "no route to https://me:hunter2@site/x"; exit 3'
     cudaenv.add_program("micromamba", script)
     said = cudaenv.error(*INSTALL, "--source", "conda", "--verbose")
     assert "no route to https://site/x" in said and "hunter2" not in said
@@ -237,12 +204,8 @@ def test_every_conda_release_has_a_compiler(cudaenv):
     releases = cudaenv.json("list", "--available", "--source", "conda")["releases"]
     assert len(releases) > 8
     for version in (release["version"] for release in releases):
-        plan = cudaenv.json("install", version, "--dry-run", "--source", "conda")[
-            "toolkits"
-        ][0]
-        assert set(COMPILER + ["crt", "nvvm"] * (version > "13")) <= set(
-            plan["components"]
-        )
+        plan = cudaenv.json("install", version, "--dry-run", "--source", "conda")["toolkits"][0]
+        assert set(COMPILER + ["crt", "nvvm"] * (version > "13")) <= set(plan["components"])
         assert "nvjitlink" in plan["components"] or "cusparse" not in plan["components"]
 
 
@@ -256,17 +219,8 @@ def test_the_profilers_header_before_it_had_an_archive(cudaenv, server, profile)
 
 def test_every_conda_library_comes_with_its_headers(cudaenv):
     for release in cudaenv.json("list", "--available", "--source", "conda")["releases"]:
-        arguments = (
-            release["version"],
-            "--dry-run",
-            "--source",
-            "conda",
-            "--profile",
-            "full",
-        )
+        arguments = (release["version"], "--dry-run", "--source", "conda", "--profile", "full")
         archives = cudaenv.json("install", *arguments)["toolkits"][0]["archives"]
-        libraries = {"nvtx", "nvrtc", "cupti", "opencl"} & {
-            a["component"] for a in archives
-        }
+        libraries = {"nvtx", "nvrtc", "cupti", "opencl"} & {a["component"] for a in archives}
         libraries |= {a["component"] for a in archives if "/lib" in a["file"]}
         assert libraries <= {a["component"] for a in archives if "-dev" in a["file"]}

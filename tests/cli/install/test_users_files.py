@@ -51,13 +51,8 @@ def test_every_command_leaves_the_users_files_in_a_home(cudaenv, server, manifes
     cudaenv("uninstall", "12.2")
     assert cudaenv.json("gc")["archives"] == 3
     left = {path for path in cudaenv.home.rglob("*") if path.is_file()}
-    ours = {
-        *cudaenv.home.glob("manifests/*redistrib*"),
-        *cudaenv.home.glob("projects/*x86_64*"),
-    }
-    assert {
-        str(path.relative_to(cudaenv.home)): path.read_text() for path in left - ours
-    } == files
+    ours = {*cudaenv.home.glob("manifests/*redistrib*"), *cudaenv.home.glob("projects/*x86_64*")}
+    assert {str(path.relative_to(cudaenv.home)): path.read_text() for path in left - ours} == files
 
 
 def test_what_earlier_releases_left_is_still_collected(cudaenv):
@@ -75,9 +70,7 @@ def test_what_earlier_releases_left_is_still_collected(cudaenv):
 
 
 @pytest.mark.parametrize("where", [(), ("--prefix", "copy")], ids=["home", "prefix"])
-@pytest.mark.parametrize(
-    "name", ["lib64/libcublas.so", "lib64/libcublas.so/in-a-folder"]
-)
+@pytest.mark.parametrize("name", ["lib64/libcublas.so", "lib64/libcublas.so/in-a-folder"])
 def test_a_new_component_overwrites_nothing(cudaenv, manifest, where, name):
     cudaenv.install("12.2", "--profile", "compiler", *where)
     root = cudaenv.cwd / "copy" if where else cudaenv.root()
@@ -104,10 +97,14 @@ def test_work_in_a_toolkit_outlives_each_change(cudaenv, manifest, where):
     cudaenv.install("12.2", "--without", "cublas", *where)
     assert (root / "lib64/libcublas.so").read_text() == "patched"
     assert os.readlink(root / "include/thrust/sort.h") == "/my/checkout/sort.h"
-    assert (root / "lib64/libcudart.so").read_text() == "no link" and (
-        root / "empty"
-    ).is_dir()
+    assert (root / "lib64/libcudart.so").read_text() == "no link" and (root / "empty").is_dir()
     assert not (root / "lib64/libcublas_static.a").exists()
+
+
+def test_a_prefix_may_have_a_lost_and_found_that_cannot_be_read(cudaenv, manifest):
+    (cudaenv.cwd / "volume/lost+found").mkdir(mode=0, parents=True)
+    cudaenv(*ADD, "--prefix", "volume")
+    assert (cudaenv.cwd / "volume/bin/nvcc").exists()
 
 
 def test_nothing_is_written_through_a_link_of_the_users(cudaenv, manifest):
@@ -122,9 +119,7 @@ def test_nothing_is_written_through_a_link_of_the_users(cudaenv, manifest):
 def test_repair_and_uninstall_save_the_users_work(cudaenv, toolkit):
     (toolkit / "include/thrust/sort.h").write_text("patched")
     (toolkit / "include/mine.h").write_text("added")
-    assert "saved" in cudaenv("verify", "--repair").stderr and saved(cudaenv) == [
-        "patched"
-    ]
+    assert "saved" in cudaenv("verify", "--repair").stderr and saved(cudaenv) == ["patched"]
     assert "include/mine.h" in cudaenv("uninstall", "12.2").stderr
     cudaenv("gc")
     assert saved(cudaenv) == ["added", "patched"] and not toolkit.exists()
@@ -160,7 +155,5 @@ def test_a_tilde_that_no_shell_expanded_means_the_users_folder(cudaenv, manifest
     cudaenv.install("12.2", "--prefix=~/copy", CUDAENV_HOME="~/cuda")
     assert (user / "copy/bin/nvcc").exists()
     for home in ("~somebody/cuda", "$HOME/cuda", "%LOCALAPPDATA%/cuda"):
-        assert "no shell has" in cudaenv.error(
-            "install", "12.2", CUDAENV_HOME=home, status=2
-        )
+        assert "no shell has" in cudaenv.error("install", "12.2", CUDAENV_HOME=home, status=2)
     assert os.listdir(cudaenv.cwd) == []

@@ -19,11 +19,7 @@ PROFILE = 'LD_LIBRARY_PATH += $(TOP)/lib:\nINCLUDES += "-I$(TOP)/include"\n'
 
 
 def stand_ins():
-    nvcc = {
-        "bin/nvcc": NVCC,
-        "bin/nvcc.profile": PROFILE,
-        "include/crt/host_config.h": HOST_CONFIG,
-    }
+    nvcc = {"bin/nvcc": NVCC, "bin/nvcc.profile": PROFILE, "include/crt/host_config.h": HOST_CONFIG}
     nvvm = {
         "nvvm/bin/cicc": LARGE,
         "lib/libnvvm.so.4": "nvvm",
@@ -34,23 +30,16 @@ def stand_ins():
     return {
         "nvcc": make_wheel("nvidia-cuda-nvcc", nvcc),
         "nvvm": make_wheel("nvidia-nvvm", nvvm),
-        "cudart": make_wheel(
-            "nvidia-cuda-runtime", runtime, compression=zipfile.ZIP_STORED
-        ),
+        "cudart": make_wheel("nvidia-cuda-runtime", runtime, compression=zipfile.ZIP_STORED),
     }
 
 
 @pytest.fixture
 def publish(cudaenv, server):
-    cudaenv.env |= {
-        "CUDAENV_SOURCES": "pypi",
-        "CUDAENV_PYPI_INDEX": f"{server.url}/simple",
-    }
+    cudaenv.env |= {"CUDAENV_SOURCES": "pypi", "CUDAENV_PYPI_INDEX": f"{server.url}/simple"}
 
     def with_changes(platform="linux-x86_64", **changes):
-        publish_locked(
-            server.folder / "simple", cudaenv.cwd, stand_ins() | changes, platform
-        )
+        publish_locked(server.folder / "simple", cudaenv.cwd, stand_ins() | changes, platform)
 
     with_changes()
     return with_changes
@@ -66,23 +55,15 @@ def test_wheels_give_the_standard_layout(cudaenv, publish):
     publish(cccl=make_wheel("nvidia-cuda-cccl", headers), cudnn=cudnn)
     root = installed_root(cudaenv)
     assert (
-        (root / "lib64/libcudart.so").read_bytes()
-        == (root / "nvvm/bin/cicc").read_bytes()
-        == LARGE
+        (root / "lib64/libcudart.so").read_bytes() == (root / "nvvm/bin/cicc").read_bytes() == LARGE
     )
     assert (root / "lib64/libcudnn.so").read_text() == "dnn"
     assert all((root / path).read_text() == text for path, text in headers.items())
-    assert {"bin/cicc", "include/nvvm.h", "lib64/libnvvm.so.4"} <= set(
-        trees.names(root / "nvvm")
-    )
+    assert {"bin/cicc", "include/nvvm.h", "lib64/libnvvm.so.4"} <= set(trees.names(root / "nvvm"))
     assert "-I$(TOP)/$(_TARGET_DIR_)/include" in (root / "bin/nvcc.profile").read_text()
-    assert (root / "licenses/nvcc/LICENSE").exists() and not list(
-        root.rglob("__init__.py")
-    )
+    assert (root / "licenses/nvcc/LICENSE").exists() and not list(root.rglob("__init__.py"))
     nvcc = (root / "bin/nvcc").stat()
-    assert nvcc.st_mode & 0o100 and nvcc.st_mtime == calendar.timegm(
-        (2024, 3, 1, 12, 30, 10)
-    )
+    assert nvcc.st_mode & 0o100 and nvcc.st_mtime == calendar.timegm((2024, 3, 1, 12, 30, 10))
     assert cudaenv.json("verify")["damaged"] == []
 
 
@@ -92,17 +73,10 @@ def test_wheels_for_windows(cudaenv, server, publish):
         "cudart": "bin/x86_64/cudart64_13.dll",
         "nvvm": "bin/x86_64/nvvm64.dll",
     }
-    wheels = {
-        c: make_wheel(f"nvidia-{c}", {path: "MZ"}, "win_amd64")
-        for c, path in files.items()
-    }
+    wheels = {c: make_wheel(f"nvidia-{c}", {path: "MZ"}, "win_amd64") for c, path in files.items()}
     publish("windows-x86_64", **wheels)
     names = trees.names(installed_root(cudaenv, "--platform", "windows-x86_64"))
-    assert {
-        "bin/nvcc.exe",
-        "bin/x64/cudart64_13.dll",
-        "nvvm/bin/x64/nvvm64.dll",
-    } <= set(names)
+    assert {"bin/nvcc.exe", "bin/x64/cudart64_13.dll", "nvvm/bin/x64/nvvm64.dll"} <= set(names)
 
 
 def test_a_zip64_wheel(cudaenv, publish, monkeypatch):
@@ -131,18 +105,9 @@ def with_damaged_data():
         (make_wheel("nvidia-nvvm", {"../../../outside": ""}), "leaves its folder"),
         (make_wheel("nvidia-nvvm", {"!/outside": ""}), "leaves its folder"),
         (make_wheel("nvidia-nvvm", {"two\nlines": ""}), "cannot hold"),
-        (
-            make_wheel("nvidia-nvvm", {}, "win_amd64"),
-            "for win_amd64, not for linux-x86_64",
-        ),
-        (
-            make_wheel("nvidia-nvvm", {}, "manylinux2014_aarch64"),
-            "not for linux-x86_64",
-        ),
-        (
-            make_wheel("nvidia-nvvm", {"x": ""}, compression=zipfile.ZIP_BZIP2),
-            "not deflated",
-        ),
+        (make_wheel("nvidia-nvvm", {}, "win_amd64"), "for win_amd64, not for linux-x86_64"),
+        (make_wheel("nvidia-nvvm", {}, "manylinux2014_aarch64"), "not for linux-x86_64"),
+        (make_wheel("nvidia-nvvm", {"x": ""}, compression=zipfile.ZIP_BZIP2), "not deflated"),
         ((make_wheel("nvidia-nvvm", {})[0], b"<html>"), "not a zip file"),
         (with_link(), "not a plain file"),
         (with_damaged_data(), "compressed data is damaged"),
@@ -156,20 +121,14 @@ def test_a_bad_wheel_leaves_no_toolkit(cudaenv, publish, wheel, words):
 
 
 def test_a_wheel_must_have_the_catalogs_digest(cudaenv, server, publish):
-    plan = cudaenv.json("install", "13.0.2", "--profile", "compiler", "--dry-run")[
-        "toolkits"
-    ][0]
+    plan = cudaenv.json("install", "13.0.2", "--profile", "compiler", "--dry-run")["toolkits"][0]
     for archive in plan["archives"]:
         with open(server.folder / archive["file"], "wb") as file:
             file.truncate(archive["size"])
     said = cudaenv.error(
         "install", "13.0.2", "--profile", "compiler", CUDAENV_PYPI_INDEX=server.folder
     )
-    assert (
-        "has the SHA-256" in said
-        and "--source nvidia" in said
-        and cudaenv.installed() == {}
-    )
+    assert "has the SHA-256" in said and "--source nvidia" in said and cudaenv.installed() == {}
 
 
 def test_what_the_wheels_lack_names_another_source(cudaenv, publish):
@@ -183,17 +142,11 @@ def test_what_the_wheels_lack_names_another_source(cudaenv, publish):
 def test_every_release_has_a_compiler(cudaenv, platform):
     chosen = ("--source", "pypi", "--platform", platform)
     releases = [
-        each["version"]
-        for each in cudaenv.json("list", "--available", *chosen)["releases"]
+        each["version"] for each in cudaenv.json("list", "--available", *chosen)["releases"]
     ]
-    plans = cudaenv.json("install", *releases, "--with", "cudnn", "--dry-run", *chosen)[
-        "toolkits"
-    ]
+    plans = cudaenv.json("install", *releases, "--with", "cudnn", "--dry-run", *chosen)["toolkits"]
     assert len(plans) > 12
-    assert all(
-        COMPILER - {"culibos"} | {"cublas", "cudnn"} <= set(p["components"])
-        for p in plans
-    )
+    assert all(COMPILER - {"culibos"} | {"cublas", "cudnn"} <= set(p["components"]) for p in plans)
 
 
 def test_links_of_an_index_and_where_its_login_goes(cudaenv, server, publish, tmp_path):
@@ -213,9 +166,9 @@ def test_links_of_an_index_and_where_its_login_goes(cudaenv, server, publish, tm
             wheel.parent.write_text(page)
         index = server.url.replace("//", "//me:hunter2@") + "/simple/"
         result = cudaenv(*INSTALL, "-v", CUDAENV_PYPI_INDEX=index)
-        assert [
-            (path.split("?")[1], h["Authorization"]) for path, h in other.requests
-        ] == [("a=1&b=2", None)]
+        assert [(path.split("?")[1], h["Authorization"]) for path, h in other.requests] == [
+            ("a=1&b=2", None)
+        ]
     assert len(server.asked("/files/")) == 2 and all(
         h["Authorization"] for h in server.asked("nvidia")
     )
@@ -231,35 +184,23 @@ while [ "$1" != --dest ]; do shift; done
 @pytest.mark.parametrize(
     "client, start", [("pip", "download"), ("uv", "site tool run pip download")]
 )
-def test_the_machines_client_gets_exact_versions(
-    cudaenv, server, publish, client, start
-):
+def test_the_machines_client_gets_exact_versions(cudaenv, server, publish, client, start):
     cudaenv.add_program(client, COPYING_CLIENT)
     variables = {
         "PATH": cudaenv.bin,
         "UV_DEFAULT_INDEX": "site",
         "WHEELS": server.folder / "simple",
     }
-    assert (
-        installed_root(cudaenv, CUDAENV_PYPI_INDEX=None, **variables) / "bin/nvcc"
-    ).exists()
+    assert (installed_root(cudaenv, CUDAENV_PYPI_INDEX=None, **variables) / "bin/nvcc").exists()
     asked = (cudaenv.folder / "user/asked").read_text().strip()
-    assert (
-        asked.startswith(start)
-        and "--only-binary=:all:" in asked
-        and "--no-deps" in asked
-    )
-    assert (
-        "--platform=manylinux_2_27_x86_64" in asked and "nvidia-nvvm==13.0.1" in asked
-    )
+    assert asked.startswith(start) and "--only-binary=:all:" in asked and "--no-deps" in asked
+    assert "--platform=manylinux_2_27_x86_64" in asked and "nvidia-nvvm==13.0.1" in asked
 
 
 def test_without_a_working_client(cudaenv, publish):
     variables = {"PATH": cudaenv.bin, "CUDAENV_PYPI_INDEX": None}
     assert "no pip or uv on PATH" in cudaenv.error(*INSTALL, **variables)
-    cudaenv.add_program(
-        "pip", 'echo "cannot reach https://me:hunter2@site/simple"; exit 1'
-    )
+    cudaenv.add_program("pip", 'echo "cannot reach https://me:hunter2@site/simple"; exit 1')
     assert "cannot reach https://site/simple" in cudaenv.error(*INSTALL, **variables)
     assert "--offline forbids" in cudaenv.error(*INSTALL, "--offline", **variables)
 

@@ -2,6 +2,7 @@
 
 #include "cudaenv/base/files.h"
 #include "cudaenv/base/path.h"
+#include "cudaenv/base/walk.h"
 #include "cudaenv/core/text.h"
 
 struct surveyor {
@@ -64,17 +65,20 @@ static struct ce_strings *sort_file(const struct surveyor *surveyor, const char 
     return undone ? &survey->displaced : &survey->edited;
 }
 
-static bool visit(void *user, const char *path, const char *relative, const struct ce_stat *stat,
-                  struct ce_error *err)
+/* A volume that is mounted as the root can come with a lost+found that only root may read. */
+static bool visit(void *user, struct ce_visit *found, struct ce_error *err)
 {
-    (void)path, (void)err;
+    (void)err;
     struct surveyor *surveyor = user;
     struct ce_survey *survey = surveyor->survey;
-    if (stat->type == CE_SPECIAL || stat->type == CE_ABSENT ||
-        ce_path_inside(relative, CE_RECORD_FOLDER))
+    const struct ce_stat *stat = &found->stat;
+    const char *path = ce_copy(surveyor->arena, found->path),
+               *relative = ce_path_inside(path, survey->root);
+    if (stat->type == CE_SPECIAL || stat->type == CE_ABSENT || ce_equal(relative, CE_RECORD_FOLDER))
         return true;
-    relative = ce_copy(surveyor->arena, relative);
     if (stat->type == CE_FOLDER) {
+        found->enter =
+            (struct ce_walk_folder){.path = path, .optional = ce_equal(relative, "lost+found")};
         if (!ce_map_get(&surveyor->old_folders, relative) &&
             !ce_tree_find(survey->tree, relative) && !is_below_file(survey->tree, relative))
             CE_PUSH(surveyor->arena, &survey->kept, relative);
@@ -96,7 +100,8 @@ bool ce_survey_root(struct ce_arena *arena, struct ce_survey *survey, struct ce_
     if (ce_type_of(survey->root) != CE_ABSENT) {
         add_folders(survey->old, &surveyor.old_folders);
         add_folders(survey->tree, &surveyor.folders);
-        ok = ce_walk(survey->root, visit, &surveyor, err);
+        ok = ce_walk_folders(&(struct ce_walk_folder){.path = survey->root}, 1, 1, visit, &surveyor,
+                             err);
     }
     CE_EACH (file, &survey->tree->files)
         if (!ce_map_get(&surveyor.kept, file->listed.path))
