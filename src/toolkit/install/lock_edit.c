@@ -3,6 +3,8 @@
 
 #include "cudaenv/core/text.h"
 
+#include <assert.h>
+
 struct edit {
     struct ce_arena *arena;
     struct ce_components known;
@@ -87,20 +89,21 @@ static void keep_archives(const struct edit *edit, const struct ce_release_conte
     struct ce_archives planned = part->archives;
     part->archives = (struct ce_archives){0};
     CE_EACH (name, &names) {
-        struct ce_archives new = archives_of(edit->arena, &planned, *name),
+        struct ce_archives fresh = archives_of(edit->arena, &planned, *name),
                            was = archives_of(edit->arena, &old->archives, *name);
+        assert(fresh.items);
         bool is_named_companion = ce_component_named(edit->arena, &edit->known, *name).companion &&
                                   (names_component(edit, &edit->request.with, *name) ||
                                    names_component(edit, &edit->request.headers, *name));
         bool keeps = was.count && !is_named_companion &&
-                     ((was.count == 1 && new.count == 1) ||
-                      (was.items->subset == new.items->subset &&was.items->without_static ==
-                       new.items->without_static));
-        const struct ce_archives *chosen = keeps ? &was : &new;
+                     ((was.count == 1 && fresh.count == 1) ||
+                      (was.items->subset == fresh.items->subset &&
+                       was.items->without_static == fresh.items->without_static));
+        const struct ce_archives *chosen = keeps ? &was : &fresh;
         CE_EACH (archive, chosen) {
             struct ce_archive taken = *archive;
-            taken.subset = new.items->subset;
-            taken.without_static = new.items->without_static;
+            taken.subset = fresh.items->subset;
+            taken.without_static = fresh.items->without_static;
             CE_PUSH(edit->arena, &part->archives, taken);
         }
     }

@@ -44,24 +44,24 @@ static struct ce_strings *sort_file(const struct surveyor *surveyor, const char 
 {
     struct ce_survey *survey = surveyor->survey;
     const struct ce_tree_file *old = ce_tree_find(survey->old, path),
-                              *new = ce_tree_find(survey->tree, path);
+                              *wanted = ce_tree_find(survey->tree, path);
     bool in_the_way =
-             new || ce_map_get(&surveyor->folders, path) || is_below_file(survey->tree, path),
-         stays = old &&new &&same_content(&old->listed, &new->listed),
+             wanted || ce_map_get(&surveyor->folders, path) || is_below_file(survey->tree, path),
+         stays = old && wanted && same_content(&old->listed, &wanted->listed),
          repairs = survey->edits != CE_KEEP_EDITS || !survey->old->files.count;
     if (survey->is_foreign)
         return old || in_the_way ? &survey->obsolete : &survey->kept;
     enum ce_check check = stays && !repairs ? CE_CHECK_METADATA : CE_CHECK_CONTENT;
-    if (new && !ce_listed_problem(&new->listed, survey->root, check))
+    if (wanted && !ce_listed_problem(&wanted->listed, survey->root, check))
         return &survey->kept;
     if (old && !stays && !ce_listed_problem(&old->listed, survey->root, CE_CHECK_METADATA))
         return &survey->obsolete;
-    if (repairs && (old || new) && stat->type == CE_REGULAR && !stat->size)
+    if (repairs && (old || wanted) && stat->type == CE_REGULAR && !stat->size)
         return &survey->obsolete;
     if (!in_the_way)
         return &survey->kept;
     bool undone = !stays || survey->edits == CE_UNDO_EDITS ||
-                  (repairs && ce_listed_was_lost(&new->listed, survey->root, CE_CHECK_CONTENT));
+                  (repairs && ce_listed_was_lost(&wanted->listed, survey->root, CE_CHECK_CONTENT));
     return undone ? &survey->displaced : &survey->edited;
 }
 
