@@ -161,6 +161,7 @@ def test_a_fault_at_each_step_of_a_gc(cudaenv, toolkit, fault_library, kind):
 def test_a_fault_at_each_step_of_a_prefix(cudaenv, toolkit, fault_library, kind):
     prefix = cudaenv.cwd / "cuda"
     command = (*FRESH, "--prefix", prefix, "--offline")
+    expected = {name for name in names_in(toolkit) if name.name != "unflushed"}
 
     def no_prefix():
         shutil.rmtree(prefix, ignore_errors=True)
@@ -168,9 +169,9 @@ def test_a_fault_at_each_step_of_a_prefix(cudaenv, toolkit, fault_library, kind)
     for result in cudaenv.each_fault(fault_library, kind, *command, before=no_prefix):
         assert result.returncode != 1 or not prefix.exists()
         if (prefix / ".cudaenv/toolkit.json").exists():
-            assert names_in(prefix) == names_in(toolkit)
+            assert names_in(prefix) == expected
         cudaenv(*command)
-        assert names_in(prefix) == names_in(toolkit)
+        assert names_in(prefix) == expected
 
 
 def names_in(root):
