@@ -88,4 +88,6 @@ def test_a_lock_has_its_components_and_does_not_displace_it(cudaenv, manifest, t
     cudaenv("adopt", make_toolkit(tmp_path / "theirs", **{"include/cublas_v2.h": ""}))
     locked = cudaenv.json("lock")["toolkits"][0]
     assert (locked["source"], locked["components"]) == ("nvidia", sorted([*COMPILER, "cublas"]))
-    assert "cudaenv uninstall 12.2.2" in cudaenv.error("install", "--locked")
+    cudaenv.install("--locked")
+    assert cudaenv.root().is_relative_to(cudaenv.home)
+    assert cudaenv.root(cwd=cudaenv.bin) == tmp_path / "theirs"

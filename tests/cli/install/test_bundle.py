@@ -73,6 +73,8 @@ def test_a_program_runs_on_its_bundle_alone(cudaenv, toolkit, program):
     trees.write(cudaenv.cwd / "out", {"notes.txt": "mine", "libcublas.so.12": "an old one"})
     said = cudaenv("bundle", "app", "-o", "out")
     assert "libcublasLt.so.12" in said.stdout and "libc.so.6" in said.stderr
+    cudaenv("bundle", "app", "-o", "out")
+    assert [path.read_text() for path in cudaenv.home.glob("saved/*/*")] == ["an old one"]
     trees.remove(cudaenv.home)
     names = ["libcublas.so.12", "libcublasLt.so.12", "licenses", "notes.txt"]
     assert sorted(os.listdir(cudaenv.cwd / "out")) == names

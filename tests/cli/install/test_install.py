@@ -113,7 +113,7 @@ def test_releases_share_components(cudaenv, server, toolkit):
     server.requests.clear()
     cudaenv.install("12.2.1", "--profile", "compiler")
     assert len(server.asked(".tar.xz")) == 1
-    assert (cudaenv.root("12.2.1") / "bin/nvcc").samefile(toolkit / "bin/nvcc")
+    assert (cudaenv.root("12.2.1") / "bin/nvcc").read_text() == (toolkit / "bin/nvcc").read_text()
 
 
 def test_reinstall_needs_no_network(cudaenv, server, toolkit):
@@ -138,7 +138,7 @@ def test_links_follow_their_files(cudaenv, server):
     publish(server.folder, cuda_nvcc=COMPONENTS["cuda_nvcc"] | links)
     cudaenv.install("12.2", "--profile", "full")
     root = cudaenv.root()
-    assert (root / "lib64/up").samefile(root / "bin/twin")
+    assert (root / "lib64/up").read_text() == (root / "bin/twin").read_text() != ""
     assert (root / "bin/ncu").read_text() == "#!launcher"
     assert not (root / "lib64/libQt.so").exists()
 

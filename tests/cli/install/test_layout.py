@@ -81,7 +81,7 @@ def test_an_edit_stays_in_its_toolkit_and_reaches_no_new_one(cudaenv, server, to
     assert "keeping the changes to" in cudaenv.install("12.2.2", "--with", "cublas").stderr
     assert header.read_text() == "tros"
     cudaenv("verify", "12.2.2", "--repair")
-    assert header.samefile(cudaenv.root("12.2.1") / "include/thrust/sort.h")
+    assert header.read_text() == "sort"
 
 
 def test_leaving_out_static_libraries_needs_no_download(cudaenv, server, manifest):

@@ -46,12 +46,43 @@ def test_the_tree_is_named_by_the_archives_and_not_by_the_files_bytes(cudaenv, p
     second = shutil.copytree(first, cudaenv.folder / "second")
     lock = second / "cudaenv.lock"
     lock.write_text(lock.read_text().replace("\n", " # why\r\n"), newline="")
-    assert cudaenv.root(cwd=second) == cudaenv.root(cwd=first) != cudaenv.root()
+    assert cudaenv.root(cwd=second) == cudaenv.root(cwd=first)
 
 
-def test_the_first_lock_makes_its_release_usable_everywhere(cudaenv, project):
-    project("only", "--with", "cublas")
-    assert cudaenv.installed() == {"12.2.2": sorted([*COMPILER, "cublas"])}
+def test_a_lock_changes_nothing_outside_its_project(cudaenv, project):
+    folder = project("only", "--with", "cublas")
+    assert "no CUDA version is chosen" in cudaenv.error("path")
+    assert "not installed" in cudaenv.error("path", "12.2")
+    assert len(cudaenv.json("list")["other_trees"]) == 1
+    assert [each["current"] for each in cudaenv.json("list", cwd=folder)["toolkits"]] == [True]
+    cudaenv.install("12.2", "--profile", "compiler")
+    assert cudaenv.installed() == {"12.2.2": COMPILER}
+
+
+@pytest.mark.parametrize("how", ["renamed", "moved and used", "copied and used", "gc runs in it"])
+def test_gc_keeps_the_tree_of_a_checkout_that_is_elsewhere_now(cudaenv, project, how):
+    first = project("first", "--with", "cublas")
+    second = cudaenv.folder / ("second" if how == "renamed" else "far/away/second")
+    shutil.copytree(first, second)
+    if how != "copied and used":
+        shutil.rmtree(first)
+    if "used" in how:
+        cudaenv("env", cwd=second)
+    shutil.rmtree(first, ignore_errors=True)
+    for _ in range(2):
+        assert cudaenv.json("gc", cwd=second if how == "gc runs in it" else None)["trees"] == 0
+    assert has_cublas(cudaenv, second)
+    shutil.rmtree(second)
+    assert cudaenv.json("gc")["trees"] == 1
+
+
+@pytest.mark.parametrize("name", ["include/mine.h", "include/thrust/sort.h"])
+def test_gc_keeps_a_tree_that_has_the_users_work(cudaenv, project, name):
+    folder = project("project")
+    work = cudaenv.root(cwd=folder) / name
+    work.write_text("my work")
+    shutil.rmtree(folder)
+    assert work.name in cudaenv("gc").stderr and work.read_text() == "my work"
 
 
 def test_an_unlocked_install_says_that_it_left_the_projects_tree(cudaenv, project):

@@ -135,7 +135,7 @@ def test_a_record_from_the_future_is_left_alone(cudaenv, toolkit):
 def test_gc_drops_only_what_nothing_uses(cudaenv, toolkit):
     cudaenv.install("12.2", "--with", "cublas")
     cudaenv.install("12.2", "--without", "cublas")
-    (cudaenv.home / "downloads/old.part").write_text("half")
+    (cudaenv.home / f"downloads/{'ab' * 32}.part").write_text("half")
     expected = cudaenv.json("gc", "--dry-run")
     assert (expected["archives"], expected["downloads"]) == (1, 1)
     assert cudaenv.json("gc") == expected
