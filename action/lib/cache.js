@@ -10,11 +10,11 @@ const summary = require("./summary");
 /** Runners keep these folders in different places. The workspace is the working directory. */
 const MOVABLE_FOLDERS = ["RUNNER_TEMP", "RUNNER_TOOL_CACHE"];
 
-/** @param {string} key */
-function entryOptions(key) {
+/** @param {string} template */
+function entryOptions(template) {
   runner.required("path");
   return [
-    `--key=${keys.toProgram(key)}`,
+    `--key=${template}`,
     `--remote=${cudaenv.remote()}`,
     "--match-paths",
     ...MOVABLE_FOLDERS.map((name) => `--relative-to=${name}`),
@@ -33,7 +33,7 @@ function entryOptions(key) {
 function findEntry(program, key, prefixes) {
   if (!cudaenv.remoteAllows("read")) return { why: "This job may not read GitHub's cache." };
   return cudaenv.attempt(program, [
-    ...["cache", "restore", ...entryOptions(key)],
+    ...["cache", "restore", ...entryOptions(keys.templateOf(key))],
     ...[key, ...prefixes].map((prefix) => `--restore-key=${keys.toProgram(prefix)}`),
     ...cudaenv.options([], ["lookup-only", "clean", "ignore-errors"]),
   ]);
@@ -72,17 +72,18 @@ function restore(program) {
 /**
  * @param {string} program
  * @param {string} key
+ * @param {string} template
  */
-function save(program, key) {
+function save(program, key, template) {
   if (!cudaenv.remoteAllows("write") || runner.flag("read-only")) {
     console.log(`Not saving ${key}, because this job may not write to the cache`);
     return;
   }
   const start = performance.now();
-  const answer = cudaenv.attempt(program, ["cache", "save", ...entryOptions(key)]);
+  const answer = cudaenv.attempt(program, ["cache", "save", ...entryOptions(template)]);
   summary.table(["Cache save", key], {
     Result: answer.saved ? "Saved" : "Not saved",
-    Why: answer.saved ? null : (answer.error?.message ?? answer.why ?? "The key exists already."),
+    Why: answer.saved ? null : (answer.error?.message ?? answer.not_saved ?? "The key exists already."),
     Size: answer.saved && `${answer.files} files, ${summary.size(answer.bytes)}`,
     Stored: answer.saved && summary.size(answer.bytes_new),
     Time: summary.since(start),
@@ -98,7 +99,8 @@ function restoreOnly() {
 function saveOnly() {
   runner.step(() => {
     const program = locate();
-    save(program, keys.ofStep(program)[0]);
+    const [key] = keys.ofStep(program);
+    save(program, key, keys.templateOf(key));
   }, "warning");
 }
 
@@ -114,7 +116,7 @@ function restoreAndPlanSave() {
 function saveAsPlanned() {
   runner.step(() => {
     const [program, key] = JSON.parse(process.env.STATE_save || "[]");
-    if (program) save(program, key);
+    if (program) save(program, key, keys.templateOfEarlier(program, key));
   }, "warning");
 }
 

@@ -30,17 +30,51 @@ function withControls(text) {
   );
 }
 
+function typedKeys() {
+  return [runner.required("key"), ...runner.lines("restore-keys")];
+}
+
+/** Braces are special only in a step that uses a placeholder, as actions/cache has none. */
+function usesPlaceholders() {
+  return typedKeys().some((text) => PLACEHOLDER.test(text));
+}
+
 /**
- * Returns the step's key and its restore keys, with their placeholders expanded. Braces are special
- * only in a step that uses a placeholder, so that any key of actions/cache means what it says.
+ * @param {string} program
+ * @param {string} template
+ */
+function expansion(program, template) {
+  const words = ["cache", "key", `--key=${withoutControls(template)}`];
+  return cudaenv.attempt(program, [...words, ...cudaenv.options(["path"], [])]);
+}
+
+/**
+ * Returns the step's key and its restore keys, with their placeholders expanded.
  * @param {string} program
  */
 function ofStep(program) {
-  const typed = [runner.required("key"), ...runner.lines("restore-keys")];
-  if (!typed.some((text) => PLACEHOLDER.test(text))) return typed;
-  return typed.map((text) =>
-    withControls(cudaenv.run(program, ["cache", "key", `--key=${withoutControls(text)}`]).key),
-  );
+  if (!usesPlaceholders()) return typedKeys();
+  return typedKeys().map((text) => withControls(cudaenv.check(expansion(program, text)).key));
+}
+
+/**
+ * Returns the template for the step's own key. It keeps its placeholders, so that the program knows
+ * the files and the toolkit behind them.
+ * @param {string} key
+ */
+function templateOf(key) {
+  return usesPlaceholders() ? namespace() + withoutControls(typedKeys()[0]) : toProgram(key);
+}
+
+/**
+ * The same for a key that was expanded earlier. As with actions/cache, a job may have changed a
+ * hashed file since then, and still saves under that key.
+ * @param {string} program
+ * @param {string} key
+ */
+function templateOfEarlier(program, key) {
+  const same = usesPlaceholders() && expansion(program, typedKeys()[0]).key === withoutControls(key);
+  return same ? templateOf(key) : toProgram(key);
 }
 
 /**
@@ -59,4 +93,4 @@ function fromProgram(key) {
   return withControls(key.slice(namespace().length));
 }
 
-module.exports = { ofStep, toProgram, fromProgram };
+module.exports = { ofStep, templateOf, templateOfEarlier, toProgram, fromProgram };

@@ -26,8 +26,8 @@ TARGET(key, "a{{-{os}-{cuda}-{env:HOME}-{hash:*,!b}")
     struct ce_context context = {.arena = arena, .jobs = 1, .events.message = ignore_message};
     struct ce_key key;
     if (!strpbrk(data, "/~.") && !strstr(data, "git:") &&
-        ce_key_expand(&context, data, &(struct ce_key_facts){any_fact, NULL}, CE_KEY_LIMIT, &key,
-                      err))
+        ce_key_expand(&context, data, &(struct ce_key_facts){.look_up = any_fact}, CE_KEY_LIMIT,
+                      &key, err))
         REQUIRE(ce_entry_key_is_valid(key.text));
 }
 

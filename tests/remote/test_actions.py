@@ -40,8 +40,12 @@ def test_cache_saves_in_its_post_step_under_the_key_of_its_main_step(job, servic
     for each, text in ((first, "a\n"), (second, "a\n"), (third, "new")):
         trees.write(each.machine.cwd, {"lock": text})
     key = first.uses("cache", inputs)["cache-primary-key"]
-    assert key.startswith("a{b}-225f1bbb") and "cache-hit" not in first.written("OUTPUT")
-    trees.write(first.machine.cwd, {"build/a": "1", "build/b.tmp": "", "lock": "changed"})
+    assert key.startswith("a{b}-225f1bbb") and "cache-hit" not in first.written(
+        "OUTPUT"
+    )
+    trees.write(
+        first.machine.cwd, {"build/a": "1", "build/b.tmp": "", "lock": "changed"}
+    )
     first.post()
     assert second.uses("cache", inputs)["cache-hit"] == "true"
     assert trees.names(second.build) == ["a"]
@@ -61,7 +65,10 @@ def test_restore_only_and_save_only(job, service):
     first.uses("cache/save", BUILD, ACTIONS_CACHE_MODE="read")
     assert service.saved == []
     first.uses("cache/save", BUILD)
-    assert second.uses("cache/restore", BUILD | {"lookup-only": "true"})["cache-hit"] == "true"
+    assert (
+        second.uses("cache/restore", BUILD | {"lookup-only": "true"})["cache-hit"]
+        == "true"
+    )
     assert not second.build.exists()
     second.uses("cache/restore", BUILD)
     assert trees.snapshot(second.build) == trees.snapshot(first.build)
@@ -69,13 +76,20 @@ def test_restore_only_and_save_only(job, service):
 
 @pytest.mark.parametrize(
     "variables",
-    [{"ACTIONS_RUNTIME_TOKEN": "wrong"}, {"ACTIONS_RESULTS_URL": None, "ACTIONS_CACHE_URL": None}],
+    [
+        {"ACTIONS_RUNTIME_TOKEN": "wrong"},
+        {"ACTIONS_RESULTS_URL": None, "ACTIONS_CACHE_URL": None},
+    ],
     ids=["refused", "no service"],
 )
 def test_a_failing_cache_is_a_warning_unless_the_workflow_needs_it(job, variables):
     runner = job("runner", **variables)
-    assert "cache-hit" not in runner.uses("cache", BUILD) and "::warning::" in runner.log
-    assert runner.summary()["Result"] == "Miss" and runner.summary()["Why"] in runner.log
+    assert (
+        "cache-hit" not in runner.uses("cache", BUILD) and "::warning::" in runner.log
+    )
+    assert (
+        runner.summary()["Result"] == "Miss" and runner.summary()["Why"] in runner.log
+    )
     trees.write(runner.build, {"a": "1"})
     assert "::warning::" in runner.post()
     for strict in ({"ignore-errors": "false"}, {"fail-on-cache-miss": "true"}):
@@ -90,12 +104,16 @@ def test_a_mistyped_placeholder_fails_the_step(job):
 
 
 def test_the_workspace_and_the_temporary_folder_may_differ(job, tmp_path):
-    first, second = job("first"), job("second", RUNNER_TEMP=tmp_path / "elsewhere/_temp")
+    first, second = job("first"), job(
+        "second", RUNNER_TEMP=tmp_path / "elsewhere/_temp"
+    )
     for runner, action in ((first, "cache/save"), (second, "cache/restore")):
         folders = [runner.machine.env["RUNNER_TEMP"] / "llvm", runner.build]
         if runner is first:
             trees.write(tmp_path, {folder / "a": folder.name for folder in folders})
-        outputs = runner.uses(action, {"key": "k", "path": "\n".join(map(str, folders))})
+        outputs = runner.uses(
+            action, {"key": "k", "path": "\n".join(map(str, folders))}
+        )
     assert outputs["cache-hit"] == "true"
     assert [(folder / "a").read_text() for folder in folders] == ["llvm", "build"]
 
@@ -103,14 +121,19 @@ def test_the_workspace_and_the_temporary_folder_may_differ(job, tmp_path):
 def test_an_entry_of_the_last_release_restores_for_the_same_paths_only(job):
     old = job("old", checkout=released_checkout())
     trees.write(old.build, {"a": "1"})
-    old.uses("cache/save", BUILD | {"cudaenv-path": released_checkout() / "build/cudaenv"})
+    old.uses(
+        "cache/save", BUILD | {"cudaenv-path": released_checkout() / "build/cudaenv"}
+    )
     exact, by_prefix, more = job("exact"), job("by prefix"), job("more")
     assert exact.uses("cache", BUILD)["cache-hit"] == "true"
     assert (
-        by_prefix.uses("cache", BUILD | {"key": "x", "restore-keys": "k"})["cache-hit"] == "false"
+        by_prefix.uses("cache", BUILD | {"key": "x", "restore-keys": "k"})["cache-hit"]
+        == "false"
     )
     assert (
-        trees.snapshot(exact.build) == trees.snapshot(by_prefix.build) == trees.snapshot(old.build)
+        trees.snapshot(exact.build)
+        == trees.snapshot(by_prefix.build)
+        == trees.snapshot(old.build)
     )
     assert "cache-hit" not in more.uses("cache", BUILD | {"path": "build\ntools"})
 
@@ -119,9 +142,9 @@ def test_a_run_step_finds_what_the_action_saved(job):
     first, second = job("first"), job("second")
     trees.write(first.build, {"a": "1"})
     first.uses("cache/save", BUILD)
-    assert second.machine.json(*"cache restore --key k --path build --remote github".split())[
-        "cache_hit"
-    ]
+    assert second.machine.json(
+        *"cache restore --key k --path build --remote github".split()
+    )["cache_hit"]
 
 
 def test_the_summary_tells_what_happened(job):
@@ -137,6 +160,40 @@ def test_the_summary_tells_what_happened(job):
     assert (saved["Size"], saved["Stored"]) == ("2 files, 2.0 MB", "2.0 MB")
     second.uses("cache", inputs | {"key": "other"})
     assert second.summary()["Result"] == f"Partial hit on {inputs['key']}"
-    assert second.summary()["Written"] == "2.0 MB" and second.summary()["Time"].endswith(" s")
+    assert second.summary()["Written"] == "2.0 MB" and second.summary()[
+        "Time"
+    ].endswith(" s")
     second.uses("cache", inputs | {"job-summary": "false"})
     assert second.summary() == {}
+
+
+@pytest.mark.parametrize("length", [470, 500])
+def test_a_very_long_restore_key_finds_its_own_entry(job, length):
+    keys = {name: f"{'x' * length};{name};" for name in "ab"}
+    for name, key in keys.items():
+        saver = job(name)
+        trees.write(saver.build, {name: ""})
+        saver.uses("cache/save", BUILD | {"key": f"{key}1"})
+    reader = job("reader")
+    found = reader.uses(
+        "cache/restore", BUILD | {"key": "new", "restore-keys": keys["a"]}
+    )
+    assert found["cache-matched-key"] == keys["a"] + "1" and trees.names(
+        reader.build
+    ) == ["a"]
+
+
+def test_a_renamed_source_is_no_hit(job):
+    for number, (name, hit) in enumerate(
+        [("a", None), ("b", "false"), ("b", "true"), ("a", "true")]
+    ):
+        each = job(f"job{number}")
+        trees.write(each.machine.cwd, {f"src/{name}": "same"})
+        assert (
+            each.uses("cache", BUILD | {"key": "k-{hash:src}"}).get("cache-hit") == hit
+        )
+        if hit == "true":
+            assert trees.names(each.build) == [name]
+        trees.remove(each.build)
+        trees.write(each.build, {name: ""})
+        each.post()

@@ -11,7 +11,7 @@ struct ce_changed_file {
 
 /* One way in which this run differs from the run that saved an entry. */
 struct ce_difference {
-    const char *kind; /* text, placeholder, inputs, command, paths or location */
+    const char *kind; /* text, placeholder, toolkit, inputs, command, paths or location */
     const char *name; /* the placeholder with its braces, and otherwise NULL */
     const char *now;  /* These two are NULL where there is no value to show. */
     const char *then;
@@ -26,6 +26,7 @@ struct ce_explanation {
      * is NULL when no entry is alike, and it has a `problem` when it cannot be used. */
     struct ce_entry_info entry;
     bool exact;
+    bool disagrees; /* The key's own entry is the result of another run, and so is a miss. */
     struct {
         CE_VECTOR(struct ce_difference);
     } differences;

@@ -12,30 +12,36 @@
 
 struct ce_key {
     const char *text;
+    const char *template;
     struct ce_key_parts parts;
+    int64_t expanded_at;
+    const char *toolkit; /* The caller sets this to a digest of the components behind {cuda}. */
 };
 
 /* `look_up` gives the value of {cuda}, {cc} or {gpu}, which the cache knows nothing about. */
 struct ce_key_facts {
     bool (*look_up)(void *user, const char *name, const char **value, struct ce_error *err);
     void *user;
+    const struct ce_cache_paths *where; /* What its paths select is no source. It may be NULL. */
 };
 
-/* A placeholder that has no value is an error, and one that cannot see all that it names gives a
- * notice. A malformed template is CE_USAGE, and so is a key of more than `limit` bytes. */
+/* A placeholder that has no value is an error, and one that cannot see all that it names has a
+ * `gap`. A malformed template is CE_USAGE, and so is a key of more than `limit` bytes. */
 bool ce_key_expand(const struct ce_context *context, const char *template,
                    const struct ce_key_facts *facts, size_t limit, struct ce_key *key,
                    struct ce_error *err);
 /* Whether the template has this placeholder. */
 bool ce_key_template_has(const char *template, const char *placeholder);
-/* Returns a hashed file whose content has changed since the time `since`, or NULL. */
-const char *ce_key_changed_file(const struct ce_key *key, int64_t since);
+/* Reads the key's files again, and returns why it no longer describes them, or NULL. A new file in
+ * the cached paths is an output, and does not count. */
+const char *ce_key_outdated(const struct ce_context *context, const struct ce_key *key,
+                            const struct ce_cache_paths *where);
 
 /* Gives the key under which a save of these paths stores its entry. It is `key` itself, unless
  * `match_paths` is set. */
 bool ce_key_for_paths(struct ce_arena *arena, const struct ce_cache_paths *where, const char *key,
                       const char **stored, struct ce_error *err);
-/* Returns the attributes from which a later run can explain a miss. `command` is what built the
+/* Returns the attributes by which a later run knows its own result. `command` is what built the
  * entry, and may be empty. Only its digest is recorded, since arguments can hold secrets. */
 struct ce_attributes ce_key_attributes(struct ce_arena *arena, const struct ce_key *key,
                                        const struct ce_strings *command);

@@ -5,7 +5,9 @@
 #include "cudaenv/base/sha256.h"
 
 struct ce_hashed_file {
-    const char *name; /* relative to the working directory, where it is inside that */
+    const char *name; /* the same on every machine, as "src/a.cu", "../a.h" or "~/.bazelrc" */
+    const char *path; /* absolute; an entry does not record this, nor `changed` */
+    int64_t changed;
     struct ce_digest digest;
 };
 
@@ -16,7 +18,9 @@ struct ce_key_part {
     size_t offset; /* of the value in the key */
     struct {
         CE_VECTOR(struct ce_hashed_file);
-    } files; /* the files behind a {hash:...} */
+    } files; /* those behind a {hash:...}, or those that differ from the commit of a {git:...} */
+    const char *folder; /* of a {git:...}, as an absolute path */
+    const char *gap;    /* This says why the value may not cover what it names, or is NULL. */
 };
 
 struct ce_key_parts {

@@ -2,20 +2,29 @@
 #ifndef CUDAENV_CACHE_SAVE_H
 #define CUDAENV_CACHE_SAVE_H
 
-#include "cudaenv/cache/cache.h"
-#include "cudaenv/cache/paths.h"
+#include "cudaenv/cache/key.h"
+
+struct ce_tree;
 
 struct ce_save_request {
     const char *key;
     struct ce_cache_paths where;
     struct ce_attributes labels;     /* They go in the header, within CE_LABELS_LIMIT. */
     struct ce_attributes attributes; /* They go in the file list, and may be large. */
-    bool replace;
-    int level; /* zstd's, or 0 for the default */
+    /* With these, a result that disagrees with the key's entry is saved as a variant of it. */
+    const struct ce_key *origin; /* or NULL */
+    struct ce_strings command;
+    /* Whoever has just listed these passes them on. Both may be NULL. */
+    const struct ce_tree *outputs;
+    const struct ce_tree *inputs;
+    bool replace; /* The key's own entry is overwritten. */
+    bool renew;   /* The entry or the variant that agrees with this save is overwritten. */
+    int level;    /* zstd's, or 0 for the default */
 };
 
 struct ce_save_result {
-    bool saved; /* It is false when a whole entry had the key already. */
+    bool saved;           /* It is false when the cache had this result already, */
+    const char *declined; /* or when this says why the files are not the key's result */
     struct ce_entry_info entry;
     uint64_t bytes_read;
     uint64_t bytes_added;

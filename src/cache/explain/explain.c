@@ -110,6 +110,14 @@ static void compare_texts(struct explainer *explainer, const char *now, const ch
         (struct ce_difference){.kind = "text", .now = now, .then = then, .message = message});
 }
 
+static bool has_same_files(const struct explainer *explainer, const struct ce_key_part *now,
+                           const struct ce_key_part *then)
+{
+    struct ce_difference difference = {0};
+    compare_files(explainer->arena, now, then, true, &difference);
+    return !difference.files.count;
+}
+
 /* `rest` is the key as it would be with the old values, so it shows what else has changed. */
 static void compare_keys(struct explainer *explainer, const struct ce_key *key, const char *old_key)
 {
@@ -118,7 +126,7 @@ static void compare_keys(struct explainer *explainer, const struct ce_key *key, 
     size_t copied = 0;
     CE_EACH (part, &key->parts) {
         const struct ce_key_part *old = counterpart(part, &old_parts);
-        if (!old || ce_equal(old->value, part->value))
+        if (!old || (ce_equal(old->value, part->value) && has_same_files(explainer, part, old)))
             continue;
         compare_part(explainer, part, old);
         ce_buf_add_bytes(&rest, key->text + copied, part->offset - copied);
@@ -139,7 +147,8 @@ static struct ce_key_part files_of(struct ce_arena *arena, struct ce_tree *input
     CE_EACH (node, inputs) {
         const char *name = ce_after(node->path, "./") ? node->path + 2 : node->path;
         if (node->kind == CE_NODE_FILE && node->extent_count)
-            CE_PUSH(arena, &part.files, (struct ce_hashed_file){name, node->extents->digest});
+            CE_PUSH(arena, &part.files,
+                    (struct ce_hashed_file){.name = name, .digest = node->extents->digest});
     }
     return part;
 }
@@ -213,7 +222,7 @@ static void compare_circumstances(struct explainer *explainer, const struct ce_s
         add(explainer,
             (struct ce_difference){.kind = "location",
                                    .message = ce_format(explainer->arena,
-                                                        "No --restore-key would take it, since %s",
+                                                        "A build here would not take it, since %s",
                                                         moved)});
 }
 
@@ -256,6 +265,30 @@ static bool find_entry(struct explainer *explainer, const char *key, int64_t bef
            (!nearest || open_entry(explainer, nearest, err));
 }
 
+/* Where the key's own entry is another run's result, a variant may be this one's. */
+static bool check_agreement(struct explainer *explainer, const struct ce_explain_request *request,
+                            struct ce_error *err)
+{
+    struct ce_explanation *explanation = explainer->explanation;
+    const struct ce_cache_paths *where = explainer->where;
+    struct ce_patterns outputs;
+    struct ce_tree inputs;
+    const char *variant;
+    struct ce_run_facts run = {
+        &request->key, &request->command, &inputs,
+        ce_location_here(explainer->cache->context, where, explainer->paths.current)};
+    if (!ce_patterns_parse_for(explainer->arena, where, &explainer->entry.patterns, &outputs,
+                               err) ||
+        !ce_inputs_record(explainer->cache, &where->inputs, &outputs, &inputs, err))
+        return false;
+    if (!ce_mismatch_as_result(explainer->arena, &run, &explainer->entry).reason)
+        return true;
+    if (!ce_candidate_find_variant(explainer->cache, &run, explanation->entry.key, &variant, err))
+        return false;
+    explanation->disagrees = !variant;
+    return !variant || open_entry(explainer, variant, err);
+}
+
 bool ce_cache_explain(struct ce_cache *cache, const struct ce_explain_request *request,
                       struct ce_explanation *explanation, struct ce_error *err)
 {
@@ -266,12 +299,19 @@ bool ce_cache_explain(struct ce_cache *cache, const struct ce_explain_request *r
     if (!ce_patterns_parse_for(cache->arena, where, &where->paths, &explainer.paths, err) ||
         !find_entry(&explainer, request->key.text, request->before, err))
         return false;
+    if (explanation->exact && !explanation->entry.problem &&
+        !check_agreement(&explainer, request, err))
+        return false;
     if (!explanation->entry.key || explanation->entry.problem)
         return true;
     const char *stored_key = explanation->entry.key;
     explanation->entry.key = ce_entry_user_key(cache->arena, &explainer.entry);
-    if (!explanation->exact)
+    if (!explanation->exact || explanation->disagrees)
         compare_keys(&explainer, &request->key, explanation->entry.key);
+    if (explanation->exact && ce_entry_has_other_toolkit(&explainer.entry, &request->key))
+        add(&explainer,
+            (struct ce_difference){.kind = "toolkit",
+                                   .message = "It was built with other toolkit components"});
     if (!compare_inputs(&explainer, err))
         return false;
     compare_paths(&explainer, stored_key);

@@ -1,6 +1,7 @@
 /* "key" is the key as the user gave it, and "command" is the SHA-256 of the command's words, each
  * with its NUL. "key-parts" has for each placeholder its text, its value, and a list of its files,
- * each a name and the start of its digest. A later form of one of these takes a new name. */
+ * each a name and the start of its digest. "components" is the digest of the toolkit behind {cuda}.
+ * A later form of one of these takes a new name. */
 #include "attributes.h"
 
 #include "cudaenv/base/encoding.h"
@@ -10,8 +11,61 @@
 #define KEY "key"
 #define KEY_PARTS "key-parts"
 #define COMMAND "command"
+#define COMPONENTS "components"
 
-static struct ce_digest digest_of(const struct ce_strings *command)
+enum ce_part_kind ce_part_kind(const struct ce_key_part *part)
+{
+    static const char *const tools[] = {"os", "arch", "cuda", "cc", "gpu"};
+    for (size_t i = 0; i < CE_COUNT(tools); i++)
+        if (ce_equal(part->placeholder, tools[i]))
+            return CE_PART_TOOL;
+    return ce_after(part->placeholder, "env:")    ? CE_PART_VARIABLE
+           : ce_after(part->placeholder, "hash:") ? CE_PART_HASH
+           : ce_after(part->placeholder, "git:")  ? CE_PART_GIT
+                                                  : CE_PART_UNKNOWN;
+}
+
+bool ce_parts_have(const struct ce_key_parts *parts, enum ce_part_kind kind)
+{
+    CE_EACH (part, parts)
+        if (ce_part_kind(part) == kind)
+            return true;
+    return false;
+}
+
+static struct ce_digest finish_digest(struct ce_buf *bytes)
+{
+    struct ce_digest digest = ce_sha256_of(ce_buf_text(bytes), bytes->size);
+    ce_buf_free(bytes);
+    return digest;
+}
+
+struct ce_digest ce_key_files_digest(const struct ce_key *key)
+{
+    struct ce_buf bytes = {0};
+    CE_EACH (part, &key->parts) {
+        if (ce_part_kind(part) == CE_PART_GIT)
+            ce_put_text(&bytes, part->value);
+        CE_EACH (file, &part->files) {
+            ce_put_text(&bytes, file->name);
+            ce_put_digest(&bytes, &file->digest);
+        }
+    }
+    return finish_digest(&bytes);
+}
+
+struct ce_digest ce_parts_flags_digest(const struct ce_key_parts *parts, bool with_inputs)
+{
+    struct ce_buf bytes = {0};
+    bool flags =
+        !with_inputs || ce_parts_have(parts, CE_PART_HASH) || ce_parts_have(parts, CE_PART_GIT);
+    CE_EACH (part, parts)
+        if (flags && ce_part_kind(part) == CE_PART_VARIABLE)
+            ce_put_text(&bytes, part->value);
+    return finish_digest(&bytes);
+}
+
+struct ce_digest ce_command_digest(const struct ce_strings *command)
 {
     struct ce_sha256 *hash = ce_sha256_new();
     CE_EACH (word, command)
@@ -50,10 +104,13 @@ struct ce_attributes ce_key_attributes(struct ce_arena *arena, const struct ce_k
         put_part(&value, part);
     add(arena, &attributes, KEY_PARTS, &value);
     if (command->count) {
-        struct ce_digest digest = digest_of(command);
+        struct ce_digest digest = ce_command_digest(command);
         ce_put_digest(&value, &digest);
     }
     add(arena, &attributes, COMMAND, &value);
+    ce_buf_add(&value, key->toolkit ? key->toolkit : "");
+    add(arena, &attributes, COMPONENTS, &value);
+    ce_buf_free(&value);
     return attributes;
 }
 
@@ -62,13 +119,19 @@ const char *ce_entry_user_key(struct ce_arena *arena, const struct ce_entry *ent
 {
     const char *stored = entry->info.key, *unscoped = ce_after_scope(stored);
     const struct ce_attribute *recorded = ce_attribute_find(&entry->attributes, KEY);
-    if (!unscoped)
-        return stored;
-    const char *scope = ce_copy_bytes(arena, stored, (size_t)(unscoped - stored));
-    if (recorded && !strpbrk(recorded->value, "\r\n") &&
-        ce_equal(ce_scoped_key(arena, scope, recorded->value), stored))
-        return recorded->value;
-    return unscoped;
+    const char *scope = ce_copy_bytes(arena, stored, unscoped ? (size_t)(unscoped - stored) : 0);
+    if (recorded && !strpbrk(recorded->value, "\r\n")) {
+        const char *own = ce_scoped_key(arena, scope, recorded->value);
+        if (ce_equal(own, stored) || ce_is_variant_of(arena, stored, own))
+            return recorded->value;
+    }
+    return unscoped ? unscoped : stored;
+}
+
+bool ce_entry_has_other_toolkit(const struct ce_entry *entry, const struct ce_key *key)
+{
+    const struct ce_attribute *recorded = ce_attribute_find(&entry->attributes, COMPONENTS);
+    return recorded && key->toolkit && !ce_equal(recorded->value, key->toolkit);
 }
 
 struct ce_key_parts ce_entry_key_parts(struct ce_arena *arena, const struct ce_entry *entry)
@@ -99,6 +162,6 @@ bool ce_entry_has_other_command(const struct ce_entry *entry, const struct ce_st
     const struct ce_attribute *recorded = ce_attribute_find(&entry->attributes, COMMAND);
     if (!recorded || recorded->size != sizeof(struct ce_digest) || !command->count)
         return false;
-    struct ce_digest digest = digest_of(command);
+    struct ce_digest digest = ce_command_digest(command);
     return memcmp(recorded->value, &digest, sizeof digest) != 0;
 }

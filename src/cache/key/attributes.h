@@ -8,12 +8,31 @@
 /* An entry keeps only this many bytes of each hashed file's digest. */
 #define CE_RECORDED_DIGEST_SIZE 8
 
-/* Returns the key as the user gave it: without a scope, and not cut short. */
+enum ce_part_kind {
+    CE_PART_TOOL, /* {os}, {arch}, {cuda}, {cc} or {gpu} */
+    CE_PART_VARIABLE,
+    CE_PART_HASH,
+    CE_PART_GIT,
+    CE_PART_UNKNOWN,
+};
+
+enum ce_part_kind ce_part_kind(const struct ce_key_part *part);
+bool ce_parts_have(const struct ce_key_parts *parts, enum ce_part_kind kind);
+/* Returns a digest of the names and the content of all files that the key stands for. */
+struct ce_digest ce_key_files_digest(const struct ce_key *key);
+/* Returns a digest of the variables in a key, which a build may use as flags. Where inputs alone
+ * stand for the sources, a variable is taken to name their revision, and does not count. */
+struct ce_digest ce_parts_flags_digest(const struct ce_key_parts *parts, bool with_inputs);
+struct ce_digest ce_command_digest(const struct ce_strings *command);
+
+/* Returns the key as the user gave it: with no scope or mark of a variant, and not cut short. */
 const char *ce_entry_user_key(struct ce_arena *arena, const struct ce_entry *entry);
 /* Returns no parts where none were recorded, or where the record is malformed. */
 struct ce_key_parts ce_entry_key_parts(struct ce_arena *arena, const struct ce_entry *entry);
 /* Whether the entry was built by a command other than this one. It is false when either command is
  * unknown. */
 bool ce_entry_has_other_command(const struct ce_entry *entry, const struct ce_strings *command);
+/* Whether {cuda} stood for other components then. It is false when either side is unknown. */
+bool ce_entry_has_other_toolkit(const struct ce_entry *entry, const struct ce_key *key);
 
 #endif

@@ -1,37 +1,41 @@
 #include "cudaenv/cache/key.h"
 
+#include "attributes.h"
+#include "cudaenv/base/map.h"
 #include "cudaenv/core/text.h"
 #include "cudaenv/os/os.h"
-#include "placeholders.h"
+#include "git.h"
 
-static bool look_up(const struct ce_context *context, const struct ce_key_facts *facts,
+static bool look_up(const struct ce_reading *reading, const struct ce_key_facts *facts,
                     struct ce_key_part *part, struct ce_error *err)
 {
+    const struct ce_context *context = reading->context;
     const char *name = part->placeholder, *argument;
     if (ce_equal(name, "os") || ce_equal(name, "arch")) {
         const char *platform = ce_replace(context->arena, ce_os_platform(), "sbsa", "aarch64");
         part->value = ce_split(context->arena, platform, '-').items[ce_equal(name, "arch")];
         return true;
     }
-    if (ce_equal(name, "cuda") || ce_equal(name, "cc") || ce_equal(name, "gpu"))
+    if (ce_part_kind(part) == CE_PART_TOOL && facts->look_up)
         return facts->look_up(facts->user, name, &part->value, err);
     if ((argument = ce_after(name, "env:")) && *argument) {
         part->value = ce_os_variable(argument);
         return part->value || ce_fail(err, CE_FAILED, "%s is not set", argument);
     }
     if ((argument = ce_after(name, "git:")) && *argument)
-        return ce_placeholder_git(context, argument, part, err);
+        return ce_placeholder_git(reading, argument, part, err);
     if ((argument = ce_after(name, "hash:")) && *argument)
-        return ce_placeholder_hash(context, argument, part, err);
+        return ce_placeholder_hash(reading, argument, part, err);
     ce_error_set(err, CE_USAGE, "no such placeholder");
     return ce_hint(err, "there are {os}, {arch}, {cuda}, {cc}, {gpu}, {env:NAME}, {git:DIR} and "
                         "{hash:GLOB}; {{ and }} are braces");
 }
 
-static bool expand(const struct ce_context *context, const char *at,
+static bool expand(const struct ce_reading *reading, const char *at,
                    const struct ce_key_facts *facts, struct ce_buf *text,
                    struct ce_key_parts *parts, struct ce_error *err)
 {
+    const struct ce_context *context = reading->context;
     while (*at) {
         bool doubled_brace = strchr("{}", *at) && at[1] == *at;
         if (*at != '{' || doubled_brace) {
@@ -45,7 +49,7 @@ static bool expand(const struct ce_context *context, const char *at,
         struct ce_key_part part = {
             .placeholder = ce_copy_bytes(context->arena, at + 1, (size_t)(end - at - 1)),
             .offset = text->size};
-        if (!look_up(context, facts, &part, err))
+        if (!look_up(reading, facts, &part, err))
             return ce_wrap(err, "{%s}", part.placeholder);
         ce_buf_add(text, part.value);
         CE_PUSH(context->arena, parts, part);
@@ -62,13 +66,23 @@ static bool has_control_character(const char *text)
     return false;
 }
 
+static bool start_reading(const struct ce_context *context, const struct ce_cache_paths *where,
+                          struct ce_reading *reading, struct ce_error *err)
+{
+    *reading = (struct ce_reading){.context = context};
+    return !where || !where->paths.count ||
+           ce_patterns_parse_for(context->arena, where, &where->paths, &reading->outputs, err);
+}
+
 bool ce_key_expand(const struct ce_context *context, const char *template,
                    const struct ce_key_facts *facts, size_t limit, struct ce_key *key,
                    struct ce_error *err)
 {
     struct ce_buf text = {0};
-    *key = (struct ce_key){0};
-    bool ok = expand(context, template, facts, &text, &key->parts, err);
+    struct ce_reading reading;
+    *key = (struct ce_key){.template = template, .expanded_at = ce_os_now()};
+    bool ok = start_reading(context, facts->where, &reading, err) &&
+              expand(&reading, template, facts, &text, &key->parts, err);
     key->text = ce_buf_finish(&text, context->arena);
     if (ok && (!*key->text || strlen(key->text) > limit || has_control_character(key->text)))
         return ce_fail(err, CE_USAGE, "a key must have 1 to %zu bytes, and no control characters",
@@ -86,22 +100,49 @@ bool ce_key_template_has(const char *template, const char *placeholder)
     return false;
 }
 
-const char *ce_key_changed_file(const struct ce_key *key, int64_t since)
+static const char *changed_file(const struct ce_reading *reading, const struct ce_key_part *then,
+                                const struct ce_key_part *now)
 {
-    /* A file's times may lag the clock by a tick, which is up to two seconds. */
-    const int64_t tick = 2 * CE_SECOND;
-    struct ce_error ignored;
-    CE_EACH (part, &key->parts) {
-        CE_EACH (file, &part->files) {
-            struct ce_stat stat;
-            struct ce_digest digest;
-            if (ce_os_stat_target(file->name, &stat, &ignored) && stat.type == CE_REGULAR &&
-                stat.changed < since - tick)
-                continue;
-            if (!ce_sha256_of_file(file->name, &digest, &ignored) ||
-                !ce_digest_equal(&digest, &file->digest))
-                return file->name;
-        }
+    struct ce_map old = {0}, new = {0};
+    const char *name = NULL;
+    CE_EACH (file, &then->files)
+        ce_map_add(&old, file->path, file);
+    CE_EACH (file, &now->files) {
+        const struct ce_hashed_file *twin = ce_map_get(&old, file->path);
+        ce_map_add(&new, file->path, file);
+        if (twin ? !ce_digest_equal(&twin->digest, &file->digest)
+                 : !ce_reading_is_output(reading, file->path))
+            name = file->name;
+    }
+    CE_EACH (file, &then->files)
+        if (!ce_map_get(&new, file->path))
+            name = file->name;
+    ce_map_free(&old);
+    ce_map_free(&new);
+    return name;
+}
+
+const char *ce_key_outdated(const struct ce_context *context, const struct ce_key *key,
+                            const struct ce_cache_paths *where)
+{
+    struct ce_arena *arena = context->arena;
+    struct ce_reading reading;
+    struct ce_error err;
+    if (!start_reading(context, where, &reading, &err))
+        return ce_copy(arena, err.message);
+    reading.earlier_at = key->expanded_at;
+    CE_EACH (then, &key->parts) {
+        struct ce_key_part now = {.placeholder = then->placeholder};
+        if (ce_part_kind(then) != CE_PART_HASH && ce_part_kind(then) != CE_PART_GIT)
+            continue;
+        reading.earlier = then;
+        if (!look_up(&reading, &(struct ce_key_facts){0}, &now, &err))
+            return ce_format(arena, "{%s} can no longer be read: %s", now.placeholder, err.message);
+        const char *name = changed_file(&reading, then, &now);
+        if (name)
+            return ce_format(arena, "%s changed during the build", name);
+        if (now.folder && strncmp(now.value, then->value, strcspn(now.value, "-")) != 0)
+            return ce_format(arena, "{%s} changed during the build", now.placeholder);
     }
     return NULL;
 }

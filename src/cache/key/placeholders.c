@@ -2,126 +2,131 @@
 
 #include "cache/tree/walk.h"
 #include "cudaenv/base/files.h"
+#include "cudaenv/base/map.h"
 #include "cudaenv/base/parallel.h"
 #include "cudaenv/base/path.h"
-#include "cudaenv/base/variables.h"
 #include "cudaenv/core/text.h"
+
+struct hashing {
+    const struct ce_reading *reading;
+    struct ce_arena *arena;
+    struct ce_patterns patterns;
+    struct ce_key_part *part;
+    size_t direct;          /* the number of files that hashFiles() would see */
+    struct ce_map earlier;  /* from a path to the file as it was hashed before */
+    struct ce_map followed; /* the folders that links have led to */
+};
+
+bool ce_reading_is_output(const struct ce_reading *reading, const char *path)
+{
+    return ce_patterns_match(&reading->outputs, path, false).selected;
+}
 
 static bool hash_one(void *user, size_t index, unsigned worker, struct ce_error *err)
 {
     (void)worker;
-    struct ce_hashed_file *file = &((struct ce_key_part *)user)->files.items[index];
-    return ce_sha256_of_file(file->name, &file->digest, err);
-}
-
-/* As in hashFiles(), a link to a file counts as that file, and a link to a folder not at all. */
-static bool list_files(const struct ce_context *context, const struct ce_patterns *patterns,
-                       struct ce_key_part *part, struct ce_error *err)
-{
-    struct ce_walk walk = {.patterns = patterns, .keep_root_links = true};
-    struct ce_tree tree;
-    if (!ce_walk_patterns(context, &walk, &tree, err))
-        return false;
-    /* From here on, a pattern counts as matched only when it has selected a file. */
-    CE_EACH (pattern, patterns)
-        pattern->matched = false;
-    CE_EACH (node, &tree) {
-        if (ce_node_is_folder(node))
-            continue;
-        const char *inside = ce_path_inside(node->path, patterns->current);
-        const char *name = inside ? inside : node->path;
-        enum ce_file_type type = node->target ? ce_type_of(node->path) : CE_REGULAR;
-        if (type == CE_ABSENT)
-            return ce_fail(err, CE_FAILED, "%s is a link to nothing", node->path);
-        if (type == CE_FOLDER && !ce_patterns_hold_link(patterns, node->path, node->target))
-            ce_log(context, CE_NOTICE,
-                   "{%s} does not follow the link %s, so the key ignores the files behind it",
-                   part->placeholder, name);
-        if (type != CE_REGULAR)
-            continue;
-        ce_patterns_match(patterns, node->path, false);
-        CE_PUSH(context->arena, &part->files, (struct ce_hashed_file){.name = name});
-    }
-    return part->files.count || ce_fail(err, CE_FAILED, "no file matches");
-}
-
-bool ce_placeholder_hash(const struct ce_context *context, const char *globs,
-                         struct ce_key_part *part, struct ce_error *err)
-{
-    struct ce_arena *arena = context->arena;
-    struct ce_strings lines = ce_words(arena, ce_os_plain_path(arena, globs), ",");
-    struct ce_patterns patterns;
-    if (!ce_patterns_parse(arena, NULL, &lines, &patterns, err) ||
-        !list_files(context, &patterns, part, err) ||
-        !ce_parallel(context->jobs, part->files.count, hash_one, part, err))
-        return false;
-    CE_EACH (pattern, &patterns)
-        if (!pattern->excludes && !pattern->matched)
-            ce_log(context, CE_NOTICE,
-                   "{hash:...}: '%s' matches no file, so it adds nothing to the key",
-                   pattern->text);
-    struct ce_sha256 *hash = ce_sha256_new();
-    CE_EACH (file, &part->files)
-        ce_sha256_add(hash, &file->digest, sizeof file->digest);
-    struct ce_digest digest = ce_sha256_finish(hash);
-    ce_sha256_free(hash);
-    part->value = ce_copy(arena, ce_digest_hex(&digest).text);
+    /* A file's times may lag the clock by a tick, which is up to two seconds. */
+    const int64_t tick = 2 * CE_SECOND;
+    const struct hashing *hashing = user;
+    struct ce_hashed_file *file = &hashing->part->files.items[index];
+    const struct ce_hashed_file *earlier = ce_map_get(&hashing->earlier, file->path);
+    if (!earlier || file->changed != earlier->changed ||
+        file->changed >= hashing->reading->earlier_at - tick)
+        return ce_sha256_of_file(file->path, &file->digest, err);
+    file->digest = earlier->digest;
     return true;
 }
 
-/* Gives the lines that git prints on stdout. `words` are its arguments, with spaces between. */
-static bool ask_git(struct ce_arena *arena, const char *folder, const char *words,
-                    struct ce_strings *lines, struct ce_error *err)
+static void add_file(struct hashing *hashing, const char *path, int64_t changed)
 {
-    struct ce_strings environment = ce_os_environment(arena);
-    struct ce_strings arguments =
-        ce_words(arena, ce_format(arena, "git -C FOLDER --no-optional-locks %s", words), " ");
-    struct ce_buf output = {0}, errors = {0};
-    struct ce_process git = {
-        .arguments = &arguments, .output = &output, .errors = &errors, .timeout_seconds = 60};
-    int status = 0;
-    arguments.items[0] = ce_find_program(arena, &environment, "git");
-    arguments.items[2] = folder;
-    if (!arguments.items[0])
-        return ce_fail(err, CE_FAILED, "there is no git on PATH");
-    bool ran = ce_os_run(&git, &status, err);
-    struct ce_strings complaints = ce_words(arena, ce_buf_finish(&errors, arena), "\r\n");
-    *lines = ce_words(arena, ce_buf_finish(&output, arena), "\r\n");
-    if (!ran || status == 0)
-        return ran;
-    return ce_fail(err, CE_FAILED, "git says: %s",
-                   complaints.count ? complaints.items[0] : "nothing");
+    ce_patterns_match(&hashing->patterns, path, false);
+    CE_PUSH(hashing->arena, &hashing->part->files,
+            (struct ce_hashed_file){
+                .name = ce_patterns_stored_name(hashing->arena, &hashing->patterns, path),
+                .path = path,
+                .changed = changed});
 }
 
-/* git answers for the repository above a folder that it does not track, and a commit says nothing
- * of later edits. The key is usable in both cases, so a failure to find out is no error. */
-static void warn_of_unseen_files(const struct ce_context *context, const char *folder)
+/* Each folder is listed once, which ends a cycle. A link into the outputs leads to no source. */
+static bool follow(struct hashing *hashing, const char *folder, struct ce_error *err)
 {
-    struct ce_arena *arena = context->arena;
-    struct ce_strings lines;
-    struct ce_error ignored;
-    if (ce_type_of(ce_path_join(arena, folder, ".git")) == CE_ABSENT &&
-        ask_git(arena, folder, "ls-tree --name-only HEAD", &lines, &ignored) && !lines.count)
-        ce_log(context, CE_NOTICE,
-               "{git:%s} is the commit of a repository above that folder, which has no files there",
-               folder);
-    else if (ask_git(arena, folder, "status --porcelain --untracked-files=no -- .", &lines,
-                     &ignored) &&
-             lines.count && strlen(lines.items[0]) > 3)
-        ce_log(context, CE_NOTICE,
-               "{git:%s} does not cover uncommitted changes, as in %s; {hash:GLOB} would", folder,
-               lines.items[0] + 3);
-}
-
-bool ce_placeholder_git(const struct ce_context *context, const char *folder,
-                        struct ce_key_part *part, struct ce_error *err)
-{
-    struct ce_strings lines;
-    if (!ask_git(context->arena, folder, "rev-parse --verify HEAD", &lines, err))
+    const char *place = ce_resolve_path(hashing->arena, folder);
+    struct ce_strings names;
+    if (ce_map_add(&hashing->followed, place, place) ||
+        ce_path_inside(ce_resolve_path(hashing->arena, ce_path_parent(hashing->arena, folder)),
+                       place) ||
+        ce_reading_is_output(hashing->reading, place))
+        return true;
+    if (!ce_os_check_interrupt(err) || !ce_list_folder(hashing->arena, folder, &names, err))
         return false;
-    if (!lines.count)
-        return ce_fail(err, CE_FAILED, "git names no commit");
-    part->value = lines.items[0];
-    warn_of_unseen_files(context, folder);
+    CE_EACH (name, &names) {
+        const char *path = ce_path_join(hashing->arena, folder, *name);
+        struct ce_stat stat;
+        if (!ce_os_stat_target(path, &stat, err) || ce_equal(*name, ".git"))
+            continue;
+        struct ce_match match = ce_patterns_match(&hashing->patterns, path, stat.type == CE_FOLDER);
+        if (stat.type == CE_REGULAR && match.selected)
+            add_file(hashing, path, stat.changed);
+        else if (stat.type == CE_FOLDER && match.leads_on && !follow(hashing, path, err))
+            return false;
+    }
+    return true;
+}
+
+/* As in hashFiles(), a link to a file counts as that file. */
+static bool list_files(struct hashing *hashing, struct ce_error *err)
+{
+    struct ce_walk walk = {
+        .patterns = &hashing->patterns, .keep_root_links = true, .with_folder_links = true};
+    struct ce_strings links = {0};
+    struct ce_tree tree;
+    if (!ce_walk_patterns(hashing->reading->context, &walk, &tree, err))
+        return false;
+    /* From here on, a pattern counts as matched only when it has selected a file. */
+    CE_EACH (pattern, &hashing->patterns)
+        pattern->matched = false;
+    CE_EACH (node, &tree) {
+        struct ce_stat stat = {.type = CE_REGULAR, .changed = node->stamp.changed};
+        if (ce_node_is_folder(node))
+            continue;
+        if (node->target && (!ce_os_stat_target(node->path, &stat, err) || stat.type == CE_ABSENT))
+            return ce_fail(err, CE_FAILED, "%s is a link to nothing", node->path);
+        if (stat.type == CE_FOLDER)
+            CE_PUSH(hashing->arena, &links, node->path);
+        else if (stat.type == CE_REGULAR)
+            add_file(hashing, node->path, stat.changed);
+    }
+    hashing->direct = hashing->part->files.count;
+    CE_EACH (link, &links)
+        if (!follow(hashing, *link, err))
+            return false;
+    return hashing->direct || ce_fail(err, CE_FAILED, "no file matches");
+}
+
+bool ce_placeholder_hash(const struct ce_reading *reading, const char *globs,
+                         struct ce_key_part *part, struct ce_error *err)
+{
+    struct ce_arena *arena = reading->context->arena;
+    struct ce_strings lines = ce_words(arena, ce_os_plain_path(arena, globs), ",");
+    struct hashing hashing = {.reading = reading, .arena = arena, .part = part};
+    if (reading->earlier)
+        CE_EACH (file, &reading->earlier->files)
+            ce_map_add(&hashing.earlier, file->path, file);
+    bool ok = ce_patterns_parse(arena, NULL, &lines, &hashing.patterns, err) &&
+              list_files(&hashing, err) &&
+              ce_parallel(reading->context->jobs, part->files.count, hash_one, &hashing, err);
+    ce_map_free(&hashing.earlier);
+    ce_map_free(&hashing.followed);
+    if (!ok)
+        return false;
+    CE_EACH (pattern, &hashing.patterns)
+        if (!pattern->excludes && !pattern->matched)
+            part->gap = ce_format(arena, "'%s' in {hash:...} matches no file", pattern->text);
+    struct ce_sha256 *hash = ce_sha256_new();
+    for (size_t i = 0; i < hashing.direct; i++)
+        ce_sha256_add(hash, &part->files.items[i].digest, sizeof(struct ce_digest));
+    struct ce_digest digest = ce_sha256_finish(hash);
+    ce_sha256_free(hash);
+    part->value = ce_copy(arena, ce_digest_hex(&digest).text);
     return true;
 }

@@ -49,6 +49,24 @@ const char *ce_scoped_key(struct ce_arena *arena, const char *scope, const char 
                      ce_digest_hex(&digest).text);
 }
 
+const char *ce_variants_prefix(struct ce_arena *arena, const char *stored)
+{
+    if (strlen(stored) + 1 + CE_VARIANT_DIGITS <= CE_KEY_LIMIT)
+        return ce_format(arena, "%s~", stored);
+    const char *rest = ce_after_scope(stored) ? ce_after_scope(stored) : stored;
+    const char *scope = ce_copy_bytes(arena, stored, (size_t)(rest - stored));
+    struct ce_digest digest = ce_sha256_of(stored, strlen(stored));
+    return ce_format(arena, "%s.%.12s~", ce_scoped_prefix(arena, scope, rest),
+                     ce_digest_hex(&digest).text);
+}
+
+bool ce_is_variant_of(struct ce_arena *arena, const char *variant, const char *stored)
+{
+    const char *digits = ce_after(variant, ce_variants_prefix(arena, stored));
+    return digits && strspn(digits, "0123456789abcdef") == CE_VARIANT_DIGITS &&
+           !digits[CE_VARIANT_DIGITS];
+}
+
 const char *ce_after_scope(const char *stored)
 {
     const char *digits = ce_after(stored, CE_SCOPE_START);

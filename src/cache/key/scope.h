@@ -17,9 +17,15 @@ bool ce_scope_fits(struct ce_arena *arena, const char *scope, const struct ce_ca
 
 /* A key that would be too long is cut short, and ends in a digest of it all. */
 const char *ce_scoped_key(struct ce_arena *arena, const char *scope, const char *key);
-/* Returns how every stored key starts whose own key starts with `prefix`. */
+/* Returns how every stored key starts whose own key starts with `prefix`. Other keys may start so
+ * too, where that is cut short. */
 const char *ce_scoped_prefix(struct ce_arena *arena, const char *scope, const char *prefix);
 /* Returns what follows the scope of a stored key, or NULL when it has no scope. */
 const char *ce_after_scope(const char *stored);
+
+/* The stored key of a variant is this prefix and then so many hex digits. */
+#define CE_VARIANT_DIGITS 16
+const char *ce_variants_prefix(struct ce_arena *arena, const char *stored);
+bool ce_is_variant_of(struct ce_arena *arena, const char *variant, const char *stored);
 
 #endif

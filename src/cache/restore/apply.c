@@ -1,20 +1,107 @@
 #include "apply.h"
 
+#include "cache/key/attributes.h"
 #include "cache/repo/repo.h"
-#include "cache/tree/inputs.h"
 #include "cache/tree/windows_compat.h"
 #include "commit.h"
+#include "cudaenv/base/files.h"
+#include "cudaenv/base/path.h"
+#include "cudaenv/core/text.h"
+#include "guard.h"
 #include "target_lock.h"
+#include "times.h"
 #include "write_files.h"
 
 /* What a restore learns from the disk before it changes anything. */
 struct survey {
-    struct ce_inputs inputs;
+    const struct ce_guard *guard;
     struct ce_restore_plan plan;
-    struct ce_strings removals;    /* what --clean takes away */
-    struct ce_strings extra_files; /* files that the entry lacks and that stay */
-    uint64_t removed;
+    struct ce_extras extras;
+    struct ce_outputs outputs; /* the regular files of the entry, in its order */
+    bool sources_unseen;
+    bool other_flags;
+    /* These are the files of the ledger that the entry lacks. */
+    struct ce_ledger_update others;
 };
+
+/* Without inputs, the hashed files tell all that has changed only if the keys differ in no more. */
+static bool has_unseen_sources(struct ce_arena *arena, const struct ce_run_facts *run,
+                               const struct ce_entry *entry, const struct ce_key_parts *then)
+{
+    if (run->inputs->count)
+        return false;
+    if (!run->key || then->count != run->key->parts.count || !ce_parts_have(then, CE_PART_HASH))
+        return true;
+    const char *text = run->key->text;
+    for (size_t i = 0; i < then->count; i++)
+        if (ce_part_kind(&then->items[i]) == CE_PART_HASH)
+            text = ce_replace(arena, text, run->key->parts.items[i].value, then->items[i].value);
+    return !ce_equal(text, ce_entry_user_key(arena, entry));
+}
+
+/* Without a command or a build file, nothing says that a tool will go by the times of the files. */
+static bool expects_build(struct ce_arena *arena, const struct ce_guard *guard,
+                          const struct ce_entry *entry)
+{
+    static const char *const build_files[] = {"Makefile",    "makefile",       "GNUmakefile",
+                                              "build.ninja", "CMakeLists.txt", "meson.build"};
+    bool expected = guard->run->command->count || guard->now.count;
+    for (size_t i = 0; !expected && i < CE_COUNT(build_files); i++) {
+        expected = ce_type_of(ce_path_join(arena, guard->paths->current, build_files[i]));
+        CE_EACH (node, &entry->tree)
+            expected |= ce_equal(node->name, build_files[i]);
+    }
+    return expected;
+}
+
+static void compare_keys(struct ce_arena *arena, const struct ce_entry *entry,
+                         struct survey *survey)
+{
+    const struct ce_run_facts *run = survey->guard->run;
+    struct ce_key_parts then = ce_entry_key_parts(arena, entry);
+    survey->sources_unseen =
+        has_unseen_sources(arena, run, entry, &then) && expects_build(arena, survey->guard, entry);
+    if (!run->key || !then.count)
+        return;
+    struct ce_digest old = ce_parts_flags_digest(&then, run->inputs->count);
+    struct ce_digest new = ce_parts_flags_digest(&run->key->parts, run->inputs->count);
+    survey->other_flags = !ce_digest_equal(&old, &new);
+}
+
+/* A file that the restore leaves as it is has the time that this checkout's own build gave it. And
+ * what programs keep in hidden folders of the home, as ccache does, is found by content. */
+static void list_outputs(struct ce_arena *arena, struct survey *survey)
+{
+    const struct ce_patterns *paths = survey->guard->paths;
+    for (size_t i = 0; i < survey->plan.tree->count; i++) {
+        const struct ce_node *node = &survey->plan.tree->items[i];
+        const struct ce_step *step = &survey->plan.steps[i];
+        if (node->kind != CE_NODE_FILE || step->action == CE_SKIP)
+            continue;
+        const char *in_home = paths->user && !ce_path_inside(node->path, paths->current)
+                                  ? ce_path_inside(node->path, paths->user)
+                                  : NULL;
+        bool arrives = step->action == CE_CREATE || step->state.modified != node->stamp.modified;
+        bool stale = (survey->other_flags || (survey->sources_unseen && arrives)) &&
+                     !(in_home && *in_home == '.');
+        CE_PUSH(arena, &survey->outputs,
+                (struct ce_output){node->path, step->place, node->stamp.modified, stale});
+    }
+}
+
+static void list_other_files(struct ce_arena *arena, struct survey *survey)
+{
+    const struct ce_ledger *ledger = &survey->guard->ledger;
+    bool *in_entry = CE_NEW(arena, bool, ledger->files.count);
+    CE_EACH (node, survey->plan.tree) {
+        const struct ce_ledger_file *file = ce_ledger_find(ledger, node->path);
+        if (file)
+            in_entry[file - ledger->files.items] = true;
+    }
+    for (size_t i = 0; i < ledger->files.count; i++)
+        if (!in_entry[i])
+            CE_PUSH(arena, &survey->others, ledger->files.items[i]);
+}
 
 static bool take_survey(struct ce_cache *cache, const struct ce_restore_request *request,
                         const struct ce_path_rules *rules, const struct ce_entry *entry,
@@ -22,25 +109,75 @@ static bool take_survey(struct ce_cache *cache, const struct ce_restore_request 
                         struct survey *survey, struct ce_error *err)
 {
     struct ce_patterns saved;
-    struct ce_extras extras = {0};
     if (!ce_patterns_parse_for(cache->arena, &request->where, &entry->patterns, &saved, err))
         return err->kind == CE_USAGE && ce_fail(err, CE_INTEGRITY, "its paths are malformed");
-    if (!ce_inputs_record(cache, &request->where.inputs, &saved, &survey->inputs.tree, err) ||
-        !ce_restore_plan(cache->context, target, known, request->clean, &survey->plan, err))
+    if (!ce_restore_plan(cache->context, target, known, request->clean, &survey->plan, err))
         return false;
-    if (!ce_patterns_parse(cache->arena, NULL, &request->where.inputs, &survey->inputs.patterns,
-                           err))
-        return false;
-    if ((request->clean || survey->inputs.tree.count) &&
-        !ce_restore_find_extras(cache->context, rules, &saved, target->tree, &extras, err))
-        return false;
-    if (request->clean) {
-        survey->removals = extras.outermost;
-        survey->removed = extras.count;
-    } else {
-        survey->extra_files = extras.files;
+    if (!rules->guard->exact)
+        compare_keys(cache->arena, entry, survey);
+    list_outputs(cache->arena, survey);
+    list_other_files(cache->arena, survey);
+    return !(request->clean || rules->guard->run->inputs->count || survey->others.count) ||
+           ce_restore_find_extras(cache->context, rules, &saved, target->tree, request->clean,
+                                  &survey->extras, err);
+}
+
+static bool retime(const struct ce_context *context, const struct ce_entry *entry,
+                   struct survey *survey, struct ce_journal *journal, uint64_t *inputs_changed,
+                   struct ce_error *err)
+{
+    const struct ce_guard *guard = survey->guard;
+    struct ce_retiming retiming = {.context = context,
+                                   .paths = guard->paths,
+                                   .inputs = guard->run->inputs,
+                                   .now = &guard->now,
+                                   .then = &guard->then,
+                                   .saved_at = entry->inputs.count ? entry->info.created : 0,
+                                   .exact = guard->exact,
+                                   .sources_unseen = survey->sources_unseen,
+                                   .outputs = &survey->outputs,
+                                   .extras = &survey->extras.files,
+                                   .journal = journal};
+    if (guard->run->inputs->count && !entry->inputs.count)
+        ce_log(context, CE_NOTICE,
+               "%s was saved without --inputs, so every source counts as changed", entry->info.key);
+    return ce_retime(&retiming, inputs_changed, err);
+}
+
+/* The files of a starting point are from other sources, so any later run supersedes them. */
+static void update_ledger(struct ce_arena *arena, const struct survey *survey)
+{
+    const struct ce_guard *guard = survey->guard;
+    const struct ce_tree *tree = survey->plan.tree;
+    const struct ce_output *output = survey->outputs.items;
+    struct ce_ledger_update update = {.maker = guard->maker,
+                                      .sources = guard->exact ? &guard->now : &guard->then};
+    if (!guard->exact)
+        update.maker.sources = 0;
+    if (survey->other_flags)
+        update.maker.setting = 0;
+    for (size_t i = 0; i < tree->count; i++) {
+        const struct ce_node *node = &tree->items[i];
+        const struct ce_node *data =
+            node->kind == CE_NODE_HARDLINK ? &tree->items[node->original] : node;
+        if (survey->plan.steps[i].action == CE_SKIP)
+            continue;
+        struct ce_ledger_file file = {node->path, data->stamp.size, data->stamp.modified, 0, true};
+        if (node->kind == CE_NODE_FILE)
+            file.modified = (output++)->modified;
+        else if (node->kind == CE_NODE_SYMLINK)
+            file.size = strlen(node->target);
+        if (!ce_guard_was_found(guard, node->path))
+            CE_PUSH(arena, &update, file);
     }
-    return true;
+    CE_EACH (file, &survey->others) {
+        struct ce_error ignored;
+        struct ce_stat stat;
+        file->maker++;
+        if (ce_os_stat(file->path, &stat, &ignored) && stat.type != CE_ABSENT)
+            CE_PUSH(arena, &update, *file);
+    }
+    ce_ledger_store(&guard->ledger, &update);
 }
 
 /* The stages hold what was replaced, so they go only once that is back. */
@@ -53,21 +190,20 @@ static void roll_back(const struct ce_context *context, const struct ce_commit *
                "the target could not be put back as it was; the next restore completes it");
 }
 
-static bool write_target(struct ce_cache *cache, struct ce_entry *entry,
-                         const struct survey *survey, struct ce_stat_cache *known,
-                         struct ce_staged *staged, uint64_t *inputs_changed, struct ce_error *err)
+static bool write_target(struct ce_cache *cache, struct ce_entry *entry, struct survey *survey,
+                         struct ce_stat_cache *known, struct ce_staged *staged,
+                         uint64_t *inputs_changed, struct ce_error *err)
 {
     struct ce_commit commit = {.arena = cache->arena,
                                .plan = &survey->plan,
                                .staged = staged,
-                               .removals = &survey->removals,
+                               .removals = &survey->extras.outermost,
                                .stages = ce_stages_open(cache->arena, &survey->plan),
                                .journal = ce_journal_new(cache->arena)};
     bool ok = ce_stages_lay_out(commit.stages, staged, err) &&
               ce_restore_write_files(cache, entry, &survey->plan, staged, err) &&
               ce_stages_flush(commit.stages, err) && ce_restore_commit(&commit, known, err) &&
-              ce_inputs_retime(cache->context, entry, &survey->inputs, &survey->extra_files,
-                               commit.journal, inputs_changed, err);
+              retime(cache->context, entry, survey, commit.journal, inputs_changed, err);
     if (!ok) {
         roll_back(cache->context, &commit);
         return false;
@@ -82,26 +218,33 @@ static bool write_target(struct ce_cache *cache, struct ce_entry *entry,
 bool ce_restore_apply(struct ce_cache *cache, const struct ce_restore_request *request,
                       const struct ce_path_rules *rules, struct ce_entry *entry,
                       const struct ce_target *target, struct ce_restore_result *result,
-                      bool *all_frames_local, struct ce_error *err)
+                      bool *all_frames_local, bool *obstructed, struct ce_error *err)
 {
     struct ce_target_lock *lock;
     struct ce_stat_cache known = {0};
-    struct survey survey = {0};
+    struct survey survey = {.guard = rules->guard};
     struct ce_staged staged = {0};
     bool ok = ce_target_lock_take(cache, target, &lock, err);
     if (ok)
         ce_stat_cache_open(cache->index, ce_stat_cache_scope(cache->arena, "outputs", target->tree),
                            &known);
-    ok = ok && take_survey(cache, request, rules, entry, target, &known, &survey, err) &&
-         write_target(cache, entry, &survey, &known, &staged, &result->inputs_changed, err);
+    ok = ok && take_survey(cache, request, rules, entry, target, &known, &survey, err);
+    const char *obstacle = ok ? ce_guard_obstacle(rules->guard, &survey.plan) : NULL;
+    *obstructed = obstacle;
+    if (obstacle)
+        ok = ce_fail(err, CE_FAILED, "it would overwrite %s, which no build is known to have made",
+                     obstacle);
+    ok = ok && write_target(cache, entry, &survey, &known, &staged, &result->inputs_changed, err);
     bool leaves_notes = ok && !request->where.no_local_copy;
     if (leaves_notes)
         ce_windows_remember_metadata(cache, target->tree, staged.links_as_files);
+    if (leaves_notes && rules->guard->ledger.cache)
+        update_ledger(cache->arena, &survey);
     ce_stat_cache_close(&known, leaves_notes);
     ce_target_lock_release(lock);
     result->files_written = survey.plan.files_to_write;
     result->bytes_written = survey.plan.bytes_to_write;
-    result->removed = survey.removed;
+    result->removed = survey.extras.count;
     *all_frames_local = staged.all_frames_local;
     return ok;
 }

@@ -2,18 +2,23 @@
 #ifndef CUDAENV_CACHE_RESTORE_CANDIDATE_H
 #define CUDAENV_CACHE_RESTORE_CANDIDATE_H
 
-#include "cache/format/entry.h"
+#include "cache/key/variant.h"
 
-/* These are the reasons of struct ce_passed_over, which users see in JSON. */
+/* With those of variant.h, these are the reasons of struct ce_passed_over, which users see in JSON.
+ */
 #define CE_DAMAGED "damaged"
 #define CE_UNTRUSTED "untrusted"
 #define CE_LATER_FORMAT "later-format"
 #define CE_OTHER_PATHS "other-paths"
-#define CE_MOVED "moved"
+#define CE_IN_THE_WAY "in-the-way"
 
 /* When this fails and sets `reason`, the fault is this entry's alone, and another may still do. An
  * absent entry is CE_NOT_FOUND, without a reason. */
 bool ce_candidate_open(struct ce_cache *cache, const char *stored_key, struct ce_entry *entry,
                        const char **reason, struct ce_error *err);
+
+/* Gives the stored key of the first variant that can be read and agrees with the run, or NULL. */
+bool ce_candidate_find_variant(struct ce_cache *cache, const struct ce_run_facts *run,
+                               const char *stored_key, const char **variant, struct ce_error *err);
 
 #endif

@@ -4,6 +4,7 @@
 #include "cudaenv/base/files.h"
 #include "cudaenv/base/path.h"
 #include "cudaenv/core/text.h"
+#include "guard.h"
 
 #include <assert.h>
 
@@ -104,7 +105,8 @@ static bool check_node(struct checker *checker, uint32_t index, struct ce_error 
         return ce_fail(err, CE_FAILED, "%s belongs to the cache itself", node->path);
     if (!match.selected && node->kind == CE_NODE_FOLDER)
         node->kind = CE_NODE_ANCESTOR;
-    checker->wanted[index] = match.selected && node->kind != CE_NODE_ANCESTOR;
+    checker->wanted[index] = match.selected && node->kind != CE_NODE_ANCESTOR &&
+                             !ce_guard_leaves_out(rules->guard, node);
     if (!checker->wanted[index] || node->kind != CE_NODE_SYMLINK || rules->outside_links ||
         ce_patterns_hold_link(rules->allowed, node->path, node->target))
         return true;

@@ -6,12 +6,15 @@
 #include "cache/format/entry.h"
 #include "cache/tree/patterns.h"
 
+struct ce_guard;
+
 /* What the caller lets an entry do. */
 struct ce_path_rules {
     const struct ce_patterns *allowed;
     bool paths_given;   /* The caller named `allowed`; otherwise it is the working directory. */
     bool outside_links; /* Symbolic links may point outside `allowed`. */
     const char *store;  /* The local store's folder, in which no entry may write. */
+    const struct ce_guard *guard; /* What it leaves out counts as excluded. */
 };
 
 /* An entry's tree, laid over this machine's folders. */

@@ -5,6 +5,7 @@
 #include "cudaenv/base/files.h"
 #include "cudaenv/base/parallel.h"
 #include "cudaenv/core/text.h"
+#include "guard.h"
 
 #include <stdlib.h>
 
@@ -107,7 +108,9 @@ static bool compare_batch(void *user, size_t batch, unsigned worker, struct ce_e
         if (ce_node_is_folder(node))
             continue;
         ok = inspect_place(plan, i, err);
-        if (ok && is_in_place(comparison->known, &arena, node, &plan->steps[i]))
+        plan->steps[i].same_content =
+            ok && is_in_place(comparison->known, &arena, node, &plan->steps[i]);
+        if (plan->steps[i].same_content)
             plan->steps[i].action = CE_KEEP;
     }
     ce_arena_free(&arena);
@@ -132,6 +135,8 @@ static void plan_hard_links(struct ce_restore_plan *plan)
             steps[node->original].links--;
             if (!is_same_file(&steps[i], &steps[node->original]))
                 steps[node->original].action = CE_CREATE;
+            else
+                steps[i].same_content = true;
         } else if (node->kind == CE_NODE_FILE && steps[i].action == CE_KEEP &&
                    steps[i].links != 1) {
             steps[i].action = CE_CREATE;
@@ -198,14 +203,14 @@ bool ce_restore_plan(const struct ce_context *context, const struct ce_target *t
     return true;
 }
 
-/* Marks each name on disk that may go. A folder may go only when all that is in it may. */
-static bool *find_removable(struct ce_arena *arena, const struct ce_patterns *allowed,
-                            const struct ce_patterns *saved, const struct ce_tree *tree,
-                            const struct ce_tree *disk)
+/* Marks each name on disk that is an extra. */
+static bool *find_extras(struct ce_arena *arena, const struct ce_path_rules *rules,
+                         const struct ce_patterns *saved, const struct ce_tree *tree,
+                         const struct ce_tree *disk)
 {
+    const struct ce_patterns *allowed = rules->allowed;
     struct ce_map in_entry = {0};
-    bool *removable = CE_NEW(arena, bool, disk->count),
-         *replaced = CE_NEW(arena, bool, disk->count);
+    bool *extra = CE_NEW(arena, bool, disk->count), *replaced = CE_NEW(arena, bool, disk->count);
     CE_EACH (node, tree)
         ce_map_add(&in_entry, ce_os_fold_name(arena, node->path), node);
     for (size_t i = 0; i < disk->count; i++) {
@@ -214,21 +219,32 @@ static bool *find_removable(struct ce_arena *arena, const struct ce_patterns *al
         bool is_folder = ce_node_is_folder(node);
         replaced[i] = (twin && !ce_node_is_folder(twin)) ||
                       (node->parent != CE_NO_NODE && replaced[node->parent]);
-        removable[i] = !twin && !replaced[i] && node->kind != CE_NODE_ANCESTOR && !node->partial &&
-                       ce_patterns_match(allowed, node->path, is_folder).selected &&
-                       ce_patterns_match(saved, node->path, is_folder).selected &&
-                       !ce_patterns_spell_out(allowed, node->path);
+        extra[i] = !twin && !replaced[i] && node->kind != CE_NODE_ANCESTOR && !node->partial &&
+                   ce_patterns_match(allowed, node->path, is_folder).selected &&
+                   ce_patterns_match(saved, node->path, is_folder).selected &&
+                   !ce_patterns_spell_out(allowed, node->path) &&
+                   !ce_guard_is_source(rules->guard, node->path);
     }
+    ce_map_free(&in_entry);
+    return extra;
+}
+
+/* A folder may go only when all that is in it may. */
+static bool *find_removable(struct ce_arena *arena, const struct ce_guard *guard, bool clean,
+                            const struct ce_tree *disk, const bool *extra)
+{
+    bool *removable = CE_NEW(arena, bool, disk->count);
+    for (size_t i = 0; i < disk->count; i++)
+        removable[i] = extra[i] && (clean || ce_guard_is_leftover(guard, &disk->items[i]));
     for (size_t i = disk->count; i--;)
         if (!removable[i] && disk->items[i].parent != CE_NO_NODE)
             removable[disk->items[i].parent] = false;
-    ce_map_free(&in_entry);
     return removable;
 }
 
 /* The walk follows the caller's paths, so that no link which the entry chose is followed. */
 bool ce_restore_find_extras(const struct ce_context *context, const struct ce_path_rules *rules,
-                            const struct ce_patterns *saved, const struct ce_tree *tree,
+                            const struct ce_patterns *saved, const struct ce_tree *tree, bool clean,
                             struct ce_extras *extras, struct ce_error *err)
 {
     struct ce_walk walk = {
@@ -237,16 +253,17 @@ bool ce_restore_find_extras(const struct ce_context *context, const struct ce_pa
     *extras = (struct ce_extras){0};
     if (!ce_walk_patterns(context, &walk, &disk, err))
         return false;
-    const bool *removable = find_removable(context->arena, rules->allowed, saved, tree, &disk);
+    const bool *extra = find_extras(context->arena, rules, saved, tree, &disk);
+    const bool *removable = find_removable(context->arena, rules->guard, clean, &disk, extra);
     for (size_t i = 0; i < disk.count; i++) {
         const struct ce_node *node = &disk.items[i];
-        if (!removable[i])
+        if (!extra[i])
             continue;
-        extras->count++;
         const char *place = ce_patterns_resolve(context->arena, rules->allowed, node->path);
-        if (node->kind == CE_NODE_FILE)
+        extras->count += removable[i];
+        if (!removable[i] && node->kind == CE_NODE_FILE)
             CE_PUSH(context->arena, &extras->files, place);
-        if (node->parent == CE_NO_NODE || !removable[node->parent])
+        if (removable[i] && (node->parent == CE_NO_NODE || !removable[node->parent]))
             CE_PUSH(context->arena, &extras->outermost, place);
     }
     return true;

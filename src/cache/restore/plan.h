@@ -17,10 +17,11 @@ struct ce_step {
     struct ce_file_state state;
     uint32_t links;
     uint16_t mode;
-    uint8_t found;  /* an enum ce_file_type */
-    uint8_t action; /* an enum ce_action */
-    bool moves;     /* The node is staged apart from its parent, and moves with all below it. */
-    bool stable;    /* Any later edit of a kept file would change `state`. */
+    uint8_t found;     /* an enum ce_file_type */
+    uint8_t action;    /* an enum ce_action */
+    bool moves;        /* The node is staged apart from its parent, and moves with all below it. */
+    bool same_content; /* The file holds what the entry does, even if it is to be replaced. */
+    bool stable;       /* Any later edit of a kept file would change `state`. */
 };
 
 struct ce_restore_plan {
@@ -39,14 +40,15 @@ bool ce_restore_plan(const struct ce_context *context, const struct ce_target *t
 /* What is on disk within both the caller's paths and the entry's own, and is not in the entry.
  * The paths have their links resolved. */
 struct ce_extras {
-    struct ce_strings outermost; /* Removing these files and folders removes them all. */
-    struct ce_strings files;     /* the regular files among them, at any depth */
-    uint64_t count;
+    struct ce_strings outermost; /* Removing these files and folders removes all that go. */
+    uint64_t count;              /* of the names that go */
+    struct ce_strings files;     /* the regular files that stay */
 };
 
-/* `saved` are the patterns that the entry was saved with. No .git folder counts as an extra. */
+/* `saved` are the patterns that the entry was saved with. No .git folder and no source counts as an
+ * extra. With `clean` they all go, and otherwise only the guard's leftovers. */
 bool ce_restore_find_extras(const struct ce_context *context, const struct ce_path_rules *rules,
-                            const struct ce_patterns *saved, const struct ce_tree *tree,
+                            const struct ce_patterns *saved, const struct ce_tree *tree, bool clean,
                             struct ce_extras *extras, struct ce_error *err);
 
 #endif

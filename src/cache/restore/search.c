@@ -6,14 +6,18 @@
 #include "cache/key/scope.h"
 #include "cache/repo/candidates.h"
 #include "cache/repo/entries.h"
-#include "cache/tree/location.h"
+#include "cache/repo/entry/objects.h"
+#include "cache/tree/inputs.h"
 #include "cache/tree/windows_compat.h"
 #include "candidate.h"
 #include "cudaenv/cache/gc.h"
 #include "cudaenv/core/text.h"
+#include "guard.h"
 
 /* Each look at an entry may cost a request, so a prefix gives up after this many. */
 #define CANDIDATE_LIMIT 50
+/* Of the entries that match only the start of a long prefix, most may be other jobs'. */
+#define CANDIDATE_LIMIT_WHEN_CUT 1000
 /* How often a restore starts over because a gc has moved the entry's chunks to other packs. */
 #define RELOAD_LIMIT 3
 
@@ -21,8 +25,12 @@ struct search {
     struct ce_cache *cache;
     const struct ce_restore_request *request;
     struct ce_path_rules rules;
-    struct ce_location here;
-    const char *scope; /* of the caller's paths */
+    struct ce_run_facts run;
+    struct ce_tree inputs;
+    const char *inputs_beside;   /* the patterns of the outputs that `inputs` leaves out */
+    struct ce_mismatch mismatch; /* of the last entry that had the key and another result */
+    const char *nearest; /* the stored key of such an entry that differs only in its inputs */
+    const char *scope;   /* of the caller's paths */
     struct ce_strings tried;
     struct ce_restore_result *result;
 };
@@ -33,6 +41,7 @@ struct attempt {
     const char *prefix; /* It is NULL for the request's own key. */
     struct ce_entry entry;
     bool loaded;
+    bool disagrees;     /* It has the key, and is another run's result. */
     const char *reason; /* After a failure, it says why the entry is passed over, or is NULL. */
 };
 
@@ -65,8 +74,8 @@ static void pass_over(struct search *search, const char *stored_key, const char 
     CE_PUSH(arena, &search->result->passed_over, (struct ce_passed_over){key, reason, message});
 }
 
-static void warn_after_restore(const struct search *search, const struct ce_entry *entry,
-                               const struct ce_target *target, const char *moved)
+static void warn_after_restore(const struct search *search, const struct ce_target *target,
+                               const char *moved)
 {
     const struct ce_context *context = search->cache->context;
     if (target->set_id_file)
@@ -74,48 +83,82 @@ static void warn_after_restore(const struct search *search, const struct ce_entr
                target->set_id_file);
     if (moved)
         ce_log(context, CE_NOTICE,
-               "the outputs are restored, but do not build on them, and do not save them again: %s",
-               moved);
-    else if (search->request->where.inputs.count && *entry->folder &&
-             !ce_equal(entry->folder, search->rules.allowed->current))
-        ce_log(context, CE_NOTICE,
-               "it was saved in %s, and build files that name that folder would build from there",
-               entry->folder);
+               "the outputs are restored, but what needs their old place will fail: %s", moved);
 }
 
-/* The caller asked for an exact key by name, so what stands in the way of that entry is an error.
- * A prefix has other entries to offer. */
-static bool restore_entry(struct search *search, struct attempt *attempt, struct ce_error *err)
+/* Entries with the same paths leave the same inputs, so those are read once. */
+static bool read_inputs(struct search *search, const struct ce_entry *entry, struct ce_error *err)
+{
+    const struct ce_cache_paths *where = &search->request->where;
+    const char *beside = ce_join(search->cache->arena, &entry->patterns, "\n");
+    struct ce_patterns saved;
+    if (!where->inputs.count || (search->inputs_beside && ce_equal(beside, search->inputs_beside)))
+        return true;
+    if (!ce_patterns_parse_for(search->cache->arena, where, &entry->patterns, &saved, err))
+        return err->kind == CE_USAGE && ce_fail(err, CE_INTEGRITY, "its paths are malformed");
+    search->inputs_beside = beside;
+    return ce_inputs_record(search->cache, &where->inputs, &saved, &search->inputs, err);
+}
+
+static bool check_agreement(struct search *search, struct attempt *attempt, struct ce_error *err)
+{
+    struct ce_arena *arena = search->cache->arena;
+    struct ce_mismatch mismatch = attempt->prefix
+                                      ? ce_mismatch_as_start(arena, &search->run, &attempt->entry)
+                                      : ce_mismatch_as_result(arena, &search->run, &attempt->entry);
+    attempt->reason = mismatch.reason;
+    attempt->disagrees = mismatch.reason && !attempt->prefix;
+    return !mismatch.reason || ce_fail(err, CE_FAILED, "%s", mismatch.cause);
+}
+
+/* The caller asked for an exact key by name, so paths that do not fit that entry are an error. A
+ * prefix has other entries to offer. */
+static bool write_entry(struct search *search, struct attempt *attempt, struct ce_error *err)
 {
     struct ce_cache *cache = search->cache;
     struct ce_entry *entry = &attempt->entry;
     struct ce_location then = ce_location_of_entry(entry);
-    const char *moved = ce_location_difference(cache->arena, &then, &search->here);
+    const char *moved = ce_location_difference(cache->arena, &then, &search->run.here);
     struct ce_target target;
-    bool all_frames_local;
-    if (moved && attempt->prefix) {
-        attempt->reason = CE_MOVED;
-        return ce_fail(err, CE_FAILED, "%s", moved);
-    }
-    if (search->request->lookup_only) {
-        if (!ce_entry_check_packs(cache, entry, err))
-            return false;
-        ce_entry_note_use(cache, entry);
-        return true;
-    }
+    bool all_frames_local, obstructed;
     if (!ce_restore_check_paths(cache->arena, &search->rules, entry, &target, err) ||
         !ce_windows_check_names(cache->arena, target.tree, target.places, err)) {
         attempt->reason = attempt->prefix && err->kind == CE_FAILED ? CE_OTHER_PATHS : NULL;
         return false;
     }
     if (!ce_restore_apply(cache, search->request, &search->rules, entry, &target, search->result,
-                          &all_frames_local, err))
+                          &all_frames_local, &obstructed, err)) {
+        attempt->reason = obstructed ? CE_IN_THE_WAY : NULL;
+        search->result->obstructed |= obstructed && !attempt->prefix;
         return false;
+    }
     if (moved)
-        ce_location_note_move(cache, target.tree, &then, &search->here);
-    warn_after_restore(search, entry, &target, moved);
+        ce_location_note_move(cache, target.tree, &then, &search->run.here);
+    warn_after_restore(search, &target, moved);
     ce_entry_note_restore(cache, entry, all_frames_local);
     return true;
+}
+
+static bool restore_entry(struct search *search, struct attempt *attempt, struct ce_error *err)
+{
+    struct ce_cache *cache = search->cache;
+    struct ce_entry *entry = &attempt->entry;
+    struct ce_guard guard;
+    if (!read_inputs(search, entry, err) || !check_agreement(search, attempt, err))
+        return false;
+    if (search->request->lookup_only) {
+        if (!ce_entry_check_packs(cache, entry, err))
+            return false;
+        ce_entry_note_use(cache, entry);
+        return true;
+    }
+    search->rules.guard = &guard;
+    bool ok = ce_guard_open(cache, &search->run, search->rules.allowed, !attempt->prefix, entry,
+                            &guard, err) &&
+              write_entry(search, attempt, err);
+    ce_guard_close(&guard);
+    search->rules.guard = NULL;
+    return ok;
 }
 
 /* With `match_paths`, an entry without a scope serves only if it was saved with the same paths. And
@@ -144,10 +187,11 @@ static bool load_and_restore(struct search *search, struct attempt *attempt, str
         return false;
     result->entry = attempt->entry.info;
     /* A caller who named a stored key, scope and all, gets it back as it was given. */
-    if (search->request->where.match_paths || !attempt->prefix)
-        result->entry.key = attempt->prefix ? key : search->request->key;
+    if (!attempt->prefix)
+        result->entry.key = search->request->key;
+    else if (search->request->where.match_paths || !ce_after_scope(attempt->prefix))
+        result->entry.key = key;
     result->exact = !attempt->prefix;
-    result->other_command = ce_entry_has_other_command(&attempt->entry, &search->request->command);
     return true;
 }
 
@@ -178,8 +222,36 @@ static bool try_entry(struct search *search, const char *stored_key, const char 
         (ce_equal(attempt.reason, CE_LATER_FORMAT) && !prefix && !search->request->prefixes.count))
         return err->kind != CE_INTERRUPTED &&
                ce_wrap(err, "cannot restore %s", prefix ? stored_key : search->request->key);
+    if (attempt.disagrees) {
+        search->mismatch =
+            (struct ce_mismatch){attempt.reason, ce_copy(cache->arena, err->message)};
+        return true;
+    }
     CE_PUSH(cache->arena, &search->tried, stored_key);
     pass_over(search, stored_key, attempt.reason, err->message);
+    return true;
+}
+
+/* The key's own entry is passed over aloud only if no variant serves. */
+static bool try_with_variants(struct search *search, const char *stored_key, struct ce_error *err)
+{
+    const char *variant = NULL;
+    search->mismatch = (struct ce_mismatch){0};
+    if (!try_entry(search, stored_key, NULL, err))
+        return false;
+    struct ce_mismatch mismatch = search->mismatch;
+    if (!mismatch.reason)
+        return true;
+    if (!ce_candidate_find_variant(search->cache, &search->run, stored_key, &variant, err) ||
+        (variant && !try_entry(search, variant, NULL, err)))
+        return false;
+    if (has_hit(search))
+        return true;
+    pass_over(search, stored_key, mismatch.reason, mismatch.cause);
+    if (ce_equal(mismatch.reason, CE_OTHER_INPUTS))
+        search->nearest = stored_key;
+    else if (!ce_equal(mismatch.reason, CE_OTHER_FILES))
+        CE_PUSH(search->cache->arena, &search->tried, stored_key);
     return true;
 }
 
@@ -188,12 +260,30 @@ static bool try_key(struct search *search, struct ce_error *err)
     const struct ce_restore_request *request = search->request;
     const char *scoped = ce_scoped_key(search->cache->arena, search->scope, request->key);
     bool match_paths = request->where.match_paths;
-    if (match_paths && !try_entry(search, scoped, NULL, err))
+    if (match_paths && !try_with_variants(search, scoped, err))
         return false;
-    if (ce_entry_key_is_valid(request->key) && !try_entry(search, request->key, NULL, err))
+    if (ce_entry_key_is_valid(request->key) && !try_with_variants(search, request->key, err))
         return false;
     return match_paths || !request->try_scoped_key || !request->where.paths.count ||
-           try_entry(search, scoped, NULL, err);
+           try_with_variants(search, scoped, err);
+}
+
+/* A stored key holds only the start of a long key, and a storage of bundles shows only its newest
+ * match. But such a storage knows its entries by their whole keys. */
+static bool try_whole_prefix(struct search *search, const char *prefix, struct ce_error *err)
+{
+    struct ce_cache *cache = search->cache;
+    const char *whole = ce_format(cache->arena, "%s%s", search->scope, prefix);
+    struct ce_objects objects = {0};
+    struct ce_entry_info *info;
+    if (has_hit(search))
+        return true;
+    if (!cache->storage->newest(cache->storage, ce_entry_full_name(cache->arena, whole, false),
+                                &objects, err))
+        return false;
+    return !objects.count || (ce_entry_read_headers(cache, objects.items, 1, &info, err) &&
+                              (!info->key || !ce_after(info->key, search->scope) ||
+                               try_entry(search, info->key, prefix, err)));
 }
 
 /* The labels are in the header, so an entry from other paths is passed over without being read. */
@@ -207,7 +297,11 @@ static bool try_prefix(struct search *search, const char *prefix, bool scoped, s
     if (search->request->where.match_paths && !ce_equal(prefix, search->request->key) &&
         !try_entry(search, equal_key, prefix, err))
         return false;
-    for (unsigned looked = 0; looked < CANDIDATE_LIMIT && !has_hit(search); looked++) {
+    bool cut = scoped && !ce_ends_with(stored_prefix, prefix);
+    if (cut && search->cache->bundled && !try_whole_prefix(search, prefix, err))
+        return false;
+    unsigned limit = cut ? CANDIDATE_LIMIT_WHEN_CUT : CANDIDATE_LIMIT;
+    for (unsigned looked = 0; looked < limit && !has_hit(search); looked++) {
         const struct ce_entry_info *info;
         if (!ce_candidates_next(candidates, &info, err))
             return false;
@@ -218,7 +312,7 @@ static bool try_prefix(struct search *search, const char *prefix, bool scoped, s
             ce_strings_has(&search->tried, info->key))
             continue;
         struct ce_location then = ce_location_in_labels(&info->labels);
-        const char *moved = ce_location_difference(arena, &then, &search->here);
+        const char *moved = ce_location_difference(arena, &then, &search->run.here);
         if (moved) {
             CE_PUSH(arena, &search->tried, info->key);
             pass_over(search, info->key, CE_MOVED, moved);
@@ -236,6 +330,13 @@ static bool find_and_restore(struct search *search, struct ce_error *err)
         return false;
     if (request->only_if_exact)
         return true;
+    /* With --inputs the build is incremental, so the key's own entry is a start for it. A prefix
+     * finds that entry too, or one of its newer variants. */
+    bool has_prefix = false;
+    CE_EACH (prefix, &request->prefixes)
+        has_prefix |= ce_after(request->key, *prefix) != NULL;
+    if (search->nearest && !has_prefix && !try_entry(search, search->nearest, request->key, err))
+        return false;
     CE_EACH (prefix, &request->prefixes) {
         if (request->where.match_paths && !try_prefix(search, *prefix, true, err))
             return false;
@@ -260,11 +361,14 @@ bool ce_cache_restore(struct ce_cache *cache, const struct ce_restore_request *r
                                       .paths_given = where->paths.count,
                                       .outside_links = where->outside_links,
                                       .store = cache->root},
-                            .here = ce_location_here(cache->context, where, allowed.current),
+                            .run = {request->origin, &request->command, &search.inputs,
+                                    ce_location_here(cache->context, where, allowed.current)},
                             .scope = ce_scope_of(cache->arena, &allowed),
                             .result = result};
     if (!find_and_restore(&search, err))
         return false;
+    if (request->origin && !request->command.count && !request->lookup_only)
+        ce_sources_note_restore(cache, request->origin);
     if (cache->remote && result->bytes_written)
         ce_cache_keep_within_limit(search.cache, NULL);
     return true;

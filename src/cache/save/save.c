@@ -3,11 +3,15 @@
 #include "cudaenv/cache/save.h"
 
 #include "base.h"
+#include "cache/key/scope.h"
+#include "cache/key/sources.h"
+#include "cache/key/variant.h"
 #include "cache/repo/entries.h"
 #include "cache/repo/entry/objects.h"
 #include "cache/repo/hints/bases.h"
 #include "cache/repo/hints/remote_index.h"
 #include "cache/repo/local/pack_index.h"
+#include "cache/tree/inputs.h"
 #include "cache/tree/scan.h"
 #include "confirm.h"
 #include "cudaenv/cache/gc.h"
@@ -21,6 +25,8 @@ struct save {
     struct ce_cache *cache;
     const struct ce_save_request *request;
     struct ce_save_result *result;
+    const char *key; /* the request's, or that of a variant */
+    struct ce_run_facts run;
     struct ce_entry entry;
     const struct ce_entry *base; /* or NULL */
     const char *superseded;      /* the key of the base, if the entry mostly continues it */
@@ -38,12 +44,28 @@ static const char *reason_to_sign(const struct ce_cache *cache, const struct ce_
     return existing->signing.present ? ce_entry_refusal(cache, existing) : "it is not signed";
 }
 
-/* Sets `keep` when the key has an entry that would restore. A copy of a remote's entry never stands
- * in the way of the local store's own. */
-static bool check_existing(struct save *save, bool *keep, struct ce_error *err)
+/* The inputs are read at the first need, since most saves find the key free. */
+static bool describe_run(struct save *save, struct ce_error *err)
+{
+    const struct ce_save_request *request = save->request;
+    const struct ce_cache_paths *where = &request->where;
+    struct ce_patterns paths;
+    if (save->run.command)
+        return true;
+    if (!ce_patterns_parse_for(save->cache->arena, where, &where->paths, &paths, err))
+        return false;
+    save->run = (struct ce_run_facts){request->origin, &request->command, &save->entry.inputs,
+                                      ce_location_here(save->cache->context, where, paths.current)};
+    return save->entry.inputs.count ||
+           ce_inputs_record(save->cache, &where->inputs, &paths, &save->entry.inputs, err);
+}
+
+/* Sets `keep` when the slot has an entry that would restore, and `taken` when that is another run's
+ * result. A copy of a remote's entry never stands in the way of the local store's own. */
+static bool check_existing(struct save *save, bool *keep, bool *taken, struct ce_error *err)
 {
     struct ce_cache *cache = save->cache;
-    const char *key = save->request->key;
+    const char *key = save->key;
     struct ce_entry existing;
     bool read = ce_entry_read_key(cache, cache->arena, key, &existing, err);
     if (!read && err->kind != CE_INTEGRITY)
@@ -56,13 +78,32 @@ static bool check_existing(struct save *save, bool *keep, struct ce_error *err)
         ce_log(cache->context, CE_NOTICE, "saving the entry %s again: %s", key, reason);
         return true;
     }
-    *keep = read && ce_entry_follow_repacks(cache, cache->arena, &existing, err) &&
-            ce_entry_check_packs(cache, &existing, err);
-    if (*keep)
-        save->result->entry = existing.info;
-    else if (err->kind == CE_INTEGRITY)
+    bool whole = read && ce_entry_complete(cache, cache->arena, &existing, err) &&
+                 ce_entry_check_packs(cache, &existing, err);
+    if (!whole && err->kind == CE_INTEGRITY)
         ce_log(cache->context, CE_NOTICE, "the entry %s is damaged; saving it again", key);
-    return *keep || err->kind == CE_INTEGRITY;
+    if (!whole)
+        return err->kind == CE_INTEGRITY;
+    if (!describe_run(save, err))
+        return false;
+    *taken =
+        save->request->origin && ce_mismatch_as_result(cache->arena, &save->run, &existing).reason;
+    *keep = !*taken && !save->request->renew;
+    save->result->entry = existing.info;
+    return true;
+}
+
+/* The last slot stands for all that is known of this run, so what disagrees there is replaced. */
+static bool choose_slot(struct save *save, bool *keep, struct ce_error *err)
+{
+    bool taken = true;
+    for (unsigned slot = 0; taken && slot < CE_VARIANT_SLOTS; slot++) {
+        save->key = ce_variant_key(save->cache->arena, &save->run, save->request->key, slot);
+        save->replacing = taken = false;
+        if (!check_existing(save, keep, &taken, err))
+            return false;
+    }
+    return true;
 }
 
 static bool scan(struct save *save, struct ce_error *err)
@@ -70,7 +111,7 @@ static bool scan(struct save *save, struct ce_error *err)
     struct ce_arena *arena = save->cache->arena;
     struct ce_entry *entry = &save->entry;
     size_t labels_size = 0;
-    entry->info.key = save->request->key;
+    entry->info.key = save->key;
     CE_EACH (label, &save->request->labels)
         CE_PUSH(arena, &entry->info.labels, *label);
     CE_EACH (attribute, &save->request->attributes)
@@ -136,6 +177,14 @@ static bool write_entry(struct save *save, struct ce_error *err)
         return false;
     ce_entry_encode(cache->arena, entry, &bytes);
     struct ce_upload upload = ce_entry_upload(cache->arena, entry, &bytes);
+    /* A restore key must be able to match the part of a long key that was cut off. */
+    const char *unscoped = ce_after_scope(save->key);
+    if (unscoped && save->request->origin && !ce_after(unscoped, save->request->origin->text))
+        upload.full_name =
+            ce_entry_full_name(cache->arena,
+                               ce_format(cache->arena, "%.*s%s", (int)(unscoped - save->key),
+                                         save->key, save->request->origin->text),
+                               false);
     upload.only_new = !save->replacing;
     save->result->saved = ce_os_check_interrupt(err) && ce_cache_write(cache, &upload, err);
     save->result->entry = entry->info;
@@ -150,7 +199,7 @@ static bool attempt(struct save *save, bool *done, struct ce_error *err)
 {
     struct ce_cache *cache = save->cache;
     struct ce_storage *storage = cache->storage;
-    const char *name = ce_entry_name(cache->arena, save->request->key, false);
+    const char *name = ce_entry_name(cache->arena, save->key, false);
     bool only_new = !save->replacing && !storage->reservation_expired;
     *done = true;
     if (storage->reserve && !storage->reserve(storage, name, only_new, err))
@@ -210,15 +259,33 @@ static void announce(struct save *save)
     }
 }
 
+/* "cache run" has watched its own build, and an archive was built elsewhere. */
+static bool is_outdated(struct save *save)
+{
+    const struct ce_save_request *request = save->request;
+    const char *edited =
+        request->origin && !request->command.count && !request->where.unpacked
+            ? ce_sources_unbuilt_edit(save->cache, request->origin, &save->entry.tree)
+            : NULL;
+    if (edited)
+        save->result->declined = ce_format(
+            save->cache->arena, "%s has changed since the restore, and no output is newer", edited);
+    return edited;
+}
+
 static bool save_entry(struct save *save, struct ce_error *err)
 {
     struct ce_cache *cache = save->cache;
     bool keep = false, done = false;
-    if (!save->replacing && !check_existing(save, &keep, err))
+    if (!save->replacing && !choose_slot(save, &keep, err))
         return false;
     if (keep)
         return true;
-    if (!scan(save, err) || (cache->remote && !ce_base_load(cache, &save->entry, &save->base, err)))
+    if (!scan(save, err))
+        return false;
+    if (is_outdated(save))
+        return true;
+    if (cache->remote && !ce_base_load(cache, &save->entry, &save->base, err))
         return false;
     for (unsigned i = 0; !done && i < ATTEMPTS; i++)
         if (!attempt(save, &done, err))
@@ -227,7 +294,7 @@ static bool save_entry(struct save *save, struct ce_error *err)
         announce(save);
     if (done || cache->bundled)
         return done;
-    return ce_entry_delete(cache, ce_entry_name(cache->arena, save->request->key, false), err) &&
+    return ce_entry_delete(cache, ce_entry_name(cache->arena, save->key, false), err) &&
            ce_fail(err, CE_FAILED, "its packs keep being removed");
 }
 
@@ -235,14 +302,21 @@ bool ce_cache_save(struct ce_cache *cache, const struct ce_save_request *request
                    struct ce_save_result *result, struct ce_error *err)
 {
     cache = ce_cache_view(cache, &request->where);
-    struct save save = {
-        .cache = cache, .request = request, .result = result, .replacing = request->replace};
+    struct save save = {.cache = cache,
+                        .request = request,
+                        .result = result,
+                        .key = request->key,
+                        .replacing = request->replace};
+    if (request->outputs)
+        save.entry.tree = *request->outputs;
+    if (request->inputs)
+        save.entry.inputs = *request->inputs;
     struct ce_lock lock = {0};
     *result = (struct ce_save_result){.entry.key = request->key};
     bool ok = ce_cache_check_writable(cache, err) && ce_cache_enter(cache, false, &lock, err) &&
               save_entry(&save, err);
     ce_lock_release(&lock);
     if (ok && result->saved)
-        ce_cache_keep_within_limit(cache, request->key);
+        ce_cache_keep_within_limit(cache, save.key);
     return ok || (err->kind != CE_INTERRUPTED && ce_wrap(err, "cannot save %s", request->key));
 }

@@ -2,6 +2,7 @@
 
 #include "cudaenv/base/files.h"
 #include "cudaenv/base/path.h"
+#include "cudaenv/core/text.h"
 #include "cudaenv/os/nofollow.h"
 
 #define OWNER_ACCESS 0700u
@@ -25,6 +26,18 @@ struct ce_journal {
     struct ce_arena *arena;
     CE_VECTOR(struct change);
 };
+
+const char *ce_resolve_folder_of(struct ce_folder_resolver *resolver, const char *path)
+{
+    const char *name = ce_path_name(path);
+    if (!resolver->folder || ce_path_inside(path, resolver->folder) != name) {
+        resolver->folder = ce_path_parent(resolver->arena, path);
+        resolver->resolved = ce_resolve_path(resolver->arena, resolver->folder);
+    }
+    return ce_equal(resolver->folder, resolver->resolved)
+               ? path
+               : ce_path_join(resolver->arena, resolver->resolved, name);
+}
 
 struct ce_journal *ce_journal_new(struct ce_arena *arena)
 {

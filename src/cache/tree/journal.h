@@ -5,6 +5,17 @@
 
 #include "cudaenv/os/os.h"
 
+/* Gives paths the form that a journal needs. It remembers the last folder, so the files of one
+ * folder should come together. It starts zeroed, but for the arena. */
+struct ce_folder_resolver {
+    struct ce_arena *arena;
+    const char *folder;
+    const char *resolved;
+};
+
+/* Resolves the links in all of an absolute path but its last name. */
+const char *ce_resolve_folder_of(struct ce_folder_resolver *resolver, const char *path);
+
 struct ce_journal;
 
 struct ce_journal *ce_journal_new(struct ce_arena *arena);

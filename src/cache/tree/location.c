@@ -6,10 +6,13 @@
 #include "cudaenv/base/files.h"
 #include "cudaenv/base/path.h"
 #include "cudaenv/core/text.h"
+#include "executable.h"
 #include "glob.h"
+#include "stat_cache.h"
 
 /* The files of one kind name the same paths, so a few of each, and the start of each, will do. */
 #define FILES_PER_KIND 8
+#define PROGRAMS_LIMIT 16
 #define BYTES_PER_FILE CE_MIB
 #define LABEL_LIMIT 1000
 /* This label says that the build files were searched, and name no path of the location. */
@@ -132,6 +135,15 @@ const char *ce_location_difference(struct ce_arena *arena, const struct ce_locat
     return NULL;
 }
 
+bool ce_location_is_in_use(struct ce_arena *arena, const struct ce_location *then,
+                           const struct ce_location *now)
+{
+    for (size_t i = 0; i < CE_LOCATION_KINDS; i++)
+        if (differs(arena, then, now, i) && ce_type_of(then->paths[i]) != CE_ABSENT)
+            return true;
+    return false;
+}
+
 static bool starts_with_path(const char *text, const char *path)
 {
     const char *rest = ce_after(text, path);
@@ -162,16 +174,11 @@ struct moves {
     CE_VECTOR(struct move);
 };
 
-static struct ce_index *local_index(const struct ce_cache *cache)
-{
-    return cache->local ? cache->local->index : cache->index;
-}
-
 static struct moves load_moves(struct ce_cache *cache)
 {
     struct moves moves = {0};
     struct ce_buf bytes = {0};
-    ce_index_load(local_index(cache), MOVES, &bytes);
+    ce_index_load(ce_cache_notes(cache), MOVES, &bytes);
     struct ce_cursor cursor = ce_cursor_over_checksummed(bytes.data, bytes.size);
     while (!cursor.bad && ce_cursor_left(&cursor)) {
         struct move move = {.file = ce_take_text(&cursor, cache->arena, SIZE_MAX)};
@@ -199,14 +206,14 @@ void ce_location_note_move(struct ce_cache *cache, const struct ce_tree *tree,
         if (differs(cache->arena, then, now, i))
             CE_EACH (file, &files)
                 put_move(&bytes, (struct move){*file, then->paths[i], now->paths[i]});
-    ce_index_begin(local_index(cache), true);
+    ce_index_begin(ce_cache_notes(cache), true);
     struct moves earlier = load_moves(cache);
     CE_EACH (move, &earlier)
         if (bytes.size < MOVES_LIMIT && !ce_strings_has(&files, move->file))
             put_move(&bytes, *move);
     ce_put_checksum(&bytes);
-    ce_index_store(local_index(cache), MOVES, &bytes);
-    ce_index_end(local_index(cache));
+    ce_index_store(ce_cache_notes(cache), MOVES, &bytes);
+    ce_index_end(ce_cache_notes(cache));
     ce_buf_free(&bytes);
 }
 
@@ -245,17 +252,42 @@ static void find_named_paths(struct ce_arena *arena, const char *text,
         named->paths[CE_LOCATION_FOLDER] = shells;
 }
 
+/* Returns the paths in which the tree's programs and links find things. */
+static const char *paths_in_use(struct ce_arena *arena, const struct ce_tree *tree)
+{
+    struct ce_buf lines = {0};
+    unsigned programs = 0;
+    CE_EACH (node, tree) {
+        if (node->target && ce_os_is_absolute(node->target))
+            ce_buf_format(&lines, "%s\n", node->target);
+        else if (node->kind == CE_NODE_FILE && node->mode & 0100 && programs++ < PROGRAMS_LIMIT)
+            ce_buf_format(&lines, "%s\n", ce_executable_paths(arena, node->path));
+    }
+    return ce_os_fold_name(arena, ce_buf_finish(&lines, arena));
+}
+
+static void add_labels(struct ce_arena *arena, const struct ce_location *named,
+                       struct ce_attributes *labels)
+{
+    for (size_t i = 0; i < CE_LOCATION_KINDS; i++)
+        if (named->paths[i])
+            CE_PUSH(arena, labels,
+                    (struct ce_attribute){kinds[i].label, named->paths[i],
+                                          CE_MIN(strlen(named->paths[i]), LABEL_LIMIT)});
+}
+
 bool ce_location_record(struct ce_cache *cache, const struct ce_location *here,
                         const struct ce_tree *tree, struct ce_attributes *labels,
                         struct ce_error *err)
 {
     struct ce_strings files = build_files_in(cache->arena, tree);
     struct ce_location named = {0};
-    if (!files.count)
-        return true;
-    ce_index_begin(local_index(cache), false);
-    struct moves moves = load_moves(cache);
-    ce_index_end(local_index(cache));
+    struct moves moves = {0};
+    if (files.count) {
+        ce_index_begin(ce_cache_notes(cache), false);
+        moves = load_moves(cache);
+        ce_index_end(ce_cache_notes(cache));
+    }
     bool ok = true;
     for (size_t i = 0; ok && i < files.count; i++) {
         struct ce_arena scratch = {0};
@@ -266,13 +298,12 @@ bool ce_location_record(struct ce_cache *cache, const struct ce_location *here,
         find_named_paths(&scratch, text, here, &named);
         ce_arena_free(&scratch);
     }
+    struct ce_location checkout = {{[CE_LOCATION_FOLDER] = here->paths[CE_LOCATION_FOLDER]}};
+    if (!named.paths[CE_LOCATION_FOLDER])
+        find_named_paths(cache->arena, paths_in_use(cache->arena, tree), &checkout, &named);
     size_t labels_before = labels->count;
-    for (size_t i = 0; i < CE_LOCATION_KINDS; i++)
-        if (named.paths[i])
-            CE_PUSH(cache->arena, labels,
-                    (struct ce_attribute){kinds[i].label, named.paths[i],
-                                          CE_MIN(strlen(named.paths[i]), LABEL_LIMIT)});
-    if (labels->count == labels_before)
+    add_labels(cache->arena, &named, labels);
+    if (files.count && labels->count == labels_before)
         CE_PUSH(cache->arena, labels, (struct ce_attribute){MOVABLE, "", 0});
     return ok;
 }

@@ -2,7 +2,8 @@
  *
  * The files that drive CMake, ninja and make hold the absolute paths of the checkout and of the
  * toolkit. Restored at other paths, such a folder would build the old checkout's sources. So an
- * entry has a label for each of those paths that its build files name. */
+ * entry has a label for each of those paths that its build files name. A program that loads its
+ * libraries from the checkout, and a link into it, tie the entry to the checkout too. */
 #ifndef CUDAENV_CACHE_TREE_LOCATION_H
 #define CUDAENV_CACHE_TREE_LOCATION_H
 
@@ -36,6 +37,10 @@ struct ce_location ce_location_of_archive(struct ce_arena *arena, const struct c
  */
 const char *ce_location_difference(struct ce_arena *arena, const struct ce_location *then,
                                    const struct ce_location *now);
+/* Whether a path in which the two differ exists here. A build that names it would then use that
+ * other checkout or toolkit without a word. */
+bool ce_location_is_in_use(struct ce_arena *arena, const struct ce_location *then,
+                           const struct ce_location *now);
 
 /* Adds the labels for a tree that is about to be saved. It fails when a build file in the tree
  * still names the other location from which it was restored. */

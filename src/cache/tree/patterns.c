@@ -71,6 +71,20 @@ static void set_base(struct ce_arena *arena, const struct ce_patterns *patterns,
                                    : ce_path_join(arena, ".", ce_path_clean(arena, typed));
 }
 
+/* A shell or a runner that fills in "$PWD" or "$HOME" escapes nothing. So a name on the way to such
+ * a folder is no glob, whatever it holds. */
+static bool leads_to_known_folder(const struct ce_patterns *patterns, const char *path)
+{
+    const char *known[] = {patterns->current, patterns->user, ce_os_variable("PWD")};
+    for (size_t i = 0; i < CE_COUNT(known); i++)
+        if (known[i] && ce_path_inside(known[i], path))
+            return true;
+    CE_EACH (anchor, &patterns->anchors)
+        if (ce_path_inside(anchor->path, path))
+            return true;
+    return false;
+}
+
 static bool parse_line(struct ce_arena *arena, const struct ce_patterns *patterns, const char *line,
                        struct ce_pattern *pattern, struct ce_error *err)
 {
@@ -85,6 +99,9 @@ static bool parse_line(struct ce_arena *arena, const struct ce_patterns *pattern
     struct ce_strings names = ce_words(arena, line + root, "/");
     CE_EACH (name, &names) {
         const char *literal = pattern->globs.count ? NULL : ce_glob_literal(arena, *name);
+        if (root && !pattern->globs.count &&
+            leads_to_known_folder(patterns, ce_path_join(arena, typed, *name)))
+            literal = *name;
         if (literal)
             typed = ce_path_join(arena, typed, literal);
         else if (ce_equal(*name, ".."))
@@ -222,6 +239,21 @@ const char *ce_patterns_base_of(const struct ce_patterns *patterns, const char *
             (!base || strlen(pattern->base) > strlen(base)))
             base = pattern->base;
     return base;
+}
+
+const char *ce_patterns_stored_name(struct ce_arena *arena, const struct ce_patterns *patterns,
+                                    const char *path)
+{
+    const char *name = ce_path_inside(path, patterns->current);
+    if (name)
+        return name;
+    CE_EACH (pattern, patterns) {
+        if (pattern->excludes || !(name = ce_path_inside(path, pattern->base)))
+            continue;
+        name = ce_path_join(arena, pattern->stored_base, name);
+        return ce_after(name, "./") ? name + 2 : name;
+    }
+    return path;
 }
 
 bool ce_patterns_spell_out(const struct ce_patterns *patterns, const char *path)

@@ -58,6 +58,9 @@ struct ce_match ce_patterns_match(const struct ce_patterns *patterns, const char
                                   bool is_folder);
 /* Returns the longest base of an including pattern that holds the path, or NULL. */
 const char *ce_patterns_base_of(const struct ce_patterns *patterns, const char *path);
+/* Returns the name that a path below one of the bases has on every machine, without a "./". */
+const char *ce_patterns_stored_name(struct ce_arena *arena, const struct ce_patterns *patterns,
+                                    const char *path);
 /* Whether the user spelled this path out, as an including pattern's base or on the way to one. */
 bool ce_patterns_spell_out(const struct ce_patterns *patterns, const char *path);
 /* Resolves the links in the part of a path that the user spelled out, which are the only links

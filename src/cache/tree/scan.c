@@ -37,17 +37,32 @@ static bool point_into_archive(struct ce_arena *arena, const char *unpacked,
     return true;
 }
 
+bool ce_scan_outputs(struct ce_cache *cache, const struct ce_patterns *patterns, bool unpacked,
+                     struct ce_tree *tree, struct ce_error *err)
+{
+    struct ce_walk walk = {.patterns = patterns,
+                           .avoided = cache->root,
+                           .keep_root_links = unpacked,
+                           .join_hard_links = true};
+    return ce_walk_patterns(cache->context, &walk, tree, err);
+}
+
+static bool matches_some_node(const struct ce_patterns *patterns, const struct ce_pattern *pattern,
+                              const struct ce_tree *tree)
+{
+    for (size_t i = 0; !pattern->matched && i < tree->count; i++)
+        ce_patterns_match(patterns, tree->items[i].path, ce_node_is_folder(&tree->items[i]));
+    return pattern->matched;
+}
+
 bool ce_scan_paths(struct ce_cache *cache, const struct ce_cache_paths *where,
                    struct ce_entry *entry, struct ce_error *err)
 {
     struct ce_patterns patterns;
-    struct ce_walk walk = {.patterns = &patterns,
-                           .avoided = cache->root,
-                           .keep_root_links = where->unpacked,
-                           .join_hard_links = true};
+    bool listed = entry->tree.count;
     if (!ce_patterns_parse_for(cache->arena, where, &where->paths, &patterns, err) ||
         (where->unpacked && !point_into_archive(cache->arena, where->unpacked, &patterns, err)) ||
-        !ce_walk_patterns(cache->context, &walk, &entry->tree, err))
+        !(listed || ce_scan_outputs(cache, &patterns, where->unpacked, &entry->tree, err)))
         return false;
     CE_EACH (pattern, &patterns)
         CE_PUSH(cache->arena, &entry->patterns, pattern->text);
@@ -57,7 +72,7 @@ bool ce_scan_paths(struct ce_cache *cache, const struct ce_cache_paths *where,
     entry->folder = where->inputs.count ? patterns.current : "";
     ce_windows_recall_metadata(cache, &entry->tree);
     CE_EACH (pattern, &patterns)
-        if (!pattern->matched)
+        if (!(listed && pattern->excludes) && !matches_some_node(&patterns, pattern, &entry->tree))
             ce_log(cache->context, CE_NOTICE, "'%s' matches nothing", pattern->text);
     if (!where->outside_links)
         warn_of_outside_link(cache->context, &patterns, &entry->tree);
@@ -65,5 +80,6 @@ bool ce_scan_paths(struct ce_cache *cache, const struct ce_cache_paths *where,
     if (where->unpacked)
         here = ce_location_of_archive(cache->arena, &entry->tree, where->unpacked);
     return ce_location_record(cache, &here, &entry->tree, &entry->info.labels, err) &&
-           ce_inputs_record(cache, &where->inputs, &patterns, &entry->inputs, err);
+           (entry->inputs.count ||
+            ce_inputs_record(cache, &where->inputs, &patterns, &entry->inputs, err));
 }

@@ -6,6 +6,7 @@
 #include "cache/format/tree.h"
 #include "cache/repo/index.h"
 #include "cudaenv/base/map.h"
+#include "cudaenv/cache/cache.h"
 
 /* The members are private. They are here only so that a caller can keep one on its stack. */
 struct ce_stat_cache {
@@ -15,6 +16,9 @@ struct ce_stat_cache {
     struct ce_map by_state; /* points into `known` */
     struct ce_buf next;
 };
+
+/* Returns the index for notes about this machine's files that hold whichever remote is in use. */
+struct ce_index *ce_cache_notes(const struct ce_cache *cache);
 
 /* Returns the name under which a tree's records are kept. It follows from the tree's roots. */
 const char *ce_stat_cache_scope(struct ce_arena *arena, const char *kind,

@@ -51,8 +51,11 @@ static bool inspect(struct walker *walker, const char *path, struct ce_stat stat
     if (stat.type == CE_ABSENT)
         return true;
     struct ce_match match = ce_patterns_match(walk->patterns, path, stat.type == CE_FOLDER);
-    if (!(match.selected || (match.leads_on && stat.type == CE_FOLDER)) ||
-        is_avoided(walker, path, &stat))
+    bool leads_on =
+        match.leads_on &&
+        (stat.type == CE_FOLDER ||
+         (walk->with_folder_links && stat.type == CE_SYMLINK && ce_type_of(path) == CE_FOLDER));
+    if (!(match.selected || leads_on) || is_avoided(walker, path, &stat))
         return true;
     if (stat.type == CE_SPECIAL) {
         ce_log(walker->context, CE_NOTICE, "leaving out %s, which is a socket, a pipe or a device",

@@ -16,8 +16,10 @@ struct ce_walk {
     const struct ce_patterns *within; /* What these neither select nor lead to is left out. */
     const char *avoided;              /* This folder is left out, whatever path leads there. */
     bool keep_root_links; /* Without it, a link that a pattern spells out is followed. */
-    bool without_git;     /* Anything named .git is left out. */
-    bool join_hard_links; /* A file's later names become hard links to its first. */
+    bool
+        with_folder_links; /* A link to a folder is listed where it may lead to what is selected. */
+    bool without_git;      /* Anything named .git is left out. */
+    bool join_hard_links;  /* A file's later names become hard links to its first. */
 };
 
 /* Each pattern's base becomes a root of the tree, in order, unless another base holds it. Files get

@@ -63,13 +63,15 @@ static bool run(struct invocation *cli, struct ce_error *err)
         .key = job.key, .where = job.where, .command = cli->program};
     if (!ce_cache_explain(cache, &request, &now, err))
         return false;
-    bool hit = now.exact && !now.entry.problem;
+    bool hit = now.exact && !now.entry.problem && !now.disagrees && !job.uncacheable;
     request.before = now.entry.created;
     if (hit && request.before && !ce_cache_explain(cache, &request, &earlier, err))
         return false;
     if (!now.exact)
         cli_print(cli, "There is no entry %s%s.", job.key.text,
                   now.entry.key ? "" : ", and none with a similar key");
+    if (job.uncacheable)
+        cli_print(cli, "No build is cached under this key: %s.", job.uncacheable);
     json_t *answer = json_pack("{so sb}", "key", ce_json_text(job.key.text), "cache_hit", hit);
     json_object_update_new(
         answer, report(cli, now.exact ? "There is an entry" : "The nearest entry is", &now));

@@ -1,4 +1,4 @@
-#include "common.h"
+#include "job.h"
 
 #include "cudaenv/cache/archive.h"
 
@@ -6,14 +6,18 @@
 
 static bool run(struct invocation *cli, struct ce_error *err)
 {
-    const char *key, *path = cli_value(cli, "output");
+    const char *stored, *path = cli_value(cli, "output");
     struct ce_entry_info entry;
     struct ce_cache *cache;
+    struct ce_restore_request request;
+    struct cache_job job;
     if (!path)
         return ce_fail(err, CE_USAGE, "cache export needs -o FILE");
-    if (!cli_key(cli, &key, err) || !cli_cache(cli, &cache, err) ||
-        !ce_cache_export(cache, key, path, &entry, err))
+    if (!cli_job(cli, &job, err) || !cli_restore_request(&job, &request, err) ||
+        !cli_cache(cli, &cache, err) || !ce_cache_find_variant(cache, &request, &stored, err) ||
+        !ce_cache_export(cache, stored, path, &entry, err))
         return false;
+    const char *key = job.key.text;
     ce_log(&cli->context, CE_STATUS, "Exported %s to %s: %" PRIu64 " files", key, path,
            entry.files);
     cli_answer(cli, json_pack("{so so sI}", "key", ce_json_text(key), "file", ce_json_text(path),

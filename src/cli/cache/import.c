@@ -13,8 +13,11 @@ static bool run(struct invocation *cli, struct ce_error *err)
     struct ce_cache *cache;
     /* In every other command, an argument is a key. */
     cli->arguments.count = 0;
-    if (!cli_job(cli, &job, err) || !cli_save_request(&job, &request, err) ||
-        !cli_cache(cli, &cache, err) || !ce_cache_import(cache, path, &request, &saved, err))
+    if (!cli_job(cli, &job, err) || !cli_save_request(&job, &request, err))
+        return false;
+    if (job.uncacheable)
+        return ce_fail(err, CE_FAILED, "cannot import %s: %s", path, job.uncacheable);
+    if (!cli_cache(cli, &cache, err) || !ce_cache_import(cache, path, &request, &saved, err))
         return false;
     cli_report_save(&job, &saved, start);
     return true;

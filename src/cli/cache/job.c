@@ -7,6 +7,7 @@
 #include "cudaenv/toolkit/build_compilers.h"
 #include "cudaenv/toolkit/choice.h"
 #include "cudaenv/toolkit/in_use.h"
+#include "cudaenv/toolkit/lock_file.h"
 
 const struct option path_option = {
     .name = "path", "PATTERN", "files to cache, with ~, *, ** and ! to exclude (repeatable)"};
@@ -27,43 +28,78 @@ const struct option level_option = {
 const struct option replace_option = {
     .name = "replace", NULL, "overwrite an entry that has this key"};
 
-/* Without the shell hook, a toolkit stays active after a change to another project's folder. */
-static void notice_other_project(const struct cache_job *job, const struct ce_strings *environment)
+static bool runs_build(const struct cache_job *job)
 {
-    const struct ce_context *context = &job->cli->context;
-    struct ce_choice choice;
-    struct ce_toolkit chosen;
-    struct ce_error ignored;
-    if (ce_activation_is_intact(context->arena, environment) &&
-        ce_choose(context, NULL, environment, &choice, &ignored) &&
-        (choice.by == CE_BY_PIN || choice.by == CE_BY_LOCK) &&
-        ce_choice_open(context, &choice, ce_platform_native(), &chosen, &ignored) &&
-        !ce_equal(chosen.root, job->toolkit.root))
-        ce_log(
-            context, CE_NOTICE,
-            "{cuda} is the active toolkit in %s, but %s chooses another; run 'cudaenv env' again",
-            job->toolkit.root, choice.origin);
+    const struct command *command = job->cli->command;
+    return command->takes_program && !command->program_optional &&
+           ce_key_template_has(job->template, "cuda");
 }
 
-/* A command that runs the build activates the toolkit for it. Any other can only say that a build
+/* Without the shell hook, a toolkit stays active after a change to another project's folder. */
+static void follow_project(struct cache_job *job, const struct ce_choice *choice)
+{
+    struct invocation *cli = job->cli;
+    struct ce_toolkit chosen;
+    struct ce_error ignored;
+    if ((choice->by != CE_BY_PIN && choice->by != CE_BY_LOCK && !choice->lock) ||
+        !ce_choice_open(&cli->context, choice, ce_platform_native(), &chosen, &ignored) ||
+        ce_toolkit_same_archives(&chosen, &job->toolkit))
+        return;
+    if (runs_build(job))
+        job->toolkit = chosen;
+    else
+        job->unsavable = ce_format(
+            cli->arena,
+            "{cuda} is the active toolkit in %s, but %s chooses another; run 'cudaenv env' again",
+            job->toolkit.root, choice->by == CE_BY_VARIABLE ? choice->lock : choice->origin);
+}
+
+/* The release's own tree may stand in for a lock's elsewhere, but its results are not the lock's.
+ */
+static bool check_lock(struct cache_job *job, const struct ce_choice *choice, struct ce_error *err)
+{
+    struct ce_lock_file lock;
+    if (!choice->lock || !ce_lock_file_read(job->cli->arena, choice->lock, &lock, err))
+        return true;
+    const struct ce_toolkit *locked = ce_lock_file_find(&lock, ce_platform_native());
+    if (!locked || !ce_version_matches(choice->version, locked->contents.release) ||
+        ce_toolkit_same_archives(locked, &job->toolkit))
+        return true;
+    ce_error_set(err, CE_FAILED, "the toolkit in %s is not the one that %s describes",
+                 job->toolkit.root, choice->lock);
+    if (runs_build(job))
+        return ce_hint(err, "run 'cudaenv install --locked'");
+    job->uncacheable = ce_copy(job->cli->arena, err->message);
+    return true;
+}
+
+/* A command that runs the build activates the toolkit for it. Any other can only find that a build
  * in this environment would not use the toolkit that the key names. */
 static bool open_toolkit(struct cache_job *job, struct ce_error *err)
 {
     struct invocation *cli = job->cli;
     struct ce_strings environment = ce_os_environment(cli->arena);
+    struct ce_choice choice;
+    struct ce_error ignored;
     if (job->toolkit.root)
         return true;
     if (!ce_toolkit_in_use(&cli->context, &environment, &job->toolkit, err))
         return false;
-    notice_other_project(job, &environment);
+    if (ce_choose(&cli->context, NULL, &environment, &choice, &ignored)) {
+        if (ce_activation_is_intact(cli->arena, &environment))
+            follow_project(job, &choice);
+        if (!check_lock(job, &choice, err))
+            return false;
+    }
     const char *other = ce_other_toolkit_in(cli->arena, &job->toolkit, &environment);
-    bool runs_build = cli->command->takes_program && !cli->command->program_optional;
-    if (other)
-        ce_log(&cli->context, CE_NOTICE, "{cuda} is %s, but %s; %s",
-               ce_version_show(job->toolkit.contents.release).text, other,
-               runs_build && ce_key_template_has(job->template, "cuda")
-                   ? "the command gets the toolkit of the key"
-                   : "the key is right only for a build under 'cudaenv exec'");
+    if (!other)
+        return true;
+    other = ce_format(cli->arena, "{cuda} is %s, but %s",
+                      ce_version_show(job->toolkit.contents.release).text, other);
+    if (runs_build(job))
+        ce_log(&cli->context, CE_NOTICE, "%s; the command gets the toolkit of the key", other);
+    else if (!job->unsavable)
+        job->unsavable = ce_format(cli->arena, "%s; build and save under 'cudaenv exec'", other);
     return true;
 }
 
@@ -88,9 +124,9 @@ bool cli_job_environment(struct cache_job *job, struct ce_strings *environment,
     return true;
 }
 
-static const char *architectures(const struct ce_context *context)
+static const char *architectures(struct cache_job *job)
 {
-    struct ce_arena *arena = context->arena;
+    struct ce_arena *arena = job->cli->arena;
     struct ce_gpus gpus = ce_gpus_probe(arena);
     struct ce_strings names = {0};
     CE_EACH (gpu, &gpus)
@@ -99,8 +135,8 @@ static const char *architectures(const struct ce_context *context)
     if (names.count)
         return ce_join(arena, &names, "+");
     if (gpus.failed || gpus.hidden)
-        ce_log(context, CE_NOTICE, "{gpu} is nogpu, although this machine may have one: %s",
-               gpus.absence);
+        job->uncacheable = ce_format(
+            arena, "{gpu} is nogpu, although this machine may have one: %s", gpus.absence);
     return "nogpu";
 }
 
@@ -111,7 +147,7 @@ static bool look_up(void *user, const char *name, const char **value, struct ce_
     struct ce_arena *arena = job->cli->arena;
     struct ce_strings environment;
     if (ce_equal(name, "gpu")) {
-        *value = architectures(&job->cli->context);
+        *value = architectures(job);
         return true;
     }
     if (ce_equal(name, "cc"))
@@ -126,7 +162,8 @@ static bool look_up(void *user, const char *name, const char **value, struct ce_
 static bool expand(struct cache_job *job, const char *template, struct ce_key *key,
                    struct ce_error *err)
 {
-    return ce_key_expand(&job->cli->context, template, &(struct ce_key_facts){look_up, job},
+    return ce_key_expand(&job->cli->context, template,
+                         &(struct ce_key_facts){look_up, job, &job->where},
                          job->where.match_paths ? CE_LONG_KEY_LIMIT : CE_KEY_LIMIT, key, err);
 }
 
@@ -150,18 +187,35 @@ static bool read_paths(const struct invocation *cli, struct ce_cache_paths *wher
            ce_fail(err, CE_USAGE, "--match-paths needs --path");
 }
 
+static void judge_key(struct cache_job *job)
+{
+    struct invocation *cli = job->cli;
+    CE_EACH (part, &job->key.parts)
+        if (part->gap)
+            job->uncacheable = part->gap;
+    if (job->uncacheable)
+        job->unsavable = job->uncacheable;
+    if (job->unsavable)
+        ce_log(&cli->context, CE_NOTICE, "nothing is %s under this key: %s",
+               job->uncacheable ? "restored or saved" : "saved", job->unsavable);
+    if (!job->toolkit.root)
+        return;
+    struct ce_digest digest = ce_toolkit_digest(&job->toolkit);
+    job->key.toolkit = ce_copy(cli->arena, ce_digest_hex(&digest).text);
+}
+
 bool cli_job(struct invocation *cli, struct cache_job *job, struct ce_error *err)
 {
     const char *option = cli_value(cli, "key"), *argument = cli_first_argument(cli);
     struct ce_strings environment = ce_os_environment(cli->arena);
     struct ce_toolkit active;
     struct ce_error ignored;
-    *job = (struct cache_job){
-        .cli = cli, .template = option ? option : argument, .expanded_at = ce_os_now()};
+    *job = (struct cache_job){.cli = cli, .template = option ? option : argument};
     if (!option == !argument)
         return ce_fail(err, CE_USAGE, "%s needs one key, with --key", cli->command->name);
     if (!read_paths(cli, &job->where, err) || !expand(job, job->template, &job->key, err))
         return false;
+    judge_key(job);
     job->where.toolkit = job->toolkit.root;
     if (!job->where.toolkit && ce_active_toolkit(&cli->context, &environment, &active, &ignored))
         job->where.toolkit = active.root;
@@ -193,8 +247,12 @@ bool cli_save_request(const struct cache_job *job, struct ce_save_request *reque
     *request = (struct ce_save_request){.where = job->where,
                                         .attributes =
                                             ce_key_attributes(cli->arena, &job->key, &cli->program),
+                                        .origin = &job->key,
                                         .replace = cli_has(cli, "replace"),
                                         .level = (int)level};
+    /* The search for the program replaces its name, and an entry records it as it was typed. */
+    CE_EACH (word, &cli->program)
+        CE_PUSH(cli->arena, &request->command, *word);
     return ce_key_for_paths(cli->arena, &job->where, job->key.text, &request->key, err);
 }
 
@@ -206,6 +264,7 @@ bool cli_restore_request(struct cache_job *job, struct ce_restore_request *reque
     struct ce_strings lines = ce_words(cli->arena, ce_join(cli->arena, &values, "\n"), "\r\n");
     *request = (struct ce_restore_request){.key = job->key.text,
                                            .where = job->where,
+                                           .origin = &job->key,
                                            .command = cli->program,
                                            .lookup_only = cli_has(cli, "lookup-only"),
                                            .clean = cli_has(cli, "clean"),

@@ -16,8 +16,10 @@ struct cache_job {
     struct invocation *cli;
     const char *template;
     struct ce_key key;
-    int64_t expanded_at;
     struct ce_cache_paths where;
+    /* Each of these is NULL, or says what is untrue about the key. */
+    const char *uncacheable; /* It cannot stand for any result, so nothing is restored or saved. */
+    const char *unsavable;   /* A build in this environment may not be what it stands for. */
 
     /* The rest is private, and is filled in when it is first needed. */
     struct ce_toolkit toolkit;

@@ -1,4 +1,4 @@
-#include "common.h"
+#include "job.h"
 
 static bool run(struct invocation *cli, struct ce_error *err)
 {
@@ -15,7 +15,7 @@ const struct command command_cache_key = {
     .usage = "KEY",
     .summary = "Print what a key template expands to",
     .examples = "cudaenv cache key 'magma-{os}-{cuda}-{hash:build.sh,CMakeLists.txt,src/**}'",
-    .options = CACHE_OPTIONS(&key_option),
+    .options = CACHE_OPTIONS(&key_option, &path_option),
     .most_arguments = 1,
     .run = run,
 };

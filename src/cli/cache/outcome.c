@@ -31,6 +31,7 @@ static void answer_save(const struct cache_job *job, const struct ce_save_result
                        (json_int_t)saved->entry.bytes, "bytes_read", (json_int_t)saved->bytes_read,
                        "bytes_new", (json_int_t)saved->bytes_added,
                        cli->program.count ? "save_seconds" : "seconds", seconds_since(start)));
+    json_object_set_new(cli->result, "not_saved", ce_json_text(saved->declined));
 }
 
 void cli_report_save(const struct cache_job *job, const struct ce_save_result *saved, int64_t start)
@@ -40,10 +41,17 @@ void cli_report_save(const struct cache_job *job, const struct ce_save_result *s
         ce_log(&cli->context, CE_STATUS, "Saved %s: %" PRIu64 " files, %s, %s new, %.2f s",
                job->key.text, saved->entry.files, ce_format_size(cli->arena, saved->entry.bytes),
                ce_format_size(cli->arena, saved->bytes_added), seconds_since(start));
+    else if (saved->declined)
+        ce_log(&cli->context, CE_STATUS, "Not saving %s: %s", job->key.text, saved->declined);
     else
         ce_log(&cli->context, CE_STATUS, "%s is already in the cache; --replace would overwrite it",
                job->key.text);
     answer_save(job, saved, start);
+}
+
+void cli_skip_save(const struct cache_job *job, const char *why)
+{
+    cli_report_save(job, &(struct ce_save_result){.declined = why}, ce_os_ticks());
 }
 
 bool cli_save(const struct cache_job *job, const struct ce_save_request *request,
@@ -53,6 +61,10 @@ bool cli_save(const struct cache_job *job, const struct ce_save_request *request
     struct ce_save_result saved;
     struct ce_cache *cache;
     int64_t start = ce_os_ticks();
+    if (job->unsavable) {
+        cli_skip_save(job, job->unsavable);
+        return true;
+    }
     if (cli_has(cli, "read-only")) {
         ce_log(&cli->context, CE_STATUS, "Not saving %s, because of --read-only", job->key.text);
     } else if (cli_cache(cli, &cache, err) && ce_cache_save(cache, request, &saved, err)) {
@@ -73,16 +85,18 @@ bool cli_restore(const struct cache_job *job, const struct ce_restore_request *r
     const struct ce_entry_info *entry = &restored->entry;
     struct ce_cache *cache;
     int64_t start = ce_os_ticks();
-    bool ok = cli_cache(cli, &cache, err) && ce_cache_restore(cache, request, restored, err);
-    if (!ok)
+    bool ok = job->uncacheable ||
+              (cli_cache(cli, &cache, err) && ce_cache_restore(cache, request, restored, err));
+    if (!ok || job->uncacheable)
         *restored = (struct ce_restore_result){0};
     if (!ok && !cli_ignores_error(cli, err))
         return false;
     add_to_answer(cli, json_pack("{sf}", "seconds", seconds_since(start)));
     if (!entry->key || request->lookup_only)
         return true;
-    const char *removed =
-        request->clean ? ce_format(arena, ", %" PRIu64 " removed", restored->removed) : "";
+    const char *removed = request->clean || restored->removed
+                              ? ce_format(arena, ", %" PRIu64 " removed", restored->removed)
+                              : "";
     const char *inputs =
         request->where.inputs.count
             ? ce_format(arena, ", %" PRIu64 " inputs changed", restored->inputs_changed)
@@ -127,6 +141,9 @@ static json_t *miss_json(const struct cache_job *job, const struct ce_restore_re
     const struct ce_passed_over *first = restored->passed_over.items;
     if (restored->exact) {
         reason = why = NULL;
+    } else if (job->uncacheable) {
+        reason = "untrue-key";
+        why = job->uncacheable;
     } else if (cli->ignored_error) {
         reason = "error";
         why = cli->ignored_error;
@@ -144,7 +161,7 @@ bool cli_publish_outcome(const struct cache_job *job, const struct ce_restore_re
     struct invocation *cli = job->cli;
     const char *hit = restored->exact ? "true" : "false";
     const char *matched = restored->entry.key ? restored->entry.key : "";
-    if (!restored->exact && !cli->ignored_error)
+    if (!restored->exact && !cli->ignored_error && !job->uncacheable)
         point_to_explain(job);
     cli_print(cli, "cache-hit=%s\ncache-matched-key=%s", hit, matched);
     fflush(stdout);

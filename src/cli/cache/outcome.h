@@ -9,6 +9,8 @@ bool cli_save(const struct cache_job *job, const struct ce_save_request *request
               struct ce_error *err);
 bool cli_restore(const struct cache_job *job, const struct ce_restore_request *request,
                  struct ce_restore_result *restored, struct ce_error *err);
+/* Reports that nothing is saved, for a reason that follows a colon. */
+void cli_skip_save(const struct cache_job *job, const char *why);
 /* Reports a save that began at `start`, by ce_os_ticks. */
 void cli_report_save(const struct cache_job *job, const struct ce_save_result *saved,
                      int64_t start);

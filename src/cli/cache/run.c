@@ -2,6 +2,7 @@
 
 #include "cli/compile.h"
 #include "cudaenv/base/lock.h"
+#include "cudaenv/cache/build.h"
 
 /* A hit needs no turn. After a miss, whoever had the turn before us may have saved the key. */
 static bool restore_or_take_turn(const struct cache_job *job,
@@ -15,38 +16,42 @@ static bool restore_or_take_turn(const struct cache_job *job,
     first.only_if_exact = true;
     if (!cli_restore(job, &first, restored, err))
         return false;
-    if (restored->exact || cli->ignored_error)
+    if (restored->exact || cli->ignored_error || job->uncacheable)
         return true;
     if (!cli_cache(cli, &cache, err) || !ce_cache_lock_key(cache, stored_key, turn, err))
         return cli_ignores_error(cli, err);
     return cli_restore(job, request, restored, err);
 }
 
-static void warn_of_doubtful_hit(const struct invocation *cli,
-                                 const struct ce_restore_result *restored)
+/* Leaves `watch` NULL where the cache has failed and the user lets that pass. */
+static bool start_watching(struct invocation *cli, const struct ce_save_request *request,
+                           struct ce_build **watch, struct ce_error *err)
 {
-    if (restored->inputs_changed)
-        ce_log(&cli->context, CE_NOTICE,
-               "the key matched, so nothing was built, although inputs have changed; {hash:GLOB} "
-               "in the key would follow them");
-    if (restored->other_command)
-        ce_log(&cli->context, CE_NOTICE,
-               "the key matched, so nothing was built, although the entry was made by another "
-               "command; put what differs into the key");
+    struct ce_cache *cache;
+    if (cli_cache(cli, &cache, err) && ce_build_begin(cache, request, watch, err))
+        return true;
+    *watch = NULL;
+    return cli_ignores_error(cli, err);
 }
 
-static bool build(struct cache_job *job, const struct ce_save_request *request,
-                  struct ce_error *err)
+static bool build(struct cache_job *job, struct ce_save_request *request, struct ce_error *err)
 {
     struct invocation *cli = job->cli;
     struct ce_strings environment;
+    struct ce_build *watch;
+    const char *untrue = NULL;
     struct ce_process process = {.arguments = &cli->program,
                                  .environment = &environment,
                                  .stdout_to_stderr = cli->json,
                                  .transparent = true};
     if (!cli_job_environment(job, &environment, err) ||
         !cli_enable_compile_cache(cli, &environment, err) ||
-        !cli_find_program(cli, &environment, err) || !ce_os_run(&process, &cli->status, err))
+        !cli_find_program(cli, &environment, err) || !start_watching(cli, request, &watch, err))
+        return false;
+    bool ran = ce_os_run(&process, &cli->status, err);
+    struct ce_error failure;
+    bool watched = watch && ce_build_end(watch, request, &untrue, &failure);
+    if (!ran)
         return false;
     json_object_set_new(cli->result, "status", json_integer(cli->status));
     if (cli->status) {
@@ -54,14 +59,15 @@ static bool build(struct cache_job *job, const struct ce_save_request *request,
                job->key.text, cli->status);
         return true;
     }
-    /* A build may patch its own sources, so this is no reason not to save. */
-    const char *changed = ce_key_changed_file(&job->key, job->expanded_at);
-    if (changed)
-        ce_log(&cli->context, CE_NOTICE,
-               "%s changed during the build, and the key is that of its old content; unless the "
-               "build made that change, run: cudaenv cache rm %s",
-               changed, request->key);
-    return cli_save(job, request, err);
+    if (watch && !watched) {
+        *err = failure;
+        if (!cli_ignores_error(cli, err))
+            return false;
+    }
+    if (watched && !untrue)
+        return cli_save(job, request, err);
+    cli_skip_save(job, watched ? untrue : cli->ignored_error);
+    return true;
 }
 
 static bool run(struct invocation *cli, struct ce_error *err)
@@ -75,10 +81,10 @@ static bool run(struct invocation *cli, struct ce_error *err)
               cli_save_request(&job, &saving, err) && cli_restore_request(&job, &restoring, err) &&
               restore_or_take_turn(&job, &restoring, saving.key, &turn, &restored, err) &&
               cli_publish_outcome(&job, &restored, err);
-    if (ok && restored.exact)
-        warn_of_doubtful_hit(cli, &restored);
-    else if (ok)
+    if (ok && !restored.exact) {
+        saving.renew = restored.obstructed;
         ok = build(&job, &saving, err);
+    }
     ce_lock_release(&turn);
     return ok;
 }

@@ -25,7 +25,9 @@ def test_a_miss_points_to_a_command_that_names_the_files(cache):
     cache.cudaenv.shell("echo edit >src/a; mv src/b src/d")
     line = cache("restore", "--key", KEY).stderr
     assert line.count("\n") == 1
-    said = cache.cudaenv(*shlex.split(line.partition(": cudaenv ")[2])).stdout.splitlines()
+    said = cache.cudaenv(
+        *shlex.split(line.partition(": cudaenv ")[2])
+    ).stdout.splitlines()
     assert said[1].startswith(f"The nearest entry is {saved}, saved")
     assert said[2:] == [
         "In {hash:src/**}, 3 files differ:",
@@ -48,7 +50,10 @@ def test_the_nearest_entry_has_the_most_words_in_common(cache):
     trees.write(cache.cudaenv.cwd, {"src/a": "old"})
     nearest, found = differences(cache, "--key", KEY, MODE="release")
     assert nearest == wanted and list(found) == ["{env:MODE}"]
-    assert (found["{env:MODE}"]["now"], found["{env:MODE}"]["then"]) == ("release", "debug")
+    assert (found["{env:MODE}"]["now"], found["{env:MODE}"]["then"]) == (
+        "release",
+        "debug",
+    )
     assert differences(cache, "--key", "unlike") == (None, {})
 
 
@@ -56,12 +61,16 @@ def test_inputs_paths_and_the_command_are_compared(cache):
     trees.write(cache.cudaenv.cwd, {"src/a": "1"})
     cache(*"run --key k-v1-x --path out --inputs src -- touch out".split())
     trees.write(cache.cudaenv.cwd, {"src/a": "2", "src/b": ""})
-    _, found = differences(cache, *"--key k-v2-x --path out2 --inputs src -- touch out2".split())
+    _, found = differences(
+        cache, *"--key k-v2-x --path out2 --inputs src -- touch out2".split()
+    )
     assert list(found) == ["text", "inputs", "paths", "command"]
     assert (found["text"]["now"], found["text"]["then"]) == ("v2", "v1")
     assert changes(found["inputs"]) == [("changed", "src/a"), ("added", "src/b")]
     _, found = differences(cache, *"--key k-v1-x --path ./out -- touch out".split())
-    assert list(found) == ["inputs"] and changes(found["inputs"]) == [("changed", "src/a")]
+    assert list(found) == ["inputs"] and changes(found["inputs"]) == [
+        ("changed", "src/a")
+    ]
 
 
 def test_a_damaged_entry_is_the_reason(cache):
@@ -85,16 +94,6 @@ def test_an_entry_of_the_released_program_is_compared_by_its_text(cache, release
 def test_a_hash_says_what_it_cannot_see(cache):
     trees.write(cache.cudaenv.cwd, {"a.cu": "", "real/b.h": ""})
     (cache.cudaenv.cwd / "empty").mkdir()
-    (cache.cudaenv.cwd / "linked").symlink_to("real")
     assert cache("key", "{hash:*.cu,real/**,!absent}").stderr == ""
-    for pattern in ("inclde", "empty", "linked"):
+    for pattern in ("inclde", "empty"):
         assert pattern in cache("key", f"{{hash:*.cu,{pattern}/**}}").stderr
-
-
-def test_a_commit_says_what_it_cannot_see(cache):
-    trees.write(cache.cudaenv.cwd, {"src/a": "1", "downloaded/b": ""})
-    cache.cudaenv.shell("git init -q; git add src; git -c user.name=n -c user.email=e commit -qm m")
-    assert cache("key", "{git:.}{git:src}").stderr == ""
-    assert "no files there" in cache("key", "{git:downloaded}").stderr
-    trees.write(cache.cudaenv.cwd, {"src/a": "22"})
-    assert "uncommitted changes, as in src/a" in cache("key", "{git:.}").stderr

@@ -17,7 +17,9 @@ def test_one_key_holds_an_entry_for_each_set_of_paths(cache):
     found = scoped(cache, "restore", "k-2", "./a/", more=["--restore-key", "k-"])
     assert (found["matched_key"], trees.names(cache.cudaenv.cwd)) == ("k-1", ["a/1"])
     assert cache.json("restore", "--key", "k-1", "--path", "b")["cache_hit"]
-    assert cache.json("restore", "--key", "x", "--restore-key", "p")["matched_key"] is None
+    assert (
+        cache.json("restore", "--key", "x", "--restore-key", "p")["matched_key"] is None
+    )
     explained = scoped(cache, "explain", "k-1", "a", "b")
     assert [each["kind"] for each in explained["differences"]] == ["paths"]
 
@@ -28,7 +30,10 @@ def test_an_entry_of_the_released_program_serves_the_same_paths(cache, released)
     prefix = ["--restore-key", "k-"]
     assert scoped(cache, "restore", "k-1", "build")["cache_hit"]
     assert scoped(cache, "restore", "k-2", "build", more=prefix)["matched_key"] == "k-1"
-    assert scoped(cache, "restore", "k-1", "build", "tools", more=prefix)["matched_key"] is None
+    assert (
+        scoped(cache, "restore", "k-1", "build", "tools", more=prefix)["matched_key"]
+        is None
+    )
 
 
 def test_a_key_that_equals_the_prefix_comes_first(cache):
@@ -44,8 +49,13 @@ def test_long_keys_that_differ_at_their_ends(cache):
     for name in "ab":
         trees.write(cache.build, {"name": name})
         assert scoped(cache, "save", f"{start}-{name}-1", "build")["saved"]
-    found = scoped(cache, "restore", "x", "build", more=["--restore-key", f"{start}-a-"])
-    assert (found["matched_key"], (cache.build / "name").read_text()) == (f"{start}-a-1", "a")
+    found = scoped(
+        cache, "restore", "x", "build", more=["--restore-key", f"{start}-a-"]
+    )
+    assert (found["matched_key"], (cache.build / "name").read_text()) == (
+        f"{start}-a-1",
+        "a",
+    )
     assert scoped(cache, "restore", f"{start}-b-1", "build")["cache_hit"]
 
 
@@ -55,7 +65,9 @@ def test_a_path_moves_with_its_variable(cache, tmp_path):
     trees.write(one, {"llvm/a": "1", "llvm/b.tmp": ""})
     scoped(cache, "save", "k", f"{one}/llvm\n!{one}/**/*.tmp", more=anchor, TEMP=one)
     paths = f"{two}/llvm\n!{two}/**/*.tmp"
-    assert scoped(cache, "restore", "k", paths, more=[*anchor, "--clean"], TEMP=two)["cache_hit"]
+    assert scoped(cache, "restore", "k", paths, more=[*anchor, "--clean"], TEMP=two)[
+        "cache_hit"
+    ]
     assert trees.names(two) == ["llvm/a"] and trees.names(cache.cudaenv.cwd) == []
 
 
@@ -67,4 +79,7 @@ def test_an_odd_entry_does_not_stop_a_prefix(cache):
     assert cache.fresh("k-new", "--restore-key", "k-") == wanted
     found = cache.restore("k-later", "--restore-key", "k-")
     assert (found["matched_key"], found["reason"]) == ("k-good", "later-format")
-    assert [each["reason"] for each in found["passed_over"]] == ["later-format", "other-paths"]
+    assert [each["reason"] for each in found["passed_over"]] == [
+        "later-format",
+        "other-paths",
+    ]

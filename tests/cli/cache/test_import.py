@@ -23,7 +23,9 @@ def test_a_tar_brings_any_tree_back(cache, tmp_path, seed, ending):
     cache.save("k")
     cache("export", "--key", "k", "-o", tmp_path / f"k.{ending}")
     elsewhere = {"CUDAENV_HOME": tmp_path / "other"}
-    assert cache.json("import", tmp_path / f"k.{ending}", "--key", "i", **elsewhere)["saved"]
+    assert cache.json("import", tmp_path / f"k.{ending}", "--key", "i", **elsewhere)[
+        "saved"
+    ]
     assert cache.json("show", "i", **elsewhere)["paths"] == ["./build"]
     assert cache.fresh("i", **elsewhere) == wanted and nothing_is_left(cache)
 
@@ -54,7 +56,10 @@ def test_paths_say_where_the_members_belong(cache, tmp_path):
     cache.cudaenv.shell("rm -r ~/.ccache ../beside")
     cache("import", "k.tar.zst", *paths)
     cache("restore", *paths)
-    assert [(tmp_path / f).read_text() for f in ("user/.ccache/a", "beside/b")] == ["1", "2"]
+    assert [(tmp_path / f).read_text() for f in ("user/.ccache/a", "beside/b")] == [
+        "1",
+        "2",
+    ]
 
 
 @pytest.mark.parametrize("ending", ENDINGS)
@@ -104,6 +109,8 @@ def test_a_link_in_the_archive_brings_in_no_file_of_this_machine(cache, tmp_path
     trees.write(cache.cudaenv.cwd, {"own": ""})
     write_tar(tmp_path / "link.tar", [("l", LINK, str(cache.cudaenv.cwd))])
     cache("import", tmp_path / "link.tar", "--key", "k")
-    assert [each["type"] for each in cache.json("show", "k", "--files")["contents"]] == ["symlink"]
+    assert [
+        each["type"] for each in cache.json("show", "k", "--files")["contents"]
+    ] == ["symlink"]
     said = cache.error("import", tmp_path / "link.tar", "--key", "x", "--path", "l/own")
     assert "through a link" in said

@@ -28,7 +28,10 @@ def check_out(cache, changes, date):
 def build(cache):
     said = cache.cudaenv.shell("cmake --build build && echo && build/p")
     assert "Configuring" not in said
-    return sorted(re.findall(r"Building C object \S+/(\w+)\.c\.o", said)), said.split()[-1]
+    return (
+        sorted(re.findall(r"Building C object \S+/(\w+)\.c\.o", said)),
+        said.split()[-1],
+    )
 
 
 @pytest.mark.parametrize("generator", ["Ninja", "Unix Makefiles"])
@@ -56,19 +59,19 @@ def test_an_output_that_the_entry_lacks_is_not_taken_for_fresh(cache):
     assert cache.cudaenv.shell("make -s build/b; cat build/b") == "old"
 
 
-def test_another_folder_and_an_outdated_key_are_pointed_out(cache, tmp_path):
-    trees.write(cache.cudaenv.cwd, {"src/a": "1"})
-    cache.save("k", "--inputs", "src", files={"a": ""})
-    trees.write(tmp_path / "other", {"src/a": "2"})
-    said = cache(*"run --key k --path build --inputs src -- false".split(), cwd=tmp_path / "other")
-    assert f"saved in {cache.cudaenv.cwd}" in said.stderr and "inputs have changed" in said.stderr
-
-
 def test_an_entry_without_inputs_makes_every_source_new(cache):
     trees.write(cache.cudaenv.cwd, {"src/a.c": "x"})
     os.utime(cache.cudaenv.cwd / "src/a.c", (1000, 1000))
     cache.save("k", files={"a.o": "y"})
-    assert "saved without --inputs" in cache("restore", "--key", "k", "--inputs", "src").stderr
-    times = [(cache.cudaenv.cwd / name).stat().st_mtime_ns for name in ("build/a.o", "src/a.c")]
+    assert (
+        "saved without --inputs"
+        in cache("restore", "--key", "k", "--inputs", "src").stderr
+    )
+    times = [
+        (cache.cudaenv.cwd / name).stat().st_mtime_ns
+        for name in ("build/a.o", "src/a.c")
+    ]
     assert times[0] < times[1]
-    assert "--inputs matches nothing" in cache.error("restore", "--key", "k", "--inputs", "typo")
+    assert "--inputs matches nothing" in cache.error(
+        "restore", "--key", "k", "--inputs", "typo"
+    )

@@ -65,7 +65,9 @@ def test_keys_match_exactly_and_prefixes_newest_first(cache):
         cache.save(key, files={"key": key})
     assert cache.restore("llvm-1")["matched_key"] is None
     assert cache.restore("LLVM-17")["matched_key"] is None
-    found = cache.restore("llvm-1", "--restore-key", "none-\r\nllvm-\n", "--restore-key", "gcc")
+    found = cache.restore(
+        "llvm-1", "--restore-key", "none-\r\nllvm-\n", "--restore-key", "gcc"
+    )
     assert (found["matched_key"], found["cache_hit"]) == ("llvm-15", False)
     assert cache.restore("llvm-2", "--restore-key", "llvm-")["cache_hit"]
     assert cache.keys("llvm-1") == ["llvm-15", "llvm-17"]
@@ -76,11 +78,18 @@ def test_outputs_and_exit_status(cache, tmp_path):
     trees.remove(cache.build)
     output = tmp_path / "output"
     hit = cache("restore", "--key", "k", "--lookup-only", GITHUB_OUTPUT=output)
-    assert hit.stdout == "cache-hit=true\ncache-matched-key=k\n" and not cache.build.exists()
+    assert (
+        hit.stdout == "cache-hit=true\ncache-matched-key=k\n"
+        and not cache.build.exists()
+    )
     assert output.read_text() == hit.stdout
-    assert cache("restore", "--key", "x").stdout == "cache-hit=false\ncache-matched-key=\n"
+    assert (
+        cache("restore", "--key", "x").stdout == "cache-hit=false\ncache-matched-key=\n"
+    )
     cache.error("restore", "--key", "x", "--fail-on-cache-miss", status=3)
-    said = cache("restore", "--key", "x", "--restore-key", "k", "--fail-on-cache-miss").stderr
+    said = cache(
+        "restore", "--key", "x", "--restore-key", "k", "--fail-on-cache-miss"
+    ).stderr
     assert "Restored k: 1 files, 1 B, 1 B new" in said
 
 
@@ -109,11 +118,14 @@ RUN = ["run", "--key", "k", "--path", "build", "--", "sh", "-c"]
 def test_run_saves_only_after_success(cache):
     cache(*RUN, "mkdir build; exit 7", status=7)
     assert cache.keys() == []
-    assert cache(*RUN, "echo built; echo 1 >build/a").stdout.endswith("built\n")
+    script = "echo built; echo 1 >build/a"
+    assert cache(*RUN, script).stdout.endswith("built\n")
     trees.remove(cache.build)
-    assert "built" not in cache(*RUN, "echo built").stdout
+    assert "built" not in cache(*RUN, script).stdout
     assert trees.names(cache.build) == ["a"]
-    cache.error("run", "--key", "new", "--path", "build", "--", "no-such-program", status=127)
+    cache.error(
+        "run", "--key", "new", "--path", "build", "--", "no-such-program", status=127
+    )
 
 
 def test_run_builds_once_for_many_processes(cache, tmp_path):
@@ -122,7 +134,9 @@ def test_run_builds_once_for_many_processes(cache, tmp_path):
     for folder in folders:
         folder.mkdir()
     log = tmp_path / "log"
-    for job in [cache.cudaenv.start("cache", *RUN, script, cwd=f, LOG=log) for f in folders]:
+    for job in [
+        cache.cudaenv.start("cache", *RUN, script, cwd=f, LOG=log) for f in folders
+    ]:
         finish(job)
     assert log.read_text() == "\n"
     assert len({(folder / "build/a").read_text() for folder in folders}) == 1

@@ -49,12 +49,16 @@ def test_a_remote_needs_no_local_store(cache, tmp_path):
         "CUDAENV_CACHE_REMOTE": tmp_path / "share",
         "CUDAENV_CACHE_DIR": tmp_path / "locked/store",
     }
-    assert cache.saved("k", {"a": noise(MIB)}, **variables) == cache.fresh("k", **variables)
+    assert cache.saved("k", {"a": noise(MIB)}, **variables) == cache.fresh(
+        "k", **variables
+    )
 
 
 @pytest.mark.slow
 def test_entries_share_their_file_lists(cache):
-    files = {f"{i // 100}/a-long-name-of-an-object-{i}.o": str(i) for i in range(12_000)}
+    files = {
+        f"{i // 100}/a-long-name-of-an-object-{i}.o": str(i) for i in range(12_000)
+    }
     first = cache.save("one", files=files)["bytes_new"]
     assert cache.save("two", files={"60/new": "1"})["bytes_new"] < first / 4
     cache("rm", "one")
@@ -109,9 +113,15 @@ def test_a_dry_run_tells_what_gc_does(cache):
     cache.saved("all", {name: noise(MIB, name) for name in "abc"})
     cache.saved("part", {"a": noise(MIB, "a")})
     before = trees.snapshot(cache.store / "packs")
-    assert "Would remove all\n" in cache("gc", "--max-size=2M", "--dry-run", "--read-only").stdout
+    assert (
+        "Would remove all\n"
+        in cache("gc", "--max-size=2M", "--dry-run", "--read-only").stdout
+    )
     foretold = cache.json("gc", "--max-size=2M", "--dry-run")
-    assert trees.snapshot(cache.store / "packs") == before and cache.keys() == ["part", "all"]
+    assert trees.snapshot(cache.store / "packs") == before and cache.keys() == [
+        "part",
+        "all",
+    ]
     done = cache.json("gc", "--max-size=2M")
     assert (foretold["removed"], foretold["packs_repacked"]) == (done["removed"], 1)
     assert foretold["bytes_freed"] == pytest.approx(done["bytes_freed"], rel=0.01)

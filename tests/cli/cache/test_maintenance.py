@@ -101,4 +101,6 @@ def test_eight_saves_of_one_key_leave_one_whole_entry(cache, tmp_path):
     command = "cache save --key k --path build --json".split()
     jobs = [cache.cudaenv.start(*command, cwd=tmp_path / f"job{i}") for i in range(8)]
     winners = [i for i, job in enumerate(jobs) if '"saved": true' in finish(job).stdout]
-    assert [cache.fresh("k")] == [trees.snapshot(tmp_path / f"job{i}/build") for i in winners]
+    assert [cache.fresh("k")] == [
+        trees.snapshot(tmp_path / f"job{i}/build") for i in winners
+    ]

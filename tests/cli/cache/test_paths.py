@@ -56,7 +56,10 @@ def test_paths_move_with_the_home_and_the_working_directory(cache, tmp_path):
         folder.mkdir()
     assert "outside the paths" in cache.error("restore", "--key", "k", **elsewhere)
     cache("restore", "--key", "k", *paths("~/.ccache", "build"), **elsewhere)
-    assert [trees.names(folder) for folder in elsewhere.values()] == [["build/a"], [".ccache/x"]]
+    assert [trees.names(folder) for folder in elsewhere.values()] == [
+        ["build/a"],
+        [".ccache/x"],
+    ]
 
 
 def test_entries_merge_and_clean_keeps_to_the_paths(cache):
@@ -64,9 +67,15 @@ def test_entries_merge_and_clean_keeps_to_the_paths(cache):
     cache.saved("cu122", {"lib/122.so": "b"})
     cache.restore("cu118")
     assert trees.names(cache.build) == ["lib/118.so", "lib/122.so"]
-    trees.write(cache.cudaenv.cwd, {"source.c": "", "build/old/x": "", "build/old/keep.log": ""})
+    trees.write(
+        cache.cudaenv.cwd, {"source.c": "", "build/old/x": "", "build/old/keep.log": ""}
+    )
     cache.restore("cu118", "--clean", "--path", "!**/*.log")
-    assert trees.names(cache.cudaenv.cwd) == ["build/lib/118.so", "build/old/keep.log", "source.c"]
+    assert trees.names(cache.cudaenv.cwd) == [
+        "build/lib/118.so",
+        "build/old/keep.log",
+        "source.c",
+    ]
     cache("restore", "--key", "cu122", "--clean")
     assert trees.names(cache.cudaenv.cwd) == ["build/lib/122.so", "source.c"]
 
@@ -106,13 +115,18 @@ def test_a_link_on_disk_is_replaced_and_not_written_through(cache, tmp_path):
         trees.remove(cache.build / name)
         (cache.build / name).symlink_to(tmp_path / target)
     cache.restore("k", "--clean")
-    assert (trees.snapshot(cache.build), trees.snapshot(tmp_path / "victim")) == (wanted, before)
+    assert (trees.snapshot(cache.build), trees.snapshot(tmp_path / "victim")) == (
+        wanted,
+        before,
+    )
 
 
 def test_outward_links_need_consent(cache):
     cache.build.mkdir()
     (cache.build / "python").symlink_to("/usr/bin/python3")
-    assert "--allow-outside-links" in cache("save", "--key", "k", "--path", "build").stderr
+    assert (
+        "--allow-outside-links" in cache("save", "--key", "k", "--path", "build").stderr
+    )
     trees.remove(cache.build)
     assert "--allow-outside-links" in cache.error("restore", "--key", "k")
     cache.restore("k", "--allow-outside-links")
@@ -150,7 +164,9 @@ def test_an_entry_written_from_the_manual_restores(cache):
 def test_an_entry_that_leaves_the_paths_is_refused(cache, tmp_path, nodes):
     plant(cache.store, "k", nodes)
     assert "cannot restore k" in cache.error("restore", "--key", "k", "--path", "build")
-    assert [name for name in trees.names(tmp_path) if not name.startswith("home/")] == []
+    assert [
+        name for name in trees.names(tmp_path) if not name.startswith("home/")
+    ] == []
 
 
 @pytest.mark.parametrize(
@@ -177,7 +193,10 @@ def test_a_malformed_entry_is_passed_over(cache, nodes, claims):
 def test_an_entry_of_a_later_format_is_left_alone(cache):
     plant(cache.store, "k", [BUILD], version=2)
     trees.write(cache.build, {"a": "1"})
-    for command in (["restore", "--key", "k"], ["save", "--key", "k", "--path", "build"]):
+    for command in (
+        ["restore", "--key", "k"],
+        ["save", "--key", "k", "--path", "build"],
+    ):
         assert "later cudaenv" in cache.error(*command)
     assert "later cudaenv" in cache("gc").stderr
     assert cache.keys() == ["k"]

@@ -18,7 +18,9 @@ def test_set_id_bits_are_dropped_from_files(cache):
     cache.save("k")
     trees.remove(cache.build)
     assert "setuid" in cache("restore", "--key", "k").stderr
-    modes = [path.stat().st_mode & 0o7777 for path in (cache.build, cache.build / "program")]
+    modes = [
+        path.stat().st_mode & 0o7777 for path in (cache.build, cache.build / "program")
+    ]
     assert modes == [0o2755, 0o755]
     cache("export", "--key", "k", "-o", "out.tar.gz")
     assert "-rwxr-xr-x" in cache.cudaenv.shell("tar -tvf out.tar.gz")
@@ -28,13 +30,18 @@ def test_set_id_bits_are_dropped_from_files(cache):
 def test_two_homes_restore_into_one_folder(cache, tmp_path, exists):
     cache.cudaenv.env["CUDAENV_CACHE_REMOTE"] = tmp_path / "share"
     for seed, key in enumerate("ab"):
-        cache.saved(key, {f"lib/{key}{i}": noise(20_000, seed) for i in range(20)} | {key: key})
+        cache.saved(
+            key, {f"lib/{key}{i}": noise(20_000, seed) for i in range(20)} | {key: key}
+        )
     for _ in range(4):
         trees.remove(cache.build)
         if exists:
             cache.build.mkdir()
         start = cache.cudaenv.start
-        jobs = [start("cache", "restore", "--key", k, CUDAENV_HOME=tmp_path / k) for k in "ab"]
+        jobs = [
+            start("cache", "restore", "--key", k, CUDAENV_HOME=tmp_path / k)
+            for k in "ab"
+        ]
         list(map(finish, jobs))
         assert len(trees.names(cache.build)) == 42
         for seed, key in enumerate("ab"):
@@ -47,7 +54,9 @@ def test_a_restore_waits_for_the_lock_on_its_folder_but_not_for_flock(cache):
     cache.saved("k", {"a": "1"})
     (cache.build / "a").unlink()
     folder = os.open(cache.build, os.O_RDONLY)
-    fcntl.fcntl(folder, fcntl.F_OFD_SETLK, struct.pack("hhqqi4x", fcntl.F_RDLCK, 0, 0, 0, 0))
+    fcntl.fcntl(
+        folder, fcntl.F_OFD_SETLK, struct.pack("hhqqi4x", fcntl.F_RDLCK, 0, 0, 0, 0)
+    )
     job = cache.cudaenv.start("cache", "restore", "--key", "k")
     assert "Waiting for another restore" in job.stderr.readline()
     assert trees.names(cache.build) == []
@@ -67,9 +76,15 @@ def test_many_paths_need_few_open_files(cache):
     assert trees.names(cache.cudaenv.cwd) == sorted(files)
 
 
-@pytest.mark.skipif(b"__asan_init" in PROGRAM.read_bytes(), reason="ASan needs more addresses")
+@pytest.mark.skipif(
+    b"__asan_init" in PROGRAM.read_bytes(), reason="ASan needs more addresses"
+)
 def test_many_sparse_files_export_in_little_memory(cache):
     cache.cudaenv.shell("mkdir build; cd build; truncate -s 8K $(seq 2000)")
     cache.save("k")
-    cache.cudaenv.shell("ulimit -v 400000; cudaenv cache export --key k -o out.tar.gz -j 1")
-    assert cache.cudaenv.shell("tar -xOf out.tar.gz | wc -c").strip() == str(2000 * 8192)
+    cache.cudaenv.shell(
+        "ulimit -v 400000; cudaenv cache export --key k -o out.tar.gz -j 1"
+    )
+    assert cache.cudaenv.shell("tar -xOf out.tar.gz | wc -c").strip() == str(
+        2000 * 8192
+    )

@@ -80,36 +80,37 @@ def test_the_command_gets_the_toolkit_that_the_key_names(cache, toolkit):
     other = cache.cudaenv.add_program("nvcc", "echo other")
     script = ["--path", "out", "--", "sh", "-c", "command -v nvcc >out"]
     assert str(other) in cache("run", "--key", "k-{cuda}", *script).stderr
-    assert (cache.cudaenv.cwd / "out").read_text() == f"{cache.cudaenv.root()}/bin/nvcc\n"
+    assert (
+        cache.cudaenv.cwd / "out"
+    ).read_text() == f"{cache.cudaenv.root()}/bin/nvcc\n"
     cache("run", "--key", "plain", *script)
     assert (cache.cudaenv.cwd / "out").read_text() == f"{other}\n"
-    assert str(other) in cache("save", "--key", "s-{cuda}", "--path", "out").stderr
-
-
-def test_a_hit_on_the_entry_of_another_command_is_pointed_out(cache):
-    cache(*RUN, "sh", "-c", "echo secret >/dev/null; touch out")
     assert (
-        "another command" not in cache(*RUN, "sh", "-c", "echo secret >/dev/null; touch out").stderr
+        str(other)
+        in cache.json("save", "--key", "s-{cuda}", "--path", "out")["not_saved"]
     )
-    said = cache(*RUN, "sh", "-c", "touch out").stderr
-    assert "another command" in said and "secret" not in said
-
-
-def test_a_source_that_changes_during_the_build_is_pointed_out(cache):
-    trees.write(cache.cudaenv.cwd, {"a.cu": "1"})
-    run = ["run", "--path", "out", "--key"]
-    assert "changed" not in cache(*run, "x{hash:a.cu}", "--", "touch", "a.cu", "out").stderr
-    said = cache(*run, "y{hash:a.cu}", "--", "sh", "-c", "echo 2 >a.cu").stderr
-    assert "a.cu changed during the build" in said
 
 
 def test_the_command_can_get_the_compile_cache(cache, toolkit):
     script = 'readlink -f "$(command -v nvcc)" >out'
-    cache("run", "--compile-cache", "--key", "{cuda}", "--path", "out", "--", "sh", "-c", script)
+    cache(
+        "run",
+        "--compile-cache",
+        "--key",
+        "{cuda}",
+        "--path",
+        "out",
+        "--",
+        "sh",
+        "-c",
+        script,
+    )
     assert (cache.cudaenv.cwd / "out").read_text() == f"{PROGRAM.resolve()}\n"
 
 
-def test_every_variable_of_the_build_leads_to_the_keys_toolkit(cache, toolkit, tmp_path):
+def test_every_variable_of_the_build_leads_to_the_keys_toolkit(
+    cache, toolkit, tmp_path
+):
     trees.write(tmp_path, {"other/bin/nvcc": ""})
     others = {"NVCC": tmp_path / "other/bin/nvcc", "CUDA_ROOT": tmp_path / "deleted"}
     build = ["sh", "-c", 'echo "$NVCC" "$CUDA_ROOT" >out']

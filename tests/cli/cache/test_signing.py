@@ -37,7 +37,10 @@ def test_keygen(cache):
     file = cache.cudaenv.cwd / "ci.key"
     secret = file.read_text()
     assert stat.S_IMODE(file.stat().st_mode) == 0o600 and made["public_key"] in secret
-    assert "never overwritten" in cache.error("keygen", "ci.key") and file.read_text() == secret
+    assert (
+        "never overwritten" in cache.error("keygen", "ci.key")
+        and file.read_text() == secret
+    )
     cache.saved("k", {"a": "1"}, CUDAENV_CACHE_SIGNING_KEY=secret)
     assert cache.json("show", "k")["signer"] == made["public_key"]
 
@@ -50,7 +53,9 @@ def test_only_what_a_trusted_key_signed_is_restored(cache, keys):
     assert "not signed" in refusal(cache, "k-unsigned", reader)
     assert "not in CUDAENV_CACHE_TRUSTED_KEYS" in refusal(cache, "k-stranger", reader)
     assert not cache.restore("k-unsigned", "--lookup-only", **reader)["cache_hit"]
-    assert "not signed" in cache.error("export", "--key", "k-unsigned", "-o", "x.zip", **reader)
+    assert "not signed" in cache.error(
+        "export", "--key", "k-unsigned", "-o", "x.zip", **reader
+    )
     assert "1 of 3 entries" in cache("verify", status=1, **reader).stdout
     assert cache.fresh("none", "--restore-key", "k-", **reader) == wanted
     assert cache.fresh("k-signed", "--remote=local", **reader) == wanted
@@ -60,7 +65,9 @@ def test_a_signer_replaces_an_entry_that_readers_would_refuse(cache, keys):
     signer, reader, _ = keys
     cache.saved("k", {"a": "planted"})
     wanted = cache.saved("k", {"a": "built"}, **signer)
-    assert cache.fresh("k", **reader) == wanted and not cache.save("k", **signer)["saved"]
+    assert (
+        cache.fresh("k", **reader) == wanted and not cache.save("k", **signer)["saved"]
+    )
 
 
 def test_a_signature_does_not_move_to_another_key(cache, keys, tmp_path):
@@ -68,7 +75,9 @@ def test_a_signature_does_not_move_to_another_key(cache, keys, tmp_path):
     cache.saved("debug", {"a": "1"}, **signer)
     (entry,) = (tmp_path / "share/entries").iterdir()
     data = entry.read_bytes()
-    fields_end = next(at for at in range(len(data)) if data.startswith(sealed(data[:at])))
+    fields_end = next(
+        at for at in range(len(data)) if data.startswith(sealed(data[:at]))
+    )
     header = sealed(data[:fields_end].replace(b"debug", b"final"))
     moved = entry.with_name(f"e-final__{hashlib.sha256(b'final').hexdigest()[:32]}")
     moved.write_bytes(sealed(header + data[fields_end + 32 : -32]))
@@ -81,7 +90,9 @@ def test_content_cannot_be_swapped_under_a_signature(cache, keys, tmp_path):
     signer, reader, _ = keys
     content = noise(1000)
     cache.saved("k", {"a": content}, **signer)
-    (pack,), (entry,) = ((tmp_path / "share" / name).iterdir() for name in ("packs", "entries"))
+    (pack,), (entry,) = (
+        (tmp_path / "share" / name).iterdir() for name in ("packs", "entries")
+    )
     data = pack.read_bytes()
     frame = data[8 : data.index(content) + len(content)]
     forged = frame.replace(content, noise(1000, 1))
@@ -117,19 +128,27 @@ def test_install_takes_no_unsigned_component(cudaenv, server, keys):
 def test_a_file_of_keys_as_an_editor_saves_it(cache, keys, tmp_path):
     signer, reader, _ = keys
     wanted = cache.saved("k", {"a": "1"}, **signer)
-    text = f"\ufeff# CI\r\n\r\n{reader['CUDAENV_CACHE_TRUSTED_KEYS'].strip()}  # main\r\n"
+    text = (
+        f"\ufeff# CI\r\n\r\n{reader['CUDAENV_CACHE_TRUSTED_KEYS'].strip()}  # main\r\n"
+    )
     (tmp_path / "keys").write_bytes(text.encode())
     assert cache.fresh("k", CUDAENV_CACHE_TRUSTED_KEYS=tmp_path / "keys") == wanted
 
 
-@pytest.mark.parametrize("name", ["CUDAENV_CACHE_SIGNING_KEY", "CUDAENV_CACHE_TRUSTED_KEYS"])
+@pytest.mark.parametrize(
+    "name", ["CUDAENV_CACHE_SIGNING_KEY", "CUDAENV_CACHE_TRUSTED_KEYS"]
+)
 @pytest.mark.parametrize("value", ["cudaenv-secret-1:123abc", "no/such/123abc", " "])
 def test_a_bad_key_is_an_error_that_does_not_quote_it(cache, name, value):
-    said = cache.error("restore", "--key", "k", "--ignore-errors", status=2, **{name: value})
+    said = cache.error(
+        "restore", "--key", "k", "--ignore-errors", status=2, **{name: value}
+    )
     assert name in said and "123abc" not in said
 
 
-def test_an_entry_of_the_released_program_does_not_hide_a_signed_one(cache, keys, released):
+def test_an_entry_of_the_released_program_does_not_hide_a_signed_one(
+    cache, keys, released
+):
     signer, reader, _ = keys
     cache.saved("k", {"a": "signed"}, **signer)
     trees.write(cache.build, {"a": "unsigned"})
@@ -144,4 +163,7 @@ def test_an_entry_of_the_released_program_does_not_hide_a_signed_one(cache, keys
 def test_verify_tells_an_unsigned_entry_from_a_damaged_one(cache, keys):
     cache.saved("k", {"a": "1"})
     said = cache("verify", status=1, **keys[1])
-    assert said.stdout.startswith("untrusted: k: it is not signed") and "cache rm" in said.stderr
+    assert (
+        said.stdout.startswith("untrusted: k: it is not signed")
+        and "cache rm" in said.stderr
+    )

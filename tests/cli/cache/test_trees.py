@@ -100,14 +100,19 @@ def test_restored_files_share_nothing_with_the_store_or_outside_names(cache):
     os.link(cache.build / "a", outside)
     outside.chmod(0o600)
     cache.restore("k")
-    assert trees.snapshot(cache.build) == wanted and outside.stat().st_mode & 0o777 == 0o600
+    assert (
+        trees.snapshot(cache.build) == wanted
+        and outside.stat().st_mode & 0o777 == 0o600
+    )
     assert [(cache.build / name).stat().st_nlink for name in "ab"] == [1, 1]
 
 
 def test_an_unreadable_file_fails_the_save(cache):
     trees.write(cache.build, {"secret": "x"})
     (cache.build / "secret").chmod(0)
-    assert "secret: Permission denied" in cache.error("save", "--key", "k", "--path", "build")
+    assert "secret: Permission denied" in cache.error(
+        "save", "--key", "k", "--path", "build"
+    )
 
 
 def test_a_pipe_is_left_out_with_a_notice(cache):
@@ -130,7 +135,9 @@ def test_export(cache, tmp_path, ending):
     cache.cudaenv.shell(f'{unpack} out.{ending} -C "$TO"', TO=tmp_path / "x")
     ours, theirs = trees.snapshot(cache.build), trees.snapshot(tmp_path / "x/build")
     if "tar" not in ending:
-        ours, theirs = ({k: (v[0], v[2]) for k, v in each.items()} for each in (ours, theirs))
+        ours, theirs = (
+            {k: (v[0], v[2]) for k, v in each.items()} for each in (ours, theirs)
+        )
     assert ours == theirs
 
 

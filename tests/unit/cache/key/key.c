@@ -16,7 +16,7 @@ static const char *expand(struct ce_arena *arena, const char *template)
 {
     struct ce_context context = {.arena = arena, .jobs = 1};
     struct ce_error err;
-    struct ce_key_facts facts = {name_in_brackets, arena};
+    struct ce_key_facts facts = {.look_up = name_in_brackets, .user = arena};
     struct ce_key key;
     if (ce_key_expand(&context, template, &facts, CE_KEY_LIMIT, &key, &err))
         return key.text;

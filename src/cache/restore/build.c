@@ -1,0 +1,264 @@
+#include "cudaenv/cache/build.h"
+
+#include "cache/key/attributes.h"
+#include "cache/key/git.h"
+#include "cache/repo/repo.h"
+#include "cache/tree/inputs.h"
+#include "cache/tree/scan.h"
+#include "cache/tree/stat_cache.h"
+#include "cudaenv/base/encoding.h"
+#include "cudaenv/base/path.h"
+#include "cudaenv/core/text.h"
+#include "guard.h"
+#include "times.h"
+
+/* A source, as it was when the command started. */
+struct watched {
+    const char *path;
+    struct ce_file_state state;
+    struct ce_source *source; /* It is NULL for a file that only git knows. */
+};
+
+struct ce_build {
+    struct ce_cache *cache;
+    struct ce_arena *arena;
+    const struct ce_key *key;
+    struct ce_patterns paths;
+    struct ce_tree inputs;
+    struct ce_sources sources;
+    struct ce_maker maker;
+    struct ce_ledger ledger;
+    struct ce_tree before; /* the outputs that the command finds */
+    struct {
+        CE_VECTOR(struct watched);
+    } watched;
+};
+
+/* Another command under another key is another step, whose outputs are not this one's business. */
+static bool is_same_step(const struct ce_build *build, const struct ce_maker *maker)
+{
+    return maker->command == build->maker.command || maker->template == build->maker.template;
+}
+
+static const char *stem_of(struct ce_arena *arena, const char *path)
+{
+    const char *name = ce_path_name(path);
+    return ce_copy_bytes(arena, name, 1 + strcspn(name + 1, "."));
+}
+
+/* A clean build would not have the outputs of a removed source, and "ar" never drops a member.
+ * Where a generator has written the build files, a name alone could mistake one of those. */
+static bool is_orphan(const struct ce_build *build, const struct ce_map *removed_stems,
+                      bool generated, const char *path)
+{
+    if (!removed_stems->count || (generated && !ce_is_object_file(path)))
+        return false;
+    return ce_ends_with(path, ".a") || ce_map_get(removed_stems, stem_of(build->arena, path));
+}
+
+/* CMake reads its compilers and their flags only once, so its cache must go when those change. */
+static bool drop_or_mark_stale(struct ce_build *build, struct ce_outputs *outputs,
+                               const struct ce_map *by_path, const struct ce_strings *removed,
+                               struct ce_error *err)
+{
+    const struct ce_ledger *ledger = &build->ledger;
+    bool generated = ce_outputs_track_commands(outputs), ok = true;
+    struct ce_map stems = {0};
+    size_t kept = 0;
+    CE_EACH (path, removed)
+        ce_map_add(&stems, stem_of(build->arena, *path), *path);
+    CE_EACH (output, outputs) {
+        struct ce_node *node = ce_map_get(by_path, output->path);
+        const struct ce_ledger_file *file = ce_ledger_find(ledger, output->path);
+        const struct ce_maker *maker = &ledger->makers.items[file ? file->maker : 0];
+        bool ours = maker->command == build->maker.command &&
+                    ce_ledger_find_untouched(ledger, output->path, &node->stamp, false);
+        output->stale = is_same_step(build, maker) && maker->setting != build->maker.setting;
+        if (ok && ours &&
+            ((output->stale && ce_equal(node->name, "CMakeCache.txt")) ||
+             is_orphan(build, &stems, generated, output->path)))
+            ok = ce_os_remove_file(output->place, err);
+        else
+            outputs->items[kept++] = *output;
+    }
+    outputs->count = kept;
+    ce_map_free(&stems);
+    return ok;
+}
+
+/* Where the ledger has the sources of another step, nothing is known to have changed. */
+static bool prepare_outputs(struct ce_build *build, struct ce_error *err)
+{
+    struct ce_sources *then = &build->ledger.sources;
+    struct ce_outputs outputs = {0};
+    struct ce_map by_path = {0};
+    uint64_t changed;
+    if (!build->ledger.makers.count || !build->before.count)
+        return true;
+    if (is_same_step(build, build->ledger.makers.items) && then->count)
+        ce_sources_index(then);
+    else
+        then = &build->sources;
+    struct ce_folder_resolver resolver = {.arena = build->arena};
+    CE_EACH (node, &build->before) {
+        if ((node->kind != CE_NODE_FILE && node->kind != CE_NODE_HARDLINK) ||
+            ce_sources_find(&build->sources, node->path))
+            continue;
+        ce_map_add(&by_path, node->path, node);
+        CE_PUSH(build->arena, &outputs,
+                (struct ce_output){node->path, ce_resolve_folder_of(&resolver, node->path),
+                                   node->stamp.modified, false});
+    }
+    struct ce_strings removed = ce_sources_removed(build->arena, then, &build->sources);
+    struct ce_retiming retiming = {.context = build->cache->context,
+                                   .paths = &build->paths,
+                                   .inputs = &build->inputs,
+                                   .now = &build->sources,
+                                   .then = then,
+                                   .sources_unseen = ce_parts_have(&build->key->parts, CE_PART_GIT),
+                                   .outputs = &outputs,
+                                   .extras = &(struct ce_strings){0},
+                                   .journal = ce_journal_new(build->arena)};
+    bool ok = drop_or_mark_stale(build, &outputs, &by_path, &removed, err) &&
+              ce_retime(&retiming, &changed, err);
+    CE_EACH (output, &outputs) {
+        struct ce_node *node = ce_map_get(&by_path, output->path);
+        struct ce_ledger_file *file = ce_map_get(&build->ledger.by_path, output->path);
+        if (file && file->modified == node->stamp.modified)
+            file->modified = output->modified;
+        node->stamp.modified = output->modified;
+    }
+    ce_map_free(&by_path);
+    return ok;
+}
+
+/* The time of change is left out, since a build that only links to a source moves it. */
+static struct ce_file_state state_of(const char *path)
+{
+    struct ce_error ignored;
+    struct ce_stat stat;
+    if (!ce_os_stat_target(path, &stat, &ignored) || stat.type != CE_REGULAR)
+        return (struct ce_file_state){0};
+    stat.changed = 0;
+    return ce_file_state_of(&stat);
+}
+
+static struct ce_node *input_of(struct ce_build *build, const struct ce_source *source)
+{
+    return source && source->input ? &build->inputs.items[source->input - build->inputs.items]
+                                   : NULL;
+}
+
+static void watch_sources(struct ce_build *build)
+{
+    struct ce_strings tracked = ce_key_tracked(build->arena, build->key);
+    CE_EACH (source, &build->sources) {
+        struct watched watched = {source->path, state_of(source->path), source};
+        if (source->input)
+            input_of(build, source)->stamp.modified = watched.state.modified;
+        CE_PUSH(build->arena, &build->watched, watched);
+    }
+    CE_EACH (path, &tracked)
+        CE_PUSH(build->arena, &build->watched, (struct watched){*path, state_of(*path), NULL});
+}
+
+static void release(struct ce_build *build)
+{
+    ce_ledger_close(&build->ledger);
+    ce_sources_free(&build->sources);
+}
+
+bool ce_build_begin(struct ce_cache *cache, const struct ce_save_request *request,
+                    struct ce_build **result, struct ce_error *err)
+{
+    const struct ce_cache_paths *where = &request->where;
+    struct ce_build *build = *result = CE_NEW(cache->arena, struct ce_build, 1);
+    *build = (struct ce_build){.cache = cache, .arena = cache->arena, .key = request->origin};
+    if (!ce_patterns_parse_for(build->arena, where, &where->paths, &build->paths, err) ||
+        !ce_scan_outputs(cache, &build->paths, false, &build->before, err))
+        return false;
+    /* The command may be what fetches the inputs. The save then records them. */
+    if (!ce_inputs_record(cache, &where->inputs, &build->paths, &build->inputs, err) &&
+        (build->inputs.count || err->kind != CE_FAILED))
+        return false;
+    build->sources = ce_sources_of_run(build->arena, build->key, &build->inputs);
+    build->maker = ce_maker_of(&(struct ce_run_facts){
+        .key = build->key, .command = &request->command, .inputs = &build->inputs});
+    ce_ledger_open(cache, &build->paths, &build->ledger);
+    if (!prepare_outputs(build, err)) {
+        release(build);
+        return false;
+    }
+    watch_sources(build);
+    return true;
+}
+
+/* An edit that was undone before the end may still have reached the compiler. So a source that was
+ * written has unknown content, and this returns one that the key stands for. */
+static const char *find_written_sources(struct ce_build *build)
+{
+    const char *written = NULL;
+    CE_EACH (watched, &build->watched) {
+        struct ce_file_state state = state_of(watched->path);
+        struct ce_node *input = input_of(build, watched->source);
+        if (ce_file_state_equal(&state, &watched->state))
+            continue;
+        if (!watched->source || watched->source->hashed)
+            written = ce_patterns_stored_name(build->arena, &build->paths, watched->path);
+        if (watched->source)
+            watched->source->content = CE_UNKNOWN_CONTENT;
+        if (input)
+            input->extents->digest = (struct ce_digest){0};
+    }
+    return written;
+}
+
+static struct ce_attribute record_outputs(struct ce_build *build, const struct ce_tree *after)
+{
+    struct ce_ledger_update update = {.maker = build->maker, .sources = &build->sources};
+    struct ce_map before = {0};
+    struct ce_buf found = {0};
+    CE_EACH (node, &build->before)
+        ce_map_add(&before, node->path, node);
+    CE_EACH (node, after) {
+        const struct ce_node *old = ce_map_get(&before, node->path);
+        const struct ce_ledger_file *known = ce_ledger_find(&build->ledger, node->path);
+        struct ce_ledger_file file = {node->path, node->stamp.size, node->stamp.modified, 0,
+                                      !old || (known && known->created)};
+        bool written =
+            !old || (!ce_node_is_folder(node) && (old->stamp.modified != node->stamp.modified ||
+                                                  old->stamp.inode != node->stamp.inode ||
+                                                  old->stamp.size != node->stamp.size));
+        if (!written && known) {
+            file = *known;
+            file.maker++;
+        }
+        if (written || known)
+            CE_PUSH(build->arena, &update, file);
+        else if (!ce_node_is_folder(node))
+            ce_put_text(&found, ce_patterns_stored_name(build->arena, &build->paths, node->path));
+    }
+    ce_map_free(&before);
+    ce_ledger_store(&build->ledger, &update);
+    size_t size = found.size;
+    return (struct ce_attribute){CE_FOUND_FILES, ce_buf_finish(&found, build->arena), size};
+}
+
+bool ce_build_end(struct ce_build *build, struct ce_save_request *request, const char **untrue,
+                  struct ce_error *err)
+{
+    struct ce_tree *after = CE_NEW(build->arena, struct ce_tree, 1);
+    const char *written = find_written_sources(build);
+    *untrue = ce_key_outdated(build->cache->context, build->key, &request->where);
+    if (!*untrue && written)
+        *untrue = ce_format(build->arena, "%s was written during the build", written);
+    bool ok = ce_scan_outputs(build->cache, &build->paths, false, after, err);
+    if (ok) {
+        struct ce_attribute found = record_outputs(build, after);
+        CE_PUSH(build->arena, &request->attributes, found);
+        request->outputs = after;
+        request->inputs = &build->inputs;
+    }
+    release(build);
+    return ok;
+}

@@ -1,0 +1,155 @@
+#include "guard.h"
+
+#include "cache/key/attributes.h"
+#include "cache/key/git.h"
+#include "cache/repo/repo.h"
+#include "cudaenv/base/encoding.h"
+#include "cudaenv/base/files.h"
+#include "cudaenv/base/path.h"
+#include "cudaenv/core/text.h"
+#include "times.h"
+
+static bool read_found_files(struct ce_guard *guard, const struct ce_entry *entry,
+                             struct ce_error *err)
+{
+    const struct ce_attribute *list = ce_attribute_find(&entry->attributes, CE_FOUND_FILES);
+    if (!list)
+        return true;
+    guard->knows_found = true;
+    struct ce_cursor cursor = ce_cursor_over(list->value, list->size);
+    while (ce_cursor_left(&cursor) && !cursor.bad) {
+        const char *path = ce_take_text(&cursor, guard->arena, CE_PATH_LIMIT);
+        if (!ce_patterns_locate(guard->arena, guard->paths, path, &path, err))
+            return false;
+        ce_map_add(&guard->found, path, path);
+    }
+    return !cursor.bad || ce_fail(err, CE_INTEGRITY, "its list of found files is malformed");
+}
+
+/* Asking git costs a process, which a restore into a new folder does without. */
+static bool git_may_track_paths(const struct ce_guard *guard)
+{
+    CE_EACH (part, &guard->run->key->parts)
+        CE_EACH (pattern, guard->paths)
+            if (part->folder && !pattern->excludes &&
+                (ce_path_inside(pattern->base, part->folder) ||
+                 ce_path_inside(part->folder, pattern->base)) &&
+                ce_type_of(pattern->base) != CE_ABSENT)
+                return true;
+    return false;
+}
+
+static void note_source(struct ce_guard *guard, const char *path, bool of_git)
+{
+    if (!ce_patterns_match(guard->paths, path, false).selected)
+        return;
+    guard->in_tree |= !ce_after(ce_path_name(path), ".git");
+    if (of_git)
+        ce_map_add(&guard->tracked, path, path);
+}
+
+bool ce_guard_open(struct ce_cache *cache, const struct ce_run_facts *run,
+                   const struct ce_patterns *paths, bool exact, struct ce_entry *entry,
+                   struct ce_guard *guard, struct ce_error *err)
+{
+    *guard = (struct ce_guard){.arena = cache->arena,
+                               .run = run,
+                               .paths = paths,
+                               .exact = exact,
+                               .now = ce_sources_of_run(cache->arena, run->key, run->inputs)};
+    if (run->key) {
+        CE_EACH (part, &run->key->parts)
+            CE_EACH (file, &part->files)
+                note_source(guard, file->path, part->folder);
+        struct ce_strings tracked = git_may_track_paths(guard)
+                                        ? ce_key_tracked(cache->arena, run->key)
+                                        : (struct ce_strings){0};
+        CE_EACH (path, &tracked)
+            if (ce_type_of(*path) != CE_FOLDER)
+                note_source(guard, *path, true);
+    }
+    if (run->key && run->command->count) {
+        guard->maker = ce_maker_of(run);
+        ce_ledger_open(cache, paths, &guard->ledger);
+    }
+    return ce_sources_of_entry(cache->arena, paths, entry, &guard->then, err) &&
+           read_found_files(guard, entry, err);
+}
+
+void ce_guard_close(struct ce_guard *guard)
+{
+    ce_sources_free(&guard->now);
+    ce_sources_free(&guard->then);
+    ce_ledger_close(&guard->ledger);
+    ce_map_free(&guard->found);
+    ce_map_free(&guard->tracked);
+}
+
+bool ce_guard_is_source(const struct ce_guard *guard, const char *path)
+{
+    return ce_sources_find(&guard->now, path) || ce_map_get(&guard->tracked, path);
+}
+
+bool ce_guard_was_found(const struct ce_guard *guard, const char *path)
+{
+    return ce_map_get(&guard->found, path);
+}
+
+/* An entry of "cache save" does not say what its build made, so beside sources any file may be one.
+ */
+static bool may_be_users(const struct ce_guard *guard, const char *path)
+{
+    return (guard->knows_found ? ce_guard_was_found(guard, path) : guard->in_tree) &&
+           !ce_is_object_file(path);
+}
+
+bool ce_guard_leaves_out(const struct ce_guard *guard, const struct ce_node *node)
+{
+    if (ce_node_is_folder(node))
+        return false;
+    if (ce_guard_is_source(guard, node->path))
+        return true;
+    if (guard->exact)
+        return false;
+    const struct ce_source *old = ce_sources_find(&guard->then, node->path);
+    if (old && old->hashed && guard->run->key &&
+        ce_parts_have(&guard->run->key->parts, CE_PART_HASH))
+        return true;
+    return guard->in_tree && may_be_users(guard, node->path) && ce_type_of(node->path) == CE_ABSENT;
+}
+
+static bool holds_source(const struct ce_guard *guard, const char *folder)
+{
+    CE_EACH (source, &guard->now)
+        if (ce_path_inside(source->path, folder))
+            return true;
+    return guard->tracked.count || ce_type_of(ce_path_join(guard->arena, folder, ".git"));
+}
+
+const char *ce_guard_obstacle(const struct ce_guard *guard, const struct ce_restore_plan *plan)
+{
+    for (size_t i = 0; i < plan->tree->count; i++) {
+        const struct ce_step *step = &plan->steps[i];
+        const char *path = plan->tree->items[i].path;
+        if (step->action != CE_CREATE || step->found == CE_ABSENT || step->same_content)
+            continue;
+        if (step->found == CE_FOLDER
+                ? holds_source(guard, path)
+                : ce_guard_is_source(guard, path) ||
+                      (may_be_users(guard, path) &&
+                       !ce_ledger_find_untouched(&guard->ledger, path, &step->state, false)))
+            return path;
+    }
+    return NULL;
+}
+
+bool ce_guard_is_leftover(const struct ce_guard *guard, const struct ce_node *node)
+{
+    const struct ce_ledger_file *file =
+        ce_ledger_find_untouched(&guard->ledger, node->path, &node->stamp, ce_node_is_folder(node));
+    if (!file)
+        return false;
+    const struct ce_maker *maker = &guard->ledger.makers.items[file->maker];
+    return maker->key == guard->maker.key ||
+           (maker->command == guard->maker.command && maker->sources != guard->maker.sources);
+}

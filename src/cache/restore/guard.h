@@ -1,0 +1,47 @@
+/* Cached paths may also hold the user's work: the sources of a project that builds beside them, or
+ * a file put into the build folder. An entry has copies of those, which must never replace them. */
+#ifndef CUDAENV_CACHE_RESTORE_GUARD_H
+#define CUDAENV_CACHE_RESTORE_GUARD_H
+
+#include "ledger.h"
+#include "plan.h"
+
+/* This attribute lists the files that the command of "cache run" found and did not make. */
+#define CE_FOUND_FILES "found-files"
+
+struct ce_guard {
+    struct ce_arena *arena;
+    const struct ce_run_facts *run;
+    const struct ce_patterns *paths;
+    bool exact;
+    struct ce_sources now;   /* the sources of this run */
+    struct ce_sources then;  /* and those of the entry */
+    struct ce_ledger ledger; /* It is zeroed unless the run has a command. */
+    struct ce_maker maker;
+
+    /* The rest is private. */
+    struct ce_map found;
+    struct ce_map tracked; /* the files in the paths that a {git:DIR} stands for */
+    bool knows_found;
+    bool in_tree; /* The paths hold sources. */
+};
+
+/* The caller closes the guard, also after a failure. */
+bool ce_guard_open(struct ce_cache *cache, const struct ce_run_facts *run,
+                   const struct ce_patterns *paths, bool exact, struct ce_entry *entry,
+                   struct ce_guard *guard, struct ce_error *err);
+void ce_guard_close(struct ce_guard *guard);
+
+/* Whether the key of this run stands for the file. */
+bool ce_guard_is_source(const struct ce_guard *guard, const char *path);
+/* Whether the entry's command found this file in place. */
+bool ce_guard_was_found(const struct ce_guard *guard, const char *path);
+/* Whether a node of the entry is left out: it is a source, or one that the user has removed. */
+bool ce_guard_leaves_out(const struct ce_guard *guard, const struct ce_node *node);
+/* Returns a file of the user's that the plan would replace, or NULL. */
+const char *ce_guard_obstacle(const struct ce_guard *guard, const struct ce_restore_plan *plan);
+/* Whether a file on disk that the entry lacks is an earlier run's output which this run supersedes.
+ * The runs of a matrix, and other commands that write to the same folder, supersede nothing. */
+bool ce_guard_is_leftover(const struct ce_guard *guard, const struct ce_node *node);
+
+#endif

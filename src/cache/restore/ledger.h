@@ -1,0 +1,67 @@
+/* The ledger is this machine's record of what "cache run" has left in one set of paths: which run
+ * made each file, and from which sources. It tells a build's outputs from the user's own files. It
+ * is a note in the local index, and without it every file counts as the user's. */
+#ifndef CUDAENV_CACHE_RESTORE_LEDGER_H
+#define CUDAENV_CACHE_RESTORE_LEDGER_H
+
+#include "cache/key/sources.h"
+#include "cache/key/variant.h"
+
+/* A run, as the starts of digests. A member is 0 where it is known to be no current run's. */
+struct ce_maker {
+    uint64_t key;
+    uint64_t template;
+    uint64_t command;
+    uint64_t sources; /* It is the same for the runs of a matrix over one checkout. */
+    uint64_t setting; /* the command, the tools and the flags */
+};
+
+struct ce_ledger_file {
+    const char *path;
+    uint64_t size;
+    int64_t modified;
+    uint32_t maker; /* an index into `makers` */
+    bool created;   /* A run brought it into being, and did not just write to it. */
+};
+
+struct ce_ledger {
+    struct ce_cache *cache;
+    const char *name;
+    struct {
+        CE_VECTOR(struct ce_maker);
+    } makers; /* The first is the latest, to which `sources` belong. */
+    struct {
+        CE_VECTOR(struct ce_ledger_file);
+    } files;
+    struct ce_map by_path;
+    struct ce_sources sources;
+    struct ce_buf stored;
+};
+
+struct ce_maker ce_maker_of(const struct ce_run_facts *run);
+
+/* An absent or damaged record gives an empty ledger. */
+void ce_ledger_open(struct ce_cache *cache, const struct ce_patterns *paths,
+                    struct ce_ledger *ledger);
+/* It accepts a zeroed ledger. */
+void ce_ledger_close(struct ce_ledger *ledger);
+
+/* Returns NULL for a path that no run has written. */
+const struct ce_ledger_file *ce_ledger_find(const struct ce_ledger *ledger, const char *path);
+/* Returns the record only if a run created the file, and nothing has written to it since. */
+const struct ce_ledger_file *ce_ledger_find_untouched(const struct ce_ledger *ledger,
+                                                      const char *path,
+                                                      const struct ce_file_state *state,
+                                                      bool is_folder);
+
+struct ce_ledger_update {
+    struct ce_maker maker;
+    const struct ce_sources *sources;
+    /* Here a `maker` is 0 for the new one, and otherwise an earlier index plus one. */
+    CE_VECTOR(struct ce_ledger_file);
+};
+
+/* Replaces the stored record. `ledger` itself stays as it was opened. */
+void ce_ledger_store(const struct ce_ledger *ledger, const struct ce_ledger_update *update);
+
+#endif
