@@ -33,31 +33,34 @@ void ce_sources_free(struct ce_sources *sources)
     *sources = (struct ce_sources){0};
 }
 
+static struct ce_source *find_or_add(struct ce_sources *sources, const char *path,
+                                     const struct ce_digest *digest)
+{
+    struct ce_source *next = &sources->items[sources->count];
+    struct ce_source *known = ce_map_add(&sources->by_path, path, next);
+    if (known)
+        return known;
+    *next = (struct ce_source){.path = path, .content = content_of(digest)};
+    sources->count++;
+    return next;
+}
+
 static struct ce_sources join(struct ce_arena *arena, const struct ce_key_parts *parts,
                               const struct ce_tree *inputs)
 {
     struct ce_sources sources = {0};
-    struct ce_map seen = {0};
+    size_t most = inputs->count;
     CE_EACH (part, parts)
-        CE_EACH (file, &part->files)
-            if (ce_part_kind(part) == CE_PART_HASH && !ce_map_add(&seen, file->path, file))
-                CE_PUSH(arena, &sources,
-                        (struct ce_source){file->path, content_of(&file->digest), NULL, true});
-    ce_sources_index(&sources);
-    /* A push moves the items, so the files that are in both lists come first. */
-    CE_EACH (node, inputs) {
-        struct ce_source *hashed = ce_sources_find(&sources, node->path);
-        if (hashed && node->kind == CE_NODE_FILE && node->extent_count)
-            hashed->input = node;
-    }
+        most += part->files.count;
+    /* The map points at the items, so they are given their room at once. */
+    sources.items = CE_NEW(arena, struct ce_source, most);
+    CE_EACH (part, parts)
+        if (ce_part_kind(part) == CE_PART_HASH)
+            CE_EACH (file, &part->files)
+                find_or_add(&sources, file->path, &file->digest)->hashed = true;
     CE_EACH (node, inputs)
-        if (node->kind == CE_NODE_FILE && node->extent_count && !ce_map_get(&seen, node->path))
-            CE_PUSH(
-                arena, &sources,
-                (struct ce_source){node->path, content_of(&node->extents->digest), node, false});
-    ce_map_free(&seen);
-    if (inputs->count)
-        ce_sources_index(&sources);
+        if (node->kind == CE_NODE_FILE && node->extent_count)
+            find_or_add(&sources, node->path, &node->extents->digest)->input = node;
     return sources;
 }
 
@@ -68,9 +71,11 @@ struct ce_sources ce_sources_of_run(struct ce_arena *arena, const struct ce_key 
 }
 
 bool ce_sources_of_entry(struct ce_arena *arena, const struct ce_patterns *here,
-                         struct ce_entry *entry, struct ce_sources *sources, struct ce_error *err)
+                         struct ce_entry *entry, bool hashed, struct ce_sources *sources,
+                         struct ce_error *err)
 {
-    struct ce_key_parts parts = ce_entry_key_parts(arena, entry);
+    struct ce_key_parts parts =
+        hashed ? ce_entry_key_parts(arena, entry) : (struct ce_key_parts){0};
     CE_EACH (part, &parts)
         CE_EACH (file, &part->files)
             if (!ce_patterns_locate(arena, here, file->name, &file->path, err))

@@ -26,9 +26,10 @@ struct ce_sources {
 /* The key may be NULL. The caller frees the result, as that of the next function. */
 struct ce_sources ce_sources_of_run(struct ce_arena *arena, const struct ce_key *key,
                                     const struct ce_tree *inputs);
-/* Gives each recorded source the path that it has `here`. */
+/* Gives each recorded input, and with `hashed` each hashed file, the path that it has `here`. */
 bool ce_sources_of_entry(struct ce_arena *arena, const struct ce_patterns *here,
-                         struct ce_entry *entry, struct ce_sources *sources, struct ce_error *err);
+                         struct ce_entry *entry, bool hashed, struct ce_sources *sources,
+                         struct ce_error *err);
 /* Makes the sources that have been pushed so far known to ce_sources_find. */
 void ce_sources_index(struct ce_sources *sources);
 /* Returns NULL when the path is none of them. */

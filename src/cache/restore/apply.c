@@ -103,6 +103,18 @@ static void list_other_files(struct ce_arena *arena, struct survey *survey)
             CE_PUSH(arena, &survey->others, ledger->files.items[i]);
 }
 
+/* Extras are made old only when an input gets another time. */
+static bool has_retimed_input(const struct ce_guard *guard)
+{
+    CE_EACH (source, &guard->now) {
+        const struct ce_source *old =
+            source->input ? ce_sources_find(&guard->then, source->path) : NULL;
+        if (old && old->input && old->input->stamp.modified != source->input->stamp.modified)
+            return true;
+    }
+    return false;
+}
+
 static bool take_survey(struct ce_cache *cache, const struct ce_restore_request *request,
                         const struct ce_path_rules *rules, const struct ce_entry *entry,
                         const struct ce_target *target, const struct ce_stat_cache *known,
@@ -117,7 +129,7 @@ static bool take_survey(struct ce_cache *cache, const struct ce_restore_request 
         compare_keys(cache->arena, entry, survey);
     list_outputs(cache->arena, survey);
     list_other_files(cache->arena, survey);
-    return !(request->clean || rules->guard->run->inputs->count || survey->others.count) ||
+    return !(request->clean || has_retimed_input(rules->guard) || survey->others.count) ||
            ce_restore_find_extras(cache->context, rules, &saved, target->tree, request->clean,
                                   &survey->extras, err);
 }

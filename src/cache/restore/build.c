@@ -28,17 +28,12 @@ struct ce_build {
     struct ce_sources sources;
     struct ce_maker maker;
     struct ce_ledger ledger;
-    struct ce_tree before; /* the outputs that the command finds */
+    struct ce_strings tracked; /* the files that a {git:DIR} stands for */
+    struct ce_tree before;     /* the outputs that the command finds */
     struct {
         CE_VECTOR(struct watched);
     } watched;
 };
-
-/* Another command under another key is another step, whose outputs are not this one's business. */
-static bool is_same_step(const struct ce_build *build, const struct ce_maker *maker)
-{
-    return maker->command == build->maker.command || maker->template == build->maker.template;
-}
 
 static const char *stem_of(struct ce_arena *arena, const char *path)
 {
@@ -71,12 +66,13 @@ static bool drop_or_mark_stale(struct ce_build *build, struct ce_outputs *output
         struct ce_node *node = ce_map_get(by_path, output->path);
         const struct ce_ledger_file *file = ce_ledger_find(ledger, output->path);
         const struct ce_maker *maker = &ledger->makers.items[file ? file->maker : 0];
-        bool ours = maker->command == build->maker.command &&
-                    ce_ledger_find_untouched(ledger, output->path, &node->stamp, false);
-        output->stale = is_same_step(build, maker) && maker->setting != build->maker.setting;
-        if (ok && ours &&
-            ((output->stale && ce_equal(node->name, "CMakeCache.txt")) ||
-             is_orphan(build, &stems, generated, output->path)))
+        bool same_step = ce_same_step(maker, &build->maker);
+        output->stale = same_step && maker->setting != build->maker.setting;
+        bool reconfigures = output->stale && maker->command == build->maker.command &&
+                            ce_equal(node->name, "CMakeCache.txt");
+        if (ok && same_step &&
+            ce_ledger_find_untouched(ledger, output->path, &node->stamp, false) &&
+            (reconfigures || is_orphan(build, &stems, generated, output->path)))
             ok = ce_os_remove_file(output->place, err);
         else
             outputs->items[kept++] = *output;
@@ -84,6 +80,28 @@ static bool drop_or_mark_stale(struct ce_build *build, struct ce_outputs *output
     outputs->count = kept;
     ce_map_free(&stems);
     return ok;
+}
+
+static bool paths_hold_sources(const struct ce_build *build)
+{
+    CE_EACH (source, &build->sources)
+        if (ce_patterns_match(&build->paths, source->path, false).selected)
+            return true;
+    CE_EACH (path, &build->tracked)
+        if (ce_patterns_match(&build->paths, *path, false).selected &&
+            !ce_after(ce_path_name(*path), ".git"))
+            return true;
+    return false;
+}
+
+/* Beside sources, a file that no run has written may be one of them. */
+static bool is_output(const struct ce_build *build, const struct ce_node *node, bool in_tree)
+{
+    if (node->kind != CE_NODE_FILE && node->kind != CE_NODE_HARDLINK)
+        return false;
+    return !in_tree ||
+           (!ce_sources_find(&build->sources, node->path) &&
+            (ce_ledger_find(&build->ledger, node->path) || ce_is_object_file(node->path)));
 }
 
 /* Where the ledger has the sources of another step, nothing is known to have changed. */
@@ -95,14 +113,14 @@ static bool prepare_outputs(struct ce_build *build, struct ce_error *err)
     uint64_t changed;
     if (!build->ledger.makers.count || !build->before.count)
         return true;
-    if (is_same_step(build, build->ledger.makers.items) && then->count)
+    if (ce_same_step(build->ledger.makers.items, &build->maker) && then->count)
         ce_sources_index(then);
     else
         then = &build->sources;
+    bool in_tree = paths_hold_sources(build);
     struct ce_folder_resolver resolver = {.arena = build->arena};
     CE_EACH (node, &build->before) {
-        if ((node->kind != CE_NODE_FILE && node->kind != CE_NODE_HARDLINK) ||
-            ce_sources_find(&build->sources, node->path))
+        if (!is_output(build, node, in_tree))
             continue;
         ce_map_add(&by_path, node->path, node);
         CE_PUSH(build->arena, &outputs,
@@ -151,14 +169,13 @@ static struct ce_node *input_of(struct ce_build *build, const struct ce_source *
 
 static void watch_sources(struct ce_build *build)
 {
-    struct ce_strings tracked = ce_key_tracked(build->arena, build->key);
     CE_EACH (source, &build->sources) {
         struct watched watched = {source->path, state_of(source->path), source};
         if (source->input)
             input_of(build, source)->stamp.modified = watched.state.modified;
         CE_PUSH(build->arena, &build->watched, watched);
     }
-    CE_EACH (path, &tracked)
+    CE_EACH (path, &build->tracked)
         CE_PUSH(build->arena, &build->watched, (struct watched){*path, state_of(*path), NULL});
 }
 
@@ -182,6 +199,7 @@ bool ce_build_begin(struct ce_cache *cache, const struct ce_save_request *reques
         (build->inputs.count || err->kind != CE_FAILED))
         return false;
     build->sources = ce_sources_of_run(build->arena, build->key, &build->inputs);
+    build->tracked = ce_key_tracked(build->arena, build->key);
     build->maker = ce_maker_of(&(struct ce_run_facts){
         .key = build->key, .command = &request->command, .inputs = &build->inputs});
     ce_ledger_open(cache, &build->paths, &build->ledger);
@@ -213,6 +231,15 @@ static const char *find_written_sources(struct ce_build *build)
     return written;
 }
 
+/* An incremental build adopts what it has kept of its own step's outputs and of its starting point.
+ */
+static bool continues(const struct ce_build *build, const struct ce_maker *maker)
+{
+    return ce_same_step(maker, &build->maker) &&
+           (maker->setting == build->maker.setting ||
+            (!maker->sources && maker->key == build->maker.key));
+}
+
 static struct ce_attribute record_outputs(struct ce_build *build, const struct ce_tree *after)
 {
     struct ce_ledger_update update = {.maker = build->maker, .sources = &build->sources};
@@ -231,7 +258,8 @@ static struct ce_attribute record_outputs(struct ce_build *build, const struct c
                                                   old->stamp.size != node->stamp.size));
         if (!written && known) {
             file = *known;
-            file.maker++;
+            file.maker =
+                continues(build, &build->ledger.makers.items[known->maker]) ? 0 : known->maker + 1;
         }
         if (written || known)
             CE_PUSH(build->arena, &update, file);

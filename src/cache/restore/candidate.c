@@ -40,8 +40,6 @@ static bool try_variant(struct ce_cache *cache, const struct ce_run_facts *run, 
     return true;
 }
 
-/* A variant's key depends on all that its run knew. So "cache restore", which knows no command,
- * finds the result of a "cache run" only in a listing. */
 bool ce_candidate_find_variant(struct ce_cache *cache, const struct ce_run_facts *run,
                                const char *stored_key, const char **variant, struct ce_error *err)
 {
@@ -50,6 +48,13 @@ bool ce_candidate_find_variant(struct ce_cache *cache, const struct ce_run_facts
         if (!try_variant(cache, run, ce_variant_key(cache->arena, run, stored_key, slot), variant,
                          err))
             return false;
+    return *variant || ce_candidate_list_variants(cache, run, stored_key, variant, err);
+}
+
+bool ce_candidate_list_variants(struct ce_cache *cache, const struct ce_run_facts *run,
+                                const char *stored_key, const char **variant, struct ce_error *err)
+{
+    *variant = NULL;
     struct ce_candidates *candidates =
         ce_candidates_new(cache, ce_variants_prefix(cache->arena, stored_key));
     for (unsigned looked = 0; !*variant && looked < VARIANT_LIMIT; looked++) {

@@ -20,5 +20,10 @@ bool ce_candidate_open(struct ce_cache *cache, const char *stored_key, struct ce
 /* Gives the stored key of the first variant that can be read and agrees with the run, or NULL. */
 bool ce_candidate_find_variant(struct ce_cache *cache, const struct ce_run_facts *run,
                                const char *stored_key, const char **variant, struct ce_error *err);
+/* The same, but it looks only at the newest variants of a listing. A variant's key depends on all
+ * that its run knew, so this is how "cache restore", which knows no command, finds the result of a
+ * "cache run". */
+bool ce_candidate_list_variants(struct ce_cache *cache, const struct ce_run_facts *run,
+                                const char *stored_key, const char **variant, struct ce_error *err);
 
 #endif

@@ -72,7 +72,7 @@ bool ce_guard_open(struct ce_cache *cache, const struct ce_run_facts *run,
         guard->maker = ce_maker_of(run);
         ce_ledger_open(cache, paths, &guard->ledger);
     }
-    return ce_sources_of_entry(cache->arena, paths, entry, &guard->then, err) &&
+    return ce_sources_of_entry(cache->arena, paths, entry, !exact, &guard->then, err) &&
            read_found_files(guard, entry, err);
 }
 
@@ -151,5 +151,5 @@ bool ce_guard_is_leftover(const struct ce_guard *guard, const struct ce_node *no
         return false;
     const struct ce_maker *maker = &guard->ledger.makers.items[file->maker];
     return maker->key == guard->maker.key ||
-           (maker->command == guard->maker.command && maker->sources != guard->maker.sources);
+           (ce_same_step(maker, &guard->maker) && maker->sources != guard->maker.sources);
 }

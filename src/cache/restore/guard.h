@@ -41,7 +41,7 @@ bool ce_guard_leaves_out(const struct ce_guard *guard, const struct ce_node *nod
 /* Returns a file of the user's that the plan would replace, or NULL. */
 const char *ce_guard_obstacle(const struct ce_guard *guard, const struct ce_restore_plan *plan);
 /* Whether a file on disk that the entry lacks is an earlier run's output which this run supersedes.
- * The runs of a matrix, and other commands that write to the same folder, supersede nothing. */
+ * The runs of a matrix, and other steps that write to the same folder, supersede nothing. */
 bool ce_guard_is_leftover(const struct ce_guard *guard, const struct ce_node *node);
 
 #endif

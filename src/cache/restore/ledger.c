@@ -51,6 +51,11 @@ struct ce_maker ce_maker_of(const struct ce_run_facts *run)
     return maker;
 }
 
+bool ce_same_step(const struct ce_maker *a, const struct ce_maker *b)
+{
+    return a->command == b->command || a->template == b->template;
+}
+
 static void put_path(struct ce_buf *bytes, const char **previous, const char *path)
 {
     size_t shared = 0;

@@ -39,6 +39,8 @@ struct ce_ledger {
 };
 
 struct ce_maker ce_maker_of(const struct ce_run_facts *run);
+/* Another command under another key is another step, whose outputs are not this one's business. */
+bool ce_same_step(const struct ce_maker *a, const struct ce_maker *b);
 
 /* An absent or damaged record gives an empty ledger. */
 void ce_ledger_open(struct ce_cache *cache, const struct ce_patterns *paths,

@@ -242,7 +242,13 @@ static bool try_with_variants(struct search *search, const char *stored_key, str
     struct ce_mismatch mismatch = search->mismatch;
     if (!mismatch.reason)
         return true;
-    if (!ce_candidate_find_variant(search->cache, &search->run, stored_key, &variant, err) ||
+    for (unsigned slot = 1; slot < CE_VARIANT_SLOTS && !has_hit(search); slot++)
+        if (!try_entry(search, ce_variant_key(search->cache->arena, &search->run, stored_key, slot),
+                       NULL, err))
+            return false;
+    if (has_hit(search))
+        return true;
+    if (!ce_candidate_list_variants(search->cache, &search->run, stored_key, &variant, err) ||
         (variant && !try_entry(search, variant, NULL, err)))
         return false;
     if (has_hit(search))

@@ -92,7 +92,7 @@ static bool run(struct invocation *cli, struct ce_error *err)
 const struct command command_cache_run = {
     .name = "cache run",
     .usage = "--key KEY --path PATTERN... -- COMMAND...",
-    .summary = "Restore; unless the hit was exact, run a command and save when it succeeds",
+    .summary = "Restore; unless that was a hit, run a command and save when it succeeds",
     .examples = "cudaenv cache run --key 'magma-{cuda}-{cc}-{hash:build.sh,CMakeLists.txt,src/**}' "
                 "--path build -- ./build.sh",
     .options =

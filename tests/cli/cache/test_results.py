@@ -234,6 +234,19 @@ def test_the_runs_of_a_matrix_land_in_one_folder(cache, cwd):
     assert trees.names(cache.build) == ["80", "90"]
 
 
+def test_a_matrix_keeps_what_an_incremental_build_left_alone(cache, cwd):
+    key, script = (
+        "{env:SM}-{hash:src}",
+        "mkdir -p build; [ -e build/$SM ] || touch build/$SM",
+    )
+    for text, sm in (("2", "90"), ("1", "80"), ("2", "80")):
+        trees.write(cwd, {"src/a": text})
+        run(cache, key, script, SM=sm)
+        (cache.build / "90").unlink(missing_ok=True)
+    assert run(cache, key, script, SM="90")["cache_hit"]
+    assert trees.names(cache.build) == ["80", "90"]
+
+
 def test_a_hit_overwrites_no_file_that_the_user_put_there(cache):
     trees.write(cache.build, {"config": "old"})
     script = "cp build/config build/out"
