@@ -83,7 +83,9 @@ function save(program, key, template) {
   const answer = cudaenv.attempt(program, ["cache", "save", ...entryOptions(template)]);
   summary.table(["Cache save", key], {
     Result: answer.saved ? "Saved" : "Not saved",
-    Why: answer.saved ? null : (answer.error?.message ?? answer.not_saved ?? "The key exists already."),
+    Why: answer.saved
+      ? null
+      : (answer.error?.message ?? answer.not_saved ?? "The key exists already."),
     Size: answer.saved && `${answer.files} files, ${summary.size(answer.bytes)}`,
     Stored: answer.saved && summary.size(answer.bytes_new),
     Time: summary.since(start),

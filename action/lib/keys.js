@@ -73,7 +73,8 @@ function templateOf(key) {
  * @param {string} key
  */
 function templateOfEarlier(program, key) {
-  const same = usesPlaceholders() && expansion(program, typedKeys()[0]).key === withoutControls(key);
+  const same =
+    usesPlaceholders() && expansion(program, typedKeys()[0]).key === withoutControls(key);
   return same ? templateOf(key) : toProgram(key);
 }
 

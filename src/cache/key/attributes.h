@@ -4,20 +4,11 @@
 
 #include "cache/format/entry.h"
 #include "cudaenv/cache/key.h"
+#include "placeholders.h"
 
 /* An entry keeps only this many bytes of each hashed file's digest. */
 #define CE_RECORDED_DIGEST_SIZE 8
 
-enum ce_part_kind {
-    CE_PART_TOOL, /* {os}, {arch}, {cuda}, {cc} or {gpu} */
-    CE_PART_VARIABLE,
-    CE_PART_HASH,
-    CE_PART_GIT,
-    CE_PART_UNKNOWN,
-};
-
-enum ce_part_kind ce_part_kind(const struct ce_key_part *part);
-bool ce_parts_have(const struct ce_key_parts *parts, enum ce_part_kind kind);
 /* Returns a digest of the names and the content of all files that the key stands for. */
 struct ce_digest ce_key_files_digest(const struct ce_key *key);
 /* Returns a digest of the variables in a key, which a build may use as flags. Where inputs alone

@@ -5,6 +5,7 @@
 #include "cudaenv/base/files.h"
 #include "cudaenv/base/path.h"
 #include "cudaenv/base/variables.h"
+#include "cudaenv/cache/cache.h"
 #include "cudaenv/core/text.h"
 
 #define SUBMODULE_MODE "160000 "
@@ -52,10 +53,10 @@ struct ce_strings ce_git_tracked(struct ce_arena *arena, const char *folder)
     return paths;
 }
 
-struct ce_strings ce_key_tracked(struct ce_arena *arena, const struct ce_key *key)
+struct ce_strings ce_parts_tracked(struct ce_arena *arena, const struct ce_key_parts *parts)
 {
     struct ce_strings all = {0};
-    CE_EACH (part, &key->parts) {
+    CE_EACH (part, parts) {
         if (!part->folder)
             continue;
         struct ce_strings paths = ce_git_tracked(arena, part->folder);

@@ -13,6 +13,6 @@ bool ce_placeholder_git(const struct ce_reading *reading, const char *folder,
  * submodules. Where git cannot tell, there are none. */
 struct ce_strings ce_git_tracked(struct ce_arena *arena, const char *folder);
 /* Returns those files for every {git:DIR} of a key. */
-struct ce_strings ce_key_tracked(struct ce_arena *arena, const struct ce_key *key);
+struct ce_strings ce_parts_tracked(struct ce_arena *arena, const struct ce_key_parts *parts);
 
 #endif

@@ -1,6 +1,5 @@
 #include "cudaenv/cache/key.h"
 
-#include "attributes.h"
 #include "cudaenv/base/map.h"
 #include "cudaenv/core/text.h"
 #include "cudaenv/os/os.h"

@@ -17,6 +17,26 @@ struct hashing {
     struct ce_map followed; /* the folders that links have led to */
 };
 
+enum ce_part_kind ce_part_kind(const struct ce_key_part *part)
+{
+    static const char *const tools[] = {"os", "arch", "cuda", "cc", "gpu"};
+    for (size_t i = 0; i < CE_COUNT(tools); i++)
+        if (ce_equal(part->placeholder, tools[i]))
+            return CE_PART_TOOL;
+    return ce_after(part->placeholder, "env:")    ? CE_PART_VARIABLE
+           : ce_after(part->placeholder, "hash:") ? CE_PART_HASH
+           : ce_after(part->placeholder, "git:")  ? CE_PART_GIT
+                                                  : CE_PART_UNKNOWN;
+}
+
+bool ce_parts_have(const struct ce_key_parts *parts, enum ce_part_kind kind)
+{
+    CE_EACH (part, parts)
+        if (ce_part_kind(part) == kind)
+            return true;
+    return false;
+}
+
 bool ce_reading_is_output(const struct ce_reading *reading, const char *path)
 {
     return ce_patterns_match(&reading->outputs, path, false).selected;

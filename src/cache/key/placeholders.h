@@ -1,9 +1,21 @@
-/* The placeholders that read the disk. Each sets the value of `part` from its argument. */
+/* The kinds of placeholders, and the reading of those that stand for files. */
 #ifndef CUDAENV_CACHE_KEY_PLACEHOLDERS_H
 #define CUDAENV_CACHE_KEY_PLACEHOLDERS_H
 
 #include "cache/tree/patterns.h"
-#include "cudaenv/cache/key.h"
+#include "cudaenv/base/context.h"
+#include "cudaenv/cache/key_part.h"
+
+enum ce_part_kind {
+    CE_PART_TOOL, /* {os}, {arch}, {cuda}, {cc} or {gpu} */
+    CE_PART_VARIABLE,
+    CE_PART_HASH,
+    CE_PART_GIT,
+    CE_PART_UNKNOWN,
+};
+
+enum ce_part_kind ce_part_kind(const struct ce_key_part *part);
+bool ce_parts_have(const struct ce_key_parts *parts, enum ce_part_kind kind);
 
 struct ce_reading {
     const struct ce_context *context;

@@ -241,7 +241,7 @@ bool ce_restore_apply(struct ce_cache *cache, const struct ce_restore_request *r
         ce_stat_cache_open(cache->index, ce_stat_cache_scope(cache->arena, "outputs", target->tree),
                            &known);
     ok = ok && take_survey(cache, request, rules, entry, target, &known, &survey, err);
-    const char *obstacle = ok ? ce_guard_obstacle(rules->guard, &survey.plan) : NULL;
+    const char *obstacle = ok ? ce_restore_obstacle(rules->guard, &survey.plan) : NULL;
     *obstructed = obstacle;
     if (obstacle)
         ok = ce_fail(err, CE_FAILED, "it would overwrite %s, which no build is known to have made",

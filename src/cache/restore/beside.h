@@ -4,7 +4,7 @@
 #ifndef CUDAENV_CACHE_RESTORE_BESIDE_H
 #define CUDAENV_CACHE_RESTORE_BESIDE_H
 
-#include "times.h"
+#include "retiming.h"
 
 struct ce_beside;
 

@@ -199,7 +199,7 @@ bool ce_build_begin(struct ce_cache *cache, const struct ce_save_request *reques
         (build->inputs.count || err->kind != CE_FAILED))
         return false;
     build->sources = ce_sources_of_run(build->arena, build->key, &build->inputs);
-    build->tracked = ce_key_tracked(build->arena, build->key);
+    build->tracked = ce_parts_tracked(build->arena, &build->key->parts);
     build->maker = ce_maker_of(&(struct ce_run_facts){
         .key = build->key, .command = &request->command, .inputs = &build->inputs});
     ce_ledger_open(cache, &build->paths, &build->ledger);

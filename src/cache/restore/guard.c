@@ -7,7 +7,7 @@
 #include "cudaenv/base/files.h"
 #include "cudaenv/base/path.h"
 #include "cudaenv/core/text.h"
-#include "times.h"
+#include "retiming.h"
 
 static bool read_found_files(struct ce_guard *guard, const struct ce_entry *entry,
                              struct ce_error *err)
@@ -62,7 +62,7 @@ bool ce_guard_open(struct ce_cache *cache, const struct ce_run_facts *run,
             CE_EACH (file, &part->files)
                 note_source(guard, file->path, part->folder);
         struct ce_strings tracked = git_may_track_paths(guard)
-                                        ? ce_key_tracked(cache->arena, run->key)
+                                        ? ce_parts_tracked(cache->arena, &run->key->parts)
                                         : (struct ce_strings){0};
         CE_EACH (path, &tracked)
             if (ce_type_of(*path) != CE_FOLDER)
@@ -118,29 +118,27 @@ bool ce_guard_leaves_out(const struct ce_guard *guard, const struct ce_node *nod
     return guard->in_tree && may_be_users(guard, node->path) && ce_type_of(node->path) == CE_ABSENT;
 }
 
-static bool holds_source(const struct ce_guard *guard, const char *folder)
+/* The walk ends at the first name that even --clean would leave. */
+static bool is_removable(void *user, const char *path, const char *relative,
+                         const struct ce_stat *stat, struct ce_error *err)
 {
-    CE_EACH (source, &guard->now)
-        if (ce_path_inside(source->path, folder))
-            return true;
-    return guard->tracked.count || ce_type_of(ce_path_join(guard->arena, folder, ".git"));
+    (void)relative;
+    const struct ce_guard *guard = user;
+    return (!ce_guard_is_source(guard, path) && !ce_equal(ce_path_name(path), ".git") &&
+            ce_patterns_match(guard->paths, path, stat->type == CE_FOLDER).selected) ||
+           ce_fail(err, CE_EXISTS, "%s stays", path);
 }
 
-const char *ce_guard_obstacle(const struct ce_guard *guard, const struct ce_restore_plan *plan)
+bool ce_guard_protects(const struct ce_guard *guard, const char *path, bool is_folder,
+                       const struct ce_file_state *state)
 {
-    for (size_t i = 0; i < plan->tree->count; i++) {
-        const struct ce_step *step = &plan->steps[i];
-        const char *path = plan->tree->items[i].path;
-        if (step->action != CE_CREATE || step->found == CE_ABSENT || step->same_content)
-            continue;
-        if (step->found == CE_FOLDER
-                ? holds_source(guard, path)
-                : ce_guard_is_source(guard, path) ||
-                      (may_be_users(guard, path) &&
-                       !ce_ledger_find_untouched(&guard->ledger, path, &step->state, false)))
-            return path;
-    }
-    return NULL;
+    struct ce_error err;
+    struct ce_guard copy = *guard;
+    if (is_folder)
+        return !ce_walk(path, is_removable, &copy, &err) && err.kind == CE_EXISTS;
+    return ce_guard_is_source(guard, path) ||
+           (may_be_users(guard, path) &&
+            !ce_ledger_find_untouched(&guard->ledger, path, state, false));
 }
 
 bool ce_guard_is_leftover(const struct ce_guard *guard, const struct ce_node *node)

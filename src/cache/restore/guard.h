@@ -4,7 +4,6 @@
 #define CUDAENV_CACHE_RESTORE_GUARD_H
 
 #include "ledger.h"
-#include "plan.h"
 
 /* This attribute lists the files that the command of "cache run" found and did not make. */
 #define CE_FOUND_FILES "found-files"
@@ -38,8 +37,9 @@ bool ce_guard_is_source(const struct ce_guard *guard, const char *path);
 bool ce_guard_was_found(const struct ce_guard *guard, const char *path);
 /* Whether a node of the entry is left out: it is a source, or one that the user has removed. */
 bool ce_guard_leaves_out(const struct ce_guard *guard, const struct ce_node *node);
-/* Returns a file of the user's that the plan would replace, or NULL. */
-const char *ce_guard_obstacle(const struct ce_guard *guard, const struct ce_restore_plan *plan);
+/* Whether what is on disk at this path holds work of the user's, and so must not be replaced. */
+bool ce_guard_protects(const struct ce_guard *guard, const char *path, bool is_folder,
+                       const struct ce_file_state *state);
 /* Whether a file on disk that the entry lacks is an earlier run's output which this run supersedes.
  * The runs of a matrix, and other steps that write to the same folder, supersede nothing. */
 bool ce_guard_is_leftover(const struct ce_guard *guard, const struct ce_node *node);

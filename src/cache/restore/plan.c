@@ -203,6 +203,18 @@ bool ce_restore_plan(const struct ce_context *context, const struct ce_target *t
     return true;
 }
 
+const char *ce_restore_obstacle(const struct ce_guard *guard, const struct ce_restore_plan *plan)
+{
+    for (size_t i = 0; i < plan->tree->count; i++) {
+        const struct ce_step *step = &plan->steps[i];
+        const char *path = plan->tree->items[i].path;
+        if (step->action == CE_CREATE && step->found != CE_ABSENT && !step->same_content &&
+            ce_guard_protects(guard, path, step->found == CE_FOLDER, &step->state))
+            return path;
+    }
+    return NULL;
+}
+
 /* Marks each name on disk that is an extra. */
 static bool *find_extras(struct ce_arena *arena, const struct ce_path_rules *rules,
                          const struct ce_patterns *saved, const struct ce_tree *tree,

@@ -37,6 +37,9 @@ bool ce_restore_plan(const struct ce_context *context, const struct ce_target *t
                      const struct ce_stat_cache *known, bool clean, struct ce_restore_plan *plan,
                      struct ce_error *err);
 
+/* Returns the path of something of the user's that the plan would replace, or NULL. */
+const char *ce_restore_obstacle(const struct ce_guard *guard, const struct ce_restore_plan *plan);
+
 /* What is on disk within both the caller's paths and the entry's own, and is not in the entry.
  * The paths have their links resolved. */
 struct ce_extras {

@@ -20,14 +20,11 @@ struct timer {
     struct {
         CE_VECTOR(struct change);
     } changes;
-    int64_t after;     /* A changed source must be at least this new. */
+    int64_t after;  /* A changed source must be at least this new. */
+    int64_t newest; /* of the outputs, as they came */
+    int64_t start;
     int64_t backdated; /* the oldest time that an input has got back */
 };
-
-bool ce_is_object_file(const char *path)
-{
-    return ce_ends_with(path, ".o") || ce_ends_with(path, ".obj");
-}
 
 bool ce_outputs_track_commands(const struct ce_outputs *outputs)
 {
@@ -58,10 +55,34 @@ static bool set_time(const struct timer *timer, const char *path, int64_t time,
                                    NULL, time, err);
 }
 
+/* A file server's clock may be a little ahead of ours. */
+static bool is_in_future(const struct timer *timer, int64_t time)
+{
+    return time > timer->start + 2 * CE_SECOND;
+}
+
+/* The outputs of a machine whose clock is ahead would hide the edits that are still to come. */
+static bool note_outputs(struct timer *timer, struct ce_error *err)
+{
+    const struct ce_retiming *retiming = timer->retiming;
+    CE_EACH (output, retiming->outputs) {
+        timer->newest = CE_MAX(timer->newest, output->modified);
+        if (retiming->now->count && is_in_future(timer, output->modified)) {
+            output->modified = timer->start;
+            if (!ce_journal_set_metadata(retiming->journal, output->place, NULL, timer->start, err))
+                return false;
+        }
+        require_after(timer, output->modified);
+    }
+    return true;
+}
+
 static bool give_time_back(struct timer *timer, const struct ce_source *source, int64_t recorded,
                            struct ce_error *err)
 {
     const struct ce_file_state *state = &source->input->stamp;
+    if (is_in_future(timer, recorded))
+        recorded = recorded > timer->newest ? timer->after : CE_MIN(state->modified, timer->start);
     /* What a link points to gets its old time under its own name, if it is an input at all. */
     if (source->input->target ||
         recorded / ce_os_traits.time_grain == state->modified / ce_os_traits.time_grain)
@@ -176,16 +197,15 @@ bool ce_retime(const struct ce_retiming *retiming, uint64_t *inputs_changed, str
                           .arena = arena,
                           .beside = ce_beside_new(retiming),
                           .resolver = {.arena = arena},
+                          .start = ce_os_now(),
                           .backdated = INT64_MAX};
     *inputs_changed = 0;
-    CE_EACH (output, retiming->outputs)
-        require_after(&timer, output->modified);
     if (!retiming->exact && retiming->now->count &&
         ce_sources_removed(arena, retiming->then, retiming->now).count &&
         !ce_outputs_track_commands(retiming->outputs))
         CE_EACH (output, retiming->outputs)
             output->stale |= !ce_is_object_file(output->path);
-    bool ok = compare_sources(&timer, inputs_changed, err);
+    bool ok = note_outputs(&timer, err) && compare_sources(&timer, inputs_changed, err);
     CE_EACH (path, retiming->extras)
         if (ok && timer.backdated != INT64_MAX)
             ok = ce_journal_set_metadata(retiming->journal, *path, NULL,

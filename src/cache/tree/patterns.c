@@ -99,10 +99,10 @@ static bool parse_line(struct ce_arena *arena, const struct ce_patterns *pattern
     struct ce_strings names = ce_words(arena, line + root, "/");
     CE_EACH (name, &names) {
         const char *literal = pattern->globs.count ? NULL : ce_glob_literal(arena, *name);
-        if (root && !pattern->globs.count &&
-            leads_to_known_folder(patterns, ce_path_join(arena, typed, *name)))
-            literal = *name;
-        if (literal)
+        const char *as_typed = ce_path_join(arena, typed, *name);
+        if (root && !pattern->globs.count && leads_to_known_folder(patterns, as_typed))
+            typed = as_typed;
+        else if (literal)
             typed = ce_path_join(arena, typed, literal);
         else if (ce_equal(*name, ".."))
             return ce_fail(err, CE_USAGE, "'%s' has '..' after a wildcard", line);

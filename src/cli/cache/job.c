@@ -69,7 +69,7 @@ static bool check_lock(struct cache_job *job, const struct ce_choice *choice, st
                  job->toolkit.root, choice->lock);
     if (runs_build(job))
         return ce_hint(err, "run 'cudaenv install --locked'");
-    job->uncacheable = ce_copy(job->cli->arena, err->message);
+    job->uncacheable = job->unsavable ? job->unsavable : ce_copy(job->cli->arena, err->message);
     return true;
 }
 

@@ -326,6 +326,30 @@ def test_another_build_still_sees_every_edit(cache, cwd, inputs, beside):
         )
 
 
+def test_outputs_from_a_clock_that_is_ahead_hide_no_later_edit(cache, cwd):
+    trees.write(
+        cwd, {"a": "old", "Makefile": "build/out: a\n\tmkdir -p build; cp a $@\n"}
+    )
+    script = "make; touch -d tomorrow build/out"
+    run(cache, "{hash:a}", script)
+    trees.remove(cache.build)
+    assert run(cache, "{hash:a}", script)["cache_hit"]
+    assert (
+        cache.cudaenv.shell("sleep 0.02; printf new >a; make -s; cat build/out")
+        == "new"
+    )
+
+
+def test_clean_replaces_no_folder_that_holds_an_excluded_file(cache):
+    cache.saved("k", {"a": "file"})
+    trees.remove(cache.build)
+    trees.write(cache.build, {"a/b/my.notes": "mine"})
+    assert (
+        cache.restore("k", "--clean", "--path", "!**/*.notes")["reason"] == "in-the-way"
+    )
+    assert trees.names(cache.build) == ["a/b/my.notes"]
+
+
 def test_cmake_gets_the_new_compiler(cache, cwd):
     project = (
         "cmake_minimum_required(VERSION 3.16)\nproject(p C)\nadd_executable(p p.c)"
