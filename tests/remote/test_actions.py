@@ -140,3 +140,29 @@ def test_the_summary_tells_what_happened(job):
     assert second.summary()["Written"] == "2.0 MB" and second.summary()["Time"].endswith(" s")
     second.uses("cache", inputs | {"job-summary": "false"})
     assert second.summary() == {}
+
+
+@pytest.mark.parametrize("length", [470, 500])
+def test_a_very_long_restore_key_finds_its_own_entry(job, length):
+    keys = {name: f"{'x' * length};{name};" for name in "ab"}
+    for name, key in keys.items():
+        saver = job(name)
+        trees.write(saver.build, {name: ""})
+        saver.uses("cache/save", BUILD | {"key": f"{key}1"})
+    reader = job("reader")
+    found = reader.uses("cache/restore", BUILD | {"key": "new", "restore-keys": keys["a"]})
+    assert found["cache-matched-key"] == keys["a"] + "1" and trees.names(reader.build) == ["a"]
+
+
+def test_a_renamed_source_is_no_hit(job):
+    for number, (name, hit) in enumerate(
+        [("a", None), ("b", "false"), ("b", "true"), ("a", "true")]
+    ):
+        each = job(f"job{number}")
+        trees.write(each.machine.cwd, {f"src/{name}": "same"})
+        assert each.uses("cache", BUILD | {"key": "k-{hash:src}"}).get("cache-hit") == hit
+        if hit == "true":
+            assert trees.names(each.build) == [name]
+        trees.remove(each.build)
+        trees.write(each.build, {name: ""})
+        each.post()

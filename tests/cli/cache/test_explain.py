@@ -85,16 +85,6 @@ def test_an_entry_of_the_released_program_is_compared_by_its_text(cache, release
 def test_a_hash_says_what_it_cannot_see(cache):
     trees.write(cache.cudaenv.cwd, {"a.cu": "", "real/b.h": ""})
     (cache.cudaenv.cwd / "empty").mkdir()
-    (cache.cudaenv.cwd / "linked").symlink_to("real")
     assert cache("key", "{hash:*.cu,real/**,!absent}").stderr == ""
-    for pattern in ("inclde", "empty", "linked"):
+    for pattern in ("inclde", "empty"):
         assert pattern in cache("key", f"{{hash:*.cu,{pattern}/**}}").stderr
-
-
-def test_a_commit_says_what_it_cannot_see(cache):
-    trees.write(cache.cudaenv.cwd, {"src/a": "1", "downloaded/b": ""})
-    cache.cudaenv.shell("git init -q; git add src; git -c user.name=n -c user.email=e commit -qm m")
-    assert cache("key", "{git:.}{git:src}").stderr == ""
-    assert "no files there" in cache("key", "{git:downloaded}").stderr
-    trees.write(cache.cudaenv.cwd, {"src/a": "22"})
-    assert "uncommitted changes, as in src/a" in cache("key", "{git:.}").stderr

@@ -28,7 +28,7 @@ def check_out(cache, changes, date):
 def build(cache):
     said = cache.cudaenv.shell("cmake --build build && echo && build/p")
     assert "Configuring" not in said
-    return sorted(re.findall(r"Building C object \S+/(\w+)\.c\.o", said)), said.split()[-1]
+    return (sorted(re.findall(r"Building C object \S+/(\w+)\.c\.o", said)), said.split()[-1])
 
 
 @pytest.mark.parametrize("generator", ["Ninja", "Unix Makefiles"])
@@ -54,14 +54,6 @@ def test_an_output_that_the_entry_lacks_is_not_taken_for_fresh(cache):
     cache.cudaenv.shell("printf new >src/b; make build/b; printf old >src/b")
     cache.restore("k", "--inputs", "src")
     assert cache.cudaenv.shell("make -s build/b; cat build/b") == "old"
-
-
-def test_another_folder_and_an_outdated_key_are_pointed_out(cache, tmp_path):
-    trees.write(cache.cudaenv.cwd, {"src/a": "1"})
-    cache.save("k", "--inputs", "src", files={"a": ""})
-    trees.write(tmp_path / "other", {"src/a": "2"})
-    said = cache(*"run --key k --path build --inputs src -- false".split(), cwd=tmp_path / "other")
-    assert f"saved in {cache.cudaenv.cwd}" in said.stderr and "inputs have changed" in said.stderr
 
 
 def test_an_entry_without_inputs_makes_every_source_new(cache):

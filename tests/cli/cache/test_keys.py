@@ -109,9 +109,10 @@ RUN = ["run", "--key", "k", "--path", "build", "--", "sh", "-c"]
 def test_run_saves_only_after_success(cache):
     cache(*RUN, "mkdir build; exit 7", status=7)
     assert cache.keys() == []
-    assert cache(*RUN, "echo built; echo 1 >build/a").stdout.endswith("built\n")
+    script = "echo built; echo 1 >build/a"
+    assert cache(*RUN, script).stdout.endswith("built\n")
     trees.remove(cache.build)
-    assert "built" not in cache(*RUN, "echo built").stdout
+    assert "built" not in cache(*RUN, script).stdout
     assert trees.names(cache.build) == ["a"]
     cache.error("run", "--key", "new", "--path", "build", "--", "no-such-program", status=127)
 

@@ -32,9 +32,11 @@ def test_a_prefix_takes_only_what_was_built_at_these_paths(cache, tmp_path):
     assert run(cache, one, "p-new")["matched_key"] == first
 
 
-def test_an_exact_key_restores_elsewhere_but_is_not_saved_again(cache, tmp_path):
-    one, two = checkout(tmp_path, "one"), checkout(tmp_path, "one/two")
+def test_an_exact_key_restores_elsewhere_only_once_the_checkout_is_gone(cache, tmp_path):
+    one, two = checkout(tmp_path, "one"), checkout(tmp_path, "two")
     run(cache, one, "p-1")
+    assert cache.json("restore", "--key", "p-1", cwd=two)["reason"] == "moved"
+    trees.remove(one)
     assert f"built in {one}," in cache("restore", "--key", "p-1", cwd=two).stderr
     assert (two / "build/result").read_text() == "one"
     save = "save --key p-2 --path build".split()
