@@ -105,7 +105,7 @@ bool ce_address_parse(struct ce_arena *arena, const char *setting, const char *t
 {
     if (!strstr(text, "://"))
         return is_mistyped_url(text) ? fail_malformed(setting, err)
-                                     : ce_absolute_path(arena, text, address, err);
+                                     : ce_typed_path(arena, text, address, err);
     text = ce_trim(arena, text);
     const char *path = path_in_file_url(arena, text);
     if (path)

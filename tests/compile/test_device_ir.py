@@ -94,6 +94,16 @@ def test_a_host_edit_hits_and_gives_nvccs_object_and_warnings(project):
     assert "a.cu(4): warning" in project.seen["stderr"]
 
 
+def test_a_comment_that_grows_beside_a_host_edit_keeps_the_hit(project):
+    """The preprocessor writes a marker in place of eight or more empty lines."""
+    text = "int host = «1¦2»;\n«¦" + "// A comment\n" * 9 + "»"
+    text += "K k(int *x) { int a[3] = {x[0], x[1], x[2]}; *x = a[x[3]]; }"
+    project.write(source(text, 1))
+    project.compile("-c", *COMMAND, **IR)
+    project.write(source(text, 2))
+    assert project.check("-c", *COMMAND, **IR) == "device_ir"
+
+
 def test_a_hit_on_code_without_warnings_runs_the_front_end_once(project):
     """Renumbering must not bring warnings of its own, which would cost a second run."""
     text = "«¦int other() { return 1; }\n»K k(int *x) { if (*x) __builtin_unreachable(); ++*x; }"

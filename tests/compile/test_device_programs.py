@@ -79,9 +79,9 @@ class Comparison:
         return finish(self.project.cudaenv.spawn([self.project.nvcc, "--version"])).stdout
 
     def result_of(self, action):
-        """ptxas names its input in messages, and that file is in another folder for each call."""
+        """ptxas and the assembler name their inputs, which are other files for each call."""
         result = self.project.outputs_of(action)
-        result["stderr"] = re.sub(r"/\S*a\.ptx", "a.ptx", result["stderr"])
+        result["stderr"] = re.sub(r"/\S*(?=a\.ptx)|\S*cc\w{6}(?=\.s:)", "", result["stderr"])
         return result
 
     def cached(self, program):

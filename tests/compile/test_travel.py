@@ -197,7 +197,9 @@ def test_only_signed_results_are_taken_from_a_remote(project, tmp_path):
     trusting = remote | {"CUDAENV_CACHE_TRUSTED_KEYS": public}
     signing = trusting | {"CUDAENV_CACHE_SIGNING_KEY": tmp_path / "key"}
     machine(project, tmp_path / "unsigned", **remote).compile(*COMMAND)
-    assert machine(project, tmp_path / "signer", **signing).compile(*COMMAND) == "miss"
+    lone = remote | {"CUDAENV_CACHE_SIGNING_KEY": tmp_path / "key"}
+    assert machine(project, tmp_path / "lone", **lone).compile(*COMMAND, "-DA") == "miss"
+    assert machine(project, tmp_path / "signer", **signing).compile(*COMMAND) == "tokens"
     assert machine(project, tmp_path / "reader", **trusting).compile(*COMMAND) == "direct"
 
 

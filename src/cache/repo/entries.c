@@ -99,13 +99,7 @@ bool ce_entry_has_moved(struct ce_cache *cache, const struct ce_entry *entry)
 const char *ce_entry_refusal(const struct ce_cache *cache, const struct ce_entry *entry)
 {
     struct ce_digest id = ce_entry_id(entry);
-    struct ce_trust trust = cache->trust;
-    if (!trust.signing_key || trust.keys.count)
-        return ce_trust_refusal(&trust, cache->arena, &id, &entry->signing);
-    /* A signer vouches for what it has restored, so without a list it trusts only itself. */
-    CE_PUSH(cache->arena, &trust.keys, trust.signing_key->public_key);
-    return entry->signing.present ? ce_trust_refusal(&trust, cache->arena, &id, &entry->signing)
-                                  : "it is not signed, and this job signs what it saves";
+    return ce_trust_refusal(&cache->trust, cache->arena, &id, &entry->signing);
 }
 
 static bool explain_failure(const char *key, struct ce_error *err)
@@ -122,7 +116,7 @@ bool ce_entry_load_unverified(struct ce_cache *cache, struct ce_arena *arena, co
     if (!ce_entry_read_key(cache, arena, key, entry, err) ||
         !ce_entry_complete(cache, arena, entry, err))
         return explain_failure(key, err);
-    if (cache->trust.keys.count || cache->trust.signing_key)
+    if (cache->trust.keys.count)
         ce_entry_expect_chunks(arena, entry);
     return true;
 }

@@ -40,6 +40,8 @@ static bool load_signing_key(struct ce_arena *arena, const char *value, struct c
                             "cudaenv-secret-1:");
     }
     trust->signing_key = key;
+    /* A signer vouches for what it has built on, so without a list it trusts only itself. */
+    CE_PUSH(arena, &trust->keys, key->public_key);
     return true;
 }
 
@@ -53,15 +55,13 @@ static bool load_trusted_keys(struct ce_arena *arena, const char *value, struct 
     CE_EACH (word, &words)
         if (ce_public_key_parse(*word, &key))
             CE_PUSH(arena, &trust->keys, key);
-    if (!words.count || trust->keys.count < words.count) {
+    if (!words.count || trust->keys.count < words.count + (trust->signing_key != NULL)) {
         ce_error_set(err, CE_USAGE,
                      TRUSTED_KEYS
                      " is neither a list of public keys nor an existing file with one");
         return ce_hint(err, "'cudaenv cache keygen' printed the public key, which starts with "
                             "cudaenv-public-1:");
     }
-    if (trust->signing_key)
-        CE_PUSH(arena, &trust->keys, trust->signing_key->public_key);
     return true;
 }
 
@@ -104,7 +104,8 @@ const char *ce_trust_refusal(const struct ce_trust *trust, struct ce_arena *aren
     if (!trust->keys.count)
         return NULL;
     if (!signing->present)
-        return "it is not signed, and " TRUSTED_KEYS " is set";
+        return trust->signing_key ? "it is not signed, and this job signs what it saves"
+                                  : "it is not signed, and " TRUSTED_KEYS " is set";
     CE_EACH (key, &trust->keys)
         if (memcmp(key, &signing->signer, sizeof *key) == 0)
             return ce_signature_is_valid(key, id, sizeof *id, &signing->signature)

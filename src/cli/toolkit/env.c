@@ -19,7 +19,7 @@ static bool open_toolkit(struct invocation *cli, const struct ce_strings *plain,
     const char *prefix = cli_value(cli, "prefix");
     struct ce_choice choice;
     if (prefix) {
-        if (ce_absolute_path(cli->arena, prefix, &prefix, err) &&
+        if (ce_typed_path(cli->arena, prefix, &prefix, err) &&
             ce_toolkit_open_at(&cli->context, prefix, toolkit, err))
             return true;
         return err->kind == CE_NOT_FOUND &&

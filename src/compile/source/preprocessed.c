@@ -224,11 +224,17 @@ static void add_flattened_code(struct ce_buf *flat, const char *text)
 }
 
 /* The markers keep their flags and a name for each file. Without them, cicc would take the headers
- * for the main file, and spend longer on warnings about their unused functions than on the code. */
-static void add_flattened(struct ce_buf *flat, const struct ce_line *line)
+ * for the main file, and spend longer on warnings about their unused functions than on the code.
+ * One that only skips lines is left out: the IR counts the lines of this file, and a comment that
+ * grows would add such a marker. */
+static void add_flattened(struct ce_buf *flat, const struct ce_line *before,
+                          const struct ce_line *line)
 {
     bool is_first = !flat->size;
-    if (line->kind == CE_LINE_MARKER)
+    bool changes_file = line->enters_file || line->leaves_file ||
+                        !ce_equal(before->file, line->file) ||
+                        before->in_system_header != line->in_system_header;
+    if (line->kind == CE_LINE_MARKER && changes_file)
         ce_buf_format(flat, "# 1 \"%s\"%s%s%s\n%s", ce_path_name(line->file),
                       line->enters_file ? " 1" : "", line->leaves_file ? " 2" : "",
                       line->in_system_header ? " 3" : "", is_first ? OPAQUE_DECLARATION : "");
@@ -242,8 +248,9 @@ bool ce_preprocessed_flatten(struct ce_arena *arena, const char *from, const cha
     struct ce_buf bytes = {0}, flat = {0};
     bool ok = ce_read_file(from, CE_PREPROCESSED_LIMIT, &bytes, err);
     struct ce_line_reader reader = ce_line_reader_over(arena, bytes.data);
-    while (ok && bytes.size && ce_line_read(&reader))
-        add_flattened(&flat, &reader.line);
+    for (struct ce_line before = reader.line; ok && bytes.size && ce_line_read(&reader);
+         before = reader.line)
+        add_flattened(&flat, &before, &reader.line);
     ok = ok && ce_os_output(to, false, flat.data, flat.size, err);
     ce_buf_free(&bytes);
     ce_buf_free(&flat);

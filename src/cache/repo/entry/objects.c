@@ -85,7 +85,7 @@ bool ce_entry_read_key(struct ce_cache *cache, struct ce_arena *arena, const cha
                ce_entry_read_object(cache, arena, legacy_name, entry, err);
     /* A storage of bundles limits its requests, so there the rare newer entry of 0.1 is not sought.
      * And 0.1 cannot sign, so its entry must not hide one that may be trusted. */
-    if (cache->bundled || cache->trust.keys.count || cache->trust.signing_key)
+    if (cache->bundled || cache->trust.keys.count)
         return true;
     struct ce_entry legacy;
     if (!ce_entry_read_object(cache, arena, legacy_name, &legacy, err))

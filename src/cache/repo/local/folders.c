@@ -15,13 +15,6 @@ static bool can_write(struct ce_arena *arena, const char *folder)
     return ce_os_can_write(folder);
 }
 
-/* No shell reads a variable that a workflow or a Dockerfile sets, so its "~" arrives as it is. */
-static const char *expand_tilde(struct ce_arena *arena, const char *path)
-{
-    const char *rest = ce_path_inside(path, "~"), *user = ce_os_user_folder(arena);
-    return rest && user ? ce_path_join(arena, user, rest) : path;
-}
-
 bool ce_store_folders_find(const struct ce_context *context, struct ce_store_folders *folders,
                            struct ce_error *err)
 {
@@ -29,8 +22,8 @@ bool ce_store_folders_find(const struct ce_context *context, struct ce_store_fol
     const char *chosen = ce_os_variable("CUDAENV_CACHE_DIR"), *users = ce_os_cache_folder(arena);
     *folders = (struct ce_store_folders){.own = ce_path_join(arena, context->home, "cache")};
     if (chosen)
-        return ce_absolute_path(arena, expand_tilde(arena, ce_os_plain_path(arena, chosen)),
-                                &folders->own, err);
+        return ce_typed_path(arena, chosen, &folders->own, err) ||
+               ce_wrap(err, "CUDAENV_CACHE_DIR");
     if (!users)
         return true;
     if (ce_os_variable("CUDAENV_HOME")) {
