@@ -135,8 +135,12 @@ bool ce_replace_file(const char *path, const void *bytes, size_t size, struct ce
 {
     struct ce_arena arena = {0};
     const char *draft = ce_format(&arena, "%s.%" PRIx64 ".tmp", path, (uint64_t)ce_os_ticks());
-    bool ok = write_file(draft, CE_OPEN_NEW, bytes, size, ce_wants_flush(), err) &&
-              ce_os_rename(draft, path, err);
+    struct ce_stat old;
+    struct ce_error ignored;
+    bool ok = write_file(draft, CE_OPEN_NEW, bytes, size, ce_wants_flush(), err);
+    if (ok && ce_os_stat(path, &old, &ignored) && old.type == CE_REGULAR && old.mode & 0200)
+        ce_os_set_mode(draft, old.mode, &ignored);
+    ok = ok && ce_os_rename(draft, path, err);
     if (!ok && err->kind != CE_EXISTS)
         ce_remove_tree_quietly(draft);
     if (!ok && err->kind == CE_UNSUPPORTED)

@@ -152,6 +152,12 @@ bool cli_find_program(struct invocation *cli, const struct ce_strings *environme
         return true;
     bool exists = strchr(name, '/') && ce_type_of(name) != CE_ABSENT;
     cli->status = exists ? 126 : 127;
+    /* A shell would take NAME=VALUE for a variable, so the value may be a secret. */
+    size_t size = strcspn(name, "=");
+    if (name[size] && !exists) {
+        ce_error_set(err, CE_NOT_FOUND, "%.*s=...: command not found", (int)size, name);
+        return ce_hint(err, "to set a variable for the command, put 'env' before it");
+    }
     return ce_fail(err, CE_NOT_FOUND, "%s: %s", name,
                    exists ? "not an executable file" : "command not found");
 }

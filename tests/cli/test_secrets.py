@@ -67,3 +67,9 @@ def test_a_harmless_stray_argument_is_named(cudaenv):
 
 def test_a_key_that_looks_like_a_login_is_shown(cache):
     assert "No entry for image:1@stable;" in cache("restore", "--key", "image:1@stable").stderr
+
+
+def test_a_variable_in_place_of_a_command_keeps_its_value(cudaenv):
+    run = ["cache", "run", "--key=k", "--path=out", "--", "TOKEN=hunter22", "make"]
+    said = cudaenv.error(*run, status=127)
+    assert "TOKEN=" in said and "hunter22" not in said

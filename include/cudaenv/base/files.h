@@ -34,7 +34,8 @@ bool ce_write_new_file(const char *path, const void *bytes, size_t size, struct 
 /* Writes a secret to a name that must be new. Nobody else can read the file at any time, and a
  * failure leaves none. */
 bool ce_write_private_file(const char *path, const void *bytes, size_t size, struct ce_error *err);
-/* Creates or replaces the file in one step, so readers see the old bytes or the new. The exception
+/* Creates or replaces the file in one step, so readers see the old bytes or the new, and a
+ * writable file keeps its mode. The exception
  * is a file that is itself a mount point, as in a container, which is overwritten in place. */
 bool ce_replace_file(const char *path, const void *bytes, size_t size, struct ce_error *err);
 /* Copies a file, with its mode and time, to a name that must be new. */

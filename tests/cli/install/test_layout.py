@@ -2,6 +2,7 @@
 
 import os
 import shutil
+from pathlib import Path
 
 import pytest
 
@@ -111,3 +112,17 @@ def test_a_toolkit_from_the_last_release_works_and_can_be_brought_up_to_date(
         assert cudaenv("verify", version).stderr == ""
         assert released.json("verify", version)["damaged"] == []
     assert not server.requests
+
+
+def test_a_mode_stays_in_its_tree_and_with_its_lock(cudaenv, toolkit):
+    (toolkit / "bin/nvcc").chmod(0o700)
+    (toolkit / "include/thrust/sort.h").chmod(0o666)
+    cudaenv("lock", "12.2", "--profile", "compiler", "--platform", "linux-x86_64")
+    cudaenv.install("--locked")
+    locked = Path(cudaenv("path").stdout.strip())
+    names = ("bin/nvcc", "include/thrust/sort.h")
+    assert [(locked / name).stat().st_mode & 0o777 for name in names] == [0o755, 0o644]
+    assert (toolkit / "bin/nvcc").stat().st_mode & 0o777 == 0o700
+    (lock := cudaenv.cwd / "cudaenv.lock").chmod(0o600)
+    cudaenv("lock", "--without", "static")
+    assert lock.stat().st_mode & 0o777 == 0o600

@@ -66,7 +66,11 @@ static bool take_stored(struct stage *stage, const struct ce_tree_file *file, co
         ce_listed_problem(listed, stage->folder, CE_CHECK_CONTENT))
         return ce_fail(err, CE_FAILED, "%s changed during the install", file->stored) ||
                ce_hint(err, "run the command again");
-    return made.mode & 0200 || ce_os_set_mode(path, mode_of(listed), err);
+    /* A chmod in the tree that had the link has reached the store. Where the file system has no
+     * modes of its own, it refuses to change them. */
+    bool is_odd = sharing != CE_LINK_ALL && (made.mode ^ mode_of(listed)) & ce_os_traits.kept_modes;
+    return (!is_odd && made.mode & 0200) || ce_os_set_mode(path, mode_of(listed), err) ||
+           made.mode & 0200;
 }
 
 static bool write_text(const char *path, const struct ce_tree_file *file, struct ce_error *err)
