@@ -121,7 +121,7 @@ runner.step(() => {
   // A job that sets the variable itself has no launcher yet, and is treated as if it had the input.
   const turnsCacheOn =
     runner.flag("compile-cache") ||
-    (process.env.CUDAENV_COMPILE_CACHE === "1" &&
+    (/^(1|true|on|yes)$/i.test(process.env.CUDAENV_COMPILE_CACHE ?? "") &&
       !process.env.CMAKE_CUDA_COMPILER_LAUNCHER?.includes("cudaenv"));
   cudaenv.run(program, [
     "env",

@@ -16,8 +16,8 @@ const struct option compile_cache_option = {
 
 bool cli_wants_compile_cache(const struct invocation *cli, bool *wanted, struct ce_error *err)
 {
-    uint64_t is_on = 0;
-    bool ok = ce_number_setting(CE_COMPILE_CACHE_VARIABLE, 0, 1, &is_on, err);
+    bool is_on = false;
+    bool ok = ce_compile_cache_setting(&is_on, err);
     *wanted = is_on || cli_has(cli, "compile-cache");
     return ok;
 }
@@ -37,7 +37,7 @@ bool cli_enable_compile_cache(struct invocation *cli, struct ce_strings *environ
         ce_variables_set(cli->arena, environment, READ_ONLY_VARIABLE, "1");
     if (!ce_activated_value(cli->arena, environment, CE_COMPILE_CACHE_VARIABLE) ||
         !ce_activation_is_intact(cli->arena, environment))
-        ce_compile_cache_enable(&cli->context, environment);
+        ce_compile_cache_enable(&cli->context, cli_remote(cli), environment);
     ce_variables_set(cli->arena, environment, CE_COMPILE_CACHE_VARIABLE, "1");
     return true;
 }
@@ -51,7 +51,7 @@ static bool find_nvcc(struct invocation *cli, struct ce_strings *environment, st
     }
     if (cli_find_program(cli, environment, err)) {
         cli->status = 127;
-        ce_error_set(err, CE_NOT_FOUND, "the only nvcc on PATH is the link of a compiler cache");
+        ce_error_set(err, CE_NOT_FOUND, "the only nvcc on PATH leads back to a compiler cache");
     }
     return ce_hint(err, "name nvcc by its path, or activate a toolkit: eval \"$(cudaenv env)\"");
 }

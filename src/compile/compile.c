@@ -12,7 +12,7 @@
 #include "source/dependency_file.h"
 
 struct settings {
-    uint64_t is_on;
+    bool is_on;
     uint64_t verify;
     uint64_t share_paths;
     enum ce_ir_use ir_use;
@@ -20,7 +20,7 @@ struct settings {
 
 static bool read_settings(struct settings *settings, struct ce_error *err)
 {
-    *settings = (struct settings){.is_on = 1};
+    *settings = (struct settings){.is_on = true};
     const char *ir = ce_os_variable("CUDAENV_COMPILE_IR");
     if (ir && ce_equal(ir, "always"))
         settings->ir_use = CE_IR_ALWAYS;
@@ -29,7 +29,7 @@ static bool read_settings(struct settings *settings, struct ce_error *err)
     else if (ir && !ce_equal(ir, "auto"))
         return ce_fail(err, CE_USAGE, "CUDAENV_COMPILE_IR must be auto, always or never, not '%s'",
                        ir);
-    return ce_number_setting(CE_COMPILE_CACHE_VARIABLE, 0, 1, &settings->is_on, err) &&
+    return ce_compile_cache_setting(&settings->is_on, err) &&
            ce_number_setting("CUDAENV_COMPILE_VERIFY", 0, 1, &settings->verify, err) &&
            ce_number_setting("CUDAENV_COMPILE_SHARE_PATHS", 0, 1, &settings->share_paths, err);
 }

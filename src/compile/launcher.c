@@ -8,11 +8,15 @@
 #include "cudaenv/base/variables.h"
 #include "cudaenv/cache/cache.h"
 #include "cudaenv/core/text.h"
+#include "store/store.h"
 
 #include <inttypes.h>
+#include <strings.h>
 
 /* This script goes before a whole call of nvcc. ccache tells the kind of a compiler by its name. */
 #define CMAKE_LAUNCHER "cudaenv-nvcc"
+/* This lists the wrappers that the calls of cudaenv above this one have run. */
+#define WRAPPERS_VARIABLE "CUDAENV_NVCC_WRAPPERS"
 #define SCRIPT_LIMIT (64 * CE_KIB)
 
 static void drop_launchers_from_path(struct ce_arena *arena, struct ce_strings *environment)
@@ -25,20 +29,52 @@ static void drop_launchers_from_path(struct ce_arena *arena, struct ce_strings *
         ce_variables_set(arena, environment, "PATH", ce_join(arena, &kept, ":"));
 }
 
+bool ce_compile_cache_setting(bool *is_on, struct ce_error *err)
+{
+    static const char *const words[] = {"0", "1", "false", "true", "off", "on", "no", "yes"};
+    const char *value = ce_os_variable(CE_COMPILE_CACHE_VARIABLE);
+    for (size_t i = 0; value && i < CE_COUNT(words); i++) {
+        if (strcasecmp(value, words[i]) == 0) {
+            *is_on = i % 2;
+            return true;
+        }
+    }
+    return !value ||
+           ce_fail(err, CE_USAGE, CE_COMPILE_CACHE_VARIABLE " must be 1 or 0, not '%s'", value) ||
+           ce_hint(err, "set it to 1 to turn the compile cache on, and to 0 to turn it off");
+}
+
+static const char *next_nvcc(struct ce_arena *arena, const struct ce_strings *environment,
+                             const struct ce_strings *wrappers)
+{
+    struct ce_strings folders = ce_variables_path(arena, environment), kept = {0}, searched = {0};
+    CE_EACH (folder, &folders)
+        if (!ce_strings_has(wrappers, ce_nvcc_behind(arena, ce_path_join(arena, *folder, "nvcc"))))
+            CE_PUSH(arena, &kept, *folder);
+    ce_variables_set(arena, &searched, "PATH", ce_join(arena, &kept, ":"));
+    return ce_nvcc_on_path(arena, &searched);
+}
+
 const char *ce_find_real_nvcc(struct ce_arena *arena, struct ce_strings *environment,
                               const char *name)
 {
     const char *found = ce_find_program(arena, environment, name);
     if (!found || ce_os_traits.windows_names || !ce_equal(ce_path_name(found), "nvcc"))
         return found;
-    if (!strchr(name, '/') || ce_after(ce_path_name(ce_resolve_path(arena, found)), "cudaenv"))
-        found = ce_nvcc_on_path(arena, environment);
-    else if (ce_is_compiler_cache(arena, found))
+    const char *entered = ce_variables_get(environment, WRAPPERS_VARIABLE);
+    struct ce_strings wrappers = ce_words(arena, entered ? entered : "", ":");
+    bool is_cache = ce_is_compiler_cache(arena, found);
+    if (is_cache && strchr(name, '/') &&
+        !ce_after(ce_path_name(ce_resolve_path(arena, found)), "cudaenv"))
         return found;
-    else
-        found = ce_nvcc_behind(arena, found);
-    if (found && ce_type_of(ce_format(arena, "%s.profile", found)) == CE_ABSENT)
+    found = ce_nvcc_behind(arena, found);
+    if (is_cache || ce_strings_has(&wrappers, found))
+        found = next_nvcc(arena, environment, &wrappers);
+    if (found && ce_type_of(ce_format(arena, "%s.profile", found)) == CE_ABSENT) {
         drop_launchers_from_path(arena, environment);
+        CE_PUSH(arena, &wrappers, found);
+        ce_variables_set(arena, environment, WRAPPERS_VARIABLE, ce_join(arena, &wrappers, ":"));
+    }
     return found;
 }
 
@@ -184,6 +220,7 @@ static const char *find_toolkit_nvcc(struct ce_arena *arena, const struct ce_str
 }
 
 struct ce_compile_variables ce_compile_cache_variables(const struct ce_context *context,
+                                                       const char *remote,
                                                        const struct ce_strings *environment)
 {
     struct ce_arena *arena = context->arena;
@@ -202,6 +239,7 @@ struct ce_compile_variables ce_compile_cache_variables(const struct ce_context *
                err.message);
         return variables;
     }
+    ce_compile_store_check(context, remote);
     variables.path_folder = launcher.nvcc ? ce_path_join(arena, launcher.root, "bin") : NULL;
     CE_PUSH(arena, &variables.settings,
             ce_format(arena, "CMAKE_CUDA_COMPILER_LAUNCHER=%s/" CMAKE_LAUNCHER, launcher.root));
@@ -211,10 +249,12 @@ struct ce_compile_variables ce_compile_cache_variables(const struct ce_context *
     return variables;
 }
 
-void ce_compile_cache_enable(const struct ce_context *context, struct ce_strings *environment)
+void ce_compile_cache_enable(const struct ce_context *context, const char *remote,
+                             struct ce_strings *environment)
 {
     struct ce_arena *arena = context->arena;
-    const struct ce_compile_variables variables = ce_compile_cache_variables(context, environment);
+    const struct ce_compile_variables variables =
+        ce_compile_cache_variables(context, remote, environment);
     if (variables.path_folder)
         ce_variables_set(arena, environment, "PATH",
                          ce_format(arena, "%s:%s", variables.path_folder,

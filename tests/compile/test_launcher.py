@@ -164,6 +164,12 @@ def test_a_wrapper_that_runs_the_next_nvcc_does_not_come_back(cudaenv, twins):
     assert (makers(cudaenv), compiles(cudaenv)) == (["12.2.1"], 1)
 
 
+def test_a_wrapper_that_calls_cudaenv_does_not_come_back(cudaenv):
+    cudaenv.add_program("nvcc", 'exec cudaenv compile nvcc "$@"')
+    cached(cudaenv, f"PATH={cudaenv.bin}:$PATH timeout 120 nvcc {COMPILE}")
+    assert (makers(cudaenv), compiles(cudaenv)) == (["12.2.2"], 1)
+
+
 def test_a_link_to_cudaenv_runs_the_next_real_nvcc(cudaenv):
     (cudaenv.cwd / "nvcc").symlink_to(PROGRAM)
     (cudaenv.bin / "nvcc").symlink_to(shutil.which("ccache"))

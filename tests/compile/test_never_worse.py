@@ -60,19 +60,19 @@ class Trickling(Endless):
     piece, pause = b"x", 0.2
 
 
-class Slow(Handler):
+class SlowToWrite(Handler):
     """Each reply comes well within the stall timeout."""
 
     def do_GET(self):
-        self.server.requests.append(self.path)
+        self.server.requests.append(self.command)
         self.rfile.read(int(self.headers.get("Content-Length", 0)))
-        time.sleep(0.7)
+        time.sleep(0 if self.command == "GET" else 3)
         self.head(404 if self.command == "GET" else 201, 0)
 
-    do_PUT = do_GET
+    do_PUT = do_MKCOL = do_GET
 
 
-@pytest.mark.parametrize("handler", [Endless, EndlessHeaders, Trickling, Slow])
+@pytest.mark.parametrize("handler", [Endless, EndlessHeaders, Trickling])
 def test_a_bad_remote_is_given_up_for_the_whole_build(project, tmp_path, handler):
     with Server(tmp_path / "served", handler=handler) as server:
         server.sent = 0
@@ -81,7 +81,29 @@ def test_a_bad_remote_is_given_up_for_the_whole_build(project, tmp_path, handler
         assert project.last.stderr.count("notice: compiling without the remote cache") == 1
         requests = len(server.requests)
         assert project.check(*COMMAND, "-DOTHER", **remote) == "tokens"
-        assert len(server.requests) == requests <= 4 and server.sent < 200 << 20
+        assert len(server.requests) == requests <= 2 and server.sent < 200 << 20
+
+
+def test_a_remote_that_takes_uploads_slowly_is_only_read(project, tmp_path):
+    with Server(tmp_path / "served", handler=SlowToWrite) as server:
+        remote = {"CUDAENV_CACHE_REMOTE": f"{server.url}/cache"}
+        assert project.compile(*COMMAND, **remote) == "miss"
+        assert project.last.stderr.count("notice: only reading the remote cache") == 1
+        server.requests.clear()
+        assert project.check(*COMMAND, "-DOTHER", **remote) == "tokens"
+        assert set(server.requests) == {"GET"}
+
+
+@pytest.mark.parametrize(
+    "variables",
+    [{"CUDAENV_STALL_TIMEOUT": "5s"}, {"CUDAENV_CACHE_REMOTE": "htps://127.0.0.1/cache"}],
+    ids=["timeout", "remote"],
+)
+def test_a_wrong_setting_is_told_where_a_build_cannot_hide_it(project, variables):
+    project.cudaenv("adopt", project.nvcc.parents[1])
+    script = f"nvcc {LIGHT[0]} {' '.join(PTX)} 2>log"
+    said = project.cudaenv("exec", "--compile-cache", "--", "sh", "-c", script, **variables).stderr
+    assert said.count("notice: ") == 1 and not (project.folder / "log").read_text()
 
 
 def test_a_shared_folder_that_hangs_is_left_behind(project, tmp_path):

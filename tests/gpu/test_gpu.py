@@ -108,3 +108,20 @@ def test_a_preset_compiler_that_is_too_new_ends_with_its_cure(cudaenv, tmp_path)
     command = said.splitlines()[-1].split(": ")[-1]
     print(said, preset.shell(f"{command} --require-gpu 2>&1"))
     assert preset.json("selftest", "--quick")["passed"] >= 5
+
+
+@pytest.mark.parametrize("flag", ["-rdc=false", "-rdc=true"])
+def test_kernels_from_the_compile_cache_run_in_another_checkout(cudaenv, tmp_path, flag):
+    """The second checkout reuses cicc's output, with its own module id in the kernel's name."""
+    source = """#include <cstdio>
+        int first() { return 0; }
+        namespace { __device__ int base = 40; __global__ void k(int n) { printf("%d", base + n); } }
+        int main() { k<<<1, 1>>>(2); return cudaDeviceSynchronize(); }"""
+    script = f"nvcc {flag} -arch=sm_80 -c a.cu && nvcc {flag} -arch=sm_80 a.o && ./a.out"
+    for name in ("one", "two"):
+        (tmp_path / name).mkdir()
+        (tmp_path / name / "a.cu").write_text(source)
+        cudaenv("cache", "stats", "--zero")
+        command = ["exec", "12.2", "--compile-cache", "--", "sh", "-c", script]
+        assert cudaenv(*command, cwd=tmp_path / name).stdout == "42"
+    assert cudaenv.json("cache", "stats")["hits"]["steps"] == 1

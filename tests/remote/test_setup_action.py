@@ -76,7 +76,9 @@ def test_a_later_step_keeps_the_compile_cache(job):
 def test_the_variable_of_a_job_turns_the_compile_cache_on(job):
     runner = job("runner", CUDAENV_COMPILE_CACHE="1")
     runner.uses("setup", {"cuda": "12.2", "profile": "compiler"})
-    assert "/launchers/" in runner.written("PATH") and "compile_cache" in runner.written("STATE")
+    assert "compile_cache" in runner.written("STATE")
+    runner.next_step()
+    assert "/launchers/" in runner.machine.shell("command -v nvcc")
 
 
 def test_without_a_service_run_steps_get_the_local_cache(job):

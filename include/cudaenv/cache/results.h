@@ -25,7 +25,8 @@ enum ce_result_scope {
 
 /* Says whether a put may still go to the remote. Its failure is then the remote's. */
 bool ce_results_can_share(const struct ce_results *results);
-/* All use of the remote together gets 10 s, or twice CUDAENV_STALL_TIMEOUT. This adds to that. */
+/* All use of the remote together gets 10 s, or twice CUDAENV_STALL_TIMEOUT, and writing three
+ * tenths of that. This adds to both. A put that runs out of only the second is CE_DENIED. */
 void ce_results_allow(struct ce_results *results, int64_t nanoseconds);
 
 /* After the remote has made one of these two calls fail, later calls leave it alone. It fails them

@@ -10,6 +10,9 @@
 
 /* This is 1 while the compile cache is on. With 0, even a launcher runs plain nvcc. */
 #define CE_COMPILE_CACHE_VARIABLE "CUDAENV_COMPILE_CACHE"
+/* Reads that variable, which may also say true, on or yes and their opposites. Where it is unset,
+ * `is_on` stays as it is. */
+bool ce_compile_cache_setting(bool *is_on, struct ce_error *err);
 
 struct ce_compile_variables {
     /* This folder goes first on PATH. It is NULL when there is no launcher to put there. */
@@ -18,15 +21,19 @@ struct ce_compile_variables {
 };
 
 /* Gives the changes for an environment in which a toolkit may be active, and makes the launcher.
- * Where none can be made, and on Windows, it gives a notice, and builds go on without the cache. */
+ * Where none can be made, and on Windows, it gives a notice, and builds go on without the cache.
+ * It also gives notice of trouble with the local store or with `remote`, which may be NULL. */
 struct ce_compile_variables ce_compile_cache_variables(const struct ce_context *context,
+                                                       const char *remote,
                                                        const struct ce_strings *environment);
 /* Applies those changes to `environment`. */
-void ce_compile_cache_enable(const struct ce_context *context, struct ce_strings *environment);
+void ce_compile_cache_enable(const struct ce_context *context, const char *remote,
+                             struct ce_strings *environment);
 
 /* Finds a program as ce_find_program does, but sees through launchers and links to cudaenv. A
- * wrapper that is named nvcc may run the next nvcc on PATH, so for such a program the launchers are
- * taken off the PATH of `environment`. */
+ * wrapper that is named nvcc may lead back to cudaenv. So for such a program the launchers are
+ * taken off the PATH of `environment`, and a variable there makes later calls pass over the
+ * wrapper. */
 const char *ce_find_real_nvcc(struct ce_arena *arena, struct ce_strings *environment,
                               const char *name);
 

@@ -48,6 +48,7 @@ struct ce_results {
     struct remote *remote;  /* It is NULL when there is none, and once it has been left behind. */
     bool remote_in_use;
     int64_t time_left;
+    int64_t time_left_to_write; /* It is a part of that, since a write gains this call nothing. */
     bool read_only;
     bool added; /* The local store has grown. */
 };
@@ -63,6 +64,7 @@ bool ce_results_open(const struct ce_context *context, const char *address, bool
     results->context = context;
     results->read_only = read_only;
     results->time_left = 2 * (int64_t)stall_seconds * CE_SECOND;
+    results->time_left_to_write = results->time_left * 3 / 10;
     *opened = results;
     if (!address)
         return true;
@@ -98,6 +100,7 @@ bool ce_results_can_share(const struct ce_results *results)
 void ce_results_allow(struct ce_results *results, int64_t nanoseconds)
 {
     results->time_left += nanoseconds;
+    results->time_left_to_write += nanoseconds;
 }
 
 static const char *name_of(struct ce_arena *arena, const struct ce_digest *key)
@@ -222,15 +225,19 @@ static bool call_remote(struct ce_results *results, const struct ce_digest *key,
         ce_result_encode(written, &remote->object);
     if (remote->object.size > SHARED_LIMIT)
         return true;
-    int64_t deadline = remote->context.deadline = ce_os_ticks() + results->time_left;
-    bool has_time = results->time_left > 0;
-    if (has_time && !ce_run_until(deadline + GRACE, serve_call, remote))
+    int64_t allowed =
+        written ? CE_MIN(results->time_left, results->time_left_to_write) : results->time_left;
+    int64_t started = ce_os_ticks();
+    remote->context.deadline = started + allowed;
+    if (allowed > 0 && !ce_run_until(started + allowed + GRACE, serve_call, remote))
         results->remote = NULL;
-    results->time_left = deadline - ce_os_ticks();
-    bool ok = has_time && results->remote && remote->ok;
+    int64_t spent = ce_os_ticks() - started;
+    results->time_left -= spent;
+    results->time_left_to_write -= written ? spent : 0;
+    bool ok = allowed > 0 && results->remote && remote->ok;
     results->remote_in_use = ok && takes_results(remote->cache);
-    if (!ok && results->time_left < CE_SECOND / 10)
-        return ce_fail(err, CE_UNREACHABLE,
+    if (!ok && spent > allowed - CE_SECOND / 10)
+        return ce_fail(err, results->time_left > CE_SECOND ? CE_DENIED : CE_UNREACHABLE,
                        "it is too slow; a larger CUDAENV_STALL_TIMEOUT allows it longer");
     if (!ok)
         *err = remote->err;

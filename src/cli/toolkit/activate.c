@@ -1,6 +1,7 @@
 /* Activation as "env", "exec" and "cache run" share it. */
 #include "common.h"
 
+#include "cli/cache/common.h"
 #include "cli/compile.h"
 #include "cudaenv/base/variables.h"
 #include "cudaenv/compile/launcher.h"
@@ -35,7 +36,7 @@ bool cli_cross_target(const struct invocation *cli, const struct ce_strings *env
 static void add_compile_cache(const struct invocation *cli, struct ce_activation *activation)
 {
     const struct ce_compile_variables variables =
-        ce_compile_cache_variables(&cli->context, &activation->environment);
+        ce_compile_cache_variables(&cli->context, cli_remote(cli), &activation->environment);
     if (variables.path_folder)
         ce_activation_add(cli->arena, activation,
                           (struct ce_edit){"PATH", ":", variables.path_folder, NULL});

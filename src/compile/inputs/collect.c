@@ -214,7 +214,7 @@ bool ce_inputs_collect(const struct ce_job *job, const struct ce_plan *plan,
                                   .roots = &job->roots,
                                   .toolchain = toolchain,
                                   .collection = collection,
-                                  .view = {job->arena, job->folder, since}};
+                                  .view = {job->arena, job->folder, since, {0}}};
     take_files(&collector, job, plan, passes);
     bool decided = take_conditions(&collector);
     CE_EACH (file, &toolchain->files)

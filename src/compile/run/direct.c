@@ -207,7 +207,7 @@ bool ce_direct_find(const struct ce_job *job, struct ce_direct_lookup *lookup,
     *lookup = (struct ce_direct_lookup){.key = command_key(job),
                                         .manifest = {.random_id = "", .random_id_owner = ""}};
     struct search search = {
-        .job = job, .lookup = lookup, .view = {job->arena, job->folder, ce_os_now()}};
+        .job = job, .lookup = lookup, .view = {job->arena, job->folder, ce_os_now(), {0}}};
     bool found = follow_shortcut(&search, answer) ||
                  search_manifest(&search, CE_RESULT_LOCAL, answer) ||
                  search_manifest(&search, CE_RESULT_REMOTE, answer);

@@ -8,6 +8,7 @@
 /* Each operator costs a pass over the directives. Real code has a handful. */
 #define OPERATOR_LIMIT 64
 #define OPERAND_LIMIT 4096
+#define SHORTEST_START 4
 
 static const char *skip_blanks(const char *text)
 {
@@ -79,11 +80,31 @@ static const char *take_line(const char *at, struct ce_buf *line)
     return *at ? at + 1 : at;
 }
 
+/* Says whether an identifier of the line is `name`, or a start of it that ## could complete. */
+static bool has_start_of(const char *line, const char *name, size_t longest)
+{
+    char start[SHORTEST_START + 1] = {0};
+    memcpy(start, name, SHORTEST_START);
+    for (const char *at = line; (at = strstr(at, start)); at++) {
+        size_t size = at > line && ce_is_identifier_char(at[-1]) ? 0 : identifier_size(at);
+        if (size && size <= longest && strncmp(at, name, size) == 0)
+            return true;
+    }
+    return false;
+}
+
 static bool is_volatile(const char *line, const char *directive)
 {
-    return strstr(line, "__DATE__") || strstr(line, "__TIME__") || strstr(line, "__TIMESTAMP__") ||
-           strstr(line, "__has_embed") || starts_with_word(directive, "embed") ||
-           (strstr(line, "dependency") && strstr(line, "GCC"));
+    static const char *const names[] = {"__DATE__", "__TIME__", "__TIMESTAMP__"};
+    if (starts_with_word(directive, "embed") || (strstr(line, "dependency") && strstr(line, "GCC")))
+        return true;
+    for (size_t i = 0; i < CE_COUNT(names); i++)
+        if (has_start_of(line, names[i], strlen(names[i])))
+            return true;
+    /* Libraries paste "__has_" in their macros, to name traits, but not in conditions. */
+    bool is_condition = starts_with_word(directive, "if") || starts_with_word(directive, "elif");
+    return strstr(line, "__has_embed") ||
+           (is_condition && has_start_of(line, "__has_include", strlen("__has_includ")));
 }
 
 void ce_conditions_add(struct ce_arena *arena, struct ce_conditions *conditions, const char *text)

@@ -97,9 +97,11 @@ static bool raise_flag(const struct ce_context *context, const char *topic, int6
     return true;
 }
 
-static void complain(const struct ce_context *context, const struct ce_error *err)
+/* A compile's notice may end in a log, as in CMake's test of the compiler. So a command that the
+ * user has typed gives it `always`. */
+static void complain(const struct ce_context *context, const struct ce_error *err, bool always)
 {
-    if (raise_flag(context, "local store", QUIET_SECONDS))
+    if (raise_flag(context, "local store", QUIET_SECONDS) || always)
         ce_log(context, CE_NOTICE, "compiles are not being cached: %s; %s", err->message,
                err->kind == CE_USAGE ? "correct that setting"
                                      : "set CUDAENV_CACHE_DIR to a folder that can be written");
@@ -112,7 +114,7 @@ struct ce_compile_store *ce_compile_store_open(const struct ce_context *context,
     struct ce_error err;
     if (!(context->home || ce_fail(&err, CE_FAILED, "there is no home folder")) ||
         !ce_results_open(context, remote, read_only, &store->results, &err)) {
-        complain(context, &err);
+        complain(context, &err, false);
         return NULL;
     }
     store->context = context;
@@ -148,6 +150,35 @@ static enum remote_use find_remote_use(struct ce_compile_store *store)
     return left;
 }
 
+static void say_nothing(void *user, enum ce_level level, const char *text)
+{
+    (void)user, (void)level, (void)text;
+}
+
+void ce_compile_store_check(const struct ce_context *context, const char *remote)
+{
+    struct ce_results *results = NULL;
+    struct ce_error err;
+    const char *folder;
+    if (!ce_results_open(context, NULL, false, &results, &err) ||
+        !ce_cache_folder(context, &folder, &err) || !ce_make_folders(folder, &err) ||
+        !(ce_os_can_write(folder) || ce_fail(&err, CE_DENIED, "cannot write to %s", folder))) {
+        complain(context, &err, true);
+        remote = NULL;
+    }
+    ce_results_close(results);
+    /* Opening a remote checks its address and settings, and sends nothing. */
+    struct ce_context quiet = *context;
+    struct ce_cache *cache = NULL;
+    quiet.events.message = say_nothing;
+    if (remote && !ce_cache_open(&quiet, remote, true, &cache, &err)) {
+        const struct ce_compile_store store = {.context = context, .remote = remote};
+        raise_flag(context, remote_topic(&store, REMOTE_UNUSED), PAUSE_SECONDS);
+        ce_log(context, CE_NOTICE, "compiling without the remote cache: %s", err.message);
+    }
+    ce_cache_close(cache);
+}
+
 static bool can_use_remote(struct ce_compile_store *store, enum remote_use use)
 {
     if (!store->knows_remote_use)
@@ -163,7 +194,7 @@ static void report(struct ce_compile_store *store, enum remote_use tried, struct
         return;
     if (tried == REMOTE_UNUSED) {
         if (!store->has_failed_locally)
-            complain(store->context, err);
+            complain(store->context, err, false);
         store->has_failed_locally = true;
         return;
     }

@@ -11,6 +11,9 @@ struct ce_compile_store;
 /* `remote` may be NULL. Returns NULL when not even the local store can be opened. */
 struct ce_compile_store *ce_compile_store_open(const struct ce_context *context, const char *remote,
                                                bool read_only);
+/* Gives a notice if compiles could not write to the local store or open the remote, which may be
+ * NULL. They then give none of their own. */
+void ce_compile_store_check(const struct ce_context *context, const char *remote);
 /* Takes NULL. */
 void ce_compile_store_close(struct ce_compile_store *store);
 

@@ -243,6 +243,7 @@ def test_the_compile_cache_is_a_part_of_the_activation(cudaenv, server, toolkit)
         ("ON; export CUDAENV_COMPILE_CACHE=0; cd .", False),
         ("ON; unset CUDAENV_COMPILE_CACHE; cd absent; cd ..", False),
         ("export CUDAENV_COMPILE_CACHE=1; cd .", True),
+        ("export CUDAENV_COMPILE_CACHE=True; cd .", True),
         ('export CUDAENV_COMPILE_CACHE=1; eval "$(cudaenv env --unset)"; cd .', True),
     ],
 )

@@ -63,6 +63,9 @@ TEST(conditions_give_the_headers_that_were_asked_for)
         {"#if APPLY(__has_include, <a>)", "undecided"},
         {"#pragma GCC dependency \"parser.y\"", "undecided"},
         {"char t[] = __TIME__;", "undecided"},
+        {"char t[] = CAT(__TIMES, TAMP__);", "undecided"},
+        {"#if CAT(__has_, include)(<a>)", "undecided"},
+        {"#define TRAIT(x) __has_##x\nint __DATA, a__TIME__;", ""},
         {"#embed \"data\"", "undecided"},
     };
     for (size_t i = 0; i < CE_COUNT(cases); i++)
