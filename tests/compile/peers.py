@@ -34,7 +34,8 @@ def sccache_on_path(cudaenv):
     """Its server listens on loopback, and keeps its cache in the test's folder."""
     (cudaenv.bin / "sccache").symlink_to(program("sccache"))
     cudaenv.env |= {"SCCACHE_SERVER_PORT": str(free_ports(1)[0]), "SCCACHE_IDLE_TIMEOUT": "300"}
-    finish(cudaenv.spawn(["sccache", "--start-server"]))
+    # It reports its start through a socket among the temporary files, whose path must be short.
+    finish(cudaenv.spawn(["sccache", "--start-server"], TMPDIR=None))
     try:
         yield
     finally:

@@ -33,11 +33,11 @@ EDITS = {
     "{ return p->a[i]; } K k(«¦__grid_constant__» const P p, int *x) { *x = f(&p, *x); }",
     "extended lambda": "template <class F> K k(F f, int *x) { *x = f(); } "
     "void go(int *x) { k<<<1, 1>>>([] D() { return «1¦2»; }, x); }",
-    "unreachable": "K k(int *x, int n) { if (n > «3¦100») __builtin_unreachable(); *x = n > 5; }",
     "instance made by host code": "template <int N> K k(int *x) { *x = N; } "
     "void go(int *x) { k<«1¦2»><<<1, 1>>>(x); }",
 }
 DROPPED = [
+    "K k(int *x, int n) { if (n > «3¦100») __builtin_unreachable(); *x = n > 5 ? 111 : 222; }",
     NAN % "__builtin_unreachable()",
     NAN % "__builtin_assume(0)",
     "K k(int *x, int v, int w) { int n = 1; if (w) «¦[[likely]]» n = w * w * w / 7; "
