@@ -8,6 +8,7 @@
 #include "cudaenv/base/path.h"
 #include "cudaenv/core/text.h"
 #include "retiming.h"
+#include "roles.h"
 
 static bool read_found_files(struct ce_guard *guard, const struct ce_entry *entry,
                              struct ce_error *err)
@@ -95,12 +96,17 @@ bool ce_guard_was_found(const struct ce_guard *guard, const char *path)
     return ce_map_get(&guard->found, path);
 }
 
+static const char *name_of(const struct ce_guard *guard, const char *path)
+{
+    return ce_patterns_stored_name(guard->arena, guard->paths, path);
+}
+
 /* An entry of "cache save" does not say what its build made, so beside sources any file may be one.
  */
 static bool may_be_users(const struct ce_guard *guard, const char *path)
 {
     return (guard->knows_found ? ce_guard_was_found(guard, path) : guard->in_tree) &&
-           !ce_is_object_file(path);
+           !ce_is_object_file(path) && !ce_after(ce_path_name(path), ".ninja_");
 }
 
 bool ce_guard_leaves_out(const struct ce_guard *guard, const struct ce_node *node)
@@ -108,6 +114,9 @@ bool ce_guard_leaves_out(const struct ce_guard *guard, const struct ce_node *nod
     if (ce_node_is_folder(node))
         return false;
     if (ce_guard_is_source(guard, node->path))
+        return true;
+    if (ce_guard_was_found(guard, node->path) && ce_is_log(name_of(guard, node->path)) &&
+        ce_type_of(node->path) != CE_ABSENT)
         return true;
     if (guard->exact)
         return false;

@@ -35,7 +35,8 @@ void ce_guard_close(struct ce_guard *guard);
 bool ce_guard_is_source(const struct ce_guard *guard, const char *path);
 /* Whether the entry's command found this file in place. */
 bool ce_guard_was_found(const struct ce_guard *guard, const char *path);
-/* Whether a node of the entry is left out: it is a source, or one that the user has removed. */
+/* Whether a node of the entry is left out: it is a source, one that the user has removed, or a log
+ * that the entry's command found and that is here too. */
 bool ce_guard_leaves_out(const struct ce_guard *guard, const struct ce_node *node);
 /* Whether what is on disk at this path holds work of the user's, and so must not be replaced. */
 bool ce_guard_protects(const struct ce_guard *guard, const char *path, bool is_folder,

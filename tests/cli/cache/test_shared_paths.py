@@ -1,0 +1,43 @@
+"""The cached paths are shared with the user, with version control and with earlier builds."""
+
+import pytest
+
+from tests.cli.cache.test_results import run
+from tests.support import trees
+
+PROJECT = {
+    "CMakeLists.txt": "cmake_minimum_required(VERSION 3.16)\nproject(p C)\nadd_executable(p p.c)",
+    "p.c": "#ifndef N\n#define N 0\n#endif\nint main(void) { return N; }",
+}
+
+
+@pytest.fixture
+def cwd(cache):
+    return cache.cudaenv.cwd
+
+
+@pytest.mark.parametrize("generator", ["Ninja", "Unix Makefiles"])
+def test_a_folder_that_was_configured_first_hits(cache, cwd, generator):
+    def build(flags=""):
+        trees.remove(cache.build)
+        cache.cudaenv.shell(f"cmake -B build -G '{generator}' {flags}")
+        options = ["--restore-key", "k-", "--inputs", "."]
+        return run(cache, "k-{hash:p.c}", "cmake --build build", *options)
+
+    trees.write(cwd, PROJECT)
+    first = build()
+    assert build()["cache_hit"]
+    trees.write(cwd, {"p.c": "int main(void) { return 2; }"})
+    assert build()["matched_key"] == first["key"]
+    cache.cudaenv.shell("build/p", status=2)
+    assert [build("-DCMAKE_C_FLAGS=-O1")["cache_hit"] for _ in range(2)] == [False, True]
+
+
+def test_the_logs_of_a_configure_step_stay(cache):
+    logs = ["config.log", "meson-logs/meson-log.txt", "meson-private/coredata.dat"]
+    for text, options, hit in [("1", "a", False), ("2", "a", True), ("3", "b", False)]:
+        trees.remove(cache.build)
+        files = dict.fromkeys(logs, text) | {"meson-private/cmd_line.txt": options}
+        trees.write(cache.build, files | {".deps/a.Po": "# dummy"})
+        assert run(cache, "k", "echo a.h >build/.deps/a.Po")["cache_hit"] == hit
+        assert {name: (cache.build / name).read_text() for name in files} == files
