@@ -46,4 +46,8 @@ bool ce_key_for_paths(struct ce_arena *arena, const struct ce_cache_paths *where
 struct ce_attributes ce_key_attributes(struct ce_arena *arena, const struct ce_key *key,
                                        const struct ce_strings *command);
 
+/* Returns the folders that may be the top of the project's own checkouts: the working directory,
+ * those above it, and those that hold a file of the key. */
+struct ce_strings ce_key_checkouts(struct ce_arena *arena, const struct ce_key *key);
+
 #endif

@@ -10,6 +10,8 @@ struct ce_cache_paths {
     struct ce_strings inputs;
     /* A path below the folder that one of these variables names is stored relative to it. */
     struct ce_strings anchors;
+    /* The version control folder in each of these counts as excluded, unless a pattern names it. */
+    struct ce_strings checkouts;
     const char *folder; /* It stands in for the working directory, unless it is NULL. */
     /* For a save, this may name a folder that holds the files under their names in an archive. */
     const char *unpacked;

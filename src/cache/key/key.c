@@ -1,6 +1,7 @@
 #include "cudaenv/cache/key.h"
 
 #include "cudaenv/base/map.h"
+#include "cudaenv/base/path.h"
 #include "cudaenv/core/text.h"
 #include "cudaenv/os/os.h"
 #include "git.h"
@@ -144,4 +145,29 @@ const char *ce_key_outdated(const struct ce_context *context, const struct ce_ke
             return ce_format(arena, "{%s} changed during the build", now.placeholder);
     }
     return NULL;
+}
+
+static void add_with_parents(struct ce_arena *arena, const char *folder, struct ce_map *seen,
+                             struct ce_strings *folders)
+{
+    for (; !ce_map_add(seen, folder, folder); folder = ce_path_parent(arena, folder))
+        CE_PUSH(arena, folders, folder);
+}
+
+struct ce_strings ce_key_checkouts(struct ce_arena *arena, const struct ce_key *key)
+{
+    struct ce_strings folders = {0};
+    struct ce_map seen = {0};
+    struct ce_error ignored;
+    const char *current;
+    if (ce_os_current_folder(arena, &current, &ignored))
+        add_with_parents(arena, current, &seen, &folders);
+    CE_EACH (part, &key->parts) {
+        if (part->folder)
+            add_with_parents(arena, part->folder, &seen, &folders);
+        CE_EACH (file, &part->files)
+            add_with_parents(arena, ce_path_parent(arena, file->path), &seen, &folders);
+    }
+    ce_map_free(&seen);
+    return folders;
 }

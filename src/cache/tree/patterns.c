@@ -140,6 +140,21 @@ static bool find_folders(struct ce_arena *arena, const struct ce_cache_paths *wh
            (!user || ce_absolute_path(arena, user, &patterns->user, err));
 }
 
+static void leave_out_repositories(struct ce_arena *arena, const char *checkout,
+                                   struct ce_patterns *patterns)
+{
+    static const char *const names[] = {".git", ".hg", ".svn", ".jj", ".bzr"};
+    for (size_t i = 0; i < CE_COUNT(names); i++) {
+        const char *path = ce_path_join(arena, checkout, names[i]);
+        bool named = ce_patterns_spell_out(patterns, path);
+        CE_EACH (pattern, patterns)
+            named |= !pattern->excludes && ce_strings_has(&pattern->globs, names[i]);
+        if (!named && ce_patterns_base_of(patterns, path) &&
+            (ce_equal(checkout, patterns->current) || ce_type_of(path) != CE_ABSENT))
+            CE_PUSH(arena, &patterns->repositories, path);
+    }
+}
+
 bool ce_patterns_parse(struct ce_arena *arena, const char *folder, const struct ce_strings *texts,
                        struct ce_patterns *patterns, struct ce_error *err)
 {
@@ -168,6 +183,8 @@ bool ce_patterns_parse_for(struct ce_arena *arena, const struct ce_cache_paths *
         includes |= !pattern.excludes;
         CE_PUSH(arena, patterns, pattern);
     }
+    CE_EACH (checkout, &where->checkouts)
+        leave_out_repositories(arena, *checkout, patterns);
     return includes || !texts->count || ce_fail(err, CE_USAGE, "the paths name nothing to include");
 }
 
@@ -228,6 +245,9 @@ struct ce_match ce_patterns_match(const struct ce_patterns *patterns, const char
             match.leads_on |= leads_on;
         }
     }
+    CE_EACH (repository, &patterns->repositories)
+        if (ce_path_inside(path, *repository))
+            match.selected = match.leads_on = false;
     return match;
 }
 

@@ -28,6 +28,7 @@ struct ce_patterns {
     struct {
         CE_VECTOR(struct ce_anchor);
     } anchors;
+    struct ce_strings repositories; /* Nothing in these is selected. */
 };
 
 /* Each text holds one or more lines. With no texts, the result serves only ce_patterns_locate.

@@ -216,6 +216,8 @@ bool cli_job(struct invocation *cli, struct cache_job *job, struct ce_error *err
     if (!read_paths(cli, &job->where, err) || !expand(job, job->template, &job->key, err))
         return false;
     judge_key(job);
+    if (cli->program.count)
+        job->where.checkouts = ce_key_checkouts(cli->arena, &job->key);
     job->where.toolkit = job->toolkit.root;
     if (!job->where.toolkit && ce_active_toolkit(&cli->context, &environment, &active, &ignored))
         job->where.toolkit = active.root;

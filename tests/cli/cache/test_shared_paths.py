@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.cli.cache.test_results import run
+from tests.cli.cache.test_results import commit, run
 from tests.support import trees
 
 PROJECT = {
@@ -41,3 +41,24 @@ def test_the_logs_of_a_configure_step_stay(cache):
         trees.write(cache.build, files | {".deps/a.Po": "# dummy"})
         assert run(cache, "k", "echo a.h >build/.deps/a.Po")["cache_hit"] == hit
         assert {name: (cache.build / name).read_text() for name in files} == files
+
+
+@pytest.mark.parametrize("folder", [".", "app"])
+def test_the_repository_of_the_project_is_no_output(cache, cwd, folder):
+    trees.write(cwd / folder, {"a.c": "1"})
+    commit(cache, folder)
+    key = f"{{hash:{folder}/a.c}}"
+    script = f"cd {folder}; touch .git/index; git init -q build/dep"
+    run(cache, key, script, path=folder)
+    trees.remove(cwd / folder / "build")
+    cache.cudaenv.shell(f"cd {folder}; touch new; git add new")
+    assert run(cache, key, script, path=folder)["cache_hit"]
+    assert cache.cudaenv.shell(f"git -C {folder} status -s new") == "A  new\n"
+    assert (cwd / folder / "build/dep/.git/HEAD").exists()
+
+
+def test_a_repository_that_is_named_is_cached(cache, cwd):
+    run(cache, "k", "git init -q", path=".git")
+    trees.remove(cwd / ".git")
+    assert run(cache, "k", "git init -q", path=".git")["cache_hit"]
+    assert (cwd / ".git/HEAD").exists()
