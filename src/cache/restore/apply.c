@@ -174,7 +174,8 @@ static void update_ledger(struct ce_arena *arena, const struct survey *survey)
             node->kind == CE_NODE_HARDLINK ? &tree->items[node->original] : node;
         if (survey->plan.steps[i].action == CE_SKIP)
             continue;
-        struct ce_ledger_file file = {node->path, data->stamp.size, data->stamp.modified, 0, true};
+        struct ce_ledger_file file = {node->path, data->stamp.size, data->stamp.modified, 0,
+                                      !ce_guard_was_there(guard, node->path)};
         if (node->kind == CE_NODE_FILE)
             file.modified = (output++)->modified;
         else if (node->kind == CE_NODE_SYMLINK)
@@ -241,15 +242,21 @@ bool ce_restore_apply(struct ce_cache *cache, const struct ce_restore_request *r
         ce_stat_cache_open(cache->index, ce_stat_cache_scope(cache->arena, "outputs", target->tree),
                            &known);
     ok = ok && take_survey(cache, request, rules, entry, target, &known, &survey, err);
-    const char *obstacle = ok ? ce_restore_obstacle(rules->guard, &survey.plan) : NULL;
-    *obstructed = obstacle;
-    if (obstacle)
+    struct ce_strings obstacles =
+        ok ? ce_restore_obstacles(rules->guard, &survey.plan) : (struct ce_strings){0};
+    *obstructed = obstacles.count;
+    CE_EACH (path, &obstacles)
+        if (rules->guard->exact && !ce_guard_was_there(rules->guard, *path))
+            CE_PUSH(cache->arena, &result->foreign_outputs, *path);
+    if (obstacles.count)
         ok = ce_fail(err, CE_FAILED, "it would overwrite %s, which no build is known to have made",
-                     obstacle);
+                     obstacles.items[0]);
     ok = ok && write_target(cache, entry, &survey, &known, &staged, &result->inputs_changed, err);
     bool leaves_notes = ok && !request->where.no_local_copy;
     if (leaves_notes)
         ce_windows_remember_metadata(cache, target->tree, staged.links_as_files);
+    if (leaves_notes)
+        ce_copies_note(cache, entry->info.key);
     if (leaves_notes && rules->guard->ledger.cache)
         update_ledger(cache->arena, &survey);
     ce_stat_cache_close(&known, leaves_notes);

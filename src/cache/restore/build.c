@@ -30,6 +30,7 @@ struct ce_build {
     struct ce_ledger ledger;
     struct ce_strings tracked; /* the files that a {git:DIR} stands for */
     struct ce_tree before;     /* the outputs that the command finds */
+    struct ce_map before_by_path;
     struct {
         CE_VECTOR(struct watched);
     } watched;
@@ -183,6 +184,7 @@ static void release(struct ce_build *build)
 {
     ce_ledger_close(&build->ledger);
     ce_sources_free(&build->sources);
+    ce_map_free(&build->before_by_path);
 }
 
 bool ce_build_begin(struct ce_cache *cache, const struct ce_save_request *request,
@@ -207,6 +209,8 @@ bool ce_build_begin(struct ce_cache *cache, const struct ce_save_request *reques
         release(build);
         return false;
     }
+    CE_EACH (node, &build->before)
+        ce_map_add(&build->before_by_path, node->path, node);
     watch_sources(build);
     return true;
 }
@@ -240,22 +244,54 @@ static bool continues(const struct ce_build *build, const struct ce_maker *maker
             (!maker->sources && maker->key == build->maker.key));
 }
 
-static struct ce_attribute record_outputs(struct ce_build *build, const struct ce_tree *after)
+static bool was_written(const struct ce_build *build, const struct ce_node *node)
+{
+    const struct ce_node *old = ce_map_get(&build->before_by_path, node->path);
+    return !old || (!ce_node_is_folder(node) &&
+                    (old->stamp.modified != node->stamp.modified ||
+                     old->stamp.inode != node->stamp.inode || old->stamp.size != node->stamp.size));
+}
+
+static const char *name_of(const struct ce_build *build, const char *path)
+{
+    return ce_patterns_stored_name(build->arena, &build->paths, path);
+}
+
+static const char *kept_foreign_output(const struct ce_build *build, const struct ce_strings *paths,
+                                       const struct ce_tree *after)
+{
+    struct ce_map foreign = {0};
+    const char *kept = NULL;
+    CE_EACH (path, paths)
+        ce_map_add(&foreign, *path, *path);
+    CE_EACH (node, after)
+        if (ce_map_get(&foreign, node->path) && !was_written(build, node))
+            kept = node->path;
+    ce_map_free(&foreign);
+    return kept ? ce_format(build->arena,
+                            "the command has kept %s, which no run is known to have made",
+                            name_of(build, kept))
+                : NULL;
+}
+
+static void add_list(struct ce_arena *arena, struct ce_attributes *attributes, const char *name,
+                     struct ce_buf *list)
+{
+    size_t size = list->size;
+    CE_PUSH(arena, attributes, (struct ce_attribute){name, ce_buf_finish(list, arena), size});
+}
+
+static void record_outputs(struct ce_build *build, const struct ce_tree *after,
+                           struct ce_attributes *attributes)
 {
     struct ce_ledger_update update = {.maker = build->maker, .sources = &build->sources};
-    struct ce_map before = {0};
-    struct ce_buf found = {0};
-    CE_EACH (node, &build->before)
-        ce_map_add(&before, node->path, node);
+    struct ce_buf found = {0}, changed = {0};
     CE_EACH (node, after) {
-        const struct ce_node *old = ce_map_get(&before, node->path);
+        const struct ce_node *old = ce_map_get(&build->before_by_path, node->path);
         const struct ce_ledger_file *known = ce_ledger_find(&build->ledger, node->path);
         struct ce_ledger_file file = {node->path, node->stamp.size, node->stamp.modified, 0,
                                       !old || (known && known->created)};
-        bool written =
-            !old || (!ce_node_is_folder(node) && (old->stamp.modified != node->stamp.modified ||
-                                                  old->stamp.inode != node->stamp.inode ||
-                                                  old->stamp.size != node->stamp.size));
+        bool written = was_written(build, node);
         if (!written && known) {
             file = *known;
             file.maker =
@@ -263,13 +299,12 @@ static struct ce_attribute record_outputs(struct ce_build *build, const struct c
         }
         if (written || known)
             CE_PUSH(build->arena, &update, file);
-        else if (!ce_node_is_folder(node))
-            ce_put_text(&found, ce_patterns_stored_name(build->arena, &build->paths, node->path));
+        if (!file.created && !ce_node_is_folder(node))
+            ce_put_text(written || known ? &changed : &found, name_of(build, node->path));
     }
-    ce_map_free(&before);
     ce_ledger_store(&build->ledger, &update);
-    size_t size = found.size;
-    return (struct ce_attribute){CE_FOUND_FILES, ce_buf_finish(&found, build->arena), size};
+    add_list(build->arena, attributes, CE_FOUND_FILES, &found);
+    add_list(build->arena, attributes, CE_CHANGED_FILES, &changed);
 }
 
 bool ce_build_end(struct ce_build *build, struct ce_save_request *request, const char **untrue,
@@ -282,8 +317,9 @@ bool ce_build_end(struct ce_build *build, struct ce_save_request *request, const
         *untrue = ce_format(build->arena, "%s was written during the build", written);
     bool ok = ce_scan_outputs(build->cache, &build->paths, false, after, err);
     if (ok) {
-        struct ce_attribute found = record_outputs(build, after);
-        CE_PUSH(build->arena, &request->attributes, found);
+        if (!*untrue)
+            *untrue = kept_foreign_output(build, &request->foreign_outputs, after);
+        record_outputs(build, after, &request->attributes);
         request->outputs = after;
         request->inputs = &build->inputs;
     }

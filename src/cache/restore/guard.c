@@ -10,10 +10,10 @@
 #include "retiming.h"
 #include "roles.h"
 
-static bool read_found_files(struct ce_guard *guard, const struct ce_entry *entry,
-                             struct ce_error *err)
+static bool read_files(struct ce_guard *guard, const struct ce_entry *entry, const char *attribute,
+                       struct ce_map *files, struct ce_error *err)
 {
-    const struct ce_attribute *list = ce_attribute_find(&entry->attributes, CE_FOUND_FILES);
+    const struct ce_attribute *list = ce_attribute_find(&entry->attributes, attribute);
     if (!list)
         return true;
     guard->knows_found = true;
@@ -22,7 +22,7 @@ static bool read_found_files(struct ce_guard *guard, const struct ce_entry *entr
         const char *path = ce_take_text(&cursor, guard->arena, CE_PATH_LIMIT);
         if (!ce_patterns_locate(guard->arena, guard->paths, path, &path, err))
             return false;
-        ce_map_add(&guard->found, path, path);
+        ce_map_add(files, path, path);
     }
     return !cursor.bad || ce_fail(err, CE_INTEGRITY, "its list of found files is malformed");
 }
@@ -57,6 +57,7 @@ bool ce_guard_open(struct ce_cache *cache, const struct ce_run_facts *run,
                                .run = run,
                                .paths = paths,
                                .exact = exact,
+                               .copies = ce_copies_new(cache, paths),
                                .now = ce_sources_of_run(cache->arena, run->key, run->inputs)};
     if (run->key) {
         CE_EACH (part, &run->key->parts)
@@ -74,7 +75,8 @@ bool ce_guard_open(struct ce_cache *cache, const struct ce_run_facts *run,
         ce_ledger_open(cache, paths, &guard->ledger);
     }
     return ce_sources_of_entry(cache->arena, paths, entry, !exact, &guard->then, err) &&
-           read_found_files(guard, entry, err);
+           read_files(guard, entry, CE_FOUND_FILES, &guard->found, err) &&
+           read_files(guard, entry, CE_CHANGED_FILES, &guard->changed, err);
 }
 
 void ce_guard_close(struct ce_guard *guard)
@@ -82,7 +84,9 @@ void ce_guard_close(struct ce_guard *guard)
     ce_sources_free(&guard->now);
     ce_sources_free(&guard->then);
     ce_ledger_close(&guard->ledger);
+    ce_copies_free(guard->copies);
     ce_map_free(&guard->found);
+    ce_map_free(&guard->changed);
     ce_map_free(&guard->tracked);
 }
 
@@ -94,6 +98,11 @@ bool ce_guard_is_source(const struct ce_guard *guard, const char *path)
 bool ce_guard_was_found(const struct ce_guard *guard, const char *path)
 {
     return ce_map_get(&guard->found, path);
+}
+
+bool ce_guard_was_there(const struct ce_guard *guard, const char *path)
+{
+    return ce_guard_was_found(guard, path) || ce_map_get(&guard->changed, path);
 }
 
 static const char *name_of(const struct ce_guard *guard, const char *path)
@@ -145,9 +154,20 @@ bool ce_guard_protects(const struct ce_guard *guard, const char *path, bool is_f
     struct ce_guard copy = *guard;
     if (is_folder)
         return !ce_walk(path, is_removable, &copy, &err) && err.kind == CE_EXISTS;
-    return ce_guard_is_source(guard, path) ||
-           (may_be_users(guard, path) &&
-            !ce_ledger_find_untouched(&guard->ledger, path, state, false));
+    if (ce_guard_is_source(guard, path))
+        return true;
+    if (ce_ledger_find_untouched(&guard->ledger, path, state, false))
+        return false;
+    if (may_be_users(guard, path))
+        return true;
+    if (ce_is_tool_record(name_of(guard, path)) && ce_type_of(path) != CE_FOLDER)
+        return false;
+    if (ce_guard_was_there(guard, path)) {
+        const struct ce_ledger_file *file = ce_ledger_find(&guard->ledger, path);
+        return !file || !ce_ledger_describes(file, state) || !ce_copies_find(guard->copies, path);
+    }
+    /* Whoever asks for a plain restore asks for the entry's outputs in place of these. */
+    return guard->run->command->count && !guard->clean && !ce_copies_find(guard->copies, path);
 }
 
 bool ce_guard_is_leftover(const struct ce_guard *guard, const struct ce_node *node)

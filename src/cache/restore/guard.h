@@ -3,10 +3,13 @@
 #ifndef CUDAENV_CACHE_RESTORE_GUARD_H
 #define CUDAENV_CACHE_RESTORE_GUARD_H
 
+#include "copies.h"
 #include "ledger.h"
 
 /* This attribute lists the files that the command of "cache run" found and did not make. */
 #define CE_FOUND_FILES "found-files"
+/* And this one lists those that it found and wrote to. */
+#define CE_CHANGED_FILES "changed-files"
 
 struct ce_guard {
     struct ce_arena *arena;
@@ -17,9 +20,12 @@ struct ce_guard {
     struct ce_sources then;  /* and those of the entry */
     struct ce_ledger ledger; /* It is zeroed unless the run has a command. */
     struct ce_maker maker;
+    struct ce_copies *copies;
+    bool clean; /* The caller sets this where the user has given up what the paths hold. */
 
     /* The rest is private. */
     struct ce_map found;
+    struct ce_map changed;
     struct ce_map tracked; /* the files in the paths that a {git:DIR} stands for */
     bool knows_found;
     bool in_tree; /* The paths hold sources. */
@@ -35,6 +41,8 @@ void ce_guard_close(struct ce_guard *guard);
 bool ce_guard_is_source(const struct ce_guard *guard, const char *path);
 /* Whether the entry's command found this file in place. */
 bool ce_guard_was_found(const struct ce_guard *guard, const char *path);
+/* Whether it found the file, even if it went on to change it. */
+bool ce_guard_was_there(const struct ce_guard *guard, const char *path);
 /* Whether a node of the entry is left out: it is a source, one that the user has removed, or a log
  * that the entry's command found and that is here too. */
 bool ce_guard_leaves_out(const struct ce_guard *guard, const struct ce_node *node);

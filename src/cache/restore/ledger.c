@@ -142,9 +142,13 @@ const struct ce_ledger_file *ce_ledger_find_untouched(const struct ce_ledger *le
     const struct ce_ledger_file *file = ce_ledger_find(ledger, path);
     if (!file || !file->created)
         return NULL;
-    bool same = file->size == state->size && file->modified / ce_os_traits.time_grain ==
-                                                 state->modified / ce_os_traits.time_grain;
-    return same || is_folder ? file : NULL;
+    return is_folder || ce_ledger_describes(file, state) ? file : NULL;
+}
+
+bool ce_ledger_describes(const struct ce_ledger_file *file, const struct ce_file_state *state)
+{
+    return file->size == state->size &&
+           file->modified / ce_os_traits.time_grain == state->modified / ce_os_traits.time_grain;
 }
 
 /* Only the makers that still have a file are kept. This returns the new index of each. */

@@ -55,6 +55,8 @@ const struct ce_ledger_file *ce_ledger_find_untouched(const struct ce_ledger *le
                                                       const char *path,
                                                       const struct ce_file_state *state,
                                                       bool is_folder);
+/* Whether nothing has written to the file since this record. */
+bool ce_ledger_describes(const struct ce_ledger_file *file, const struct ce_file_state *state);
 
 struct ce_ledger_update {
     struct ce_maker maker;

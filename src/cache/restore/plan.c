@@ -72,9 +72,21 @@ static bool is_in_place(const struct ce_stat_cache *known, struct ce_arena *aren
     if (node->kind != CE_NODE_FILE || step->found != CE_REGULAR ||
         step->state.size != node->stamp.size)
         return false;
-    const struct ce_extent *extents = ce_stat_cache_find(known, arena, &step->state, &count);
+    const struct ce_extent *extents =
+        known ? ce_stat_cache_find(known, arena, &step->state, &count) : NULL;
     step->stable = extents;
     return extents ? same_extents(node, extents, count) : has_content(node, step);
+}
+
+bool ce_restore_is_copy(struct ce_arena *arena, const struct ce_node *node, const char *path)
+{
+    struct ce_error ignored;
+    struct ce_stat stat;
+    if (!ce_os_stat(path, &stat, &ignored))
+        return false;
+    struct ce_step step = {
+        .place = path, .state = ce_file_state_of(&stat), .found = (uint8_t)stat.type};
+    return is_in_place(NULL, arena, node, &step);
 }
 
 /* Nothing can be below a folder that is still to be created, so the disk is not asked there. */
@@ -203,16 +215,18 @@ bool ce_restore_plan(const struct ce_context *context, const struct ce_target *t
     return true;
 }
 
-const char *ce_restore_obstacle(const struct ce_guard *guard, const struct ce_restore_plan *plan)
+struct ce_strings ce_restore_obstacles(const struct ce_guard *guard,
+                                       const struct ce_restore_plan *plan)
 {
+    struct ce_strings paths = {0};
     for (size_t i = 0; i < plan->tree->count; i++) {
         const struct ce_step *step = &plan->steps[i];
         const char *path = plan->tree->items[i].path;
         if (step->action == CE_CREATE && step->found != CE_ABSENT && !step->same_content &&
             ce_guard_protects(guard, path, step->found == CE_FOLDER, &step->state))
-            return path;
+            CE_PUSH(guard->arena, &paths, path);
     }
-    return NULL;
+    return paths;
 }
 
 /* Marks each name on disk that is an extra. */

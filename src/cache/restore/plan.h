@@ -37,8 +37,12 @@ bool ce_restore_plan(const struct ce_context *context, const struct ce_target *t
                      const struct ce_stat_cache *known, bool clean, struct ce_restore_plan *plan,
                      struct ce_error *err);
 
-/* Returns the path of something of the user's that the plan would replace, or NULL. */
-const char *ce_restore_obstacle(const struct ce_guard *guard, const struct ce_restore_plan *plan);
+/* Whether the file or the link at `path` holds what the node does. */
+bool ce_restore_is_copy(struct ce_arena *arena, const struct ce_node *node, const char *path);
+
+/* Returns the paths of all of the user's work that the plan would replace. */
+struct ce_strings ce_restore_obstacles(const struct ce_guard *guard,
+                                       const struct ce_restore_plan *plan);
 
 /* What is on disk within both the caller's paths and the entry's own, and is not in the entry.
  * The paths have their links resolved. */

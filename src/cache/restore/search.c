@@ -154,8 +154,9 @@ static bool restore_entry(struct search *search, struct attempt *attempt, struct
     }
     search->rules.guard = &guard;
     bool ok = ce_guard_open(cache, &search->run, search->rules.allowed, !attempt->prefix, entry,
-                            &guard, err) &&
-              write_entry(search, attempt, err);
+                            &guard, err);
+    guard.clean = search->request->clean;
+    ok = ok && write_entry(search, attempt, err);
     ce_guard_close(&guard);
     search->rules.guard = NULL;
     return ok;

@@ -83,6 +83,7 @@ static bool run(struct invocation *cli, struct ce_error *err)
               cli_publish_outcome(&job, &restored, err);
     if (ok && !restored.exact) {
         saving.renew = restored.obstructed;
+        saving.foreign_outputs = restored.foreign_outputs;
         ok = build(&job, &saving, err);
     }
     ce_lock_release(&turn);

@@ -62,3 +62,31 @@ def test_a_repository_that_is_named_is_cached(cache, cwd):
     trees.remove(cwd / ".git")
     assert run(cache, "k", "git init -q", path=".git")["cache_hit"]
     assert (cwd / ".git/HEAD").exists()
+
+
+@pytest.mark.parametrize("there_before", [True, False])
+def test_a_hit_overwrites_no_edit_to_a_file_that_the_build_writes(cache, there_before):
+    trees.write(cache.build, {"changes": "history\n"} if there_before else {"other": ""})
+    script = "echo built >>build/changes"
+    run(cache, "k", script)
+    cache.cudaenv.shell("echo mine >>build/changes")
+    assert run(cache, "k", script)["reason"] == "in-the-way"
+    assert (cache.build / "changes").read_text().endswith("built\nmine\nbuilt\n")
+    assert run(cache, "k", script)["cache_hit"]
+
+
+def test_an_output_that_was_there_first_is_replaced_while_it_is_untouched(cache):
+    trees.write(cache.build, {"out": "by hand"})
+    for text, hit in [("1", False), ("2", False), ("1", True), ("2", True)]:
+        assert run(cache, "{env:V}", "printf $V >build/out", V=text)["cache_hit"] == hit
+        assert (cache.build / "out").read_text() == text
+
+
+def test_an_edited_output_stays_here_and_out_of_the_entry(cache):
+    script = "mkdir -p build; [ -e build/out ] || printf built >build/out"
+    run(cache, "k", script)
+    trees.write(cache.build, {"out": "edited"})
+    assert "build/out" in run(cache, "k", script)["not_saved"]
+    assert (cache.build / "out").read_text() == "edited"
+    assert run(cache, "k", script, "--clean")["cache_hit"]
+    assert (cache.build / "out").read_text() == "built"
