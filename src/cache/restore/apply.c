@@ -12,6 +12,9 @@
 #include "times.h"
 #include "write_files.h"
 
+/* A message names this many removed files. */
+#define NAMED_LIMIT 20
+
 /* What a restore learns from the disk before it changes anything. */
 struct survey {
     const struct ce_guard *guard;
@@ -193,6 +196,26 @@ static void update_ledger(struct ce_arena *arena, const struct survey *survey)
     ce_ledger_store(&guard->ledger, &update);
 }
 
+static void name_leftovers(const struct ce_context *context, const struct survey *survey)
+{
+    struct ce_arena *arena = context->arena;
+    struct ce_strings keys = {0};
+    CE_EACH (leftover, &survey->extras.leftovers)
+        ce_strings_add_once(arena, &keys, leftover->copy);
+    CE_EACH (key, &keys) {
+        struct ce_strings names = {0};
+        CE_EACH (leftover, &survey->extras.leftovers)
+            if (ce_equal(leftover->copy, *key))
+                CE_PUSH(arena, &names,
+                        ce_patterns_stored_name(arena, survey->guard->paths, leftover->path));
+        size_t more = names.count - CE_MIN(names.count, NAMED_LIMIT);
+        names.count -= more;
+        ce_log(context, CE_STATUS,
+               "Removed what an earlier run left, and the entry %s still has: %s%s", *key,
+               ce_join(arena, &names, ", "), more ? ce_format(arena, " and %zu more", more) : "");
+    }
+}
+
 /* The stages hold what was replaced, so they go only once that is back. */
 static void roll_back(const struct ce_context *context, const struct ce_commit *commit)
 {
@@ -223,6 +246,7 @@ static bool write_target(struct ce_cache *cache, struct ce_entry *entry, struct 
     }
     /* The replaced files are gone from here on, so the restore stands whatever happens. */
     ce_stages_close(commit.stages, CE_STAGES_COMMITTED);
+    name_leftovers(cache->context, survey);
     if (!ce_restore_finish_folders(&commit, err))
         ce_log(cache->context, CE_NOTICE, "the files are restored, but: %s", err->message);
     return true;

@@ -31,6 +31,7 @@ struct ce_build {
     struct ce_strings tracked; /* the files that a {git:DIR} stands for */
     struct ce_tree before;     /* the outputs that the command finds */
     struct ce_map before_by_path;
+    bool in_tree; /* The paths hold sources. */
     struct {
         CE_VECTOR(struct watched);
     } watched;
@@ -43,12 +44,14 @@ static const char *stem_of(struct ce_arena *arena, const char *path)
 }
 
 /* A clean build would not have the outputs of a removed source, and "ar" never drops a member.
- * Where a generator has written the build files, a name alone could mistake one of those. */
+ * A name alone could mistake a generator's build file for one, or beside sources a user's file. */
 static bool is_orphan(const struct ce_build *build, const struct ce_map *removed_stems,
                       bool generated, const char *path)
 {
     if (!removed_stems->count || (generated && !ce_is_object_file(path)))
         return false;
+    if (build->in_tree && !ce_is_object_file(path))
+        return ce_ends_with(path, ".a");
     return ce_ends_with(path, ".a") || ce_map_get(removed_stems, stem_of(build->arena, path));
 }
 
@@ -96,11 +99,11 @@ static bool paths_hold_sources(const struct ce_build *build)
 }
 
 /* Beside sources, a file that no run has written may be one of them. */
-static bool is_output(const struct ce_build *build, const struct ce_node *node, bool in_tree)
+static bool is_output(const struct ce_build *build, const struct ce_node *node)
 {
     if (node->kind != CE_NODE_FILE && node->kind != CE_NODE_HARDLINK)
         return false;
-    return !in_tree ||
+    return !build->in_tree ||
            (!ce_sources_find(&build->sources, node->path) &&
             (ce_ledger_find(&build->ledger, node->path) || ce_is_object_file(node->path)));
 }
@@ -118,10 +121,10 @@ static bool prepare_outputs(struct ce_build *build, struct ce_error *err)
         ce_sources_index(then);
     else
         then = &build->sources;
-    bool in_tree = paths_hold_sources(build);
+    build->in_tree = paths_hold_sources(build);
     struct ce_folder_resolver resolver = {.arena = build->arena};
     CE_EACH (node, &build->before) {
-        if (!is_output(build, node, in_tree))
+        if (!is_output(build, node))
             continue;
         ce_map_add(&by_path, node->path, node);
         CE_PUSH(build->arena, &outputs,

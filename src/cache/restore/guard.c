@@ -170,13 +170,19 @@ bool ce_guard_protects(const struct ce_guard *guard, const char *path, bool is_f
     return guard->run->command->count && !guard->clean && !ce_copies_find(guard->copies, path);
 }
 
-bool ce_guard_is_leftover(const struct ce_guard *guard, const struct ce_node *node)
+/* The ledger cannot tell what the command made from what the user made while it ran. */
+bool ce_guard_is_leftover(const struct ce_guard *guard, const struct ce_node *node,
+                          const char **copy)
 {
+    if (guard->in_tree || ce_patterns_match(guard->paths, guard->paths->current, true).selected)
+        return false;
     const struct ce_ledger_file *file =
         ce_ledger_find_untouched(&guard->ledger, node->path, &node->stamp, ce_node_is_folder(node));
     if (!file)
         return false;
     const struct ce_maker *maker = &guard->ledger.makers.items[file->maker];
-    return maker->key == guard->maker.key ||
-           (ce_same_step(maker, &guard->maker) && maker->sources != guard->maker.sources);
+    if (maker->key != guard->maker.key &&
+        (!ce_same_step(maker, &guard->maker) || maker->sources == guard->maker.sources))
+        return false;
+    return ce_node_is_folder(node) || (*copy = ce_copies_find(guard->copies, node->path));
 }

@@ -50,7 +50,10 @@ bool ce_guard_leaves_out(const struct ce_guard *guard, const struct ce_node *nod
 bool ce_guard_protects(const struct ce_guard *guard, const char *path, bool is_folder,
                        const struct ce_file_state *state);
 /* Whether a file on disk that the entry lacks is an earlier run's output which this run supersedes.
- * The runs of a matrix, and other steps that write to the same folder, supersede nothing. */
-bool ce_guard_is_leftover(const struct ce_guard *guard, const struct ce_node *node);
+ * The runs of a matrix, and other steps that write to the same folder, supersede nothing. Nothing
+ * beside sources is a leftover, nor is a file unless an entry has it, whose key `copy` then gets.
+ */
+bool ce_guard_is_leftover(const struct ce_guard *guard, const struct ce_node *node,
+                          const char **copy);
 
 #endif

@@ -257,11 +257,12 @@ static bool *find_extras(struct ce_arena *arena, const struct ce_path_rules *rul
 
 /* A folder may go only when all that is in it may. */
 static bool *find_removable(struct ce_arena *arena, const struct ce_guard *guard, bool clean,
-                            const struct ce_tree *disk, const bool *extra)
+                            const struct ce_tree *disk, const bool *extra, const char **copies)
 {
     bool *removable = CE_NEW(arena, bool, disk->count);
     for (size_t i = 0; i < disk->count; i++)
-        removable[i] = extra[i] && (clean || ce_guard_is_leftover(guard, &disk->items[i]));
+        removable[i] =
+            extra[i] && (clean || ce_guard_is_leftover(guard, &disk->items[i], &copies[i]));
     for (size_t i = disk->count; i--;)
         if (!removable[i] && disk->items[i].parent != CE_NO_NODE)
             removable[disk->items[i].parent] = false;
@@ -280,13 +281,18 @@ bool ce_restore_find_extras(const struct ce_context *context, const struct ce_pa
     if (!ce_walk_patterns(context, &walk, &disk, err))
         return false;
     const bool *extra = find_extras(context->arena, rules, saved, tree, &disk);
-    const bool *removable = find_removable(context->arena, rules->guard, clean, &disk, extra);
+    const char **copies = CE_NEW(context->arena, const char *, disk.count);
+    const bool *removable =
+        find_removable(context->arena, rules->guard, clean, &disk, extra, copies);
     for (size_t i = 0; i < disk.count; i++) {
         const struct ce_node *node = &disk.items[i];
         if (!extra[i])
             continue;
         const char *place = ce_patterns_resolve(context->arena, rules->allowed, node->path);
         extras->count += removable[i];
+        if (copies[i])
+            CE_PUSH(context->arena, &extras->leftovers,
+                    (struct ce_leftover){node->path, copies[i]});
         if (!removable[i] && node->kind == CE_NODE_FILE)
             CE_PUSH(context->arena, &extras->files, place);
         if (removable[i] && (node->parent == CE_NO_NODE || !removable[node->parent]))

@@ -44,12 +44,20 @@ bool ce_restore_is_copy(struct ce_arena *arena, const struct ce_node *node, cons
 struct ce_strings ce_restore_obstacles(const struct ce_guard *guard,
                                        const struct ce_restore_plan *plan);
 
+struct ce_leftover {
+    const char *path;
+    const char *copy; /* the stored key of an entry that has the file */
+};
+
 /* What is on disk within both the caller's paths and the entry's own, and is not in the entry.
  * The paths have their links resolved. */
 struct ce_extras {
     struct ce_strings outermost; /* Removing these files and folders removes all that go. */
     uint64_t count;              /* of the names that go */
     struct ce_strings files;     /* the regular files that stay */
+    struct {
+        CE_VECTOR(struct ce_leftover);
+    } leftovers; /* the files that go without --clean */
 };
 
 /* `saved` are the patterns that the entry was saved with. No .git folder and no source counts as an

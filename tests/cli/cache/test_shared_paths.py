@@ -90,3 +90,21 @@ def test_an_edited_output_stays_here_and_out_of_the_entry(cache):
     assert (cache.build / "out").read_text() == "edited"
     assert run(cache, "k", script, "--clean")["cache_hit"]
     assert (cache.build / "out").read_text() == "built"
+
+
+@pytest.mark.parametrize(
+    "path, evicted, stays", [(".", False, True), ("build", True, True), ("build", False, False)]
+)
+def test_a_hit_removes_only_what_an_entry_has_and_nothing_beside_sources(
+    cache, cwd, path, evicted, stays
+):
+    script = 'mkdir -p build; cp a build; [ -z "$MEANWHILE" ] || echo mine >build/notes'
+    for text, meanwhile in [("1", ""), ("2", "yes")]:
+        trees.write(cwd, {"a": text})
+        key = run(cache, "{hash:a}", script, path=path, MEANWHILE=meanwhile)["key"]
+    if evicted:
+        cache("rm", key)
+    trees.write(cwd, {"a": "1"})
+    said = cache("run", "--key", "{hash:a}", "--path", path, "--", "sh", "-c", script)
+    assert "cache-hit=true" in said.stdout and (cache.build / "notes").exists() == stays
+    assert (f"{key} still has: build/notes" in said.stderr) != stays
