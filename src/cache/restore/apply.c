@@ -3,11 +3,13 @@
 #include "cache/key/attributes.h"
 #include "cache/repo/repo.h"
 #include "cache/tree/windows_compat.h"
+#include "candidate.h"
 #include "commit.h"
 #include "cudaenv/base/files.h"
 #include "cudaenv/base/path.h"
 #include "cudaenv/core/text.h"
 #include "guard.h"
+#include "roles.h"
 #include "target_lock.h"
 #include "times.h"
 #include "write_files.h"
@@ -57,6 +59,14 @@ static bool expects_build(struct ce_arena *arena, const struct ce_guard *guard,
     return expected;
 }
 
+static bool has_other_scripts(struct ce_arena *arena, const struct ce_guard *guard)
+{
+    const struct ce_strings *command = guard->run->command;
+    return guard->now.count && guard->then.count &&
+           ce_scripts_digest(arena, &guard->now, command) !=
+               ce_scripts_digest(arena, &guard->then, command);
+}
+
 static void compare_keys(struct ce_arena *arena, const struct ce_entry *entry,
                          struct survey *survey)
 {
@@ -64,11 +74,25 @@ static void compare_keys(struct ce_arena *arena, const struct ce_entry *entry,
     struct ce_key_parts then = ce_entry_key_parts(arena, entry);
     survey->sources_unseen =
         has_unseen_sources(arena, run, entry, &then) && expects_build(arena, survey->guard, entry);
+    survey->other_flags = has_other_scripts(arena, survey->guard);
     if (!run->key || !then.count)
         return;
     struct ce_digest old = ce_parts_flags_digest(&then, run->inputs->count);
     struct ce_digest new = ce_parts_flags_digest(&run->key->parts, run->inputs->count);
-    survey->other_flags = !ce_digest_equal(&old, &new);
+    survey->other_flags |= !ce_digest_equal(&old, &new);
+}
+
+/* Old times make a build tool compile again, but with the options that it was configured with. */
+static const char *outdated_configuration(const struct survey *survey)
+{
+    const struct ce_guard *guard = survey->guard;
+    bool unseen = survey->sources_unseen && guard->run->command->count && guard->run->key &&
+                  ce_parts_have(&guard->run->key->parts, CE_PART_GIT);
+    CE_EACH (output, &survey->outputs)
+        if ((survey->other_flags || unseen) && ce_is_configuration(output->path) &&
+            !ce_guard_was_found(guard, output->path))
+            return output->path;
+    return NULL;
 }
 
 /* A file that the restore leaves as it is has the time that this checkout's own build gave it. And
@@ -255,7 +279,7 @@ static bool write_target(struct ce_cache *cache, struct ce_entry *entry, struct 
 bool ce_restore_apply(struct ce_cache *cache, const struct ce_restore_request *request,
                       const struct ce_path_rules *rules, struct ce_entry *entry,
                       const struct ce_target *target, struct ce_restore_result *result,
-                      bool *all_frames_local, bool *obstructed, struct ce_error *err)
+                      bool *all_frames_local, const char **reason, struct ce_error *err)
 {
     struct ce_target_lock *lock;
     struct ce_stat_cache known = {0};
@@ -268,7 +292,11 @@ bool ce_restore_apply(struct ce_cache *cache, const struct ce_restore_request *r
     ok = ok && take_survey(cache, request, rules, entry, target, &known, &survey, err);
     struct ce_strings obstacles =
         ok ? ce_restore_obstacles(rules->guard, &survey.plan) : (struct ce_strings){0};
-    *obstructed = obstacles.count;
+    const char *configuration = ok ? outdated_configuration(&survey) : NULL;
+    *reason = obstacles.count ? CE_IN_THE_WAY : configuration ? CE_OTHER_FLAGS : NULL;
+    if (configuration)
+        ok = ce_fail(err, CE_FAILED, "its %s may hold the flags of another script or key",
+                     ce_path_name(configuration));
     CE_EACH (path, &obstacles)
         if (rules->guard->exact && !ce_guard_was_there(rules->guard, *path))
             CE_PUSH(cache->arena, &result->foreign_outputs, *path);

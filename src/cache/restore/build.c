@@ -205,8 +205,11 @@ bool ce_build_begin(struct ce_cache *cache, const struct ce_save_request *reques
         return false;
     build->sources = ce_sources_of_run(build->arena, build->key, &build->inputs);
     build->tracked = ce_parts_tracked(build->arena, &build->key->parts);
-    build->maker = ce_maker_of(&(struct ce_run_facts){
-        .key = build->key, .command = &request->command, .inputs = &build->inputs});
+    build->maker =
+        ce_maker_of(build->arena,
+                    &(struct ce_run_facts){
+                        .key = build->key, .command = &request->command, .inputs = &build->inputs},
+                    &build->sources);
     ce_ledger_open(cache, &build->paths, &build->ledger);
     if (!prepare_outputs(build, err)) {
         release(build);

@@ -10,6 +10,7 @@
 #define CE_UNTRUSTED "untrusted"
 #define CE_LATER_FORMAT "later-format"
 #define CE_OTHER_PATHS "other-paths"
+#define CE_OTHER_FLAGS "other-flags"
 #define CE_IN_THE_WAY "in-the-way"
 
 /* When this fails and sets `reason`, the fault is this entry's alone, and another may still do. An

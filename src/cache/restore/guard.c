@@ -71,7 +71,7 @@ bool ce_guard_open(struct ce_cache *cache, const struct ce_run_facts *run,
                 note_source(guard, *path, true);
     }
     if (run->key && run->command->count) {
-        guard->maker = ce_maker_of(run);
+        guard->maker = ce_maker_of(cache->arena, run, &guard->now);
         ce_ledger_open(cache, paths, &guard->ledger);
     }
     return ce_sources_of_entry(cache->arena, paths, entry, !exact, &guard->then, err) &&

@@ -11,6 +11,7 @@
 #include "cache/tree/stat_cache.h"
 #include "cudaenv/base/encoding.h"
 #include "cudaenv/core/text.h"
+#include "roles.h"
 
 /* This empties the buffer for its next use. */
 static uint64_t id_of(struct ce_buf *bytes)
@@ -22,7 +23,8 @@ static uint64_t id_of(struct ce_buf *bytes)
     return id;
 }
 
-struct ce_maker ce_maker_of(const struct ce_run_facts *run)
+struct ce_maker ce_maker_of(struct ce_arena *arena, const struct ce_run_facts *run,
+                            const struct ce_sources *sources)
 {
     const struct ce_key *key = run->key;
     struct ce_digest command = ce_command_digest(run->command), files = ce_key_files_digest(key);
@@ -41,6 +43,7 @@ struct ce_maker ce_maker_of(const struct ce_run_facts *run)
     ce_put_digest(&bytes, &inputs);
     maker.sources = id_of(&bytes);
     ce_put_digest(&bytes, &command);
+    ce_put_number(&bytes, ce_scripts_digest(arena, sources, run->command));
     ce_put_digest(&bytes, &flags);
     ce_put_text(&bytes, key->toolkit ? key->toolkit : "");
     CE_EACH (part, &key->parts)

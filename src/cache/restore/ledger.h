@@ -13,7 +13,7 @@ struct ce_maker {
     uint64_t template;
     uint64_t command;
     uint64_t sources; /* It is the same for the runs of a matrix over one checkout. */
-    uint64_t setting; /* the command, the tools and the flags */
+    uint64_t setting; /* the command, its scripts, the tools and the flags */
 };
 
 struct ce_ledger_file {
@@ -38,7 +38,8 @@ struct ce_ledger {
     struct ce_buf stored;
 };
 
-struct ce_maker ce_maker_of(const struct ce_run_facts *run);
+struct ce_maker ce_maker_of(struct ce_arena *arena, const struct ce_run_facts *run,
+                            const struct ce_sources *sources);
 /* Another command under another key is another step, whose outputs are not this one's business. */
 bool ce_same_step(const struct ce_maker *a, const struct ce_maker *b);
 

@@ -2,6 +2,7 @@
 
 #include "cache/tree/glob.h"
 #include "cudaenv/base/path.h"
+#include "cudaenv/base/sha256.h"
 #include "cudaenv/core/text.h"
 
 #define MATCHES(globs, name) matches(globs, CE_COUNT(globs), name)
@@ -58,4 +59,48 @@ bool ce_is_tool_record(const char *name)
     static const char *const records[] = {"CMakeFiles", ".deps", ".ninja_log", ".ninja_deps"};
     static const char *const files[] = {"*.o", "*.obj", "*.o.d"};
     return MATCHES(files, ce_path_name(name)) || HAS_PART(records, name) || is_tool_log(name);
+}
+
+bool ce_is_configuration(const char *name)
+{
+    return ce_equal(ce_path_name(name), "CMakeCache.txt") ||
+           ce_equal(ce_path_name(name), "config.status") ||
+           ce_ends_with(name, "meson-private/cmd_line.txt");
+}
+
+/* The modules of a Python package and its tests are a project's product, and not its build. */
+static bool is_script(struct ce_arena *arena, const struct ce_sources *sources,
+                      const struct ce_strings *words, const char *path)
+{
+    static const char *const tracked[] = {"CMakeLists.txt", "meson.build", "*.ninja"};
+    static const char *const scripts[] = {
+        "[Mm]akefile*",   "GNUmakefile", "*.mk",      "*.mak",
+        "*.make",         "[Mm]ake.*",   "*.sh",      "*.bash",
+        "*.zsh",          "*.bat",       "*.cmd",     "*.ps1",
+        "*.pl",           "*.env",       "configure", "CMake*Presets.json",
+        "pyproject.toml", "setup.cfg",   "setup.py",  "build*.py"};
+    const char *name = ce_path_name(path);
+    if (MATCHES(tracked, name))
+        return false;
+    if (MATCHES(scripts, name) || ce_strings_has(words, name))
+        return true;
+    return ce_ends_with(name, ".py") && !ce_after(name, "test_") &&
+           !ce_sources_find(sources,
+                            ce_path_join(arena, ce_path_parent(arena, path), "__init__.py"));
+}
+
+uint64_t ce_scripts_digest(struct ce_arena *arena, const struct ce_sources *sources,
+                           const struct ce_strings *command)
+{
+    struct ce_strings words = ce_words(arena, ce_join(arena, command, " "), " \t\n/\\;&|()<>=@'\"");
+    uint64_t sum = 0;
+    CE_EACH (source, sources) {
+        if (!is_script(arena, sources, &words, source->path))
+            continue;
+        struct ce_digest digest = ce_sha256_of(source->path, strlen(source->path));
+        uint64_t factor;
+        memcpy(&factor, digest.bytes, sizeof factor);
+        sum += (factor | 1) * source->content;
+    }
+    return sum;
 }

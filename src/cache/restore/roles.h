@@ -10,4 +10,12 @@ bool ce_is_log(const char *name);
 /* Whether a compiler or a build tool keeps it for itself, so that it holds nobody's work. */
 bool ce_is_tool_record(const char *name);
 
+/* Whether a configure step keeps its compilers and options there, and reads them back. */
+bool ce_is_configuration(const char *name);
+
+/* Returns a digest of the sources that may hold a build's flags where no build tool looks for a
+ * change: scripts, makefiles, and the files that the command names. */
+uint64_t ce_scripts_digest(struct ce_arena *arena, const struct ce_sources *sources,
+                           const struct ce_strings *command);
+
 #endif

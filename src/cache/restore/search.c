@@ -120,16 +120,15 @@ static bool write_entry(struct search *search, struct attempt *attempt, struct c
     struct ce_location then = ce_location_of_entry(entry);
     const char *moved = ce_location_difference(cache->arena, &then, &search->run.here);
     struct ce_target target;
-    bool all_frames_local, obstructed;
+    bool all_frames_local;
     if (!ce_restore_check_paths(cache->arena, &search->rules, entry, &target, err) ||
         !ce_windows_check_names(cache->arena, target.tree, target.places, err)) {
         attempt->reason = attempt->prefix && err->kind == CE_FAILED ? CE_OTHER_PATHS : NULL;
         return false;
     }
     if (!ce_restore_apply(cache, search->request, &search->rules, entry, &target, search->result,
-                          &all_frames_local, &obstructed, err)) {
-        attempt->reason = obstructed ? CE_IN_THE_WAY : NULL;
-        search->result->obstructed |= obstructed && !attempt->prefix;
+                          &all_frames_local, &attempt->reason, err)) {
+        search->result->obstructed |= attempt->reason && !attempt->prefix;
         return false;
     }
     if (moved)

@@ -108,3 +108,31 @@ def test_a_hit_removes_only_what_an_entry_has_and_nothing_beside_sources(
     said = cache("run", "--key", "{hash:a}", "--path", path, "--", "sh", "-c", script)
     assert "cache-hit=true" in said.stdout and (cache.build / "notes").exists() == stays
     assert (f"{key} still has: build/notes" in said.stderr) != stays
+
+
+@pytest.mark.parametrize("fresh", [True, False])
+@pytest.mark.parametrize("name, options", [("flags.mk", []), ("flags", ["--inputs", "."])])
+def test_new_flags_in_a_script_rebuild_everything(cache, cwd, fresh, name, options):
+    trees.write(cwd, {"a": "", "Makefile": "build/out: a\n\tmkdir -p build; printf $N >$@\n"})
+    script = "make $(cat flags)" if options else "make $(cat *.mk)"
+    for number in "12":
+        trees.write(cwd, {name: f"N={number}"})
+        if fresh:
+            trees.remove(cache.build)
+        run(cache, "k-{hash:a,flags*}", script, "--restore-key", "k-", *options)
+        assert (cache.build / "out").read_text() == number
+
+
+def test_cmake_forgets_an_option_that_its_script_has_dropped(cache, cwd):
+    def build(files):
+        trees.write(cwd, files)
+        trees.remove(cache.build)
+        return run(cache, "k-{hash:*.*}", "sh build.sh", "--restore-key", "k-", "--inputs", ".")
+
+    script = "cmake -B build -G Ninja {} && cmake --build build"
+    build(PROJECT | {"build.sh": script.format("-DCMAKE_C_FLAGS=-DN=1")})
+    second = build({"build.sh": script.format("")})
+    assert second["reason"] == "other-flags"
+    cache.cudaenv.shell("build/p")
+    edited = {"CMakeLists.txt": PROJECT["CMakeLists.txt"] + "\n# more"}
+    assert build(edited)["matched_key"] == second["key"]
