@@ -16,6 +16,7 @@ struct ce_key {
     struct ce_key_parts parts;
     int64_t expanded_at;
     const char *toolkit; /* The caller sets this to a digest of the components behind {cuda}. */
+    const char *paths;   /* ce_key_set_paths sets this. */
 };
 
 /* `look_up` gives the value of {cuda}, {cc} or {gpu}, which the cache knows nothing about. */
@@ -49,5 +50,9 @@ struct ce_attributes ce_key_attributes(struct ce_arena *arena, const struct ce_k
 /* Returns the folders that may be the top of the project's own checkouts: the working directory,
  * those above it, and those that hold a file of the key. */
 struct ce_strings ce_key_checkouts(struct ce_arena *arena, const struct ce_key *key);
+
+/* Makes the paths a part of what the result of a command must agree with. */
+bool ce_key_set_paths(struct ce_arena *arena, const struct ce_cache_paths *where,
+                      struct ce_key *key, struct ce_error *err);
 
 #endif

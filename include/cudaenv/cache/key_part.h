@@ -9,6 +9,7 @@ struct ce_hashed_file {
     const char *path; /* absolute; an entry does not record this, nor `changed` */
     int64_t changed;
     struct ce_digest digest;
+    bool executable;
 };
 
 /* One placeholder of a template. */
@@ -20,7 +21,9 @@ struct ce_key_part {
         CE_VECTOR(struct ce_hashed_file);
     } files; /* those behind a {hash:...}, or those that differ from the commit of a {git:...} */
     const char *folder; /* of a {git:...}, as an absolute path */
-    const char *gap;    /* This says why the value may not cover what it names, or is NULL. */
+    const char
+        *place;      /* of a {git:...}: where it and the working directory are in the repository */
+    const char *gap; /* This says why the value may not cover what it names, or is NULL. */
 };
 
 struct ce_key_parts {

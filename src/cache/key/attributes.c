@@ -1,6 +1,7 @@
 /* "key" is the key as the user gave it, and "command" is the SHA-256 of the command's words, each
  * with its NUL. "key-parts" has for each placeholder its text, its value, and a list of its files,
  * each a name and the start of its digest. "components" is the digest of the toolkit behind {cuda}.
+ * A run with a command also has "paths", their scope, and "traits", from ce_key_traits.
  * A later form of one of these takes a new name. */
 #include "attributes.h"
 
@@ -12,6 +13,8 @@
 #define KEY_PARTS "key-parts"
 #define COMMAND "command"
 #define COMPONENTS "components"
+#define PATHS "paths"
+#define TRAITS "traits"
 
 static struct ce_digest finish_digest(struct ce_buf *bytes)
 {
@@ -32,6 +35,20 @@ struct ce_digest ce_key_files_digest(const struct ce_key *key)
         }
     }
     return finish_digest(&bytes);
+}
+
+const char *ce_key_traits(struct ce_arena *arena, const struct ce_key *key)
+{
+    struct ce_buf bytes = {0};
+    CE_EACH (part, &key->parts) {
+        if (part->place)
+            ce_put_text(&bytes, part->place);
+        CE_EACH (file, &part->files)
+            if (file->executable)
+                ce_put_text(&bytes, file->name);
+    }
+    struct ce_digest digest = finish_digest(&bytes);
+    return ce_copy(arena, ce_digest_hex(&digest).text);
 }
 
 struct ce_digest ce_parts_flags_digest(const struct ce_key_parts *parts, bool with_inputs)
@@ -90,6 +107,10 @@ struct ce_attributes ce_key_attributes(struct ce_arena *arena, const struct ce_k
     add(arena, &attributes, COMMAND, &value);
     ce_buf_add(&value, key->toolkit ? key->toolkit : "");
     add(arena, &attributes, COMPONENTS, &value);
+    ce_buf_add(&value, key->paths ? key->paths : "");
+    add(arena, &attributes, PATHS, &value);
+    ce_buf_add(&value, command->count ? ce_key_traits(arena, key) : "");
+    add(arena, &attributes, TRAITS, &value);
     ce_buf_free(&value);
     return attributes;
 }
@@ -108,10 +129,26 @@ const char *ce_entry_user_key(struct ce_arena *arena, const struct ce_entry *ent
     return unscoped ? unscoped : stored;
 }
 
+static bool differs(const struct ce_entry *entry, const char *name, const char *value)
+{
+    const struct ce_attribute *recorded = ce_attribute_find(&entry->attributes, name);
+    return recorded && value && !ce_equal(recorded->value, value);
+}
+
 bool ce_entry_has_other_toolkit(const struct ce_entry *entry, const struct ce_key *key)
 {
-    const struct ce_attribute *recorded = ce_attribute_find(&entry->attributes, COMPONENTS);
-    return recorded && key->toolkit && !ce_equal(recorded->value, key->toolkit);
+    return differs(entry, COMPONENTS, key->toolkit);
+}
+
+bool ce_entry_has_other_paths(const struct ce_entry *entry, const struct ce_key *key)
+{
+    return differs(entry, PATHS, key->paths);
+}
+
+bool ce_entry_has_other_traits(struct ce_arena *arena, const struct ce_entry *entry,
+                               const struct ce_key *key)
+{
+    return differs(entry, TRAITS, ce_key_traits(arena, key));
 }
 
 struct ce_key_parts ce_entry_key_parts(struct ce_arena *arena, const struct ce_entry *entry)

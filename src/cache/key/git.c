@@ -9,11 +9,14 @@
 #include "cudaenv/core/text.h"
 
 #define SUBMODULE_MODE "160000 "
+/* This many names fit on any system's command line. */
+#define NAMES_PER_CALL 100
 
 /* Gives what git prints on stdout, split at each NUL. `words` are its arguments, with spaces
- * between, and `path` is one more. */
-static bool ask_git(struct ce_arena *arena, const char *folder, const char *words, const char *path,
-                    struct ce_strings *records, struct ce_error *err)
+ * between, and `paths`, which may be NULL, are more. */
+static bool ask_git(struct ce_arena *arena, const char *folder, const char *words,
+                    const struct ce_strings *paths, struct ce_strings *records,
+                    struct ce_error *err)
 {
     struct ce_strings environment = ce_os_environment(arena);
     struct ce_strings arguments = ce_words(
@@ -26,8 +29,8 @@ static bool ask_git(struct ce_arena *arena, const char *folder, const char *word
     *records = (struct ce_strings){0};
     arguments.items[0] = ce_find_program(arena, &environment, "git");
     arguments.items[2] = folder;
-    if (path)
-        CE_PUSH(arena, &arguments, path);
+    for (size_t i = 0; paths && i < paths->count; i++)
+        CE_PUSH(arena, &arguments, paths->items[i]);
     if (!arguments.items[0])
         return ce_fail(err, CE_FAILED, "there is no git on PATH");
     bool ran = ce_os_run(&git, &status, err);
@@ -119,6 +122,41 @@ static bool digest_change(const struct ce_reading *reading, struct ce_hashed_fil
     return true;
 }
 
+/* "git status" does not look at a file that is marked assume-unchanged or skip-worktree. A record
+ * is "TAG MODE OBJECT STAGE\tNAME", and a sparse checkout lacks the files whose tag is S. */
+static bool list_hidden_changes(struct ce_arena *arena, const char *folder,
+                                struct ce_strings *names, struct ce_error *err)
+{
+    struct ce_strings records, marked = {0}, objects = {0};
+    if (!ask_git(arena, folder, "ls-files -z -v --stage", NULL, &records, err))
+        return false;
+    CE_EACH (record, &records) {
+        const char *tab = strchr(*record, '\t');
+        struct ce_stat stat;
+        if (!tab || !strchr("hsS", **record) || !ce_after(*record + 1, " 100"))
+            continue;
+        if (!ce_os_stat(ce_path_join(arena, folder, tab + 1), &stat, err))
+            return false;
+        if (stat.type == CE_REGULAR) {
+            CE_PUSH(arena, &marked, tab + 1);
+            CE_PUSH(arena, &objects, *record + strlen("h 100644 "));
+        } else if (stat.type != CE_ABSENT || **record == 'h') {
+            ce_strings_add_once(arena, names, tab + 1);
+        }
+    }
+    for (size_t at = 0; at < marked.count; at += NAMES_PER_CALL) {
+        struct ce_strings batch = {.items = marked.items + at,
+                                   .count = CE_MIN(marked.count - at, NAMES_PER_CALL)};
+        if (!ask_git(arena, folder, "hash-object --", &batch, &records, err))
+            return false;
+        struct ce_strings lines = ce_words(arena, records.count ? records.items[0] : "", "\r\n");
+        for (size_t i = 0; i < batch.count; i++)
+            if (i >= lines.count || !ce_after(objects.items[at + i], lines.items[i]))
+                ce_strings_add_once(arena, names, batch.items[i]);
+    }
+    return true;
+}
+
 /* Git names each file from the top of the repository, where the folder is called `prefix`. */
 static bool list_changes(const struct ce_reading *reading, const char *prefix,
                          struct ce_key_part *part, struct ce_error *err)
@@ -128,8 +166,8 @@ static bool list_changes(const struct ce_reading *reading, const char *prefix,
     bool asked = false, in_tree = false;
     if (!ask_git(arena, part->folder,
                  "status --porcelain -z --no-renames --untracked-files=all "
-                 "--ignore-submodules=none --",
-                 ".", &records, err))
+                 "--ignore-submodules=none -- .",
+                 NULL, &records, err))
         return false;
     CE_EACH (record, &records) {
         const char *name = strlen(*record) > 3 ? ce_after(*record + 3, prefix) : NULL;
@@ -146,6 +184,8 @@ static bool list_changes(const struct ce_reading *reading, const char *prefix,
         if (**record != '?' || !is_our_own(reading->context, path))
             CE_PUSH(arena, &names, name);
     }
+    if (!list_hidden_changes(arena, part->folder, &names, err))
+        return false;
     ce_strings_sort(&names);
     CE_EACH (name, &names) {
         struct ce_hashed_file file = {.name = *name,
@@ -165,8 +205,10 @@ static bool ask_repository_above(const struct ce_reading *reading, struct ce_key
     struct ce_arena *arena = reading->context->arena;
     const char *name = ce_path_name(part->folder);
     struct ce_strings records, names;
-    if (!ask_git(arena, ce_path_parent(arena, part->folder), "ls-files -z --stage --",
-                 *name ? name : ".", &records, err))
+    struct ce_strings asked = {0};
+    CE_PUSH(arena, &asked, *name ? name : ".");
+    if (!ask_git(arena, ce_path_parent(arena, part->folder), "ls-files -z --stage --", &asked,
+                 &records, err))
         return false;
     if (!records.count) {
         ce_error_set(err, CE_FAILED, "git tracks no file in %s", part->folder);
@@ -204,8 +246,11 @@ bool ce_placeholder_git(const struct ce_reading *reading, const char *folder,
     if (!lines.count)
         return ce_fail(err, CE_FAILED, "git names no commit");
     part->value = lines.items[lines.count - 1];
-    if (!list_changes(reading, lines.count > 1 ? lines.items[0] : "", part, err))
+    const char *prefix = lines.count > 1 ? lines.items[0] : "", *current;
+    if (!list_changes(reading, prefix, part, err) || !ce_os_current_folder(arena, &current, err))
         return false;
+    const char *below = ce_path_inside(current, part->folder);
+    part->place = ce_format(arena, "%s\n%s", prefix, below ? below : "");
     struct ce_buf changes = {0};
     CE_EACH (file, &part->files) {
         ce_put_text(&changes, file->name);

@@ -57,14 +57,15 @@ static bool hash_one(void *user, size_t index, unsigned worker, struct ce_error 
     return true;
 }
 
-static void add_file(struct hashing *hashing, const char *path, int64_t changed)
+static void add_file(struct hashing *hashing, const char *path, const struct ce_stat *stat)
 {
     ce_patterns_match(&hashing->patterns, path, false);
     CE_PUSH(hashing->arena, &hashing->part->files,
             (struct ce_hashed_file){
                 .name = ce_patterns_stored_name(hashing->arena, &hashing->patterns, path),
                 .path = path,
-                .changed = changed});
+                .changed = stat->changed,
+                .executable = stat->mode & 0100});
 }
 
 /* Each folder is listed once, which ends a cycle. A link into the outputs leads to no source. */
@@ -86,7 +87,7 @@ static bool follow(struct hashing *hashing, const char *folder, struct ce_error 
             continue;
         struct ce_match match = ce_patterns_match(&hashing->patterns, path, stat.type == CE_FOLDER);
         if (stat.type == CE_REGULAR && match.selected)
-            add_file(hashing, path, stat.changed);
+            add_file(hashing, path, &stat);
         else if (stat.type == CE_FOLDER && match.leads_on && !follow(hashing, path, err))
             return false;
     }
@@ -106,7 +107,8 @@ static bool list_files(struct hashing *hashing, struct ce_error *err)
     CE_EACH (pattern, &hashing->patterns)
         pattern->matched = false;
     CE_EACH (node, &tree) {
-        struct ce_stat stat = {.type = CE_REGULAR, .changed = node->stamp.changed};
+        struct ce_stat stat = {
+            .type = CE_REGULAR, .mode = node->mode, .changed = node->stamp.changed};
         if (ce_node_is_folder(node))
             continue;
         if (node->target && (!ce_os_stat_target(node->path, &stat, err) || stat.type == CE_ABSENT))
@@ -114,7 +116,7 @@ static bool list_files(struct hashing *hashing, struct ce_error *err)
         if (stat.type == CE_FOLDER)
             CE_PUSH(hashing->arena, &links, node->path);
         else if (stat.type == CE_REGULAR)
-            add_file(hashing, node->path, stat.changed);
+            add_file(hashing, node->path, &stat);
     }
     hashing->direct = hashing->part->files.count;
     CE_EACH (link, &links)

@@ -87,3 +87,13 @@ bool ce_key_for_paths(struct ce_arena *arena, const struct ce_cache_paths *where
     *stored = ce_scoped_key(arena, ce_scope_of(arena, &patterns), key);
     return true;
 }
+
+bool ce_key_set_paths(struct ce_arena *arena, const struct ce_cache_paths *where,
+                      struct ce_key *key, struct ce_error *err)
+{
+    struct ce_patterns patterns;
+    if (!ce_patterns_parse_for(arena, where, &where->paths, &patterns, err))
+        return false;
+    key->paths = ce_scope_of(arena, &patterns);
+    return true;
+}

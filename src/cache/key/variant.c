@@ -96,6 +96,12 @@ struct ce_mismatch ce_mismatch_as_result(struct ce_arena *arena, const struct ce
     if (name)
         return (struct ce_mismatch){
             CE_OTHER_FILES, ce_format(arena, "it was built from other files, as at %s", name)};
+    if (run->key && ce_entry_has_other_paths(entry, run->key))
+        return (struct ce_mismatch){CE_OTHER_PATHS, "it was saved with other paths"};
+    if (run->key && run->command->count && ce_entry_has_other_traits(arena, entry, run->key))
+        return (struct ce_mismatch){
+            CE_OTHER_FILES,
+            "it was built with other files executable, or in another folder of the repository"};
     if (has_other_inputs(run, entry))
         return (struct ce_mismatch){CE_OTHER_INPUTS, "it was built from other inputs"};
     return mismatch;
@@ -114,6 +120,10 @@ const char *ce_variant_key(struct ce_arena *arena, const struct ce_run_facts *ru
         struct ce_digest files = ce_key_files_digest(run->key);
         ce_put_digest(&facts, &files);
         ce_put_text(&facts, run->key->toolkit ? run->key->toolkit : "");
+    }
+    if (run->key && run->key->paths) {
+        ce_put_text(&facts, run->key->paths);
+        ce_put_text(&facts, ce_key_traits(arena, run->key));
     }
     if (run->inputs && run->inputs->count) {
         struct ce_digest inputs = ce_inputs_digest(run->inputs);

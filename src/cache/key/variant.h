@@ -13,6 +13,7 @@
 #define CE_OTHER_TOOLKIT "other-toolkit"
 #define CE_OTHER_FILES "other-files"
 #define CE_OTHER_INPUTS "other-inputs"
+#define CE_OTHER_PATHS "other-paths"
 #define CE_MOVED "moved"
 
 /* The key's own entry, a variant, and a variant for one location. */

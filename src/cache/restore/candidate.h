@@ -9,7 +9,6 @@
 #define CE_DAMAGED "damaged"
 #define CE_UNTRUSTED "untrusted"
 #define CE_LATER_FORMAT "later-format"
-#define CE_OTHER_PATHS "other-paths"
 #define CE_OTHER_FLAGS "other-flags"
 #define CE_IN_THE_WAY "in-the-way"
 

@@ -218,6 +218,9 @@ bool cli_job(struct invocation *cli, struct cache_job *job, struct ce_error *err
     judge_key(job);
     if (cli->program.count)
         job->where.checkouts = ce_key_checkouts(cli->arena, &job->key);
+    if (cli->program.count && job->where.paths.count &&
+        !ce_key_set_paths(cli->arena, &job->where, &job->key, err))
+        return false;
     job->where.toolkit = job->toolkit.root;
     if (!job->where.toolkit && ce_active_toolkit(&cli->context, &environment, &active, &ignored))
         job->where.toolkit = active.root;

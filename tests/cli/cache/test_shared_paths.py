@@ -136,3 +136,42 @@ def test_cmake_forgets_an_option_that_its_script_has_dropped(cache, cwd):
     cache.cudaenv.shell("build/p")
     edited = {"CMakeLists.txt": PROJECT["CMakeLists.txt"] + "\n# more"}
     assert build(edited)["matched_key"] == second["key"]
+
+
+def test_other_paths_are_a_variant(cache, cwd):
+    script = "mkdir -p build doc; touch build/a doc/b"
+    for hit in (False, True):
+        for options in ([], ["--path", "doc"]):
+            cache.cudaenv.shell("rm -rf build doc")
+            assert run(cache, "k", script, *options)["cache_hit"] == hit
+    assert (cwd / "doc/b").exists()
+
+
+def test_an_executable_bit_is_a_variant(cache, cwd):
+    trees.write(cwd, {"tool": ""})
+    for hit in (False, True):
+        for mode in (0o644, 0o755):
+            trees.remove(cache.build)
+            (cwd / "tool").chmod(mode)
+            assert run(cache, "{hash:tool}", "mkdir build; cp tool build")["cache_hit"] == hit
+            assert (cache.build / "tool").stat().st_mode & 0o100 == mode & 0o100
+
+
+@pytest.mark.parametrize("key", ["{git:.}", "{git:..}"])
+def test_each_folder_of_a_repository_has_its_own_result(cache, cwd, key):
+    trees.write(cwd, {"a/in": "a", "b/in": "b", ".gitignore": "out"})
+    commit(cache)
+    for hit in (False, True):
+        for name in "ab":
+            assert run(cache, key, "cp in out", path="out", cwd=cwd / name)["cache_hit"] == hit
+            assert (cwd / name / "out").read_text() == name
+
+
+@pytest.mark.parametrize("mark", ["assume-unchanged", "skip-worktree"])
+def test_an_edit_that_git_is_told_to_overlook_counts(cache, cwd, mark):
+    trees.write(cwd, {"src/a b": "1"})
+    head = commit(cache)
+    cache.cudaenv.shell(f"git update-index --{mark} 'src/a b'")
+    for text in "12":
+        trees.write(cwd, {"src/a b": text})
+        assert (cache.json("key", "{git:src}")["key"] == head) == (text == "1")
