@@ -31,6 +31,7 @@ struct ce_restore_result {
     struct ce_entry_info entry; /* After a miss, its key is NULL. */
     bool exact;
     bool obstructed; /* The run's own result is there, but would replace a file of the user's. */
+    bool contested;  /* The key's own entry is another command's. */
     struct ce_strings foreign_outputs; /* those of these files that the entry's command made */
     struct {
         CE_VECTOR(struct ce_passed_over);

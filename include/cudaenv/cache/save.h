@@ -19,9 +19,10 @@ struct ce_save_request {
     const struct ce_tree *inputs;
     /* For ce_build_end, these outputs are not the key's unless the command writes them anew. */
     struct ce_strings foreign_outputs;
-    bool replace; /* The key's own entry is overwritten. */
-    bool renew;   /* The entry or the variant that agrees with this save is overwritten. */
-    int level;    /* zstd's, or 0 for the default */
+    bool contested; /* For ce_build_end, the key has an entry of another command. */
+    bool replace;   /* The key's own entry is overwritten. */
+    bool renew;     /* The entry or the variant that agrees with this save is overwritten. */
+    int level;      /* zstd's, or 0 for the default */
 };
 
 struct ce_save_result {

@@ -62,6 +62,17 @@ struct ce_digest ce_parts_flags_digest(const struct ce_key_parts *parts, bool wi
     return finish_digest(&bytes);
 }
 
+const char *ce_key_setting_text(struct ce_arena *arena, const char *text,
+                                const struct ce_key_parts *parts)
+{
+    const char *rest = NULL;
+    CE_EACH (part, parts)
+        if ((ce_part_kind(part) == CE_PART_HASH || ce_part_kind(part) == CE_PART_GIT) &&
+            *part->value)
+            rest = ce_replace(arena, rest ? rest : text, part->value, "");
+    return rest;
+}
+
 struct ce_digest ce_command_digest(const struct ce_strings *command)
 {
     struct ce_sha256 *hash = ce_sha256_new();

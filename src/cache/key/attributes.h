@@ -17,6 +17,10 @@ const char *ce_key_traits(struct ce_arena *arena, const struct ce_key *key);
 /* Returns a digest of the variables in a key, which a build may use as flags. Where inputs alone
  * stand for the sources, a variable is taken to name their revision, and does not count. */
 struct ce_digest ce_parts_flags_digest(const struct ce_key_parts *parts, bool with_inputs);
+/* Returns what a key says besides its sources, which may name flags. It is NULL for a key with no
+ * {hash:...} or {git:DIR}, since any of its text may be a revision. */
+const char *ce_key_setting_text(struct ce_arena *arena, const char *text,
+                                const struct ce_key_parts *parts);
 struct ce_digest ce_command_digest(const struct ce_strings *command);
 
 /* Returns the key as the user gave it: with no scope or mark of a variant, and not cut short. */

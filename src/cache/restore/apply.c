@@ -79,7 +79,9 @@ static void compare_keys(struct ce_arena *arena, const struct ce_entry *entry,
         return;
     struct ce_digest old = ce_parts_flags_digest(&then, run->inputs->count);
     struct ce_digest new = ce_parts_flags_digest(&run->key->parts, run->inputs->count);
-    survey->other_flags |= !ce_digest_equal(&old, &new);
+    const char *said = ce_key_setting_text(arena, ce_entry_user_key(arena, entry), &then);
+    const char *says = ce_key_setting_text(arena, run->key->text, &run->key->parts);
+    survey->other_flags |= !ce_digest_equal(&old, &new) || (said && says && !ce_equal(said, says));
 }
 
 /* Old times make a build tool compile again, but with the options that it was configured with. */
@@ -207,7 +209,7 @@ static void update_ledger(struct ce_arena *arena, const struct survey *survey)
             file.modified = (output++)->modified;
         else if (node->kind == CE_NODE_SYMLINK)
             file.size = strlen(node->target);
-        if (!ce_guard_was_found(guard, node->path))
+        if (!ce_guard_was_found(guard, node->path) || ce_is_configuration(node->path))
             CE_PUSH(arena, &update, file);
     }
     CE_EACH (file, &survey->others) {

@@ -6,10 +6,12 @@
 #include "cache/tree/inputs.h"
 #include "cache/tree/scan.h"
 #include "cache/tree/stat_cache.h"
+#include "cache/tree/walk.h"
 #include "cudaenv/base/encoding.h"
 #include "cudaenv/base/path.h"
 #include "cudaenv/core/text.h"
 #include "guard.h"
+#include "roles.h"
 #include "times.h"
 
 /* A source, as it was when the command started. */
@@ -218,6 +220,7 @@ bool ce_build_begin(struct ce_cache *cache, const struct ce_save_request *reques
     CE_EACH (node, &build->before)
         ce_map_add(&build->before_by_path, node->path, node);
     watch_sources(build);
+    build->maker.started = ce_os_now();
     return true;
 }
 
@@ -280,6 +283,92 @@ static const char *kept_foreign_output(const struct ce_build *build, const struc
                 : NULL;
 }
 
+/* What a command has done with the files that it found. */
+struct reuse {
+    bool wrote;                       /* It has written some file. */
+    bool own;                         /* It has kept a file of its own setting. */
+    bool has_objects;                 /* The paths hold object files. */
+    bool took_over;                   /* It has written an output of another step again. */
+    const char *kept;                 /* a file that it has left alone */
+    const char *other, *other_object; /* such files of another setting, and of another step */
+    const char *configuration;        /* one of those that names other compilers or flags */
+};
+
+static struct reuse find_reuse(const struct ce_build *build, const struct ce_tree *after)
+{
+    struct reuse reuse = {0};
+    CE_EACH (node, after) {
+        if (ce_node_is_folder(node))
+            continue;
+        const struct ce_ledger_file *known = ce_ledger_find(&build->ledger, node->path);
+        const struct ce_maker *maker = known ? &build->ledger.makers.items[known->maker] : NULL;
+        bool other_step = maker && !ce_same_step(maker, &build->maker);
+        bool is_object = ce_is_object_file(node->path);
+        reuse.has_objects |= is_object;
+        if (was_written(build, node)) {
+            bool is_record = ce_is_log(name_of(build, node->path)) ||
+                             ce_is_tool_record(name_of(build, node->path));
+            reuse.wrote |= is_object || !is_record;
+            reuse.took_over |= other_step && is_object;
+            continue;
+        }
+        reuse.kept = node->path;
+        if (!maker || !ce_ledger_describes(known, &node->stamp))
+            continue;
+        reuse.own |= maker->setting == build->maker.setting;
+        if (other_step)
+            reuse.other = node->path;
+        if (other_step && is_object)
+            reuse.other_object = node->path;
+        if (!other_step && maker->tools != build->maker.tools && ce_is_configuration(node->path))
+            reuse.configuration = node->path;
+    }
+    return reuse;
+}
+
+/* Where only a build's products are cached, its objects are out of reach of prepare_outputs. This
+ * returns one that the last run compiled with another setting, unless this run has compiled any. */
+static const char *kept_object_beside(const struct ce_build *build)
+{
+    const struct ce_maker *last = build->ledger.makers.items;
+    struct ce_strings globs = ce_words(build->arena, "**/*.o **/*.obj", " ");
+    struct ce_patterns patterns;
+    struct ce_walk walk = {
+        .patterns = &patterns, .avoided = build->cache->root, .without_git = true};
+    struct ce_error ignored;
+    struct ce_tree objects;
+    const char *kept = NULL;
+    if (!build->ledger.makers.count || !last->ended || !ce_same_step(last, &build->maker) ||
+        last->setting == build->maker.setting ||
+        !ce_patterns_parse(build->arena, NULL, &globs, &patterns, &ignored) ||
+        !ce_walk_patterns(build->cache->context, &walk, &objects, &ignored))
+        return NULL;
+    CE_EACH (node, &objects) {
+        if (ce_node_is_folder(node))
+            continue;
+        if (node->stamp.modified > last->ended)
+            return NULL;
+        if (node->stamp.modified >= last->started - CE_SECOND / 50)
+            kept = node->path;
+    }
+    return kept;
+}
+
+/* Returns a file of another setting that the result rests on, or NULL. The outputs of the run's own
+ * step were made old before it, so its build tool has kept only those that it has no use for. */
+static const char *kept_stale_file(const struct ce_build *build, bool contested,
+                                   const struct ce_tree *after)
+{
+    struct reuse reuse = find_reuse(build, after);
+    if (reuse.configuration)
+        return reuse.configuration;
+    if (reuse.took_over && reuse.other_object)
+        return reuse.other_object;
+    if (!reuse.wrote && !reuse.own && (reuse.other || contested))
+        return reuse.other ? reuse.other : reuse.kept;
+    return reuse.has_objects ? NULL : kept_object_beside(build);
+}
+
 static void add_list(struct ce_arena *arena, struct ce_attributes *attributes, const char *name,
                      struct ce_buf *list)
 {
@@ -288,9 +377,9 @@ static void add_list(struct ce_arena *arena, struct ce_attributes *attributes, c
 }
 
 static void record_outputs(struct ce_build *build, const struct ce_tree *after,
-                           struct ce_attributes *attributes)
+                           const struct ce_maker *maker, struct ce_attributes *attributes)
 {
-    struct ce_ledger_update update = {.maker = build->maker, .sources = &build->sources};
+    struct ce_ledger_update update = {.maker = *maker, .sources = &build->sources};
     struct ce_buf found = {0}, changed = {0};
     CE_EACH (node, after) {
         const struct ce_node *old = ce_map_get(&build->before_by_path, node->path);
@@ -303,10 +392,17 @@ static void record_outputs(struct ce_build *build, const struct ce_tree *after,
             file.maker =
                 continues(build, &build->ledger.makers.items[known->maker]) ? 0 : known->maker + 1;
         }
-        if (written || known)
+        /* Whoever has configured the folder since the last run is taken to have done it for this.
+         */
+        bool configures = ce_is_configuration(node->path) && !file.created;
+        if (configures && !ce_ledger_describes(&file, &node->stamp))
+            file = (struct ce_ledger_file){node->path, node->stamp.size, node->stamp.modified, 0,
+                                           false};
+        if (written || known || configures)
             CE_PUSH(build->arena, &update, file);
         if (!file.created && !ce_node_is_folder(node))
-            ce_put_text(written || known ? &changed : &found, name_of(build, node->path));
+            ce_put_text(written || (known && !configures) ? &changed : &found,
+                        name_of(build, node->path));
     }
     ce_ledger_store(&build->ledger, &update);
     add_list(build->arena, attributes, CE_FOUND_FILES, &found);
@@ -325,7 +421,17 @@ bool ce_build_end(struct ce_build *build, struct ce_save_request *request, const
     if (ok) {
         if (!*untrue)
             *untrue = kept_foreign_output(build, &request->foreign_outputs, after);
-        record_outputs(build, after, &request->attributes);
+        const char *stale = kept_stale_file(build, request->contested, after);
+        if (stale)
+            *untrue = ce_format(build->arena,
+                                "the command has kept %s, which is from another command, key or "
+                                "compiler; remove the old build",
+                                name_of(build, stale));
+        /* What rests on a stale file is the earlier run's, so that the next run declines too. */
+        build->maker.ended = ce_os_now();
+        if (!stale || build->ledger.makers.count)
+            record_outputs(build, after, stale ? build->ledger.makers.items : &build->maker,
+                           &request->attributes);
         request->outputs = after;
         request->inputs = &build->inputs;
     }

@@ -31,7 +31,7 @@ struct ce_maker ce_maker_of(struct ce_arena *arena, const struct ce_run_facts *r
     struct ce_digest inputs = ce_inputs_digest(run->inputs);
     struct ce_digest flags = ce_parts_flags_digest(&key->parts, run->inputs->count);
     struct ce_buf bytes = {0};
-    struct ce_maker maker;
+    struct ce_maker maker = {0};
     ce_put_text(&bytes, key->text);
     maker.key = id_of(&bytes);
     ce_put_text(&bytes, key->template);
@@ -42,13 +42,17 @@ struct ce_maker ce_maker_of(struct ce_arena *arena, const struct ce_run_facts *r
     ce_put_digest(&bytes, &files);
     ce_put_digest(&bytes, &inputs);
     maker.sources = id_of(&bytes);
-    ce_put_digest(&bytes, &command);
-    ce_put_number(&bytes, ce_scripts_digest(arena, sources, run->command));
+    const char *text = ce_key_setting_text(arena, key->text, &key->parts);
     ce_put_digest(&bytes, &flags);
     ce_put_text(&bytes, key->toolkit ? key->toolkit : "");
     CE_EACH (part, &key->parts)
         if (ce_part_kind(part) == CE_PART_TOOL)
             ce_put_text(&bytes, part->value);
+    maker.tools = id_of(&bytes);
+    ce_put_number(&bytes, maker.tools);
+    ce_put_digest(&bytes, &command);
+    ce_put_number(&bytes, ce_scripts_digest(arena, sources, run->command));
+    ce_put_text(&bytes, text ? text : "");
     maker.setting = id_of(&bytes);
     ce_buf_free(&bytes);
     return maker;

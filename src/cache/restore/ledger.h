@@ -12,8 +12,10 @@ struct ce_maker {
     uint64_t key;
     uint64_t template;
     uint64_t command;
-    uint64_t sources; /* It is the same for the runs of a matrix over one checkout. */
-    uint64_t setting; /* the command, its scripts, the tools and the flags */
+    uint64_t sources;       /* It is the same for the runs of a matrix over one checkout. */
+    uint64_t tools;         /* the compilers and the variables of the key */
+    uint64_t setting;       /* those, the command, its scripts and the key's own text */
+    int64_t started, ended; /* These are 0 for a restore. */
 };
 
 struct ce_ledger_file {

@@ -254,6 +254,7 @@ static bool try_with_variants(struct search *search, const char *stored_key, str
     if (has_hit(search))
         return true;
     pass_over(search, stored_key, mismatch.reason, mismatch.cause);
+    search->result->contested |= ce_equal(mismatch.reason, CE_OTHER_COMMAND);
     if (ce_equal(mismatch.reason, CE_OTHER_INPUTS))
         search->nearest = stored_key;
     else if (!ce_equal(mismatch.reason, CE_OTHER_FILES))

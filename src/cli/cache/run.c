@@ -84,6 +84,7 @@ static bool run(struct invocation *cli, struct ce_error *err)
     if (ok && !restored.exact) {
         saving.renew = restored.obstructed;
         saving.foreign_outputs = restored.foreign_outputs;
+        saving.contested = restored.contested;
         ok = build(&job, &saving, err);
     }
     ce_lock_release(&turn);

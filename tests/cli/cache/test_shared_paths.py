@@ -175,3 +175,58 @@ def test_an_edit_that_git_is_told_to_overlook_counts(cache, cwd, mark):
     for text in "12":
         trees.write(cwd, {"src/a b": text})
         assert (cache.json("key", "{git:src}")["key"] == head) == (text == "1")
+
+
+MAKEFILE = """
+build/out: build/a.o build/b.o
+\tcat $^ >$@
+build/%.o: %.c
+\tmkdir -p build; printf $N >$@
+"""
+
+
+def test_other_text_in_the_key_rebuilds_the_folder(cache, cwd):
+    trees.write(cwd, {"a.c": "", "b.c": "", "Makefile": MAKEFILE})
+    for number in "12":
+        run(cache, f"k-{number}-{{hash:*.c}}", "make", "--restore-key", "k-", N=number)
+        assert (cache.build / "out").read_text() == number * 2
+
+
+@pytest.mark.parametrize(
+    "key, script, path, change",
+    [
+        ("%s-{hash:*.c}", "make N=%s", "build", ""),
+        ("%s-{hash:*.c}", "make N=%s", "build", "sleep 0.02; echo >a.c"),
+        ("{env:N}-{hash:*.c}", "make", "build/out", ""),
+        ("{hash:*.c}", "make N=%s", "build", "move"),
+    ],
+)
+def test_the_objects_of_other_flags_are_not_saved(cache, cwd, key, script, path, change):
+    def build(number):
+        words = [each.replace("%s", number) for each in (key, script)]
+        return run(cache, *words, path=path, N=number, cwd=folder)
+
+    folder = cwd / "one"
+    trees.write(folder, {"a.c": "", "b.c": "", "Makefile": MAKEFILE})
+    assert build("1")["saved"]
+    if change == "move":
+        folder = folder.rename(cwd / "two")
+    else:
+        cache.cudaenv.shell(change, cwd=folder)
+    for _ in range(2):
+        assert "has kept build/" in build("2")["not_saved"]
+    trees.remove(folder / "build")
+    assert build("2")["saved"] and (folder / "build/out").read_text() == "22"
+
+
+def test_a_configuration_of_other_flags_is_neither_saved_nor_restored(cache, cwd):
+    trees.write(cwd, {"a": "", "build/CMakeCache.txt": "1"})
+    key = "k-{env:N}-{hash:a}"
+    script = "mkdir -p build; cd build; [ -e CMakeCache.txt ] || echo $N >CMakeCache.txt; touch out"
+    assert run(cache, key, script, N="1")["saved"]
+    for _ in range(2):
+        assert "CMakeCache.txt" in run(cache, key, script, N="2")["not_saved"]
+    trees.remove(cache.build)
+    assert run(cache, key, script, N="2")["saved"]
+    trees.remove(cache.build)
+    assert cache.restore(key, "--restore-key", "k-2", N="3")["reason"] == "other-flags"
