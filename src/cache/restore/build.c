@@ -192,6 +192,20 @@ static void release(struct ce_build *build)
     ce_map_free(&build->before_by_path);
 }
 
+/* Whether the cached paths cover every place where an input could appear. */
+static bool paths_cover_inputs(const struct ce_build *build, const struct ce_strings *texts)
+{
+    struct ce_patterns inputs;
+    struct ce_error ignored;
+    bool covered = ce_patterns_parse(build->arena, NULL, texts, &inputs, &ignored);
+    CE_EACH (pattern, &build->paths)
+        covered &= !pattern->excludes;
+    CE_EACH (pattern, &inputs)
+        covered &=
+            pattern->excludes || ce_patterns_match(&build->paths, pattern->base, true).selected;
+    return covered;
+}
+
 bool ce_build_begin(struct ce_cache *cache, const struct ce_save_request *request,
                     struct ce_build **result, struct ce_error *err)
 {
@@ -203,7 +217,8 @@ bool ce_build_begin(struct ce_cache *cache, const struct ce_save_request *reques
         return false;
     /* The command may be what fetches the inputs. The save then records them. */
     if (!ce_inputs_record(cache, &where->inputs, &build->paths, &build->inputs, err) &&
-        (build->inputs.count || err->kind != CE_FAILED))
+        (build->inputs.count || err->kind != CE_FAILED ||
+         paths_cover_inputs(build, &where->inputs)))
         return false;
     build->sources = ce_sources_of_run(build->arena, build->key, &build->inputs);
     build->tracked = ce_parts_tracked(build->arena, &build->key->parts);

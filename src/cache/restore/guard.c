@@ -160,6 +160,7 @@ bool ce_guard_protects(const struct ce_guard *guard, const char *path, bool is_f
         return false;
     if (may_be_users(guard, path))
         return true;
+    /* A link to a folder is the user's under any name. */
     if (ce_is_tool_record(name_of(guard, path)) && ce_type_of(path) != CE_FOLDER)
         return false;
     if (ce_guard_was_there(guard, path)) {

@@ -230,3 +230,18 @@ def test_a_configuration_of_other_flags_is_neither_saved_nor_restored(cache, cwd
     assert run(cache, key, script, N="2")["saved"]
     trees.remove(cache.build)
     assert cache.restore(key, "--restore-key", "k-2", N="3")["reason"] == "other-flags"
+
+
+def test_a_hit_leaves_a_link_that_the_user_put_in_place_of_a_folder(cache, cwd):
+    script = "mkdir -p build/lib; touch build/lib/a"
+    run(cache, "k", script)
+    cache.cudaenv.shell("rm -r build/lib; mkdir disk; ln -s ../disk build/lib")
+    assert run(cache, "k", script)["reason"] == "in-the-way"
+    assert (cache.build / "lib").is_symlink() and (cwd / "disk/a").exists()
+
+
+def test_inputs_within_the_paths_fail_before_the_build(cache, cwd):
+    trees.write(cwd, {"a": ""})
+    arguments = ["--key", "k", "--path", ".", "--inputs", ".", "--", "touch", "built"]
+    assert "--inputs matches nothing" in cache.error("run", *arguments)
+    assert not (cwd / "built").exists()
