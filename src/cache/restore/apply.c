@@ -205,6 +205,9 @@ static void update_ledger(struct ce_arena *arena, const struct survey *survey)
             continue;
         struct ce_ledger_file file = {node->path, data->stamp.size, data->stamp.modified, 0,
                                       !ce_guard_was_there(guard, node->path)};
+        /* A later run may delete what a run has created, and this command may not configure. */
+        if (ce_is_configuration(node->path) && !guard->knows_found)
+            file.created = false;
         if (node->kind == CE_NODE_FILE)
             file.modified = (output++)->modified;
         else if (node->kind == CE_NODE_SYMLINK)

@@ -8,8 +8,9 @@
 
 /* Writes the target's tree, which is that of `entry`, and fills in the counts of `result`. It sets
  * `all_frames_local` when the local store has every frame of a remote's entry afterwards. Damage in
- * the cache is CE_INTEGRITY. Where a file of the user's is in the way, this sets `reason` and
- * fails. After a failure, the target is as it was. */
+ * the cache is CE_INTEGRITY. Where a file of the user's is in the way, or a starting point was
+ * configured with other flags, this sets `reason` and fails. After a failure, the target is as it
+ * was. */
 bool ce_restore_apply(struct ce_cache *cache, const struct ce_restore_request *request,
                       const struct ce_path_rules *rules, struct ce_entry *entry,
                       const struct ce_target *target, struct ce_restore_result *result,

@@ -21,14 +21,14 @@ struct ce_guard {
     struct ce_ledger ledger; /* It is zeroed unless the run has a command. */
     struct ce_maker maker;
     struct ce_copies *copies;
-    bool clean; /* The caller sets this where the user has given up what the paths hold. */
+    bool knows_found; /* The entry says which files its command found. */
+    bool clean;       /* The caller sets this where the user has given up what the paths hold. */
 
     /* The rest is private. */
     struct ce_map found;
     struct ce_map changed;
     struct ce_map tracked; /* the files in the paths that a {git:DIR} stands for */
-    bool knows_found;
-    bool in_tree; /* The paths hold sources. */
+    bool in_tree;          /* The paths hold sources. */
 };
 
 /* The caller closes the guard, also after a failure. */
