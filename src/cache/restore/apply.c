@@ -2,6 +2,7 @@
 
 #include "cache/key/attributes.h"
 #include "cache/repo/repo.h"
+#include "cache/tree/recent.h"
 #include "cache/tree/windows_compat.h"
 #include "candidate.h"
 #include "commit.h"
@@ -313,7 +314,7 @@ bool ce_restore_apply(struct ce_cache *cache, const struct ce_restore_request *r
     if (leaves_notes)
         ce_windows_remember_metadata(cache, target->tree, staged.links_as_files);
     if (leaves_notes)
-        ce_copies_note(cache, entry->info.key);
+        ce_recent_note(cache, entry->info.key);
     if (leaves_notes && rules->guard->ledger.cache)
         update_ledger(cache->arena, &survey);
     ce_stat_cache_close(&known, leaves_notes);

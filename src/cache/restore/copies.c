@@ -1,16 +1,15 @@
 #include "copies.h"
 
+#include "cache/format/chunker.h"
 #include "cache/repo/entries.h"
-#include "cache/repo/index.h"
 #include "cache/repo/repo.h"
+#include "cache/tree/recent.h"
 #include "candidate.h"
 #include "cudaenv/base/map.h"
 #include "cudaenv/base/path.h"
 #include "cudaenv/core/text.h"
-#include "plan.h"
 
-/* Each look at an entry may cost a request. */
-#define RECENT_LIMIT 8
+#include <stdlib.h>
 
 struct ce_copies {
     struct ce_cache *cache;
@@ -18,43 +17,52 @@ struct ce_copies {
     bool listed;
     struct ce_strings keys;
     size_t loaded;
-    struct ce_map nodes[RECENT_LIMIT]; /* for each key, from a path to the node with its content */
+    struct ce_map
+        nodes[CE_RECENT_LIMIT]; /* for each key, from a path to the node with its content */
 };
 
-static const char *note_name(struct ce_arena *arena)
+static bool holds_extent(const struct ce_file *file, uint64_t at, const struct ce_extent *extent,
+                         char *block)
 {
     struct ce_error ignored;
-    const char *folder;
-    return ce_format(arena, "recent\n%s",
-                     ce_os_current_folder(arena, &folder, &ignored) ? folder : "");
+    uint64_t data, hole;
+    size_t got;
+    if (extent->frame == CE_HOLE)
+        return ce_os_find_data(file, at, at + extent->size, &data, &hole, &ignored) &&
+               data == at + extent->size;
+    if (!ce_os_read(file, at, block, extent->size, &got, &ignored))
+        return false;
+    struct ce_digest actual = ce_sha256_of(block, got);
+    return ce_digest_equal(&actual, &extent->digest);
 }
 
-/* The note has one key on each line, the latest first. */
-static struct ce_strings recent_keys(struct ce_cache *cache)
+bool ce_file_is_copy(const struct ce_file *file, const struct ce_node *node)
 {
-    struct ce_buf bytes = {0};
-    ce_index_begin(ce_cache_notes(cache), false);
-    ce_index_load(ce_cache_notes(cache), note_name(cache->arena), &bytes);
-    ce_index_end(ce_cache_notes(cache));
-    struct ce_strings keys = ce_words(cache->arena, ce_buf_finish(&bytes, cache->arena), "\n");
-    keys.count = CE_MIN(keys.count, RECENT_LIMIT);
-    return keys;
+    char *block = ce_resize(NULL, CE_MIN(node->stamp.size, CE_CHUNK_MOST), 1);
+    bool same = true;
+    for (uint64_t i = 0, at = 0; same && i < node->extent_count; at += node->extents[i++].size)
+        same = holds_extent(file, at, &node->extents[i], block);
+    free(block);
+    return same;
 }
 
-void ce_copies_note(struct ce_cache *cache, const char *stored_key)
+static bool is_copy(struct ce_arena *arena, const char *path, const struct ce_node *node)
 {
-    struct ce_strings keys = recent_keys(cache);
-    struct ce_buf bytes = {0};
-    if (keys.count && ce_equal(keys.items[0], stored_key))
-        return;
-    ce_buf_add(&bytes, stored_key);
-    CE_EACH (key, &keys)
-        if (!ce_equal(*key, stored_key))
-            ce_buf_add(&bytes, ce_format(cache->arena, "\n%s", *key));
-    ce_index_begin(ce_cache_notes(cache), true);
-    ce_index_store(ce_cache_notes(cache), note_name(cache->arena), &bytes);
-    ce_index_end(ce_cache_notes(cache));
-    ce_buf_free(&bytes);
+    struct ce_error ignored;
+    struct ce_stat stat;
+    struct ce_file file;
+    const char *target;
+    if (!ce_os_stat(path, &stat, &ignored))
+        return false;
+    if (node->kind == CE_NODE_SYMLINK)
+        return stat.type == CE_SYMLINK && ce_os_read_link(arena, path, &target, &ignored) &&
+               ce_equal(target, node->target);
+    if (node->kind != CE_NODE_FILE || stat.type != CE_REGULAR || stat.size != node->stamp.size ||
+        !ce_os_open(path, CE_OPEN_READ, &file, &ignored))
+        return false;
+    bool same = ce_file_is_copy(&file, node);
+    ce_os_close_quietly(&file);
+    return same;
 }
 
 struct ce_copies *ce_copies_new(struct ce_cache *cache, const struct ce_patterns *paths)
@@ -88,13 +96,13 @@ static void load(struct ce_copies *copies, const char *key, struct ce_map *by_pa
 const char *ce_copies_find(struct ce_copies *copies, const char *path)
 {
     if (!copies->listed)
-        copies->keys = recent_keys(copies->cache);
+        copies->keys = ce_recent_keys(copies->cache);
     copies->listed = true;
     for (size_t i = 0; i < copies->keys.count; i++) {
         if (i == copies->loaded)
             load(copies, copies->keys.items[i], &copies->nodes[copies->loaded++]);
         const struct ce_node *node = ce_map_get(&copies->nodes[i], path);
-        if (node && ce_restore_is_copy(copies->cache->arena, node, path))
+        if (node && is_copy(copies->cache->arena, path, node))
             return copies->keys.items[i];
     }
     return NULL;

@@ -3,13 +3,15 @@
 #ifndef CUDAENV_CACHE_RESTORE_COPIES_H
 #define CUDAENV_CACHE_RESTORE_COPIES_H
 
+#include "cache/format/tree.h"
 #include "cache/tree/patterns.h"
 #include "cudaenv/cache/cache.h"
+#include "cudaenv/os/os.h"
 
 struct ce_copies;
 
-/* Notes in the local index that the working directory holds the files of this entry. */
-void ce_copies_note(struct ce_cache *cache, const char *stored_key);
+/* Whether an open file of the node's size has its content. Any thread may call it. */
+bool ce_file_is_copy(const struct ce_file *file, const struct ce_node *node);
 
 /* No entry is read before a question needs it. */
 struct ce_copies *ce_copies_new(struct ce_cache *cache, const struct ce_patterns *paths);

@@ -1,13 +1,10 @@
 #include "plan.h"
 
-#include "cache/format/chunker.h"
 #include "cache/tree/walk.h"
 #include "cudaenv/base/files.h"
 #include "cudaenv/base/parallel.h"
 #include "cudaenv/core/text.h"
 #include "guard.h"
-
-#include <stdlib.h>
 
 /* One task compares this many nodes. */
 #define BATCH_SIZE 64
@@ -27,35 +24,17 @@ static bool same_extents(const struct ce_node *node, const struct ce_extent *ext
     return same;
 }
 
-static bool holds_extent(const struct ce_file *file, uint64_t at, const struct ce_extent *extent,
-                         char *block)
-{
-    struct ce_error ignored;
-    uint64_t data, hole;
-    size_t got;
-    if (extent->frame == CE_HOLE)
-        return ce_os_find_data(file, at, at + extent->size, &data, &hole, &ignored) &&
-               data == at + extent->size;
-    if (!ce_os_read(file, at, block, extent->size, &got, &ignored))
-        return false;
-    struct ce_digest actual = ce_sha256_of(block, got);
-    return ce_digest_equal(&actual, &extent->digest);
-}
-
 /* A file that cannot be read counts as different. */
 static bool has_content(const struct ce_node *node, struct ce_step *step)
 {
     struct ce_error ignored;
     struct ce_file file;
     struct ce_stat after;
-    char *block = ce_resize(NULL, CE_MIN(node->stamp.size, CE_CHUNK_MOST), 1);
     step->stable = ce_file_state_stable_at(&step->state) <= ce_os_now();
-    bool same = ce_os_open(step->place, CE_OPEN_READ, &file, &ignored);
-    for (uint64_t i = 0, at = 0; same && i < node->extent_count; at += node->extents[i++].size)
-        same = holds_extent(&file, at, &node->extents[i], block);
+    bool same =
+        ce_os_open(step->place, CE_OPEN_READ, &file, &ignored) && ce_file_is_copy(&file, node);
     same = same && ce_os_file_stat(&file, &after, &ignored) && after.changed == step->state.changed;
     ce_os_close_quietly(&file);
-    free(block);
     return same;
 }
 
@@ -72,21 +51,9 @@ static bool is_in_place(const struct ce_stat_cache *known, struct ce_arena *aren
     if (node->kind != CE_NODE_FILE || step->found != CE_REGULAR ||
         step->state.size != node->stamp.size)
         return false;
-    const struct ce_extent *extents =
-        known ? ce_stat_cache_find(known, arena, &step->state, &count) : NULL;
+    const struct ce_extent *extents = ce_stat_cache_find(known, arena, &step->state, &count);
     step->stable = extents;
     return extents ? same_extents(node, extents, count) : has_content(node, step);
-}
-
-bool ce_restore_is_copy(struct ce_arena *arena, const struct ce_node *node, const char *path)
-{
-    struct ce_error ignored;
-    struct ce_stat stat;
-    if (!ce_os_stat(path, &stat, &ignored))
-        return false;
-    struct ce_step step = {
-        .place = path, .state = ce_file_state_of(&stat), .found = (uint8_t)stat.type};
-    return is_in_place(NULL, arena, node, &step);
 }
 
 /* Nothing can be below a folder that is still to be created, so the disk is not asked there. */

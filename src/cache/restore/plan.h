@@ -37,9 +37,6 @@ bool ce_restore_plan(const struct ce_context *context, const struct ce_target *t
                      const struct ce_stat_cache *known, bool clean, struct ce_restore_plan *plan,
                      struct ce_error *err);
 
-/* Whether the file or the link at `path` holds what the node does. */
-bool ce_restore_is_copy(struct ce_arena *arena, const struct ce_node *node, const char *path);
-
 /* Returns the paths of all of the user's work that the plan would replace. */
 struct ce_strings ce_restore_obstacles(const struct ce_guard *guard,
                                        const struct ce_restore_plan *plan);

@@ -12,8 +12,8 @@
 #include "cache/repo/hints/remote_index.h"
 #include "cache/repo/local/pack_index.h"
 #include "cache/repo/local/public.h"
-#include "cache/restore/copies.h"
 #include "cache/tree/inputs.h"
+#include "cache/tree/recent.h"
 #include "cache/tree/scan.h"
 #include "confirm.h"
 #include "cudaenv/cache/gc.h"
@@ -320,7 +320,7 @@ bool ce_cache_save(struct ce_cache *cache, const struct ce_save_request *request
               save_entry(&save, err);
     ce_lock_release(&lock);
     if (ok && !result->declined && !request->where.no_local_copy && !request->where.unpacked)
-        ce_copies_note(cache, save.key);
+        ce_recent_note(cache, save.key);
     if (ok && result->saved)
         ce_cache_keep_within_limit(cache, save.key);
     return ok || (err->kind != CE_INTERRUPTED && ce_wrap(err, "cannot save %s", request->key));
