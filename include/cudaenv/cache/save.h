@@ -17,9 +17,12 @@ struct ce_save_request {
     /* Whoever has just listed these passes them on. Both may be NULL. */
     const struct ce_tree *outputs;
     const struct ce_tree *inputs;
-    bool replace; /* The key's own entry is overwritten. */
-    bool renew;   /* The entry or the variant that agrees with this save is overwritten. */
-    int level;    /* zstd's, or 0 for the default */
+    /* For ce_build_end, these outputs are not the key's unless the command writes them anew. */
+    struct ce_strings foreign_outputs;
+    bool contested; /* For ce_build_end, the key has an entry of another command. */
+    bool replace;   /* The key's own entry is overwritten. */
+    bool renew;     /* The entry or the variant that agrees with this save is overwritten. */
+    int level;      /* zstd's, or 0 for the default */
 };
 
 struct ce_save_result {

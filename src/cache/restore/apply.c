@@ -2,15 +2,21 @@
 
 #include "cache/key/attributes.h"
 #include "cache/repo/repo.h"
+#include "cache/tree/recent.h"
 #include "cache/tree/windows_compat.h"
+#include "candidate.h"
 #include "commit.h"
 #include "cudaenv/base/files.h"
 #include "cudaenv/base/path.h"
 #include "cudaenv/core/text.h"
 #include "guard.h"
+#include "roles.h"
 #include "target_lock.h"
 #include "times.h"
 #include "write_files.h"
+
+/* A message names this many removed files. */
+#define NAMED_LIMIT 20
 
 /* What a restore learns from the disk before it changes anything. */
 struct survey {
@@ -54,6 +60,14 @@ static bool expects_build(struct ce_arena *arena, const struct ce_guard *guard,
     return expected;
 }
 
+static bool has_other_scripts(struct ce_arena *arena, const struct ce_guard *guard)
+{
+    const struct ce_strings *command = guard->run->command;
+    return guard->now.count && guard->then.count &&
+           ce_scripts_digest(arena, &guard->now, command) !=
+               ce_scripts_digest(arena, &guard->then, command);
+}
+
 static void compare_keys(struct ce_arena *arena, const struct ce_entry *entry,
                          struct survey *survey)
 {
@@ -61,11 +75,27 @@ static void compare_keys(struct ce_arena *arena, const struct ce_entry *entry,
     struct ce_key_parts then = ce_entry_key_parts(arena, entry);
     survey->sources_unseen =
         has_unseen_sources(arena, run, entry, &then) && expects_build(arena, survey->guard, entry);
+    survey->other_flags = has_other_scripts(arena, survey->guard);
     if (!run->key || !then.count)
         return;
     struct ce_digest old = ce_parts_flags_digest(&then, run->inputs->count);
     struct ce_digest new = ce_parts_flags_digest(&run->key->parts, run->inputs->count);
-    survey->other_flags = !ce_digest_equal(&old, &new);
+    const char *said = ce_key_setting_text(arena, ce_entry_user_key(arena, entry), &then);
+    const char *says = ce_key_setting_text(arena, run->key->text, &run->key->parts);
+    survey->other_flags |= !ce_digest_equal(&old, &new) || (said && says && !ce_equal(said, says));
+}
+
+/* Old times make a build tool compile again, but with the options that it was configured with. */
+static const char *outdated_configuration(const struct survey *survey)
+{
+    const struct ce_guard *guard = survey->guard;
+    bool unseen = survey->sources_unseen && guard->run->command->count && guard->run->key &&
+                  ce_parts_have(&guard->run->key->parts, CE_PART_GIT);
+    CE_EACH (output, &survey->outputs)
+        if ((survey->other_flags || unseen) && ce_is_configuration(output->path) &&
+            !ce_guard_was_found(guard, output->path))
+            return output->path;
+    return NULL;
 }
 
 /* A file that the restore leaves as it is has the time that this checkout's own build gave it. And
@@ -174,12 +204,16 @@ static void update_ledger(struct ce_arena *arena, const struct survey *survey)
             node->kind == CE_NODE_HARDLINK ? &tree->items[node->original] : node;
         if (survey->plan.steps[i].action == CE_SKIP)
             continue;
-        struct ce_ledger_file file = {node->path, data->stamp.size, data->stamp.modified, 0, true};
+        struct ce_ledger_file file = {node->path, data->stamp.size, data->stamp.modified, 0,
+                                      !ce_guard_was_there(guard, node->path)};
+        /* A later run may delete what a run has created, and this command may not configure. */
+        if (ce_is_configuration(node->path) && !guard->knows_found)
+            file.created = false;
         if (node->kind == CE_NODE_FILE)
             file.modified = (output++)->modified;
         else if (node->kind == CE_NODE_SYMLINK)
             file.size = strlen(node->target);
-        if (!ce_guard_was_found(guard, node->path))
+        if (!ce_guard_was_found(guard, node->path) || ce_is_configuration(node->path))
             CE_PUSH(arena, &update, file);
     }
     CE_EACH (file, &survey->others) {
@@ -190,6 +224,26 @@ static void update_ledger(struct ce_arena *arena, const struct survey *survey)
             CE_PUSH(arena, &update, *file);
     }
     ce_ledger_store(&guard->ledger, &update);
+}
+
+static void name_leftovers(const struct ce_context *context, const struct survey *survey)
+{
+    struct ce_arena *arena = context->arena;
+    struct ce_strings keys = {0};
+    CE_EACH (leftover, &survey->extras.leftovers)
+        ce_strings_add_once(arena, &keys, leftover->copy);
+    CE_EACH (key, &keys) {
+        struct ce_strings names = {0};
+        CE_EACH (leftover, &survey->extras.leftovers)
+            if (ce_equal(leftover->copy, *key))
+                CE_PUSH(arena, &names,
+                        ce_patterns_stored_name(arena, survey->guard->paths, leftover->path));
+        size_t more = names.count - CE_MIN(names.count, NAMED_LIMIT);
+        names.count -= more;
+        ce_log(context, CE_STATUS,
+               "Removed what an earlier run left, and the entry %s still has: %s%s", *key,
+               ce_join(arena, &names, ", "), more ? ce_format(arena, " and %zu more", more) : "");
+    }
 }
 
 /* The stages hold what was replaced, so they go only once that is back. */
@@ -222,6 +276,7 @@ static bool write_target(struct ce_cache *cache, struct ce_entry *entry, struct 
     }
     /* The replaced files are gone from here on, so the restore stands whatever happens. */
     ce_stages_close(commit.stages, CE_STAGES_COMMITTED);
+    name_leftovers(cache->context, survey);
     if (!ce_restore_finish_folders(&commit, err))
         ce_log(cache->context, CE_NOTICE, "the files are restored, but: %s", err->message);
     return true;
@@ -230,7 +285,7 @@ static bool write_target(struct ce_cache *cache, struct ce_entry *entry, struct 
 bool ce_restore_apply(struct ce_cache *cache, const struct ce_restore_request *request,
                       const struct ce_path_rules *rules, struct ce_entry *entry,
                       const struct ce_target *target, struct ce_restore_result *result,
-                      bool *all_frames_local, bool *obstructed, struct ce_error *err)
+                      bool *all_frames_local, const char **reason, struct ce_error *err)
 {
     struct ce_target_lock *lock;
     struct ce_stat_cache known = {0};
@@ -241,15 +296,25 @@ bool ce_restore_apply(struct ce_cache *cache, const struct ce_restore_request *r
         ce_stat_cache_open(cache->index, ce_stat_cache_scope(cache->arena, "outputs", target->tree),
                            &known);
     ok = ok && take_survey(cache, request, rules, entry, target, &known, &survey, err);
-    const char *obstacle = ok ? ce_restore_obstacle(rules->guard, &survey.plan) : NULL;
-    *obstructed = obstacle;
-    if (obstacle)
+    struct ce_strings obstacles =
+        ok ? ce_restore_obstacles(rules->guard, &survey.plan) : (struct ce_strings){0};
+    const char *configuration = ok ? outdated_configuration(&survey) : NULL;
+    *reason = obstacles.count ? CE_IN_THE_WAY : configuration ? CE_OTHER_FLAGS : NULL;
+    if (configuration)
+        ok = ce_fail(err, CE_FAILED, "its %s may hold the flags of another script or key",
+                     ce_path_name(configuration));
+    CE_EACH (path, &obstacles)
+        if (rules->guard->exact && !ce_guard_was_there(rules->guard, *path))
+            CE_PUSH(cache->arena, &result->foreign_outputs, *path);
+    if (obstacles.count)
         ok = ce_fail(err, CE_FAILED, "it would overwrite %s, which no build is known to have made",
-                     obstacle);
+                     obstacles.items[0]);
     ok = ok && write_target(cache, entry, &survey, &known, &staged, &result->inputs_changed, err);
     bool leaves_notes = ok && !request->where.no_local_copy;
     if (leaves_notes)
         ce_windows_remember_metadata(cache, target->tree, staged.links_as_files);
+    if (leaves_notes)
+        ce_recent_note(cache, entry->info.key);
     if (leaves_notes && rules->guard->ledger.cache)
         update_ledger(cache->arena, &survey);
     ce_stat_cache_close(&known, leaves_notes);

@@ -6,10 +6,12 @@
 #include "cache/tree/inputs.h"
 #include "cache/tree/scan.h"
 #include "cache/tree/stat_cache.h"
+#include "cache/tree/walk.h"
 #include "cudaenv/base/encoding.h"
 #include "cudaenv/base/path.h"
 #include "cudaenv/core/text.h"
 #include "guard.h"
+#include "roles.h"
 #include "times.h"
 
 /* A source, as it was when the command started. */
@@ -30,6 +32,8 @@ struct ce_build {
     struct ce_ledger ledger;
     struct ce_strings tracked; /* the files that a {git:DIR} stands for */
     struct ce_tree before;     /* the outputs that the command finds */
+    struct ce_map before_by_path;
+    bool in_tree; /* The paths hold sources. */
     struct {
         CE_VECTOR(struct watched);
     } watched;
@@ -42,12 +46,14 @@ static const char *stem_of(struct ce_arena *arena, const char *path)
 }
 
 /* A clean build would not have the outputs of a removed source, and "ar" never drops a member.
- * Where a generator has written the build files, a name alone could mistake one of those. */
+ * A name alone could mistake a generator's build file for one, or beside sources a user's file. */
 static bool is_orphan(const struct ce_build *build, const struct ce_map *removed_stems,
                       bool generated, const char *path)
 {
     if (!removed_stems->count || (generated && !ce_is_object_file(path)))
         return false;
+    if (build->in_tree && !ce_is_object_file(path))
+        return ce_ends_with(path, ".a");
     return ce_ends_with(path, ".a") || ce_map_get(removed_stems, stem_of(build->arena, path));
 }
 
@@ -95,11 +101,11 @@ static bool paths_hold_sources(const struct ce_build *build)
 }
 
 /* Beside sources, a file that no run has written may be one of them. */
-static bool is_output(const struct ce_build *build, const struct ce_node *node, bool in_tree)
+static bool is_output(const struct ce_build *build, const struct ce_node *node)
 {
     if (node->kind != CE_NODE_FILE && node->kind != CE_NODE_HARDLINK)
         return false;
-    return !in_tree ||
+    return !build->in_tree ||
            (!ce_sources_find(&build->sources, node->path) &&
             (ce_ledger_find(&build->ledger, node->path) || ce_is_object_file(node->path)));
 }
@@ -117,10 +123,10 @@ static bool prepare_outputs(struct ce_build *build, struct ce_error *err)
         ce_sources_index(then);
     else
         then = &build->sources;
-    bool in_tree = paths_hold_sources(build);
+    build->in_tree = paths_hold_sources(build);
     struct ce_folder_resolver resolver = {.arena = build->arena};
     CE_EACH (node, &build->before) {
-        if (!is_output(build, node, in_tree))
+        if (!is_output(build, node))
             continue;
         ce_map_add(&by_path, node->path, node);
         CE_PUSH(build->arena, &outputs,
@@ -183,6 +189,21 @@ static void release(struct ce_build *build)
 {
     ce_ledger_close(&build->ledger);
     ce_sources_free(&build->sources);
+    ce_map_free(&build->before_by_path);
+}
+
+/* Whether the cached paths cover every place where an input could appear. */
+static bool paths_cover_inputs(const struct ce_build *build, const struct ce_strings *texts)
+{
+    struct ce_patterns inputs;
+    struct ce_error ignored;
+    bool covered = ce_patterns_parse(build->arena, NULL, texts, &inputs, &ignored);
+    CE_EACH (pattern, &build->paths)
+        covered &= !pattern->excludes;
+    CE_EACH (pattern, &inputs)
+        covered &=
+            pattern->excludes || ce_patterns_match(&build->paths, pattern->base, true).selected;
+    return covered;
 }
 
 bool ce_build_begin(struct ce_cache *cache, const struct ce_save_request *request,
@@ -196,18 +217,25 @@ bool ce_build_begin(struct ce_cache *cache, const struct ce_save_request *reques
         return false;
     /* The command may be what fetches the inputs. The save then records them. */
     if (!ce_inputs_record(cache, &where->inputs, &build->paths, &build->inputs, err) &&
-        (build->inputs.count || err->kind != CE_FAILED))
+        (build->inputs.count || err->kind != CE_FAILED ||
+         paths_cover_inputs(build, &where->inputs)))
         return false;
     build->sources = ce_sources_of_run(build->arena, build->key, &build->inputs);
     build->tracked = ce_parts_tracked(build->arena, &build->key->parts);
-    build->maker = ce_maker_of(&(struct ce_run_facts){
-        .key = build->key, .command = &request->command, .inputs = &build->inputs});
+    build->maker =
+        ce_maker_of(build->arena,
+                    &(struct ce_run_facts){
+                        .key = build->key, .command = &request->command, .inputs = &build->inputs},
+                    &build->sources);
     ce_ledger_open(cache, &build->paths, &build->ledger);
     if (!prepare_outputs(build, err)) {
         release(build);
         return false;
     }
+    CE_EACH (node, &build->before)
+        ce_map_add(&build->before_by_path, node->path, node);
     watch_sources(build);
+    build->maker.started = ce_os_now();
     return true;
 }
 
@@ -240,36 +268,160 @@ static bool continues(const struct ce_build *build, const struct ce_maker *maker
             (!maker->sources && maker->key == build->maker.key));
 }
 
-static struct ce_attribute record_outputs(struct ce_build *build, const struct ce_tree *after)
+static bool was_written(const struct ce_build *build, const struct ce_node *node)
 {
-    struct ce_ledger_update update = {.maker = build->maker, .sources = &build->sources};
-    struct ce_map before = {0};
-    struct ce_buf found = {0};
-    CE_EACH (node, &build->before)
-        ce_map_add(&before, node->path, node);
+    const struct ce_node *old = ce_map_get(&build->before_by_path, node->path);
+    return !old || (!ce_node_is_folder(node) &&
+                    (old->stamp.modified != node->stamp.modified ||
+                     old->stamp.inode != node->stamp.inode || old->stamp.size != node->stamp.size));
+}
+
+static const char *name_of(const struct ce_build *build, const char *path)
+{
+    return ce_patterns_stored_name(build->arena, &build->paths, path);
+}
+
+static const char *kept_foreign_output(const struct ce_build *build, const struct ce_strings *paths,
+                                       const struct ce_tree *after)
+{
+    struct ce_map foreign = {0};
+    const char *kept = NULL;
+    CE_EACH (path, paths)
+        ce_map_add(&foreign, *path, *path);
+    CE_EACH (node, after)
+        if (ce_map_get(&foreign, node->path) && !was_written(build, node))
+            kept = node->path;
+    ce_map_free(&foreign);
+    return kept ? ce_format(build->arena,
+                            "the command has kept %s, which no run is known to have made",
+                            name_of(build, kept))
+                : NULL;
+}
+
+/* What a command has done with the files that it found. */
+struct reuse {
+    bool wrote;                       /* It has written some file. */
+    bool own;                         /* It has kept a file of its own setting. */
+    bool has_objects;                 /* The paths hold object files. */
+    bool took_over;                   /* It has written an output of another step again. */
+    const char *kept;                 /* a file that it has left alone */
+    const char *other, *other_object; /* such files of another setting, and of another step */
+    const char *configuration;        /* one of those that names other compilers or flags */
+};
+
+static struct reuse find_reuse(const struct ce_build *build, const struct ce_tree *after)
+{
+    struct reuse reuse = {0};
     CE_EACH (node, after) {
-        const struct ce_node *old = ce_map_get(&before, node->path);
+        if (ce_node_is_folder(node))
+            continue;
+        const struct ce_ledger_file *known = ce_ledger_find(&build->ledger, node->path);
+        const struct ce_maker *maker = known ? &build->ledger.makers.items[known->maker] : NULL;
+        bool other_step = maker && !ce_same_step(maker, &build->maker);
+        bool is_object = ce_is_object_file(node->path);
+        reuse.has_objects |= is_object;
+        if (was_written(build, node)) {
+            bool is_record = ce_is_log(name_of(build, node->path)) ||
+                             ce_is_tool_record(name_of(build, node->path));
+            reuse.wrote |= is_object || !is_record;
+            reuse.took_over |= other_step && is_object;
+            continue;
+        }
+        reuse.kept = node->path;
+        if (!maker || !ce_ledger_describes(known, &node->stamp))
+            continue;
+        reuse.own |= maker->setting == build->maker.setting;
+        if (other_step)
+            reuse.other = node->path;
+        if (other_step && is_object)
+            reuse.other_object = node->path;
+        if (!other_step && maker->tools != build->maker.tools && ce_is_configuration(node->path))
+            reuse.configuration = node->path;
+    }
+    return reuse;
+}
+
+/* Where only a build's products are cached, its objects are out of reach of prepare_outputs. This
+ * returns one that the last run compiled with another setting, unless this run has compiled any. */
+static const char *kept_object_beside(const struct ce_build *build)
+{
+    const struct ce_maker *last = build->ledger.makers.items;
+    struct ce_strings globs = ce_words(build->arena, "**/*.o **/*.obj", " ");
+    struct ce_patterns patterns;
+    struct ce_walk walk = {
+        .patterns = &patterns, .avoided = build->cache->root, .without_git = true};
+    struct ce_error ignored;
+    struct ce_tree objects;
+    const char *kept = NULL;
+    if (!build->ledger.makers.count || !last->ended || !ce_same_step(last, &build->maker) ||
+        last->setting == build->maker.setting ||
+        !ce_patterns_parse(build->arena, NULL, &globs, &patterns, &ignored) ||
+        !ce_walk_patterns(build->cache->context, &walk, &objects, &ignored))
+        return NULL;
+    CE_EACH (node, &objects) {
+        if (ce_node_is_folder(node))
+            continue;
+        if (node->stamp.modified > last->ended)
+            return NULL;
+        if (node->stamp.modified >= last->started - CE_SECOND / 50)
+            kept = node->path;
+    }
+    return kept;
+}
+
+/* Returns a file of another setting that the result rests on, or NULL. The outputs of the run's own
+ * step were made old before it, so its build tool has kept only those that it has no use for. */
+static const char *kept_stale_file(const struct ce_build *build, bool contested,
+                                   const struct ce_tree *after)
+{
+    struct reuse reuse = find_reuse(build, after);
+    if (reuse.configuration)
+        return reuse.configuration;
+    if (reuse.took_over && reuse.other_object)
+        return reuse.other_object;
+    if (!reuse.wrote && !reuse.own && (reuse.other || contested))
+        return reuse.other ? reuse.other : reuse.kept;
+    return reuse.has_objects ? NULL : kept_object_beside(build);
+}
+
+static void add_list(struct ce_arena *arena, struct ce_attributes *attributes, const char *name,
+                     struct ce_buf *list)
+{
+    size_t size = list->size;
+    CE_PUSH(arena, attributes, (struct ce_attribute){name, ce_buf_finish(list, arena), size});
+}
+
+static void record_outputs(struct ce_build *build, const struct ce_tree *after,
+                           const struct ce_maker *maker, struct ce_attributes *attributes)
+{
+    struct ce_ledger_update update = {.maker = *maker, .sources = &build->sources};
+    struct ce_buf found = {0}, changed = {0};
+    CE_EACH (node, after) {
+        const struct ce_node *old = ce_map_get(&build->before_by_path, node->path);
         const struct ce_ledger_file *known = ce_ledger_find(&build->ledger, node->path);
         struct ce_ledger_file file = {node->path, node->stamp.size, node->stamp.modified, 0,
                                       !old || (known && known->created)};
-        bool written =
-            !old || (!ce_node_is_folder(node) && (old->stamp.modified != node->stamp.modified ||
-                                                  old->stamp.inode != node->stamp.inode ||
-                                                  old->stamp.size != node->stamp.size));
+        bool written = was_written(build, node);
         if (!written && known) {
             file = *known;
             file.maker =
                 continues(build, &build->ledger.makers.items[known->maker]) ? 0 : known->maker + 1;
         }
-        if (written || known)
+        /* Whoever has configured the folder since the last run is taken to have done it for this.
+         */
+        bool configures = ce_is_configuration(node->path) && !file.created;
+        if (configures && !ce_ledger_describes(&file, &node->stamp))
+            file = (struct ce_ledger_file){node->path, node->stamp.size, node->stamp.modified, 0,
+                                           false};
+        if (written || known || configures)
             CE_PUSH(build->arena, &update, file);
-        else if (!ce_node_is_folder(node))
-            ce_put_text(&found, ce_patterns_stored_name(build->arena, &build->paths, node->path));
+        if (!file.created && !ce_node_is_folder(node))
+            ce_put_text(written || (known && !configures) ? &changed : &found,
+                        name_of(build, node->path));
     }
-    ce_map_free(&before);
     ce_ledger_store(&build->ledger, &update);
-    size_t size = found.size;
-    return (struct ce_attribute){CE_FOUND_FILES, ce_buf_finish(&found, build->arena), size};
+    add_list(build->arena, attributes, CE_FOUND_FILES, &found);
+    add_list(build->arena, attributes, CE_CHANGED_FILES, &changed);
 }
 
 bool ce_build_end(struct ce_build *build, struct ce_save_request *request, const char **untrue,
@@ -282,8 +434,19 @@ bool ce_build_end(struct ce_build *build, struct ce_save_request *request, const
         *untrue = ce_format(build->arena, "%s was written during the build", written);
     bool ok = ce_scan_outputs(build->cache, &build->paths, false, after, err);
     if (ok) {
-        struct ce_attribute found = record_outputs(build, after);
-        CE_PUSH(build->arena, &request->attributes, found);
+        if (!*untrue)
+            *untrue = kept_foreign_output(build, &request->foreign_outputs, after);
+        const char *stale = kept_stale_file(build, request->contested, after);
+        if (stale)
+            *untrue = ce_format(build->arena,
+                                "the command has kept %s, which is from another command, key or "
+                                "compiler; remove the old build",
+                                name_of(build, stale));
+        /* What rests on a stale file is the earlier run's, so that the next run declines too. */
+        build->maker.ended = ce_os_now();
+        if (!stale || build->ledger.makers.count)
+            record_outputs(build, after, stale ? build->ledger.makers.items : &build->maker,
+                           &request->attributes);
         request->outputs = after;
         request->inputs = &build->inputs;
     }

@@ -8,11 +8,12 @@
 #include "cudaenv/base/path.h"
 #include "cudaenv/core/text.h"
 #include "retiming.h"
+#include "roles.h"
 
-static bool read_found_files(struct ce_guard *guard, const struct ce_entry *entry,
-                             struct ce_error *err)
+static bool read_files(struct ce_guard *guard, const struct ce_entry *entry, const char *attribute,
+                       struct ce_map *files, struct ce_error *err)
 {
-    const struct ce_attribute *list = ce_attribute_find(&entry->attributes, CE_FOUND_FILES);
+    const struct ce_attribute *list = ce_attribute_find(&entry->attributes, attribute);
     if (!list)
         return true;
     guard->knows_found = true;
@@ -21,7 +22,7 @@ static bool read_found_files(struct ce_guard *guard, const struct ce_entry *entr
         const char *path = ce_take_text(&cursor, guard->arena, CE_PATH_LIMIT);
         if (!ce_patterns_locate(guard->arena, guard->paths, path, &path, err))
             return false;
-        ce_map_add(&guard->found, path, path);
+        ce_map_add(files, path, path);
     }
     return !cursor.bad || ce_fail(err, CE_INTEGRITY, "its list of found files is malformed");
 }
@@ -56,6 +57,7 @@ bool ce_guard_open(struct ce_cache *cache, const struct ce_run_facts *run,
                                .run = run,
                                .paths = paths,
                                .exact = exact,
+                               .copies = ce_copies_new(cache, paths),
                                .now = ce_sources_of_run(cache->arena, run->key, run->inputs)};
     if (run->key) {
         CE_EACH (part, &run->key->parts)
@@ -69,11 +71,12 @@ bool ce_guard_open(struct ce_cache *cache, const struct ce_run_facts *run,
                 note_source(guard, *path, true);
     }
     if (run->key && run->command->count) {
-        guard->maker = ce_maker_of(run);
+        guard->maker = ce_maker_of(cache->arena, run, &guard->now);
         ce_ledger_open(cache, paths, &guard->ledger);
     }
     return ce_sources_of_entry(cache->arena, paths, entry, !exact, &guard->then, err) &&
-           read_found_files(guard, entry, err);
+           read_files(guard, entry, CE_FOUND_FILES, &guard->found, err) &&
+           read_files(guard, entry, CE_CHANGED_FILES, &guard->changed, err);
 }
 
 void ce_guard_close(struct ce_guard *guard)
@@ -81,7 +84,9 @@ void ce_guard_close(struct ce_guard *guard)
     ce_sources_free(&guard->now);
     ce_sources_free(&guard->then);
     ce_ledger_close(&guard->ledger);
+    ce_copies_free(guard->copies);
     ce_map_free(&guard->found);
+    ce_map_free(&guard->changed);
     ce_map_free(&guard->tracked);
 }
 
@@ -95,12 +100,22 @@ bool ce_guard_was_found(const struct ce_guard *guard, const char *path)
     return ce_map_get(&guard->found, path);
 }
 
+bool ce_guard_was_there(const struct ce_guard *guard, const char *path)
+{
+    return ce_guard_was_found(guard, path) || ce_map_get(&guard->changed, path);
+}
+
+static const char *name_of(const struct ce_guard *guard, const char *path)
+{
+    return ce_patterns_stored_name(guard->arena, guard->paths, path);
+}
+
 /* An entry of "cache save" does not say what its build made, so beside sources any file may be one.
  */
 static bool may_be_users(const struct ce_guard *guard, const char *path)
 {
     return (guard->knows_found ? ce_guard_was_found(guard, path) : guard->in_tree) &&
-           !ce_is_object_file(path);
+           !ce_is_object_file(path) && !ce_after(ce_path_name(path), ".ninja_");
 }
 
 bool ce_guard_leaves_out(const struct ce_guard *guard, const struct ce_node *node)
@@ -108,6 +123,9 @@ bool ce_guard_leaves_out(const struct ce_guard *guard, const struct ce_node *nod
     if (ce_node_is_folder(node))
         return false;
     if (ce_guard_is_source(guard, node->path))
+        return true;
+    if (ce_guard_was_found(guard, node->path) && ce_is_log(name_of(guard, node->path)) &&
+        ce_type_of(node->path) != CE_ABSENT)
         return true;
     if (guard->exact)
         return false;
@@ -136,18 +154,36 @@ bool ce_guard_protects(const struct ce_guard *guard, const char *path, bool is_f
     struct ce_guard copy = *guard;
     if (is_folder)
         return !ce_walk(path, is_removable, &copy, &err) && err.kind == CE_EXISTS;
-    return ce_guard_is_source(guard, path) ||
-           (may_be_users(guard, path) &&
-            !ce_ledger_find_untouched(&guard->ledger, path, state, false));
+    if (ce_guard_is_source(guard, path))
+        return true;
+    if (ce_ledger_find_untouched(&guard->ledger, path, state, false))
+        return false;
+    if (may_be_users(guard, path))
+        return true;
+    /* A link to a folder is the user's under any name. */
+    if (ce_is_tool_record(name_of(guard, path)) && ce_type_of(path) != CE_FOLDER)
+        return false;
+    if (ce_guard_was_there(guard, path)) {
+        const struct ce_ledger_file *file = ce_ledger_find(&guard->ledger, path);
+        return !file || !ce_ledger_describes(file, state) || !ce_copies_find(guard->copies, path);
+    }
+    /* Whoever asks for a plain restore asks for the entry's outputs in place of these. */
+    return guard->run->command->count && !guard->clean && !ce_copies_find(guard->copies, path);
 }
 
-bool ce_guard_is_leftover(const struct ce_guard *guard, const struct ce_node *node)
+/* The ledger cannot tell what the command made from what the user made while it ran. */
+bool ce_guard_is_leftover(const struct ce_guard *guard, const struct ce_node *node,
+                          const char **copy)
 {
+    if (guard->in_tree || ce_patterns_match(guard->paths, guard->paths->current, true).selected)
+        return false;
     const struct ce_ledger_file *file =
         ce_ledger_find_untouched(&guard->ledger, node->path, &node->stamp, ce_node_is_folder(node));
     if (!file)
         return false;
     const struct ce_maker *maker = &guard->ledger.makers.items[file->maker];
-    return maker->key == guard->maker.key ||
-           (ce_same_step(maker, &guard->maker) && maker->sources != guard->maker.sources);
+    if (maker->key != guard->maker.key &&
+        (!ce_same_step(maker, &guard->maker) || maker->sources == guard->maker.sources))
+        return false;
+    return ce_node_is_folder(node) || (*copy = ce_copies_find(guard->copies, node->path));
 }

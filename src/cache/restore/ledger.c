@@ -11,6 +11,7 @@
 #include "cache/tree/stat_cache.h"
 #include "cudaenv/base/encoding.h"
 #include "cudaenv/core/text.h"
+#include "roles.h"
 
 /* This empties the buffer for its next use. */
 static uint64_t id_of(struct ce_buf *bytes)
@@ -22,14 +23,15 @@ static uint64_t id_of(struct ce_buf *bytes)
     return id;
 }
 
-struct ce_maker ce_maker_of(const struct ce_run_facts *run)
+struct ce_maker ce_maker_of(struct ce_arena *arena, const struct ce_run_facts *run,
+                            const struct ce_sources *sources)
 {
     const struct ce_key *key = run->key;
     struct ce_digest command = ce_command_digest(run->command), files = ce_key_files_digest(key);
     struct ce_digest inputs = ce_inputs_digest(run->inputs);
     struct ce_digest flags = ce_parts_flags_digest(&key->parts, run->inputs->count);
     struct ce_buf bytes = {0};
-    struct ce_maker maker;
+    struct ce_maker maker = {0};
     ce_put_text(&bytes, key->text);
     maker.key = id_of(&bytes);
     ce_put_text(&bytes, key->template);
@@ -40,12 +42,17 @@ struct ce_maker ce_maker_of(const struct ce_run_facts *run)
     ce_put_digest(&bytes, &files);
     ce_put_digest(&bytes, &inputs);
     maker.sources = id_of(&bytes);
-    ce_put_digest(&bytes, &command);
+    const char *text = ce_key_setting_text(arena, key->text, &key->parts);
     ce_put_digest(&bytes, &flags);
     ce_put_text(&bytes, key->toolkit ? key->toolkit : "");
     CE_EACH (part, &key->parts)
         if (ce_part_kind(part) == CE_PART_TOOL)
             ce_put_text(&bytes, part->value);
+    maker.tools = id_of(&bytes);
+    ce_put_number(&bytes, maker.tools);
+    ce_put_digest(&bytes, &command);
+    ce_put_number(&bytes, ce_scripts_digest(arena, sources, run->command));
+    ce_put_text(&bytes, text ? text : "");
     maker.setting = id_of(&bytes);
     ce_buf_free(&bytes);
     return maker;
@@ -142,9 +149,13 @@ const struct ce_ledger_file *ce_ledger_find_untouched(const struct ce_ledger *le
     const struct ce_ledger_file *file = ce_ledger_find(ledger, path);
     if (!file || !file->created)
         return NULL;
-    bool same = file->size == state->size && file->modified / ce_os_traits.time_grain ==
-                                                 state->modified / ce_os_traits.time_grain;
-    return same || is_folder ? file : NULL;
+    return is_folder || ce_ledger_describes(file, state) ? file : NULL;
+}
+
+bool ce_ledger_describes(const struct ce_ledger_file *file, const struct ce_file_state *state)
+{
+    return file->size == state->size &&
+           file->modified / ce_os_traits.time_grain == state->modified / ce_os_traits.time_grain;
 }
 
 /* Only the makers that still have a file are kept. This returns the new index of each. */

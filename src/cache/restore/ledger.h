@@ -12,8 +12,10 @@ struct ce_maker {
     uint64_t key;
     uint64_t template;
     uint64_t command;
-    uint64_t sources; /* It is the same for the runs of a matrix over one checkout. */
-    uint64_t setting; /* the command, the tools and the flags */
+    uint64_t sources;       /* It is the same for the runs of a matrix over one checkout. */
+    uint64_t tools;         /* the compilers and the variables of the key */
+    uint64_t setting;       /* those, the command, its scripts and the key's own text */
+    int64_t started, ended; /* These are 0 for a restore. */
 };
 
 struct ce_ledger_file {
@@ -38,7 +40,8 @@ struct ce_ledger {
     struct ce_buf stored;
 };
 
-struct ce_maker ce_maker_of(const struct ce_run_facts *run);
+struct ce_maker ce_maker_of(struct ce_arena *arena, const struct ce_run_facts *run,
+                            const struct ce_sources *sources);
 /* Another command under another key is another step, whose outputs are not this one's business. */
 bool ce_same_step(const struct ce_maker *a, const struct ce_maker *b);
 
@@ -55,6 +58,8 @@ const struct ce_ledger_file *ce_ledger_find_untouched(const struct ce_ledger *le
                                                       const char *path,
                                                       const struct ce_file_state *state,
                                                       bool is_folder);
+/* Whether nothing has written to the file since this record. */
+bool ce_ledger_describes(const struct ce_ledger_file *file, const struct ce_file_state *state);
 
 struct ce_ledger_update {
     struct ce_maker maker;

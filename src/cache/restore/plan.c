@@ -1,13 +1,10 @@
 #include "plan.h"
 
-#include "cache/format/chunker.h"
 #include "cache/tree/walk.h"
 #include "cudaenv/base/files.h"
 #include "cudaenv/base/parallel.h"
 #include "cudaenv/core/text.h"
 #include "guard.h"
-
-#include <stdlib.h>
 
 /* One task compares this many nodes. */
 #define BATCH_SIZE 64
@@ -27,35 +24,17 @@ static bool same_extents(const struct ce_node *node, const struct ce_extent *ext
     return same;
 }
 
-static bool holds_extent(const struct ce_file *file, uint64_t at, const struct ce_extent *extent,
-                         char *block)
-{
-    struct ce_error ignored;
-    uint64_t data, hole;
-    size_t got;
-    if (extent->frame == CE_HOLE)
-        return ce_os_find_data(file, at, at + extent->size, &data, &hole, &ignored) &&
-               data == at + extent->size;
-    if (!ce_os_read(file, at, block, extent->size, &got, &ignored))
-        return false;
-    struct ce_digest actual = ce_sha256_of(block, got);
-    return ce_digest_equal(&actual, &extent->digest);
-}
-
 /* A file that cannot be read counts as different. */
 static bool has_content(const struct ce_node *node, struct ce_step *step)
 {
     struct ce_error ignored;
     struct ce_file file;
     struct ce_stat after;
-    char *block = ce_resize(NULL, CE_MIN(node->stamp.size, CE_CHUNK_MOST), 1);
     step->stable = ce_file_state_stable_at(&step->state) <= ce_os_now();
-    bool same = ce_os_open(step->place, CE_OPEN_READ, &file, &ignored);
-    for (uint64_t i = 0, at = 0; same && i < node->extent_count; at += node->extents[i++].size)
-        same = holds_extent(&file, at, &node->extents[i], block);
+    bool same =
+        ce_os_open(step->place, CE_OPEN_READ, &file, &ignored) && ce_file_is_copy(&file, node);
     same = same && ce_os_file_stat(&file, &after, &ignored) && after.changed == step->state.changed;
     ce_os_close_quietly(&file);
-    free(block);
     return same;
 }
 
@@ -203,16 +182,18 @@ bool ce_restore_plan(const struct ce_context *context, const struct ce_target *t
     return true;
 }
 
-const char *ce_restore_obstacle(const struct ce_guard *guard, const struct ce_restore_plan *plan)
+struct ce_strings ce_restore_obstacles(const struct ce_guard *guard,
+                                       const struct ce_restore_plan *plan)
 {
+    struct ce_strings paths = {0};
     for (size_t i = 0; i < plan->tree->count; i++) {
         const struct ce_step *step = &plan->steps[i];
         const char *path = plan->tree->items[i].path;
         if (step->action == CE_CREATE && step->found != CE_ABSENT && !step->same_content &&
             ce_guard_protects(guard, path, step->found == CE_FOLDER, &step->state))
-            return path;
+            CE_PUSH(guard->arena, &paths, path);
     }
-    return NULL;
+    return paths;
 }
 
 /* Marks each name on disk that is an extra. */
@@ -243,11 +224,12 @@ static bool *find_extras(struct ce_arena *arena, const struct ce_path_rules *rul
 
 /* A folder may go only when all that is in it may. */
 static bool *find_removable(struct ce_arena *arena, const struct ce_guard *guard, bool clean,
-                            const struct ce_tree *disk, const bool *extra)
+                            const struct ce_tree *disk, const bool *extra, const char **copies)
 {
     bool *removable = CE_NEW(arena, bool, disk->count);
     for (size_t i = 0; i < disk->count; i++)
-        removable[i] = extra[i] && (clean || ce_guard_is_leftover(guard, &disk->items[i]));
+        removable[i] =
+            extra[i] && (clean || ce_guard_is_leftover(guard, &disk->items[i], &copies[i]));
     for (size_t i = disk->count; i--;)
         if (!removable[i] && disk->items[i].parent != CE_NO_NODE)
             removable[disk->items[i].parent] = false;
@@ -266,13 +248,18 @@ bool ce_restore_find_extras(const struct ce_context *context, const struct ce_pa
     if (!ce_walk_patterns(context, &walk, &disk, err))
         return false;
     const bool *extra = find_extras(context->arena, rules, saved, tree, &disk);
-    const bool *removable = find_removable(context->arena, rules->guard, clean, &disk, extra);
+    const char **copies = CE_NEW(context->arena, const char *, disk.count);
+    const bool *removable =
+        find_removable(context->arena, rules->guard, clean, &disk, extra, copies);
     for (size_t i = 0; i < disk.count; i++) {
         const struct ce_node *node = &disk.items[i];
         if (!extra[i])
             continue;
         const char *place = ce_patterns_resolve(context->arena, rules->allowed, node->path);
         extras->count += removable[i];
+        if (copies[i])
+            CE_PUSH(context->arena, &extras->leftovers,
+                    (struct ce_leftover){node->path, copies[i]});
         if (!removable[i] && node->kind == CE_NODE_FILE)
             CE_PUSH(context->arena, &extras->files, place);
         if (removable[i] && (node->parent == CE_NO_NODE || !removable[node->parent]))

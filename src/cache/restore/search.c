@@ -120,16 +120,15 @@ static bool write_entry(struct search *search, struct attempt *attempt, struct c
     struct ce_location then = ce_location_of_entry(entry);
     const char *moved = ce_location_difference(cache->arena, &then, &search->run.here);
     struct ce_target target;
-    bool all_frames_local, obstructed;
+    bool all_frames_local;
     if (!ce_restore_check_paths(cache->arena, &search->rules, entry, &target, err) ||
         !ce_windows_check_names(cache->arena, target.tree, target.places, err)) {
         attempt->reason = attempt->prefix && err->kind == CE_FAILED ? CE_OTHER_PATHS : NULL;
         return false;
     }
     if (!ce_restore_apply(cache, search->request, &search->rules, entry, &target, search->result,
-                          &all_frames_local, &obstructed, err)) {
-        attempt->reason = obstructed ? CE_IN_THE_WAY : NULL;
-        search->result->obstructed |= obstructed && !attempt->prefix;
+                          &all_frames_local, &attempt->reason, err)) {
+        search->result->obstructed |= attempt->reason && !attempt->prefix;
         return false;
     }
     if (moved)
@@ -154,8 +153,9 @@ static bool restore_entry(struct search *search, struct attempt *attempt, struct
     }
     search->rules.guard = &guard;
     bool ok = ce_guard_open(cache, &search->run, search->rules.allowed, !attempt->prefix, entry,
-                            &guard, err) &&
-              write_entry(search, attempt, err);
+                            &guard, err);
+    guard.clean = search->request->clean;
+    ok = ok && write_entry(search, attempt, err);
     ce_guard_close(&guard);
     search->rules.guard = NULL;
     return ok;
@@ -254,6 +254,7 @@ static bool try_with_variants(struct search *search, const char *stored_key, str
     if (has_hit(search))
         return true;
     pass_over(search, stored_key, mismatch.reason, mismatch.cause);
+    search->result->contested |= ce_equal(mismatch.reason, CE_OTHER_COMMAND);
     if (ce_equal(mismatch.reason, CE_OTHER_INPUTS))
         search->nearest = stored_key;
     else if (!ce_equal(mismatch.reason, CE_OTHER_FILES))
