@@ -84,8 +84,8 @@ static bool prepare(struct ce_job *job, const struct ce_compile_request *request
     if (ce_type_of(job->call.source) != CE_REGULAR)
         return ce_fail(err, CE_UNSUPPORTED, "a source that is not a plain file");
     job->roots = ce_roots_of(arena, &job->call, settings->share_paths);
-    job->store = ce_compile_store_open(job->context, request->remote, request->read_only);
-    return job->store || ce_fail(err, CE_UNSUPPORTED, "a cache that cannot be opened");
+    job->results = ce_results_open(job->context, request->remote, request->read_only);
+    return job->results || ce_fail(err, CE_UNSUPPORTED, "a cache that cannot be opened");
 }
 
 /* A kill never leaves half a file. Like nvcc, this does not wait for the disk: the old file is
@@ -220,7 +220,7 @@ bool ce_compile(const struct ce_context *context, const struct ce_compile_reques
     bool ok = answered || (!stats.counts[CE_COUNT_DIFFERENCES] && ce_os_check_interrupt(err));
     if (ok && !answered)
         pass_through(context, err, &stats);
-    ce_compile_store_close(job.store);
+    ce_results_close(job.results);
     if (context->home)
         ce_compile_stats_add(context, &stats);
     *reply = (struct ce_compile_reply){!answered, answer.messages.output, answer.messages.errors,

@@ -2,8 +2,8 @@
 #ifndef CUDAENV_COMPILE_JOB_H
 #define CUDAENV_COMPILE_JOB_H
 
+#include "store/key.h"
 #include "store/records.h"
-#include "store/store.h"
 
 enum ce_ir_use {
     CE_IR_WHERE_IT_PAYS,
@@ -14,7 +14,7 @@ enum ce_ir_use {
 struct ce_job {
     const struct ce_context *context;
     struct ce_arena *arena;
-    struct ce_compile_store *store; /* It is NULL for a compile that only checks another. */
+    struct ce_results *results; /* It is NULL for a compile that only checks another. */
     struct ce_strings environment;
     struct ce_nvcc_call call;
     struct ce_roots roots;

@@ -7,8 +7,8 @@
 #include "cudaenv/base/sha256.h"
 #include "cudaenv/base/variables.h"
 #include "cudaenv/cache/cache.h"
+#include "cudaenv/cache/results.h"
 #include "cudaenv/core/text.h"
-#include "store/store.h"
 
 #include <inttypes.h>
 #include <strings.h>
@@ -239,7 +239,7 @@ struct ce_compile_variables ce_compile_cache_variables(const struct ce_context *
                err.message);
         return variables;
     }
-    ce_compile_store_check(context, remote);
+    ce_results_check(context, remote);
     variables.path_folder = launcher.nvcc ? ce_path_join(arena, launcher.root, "bin") : NULL;
     CE_PUSH(arena, &variables.settings,
             ce_format(arena, "CMAKE_CUDA_COMPILER_LAUNCHER=%s/" CMAKE_LAUNCHER, launcher.root));

@@ -14,13 +14,9 @@ static bool run(struct invocation *cli, struct ce_error *err)
     if (since && (!ce_parse_u64(since, &seconds) || seconds > INT64_MAX / CE_SECOND))
         return ce_fail(err, CE_USAGE, "--since must be in seconds since 1970, not '%s'", since);
     const char *folder = ce_os_plain_path(cli->arena, to ? to : from);
-    struct ce_results *results = NULL;
     size_t count = 0;
-    bool ok = ce_results_open(&cli->context, NULL, false, &results, err) &&
-              (to ? ce_results_export(results, (int64_t)seconds * CE_SECOND, folder, &count, err)
-                  : ce_results_import(results, folder, &count, err));
-    ce_results_close(results);
-    if (!ok)
+    if (to ? !ce_results_export(&cli->context, (int64_t)seconds * CE_SECOND, folder, &count, err)
+           : !ce_results_import(&cli->context, folder, &count, err))
         return false;
     cli_print(cli, "%s %zu results", to ? "Exported" : "Imported", count);
     cli_answer(cli, json_pack("{sI}", "results", (json_int_t)count));

@@ -59,7 +59,7 @@ bool ce_input_digest(const struct ce_job *job, const char *path, struct ce_diges
     put_metadata(&fields, &stat);
     const struct ce_digest key = ce_key_finish(&fields);
     struct ce_cursor known;
-    if (ce_compile_store_get(job->store, &key, CE_RESULT_LOCAL, &known)) {
+    if (ce_result_get(job->results, &key, CE_RESULT_LOCAL, job->arena, &known)) {
         *digest = ce_take_digest(&known);
         if (!known.bad)
             return true;
@@ -69,7 +69,7 @@ bool ce_input_digest(const struct ce_job *job, const char *path, struct ce_diges
     if (after.inode != stat.inode || after.changed != stat.changed)
         return true;
     ce_put_digest(&record, digest);
-    ce_compile_store_put(job->store, &key, CE_RESULT_LOCAL, &record);
+    ce_result_put(job->results, &key, CE_RESULT_LOCAL, &record);
     return true;
 }
 

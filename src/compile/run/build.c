@@ -134,7 +134,7 @@ static bool run_steps(struct build *build, struct ce_answer *answer, enum ce_cou
     const struct ce_digest key = result_key(build);
     struct ce_buf record = {0};
     ce_compile_result_encode(&record, &answer->result);
-    ce_compile_store_put(job->store, &key, CE_RESULT_ANYWHERE, &record);
+    ce_result_put(job->results, &key, CE_RESULT_ANYWHERE, &record);
     return true;
 }
 
@@ -180,7 +180,7 @@ bool ce_build_again(const struct ce_job *job, const struct ce_compile_result *re
                     struct ce_answer *answer, struct ce_error *err)
 {
     struct ce_job uncached = *job;
-    uncached.store = NULL;
+    uncached.results = NULL;
     struct ce_scratch scratch;
     struct ce_replay replay;
     bool ok = ce_scratch_make(job->arena, &scratch, err) &&

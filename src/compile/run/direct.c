@@ -91,7 +91,7 @@ bool ce_compile_result_load(const struct ce_job *job, const struct ce_digest *ke
                             enum ce_result_scope scope, struct ce_compile_result *result)
 {
     struct ce_cursor record;
-    return ce_compile_store_get(job->store, key, scope, &record) &&
+    return ce_result_get(job->results, key, scope, job->arena, &record) &&
            ce_compile_result_decode(&record, result);
 }
 
@@ -120,7 +120,7 @@ static void save_shortcut(const struct ce_job *job, const struct ce_digest *comm
     struct ce_buf record = {0};
     ce_put_digest(&record, fingerprint);
     ce_buf_add_bytes(&record, entry.data, entry.size);
-    ce_compile_store_put(job->store, &key, CE_RESULT_LOCAL, &record);
+    ce_result_put(job->results, &key, CE_RESULT_LOCAL, &record);
 }
 
 struct search {
@@ -135,7 +135,7 @@ static bool follow_shortcut(struct search *search, struct ce_answer *answer)
     const struct ce_job *job = search->job;
     const struct ce_digest key = shortcut_key(job, &search->lookup->key);
     struct ce_cursor record;
-    if (!ce_compile_store_get(job->store, &key, CE_RESULT_LOCAL, &record))
+    if (!ce_result_get(job->results, &key, CE_RESULT_LOCAL, job->arena, &record))
         return false;
     const struct ce_digest recorded = ce_take_digest(&record);
     struct ce_fingerprint current;
@@ -184,7 +184,7 @@ static bool search_manifest(struct search *search, enum ce_result_scope scope,
     struct ce_direct_lookup *lookup = search->lookup;
     struct ce_cursor record;
     struct ce_manifest manifest;
-    if (!ce_compile_store_get(job->store, &lookup->key, scope, &record) ||
+    if (!ce_result_get(job->results, &lookup->key, scope, job->arena, &record) ||
         !ce_manifest_decode(job->arena, &record, &manifest))
         return false;
     CE_EACH (encoded, &manifest.entries) {
@@ -231,5 +231,5 @@ void ce_direct_record(const struct ce_job *job, struct ce_direct_lookup *lookup,
     }
     struct ce_buf record = {0};
     ce_manifest_encode(&record, &lookup->manifest);
-    ce_compile_store_put(job->store, &lookup->key, CE_RESULT_ANYWHERE, &record);
+    ce_result_put(job->results, &lookup->key, CE_RESULT_ANYWHERE, &record);
 }

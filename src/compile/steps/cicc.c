@@ -227,8 +227,8 @@ static bool reuse(const struct ce_replay *replay, struct ce_step_run *run,
 bool ce_cicc_make(const struct ce_replay *replay, struct ce_step_run *run, struct ce_error *err)
 {
     const struct ce_digest key = input_key(replay, run);
-    bool ir_allowed =
-        replay->job->store && !positions_matter(run) && can_stop_after_front_end(replay, run->step);
+    bool ir_allowed = replay->job->results && !positions_matter(run) &&
+                      can_stop_after_front_end(replay, run->step);
     struct ce_step_result result;
     struct ir_key ir = {0};
     if (load(replay, &key, &result))
@@ -248,7 +248,7 @@ bool ce_cicc_make(const struct ce_replay *replay, struct ce_step_run *run, struc
         return false;
     ce_step_save(replay, &key, CE_RESULT_ANYWHERE, &result);
     if (ir_allowed && !replay->tries_ir && ce_cicc_ir_pays(replay, run) &&
-        ce_compile_store_can_keep(replay->job->store))
+        ce_results_can_keep(replay->job->results))
         ir = compute_ir_key(replay, run);
     if (ir.is_known && count_lines(ir.messages) == count_lines(result.messages))
         ce_step_save(replay, &ir.digest, CE_RESULT_ANYWHERE, &result);

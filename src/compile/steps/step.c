@@ -36,7 +36,7 @@ bool ce_step_execute(const struct ce_replay *replay, struct ce_step_run *run,
     bool ok = ce_os_run(&process, &status, err);
     run->duration = ce_os_ticks() - start;
     run->source = CE_STEP_RAN;
-    ce_compile_store_note_work(replay->job->store, run->duration);
+    ce_results_note_work(replay->job->results, run->duration);
     /* ptxas names its input, in a folder that is gone by the time that anyone reads the message. */
     const char *scratch = ce_format(arena, "%s/", replay->plan.scratch);
     run->messages.output = ce_replace(arena, ce_buf_finish(&output, arena), scratch, "");
@@ -133,16 +133,16 @@ bool ce_step_load(const struct ce_replay *replay, const struct ce_digest *key,
                   enum ce_result_scope scope, struct ce_step_result *result)
 {
     struct ce_cursor record;
-    return ce_compile_store_get(replay->job->store, key, scope, &record) &&
+    return ce_result_get(replay->job->results, key, scope, replay->job->arena, &record) &&
            ce_step_result_decode(&record, result);
 }
 
 void ce_step_save(const struct ce_replay *replay, const struct ce_digest *key,
                   enum ce_result_scope scope, const struct ce_step_result *result)
 {
-    if (!replay->job->store || !ce_toolchain_is_unchanged(replay->job, &replay->toolchain))
+    if (!replay->job->results || !ce_toolchain_is_unchanged(replay->job, &replay->toolchain))
         return;
     struct ce_buf record = {0};
     ce_step_result_encode(&record, result);
-    ce_compile_store_put(replay->job->store, key, scope, &record);
+    ce_result_put(replay->job->results, key, scope, &record);
 }

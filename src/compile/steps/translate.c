@@ -56,7 +56,7 @@ static bool make_front_end(struct ce_replay *replay, struct ce_step_run *run, co
     /* A second run of cicc costs more than a stable id saves, except to check a result. */
     bool imposes = *known_id && ce_module_id_is_random(replay->module_id) &&
                    !ce_equal(known_id, replay->module_id) &&
-                   (run->step->tool == CE_TOOL_CUDAFE || !replay->job->store);
+                   (run->step->tool == CE_TOOL_CUDAFE || !replay->job->results);
     if ((imposes && !impose_module_id(replay, run, known_id, err)) ||
         !ce_step_gather(replay, run, &result, err))
         return false;

@@ -1,0 +1,42 @@
+/* A remote as compiles use it: for a bounded time, and not at all for a while after it has failed
+ * any of them. Several threads may call these at once, and no lock is held during a request. */
+#ifndef CUDAENV_CACHE_RESULTS_REMOTE_H
+#define CUDAENV_CACHE_RESULTS_REMOTE_H
+
+#include "cudaenv/base/context.h"
+#include "cudaenv/base/sha256.h"
+
+struct ce_result_remote;
+
+/* Sends nothing. With an `address` of NULL, the remote holds nothing and takes nothing. */
+bool ce_result_remote_open(const struct ce_context *context, const char *address, bool read_only,
+                           struct ce_result_remote **remote, struct ce_error *err);
+void ce_result_remote_close(struct ce_result_remote *remote);
+/* Gives a notice, and pauses the remote, if its address or settings are wrong. */
+void ce_result_remote_check(const struct ce_context *context, const char *address);
+/* Adds to the time that requests may take. */
+void ce_result_remote_allow(struct ce_result_remote *remote, int64_t nanoseconds);
+bool ce_result_remote_can_write(struct ce_result_remote *remote);
+
+/* Leaves `object` empty when the remote does not deliver one. */
+void ce_result_remote_read(struct ce_result_remote *remote, const struct ce_digest *key,
+                           struct ce_buf *object);
+/* Takes over the object's buffer. The failure of an optional write is not reported. */
+void ce_result_remote_write(struct ce_result_remote *remote, const struct ce_digest *key,
+                            struct ce_buf *object, bool is_optional);
+
+/* These two serve the local cache as well. An object that is absent or cannot be whole is read as
+ * empty. */
+struct ce_cache;
+bool ce_result_object_read(struct ce_cache *cache, const struct ce_digest *key, uint64_t size,
+                           struct ce_buf *object, struct ce_error *err);
+bool ce_result_object_write(struct ce_cache *cache, const struct ce_digest *key,
+                            const struct ce_buf *object, struct ce_error *err);
+
+/* A build starts hundreds of compiles. So that they need not all wait for a dead remote, or all
+ * print one notice, a compile that meets trouble raises a flag for the others. This says whether
+ * the flag is news: it has not been raised in that many seconds. Of compiles that raise a new flag
+ * at once, one is told so. */
+bool ce_raise_flag(const struct ce_context *context, const char *topic, int64_t seconds);
+
+#endif
