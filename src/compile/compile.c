@@ -8,8 +8,8 @@
 #include "cudaenv/compile/launcher.h"
 #include "cudaenv/core/text.h"
 #include "inputs/toolchain.h"
-#include "run/build.h"
-#include "source/dependency_file.h"
+#include "source/preprocessed.h"
+#include "tokens.h"
 
 struct settings {
     bool is_on;

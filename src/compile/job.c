@@ -1,4 +1,4 @@
-#include "job.h"
+#include "call/job.h"
 
 #include "cudaenv/base/files.h"
 #include "cudaenv/base/path.h"

@@ -1,10 +1,9 @@
 /* The compile cache's records, which can come from a remote, and the text that it scans. */
 #include "fuzz.h"
 
-#include "compile/source/assembly.h"
+#include "compile/record/records.h"
 #include "compile/source/conditions.h"
 #include "compile/source/lines.h"
-#include "compile/store/records.h"
 
 TARGET(compile_records, "\2a\0\1\2b\0\1\0\1\0\1\0")
 {

@@ -2,7 +2,7 @@
 #ifndef CUDAENV_COMPILE_INPUTS_STATE_H
 #define CUDAENV_COMPILE_INPUTS_STATE_H
 
-#include "compile/job.h"
+#include "compile/call/job.h"
 #include "view.h"
 
 /* Finds a program as nvcc would, with `folders` before PATH. ccache's links are passed over, as

@@ -3,7 +3,7 @@
 #ifndef CUDAENV_COMPILE_INPUTS_TOOLCHAIN_H
 #define CUDAENV_COMPILE_INPUTS_TOOLCHAIN_H
 
-#include "compile/command/plan.h"
+#include "compile/nvcc/dry_run.h"
 #include "compile/source/preprocessed.h"
 #include "state.h"
 

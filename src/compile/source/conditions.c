@@ -110,8 +110,7 @@ static bool is_volatile(const char *line, const char *directive)
 void ce_conditions_add(struct ce_arena *arena, struct ce_conditions *conditions, const char *text)
 {
     struct ce_buf joined = {0}, line = {0};
-    const char *after_mark = ce_after(text, "\xEF\xBB\xBF");
-    join_lines(after_mark ? after_mark : text, &joined);
+    join_lines(ce_skip_bom(text), &joined);
     for (const char *at = ce_buf_text(&joined); at && *at;) {
         ce_buf_truncate(&line, 0);
         at = take_line(at, &line);

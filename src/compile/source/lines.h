@@ -1,4 +1,4 @@
-/* Reads a preprocessor's output line by line, and follows its line markers. */
+/* Reads a preprocessor's output line by line, follows its line markers, and scans its tokens. */
 #ifndef CUDAENV_COMPILE_SOURCE_LINES_H
 #define CUDAENV_COMPILE_SOURCE_LINES_H
 
@@ -43,5 +43,16 @@ const char *ce_skip_token(const char *at);
 bool ce_is_identifier_char(char c);
 /* Returns the first place where `name` stands in `text` as a whole identifier, or NULL. */
 const char *ce_find_identifier(const char *text, const char *name);
+
+/* Finds inline assembly that makes the assembler read a file, which no line marker shows. It starts
+ * zeroed, and is given the lines of code in order. */
+struct ce_assembly_scanner {
+    char recent[9]; /* These are the last characters of the string literals in a row. */
+    bool reads_file;
+};
+
+/* Looks for .incbin and .include in any letter case, with escapes decoded and adjacent literals
+ * joined. Any string counts, since a macro or a template can hand it to asm. */
+void ce_assembly_scan(struct ce_assembly_scanner *scanner, const char *line);
 
 #endif

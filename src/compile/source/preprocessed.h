@@ -2,7 +2,7 @@
 #ifndef CUDAENV_COMPILE_SOURCE_PREPROCESSED_H
 #define CUDAENV_COMPILE_SOURCE_PREPROCESSED_H
 
-#include "compile/command/roots.h"
+#include "compile/call/roots.h"
 #include "cudaenv/base/sha256.h"
 
 #define CE_PREPROCESSED_LIMIT CE_GIB
@@ -48,5 +48,15 @@ bool ce_preprocessed_read(struct ce_arena *arena, const char *path, const struct
  * indented, no folder in the names of files, and an unknown function for __builtin_unreachable. */
 bool ce_preprocessed_flatten(struct ce_arena *arena, const char *from, const char *to,
                              struct ce_error *err);
+
+/* nvcc writes the dependency file of -MD and -MMD itself, so none of its steps does. */
+
+/* Appends the headers of `source` that the dependency file should list and `listed` still lacks. */
+void ce_dependencies_add(struct ce_arena *arena, const struct ce_nvcc_call *call,
+                         const struct ce_preprocessed *source, struct ce_strings *listed);
+
+/* Returns the file's text, byte for byte as nvcc writes it. */
+const char *ce_dependency_text(struct ce_arena *arena, const struct ce_nvcc_call *call,
+                               const struct ce_strings *headers);
 
 #endif

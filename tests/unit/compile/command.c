@@ -1,8 +1,7 @@
 #include "../unit.h"
 
-#include "compile/command/plan.h"
-#include "compile/command/roots.h"
-#include "compile/command/shell_words.h"
+#include "compile/call/roots.h"
+#include "compile/nvcc/dry_run.h"
 
 static bool parse(struct ce_arena *arena, const char *line, struct ce_nvcc_call *call,
                   struct ce_error *err)
@@ -37,16 +36,6 @@ TEST(calls_with_side_effects_are_refused)
         EXPECT(!parse(arena, ce_format(arena, "nvcc -c a.cu %s", options[i]), &call, &err) &&
                err.kind == CE_UNSUPPORTED);
     }
-}
-
-TEST(shell_words_follow_quotes_and_refuse_expansions)
-{
-    struct ce_strings words;
-    EXPECT(ce_shell_words(arena, "a  -D \"S=\\\"b c\\\"\" '$x'y -I\"\" d\\ e", &words));
-    EXPECT(ce_equal(ce_join(arena, &words, "|"), "a|-D|S=\"b c\"|$xy|-I|d e"));
-    static const char *const refused[] = {"a $b", "a \"`b`\"", "a *", "a >b", "a 'b", "a ~", "a\\"};
-    for (size_t i = 0; i < CE_COUNT(refused); i++)
-        EXPECT(!ce_shell_words(arena, refused[i], &words));
 }
 
 static struct ce_roots roots_below(struct ce_arena *arena, const char *place)

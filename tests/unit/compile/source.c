@@ -1,9 +1,8 @@
 #include "../unit.h"
 
-#include "compile/source/assembly.h"
+#include "compile/nvcc/module_id.h"
 #include "compile/source/conditions.h"
 #include "compile/source/lines.h"
-#include "compile/steps/module_id.h"
 
 /* Gives a letter for each line's kind, with the position after each line of code. */
 static const char *describe_lines(struct ce_arena *arena, const char *text)

@@ -2,11 +2,11 @@
 
 #include "cudaenv/base/files.h"
 #include "cudaenv/base/path.h"
+#include "cudaenv/base/user_text.h"
 #include "cudaenv/base/variables.h"
 #include "cudaenv/core/text.h"
 
 #define NESTING_LIMIT 8
-#define SPACES " \t\r\n"
 
 struct parser {
     struct ce_arena *arena;
@@ -30,19 +30,8 @@ static bool parse_text(struct parser *parser, const char *text, struct ce_error 
     if (strpbrk(text, "\\'"))
         CE_PUSH(parser->arena, &parser->call->arguments,
                 (struct ce_argument){"", text, CE_OPTION_PLAIN});
-    struct ce_strings words = {0};
-    struct ce_buf word = {0};
-    for (const char *at = text + strspn(text, SPACES); *at; at += strspn(at, SPACES)) {
-        for (bool quoted = false; *at && (quoted || !strchr(SPACES, *at)); at++) {
-            if (at[0] == '\\' && at[1])
-                ce_buf_add_char(&word, *++at);
-            else if (*at == '"')
-                quoted = !quoted;
-            else
-                ce_buf_add_char(&word, *at);
-        }
-        CE_PUSH(parser->arena, &words, ce_buf_finish(&word, parser->arena));
-    }
+    struct ce_strings words;
+    ce_split_words(parser->arena, text, CE_DIALECT_NVCC, &words);
     bool ok = parse_words(parser, &words, err);
     parser->depth--;
     return ok;

@@ -1,11 +1,11 @@
-#include "build.h"
+#include "tokens.h"
 
+#include "compile/graph/scratch.h"
 #include "compile/inputs/collect.h"
-#include "compile/steps/cicc.h"
-#include "compile/steps/module_id.h"
+#include "compile/nvcc/cicc.h"
+#include "compile/nvcc/module_id.h"
+#include "compile/nvcc/replay.h"
 #include "cudaenv/core/text.h"
-#include "replay.h"
-#include "scratch.h"
 
 struct build {
     const struct ce_job *job;

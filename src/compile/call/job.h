@@ -1,9 +1,9 @@
 /* One call of nvcc, as every part of the compile cache sees it. */
-#ifndef CUDAENV_COMPILE_JOB_H
-#define CUDAENV_COMPILE_JOB_H
+#ifndef CUDAENV_COMPILE_CALL_JOB_H
+#define CUDAENV_COMPILE_CALL_JOB_H
 
-#include "store/key.h"
-#include "store/records.h"
+#include "compile/record/key.h"
+#include "compile/record/records.h"
 
 enum ce_ir_use {
     CE_IR_WHERE_IT_PAYS,

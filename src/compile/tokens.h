@@ -1,9 +1,9 @@
 /* Answers a call that the direct layer could not, and stores what that teaches. */
-#ifndef CUDAENV_COMPILE_RUN_BUILD_H
-#define CUDAENV_COMPILE_RUN_BUILD_H
+#ifndef CUDAENV_COMPILE_TOKENS_H
+#define CUDAENV_COMPILE_TOKENS_H
 
-#include "compile/run/direct.h"
 #include "cudaenv/compile/stats.h"
+#include "direct.h"
 
 /* `outcome` gets the layer that helped, or says that none did or that the code has an error. */
 bool ce_build(const struct ce_job *job, struct ce_direct_lookup *lookup, struct ce_answer *answer,

@@ -1,8 +1,8 @@
 /* nvcc's plan for one compile: the commands that `nvcc --dryrun` prints. */
-#ifndef CUDAENV_COMPILE_COMMAND_PLAN_H
-#define CUDAENV_COMPILE_COMMAND_PLAN_H
+#ifndef CUDAENV_COMPILE_NVCC_DRY_RUN_H
+#define CUDAENV_COMPILE_NVCC_DRY_RUN_H
 
-#include "arguments.h"
+#include "compile/call/arguments.h"
 
 enum ce_tool {
     CE_TOOL_PREPROCESSOR,

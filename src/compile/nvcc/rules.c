@@ -1,4 +1,4 @@
-#include "translate.h"
+#include "rules.h"
 
 #include "cicc.h"
 #include "cudaenv/base/files.h"

@@ -1,8 +1,8 @@
 /* The first layer: a result found by the command line and the files alone, with no program run. */
-#ifndef CUDAENV_COMPILE_RUN_DIRECT_H
-#define CUDAENV_COMPILE_RUN_DIRECT_H
+#ifndef CUDAENV_COMPILE_DIRECT_H
+#define CUDAENV_COMPILE_DIRECT_H
 
-#include "compile/job.h"
+#include "compile/call/job.h"
 
 /* What a lookup has learnt of the command, which a compile after a miss uses and adds to. */
 struct ce_direct_lookup {

@@ -1,4 +1,4 @@
-#include "step.h"
+#include "graph.h"
 
 #include "cudaenv/base/files.h"
 #include "cudaenv/base/path.h"

@@ -1,6 +1,6 @@
 /* What a call of nvcc asks for, read from its command line without running anything. */
-#ifndef CUDAENV_COMPILE_COMMAND_ARGUMENTS_H
-#define CUDAENV_COMPILE_COMMAND_ARGUMENTS_H
+#ifndef CUDAENV_COMPILE_CALL_ARGUMENTS_H
+#define CUDAENV_COMPILE_CALL_ARGUMENTS_H
 
 #include "options.h"
 

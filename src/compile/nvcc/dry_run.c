@@ -1,10 +1,10 @@
-#include "plan.h"
+#include "dry_run.h"
 
 #include "cudaenv/base/path.h"
+#include "cudaenv/base/user_text.h"
 #include "cudaenv/base/variables.h"
 #include "cudaenv/core/text.h"
 #include "cudaenv/os/os.h"
-#include "shell_words.h"
 
 struct parser {
     struct ce_arena *arena;
@@ -150,7 +150,7 @@ static bool take_command(struct parser *parser, const char *command, struct ce_e
     if (after_cicc && cicc_folder)
         command = ce_format(arena, "cicc%s", after_cicc);
     struct ce_step step = {0};
-    if (!ce_shell_words(arena, command, &step.words))
+    if (!ce_split_words(arena, command, CE_DIALECT_SH, &step.words))
         return ce_fail(err, CE_UNSUPPORTED, "an option that nvcc's shell would expand");
     if (!step.words.count || !identify_tool(&step))
         return unknown_plan(err);

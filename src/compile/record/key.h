@@ -1,6 +1,6 @@
 /* The keys of the compile cache. */
-#ifndef CUDAENV_COMPILE_STORE_KEY_H
-#define CUDAENV_COMPILE_STORE_KEY_H
+#ifndef CUDAENV_COMPILE_RECORD_KEY_H
+#define CUDAENV_COMPILE_RECORD_KEY_H
 
 #include "cudaenv/cache/results.h"
 

@@ -1,9 +1,9 @@
 /* Replays nvcc's plan in a scratch folder. The passes of the preprocessor come first, since their
  * tokens are the key of the whole result. */
-#ifndef CUDAENV_COMPILE_RUN_REPLAY_H
-#define CUDAENV_COMPILE_RUN_REPLAY_H
+#ifndef CUDAENV_COMPILE_NVCC_REPLAY_H
+#define CUDAENV_COMPILE_NVCC_REPLAY_H
 
-#include "compile/steps/step.h"
+#include "compile/graph/graph.h"
 
 /* Asks for the plan, whose files go into the empty folder `scratch`. The module id is derived from
  * the path `source`, or with NULL from the source's own. */

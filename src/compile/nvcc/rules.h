@@ -1,8 +1,8 @@
 /* The steps after the preprocessor, from cudafe++ to the host compiler. */
-#ifndef CUDAENV_COMPILE_STEPS_TRANSLATE_H
-#define CUDAENV_COMPILE_STEPS_TRANSLATE_H
+#ifndef CUDAENV_COMPILE_NVCC_RULES_H
+#define CUDAENV_COMPILE_NVCC_RULES_H
 
-#include "step.h"
+#include "compile/graph/graph.h"
 
 /* Makes the plan's output, and sets the replay's module id. Where nvcc would make up a random id,
  * `known_id` is used instead, unless it is "". */

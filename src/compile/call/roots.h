@@ -1,8 +1,8 @@
 /* The roots of a call are the absolute folders that it names: the toolkit, the source's folder, the
  * include folders and the host compiler's prefix. Keys and records hold a root's number in place
  * of its path, which is how a result made in one place is found in another. */
-#ifndef CUDAENV_COMPILE_COMMAND_ROOTS_H
-#define CUDAENV_COMPILE_COMMAND_ROOTS_H
+#ifndef CUDAENV_COMPILE_CALL_ROOTS_H
+#define CUDAENV_COMPILE_CALL_ROOTS_H
 
 #include "arguments.h"
 

@@ -1,7 +1,7 @@
 /* The options that the compile cache understands. A call with any other option runs as plain nvcc,
  * because an unknown option may read or write files that the cache would not know of. */
-#ifndef CUDAENV_COMPILE_COMMAND_OPTIONS_H
-#define CUDAENV_COMPILE_COMMAND_OPTIONS_H
+#ifndef CUDAENV_COMPILE_CALL_OPTIONS_H
+#define CUDAENV_COMPILE_CALL_OPTIONS_H
 
 #include "cudaenv/core/memory.h"
 

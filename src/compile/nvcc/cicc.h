@@ -2,10 +2,10 @@
  * the tokens of its input, or by the unoptimised IR, the listing and the stub that its front end
  * makes of them. Those hold only device code, so they survive edits to host code and to code that
  * nothing uses. */
-#ifndef CUDAENV_COMPILE_STEPS_CICC_H
-#define CUDAENV_COMPILE_STEPS_CICC_H
+#ifndef CUDAENV_COMPILE_NVCC_CICC_H
+#define CUDAENV_COMPILE_NVCC_CICC_H
 
-#include "step.h"
+#include "compile/graph/graph.h"
 
 /* Makes the step's outputs, from the store where it can. */
 bool ce_cicc_make(const struct ce_replay *replay, struct ce_step_run *run, struct ce_error *err);

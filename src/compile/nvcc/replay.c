@@ -1,12 +1,12 @@
 #include "replay.h"
 
-#include "compile/source/dependency_file.h"
-#include "compile/steps/translate.h"
+#include "compile/source/preprocessed.h"
 #include "cudaenv/base/files.h"
 #include "cudaenv/base/parallel.h"
 #include "cudaenv/base/path.h"
 #include "cudaenv/base/variables.h"
 #include "cudaenv/core/text.h"
+#include "rules.h"
 
 #include <stdlib.h>
 

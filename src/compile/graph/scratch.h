@@ -1,7 +1,7 @@
 /* The temporary folder of one compile. It stays locked while its process lives, so that a later
  * compile can tell the folder of a killed one, and remove it. */
-#ifndef CUDAENV_COMPILE_RUN_SCRATCH_H
-#define CUDAENV_COMPILE_RUN_SCRATCH_H
+#ifndef CUDAENV_COMPILE_GRAPH_SCRATCH_H
+#define CUDAENV_COMPILE_GRAPH_SCRATCH_H
 
 #include "cudaenv/os/os.h"
 

@@ -4,11 +4,11 @@
  *
  * The linker takes two symbols with one name for the same thing. So an object that exports a name
  * with its id always has the id that nvcc gives it here. */
-#ifndef CUDAENV_COMPILE_STEPS_MODULE_ID_H
-#define CUDAENV_COMPILE_STEPS_MODULE_ID_H
+#ifndef CUDAENV_COMPILE_NVCC_MODULE_ID_H
+#define CUDAENV_COMPILE_NVCC_MODULE_ID_H
 
-#include "compile/command/plan.h"
-#include "compile/store/records.h"
+#include "compile/record/records.h"
+#include "dry_run.h"
 
 bool ce_module_id_is_random(const char *id);
 

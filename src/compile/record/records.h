@@ -2,10 +2,10 @@
  *
  * A decoder returns false for bytes that are not such a record. Its results point into the record's
  * bytes and the arena. */
-#ifndef CUDAENV_COMPILE_STORE_RECORDS_H
-#define CUDAENV_COMPILE_STORE_RECORDS_H
+#ifndef CUDAENV_COMPILE_RECORD_RECORDS_H
+#define CUDAENV_COMPILE_RECORD_RECORDS_H
 
-#include "compile/command/roots.h"
+#include "compile/call/roots.h"
 #include "cudaenv/base/encoding.h"
 #include "cudaenv/os/os.h"
 

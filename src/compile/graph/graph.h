@@ -1,6 +1,6 @@
 /* Running one step of nvcc's plan, or taking its outputs from the store. */
-#ifndef CUDAENV_COMPILE_STEPS_STEP_H
-#define CUDAENV_COMPILE_STEPS_STEP_H
+#ifndef CUDAENV_COMPILE_GRAPH_GRAPH_H
+#define CUDAENV_COMPILE_GRAPH_GRAPH_H
 
 #include "compile/inputs/toolchain.h"
 #include "compile/source/preprocessed.h"
