@@ -35,7 +35,8 @@ static bool read_settings(struct settings *settings, struct ce_error *err)
 }
 
 /* For an nvcc that ignores NVCC_CCBIN, an activation puts scripts before the host compiler that
- * lead to it. Naming it with -ccbin does the same, and lets the plan show which compiler it is. */
+ * lead to it. Naming it with -ccbin does the same, and lets the dry run show which compiler it is.
+ */
 static bool name_host_compiler(struct ce_job *job, struct ce_error *err)
 {
     const char *compiler = ce_variables_get(&job->environment, "NVCC_CCBIN");
@@ -49,7 +50,8 @@ static bool name_host_compiler(struct ce_job *job, struct ce_error *err)
     *words = ce_variables_copy(job->arena, job->call.words);
     CE_PUSH(job->arena, words, "-ccbin");
     CE_PUSH(job->arena, words, compiler);
-    return ce_nvcc_call_parse(job->arena, words, &job->environment, &job->call, err);
+    return ce_nvcc_call_parse(job->arena, words, &job->environment, job->host->is_safe_flag,
+                              &job->call, err);
 }
 
 /* An output is replaced by a rename, which would be wrong for a link or a device. */
@@ -75,7 +77,8 @@ static bool prepare(struct ce_job *job, const struct ce_compile_request *request
     if (!ce_equal(ce_path_name(request->words->items[0]), "nvcc"))
         return ce_fail(err, CE_UNSUPPORTED, "a program that is not named nvcc");
     job->environment = ce_variables_copy(arena, request->environment);
-    if (!ce_nvcc_call_parse(arena, request->words, &job->environment, &job->call, err) ||
+    if (!ce_nvcc_call_parse(arena, request->words, &job->environment, job->host->is_safe_flag,
+                            &job->call, err) ||
         !name_host_compiler(job, err) || !ce_toolchain_check_environment(&job->environment, err) ||
         !can_replace(job->call.output, err) || !can_replace(job->call.dependencies.file, err) ||
         !ce_os_current_folder(arena, &job->folder, err) ||
@@ -212,7 +215,11 @@ bool ce_compile(const struct ce_context *context, const struct ce_compile_reques
     struct settings settings;
     if (!read_settings(&settings, err))
         return false;
-    struct ce_job job = {.context = context, .arena = context->arena, .ir_use = settings.ir_use};
+    struct ce_job job = {.context = context,
+                         .arena = context->arena,
+                         .host = &ce_gnu_host,
+                         .executor = &ce_local_executor,
+                         .ir_use = settings.ir_use};
     struct ce_compile_stats stats = {0};
     struct ce_answer answer = {0};
     bool answered = prepare(&job, request, &settings, err) &&

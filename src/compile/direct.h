@@ -3,11 +3,12 @@
 #define CUDAENV_COMPILE_DIRECT_H
 
 #include "compile/call/job.h"
+#include "compile/record/records.h"
 
 /* What a lookup has learnt of the command, which a compile after a miss uses and adds to. */
 struct ce_direct_lookup {
     struct ce_digest key;
-    struct ce_manifest manifest;
+    struct ce_history history;
     bool known_to_remote;
 };
 
@@ -15,12 +16,12 @@ struct ce_direct_lookup {
 bool ce_direct_find(const struct ce_job *job, struct ce_direct_lookup *lookup,
                     struct ce_answer *answer);
 
-/* Stores the lookup's manifest, with `entry` added unless it is NULL. The entry's bound paths and
- * locale are filled in here. `fingerprint` is that of its inputs. */
+/* Stores the lookup's history, with `candidate` added unless it is NULL. The candidate's bound
+ * paths and locale are filled in here. `fingerprint` is that of its inputs. */
 void ce_direct_record(const struct ce_job *job, struct ce_direct_lookup *lookup,
-                      struct ce_direct_entry *entry, const struct ce_digest *fingerprint);
+                      struct ce_candidate *candidate, const struct ce_digest *fingerprint);
 
-/* Says whether the store has a result under this key. */
+/* Says whether there is a result under this key. */
 bool ce_compile_result_load(const struct ce_job *job, const struct ce_digest *key,
                             enum ce_result_scope scope, struct ce_compile_result *result);
 

@@ -4,7 +4,8 @@
 #include "compile/inputs/collect.h"
 #include "compile/nvcc/cicc.h"
 #include "compile/nvcc/module_id.h"
-#include "compile/nvcc/replay.h"
+#include "compile/nvcc/rules.h"
+#include "cudaenv/base/path.h"
 #include "cudaenv/core/text.h"
 
 struct build {
@@ -12,7 +13,7 @@ struct build {
     struct ce_direct_lookup *lookup;
     struct ce_replay replay;
     struct ce_collection collection;
-    bool has_entry; /* The collection decides the result, so a direct entry can be made. */
+    bool has_candidate; /* The collection decides the result, so it can be a candidate. */
     struct ce_digest tokens_key;
     ce_binding id_binding;
 };
@@ -23,12 +24,12 @@ static bool observe(struct build *build, struct ce_answer *answer, struct ce_err
     const struct ce_job *job = build->job;
     struct ce_replay *replay = &build->replay;
     int64_t started = ce_os_now();
-    if (!ce_toolchain_inspect(job, &replay->plan, &replay->toolchain, err) ||
+    if (!ce_toolchain_inspect(&replay->graph, &replay->toolchain, err) ||
         !ce_replay_preprocess(replay, answer, err))
         return false;
-    build->has_entry = ce_inputs_collect(job, &replay->plan, &replay->toolchain, replay->passes,
-                                         started, &build->collection, err);
-    if (!build->has_entry)
+    build->has_candidate = ce_inputs_collect(&replay->graph, &replay->toolchain, replay->passes,
+                                             started, &build->collection, err);
+    if (!build->has_candidate)
         ce_log(job->context, CE_DETAIL, "No direct hit can follow: %s", err->message);
     return true;
 }
@@ -48,21 +49,83 @@ static bool preprocess_and_collect(struct build *build, int64_t called, struct c
     if (!observe(build, answer, err))
         return false;
     const struct ce_fingerprint before = build->collection.fingerprint;
-    if (!build->has_entry || !before.may_have_moved)
+    if (!build->has_candidate || !before.may_have_moved)
         return true;
     ce_log(build->job->context, CE_DETAIL, "Preprocessing again, since a folder has changed");
     if (!observe(build, answer, err))
         return false;
-    build->has_entry &= ce_digest_equal(&before.digest, &build->collection.fingerprint.digest);
+    build->has_candidate &= ce_digest_equal(&before.digest, &build->collection.fingerprint.digest);
     return true;
+}
+
+static bool positions_matter(const struct ce_replay *replay)
+{
+    bool matter = ce_replay_records_positions(replay) || replay->toolchain.report.shows_positions;
+    for (size_t i = 0; i < replay->graph.actions.count; i++)
+        matter |= replay->passes[i].uses_positions ||
+                  (replay->passes[i].toolkit_uses_positions && !replay->hides_toolkit);
+    return matter;
+}
+
+/* Says which paths the result will hold, apart from the module id. */
+static ce_binding binding_of(const struct ce_replay *replay)
+{
+    ce_binding binding =
+        positions_matter(replay) ? CE_BOUND_TO_ALL_FOLDERS | CE_BOUND_TO_SOURCE : 0;
+    for (size_t i = 0; i < replay->graph.actions.count; i++)
+        binding |= replay->passes[i].shown_roots;
+    return binding;
+}
+
+/* A pass is known by what it gave, and not by its options: an unused macro changes nothing. */
+static const char *describe_action(const struct ce_replay *replay, size_t index, bool exact)
+{
+    const struct ce_job *job = replay->graph.job;
+    const struct ce_action *action = &replay->graph.actions.items[index];
+    const struct ce_preprocessed *pass = &replay->passes[index];
+    struct ce_key key = ce_key_start("action");
+    ce_key_add_number(&key, "tool", action->tool);
+    if (action->tool == CE_TOOL_PREPROCESSOR) {
+        ce_key_add_text(&key, "output", ce_path_name(action->outputs.items[0]));
+        ce_key_add_digest(&key, exact ? "text" : "tokens", exact ? &pass->text : &pass->tokens);
+    }
+    for (size_t i = 1; action->tool != CE_TOOL_PREPROCESSOR && i < action->words.count; i++) {
+        const char *word =
+            ce_replace(job->arena, action->words.items[i], replay->graph.scratch, "");
+        if (!exact && ce_equal(action->words.items[i - 1], CE_SOURCE_PATH_OPTION))
+            word = ce_path_name(word);
+        else if (!exact)
+            word = ce_roots_abstract_text(job->arena, &job->roots, word);
+        ce_key_add_text(&key, "word", word);
+    }
+    const struct ce_digest digest = ce_key_finish(&key);
+    return ce_copy(job->arena, ce_digest_hex(&digest).text);
+}
+
+static struct ce_digest tokens_key(const struct ce_replay *replay)
+{
+    const struct ce_job *job = replay->graph.job;
+    bool exact = positions_matter(replay);
+    /* -MD and --threads change the order of the actions, and not what they make. */
+    struct ce_strings actions = {0};
+    for (size_t i = 0; i < replay->graph.actions.count; i++)
+        CE_PUSH(job->arena, &actions, describe_action(replay, i, exact));
+    ce_strings_sort(&actions);
+    struct ce_key key = ce_key_start("graph");
+    ce_key_add_digest(&key, "NVIDIA's tools", &replay->toolchain.nvidia);
+    ce_key_add_digest(&key, "host compiler", &replay->toolchain.host);
+    ce_key_add_paths(&key, job, exact ? CE_BOUND_TO_FOLDER : 0);
+    CE_EACH (action, &actions)
+        ce_key_add_text(&key, "action", *action);
+    return ce_key_finish(&key);
 }
 
 static struct ce_digest result_key(const struct build *build)
 {
-    struct ce_buf fields = ce_key_start("result in its place");
-    ce_put_digest(&fields, &build->tokens_key);
-    ce_put_bound_paths(build->job, build->id_binding, &fields);
-    return ce_key_finish(&fields);
+    struct ce_key key = ce_key_start("result");
+    ce_key_add_digest(&key, "graph", &build->tokens_key);
+    ce_key_add_paths(&key, build->job, build->id_binding);
+    return ce_key_finish(&key);
 }
 
 /* Only the result shows what its module id ties it to, so each possible key is tried. */
@@ -70,7 +133,7 @@ static bool find_by_tokens(struct build *build, struct ce_answer *answer)
 {
     static const ce_binding bindings[] = {0, CE_BOUND_TO_SOURCE,
                                           CE_BOUND_TO_SOURCE | CE_BOUND_TO_OUTPUT};
-    if (ce_has_messages(ce_replay_messages(&build->replay)))
+    if (ce_has_messages(ce_graph_messages(&build->replay.graph)))
         return false;
     for (size_t i = 0; i < CE_COUNT(bindings); i++) {
         build->id_binding = bindings[i];
@@ -87,10 +150,10 @@ static bool find_by_tokens(struct build *build, struct ce_answer *answer)
 static enum ce_counter outcome_of(const struct ce_replay *replay)
 {
     enum ce_counter outcome = CE_COUNT_MISSES;
-    for (size_t i = 0; i < replay->plan.steps.count; i++) {
-        if (replay->runs[i].source == CE_STEP_FROM_IR)
+    CE_EACH (action, &replay->graph.actions) {
+        if (action->state == CE_ACTION_REUSED_BY_IR)
             return CE_COUNT_IR_HITS;
-        if (replay->runs[i].source == CE_STEP_FROM_STORE)
+        if (action->state == CE_ACTION_REUSED)
             outcome = CE_COUNT_STEP_HITS;
     }
     return outcome;
@@ -99,36 +162,35 @@ static enum ce_counter outcome_of(const struct ce_replay *replay)
 static void note_for_next_time(const struct build *build)
 {
     const struct ce_replay *replay = &build->replay;
-    struct ce_manifest *manifest = &build->lookup->manifest;
-    manifest->ir_pays = false;
-    for (size_t i = 0; i < replay->plan.steps.count; i++)
-        if (replay->runs[i].step->tool == CE_TOOL_CICC)
-            manifest->ir_pays |= ce_cicc_ir_pays(replay, &replay->runs[i]);
+    struct ce_history *history = &build->lookup->history;
+    history->ir_pays = false;
+    CE_EACH (action, &replay->graph.actions)
+        history->ir_pays |= action->tool == CE_TOOL_CICC && ce_cicc_ir_pays(replay, action);
     bool keeps_id = ce_module_id_is_random(replay->module_id) && !build->id_binding;
-    manifest->random_id = keeps_id ? replay->module_id : "";
-    manifest->random_id_owner = keeps_id ? build->job->output : "";
+    history->random_id = keeps_id ? replay->module_id : "";
+    history->random_id_owner = keeps_id ? build->job->output : "";
 }
 
-static bool run_steps(struct build *build, struct ce_answer *answer, enum ce_counter *outcome,
-                      struct ce_error *err)
+static bool make_actions(struct build *build, struct ce_answer *answer, enum ce_counter *outcome,
+                         struct ce_error *err)
 {
     const struct ce_job *job = build->job;
-    const struct ce_manifest *manifest = &build->lookup->manifest;
+    const struct ce_history *history = &build->lookup->history;
     struct ce_replay *replay = &build->replay;
-    /* A remote that has never seen the command is unlikely to have its steps. */
-    replay->lookup_scope = build->lookup->known_to_remote ? CE_RESULT_ANYWHERE : CE_RESULT_LOCAL;
-    replay->tries_ir = manifest->ir_pays || job->ir_use == CE_IR_ALWAYS;
-    bool owns_id = ce_equal(manifest->random_id_owner, job->output);
-    if (!ce_replay_finish(replay, owns_id ? manifest->random_id : "", answer, err))
+    /* A remote that has never seen the command is unlikely to have its actions. */
+    replay->graph.asks_remote = build->lookup->known_to_remote;
+    replay->tries_ir = history->ir_pays || job->ir_use == CE_IR_ALWAYS;
+    replay->known_id = ce_equal(history->random_id_owner, job->output) ? history->random_id : "";
+    if (!ce_replay_finish(replay, answer, err))
         return false;
     *outcome = answer->status ? CE_COUNT_ERRORS : outcome_of(replay);
     if (answer->status)
         return true;
     build->id_binding =
-        ce_module_id_binding(job->arena, &replay->plan, replay->module_id, answer->result.output);
+        ce_module_id_binding(&replay->graph, replay->module_id, answer->result.output);
     note_for_next_time(build);
     if (!ce_toolchain_is_unchanged(job, &replay->toolchain)) {
-        build->has_entry = false;
+        build->has_candidate = false;
         return true;
     }
     const struct ce_digest key = result_key(build);
@@ -147,20 +209,20 @@ static bool answer_call(struct build *build, const char *scratch, struct ce_answ
     if (!ce_replay_begin(job, scratch, NULL, replay, err) ||
         !preprocess_and_collect(build, called, answer, err))
         return false;
-    build->tokens_key = ce_replay_key(replay);
+    build->tokens_key = tokens_key(replay);
     *outcome = CE_COUNT_TOKEN_HITS;
-    if (!find_by_tokens(build, answer) && !run_steps(build, answer, outcome, err))
+    if (!find_by_tokens(build, answer) && !make_actions(build, answer, outcome, err))
         return false;
     answer->messages.errors =
-        ce_format(job->arena, "%s%s", replay->plan.warnings, answer->messages.errors);
-    struct ce_direct_entry entry = {.binding = build->collection.binding |
-                                               ce_replay_binding(replay) | build->id_binding,
-                                    .result_key = result_key(build),
-                                    .messages = answer->messages,
-                                    .dependencies = answer->dependencies,
-                                    .inputs = build->collection.inputs};
+        ce_format(job->arena, "%s%s", replay->dry_run.warnings, answer->messages.errors);
+    struct ce_candidate candidate = {.binding = build->collection.binding | binding_of(replay) |
+                                                build->id_binding,
+                                     .result_key = result_key(build),
+                                     .messages = answer->messages,
+                                     .dependencies = answer->dependencies,
+                                     .inputs = build->collection.inputs};
     if (!answer->status)
-        ce_direct_record(job, build->lookup, build->has_entry ? &entry : NULL,
+        ce_direct_record(job, build->lookup, build->has_candidate ? &candidate : NULL,
                          &build->collection.fingerprint.digest);
     return true;
 }
@@ -185,8 +247,9 @@ bool ce_build_again(const struct ce_job *job, const struct ce_compile_result *re
     struct ce_replay replay;
     bool ok = ce_scratch_make(job->arena, &scratch, err) &&
               ce_replay_begin(&uncached, scratch.path, result->source, &replay, err) &&
-              ce_replay_preprocess(&replay, answer, err) &&
-              ce_replay_finish(&replay, result->module_id, answer, err);
+              ce_replay_preprocess(&replay, answer, err);
+    replay.known_id = result->module_id;
+    ok = ok && ce_replay_finish(&replay, answer, err);
     ce_scratch_remove(&scratch);
     return ok;
 }

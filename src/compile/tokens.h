@@ -1,4 +1,5 @@
-/* Answers a call that the direct layer could not, and stores what that teaches. */
+/* The second layer: a result found by what the preprocessor gives. Where there is none, it makes
+ * the rest of the graph. Either way it stores what the direct layer needs for the next call. */
 #ifndef CUDAENV_COMPILE_TOKENS_H
 #define CUDAENV_COMPILE_TOKENS_H
 
@@ -9,7 +10,7 @@
 bool ce_build(const struct ce_job *job, struct ce_direct_lookup *lookup, struct ce_answer *answer,
               enum ce_counter *outcome, struct ce_error *err);
 
-/* Runs every step again without the store, with the module id of `result`. */
+/* Runs every action again with no lookup, with the module id of `result`. */
 bool ce_build_again(const struct ce_job *job, const struct ce_compile_result *result,
                     struct ce_answer *answer, struct ce_error *err);
 

@@ -8,7 +8,7 @@
 struct ce_compile_request {
     const struct ce_strings *words; /* The first is the path of nvcc. */
     const struct ce_strings *environment;
-    const char *remote; /* It is NULL for the local store alone. */
+    const char *remote; /* It is NULL for the local cache alone. */
     bool read_only;
 };
 

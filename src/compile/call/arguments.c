@@ -11,6 +11,7 @@
 struct parser {
     struct ce_arena *arena;
     struct ce_nvcc_call *call;
+    bool (*is_safe_host_flag)(const char *word);
     const char *phase;
     const char *language;
     const char *dependencies; /* It is "-MD", "-MMD" or NULL. */
@@ -146,7 +147,7 @@ static bool parse_words(struct parser *parser, const struct ce_strings *words, s
             continue;
         }
         const struct ce_nvcc_option *option = ce_nvcc_option_find(word, &value);
-        if (!option && (!ce_host_option_is_safe(word) || ce_host_option_takes_value(word)))
+        if (!option && !parser->is_safe_host_flag(word))
             return refuse_option(word, err);
         if (!option) {
             option = &for_host;
@@ -197,11 +198,12 @@ static bool finish(struct parser *parser, struct ce_error *err)
 }
 
 bool ce_nvcc_call_parse(struct ce_arena *arena, const struct ce_strings *words,
-                        const struct ce_strings *environment, struct ce_nvcc_call *call,
+                        const struct ce_strings *environment,
+                        bool (*is_safe_host_flag)(const char *word), struct ce_nvcc_call *call,
                         struct ce_error *err)
 {
     *call = (struct ce_nvcc_call){.words = words, .threads = 1};
-    struct parser parser = {.arena = arena, .call = call};
+    struct parser parser = {.arena = arena, .call = call, .is_safe_host_flag = is_safe_host_flag};
     const struct ce_strings given = {.items = words->items + 1, .count = words->count - 1};
     const char *before = ce_variables_get(environment, "NVCC_PREPEND_FLAGS");
     const char *after = ce_variables_get(environment, "NVCC_APPEND_FLAGS");

@@ -37,7 +37,8 @@ struct ce_nvcc_call {
 /* Fails with CE_UNSUPPORTED for a call that is not cached. The message then gives the reason in a
  * few words that name no file, for the statistics. The other readers in this layer do the same. */
 bool ce_nvcc_call_parse(struct ce_arena *arena, const struct ce_strings *words,
-                        const struct ce_strings *environment, struct ce_nvcc_call *call,
+                        const struct ce_strings *environment,
+                        bool (*is_safe_host_flag)(const char *word), struct ce_nvcc_call *call,
                         struct ce_error *err);
 
 #endif

@@ -104,8 +104,7 @@ static const struct ce_nvcc_option nvcc_options[] = {
     {"-reloc-ptx", "--relocatable-ptx", false, CE_OPTION_PLAIN},
 };
 
-/* Says whether `text` starts with one of the prefixes in a list that ends with NULL. */
-static bool has_prefix(const char *text, const char *const *prefixes)
+bool ce_has_prefix(const char *text, const char *const *prefixes)
 {
     for (; *prefixes; prefixes++)
         if (ce_after(text, *prefixes))
@@ -113,15 +112,13 @@ static bool has_prefix(const char *text, const char *const *prefixes)
     return false;
 }
 
-#define HAS_PREFIX(text, ...) has_prefix(text, (const char *const[]){__VA_ARGS__, NULL})
-
 /* nvcc lets a value follow a one-letter option directly. The letters that also begin other options
  * are accepted in that form only before a digit, so that -time is not taken for -t. */
 static bool has_joined_value(const char *word)
 {
     bool digit_follows = word[2] >= '0' && word[2] <= '9';
     return strchr("IDUL", word[1]) || (strchr("Omt", word[1]) && digit_follows) ||
-           (word[1] == 'l' && !HAS_PREFIX(word, "-lib", "-link", "-ldir", "-lto"));
+           (word[1] == 'l' && !CE_HAS_PREFIX(word, "-lib", "-link", "-ldir", "-lto"));
 }
 
 const struct ce_nvcc_option *ce_nvcc_option_find(const char *word, const char **value)
@@ -149,54 +146,10 @@ bool ce_tool_option_is_safe(const char *word)
         return true;
     const char *name = word + strspn(word, "-");
     return ce_equal(name, "v") || ce_equal(name, "w") ||
-           HAS_PREFIX(name, "O", "Werror", "allow-expensive-optimizations", "compress", "def-",
-                      "diag_", "diag-", "disable-", "display_error_number", "dlcm", "dscm", "flcm",
-                      "fmad", "force-", "fscm", "maxntid", "maxrregcount", "minnctapersm",
-                      "no-compress", "opt-level", "promote_warnings", "regUsageLevel",
-                      "register-usage-level", "suppress-", "uumn", "verbose", "warn");
-}
-
-static bool is_safe_f_option(const char *name)
-{
-    if (HAS_PREFIX(name, "file-prefix-map=", "macro-prefix-map=", "debug-prefix-map="))
-        return true;
-    return !strchr(name, '/') && !strstr(name, "list=") && !strstr(name, "file") &&
-           !HAS_PREFIX(name, "branch-probabilities", "callgraph", "compare-debug", "coverage",
-                       "debug-cpp", "deps", "device-", "diagnostics-add-output",
-                       "diagnostics-format", "diagnostics-set-output", "directives-only", "dump",
-                       "embed", "input-charset", "lto", "mem-report", "module", "opt-info",
-                       "optimization-record", "pass-plugin", "pch", "plugin", "preprocessed",
-                       "proc-stat", "record-", "save-", "stack-usage", "syntax-only",
-                       "test-coverage", "time-", "use-line-directives", "xray");
-}
-
-bool ce_host_option_is_safe(const char *word)
-{
-    if (ce_after(word, "-f"))
-        return is_safe_f_option(word + 2);
-    if (HAS_PREFIX(word, "-Wa,", "-Wp,"))
-        return !strchr(word + 4, ',') &&
-               HAS_PREFIX(word, "-Wa,--noexecstack", "-Wa,-m", "-Wp,-D", "-Wp,-U");
-    if (HAS_PREFIX(word, "-gsplit-dwarf", "-gembed", "-gen", "-g3", "-ggdb3", "-mllvm", "-I-"))
-        return false;
-    return ce_equal(word, "-w") ||
-           HAS_PREFIX(word, "-D", "-U", "-I", "-O", "-W", "-g", "-m",
-                      "-std=", "-stdlib=", "-pthread", "-pipe", "-pedantic", "-rdynamic", "-shared",
-                      "-isystem", "-iquote", "-idirafter", "-isysroot", "--sysroot",
-                      "--target=", "--param=", "--gcc-toolchain=", "-nostdinc");
-}
-
-bool ce_host_option_takes_value(const char *word)
-{
-    static const char *const names[] = {"-D",      "-U",         "-I",        "-isystem",
-                                        "-iquote", "-idirafter", "-isysroot", "--sysroot"};
-    for (size_t i = 0; i < CE_COUNT(names); i++)
-        if (ce_equal(word, names[i]))
-            return true;
-    return false;
-}
-
-bool ce_host_option_records_positions(const char *word)
-{
-    return !ce_equal(word, "-g0") && HAS_PREFIX(word, "-g", "-fsanitize", "-fcontract");
+           CE_HAS_PREFIX(name, "O", "Werror", "allow-expensive-optimizations", "compress", "def-",
+                         "diag_", "diag-", "disable-", "display_error_number", "dlcm", "dscm",
+                         "flcm", "fmad", "force-", "fscm", "maxntid", "maxrregcount",
+                         "minnctapersm", "no-compress", "opt-level", "promote_warnings",
+                         "regUsageLevel", "register-usage-level", "suppress-", "uumn", "verbose",
+                         "warn");
 }

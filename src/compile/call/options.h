@@ -6,7 +6,7 @@
 #include "cudaenv/core/memory.h"
 
 enum ce_option_role {
-    CE_OPTION_PLAIN, /* It changes only the commands of nvcc's plan. */
+    CE_OPTION_PLAIN, /* It changes only the commands of nvcc's steps. */
     CE_OPTION_PHASE, /* It says what to produce. */
     CE_OPTION_OUTPUT,
     CE_OPTION_LANGUAGE,
@@ -34,14 +34,11 @@ struct ce_nvcc_option {
 const struct ce_nvcc_option *ce_nvcc_option_find(const char *word, const char **value);
 
 /* Says whether cudafe++, cicc, ptxas or fatbinary can be given this word without touching a file
- * that nvcc's plan does not name. */
+ * that its command does not name. */
 bool ce_tool_option_is_safe(const char *word);
 
-/* Says the same of an option of GCC or Clang. */
-bool ce_host_option_is_safe(const char *word);
-/* Says whether this option of GCC or Clang has its value in the next word. */
-bool ce_host_option_takes_value(const char *word);
-/* Says whether this option makes GCC or Clang write file names and line numbers into the object. */
-bool ce_host_option_records_positions(const char *word);
+/* Says whether `text` starts with one of the prefixes in a list that ends with NULL. */
+bool ce_has_prefix(const char *text, const char *const *prefixes);
+#define CE_HAS_PREFIX(text, ...) ce_has_prefix(text, (const char *const[]){__VA_ARGS__, NULL})
 
 #endif

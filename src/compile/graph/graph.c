@@ -1,148 +1,240 @@
 #include "graph.h"
 
-#include "cudaenv/base/files.h"
+#include "cudaenv/base/parallel.h"
 #include "cudaenv/base/path.h"
-#include "cudaenv/base/variables.h"
 #include "cudaenv/core/text.h"
 
-#include <assert.h>
+#include <pthread.h>
 
-#define OUTPUT_LIMIT CE_GIB
-/* A stub names its own path in its line markers. In the store, this stands for that path. */
-#define OWN_PATH "\"<this stub>\""
-
-bool ce_has_messages(struct ce_messages messages)
+struct ce_action *ce_graph_find(const struct ce_graph *graph, enum ce_tool tool)
 {
-    return *messages.output || *messages.errors;
+    CE_EACH (action, &graph->actions)
+        if (action->tool == tool)
+            return action;
+    return NULL;
 }
 
-bool ce_step_execute(const struct ce_replay *replay, struct ce_step_run *run,
-                     const struct ce_strings *words, struct ce_error *err)
+struct ce_action *ce_graph_writer(const struct ce_graph *graph, const char *path)
 {
-    struct ce_arena *arena = replay->job->arena;
-    const char *name = ce_path_name(words->items[0]);
-    struct ce_strings command = ce_variables_copy(arena, words);
-    command.items[0] = ce_find_program(arena, &replay->plan.environment, words->items[0]);
-    if (!command.items[0])
-        return ce_fail(err, CE_UNSUPPORTED, "a tool that cannot be found");
+    struct ce_action *writer = NULL;
+    CE_EACH (action, &graph->actions)
+        if (ce_strings_has(&action->outputs, path))
+            writer = action;
+    return writer;
+}
+
+struct ce_action *ce_graph_failure(const struct ce_graph *graph)
+{
+    CE_EACH (action, &graph->actions)
+        if (action->status)
+            return action;
+    return NULL;
+}
+
+struct ce_messages ce_graph_messages(const struct ce_graph *graph)
+{
     struct ce_buf output = {0}, errors = {0};
-    int status = 0, signal = 0;
-    const struct ce_process process = {.arguments = &command,
-                                       .environment = &replay->plan.environment,
-                                       .output = &output,
-                                       .errors = &errors,
-                                       .ended_by = &signal};
-    int64_t start = ce_os_ticks();
-    bool ok = ce_os_run(&process, &status, err);
-    run->duration = ce_os_ticks() - start;
-    run->source = CE_STEP_RAN;
-    ce_results_note_work(replay->job->results, run->duration);
+    CE_EACH (action, &graph->actions) {
+        if (action->state != CE_ACTION_WAITING) {
+            ce_buf_add(&output, action->outcome.messages.output);
+            ce_buf_add(&errors, action->outcome.messages.errors);
+        }
+        if (action->status)
+            break;
+    }
+    return (struct ce_messages){ce_buf_finish(&output, graph->job->arena),
+                                ce_buf_finish(&errors, graph->job->arena)};
+}
+
+bool ce_graph_execute(const struct ce_graph *graph, struct ce_action *action, struct ce_error *err)
+{
+    const struct ce_job *job = graph->job;
+    const char *name = ce_path_name(action->words.items[0]);
+    struct ce_outcome *outcome = &action->outcome;
+    *outcome = (struct ce_outcome){.messages = {"", ""}, .module_id = ""};
+    action->state = CE_ACTION_RAN;
+    if (!job->executor->run(job, action, err))
+        return false;
     /* ptxas names its input, in a folder that is gone by the time that anyone reads the message. */
-    const char *scratch = ce_format(arena, "%s/", replay->plan.scratch);
-    run->messages.output = ce_replace(arena, ce_buf_finish(&output, arena), scratch, "");
-    run->messages.errors = ce_replace(arena, ce_buf_finish(&errors, arena), scratch, "");
-    run->status = ok && !signal ? status : 0;
-    ce_log(replay->job->context, CE_DETAIL, "Ran %s in %.2f s", name,
-           (double)run->duration / CE_SECOND);
-    if (ok && signal)
-        return ce_fail(err, CE_UNSUPPORTED, "a step that a signal ended");
-    return ok && (!status || ce_fail(err, CE_FAILED, "%s failed", name));
+    const char *scratch = ce_format(job->arena, "%s/", graph->scratch);
+    outcome->messages.output = ce_replace(job->arena, outcome->messages.output, scratch, "");
+    outcome->messages.errors = ce_replace(job->arena, outcome->messages.errors, scratch, "");
+    ce_results_note_work(job->results, outcome->duration);
+    ce_log(job->context, CE_DETAIL, "Ran %s in %.2f s", name,
+           (double)outcome->duration / CE_SECOND);
+    return !action->status || ce_fail(err, CE_FAILED, "%s failed", name);
 }
 
-struct ce_buf ce_step_key_start(const struct ce_replay *replay, const struct ce_step *step,
-                                const char *kind)
+/* Puts the outputs in place if the lookup finds them. They can be large, so they are freed here. */
+static bool reuse(const struct ce_graph *graph, struct ce_action *action,
+                  const struct ce_lookup *lookup, const struct ce_action_key *key,
+                  struct ce_error *err)
 {
-    struct ce_buf fields = ce_key_start(kind);
-    ce_put_digest(&fields, &replay->toolchain.nvidia);
-    ce_put_number(&fields, step->tool);
-    ce_put_number(&fields, step->words.count);
-    for (size_t i = 1; i < step->words.count; i++) {
-        const char *word = step->words.items[i];
-        if (ce_path_inside(word, replay->plan.scratch) ||
-            ce_equal(step->words.items[i - 1], "--orig_src_path_name"))
-            word = "";
-        else if (ce_equal(step->words.items[i - 1], "--orig_src_file_name"))
-            word = ce_path_name(word);
-        ce_put_text(&fields, word);
-    }
-    return fields;
-}
-
-/* The stub is the only C among the outputs. */
-static bool is_stub(const char *path)
-{
-    return ce_ends_with(path, ".c");
-}
-
-static struct ce_bytes with_replaced(struct ce_arena *arena, struct ce_bytes bytes,
-                                     const char *from, const char *to)
-{
-    const char *text = ce_replace(arena, ce_copy_bytes(arena, bytes.data, bytes.size), from, to);
-    return (struct ce_bytes){text, strlen(text)};
-}
-
-bool ce_step_gather(const struct ce_replay *replay, const struct ce_step_run *run,
-                    struct ce_step_result *result, struct ce_error *err)
-{
-    struct ce_arena *arena = replay->job->arena;
-    const struct ce_strings *outputs = &run->step->outputs;
-    if (outputs->count > CE_STEP_OUTPUT_LIMIT)
-        return ce_fail(err, CE_UNSUPPORTED, "a step with too many outputs");
-    *result = (struct ce_step_result){
-        .messages = run->messages, .module_id = "", .duration = run->duration};
-    if (run->input)
-        result->text = run->input->text;
-    for (size_t i = 0; i < outputs->count; i++) {
-        const char *path = outputs->items[i];
-        struct ce_buf bytes = {0};
-        bool ok = ce_read_file(path, OUTPUT_LIMIT, &bytes, err);
-        result->outputs[i].size = bytes.size;
-        result->outputs[i].data = ce_buf_finish(&bytes, arena);
-        if (!ok)
-            return false;
-        if (is_stub(path))
-            result->outputs[i] = with_replaced(arena, result->outputs[i],
-                                               ce_format(arena, "\"%s\"", path), OWN_PATH);
-    }
-    return true;
-}
-
-bool ce_step_restore(const struct ce_replay *replay, struct ce_step_run *run,
-                     const struct ce_step_result *result, struct ce_error *err)
-{
-    struct ce_arena *arena = replay->job->arena;
-    const struct ce_strings *outputs = &run->step->outputs;
-    assert(outputs->count <= CE_STEP_OUTPUT_LIMIT);
-    for (size_t i = 0; i < outputs->count; i++) {
-        const char *path = outputs->items[i];
-        struct ce_bytes bytes = result->outputs[i];
-        if (is_stub(path))
-            bytes = with_replaced(arena, bytes, OWN_PATH, ce_format(arena, "\"%s\"", path));
-        if (!ce_os_output(path, false, bytes.data, bytes.size, err))
-            return false;
-    }
-    run->source = CE_STEP_FROM_STORE;
-    run->messages = result->messages;
-    run->duration = result->duration;
-    ce_log(replay->job->context, CE_DETAIL, "Reused the output of %s",
-           ce_path_name(run->step->words.items[0]));
-    return true;
-}
-
-bool ce_step_load(const struct ce_replay *replay, const struct ce_digest *key,
-                  enum ce_result_scope scope, struct ce_step_result *result)
-{
+    const struct ce_job *job = graph->job;
+    enum ce_result_scope scope = graph->asks_remote ? lookup->scope : CE_RESULT_LOCAL;
+    struct ce_arena arena = {0};
     struct ce_cursor record;
-    return ce_result_get(replay->job->results, key, scope, replay->job->arena, &record) &&
-           ce_step_result_decode(&record, result);
+    struct ce_action_result result;
+    bool found = ce_result_get(job->results, &key->digest, scope, &arena, &record) &&
+                 ce_action_result_decode(&record, &result) &&
+                 (!lookup->adapt || lookup->adapt(graph, key, &arena, &result));
+    bool ok = !found || ce_action_write_outputs(&arena, action, &result, err);
+    if (found) {
+        action->state = lookup->state;
+        action->outcome = result.outcome;
+        action->outcome.messages.output = ce_copy(job->arena, result.outcome.messages.output);
+        action->outcome.messages.errors = ce_copy(job->arena, result.outcome.messages.errors);
+        action->outcome.module_id = ce_copy(job->arena, result.outcome.module_id);
+        ce_log(job->context, CE_DETAIL, "Reused the output of %s",
+               ce_path_name(action->words.items[0]));
+    }
+    ce_arena_free(&arena);
+    return ok;
 }
 
-void ce_step_save(const struct ce_replay *replay, const struct ce_digest *key,
-                  enum ce_result_scope scope, const struct ce_step_result *result)
+static bool store(const struct ce_graph *graph, const struct ce_action *action,
+                  const struct ce_lookup *lookup, const struct ce_action_key *key,
+                  struct ce_error *err)
 {
-    if (!replay->job->results || !ce_toolchain_is_unchanged(replay->job, &replay->toolchain))
-        return;
+    if (!key->is_known || (lookup->admits && !lookup->admits(action, key)) ||
+        !graph->can_store(graph))
+        return true;
+    struct ce_arena arena = {0};
+    struct ce_action_result result;
     struct ce_buf record = {0};
-    ce_step_result_encode(&record, result);
-    ce_result_put(replay->job->results, key, scope, &record);
+    bool ok = ce_action_read_outputs(&arena, action, &result, err);
+    if (ok)
+        ce_action_result_encode(&record, &result);
+    ce_arena_free(&arena);
+    if (ok)
+        ce_result_put(graph->job->results, &key->digest, lookup->scope, &record);
+    return ok;
+}
+
+static bool make_action(struct ce_graph *graph, struct ce_action *action, struct ce_error *err)
+{
+    const struct ce_rule *rule = action->rule ? action->rule : &(struct ce_rule){0};
+    struct ce_action_key keys[CE_LOOKUP_LIMIT];
+    size_t missed = 0;
+    action->state = CE_ACTION_WAITING;
+    for (; graph->job->results && missed < CE_LOOKUP_LIMIT && rule->lookups[missed].key; missed++) {
+        keys[missed] = rule->lookups[missed].key(graph, action);
+        if (keys[missed].is_known &&
+            !reuse(graph, action, &rule->lookups[missed], &keys[missed], err))
+            return false;
+        if (action->state != CE_ACTION_WAITING)
+            break;
+    }
+    if (action->state == CE_ACTION_WAITING &&
+        !(rule->run ? rule->run(graph, action, err) : ce_graph_execute(graph, action, err)))
+        return false;
+    if (rule->finish && !rule->finish(graph, action, err))
+        return false;
+    for (size_t i = 0; i < missed; i++) {
+        if (!keys[i].is_known)
+            keys[i] = rule->lookups[i].key(graph, action);
+        if (!store(graph, action, &rule->lookups[i], &keys[i], err))
+            return false;
+    }
+    return true;
+}
+
+enum progress {
+    TO_DO,
+    UNDER_WAY,
+    DONE,
+};
+
+struct schedule {
+    struct ce_graph *graph;
+    pthread_mutex_t mutex; /* It guards the members below. */
+    pthread_cond_t progressed;
+    enum progress *progress; /* It has an item for each action. */
+    size_t end;              /* No action from this one on starts, since this one has failed. */
+    struct ce_error *err;
+};
+
+static bool share_a_file(const struct ce_strings *some, const struct ce_strings *others)
+{
+    CE_EACH (path, some)
+        if (ce_strings_has(others, *path))
+            return true;
+    return false;
+}
+
+/* Two actions keep their order when one writes a file that the other reads or writes. */
+static bool is_ready(const struct schedule *schedule, size_t index)
+{
+    const struct ce_action *actions = schedule->graph->actions.items, *action = &actions[index];
+    for (size_t i = 0; i < index; i++)
+        if (schedule->progress[i] != DONE && (share_a_file(&actions[i].outputs, &action->inputs) ||
+                                              share_a_file(&actions[i].outputs, &action->outputs) ||
+                                              share_a_file(&actions[i].inputs, &action->outputs)))
+            return false;
+    return true;
+}
+
+/* Waits for an action that can start, and gives the first such. Returns false when none is left. */
+static bool take_action(struct schedule *schedule, size_t *index)
+{
+    for (;; pthread_cond_wait(&schedule->progressed, &schedule->mutex)) {
+        bool any_left = false;
+        for (*index = 0; *index < schedule->end; ++*index) {
+            if (schedule->progress[*index] != TO_DO)
+                continue;
+            any_left = true;
+            if (is_ready(schedule, *index))
+                return true;
+        }
+        if (!any_left)
+            return false;
+    }
+}
+
+static bool work(void *user, size_t task, unsigned worker, struct ce_error *err)
+{
+    (void)task, (void)worker;
+    struct schedule *schedule = user;
+    pthread_mutex_lock(&schedule->mutex);
+    for (size_t index; take_action(schedule, &index);) {
+        schedule->progress[index] = UNDER_WAY;
+        pthread_mutex_unlock(&schedule->mutex);
+        bool ok = ce_os_check_interrupt(err) &&
+                  make_action(schedule->graph, &schedule->graph->actions.items[index], err);
+        pthread_mutex_lock(&schedule->mutex);
+        schedule->progress[index] = DONE;
+        if (!ok && index < schedule->end) {
+            schedule->end = index;
+            *schedule->err = *err;
+        }
+        pthread_cond_broadcast(&schedule->progressed);
+    }
+    pthread_mutex_unlock(&schedule->mutex);
+    return true;
+}
+
+bool ce_graph_make(struct ce_graph *graph, enum ce_tool first, enum ce_tool last,
+                   struct ce_error *err)
+{
+    const struct ce_job *job = graph->job;
+    const size_t count = graph->actions.count;
+    struct ce_error failure;
+    struct schedule schedule = {.graph = graph,
+                                .mutex = PTHREAD_MUTEX_INITIALIZER,
+                                .progressed = PTHREAD_COND_INITIALIZER,
+                                .progress = CE_NEW(job->arena, enum progress, count),
+                                .end = count,
+                                .err = &failure};
+    size_t wanted = 0;
+    for (size_t i = 0; i < count; i++) {
+        enum ce_tool tool = graph->actions.items[i].tool;
+        schedule.progress[i] = tool >= first && tool <= last ? TO_DO : DONE;
+        wanted += schedule.progress[i] == TO_DO;
+    }
+    unsigned threads = job->executor->capacity(job, last);
+    if (!ce_parallel(threads, CE_MIN(threads, wanted), work, &schedule, err))
+        return false;
+    if (schedule.end < count)
+        *err = failure;
+    return schedule.end == count;
 }

@@ -1,67 +1,71 @@
-/* Running one step of nvcc's plan, or taking its outputs from the store. */
+/* A compile is a graph of actions, in which each waits for those that write its files. This is the
+ * one place that looks an action up, runs it and stores its result. What is particular to a tool is
+ * in its rule. */
 #ifndef CUDAENV_COMPILE_GRAPH_GRAPH_H
 #define CUDAENV_COMPILE_GRAPH_GRAPH_H
 
-#include "compile/inputs/toolchain.h"
-#include "compile/source/preprocessed.h"
+#include "action.h"
+#include "compile/record/key.h"
 
-enum ce_step_source {
-    CE_STEP_PENDING,
-    CE_STEP_RAN,
-    CE_STEP_FROM_STORE,
-    CE_STEP_FROM_IR,
-};
-
-/* What became of one step. */
-struct ce_step_run {
-    const struct ce_step *step;
-    const struct ce_preprocessed *input; /* It is NULL unless the step reads a pass's output. */
-    enum ce_step_source source;
-    struct ce_messages messages;
-    int status;
-    int64_t duration; /* For outputs from the store, it is what the step took then. */
-    /* The stub came from the same code on other lines. That shows only in debug information and
-     * in the host compiler's messages. */
-    bool has_stale_stub;
-};
-
-/* One replay of a plan. `runs` and `passes` have an item for each step. */
-struct ce_replay {
+struct ce_graph {
     const struct ce_job *job;
-    struct ce_plan plan;
-    struct ce_toolchain toolchain; /* It is zeroed when the job has no store. */
-    const char *source;            /* nvcc derives the module id from this path. */
-    struct ce_step_run *runs;
-    struct ce_preprocessed *passes;
-    const char *module_id;
-    enum ce_result_scope lookup_scope; /* The outputs of steps are looked for here. */
-    bool tries_ir;
-    bool maps_toolkit; /* The host compiler is to give relative names to the toolkit's headers. */
+    const char *scratch; /* Every file that the actions write is in this folder. */
+    struct ce_strings environment;
+    struct {
+        CE_VECTOR(struct ce_action);
+    } actions; /* They are in an order in which they can run one by one. */
+    bool asks_remote;
+    /* Says whether the tools are still the ones that the keys name. */
+    bool (*can_store)(const struct ce_graph *graph);
 };
 
-/* Runs `words`, which are the step's own or a variant, and notes the outcome in `run`. It fails
- * when the command does, and only then is the run's status other than 0. */
-bool ce_step_execute(const struct ce_replay *replay, struct ce_step_run *run,
-                     const struct ce_strings *words, struct ce_error *err);
+struct ce_action_key {
+    bool is_known;
+    struct ce_digest digest;
+    struct ce_messages messages; /* A key that takes a run of the tool has what that printed. */
+};
 
-/* Starts a key with the tools and the step's options, leaving out the paths of scratch files and
- * of the source. */
-struct ce_buf ce_step_key_start(const struct ce_replay *replay, const struct ce_step *step,
-                                const char *kind);
+/* One way to find an action's result. */
+struct ce_lookup {
+    /* It is called before the action runs, and if it gave no key then, once more afterwards. */
+    struct ce_action_key (*key)(struct ce_graph *graph, const struct ce_action *action);
+    /* Changes a stored result into what the action would make now, or says that it cannot. The
+     * arena is for the outputs. With NULL, every result is right as it is. */
+    bool (*adapt)(const struct ce_graph *graph, const struct ce_action_key *key,
+                  struct ce_arena *arena, struct ce_action_result *result);
+    /* Says whether the action's result may be stored under the key. With NULL, every one may. */
+    bool (*admits)(const struct ce_action *action, const struct ce_action_key *key);
+    enum ce_result_scope scope;
+    enum ce_action_state state; /* A hit leaves the action in this state. */
+};
 
-/* Reads the outputs of a step that has run. */
-bool ce_step_gather(const struct ce_replay *replay, const struct ce_step_run *run,
-                    struct ce_step_result *result, struct ce_error *err);
-/* Writes the outputs where the step would, and notes the outcome in `run`. */
-bool ce_step_restore(const struct ce_replay *replay, struct ce_step_run *run,
-                     const struct ce_step_result *result, struct ce_error *err);
+#define CE_LOOKUP_LIMIT 2
 
-/* Says whether the store has a result under this key. */
-bool ce_step_load(const struct ce_replay *replay, const struct ce_digest *key,
-                  enum ce_result_scope scope, struct ce_step_result *result);
-void ce_step_save(const struct ce_replay *replay, const struct ce_digest *key,
-                  enum ce_result_scope scope, const struct ce_step_result *result);
+/* How one kind of action is made. Any member may be left out. */
+struct ce_rule {
+    /* They are tried in order, and a result is stored under the key of each that missed. */
+    struct ce_lookup lookups[CE_LOOKUP_LIMIT];
+    /* It takes the place of ce_graph_execute. */
+    bool (*run)(struct ce_graph *graph, struct ce_action *action, struct ce_error *err);
+    /* It follows once the outputs are in place, whether the action ran or was reused. */
+    bool (*finish)(struct ce_graph *graph, struct ce_action *action, struct ce_error *err);
+};
 
-bool ce_has_messages(struct ce_messages messages);
+/* Makes the actions of the tools from `first` to `last`, as many at once as the executor allows.
+ * After a failure, the actions before the failed one are still made, so that the first failure is
+ * the one that nvcc would meet. */
+bool ce_graph_make(struct ce_graph *graph, enum ce_tool first, enum ce_tool last,
+                   struct ce_error *err);
+/* Runs an action, which may be a variant of one in the graph, with no lookup. It fails with
+ * CE_FAILED when the tool does. */
+bool ce_graph_execute(const struct ce_graph *graph, struct ce_action *action, struct ce_error *err);
+
+/* These return the first action of this tool, the last that writes this file, and the first that
+ * failed, or NULL. */
+struct ce_action *ce_graph_find(const struct ce_graph *graph, enum ce_tool tool);
+struct ce_action *ce_graph_writer(const struct ce_graph *graph, const char *path);
+struct ce_action *ce_graph_failure(const struct ce_graph *graph);
+/* Returns what the actions have printed so far, in their order and up to the first failure. */
+struct ce_messages ce_graph_messages(const struct ce_graph *graph);
 
 #endif

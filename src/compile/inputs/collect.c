@@ -6,8 +6,6 @@
 #include "cudaenv/base/path.h"
 #include "cudaenv/core/text.h"
 
-#include <assert.h>
-
 struct collector {
     struct ce_arena *arena;
     const struct ce_roots *roots;
@@ -68,7 +66,7 @@ static bool look_in(struct collector *collector, const char *folder, const char 
 static void search(struct collector *collector, const char *first, const char *name,
                    bool exhaustive)
 {
-    const struct ce_toolchain *toolchain = collector->toolchain;
+    const struct ce_host_report *report = &collector->toolchain->report;
     const char *id =
         ce_format(collector->arena, "%d%s\n%s", exhaustive, first ? first : "\n", name);
     if (ce_map_add(&collector->searches, id, ""))
@@ -78,23 +76,18 @@ static void search(struct collector *collector, const char *first, const char *n
         return;
     }
     bool found = first && look_in(collector, first, name);
-    for (size_t i = first || exhaustive ? 0 : toolchain->quote_folders;
-         i < toolchain->header_folders.count && (exhaustive || !found); i++)
-        found = look_in(collector, toolchain->header_folders.items[i], name);
+    for (size_t i = first || exhaustive ? 0 : report->quote_folders;
+         i < report->header_folders.count && (exhaustive || !found); i++)
+        found = look_in(collector, report->header_folders.items[i], name);
 }
 
 /* A macro from the command line can use the date or __has_include like any other. */
-static void take_command(struct collector *collector, const struct ce_step *step)
+static void take_prelude(struct collector *collector, const struct ce_host_prelude prelude)
 {
-    for (size_t i = 1; i < step->words.count; i++) {
-        const char *option = step->words.items[i - 1], *word = step->words.items[i];
-        assert(option && word);
-        const char *macro = ce_equal(option, "-D") ? word : ce_after(word, "-D");
-        macro = macro ? macro : ce_after(word, "-Wp,-D");
-        if (ce_equal(option, "-include"))
-            search(collector, "", word, false);
-        if (!macro)
-            continue;
+    CE_EACH (header, &prelude.headers)
+        search(collector, "", *header, false);
+    CE_EACH (each, &prelude.macros) {
+        const char *macro = *each;
         size_t size = strcspn(macro, "=");
         ce_conditions_add(collector->arena, &collector->conditions,
                           ce_format(collector->arena, "#define %.*s %s", (int)size, macro,
@@ -176,22 +169,24 @@ static void take_search_folders(struct collector *collector, const struct ce_str
     }
 }
 
-static void take_files(struct collector *collector, const struct ce_job *job,
-                       const struct ce_plan *plan, const struct ce_preprocessed *passes)
+static void take_files(struct collector *collector, const struct ce_graph *graph,
+                       const struct ce_preprocessed *passes)
 {
+    const struct ce_job *job = graph->job;
+    const struct ce_host_report *report = &collector->toolchain->report;
     const char *source = job->call.source;
     add_input(collector, source, &ce_view_find(&collector->view, source)->stat, true);
-    take_search_folders(collector, &collector->toolchain->header_folders, true);
-    take_search_folders(collector, &collector->toolchain->dropped_folders, false);
-    /* GCC includes this header of its own accord. */
-    search(collector, NULL, "stdc-predef.h", false);
-    for (size_t i = 0; i < plan->steps.count; i++) {
-        if (plan->steps.items[i].tool != CE_TOOL_PREPROCESSOR)
+    take_search_folders(collector, &report->header_folders, true);
+    take_search_folders(collector, &report->dropped_folders, false);
+    if (report->implicit_header)
+        search(collector, NULL, report->implicit_header, false);
+    for (size_t i = 0; i < graph->actions.count; i++) {
+        if (graph->actions.items[i].tool != CE_TOOL_PREPROCESSOR)
             continue;
-        take_command(collector, &plan->steps.items[i]);
-        take_pass(collector, plan->scratch, &passes[i]);
+        take_prelude(collector, job->host->prelude(job->arena, &graph->actions.items[i]));
+        take_pass(collector, graph->scratch, &passes[i]);
     }
-    take_pass(collector, plan->scratch, &collector->toolchain->stub_headers);
+    take_pass(collector, graph->scratch, &collector->toolchain->stub_headers);
     CE_EACH (input, &collector->collection->inputs) {
         const struct ce_stat *stat = &ce_view_find(&collector->view, input->path)->stat;
         input->is_system_header = input->is_read && ce_map_get(&collector->system_inodes,
@@ -199,10 +194,11 @@ static void take_files(struct collector *collector, const struct ce_job *job,
     }
 }
 
-bool ce_inputs_collect(const struct ce_job *job, const struct ce_plan *plan,
-                       const struct ce_toolchain *toolchain, const struct ce_preprocessed *passes,
-                       int64_t since, struct ce_collection *collection, struct ce_error *err)
+bool ce_inputs_collect(const struct ce_graph *graph, const struct ce_toolchain *toolchain,
+                       const struct ce_preprocessed *passes, int64_t since,
+                       struct ce_collection *collection, struct ce_error *err)
 {
+    const struct ce_job *job = graph->job;
     if (toolchain->is_wrapped)
         return ce_fail(err, CE_UNSUPPORTED, "nvcc or the host compiler is a wrapper");
     if (job->call.depends_on_machine)
@@ -215,7 +211,7 @@ bool ce_inputs_collect(const struct ce_job *job, const struct ce_plan *plan,
                                   .toolchain = toolchain,
                                   .collection = collection,
                                   .view = {job->arena, job->folder, since, {0}}};
-    take_files(&collector, job, plan, passes);
+    take_files(&collector, graph, passes);
     bool decided = take_conditions(&collector);
     CE_EACH (file, &toolchain->files)
         CE_PUSH(job->arena, inputs, *file);

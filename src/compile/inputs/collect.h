@@ -14,10 +14,10 @@ struct ce_collection {
 };
 
 /* The toolchain must have been inspected and the passes run after the time `since`. `passes` has an
- * item for each step of the plan, which is zeroed unless the step preprocesses. Fails when no list
+ * item for each action, which is zeroed unless the action preprocesses. Fails when no list
  * of files can decide the result, and `err` then says why. */
-bool ce_inputs_collect(const struct ce_job *job, const struct ce_plan *plan,
-                       const struct ce_toolchain *toolchain, const struct ce_preprocessed *passes,
-                       int64_t since, struct ce_collection *collection, struct ce_error *err);
+bool ce_inputs_collect(const struct ce_graph *graph, const struct ce_toolchain *toolchain,
+                       const struct ce_preprocessed *passes, int64_t since,
+                       struct ce_collection *collection, struct ce_error *err);
 
 #endif

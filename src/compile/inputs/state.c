@@ -55,8 +55,11 @@ bool ce_input_digest(const struct ce_job *job, const char *path, struct ce_diges
         return ce_fail(err, CE_NOT_FOUND, "%s is not a file", path);
     if (stat.size < LARGE_FILE || !ce_was_unchanged_at(&stat, now))
         return ce_sha256_of_file(path, digest, err);
-    struct ce_buf fields = ce_key_start("file digest"), record = {0};
-    put_metadata(&fields, &stat);
+    struct ce_buf metadata = {0}, record = {0};
+    put_metadata(&metadata, &stat);
+    const struct ce_digest state = ce_digest_finish(&metadata);
+    struct ce_key fields = ce_key_start("file digest");
+    ce_key_add_digest(&fields, "metadata", &state);
     const struct ce_digest key = ce_key_finish(&fields);
     struct ce_cursor known;
     if (ce_result_get(job->results, &key, CE_RESULT_LOCAL, job->arena, &known)) {
@@ -100,7 +103,7 @@ struct ce_digest ce_inputs_layout(const struct ce_job *job, struct ce_view *view
                                   const struct ce_inputs *inputs)
 {
     struct ce_arena *arena = job->arena;
-    struct ce_buf fields = ce_key_start("layout");
+    struct ce_buf fields = {0};
     struct ce_map firsts = {0};
     CE_EACH (input, inputs) {
         const struct ce_place *place = ce_view_find(view, input->path);
@@ -119,7 +122,7 @@ struct ce_digest ce_inputs_layout(const struct ce_job *job, struct ce_view *view
             put_first_with(&fields, &firsts, ce_inode_name(arena, &place->stat), inputs, input);
     }
     ce_map_free(&firsts);
-    return ce_key_finish(&fields);
+    return ce_digest_finish(&fields);
 }
 
 bool ce_inputs_match(const struct ce_job *job, struct ce_view *view, const struct ce_inputs *inputs,
@@ -148,7 +151,7 @@ bool ce_inputs_match(const struct ce_job *job, struct ce_view *view, const struc
 bool ce_inputs_fingerprint(const struct ce_job *job, struct ce_view *view,
                            const struct ce_inputs *inputs, struct ce_fingerprint *fingerprint)
 {
-    struct ce_buf fields = ce_key_start("fingerprint");
+    struct ce_buf fields = {0};
     bool ok = true;
     fingerprint->may_have_moved = false;
     for (size_t i = 0; ok && i < inputs->count; i++) {
@@ -167,6 +170,6 @@ bool ce_inputs_fingerprint(const struct ce_job *job, struct ce_view *view,
             ce_put_number(&fields, place->stat.inode);
         }
     }
-    fingerprint->digest = ce_key_finish(&fields);
+    fingerprint->digest = ce_digest_finish(&fields);
     return ok;
 }

@@ -2,7 +2,8 @@
 #ifndef CUDAENV_COMPILE_INPUTS_STATE_H
 #define CUDAENV_COMPILE_INPUTS_STATE_H
 
-#include "compile/call/job.h"
+#include "compile/record/key.h"
+#include "compile/record/records.h"
 #include "view.h"
 
 /* Finds a program as nvcc would, with `folders` before PATH. ccache's links are passed over, as
@@ -12,7 +13,7 @@ bool ce_is_same_file(const char *a, const char *b);
 /* Returns a text that is the same for all names of one file. */
 const char *ce_inode_name(struct ce_arena *arena, const struct ce_stat *stat);
 
-/* Gives the digest of a file. That of a large one, such as a compiler, is kept in the local store
+/* Gives the digest of a file. That of a large one, such as a compiler, is kept in the local cache
  * for as long as the file stays unchanged. */
 bool ce_input_digest(const struct ce_job *job, const char *path, struct ce_digest *digest,
                      struct ce_error *err);

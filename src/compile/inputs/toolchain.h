@@ -1,9 +1,8 @@
-/* The programs behind nvcc's plan. They are known by their contents, wherever they are installed.
- */
+/* The programs behind a graph. They are known by their contents, wherever they are installed. */
 #ifndef CUDAENV_COMPILE_INPUTS_TOOLCHAIN_H
 #define CUDAENV_COMPILE_INPUTS_TOOLCHAIN_H
 
-#include "compile/nvcc/dry_run.h"
+#include "compile/host/host.h"
 #include "compile/source/preprocessed.h"
 #include "state.h"
 
@@ -12,30 +11,24 @@ struct ce_toolchain {
     /* This also covers the options that the host compiler's driver adds or expands. */
     struct ce_digest host;
     struct ce_inputs files;
-    /* The host compiler searches these for headers, in order. Only a name in quotes is looked for
-     * in the first `quote_folders` of them. */
-    struct ce_strings header_folders;
-    size_t quote_folders;
-    /* It would search these too, but they are missing, are not folders, or repeat another. */
-    struct ce_strings dropped_folders;
+    struct ce_host_report report;
     /* The stub includes these when the host compiler reads it, after the preprocessor's passes. */
     struct ce_preprocessed stub_headers;
     struct ce_digest fingerprint; /* It is that of `files`. */
-    bool is_clang;
     /* nvcc or the host compiler is a wrapper, and only running it shows what it leads to. */
     bool is_wrapped;
 };
 
 /* Runs the host compiler to learn about it. */
-bool ce_toolchain_inspect(const struct ce_job *job, const struct ce_plan *plan,
-                          struct ce_toolchain *toolchain, struct ce_error *err);
+bool ce_toolchain_inspect(const struct ce_graph *graph, struct ce_toolchain *toolchain,
+                          struct ce_error *err);
 /* Says whether the programs are still the ones that were inspected. What they make after a link to
  * the toolkit has been turned, or a compiler upgraded, must not be stored under the old digests. */
 bool ce_toolchain_is_unchanged(const struct ce_job *job, const struct ce_toolchain *toolchain);
 
-/* Fails with CE_UNSUPPORTED when a variable makes the tools do what the plan does not show. */
+/* Fails with CE_UNSUPPORTED when a variable makes the tools do what their words do not show. */
 bool ce_toolchain_check_environment(const struct ce_strings *environment, struct ce_error *err);
-/* Appends to a key the variables that NVIDIA's tools read. */
-void ce_toolchain_put_environment(const struct ce_job *job, struct ce_buf *fields);
+/* Adds to a key the variables that NVIDIA's tools read. */
+void ce_key_add_tool_variables(struct ce_key *key, const struct ce_job *job);
 
 #endif

@@ -5,16 +5,18 @@
 #ifndef CUDAENV_COMPILE_NVCC_CICC_H
 #define CUDAENV_COMPILE_NVCC_CICC_H
 
-#include "compile/graph/graph.h"
+#include "replay.h"
 
-/* Makes the step's outputs, from the store where it can. */
-bool ce_cicc_make(const struct ce_replay *replay, struct ce_step_run *run, struct ce_error *err);
+extern const struct ce_rule ce_cicc_rule;
 
-/* Makes a stale stub and the step's messages again, for the lines as they are now. */
-bool ce_cicc_refresh(const struct ce_replay *replay, struct ce_step_run *run, struct ce_error *err);
+/* Says whether the action's stub came from the same code on other lines. That shows only in debug
+ * information and in the host compiler's messages. */
+bool ce_cicc_has_stale_stub(const struct ce_replay *replay, const struct ce_action *action);
+/* Makes a stale stub and the action's messages again, for the lines as they are now. */
+bool ce_cicc_refresh(struct ce_replay *replay, struct ce_action *action, struct ce_error *err);
 
 /* Says whether the optimiser took so much longer than the front end that computing the IR's key,
  * which takes one more run of the front end, is worth its time. */
-bool ce_cicc_ir_pays(const struct ce_replay *replay, const struct ce_step_run *run);
+bool ce_cicc_ir_pays(const struct ce_replay *replay, const struct ce_action *action);
 
 #endif

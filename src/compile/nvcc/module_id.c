@@ -131,21 +131,20 @@ static bool exports(struct ce_bytes file, const char *text)
 
 /* The device link joins relocatable code by name. For -ptx, cicc keeps its id to itself, and these
  * prefixes show the names that hold it. */
-static bool is_exported(struct ce_arena *arena, const struct ce_plan *plan, const char *id,
-                        struct ce_bytes output)
+static bool is_exported(const struct ce_graph *graph, const char *id, struct ce_bytes output)
 {
-    const struct ce_step *cicc = ce_plan_find(plan, CE_TOOL_CICC);
+    const struct ce_action *cicc = ce_graph_find(graph, CE_TOOL_CICC);
     bool is_relocatable = cicc && ce_strings_has(&cicc->words, "--device-c");
-    if (ce_plan_find(plan, CE_TOOL_HOST_COMPILER))
-        return is_relocatable || !*id || exports(output, start_of(arena, id));
+    if (ce_graph_find(graph, CE_TOOL_HOST_COMPILER))
+        return is_relocatable || !*id || exports(output, start_of(graph->job->arena, id));
     return is_relocatable && (is_binary(output) || holds(output, "_GLOBAL__N_") ||
                               holds(output, "_INTERNAL_") || holds(output, "__nv_static_"));
 }
 
-ce_binding ce_module_id_binding(struct ce_arena *arena, const struct ce_plan *plan, const char *id,
+ce_binding ce_module_id_binding(const struct ce_graph *graph, const char *id,
                                 struct ce_bytes output)
 {
-    if (!is_exported(arena, plan, id, output))
+    if (!is_exported(graph, id, output))
         return 0;
     return CE_BOUND_TO_SOURCE | (!*id || ce_module_id_is_random(id) ? CE_BOUND_TO_OUTPUT : 0);
 }

@@ -7,8 +7,7 @@
 #ifndef CUDAENV_COMPILE_NVCC_MODULE_ID_H
 #define CUDAENV_COMPILE_NVCC_MODULE_ID_H
 
-#include "compile/record/records.h"
-#include "dry_run.h"
+#include "compile/graph/graph.h"
 
 bool ce_module_id_is_random(const char *id);
 
@@ -19,9 +18,9 @@ bool ce_module_id_is_in(struct ce_arena *arena, const char *id, struct ce_bytes 
 bool ce_module_id_replace(struct ce_arena *arena, const char *old_id, const char *new_id,
                           struct ce_bytes *output);
 
-/* Returns the paths that the id ties the plan's output to. That is none unless the output exports
+/* Returns the paths that the id ties the graph's output to. That is none unless the output exports
  * the id, and otherwise what keeps nvcc's ids apart: the source, and for a random id the output. */
-ce_binding ce_module_id_binding(struct ce_arena *arena, const struct ce_plan *plan, const char *id,
+ce_binding ce_module_id_binding(const struct ce_graph *graph, const char *id,
                                 struct ce_bytes output);
 
 #endif

@@ -1,29 +1,34 @@
-/* Replays nvcc's plan in a scratch folder. The passes of the preprocessor come first, since their
- * tokens are the key of the whole result. */
+/* One replay of nvcc's steps: their graph, and what the rules of its actions share. */
 #ifndef CUDAENV_COMPILE_NVCC_REPLAY_H
 #define CUDAENV_COMPILE_NVCC_REPLAY_H
 
-#include "compile/graph/graph.h"
+#include "compile/inputs/toolchain.h"
+#include "dry_run.h"
 
-/* Asks for the plan, whose files go into the empty folder `scratch`. The module id is derived from
- * the path `source`, or with NULL from the source's own. */
+struct ce_replay {
+    struct ce_graph graph; /* It is first, so that a rule finds its replay from its graph. */
+    struct ce_dry_run dry_run;
+    struct ce_toolchain toolchain;  /* It is zeroed when the job keeps no results. */
+    struct ce_preprocessed *passes; /* It has an item for each action. */
+    const char *source;             /* nvcc derives the module id from this path. */
+    const char *module_id;          /* It is "" until an action has written it. */
+    const char *known_id; /* Unless it is "", it takes the place of an id that nvcc makes up. */
+    bool tries_ir;
+    bool hides_toolkit; /* The host compiler is to give relative names to the toolkit's headers. */
+};
+
+/* Asks nvcc for its steps, whose files go into the empty folder `scratch`. The module id is derived
+ * from the path `source`, or with NULL from the source's own. The replay must not move. */
 bool ce_replay_begin(const struct ce_job *job, const char *scratch, const char *source,
                      struct ce_replay *replay, struct ce_error *err);
-
-/* Runs the preprocessor's passes, and starts `answer` with the dependencies. */
-bool ce_replay_preprocess(struct ce_replay *replay, struct ce_answer *answer, struct ce_error *err);
-
-/* Says which paths the result will hold, apart from the module id. The passes must have run. */
-ce_binding ce_replay_binding(const struct ce_replay *replay);
-/* Returns the key of the whole result. The passes must have run. */
-struct ce_digest ce_replay_key(const struct ce_replay *replay);
-/* Returns what the steps so far have printed, in the plan's order and up to the first failure. */
-struct ce_messages ce_replay_messages(const struct ce_replay *replay);
-
-/* Runs the remaining steps, and completes `answer` but for nvcc's own warnings. An error in the
- * user's code is no failure here: it gives an answer with a status. `known_id` is as for
- * ce_translate. */
-bool ce_replay_finish(struct ce_replay *replay, const char *known_id, struct ce_answer *answer,
-                      struct ce_error *err);
+/* Says whether any action writes positions into its output. */
+bool ce_replay_records_positions(const struct ce_replay *replay);
+/* Returns the pass whose output cudafe++ or cicc translates. */
+const struct ce_preprocessed *ce_replay_input(const struct ce_replay *replay,
+                                              const struct ce_action *action);
+/* Starts a key with the tools and the action's options, leaving out the paths of scratch files and
+ * of the source. */
+struct ce_key ce_replay_key_start(const struct ce_replay *replay, const struct ce_action *action,
+                                  const char *kind);
 
 #endif

@@ -2,174 +2,210 @@
 
 #include "cicc.h"
 #include "cudaenv/base/files.h"
-#include "cudaenv/base/parallel.h"
 #include "cudaenv/base/path.h"
-#include "cudaenv/base/variables.h"
 #include "cudaenv/core/text.h"
 #include "module_id.h"
 
 #define MODULE_ID_LIMIT (64 * CE_KIB)
+/* With less room than this in the scratch folder, a tool's failure may not be the code's fault. */
+#define SCRATCH_MARGIN (64 * CE_MIB)
 
-/* For -ptx, cicc keeps its id to itself. The id is then empty, and so is the step's output. */
-static bool read_module_id(struct ce_replay *replay, struct ce_error *err)
+/* Runs a variant in the action's place. */
+static bool run_as(const struct ce_graph *graph, struct ce_action *action, struct ce_action variant,
+                   struct ce_error *err)
 {
-    const char *file = replay->plan.module_id_file;
-    return (ce_type_of(file) != CE_ABSENT || ce_write_new_file(file, "", 0, err)) &&
-           ce_read_text(replay->job->arena, file, MODULE_ID_LIMIT, &replay->module_id, err);
+    bool ok = ce_graph_execute(graph, &variant, err);
+    action->state = variant.state;
+    action->status = variant.status;
+    action->outcome = variant.outcome;
+    return ok;
+}
+
+static bool run_pass(struct ce_graph *graph, struct ce_action *action, struct ce_error *err)
+{
+    const struct ce_replay *replay = (const struct ce_replay *)graph;
+    const struct ce_job *job = graph->job;
+    if (!run_as(graph, action, job->host->as_pass(job->arena, action, false), err))
+        return action->status ? ce_fail(err, CE_UNSUPPORTED, "an error in the preprocessor")
+                              : false;
+    return ce_preprocessed_read(job->arena, action->outputs.items[0], &job->roots,
+                                !ce_replay_records_positions(replay),
+                                &replay->passes[action - graph->actions.items], err);
+}
+
+static const struct ce_rule pass_rule = {.run = run_pass};
+
+/* cudafe++ writes the module id for every cicc to read. Before CUDA 12, and where no host code is
+ * compiled, the first cicc writes it. */
+static bool writes_module_id(const struct ce_action *action)
+{
+    return ce_strings_has(&action->words, CE_GENERATE_MODULE_ID);
+}
+
+/* For -ptx, cicc keeps its id to itself. The id is then empty, and so is the action's output. */
+static bool read_module_id(struct ce_graph *graph, struct ce_action *action, struct ce_error *err)
+{
+    struct ce_replay *replay = (struct ce_replay *)graph;
+    const char *file = replay->dry_run.module_id_file;
+    return !writes_module_id(action) ||
+           ((ce_type_of(file) != CE_ABSENT || ce_write_new_file(file, "", 0, err)) &&
+            ce_read_text(graph->job->arena, file, MODULE_ID_LIMIT, &replay->module_id, err));
+}
+
+/* Where the action has made up an id, it runs again with the known one. Without the option that
+ * asks for an id, both cudafe++ and cicc read it from the file. A second run of cicc costs more
+ * than a stable id saves, except to check a result. */
+static bool run_front_end(struct ce_graph *graph, struct ce_action *action, struct ce_error *err)
+{
+    const struct ce_replay *replay = (const struct ce_replay *)graph;
+    struct ce_arena *arena = graph->job->arena;
+    const char *id = replay->known_id, *file = replay->dry_run.module_id_file;
+    if (!ce_graph_execute(graph, action, err) || !read_module_id(graph, action, err))
+        return false;
+    if (!writes_module_id(action) || !*id || !ce_module_id_is_random(replay->module_id) ||
+        ce_equal(id, replay->module_id) || (action->tool == CE_TOOL_CICC && graph->job->results))
+        return true;
+    struct ce_action variant = ce_action_with(arena, action, CE_GENERATE_MODULE_ID, NULL);
+    CE_PUSH(arena, &variant.inputs, file);
+    return ce_os_output(file, false, id, strlen(id), err) && run_as(graph, action, variant, err);
 }
 
 /* cudafe++'s output has line markers, and an id may be meant for one object alone, so these results
  * are kept for one text and one output, on this machine. */
-static struct ce_digest exact_key(const struct ce_replay *replay, const struct ce_step_run *run)
+static struct ce_action_key key_by_text(struct ce_graph *graph, const struct ce_action *action)
 {
-    struct ce_buf fields = ce_step_key_start(replay, run->step, "front end");
-    ce_put_text(&fields, replay->source);
-    ce_put_digest(&fields, &run->input->text);
-    ce_put_text(&fields, replay->job->folder);
-    ce_put_text(&fields, replay->job->output);
-    ce_put_text(&fields, replay->module_id);
-    return ce_key_finish(&fields);
+    const struct ce_replay *replay = (const struct ce_replay *)graph;
+    struct ce_key key = ce_replay_key_start(replay, action, "front end");
+    ce_key_add_text(&key, "source", replay->source);
+    ce_key_add_digest(&key, "text", &ce_replay_input(replay, action)->text);
+    ce_key_add_text(&key, "working folder", graph->job->folder);
+    ce_key_add_text(&key, "output", graph->job->output);
+    ce_key_add_text(&key, "module id", replay->module_id);
+    return (struct ce_action_key){.is_known = true, .digest = ce_key_finish(&key)};
 }
 
-/* Runs a step again with a known id in place of the random one that it made up. Without the option
- * that asks for an id, both cudafe++ and cicc read it from the file. */
-static bool impose_module_id(struct ce_replay *replay, struct ce_step_run *run, const char *id,
-                             struct ce_error *err)
-{
-    const struct ce_strings words =
-        ce_words_with(replay->job->arena, &run->step->words, CE_GENERATE_MODULE_ID, NULL);
-    replay->module_id = id;
-    return ce_os_output(replay->plan.module_id_file, false, id, strlen(id), err) &&
-           ce_step_execute(replay, run, &words, err);
-}
+/* This is for cudafe++, and for a cicc that writes the module id. */
+static const struct ce_rule front_end_rule = {
+    .lookups = {{.key = key_by_text, .scope = CE_RESULT_LOCAL, .state = CE_ACTION_REUSED}},
+    .run = run_front_end,
+    .finish = read_module_id,
+};
 
-/* Makes cudafe++'s outputs, and those of a cicc that writes the module id. */
-static bool make_front_end(struct ce_replay *replay, struct ce_step_run *run, const char *known_id,
-                           struct ce_error *err)
+static struct ce_action_key key_by_inputs(struct ce_graph *graph, const struct ce_action *action)
 {
-    const struct ce_digest key = exact_key(replay, run);
-    struct ce_step_result result;
-    if (ce_step_load(replay, &key, CE_RESULT_LOCAL, &result))
-        return ce_step_restore(replay, run, &result, err) && read_module_id(replay, err);
-    if (!ce_step_execute(replay, run, &run->step->words, err) || !read_module_id(replay, err))
-        return false;
-    /* A second run of cicc costs more than a stable id saves, except to check a result. */
-    bool imposes = *known_id && ce_module_id_is_random(replay->module_id) &&
-                   !ce_equal(known_id, replay->module_id) &&
-                   (run->step->tool == CE_TOOL_CUDAFE || !replay->job->results);
-    if ((imposes && !impose_module_id(replay, run, known_id, err)) ||
-        !ce_step_gather(replay, run, &result, err))
-        return false;
-    ce_step_save(replay, &key, CE_RESULT_LOCAL, &result);
-    return true;
-}
-
-static bool make_cubin(const struct ce_replay *replay, struct ce_step_run *run,
-                       struct ce_error *err)
-{
-    struct ce_digest ptx;
-    if (!ce_sha256_of_file(run->step->input, &ptx, err))
-        return false;
-    struct ce_buf fields = ce_step_key_start(replay, run->step, "ptxas");
-    ce_put_digest(&fields, &ptx);
-    const struct ce_digest key = ce_key_finish(&fields);
-    struct ce_step_result result;
-    if (ce_step_load(replay, &key, replay->lookup_scope, &result))
-        return ce_step_restore(replay, run, &result, err);
-    if (!ce_step_execute(replay, run, &run->step->words, err) ||
-        !ce_step_gather(replay, run, &result, err))
-        return false;
-    ce_step_save(replay, &key, CE_RESULT_ANYWHERE, &result);
-    return true;
-}
-
-/* A task is a cicc step with the ptxas steps that read its PTX. Other steps give empty tasks. */
-static bool make_device_code(void *user, size_t index, unsigned worker, struct ce_error *err)
-{
-    (void)worker;
-    const struct ce_replay *replay = user;
-    struct ce_step_run *run = &replay->runs[index];
-    if (run->step->tool != CE_TOOL_CICC)
-        return true;
-    bool ok = run->source != CE_STEP_PENDING || ce_cicc_make(replay, run, err);
-    for (size_t i = index; ok && i < replay->plan.steps.count; i++) {
-        const struct ce_step *later = replay->runs[i].step;
-        if (later->tool == CE_TOOL_PTXAS && ce_strings_has(&run->step->outputs, later->input))
-            ok = make_cubin(replay, &replay->runs[i], err);
+    struct ce_key key = ce_replay_key_start((const struct ce_replay *)graph, action, "inputs");
+    struct ce_error ignored;
+    bool is_known = true;
+    CE_EACH (path, &action->inputs) {
+        struct ce_digest digest = {0};
+        is_known = is_known && ce_sha256_of_file(*path, &digest, &ignored);
+        ce_key_add_digest(&key, "input", &digest);
     }
-    return ok;
+    return (struct ce_action_key){.is_known = is_known, .digest = ce_key_finish(&key)};
 }
 
-/* Each cicc step writes a stub, and cudafe++'s output includes one of them. */
-static struct ce_step_run *find_stale_stub(const struct ce_replay *replay)
+/* This is for a tool whose outputs follow from its words and its declared inputs, such as ptxas. */
+static const struct ce_rule pure_rule = {
+    .lookups = {{.key = key_by_inputs, .scope = CE_RESULT_ANYWHERE, .state = CE_ACTION_REUSED}},
+};
+
+/* Each cicc writes a stub, and cudafe++'s output includes one of them. */
+static struct ce_action *find_stale_stub(const struct ce_replay *replay)
 {
-    const struct ce_step *cudafe = ce_plan_find(&replay->plan, CE_TOOL_CUDAFE);
-    const char *included = cudafe ? ce_step_value(cudafe, "--stub_file_name") : NULL;
-    for (size_t i = 0; included && i < replay->plan.steps.count; i++) {
-        struct ce_step_run *run = &replay->runs[i];
-        const char *stub = ce_step_value(run->step, "--stub_file_name");
-        if (run->has_stale_stub && stub && ce_equal(ce_path_name(stub), ce_path_name(included)))
-            return run;
+    const struct ce_action *cudafe = ce_graph_find(&replay->graph, CE_TOOL_CUDAFE);
+    const char *included = cudafe ? ce_action_value(cudafe, "--stub_file_name") : NULL;
+    CE_EACH (action, &replay->graph.actions) {
+        const char *stub = ce_action_value(action, "--stub_file_name");
+        if (included && stub && ce_equal(ce_path_name(stub), ce_path_name(included)) &&
+            ce_cicc_has_stale_stub(replay, action))
+            return action;
     }
     return NULL;
 }
 
-/* Keeps two paths out of the object: the scratch folder's, and the toolkit's where __builtin_FILE
- * would give it. Of several prefix maps the last one counts, so the user's own follow these. */
-static struct ce_strings host_command(const struct ce_replay *replay, const struct ce_step *step)
-{
-    struct ce_arena *arena = replay->job->arena;
-    const struct ce_roots *roots = &replay->job->roots;
-    struct ce_strings words = {0};
-    CE_PUSH(arena, &words, step->words.items[0]);
-    CE_EACH (root, roots)
-        if (replay->maps_toolkit && ce_roots_in_toolkit(roots, root->path))
-            CE_PUSH(arena, &words, ce_format(arena, "-fmacro-prefix-map=%s/=", root->path));
-    for (size_t i = 1; i < step->words.count; i++)
-        CE_PUSH(arena, &words, step->words.items[i]);
-    if (step->records_positions)
-        CE_PUSH(arena, &words,
-                ce_format(arena, "-fdebug-prefix-map=%s=/tmp", replay->plan.scratch));
-    return words;
-}
-
-static bool compile_host_code(const struct ce_replay *replay, struct ce_step_run *run,
+static bool run_host_compiler(struct ce_graph *graph, struct ce_action *action,
                               struct ce_error *err)
 {
-    const struct ce_strings words = host_command(replay, run->step);
-    struct ce_step_run *stale = find_stale_stub(replay);
-    if (stale && !run->step->records_positions) {
-        bool ok = ce_step_execute(replay, run, &words, err);
-        if (!ce_has_messages(run->messages))
+    struct ce_replay *replay = (struct ce_replay *)graph;
+    const struct ce_job *job = graph->job;
+    struct ce_strings hidden = {0};
+    CE_EACH (root, &job->roots)
+        if (replay->hides_toolkit && ce_roots_in_toolkit(&job->roots, root->path))
+            CE_PUSH(job->arena, &hidden, root->path);
+    const struct ce_action variant = job->host->hiding_folders(graph, action, &hidden);
+    struct ce_action *stale = find_stale_stub(replay);
+    if (stale && !action->records_positions) {
+        bool ok = run_as(graph, action, variant, err);
+        if (!ce_has_messages(action->outcome.messages))
             return ok;
     }
-    return (!stale || ce_cicc_refresh(replay, stale, err)) &&
-           ce_step_execute(replay, run, &words, err);
+    return (!stale || ce_cicc_refresh(replay, stale, err)) && run_as(graph, action, variant, err);
 }
 
-bool ce_translate(struct ce_replay *replay, const char *known_id, struct ce_error *err)
+static const struct ce_rule host_rule = {.run = run_host_compiler};
+
+static const struct ce_rule *rule_of(const struct ce_action *action)
 {
-    const size_t count = replay->plan.steps.count;
-    unsigned threads = replay->job->call.threads;
-    /* cudafe++ writes the module id for every cicc to read. Before CUDA 12, and where no host code
-     * is compiled, the first cicc writes it. */
-    for (size_t i = 0; i < count; i++) {
-        const struct ce_step *step = replay->runs[i].step;
-        if ((step->tool == CE_TOOL_CUDAFE || ce_strings_has(&step->words, CE_GENERATE_MODULE_ID)) &&
-            !make_front_end(replay, &replay->runs[i], known_id, err))
-            return false;
-    }
-    if (!ce_parallel(threads ? threads : replay->job->context->jobs, count, make_device_code,
-                     replay, err))
+    static const struct ce_rule *const rules[] = {
+        [CE_TOOL_PREPROCESSOR] = &pass_rule, [CE_TOOL_CUDAFE] = &front_end_rule,
+        [CE_TOOL_CICC] = &ce_cicc_rule,      [CE_TOOL_PTXAS] = &pure_rule,
+        [CE_TOOL_FATBINARY] = NULL,          [CE_TOOL_HOST_COMPILER] = &host_rule,
+    };
+    return action->tool == CE_TOOL_CICC && writes_module_id(action) ? &front_end_rule
+                                                                    : rules[action->tool];
+}
+
+bool ce_replay_preprocess(struct ce_replay *replay, struct ce_answer *answer, struct ce_error *err)
+{
+    struct ce_graph *graph = &replay->graph;
+    const struct ce_job *job = graph->job;
+    CE_EACH (action, &graph->actions)
+        action->rule = rule_of(action);
+    if (!ce_graph_make(graph, CE_TOOL_PREPROCESSOR, CE_TOOL_PREPROCESSOR, err))
         return false;
-    for (size_t i = 0; i < count; i++) {
-        struct ce_step_run *run = &replay->runs[i];
-        if (run->source != CE_STEP_PENDING)
-            continue;
-        if (run->step->tool == CE_TOOL_HOST_COMPILER
-                ? !compile_host_code(replay, run, err)
-                : !ce_step_execute(replay, run, &run->step->words, err))
-            return false;
+    *answer = (struct ce_answer){0};
+    for (size_t i = 0; i < graph->actions.count; i++) {
+        replay->hides_toolkit |= replay->passes[i].toolkit_uses_positions;
+        if (job->call.dependencies.file)
+            ce_dependencies_add(job->arena, &job->call, &replay->passes[i], &answer->dependencies);
     }
+    replay->hides_toolkit &=
+        job->host->can_hide_folders(graph) && !ce_replay_records_positions(replay);
     return true;
+}
+
+static bool answer_with_error(const struct ce_graph *graph, struct ce_answer *answer,
+                              struct ce_error *err)
+{
+    const struct ce_action *failure = ce_graph_failure(graph);
+    uint64_t room = 0;
+    if (!failure || err->kind != CE_FAILED || !ce_os_free_space(graph->scratch, &room, err))
+        return false;
+    if (room < SCRATCH_MARGIN || !strstr(failure->outcome.messages.errors, "error"))
+        return ce_fail(err, CE_UNSUPPORTED, "a step that failed for no clear reason");
+    answer->messages = ce_graph_messages(graph);
+    answer->status = failure->status;
+    return true;
+}
+
+bool ce_replay_finish(struct ce_replay *replay, struct ce_answer *answer, struct ce_error *err)
+{
+    struct ce_graph *graph = &replay->graph;
+    if (!ce_graph_make(graph, CE_TOOL_CUDAFE, CE_TOOL_HOST_COMPILER, err))
+        return answer_with_error(graph, answer, err);
+    struct ce_compile_result *result = &answer->result;
+    struct ce_buf output = {0};
+    bool ok = ce_read_file(replay->dry_run.output, CE_PREPROCESSED_LIMIT, &output, err);
+    answer->messages = ce_graph_messages(graph);
+    *result = (struct ce_compile_result){.output.size = output.size,
+                                         .messages = answer->messages,
+                                         .source = replay->source,
+                                         .module_id = replay->module_id};
+    result->output.data = ce_buf_finish(&output, graph->job->arena);
+    CE_EACH (action, &graph->actions) {
+        result->duration += action->outcome.duration;
+        result->messages_have_positions |=
+            action->tool != CE_TOOL_PTXAS && ce_has_messages(action->outcome.messages);
+    }
+    return ok;
 }

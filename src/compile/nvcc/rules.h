@@ -1,11 +1,15 @@
-/* The steps after the preprocessor, from cudafe++ to the host compiler. */
+/* The rules of nvcc's actions, and the two stages in which a replay makes them. The passes of the
+ * preprocessor come first, since their tokens are the key of the whole result. */
 #ifndef CUDAENV_COMPILE_NVCC_RULES_H
 #define CUDAENV_COMPILE_NVCC_RULES_H
 
-#include "compile/graph/graph.h"
+#include "replay.h"
 
-/* Makes the plan's output, and sets the replay's module id. Where nvcc would make up a random id,
- * `known_id` is used instead, unless it is "". */
-bool ce_translate(struct ce_replay *replay, const char *known_id, struct ce_error *err);
+/* Runs the passes, and starts `answer` with the dependencies. */
+bool ce_replay_preprocess(struct ce_replay *replay, struct ce_answer *answer, struct ce_error *err);
+
+/* Makes the other actions, and completes `answer` but for nvcc's own warnings. An error in the
+ * user's code is no failure here: it gives an answer with a status. */
+bool ce_replay_finish(struct ce_replay *replay, struct ce_answer *answer, struct ce_error *err);
 
 #endif

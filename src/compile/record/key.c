@@ -1,19 +1,73 @@
 #include "key.h"
 
+#include "cudaenv/base/files.h"
+#include "cudaenv/base/path.h"
+#include "cudaenv/core/text.h"
+
 /* Raise this with any change to a key, to a record, or to the way a result is made. */
 #define FORMAT_VERSION 2
 
-struct ce_buf ce_key_start(const char *kind)
+static void add_field(struct ce_key *key, const char *label, const void *value, size_t size)
 {
-    struct ce_buf fields = {0};
-    ce_put_text(&fields, kind);
-    ce_put_number(&fields, FORMAT_VERSION);
-    return fields;
+    ce_put_text(&key->fields, label);
+    ce_put_number(&key->fields, size);
+    ce_buf_add_bytes(&key->fields, value, size);
 }
 
-struct ce_digest ce_key_finish(struct ce_buf *fields)
+void ce_key_add_text(struct ce_key *key, const char *label, const char *text)
 {
-    struct ce_digest key = ce_sha256_of(fields->data, fields->size);
-    ce_buf_free(fields);
+    add_field(key, label, text, strlen(text));
+}
+
+void ce_key_add_number(struct ce_key *key, const char *label, uint64_t number)
+{
+    char text[24];
+    snprintf(text, sizeof text, "%ju", (uintmax_t)number);
+    ce_key_add_text(key, label, text);
+}
+
+void ce_key_add_digest(struct ce_key *key, const char *label, const struct ce_digest *digest)
+{
+    add_field(key, label, digest->bytes, sizeof digest->bytes);
+}
+
+struct ce_key ce_key_start(const char *kind)
+{
+    struct ce_key key = {0};
+    ce_key_add_text(&key, "kind", kind);
+    ce_key_add_number(&key, "format", FORMAT_VERSION);
     return key;
+}
+
+/* Compilers write the working folder as PWD spells it. */
+void ce_key_add_paths(struct ce_key *key, const struct ce_job *job, ce_binding binding)
+{
+    const char *source = job->call.source;
+    ce_key_add_number(key, "binding", binding);
+    CE_EACH (root, &job->roots)
+        if (binding & ce_root_binding(&job->roots, root))
+            ce_key_add_text(key, "root", root->path);
+    if (binding & CE_BOUND_TO_FOLDER) {
+        ce_key_add_text(key, "working folder", job->folder);
+        ce_key_add_text(key, "PWD", ce_job_variable(job, "PWD"));
+    }
+    if (binding & CE_BOUND_TO_SOURCE) {
+        source = ce_os_is_absolute(source) ? source : ce_path_join(job->arena, job->folder, source);
+        ce_key_add_text(key, "source", source);
+        ce_key_add_text(key, "real source", ce_resolve_path(job->arena, source));
+    }
+    if (binding & CE_BOUND_TO_OUTPUT)
+        ce_key_add_text(key, "output", job->output);
+}
+
+struct ce_digest ce_digest_finish(struct ce_buf *bytes)
+{
+    const struct ce_digest digest = ce_sha256_of(bytes->data, bytes->size);
+    ce_buf_free(bytes);
+    return digest;
+}
+
+struct ce_digest ce_key_finish(struct ce_key *key)
+{
+    return ce_digest_finish(&key->fields);
 }

@@ -1,13 +1,25 @@
-/* The keys of the compile cache. */
+/* A key is the digest of labelled fields. Each field says what it stands for and where it ends, so
+ * two keys that differ can be compared field by field. A key starts with the kind of its record and
+ * the version of the formats, so a record is only ever read by code that knows its layout. */
 #ifndef CUDAENV_COMPILE_RECORD_KEY_H
 #define CUDAENV_COMPILE_RECORD_KEY_H
 
-#include "cudaenv/cache/results.h"
+#include "compile/call/job.h"
 
-/* A key is the digest of fields written with encoding.h. Each starts with the kind of its record
- * and the version of the formats, so a record is only ever read by code that knows its layout. */
-struct ce_buf ce_key_start(const char *kind);
+struct ce_key {
+    struct ce_buf fields;
+};
+
+struct ce_key ce_key_start(const char *kind);
+void ce_key_add_text(struct ce_key *key, const char *label, const char *text);
+void ce_key_add_number(struct ce_key *key, const char *label, uint64_t number);
+void ce_key_add_digest(struct ce_key *key, const char *label, const struct ce_digest *digest);
+/* Adds the job's paths that the binding names. */
+void ce_key_add_paths(struct ce_key *key, const struct ce_job *job, ce_binding binding);
 /* Frees the fields. */
-struct ce_digest ce_key_finish(struct ce_buf *fields);
+struct ce_digest ce_key_finish(struct ce_key *key);
+
+/* Returns the digest of bytes that make one field, and frees them. */
+struct ce_digest ce_digest_finish(struct ce_buf *bytes);
 
 #endif

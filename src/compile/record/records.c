@@ -15,7 +15,7 @@ static struct ce_bytes take_bytes(struct ce_cursor *record)
     return data ? (struct ce_bytes){data, size} : (struct ce_bytes){"", 0};
 }
 
-/* Text is stored with its NUL, so that the thousands of paths in an entry need no copy. */
+/* Text is stored with its NUL, so that the thousands of paths in a candidate need no copy. */
 static void put_text(struct ce_buf *record, const char *text)
 {
     put_bytes(record, (struct ce_bytes){text, strlen(text) + 1});
@@ -79,44 +79,44 @@ bool ce_compile_result_decode(struct ce_cursor *record, struct ce_compile_result
     return is_whole(record);
 }
 
-void ce_step_result_encode(struct ce_buf *record, const struct ce_step_result *result)
+void ce_action_result_encode(struct ce_buf *record, const struct ce_action_result *result)
 {
-    for (size_t i = 0; i < CE_STEP_OUTPUT_LIMIT; i++)
+    for (size_t i = 0; i < CE_OUTPUT_LIMIT; i++)
         put_bytes(record, result->outputs[i]);
-    put_messages(record, result->messages);
-    ce_put_digest(record, &result->text);
-    put_text(record, result->module_id);
-    ce_put_number(record, (uint64_t)result->duration);
+    put_messages(record, result->outcome.messages);
+    ce_put_number(record, (uint64_t)result->outcome.duration);
+    ce_put_digest(record, &result->outcome.positions);
+    put_text(record, result->outcome.module_id);
 }
 
-bool ce_step_result_decode(struct ce_cursor *record, struct ce_step_result *result)
+bool ce_action_result_decode(struct ce_cursor *record, struct ce_action_result *result)
 {
-    for (size_t i = 0; i < CE_STEP_OUTPUT_LIMIT; i++)
+    for (size_t i = 0; i < CE_OUTPUT_LIMIT; i++)
         result->outputs[i] = take_bytes(record);
-    result->messages = take_messages(record);
-    result->text = ce_take_digest(record);
-    result->module_id = take_text(record);
-    result->duration = (int64_t)ce_take_number(record, INT64_MAX >> 8);
+    result->outcome.messages = take_messages(record);
+    result->outcome.duration = (int64_t)ce_take_number(record, INT64_MAX >> 8);
+    result->outcome.positions = ce_take_digest(record);
+    result->outcome.module_id = take_text(record);
     return is_whole(record);
 }
 
-struct ce_bytes ce_direct_entry_encode(struct ce_arena *arena, const struct ce_roots *roots,
-                                       const struct ce_direct_entry *entry)
+struct ce_bytes ce_candidate_encode(struct ce_arena *arena, const struct ce_roots *roots,
+                                    const struct ce_candidate *candidate)
 {
     struct ce_buf record = {0};
-    ce_put_number(&record, entry->binding);
-    ce_put_digest(&record, &entry->bound_paths);
-    put_text(&record, entry->locale);
-    ce_put_digest(&record, &entry->result_key);
-    put_text(&record, ce_roots_abstract_text(arena, roots, entry->messages.output));
-    put_text(&record, ce_roots_abstract_text(arena, roots, entry->messages.errors));
-    ce_put_number(&record, entry->dependencies.count);
-    CE_EACH (path, &entry->dependencies)
+    ce_put_number(&record, candidate->binding);
+    ce_put_digest(&record, &candidate->bound_paths);
+    put_text(&record, candidate->locale);
+    ce_put_digest(&record, &candidate->result_key);
+    put_text(&record, ce_roots_abstract_text(arena, roots, candidate->messages.output));
+    put_text(&record, ce_roots_abstract_text(arena, roots, candidate->messages.errors));
+    ce_put_number(&record, candidate->dependencies.count);
+    CE_EACH (path, &candidate->dependencies)
         put_text(&record, ce_roots_abstract_path(arena, roots, *path));
-    put_text(&record, ce_roots_abstract_text(arena, roots, entry->inputs.program_folders));
-    ce_put_digest(&record, &entry->inputs.layout);
-    ce_put_number(&record, entry->inputs.count);
-    CE_EACH (input, &entry->inputs) {
+    put_text(&record, ce_roots_abstract_text(arena, roots, candidate->inputs.program_folders));
+    ce_put_digest(&record, &candidate->inputs.layout);
+    ce_put_number(&record, candidate->inputs.count);
+    CE_EACH (input, &candidate->inputs) {
         put_text(&record, ce_roots_abstract_path(arena, roots, input->path));
         put_text(&record, ce_roots_abstract_path(arena, roots, input->program));
         ce_put_number(&record, input->type);
@@ -136,21 +136,21 @@ static const char *take_expanded(struct ce_arena *arena, const struct ce_roots *
     return ce_roots_expand(arena, roots, take_text(record));
 }
 
-bool ce_direct_entry_decode(struct ce_arena *arena, const struct ce_roots *roots,
-                            struct ce_bytes encoded, struct ce_direct_entry *entry)
+bool ce_candidate_decode(struct ce_arena *arena, const struct ce_roots *roots,
+                         struct ce_bytes encoded, struct ce_candidate *candidate)
 {
     struct ce_cursor record = ce_cursor_over(encoded.data, encoded.size);
-    *entry = (struct ce_direct_entry){0};
-    entry->binding = ce_take_number(&record, UINT64_MAX);
-    entry->bound_paths = ce_take_digest(&record);
-    entry->locale = take_text(&record);
-    entry->result_key = ce_take_digest(&record);
-    entry->messages.output = take_expanded(arena, roots, &record);
-    entry->messages.errors = take_expanded(arena, roots, &record);
+    *candidate = (struct ce_candidate){0};
+    candidate->binding = ce_take_number(&record, UINT64_MAX);
+    candidate->bound_paths = ce_take_digest(&record);
+    candidate->locale = take_text(&record);
+    candidate->result_key = ce_take_digest(&record);
+    candidate->messages.output = take_expanded(arena, roots, &record);
+    candidate->messages.errors = take_expanded(arena, roots, &record);
     for (size_t left = take_count(&record); left && !record.bad; left--)
-        CE_PUSH(arena, &entry->dependencies, take_expanded(arena, roots, &record));
-    entry->inputs.program_folders = take_expanded(arena, roots, &record);
-    entry->inputs.layout = ce_take_digest(&record);
+        CE_PUSH(arena, &candidate->dependencies, take_expanded(arena, roots, &record));
+    candidate->inputs.program_folders = take_expanded(arena, roots, &record);
+    candidate->inputs.layout = ce_take_digest(&record);
     for (size_t left = take_count(&record); left && !record.bad; left--) {
         struct ce_input input = {.path = take_expanded(arena, roots, &record)};
         input.program = take_expanded(arena, roots, &record);
@@ -160,29 +160,28 @@ bool ce_direct_entry_decode(struct ce_arena *arena, const struct ce_roots *roots
         input.is_read = take_flag(&record);
         if (input.is_read)
             input.digest = ce_take_digest(&record);
-        CE_PUSH(arena, &entry->inputs, input);
+        CE_PUSH(arena, &candidate->inputs, input);
     }
     return is_whole(&record);
 }
 
-void ce_manifest_encode(struct ce_buf *record, const struct ce_manifest *manifest)
+void ce_history_encode(struct ce_buf *record, const struct ce_history *history)
 {
-    size_t count = CE_MIN(manifest->entries.count, CE_MANIFEST_ENTRY_LIMIT);
-    put_text(record, manifest->random_id);
-    put_text(record, manifest->random_id_owner);
-    ce_put_number(record, manifest->ir_pays);
+    size_t count = CE_MIN(history->candidates.count, CE_CANDIDATE_LIMIT);
+    put_text(record, history->random_id);
+    put_text(record, history->random_id_owner);
+    ce_put_number(record, history->ir_pays);
     ce_put_number(record, count);
     for (size_t i = 0; i < count; i++)
-        put_bytes(record, manifest->entries.items[i]);
+        put_bytes(record, history->candidates.items[i]);
 }
 
-bool ce_manifest_decode(struct ce_arena *arena, struct ce_cursor *record,
-                        struct ce_manifest *manifest)
+bool ce_history_decode(struct ce_arena *arena, struct ce_cursor *record, struct ce_history *history)
 {
-    *manifest = (struct ce_manifest){.random_id = take_text(record)};
-    manifest->random_id_owner = take_text(record);
-    manifest->ir_pays = take_flag(record);
-    for (uint64_t left = ce_take_number(record, CE_MANIFEST_ENTRY_LIMIT); left; left--)
-        CE_PUSH(arena, &manifest->entries, take_bytes(record));
+    *history = (struct ce_history){.random_id = take_text(record)};
+    history->random_id_owner = take_text(record);
+    history->ir_pays = take_flag(record);
+    for (uint64_t left = ce_take_number(record, CE_CANDIDATE_LIMIT); left; left--)
+        CE_PUSH(arena, &history->candidates, take_bytes(record));
     return is_whole(record);
 }

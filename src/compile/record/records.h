@@ -1,4 +1,4 @@
-/* What the compile cache stores, and its encoding. docs/compile-cache.md lists the records.
+/* What the compile cache stores, and its encoding.
  *
  * A decoder returns false for bytes that are not such a record. Its results point into the record's
  * bytes and the arena. */
@@ -9,8 +9,8 @@
 #include "cudaenv/base/encoding.h"
 #include "cudaenv/os/os.h"
 
-#define CE_MANIFEST_ENTRY_LIMIT 8
-#define CE_STEP_OUTPUT_LIMIT 4
+#define CE_CANDIDATE_LIMIT 8
+#define CE_OUTPUT_LIMIT 4
 
 struct ce_bytes {
     const char *data;
@@ -21,6 +21,11 @@ struct ce_messages {
     const char *output;
     const char *errors;
 };
+
+static inline bool ce_has_messages(struct ce_messages messages)
+{
+    return *messages.output || *messages.errors;
+}
 
 /* What a whole compile made. */
 struct ce_compile_result {
@@ -34,13 +39,27 @@ struct ce_compile_result {
     int64_t duration; /* It is what the compile takes without the cache, in nanoseconds. */
 };
 
-/* What one run of cudafe++, cicc or ptxas made. */
-struct ce_step_result {
-    struct ce_bytes outputs[CE_STEP_OUTPUT_LIMIT];
+/* All that the caller of nvcc gets to see. */
+struct ce_answer {
+    struct ce_compile_result result;
     struct ce_messages messages;
-    struct ce_digest text; /* The stub and the messages have their positions from this input. */
-    const char *module_id; /* It is "" when the outputs do not depend on it. */
+    struct ce_strings dependencies;
+    int status; /* There is no result unless this is 0. */
+};
+
+/* What a run of an action leaves besides its files. */
+struct ce_outcome {
+    struct ce_messages messages;
     int64_t duration;
+    /* Only cicc's rule sets these two, since it reuses results that were made for other ones. */
+    struct ce_digest positions; /* The stub and the messages have their lines from this text. */
+    const char *module_id;
+};
+
+/* What one run of cudafe++, cicc or ptxas made. */
+struct ce_action_result {
+    struct ce_bytes outputs[CE_OUTPUT_LIMIT];
+    struct ce_outcome outcome;
 };
 
 /* One thing that a compile found on the disk, or looked for in vain. */
@@ -61,7 +80,7 @@ struct ce_inputs {
 };
 
 /* Says that one command gives this result as long as the inputs stay as they are. */
-struct ce_direct_entry {
+struct ce_candidate {
     ce_binding binding;
     struct ce_digest bound_paths;
     const char *locale; /* It matters only when there are messages. */
@@ -71,8 +90,8 @@ struct ce_direct_entry {
     struct ce_inputs inputs;
 };
 
-/* What is known of one command. */
-struct ce_manifest {
+/* What is known of one command from its earlier compiles. */
+struct ce_history {
     /* nvcc makes up an id for a source that has no external symbol. While no other object can see
      * that id, later compiles of the same output keep it, so that they can reuse steps. Both are ""
      * when there is none. */
@@ -81,23 +100,23 @@ struct ce_manifest {
     bool ir_pays;
     struct {
         CE_VECTOR(struct ce_bytes);
-    } entries; /* They are encoded, and the newest is first. */
+    } candidates; /* They are encoded, and the newest is first. */
 };
 
 void ce_compile_result_encode(struct ce_buf *record, const struct ce_compile_result *result);
 bool ce_compile_result_decode(struct ce_cursor *record, struct ce_compile_result *result);
 
-void ce_step_result_encode(struct ce_buf *record, const struct ce_step_result *result);
-bool ce_step_result_decode(struct ce_cursor *record, struct ce_step_result *result);
+void ce_action_result_encode(struct ce_buf *record, const struct ce_action_result *result);
+bool ce_action_result_decode(struct ce_cursor *record, struct ce_action_result *result);
 
-/* An entry's paths and messages are stored with placeholders for the roots. */
-struct ce_bytes ce_direct_entry_encode(struct ce_arena *arena, const struct ce_roots *roots,
-                                       const struct ce_direct_entry *entry);
-bool ce_direct_entry_decode(struct ce_arena *arena, const struct ce_roots *roots,
-                            struct ce_bytes encoded, struct ce_direct_entry *entry);
+/* A candidate's paths and messages are stored with placeholders for the roots. */
+struct ce_bytes ce_candidate_encode(struct ce_arena *arena, const struct ce_roots *roots,
+                                    const struct ce_candidate *candidate);
+bool ce_candidate_decode(struct ce_arena *arena, const struct ce_roots *roots,
+                         struct ce_bytes encoded, struct ce_candidate *candidate);
 
-void ce_manifest_encode(struct ce_buf *record, const struct ce_manifest *manifest);
-bool ce_manifest_decode(struct ce_arena *arena, struct ce_cursor *record,
-                        struct ce_manifest *manifest);
+void ce_history_encode(struct ce_buf *record, const struct ce_history *history);
+bool ce_history_decode(struct ce_arena *arena, struct ce_cursor *record,
+                       struct ce_history *history);
 
 #endif

@@ -1,6 +1,6 @@
 #include "../unit.h"
 
-#include "compile/call/roots.h"
+#include "compile/host/host.h"
 #include "compile/nvcc/dry_run.h"
 
 static bool parse(struct ce_arena *arena, const char *line, struct ce_nvcc_call *call,
@@ -8,7 +8,8 @@ static bool parse(struct ce_arena *arena, const char *line, struct ce_nvcc_call 
 {
     struct ce_strings *words = CE_NEW(arena, struct ce_strings, 1);
     *words = ce_words(arena, line, " ");
-    return ce_nvcc_call_parse(arena, words, &(struct ce_strings){0}, call, err);
+    return ce_nvcc_call_parse(arena, words, &(struct ce_strings){0}, ce_gnu_host.is_safe_flag, call,
+                              err);
 }
 
 TEST(a_call_gets_nvccs_default_names)
@@ -68,11 +69,12 @@ PROPERTY(abstract_text_expands_to_itself)
 }
 
 /* The order is that of CUDA 11, where cicc writes the module id before cudafe++ runs. */
-static const char plan_text[] =
+static const char dry_run_text[] =
     "nvcc warning : old\n"
     "#$ PATH=/cuda/bin:\n"
     "#$ gcc -E -D__CUDACC_VER_MAJOR__=11 -D__CUDACC_VER_MINOR__=8 \"a.cu\" -o \"/t/a.cpp1.ii\"\n"
-    "#$ cicc --gen_module_id_file --module_id_file_name /t/id /t/a.cpp1.ii -o /t/a.ptx\n"
+    "#$ cicc --gen_module_id_file --module_id_file_name /t/id --stub_file_name /t/a.stub.c"
+    " /t/a.cpp1.ii -o /t/a.ptx\n"
     "#$ ptxas /t/a.ptx -o /t/a.cubin\n"
     "#$ fatbinary --embedded-fatbin=/t/a.fatbin.c\n"
     "#$ rm /t/a.fatbin\n"
@@ -80,26 +82,44 @@ static const char plan_text[] =
     "#$ cudafe++ --gen_c_file_name /t/a.cpp --module_id_file_name /t/id /t/a.cpp4.ii\n"
     "#$ gcc -c -g /t/a.cpp -o a.o\n";
 
-static bool parse_plan(struct ce_arena *arena, const char *text, struct ce_plan *plan)
+static bool parse_dry_run(struct ce_arena *arena, const char *text, struct ce_graph *graph,
+                          struct ce_dry_run *dry_run)
 {
-    struct ce_nvcc_call call;
+    struct ce_job *job = CE_NEW(arena, struct ce_job, 1);
     struct ce_error err;
-    return parse(arena, "nvcc -c a.cu", &call, &err) &&
-           ce_plan_parse(arena, &call, &(struct ce_strings){0}, "/t", text, plan, &err);
+    *job = (struct ce_job){.arena = arena, .host = &ce_gnu_host};
+    *graph = (struct ce_graph){.job = job, .scratch = "/t"};
+    return parse(arena, "nvcc -c a.cu", &job->call, &err) &&
+           ce_dry_run_parse(graph, text, dry_run, &err);
 }
 
-TEST(a_plan_gives_its_steps_with_their_files)
+TEST(a_dry_run_gives_actions_with_all_their_files)
 {
-    struct ce_plan plan;
-    EXPECT(parse_plan(arena, plan_text, &plan));
-    EXPECT(plan.steps.count == 7 && ce_equal(plan.release, "11.8"));
-    EXPECT(ce_equal(plan.warnings, "nvcc warning : old\n") && ce_equal(plan.output, "/t/output"));
-    EXPECT(ce_equal(ce_join(arena, &plan.steps.items[1].outputs, " "), "/t/id /t/a.ptx"));
-    EXPECT(ce_equal(plan.steps.items[5].input, "/t/a.cpp4.ii"));
-    EXPECT(plan.steps.items[6].records_positions);
+    static const char *const files[] = {
+        "a.cu > a.cpp1.ii",
+        "a.cpp1.ii > a.stub.c a.ptx id",
+        "a.ptx > a.cubin",
+        "a.stub.c a.ptx id a.cubin > a.fatbin.c",
+        "a.cu > a.cpp4.ii",
+        "a.cpp4.ii id > a.cpp",
+        "a.cpp a.stub.c a.fatbin.c > output",
+    };
+    struct ce_graph graph;
+    struct ce_dry_run dry_run;
+    EXPECT(parse_dry_run(arena, dry_run_text, &graph, &dry_run));
+    EXPECT(graph.actions.count == CE_COUNT(files) && ce_equal(dry_run.release, "11.8"));
+    EXPECT(ce_equal(dry_run.warnings, "nvcc warning : old\n") &&
+           ce_equal(dry_run.output, "/t/output"));
+    CE_EACH (action, &graph.actions) {
+        const char *declared = ce_format(arena, "%s > %s", ce_join(arena, &action->inputs, " "),
+                                         ce_join(arena, &action->outputs, " "));
+        EXPECT(
+            ce_equal(ce_replace(arena, declared, "/t/", ""), files[action - graph.actions.items]));
+        EXPECT(action->records_positions == (action->tool == CE_TOOL_HOST_COMPILER));
+    }
 }
 
-TEST(a_plan_with_anything_unknown_is_refused)
+TEST(a_dry_run_with_anything_unknown_is_refused)
 {
     static const char *const changes[][2] = {
         {"ptxas /t", "tileiras /t"},  {"ptxas /t", "ptxas --profile /etc/p /t"},
@@ -107,8 +127,9 @@ TEST(a_plan_with_anything_unknown_is_refused)
         {"nvcc warning", "whatever"}, {"#$ rm", "#$ -- Filter Dependencies -- >"},
     };
     for (size_t i = 0; i < CE_COUNT(changes); i++) {
-        struct ce_plan plan;
-        EXPECT(
-            !parse_plan(arena, ce_replace(arena, plan_text, changes[i][0], changes[i][1]), &plan));
+        struct ce_graph graph;
+        struct ce_dry_run dry_run;
+        EXPECT(!parse_dry_run(arena, ce_replace(arena, dry_run_text, changes[i][0], changes[i][1]),
+                              &graph, &dry_run));
     }
 }

@@ -1,0 +1,77 @@
+/* An action is one run of a tool: its words, its environment, and the files that it reads and
+ * writes in the compile's scratch folder. An executor needs nothing else to run it. */
+#ifndef CUDAENV_COMPILE_GRAPH_ACTION_H
+#define CUDAENV_COMPILE_GRAPH_ACTION_H
+
+#include "compile/record/records.h"
+
+/* They are in the order in which a source passes through them. */
+enum ce_tool {
+    CE_TOOL_PREPROCESSOR,
+    CE_TOOL_CUDAFE,
+    CE_TOOL_CICC,
+    CE_TOOL_PTXAS,
+    CE_TOOL_FATBINARY,
+    CE_TOOL_HOST_COMPILER,
+};
+
+struct ce_job;
+
+enum ce_action_state {
+    CE_ACTION_WAITING,
+    CE_ACTION_RAN,
+    CE_ACTION_REUSED,
+    CE_ACTION_REUSED_BY_IR,
+};
+
+struct ce_action {
+    enum ce_tool tool;
+    struct ce_strings words;
+    const struct ce_strings *environment;
+    /* The first is the file that it translates. The host compiler's two tools read headers as well,
+     * and the preprocessor reads the source where it is. */
+    struct ce_strings inputs;
+    struct ce_strings outputs; /* Files that nothing reads are left out. */
+    /* It writes paths and line numbers into its output: for a debugger or profiler, or as part of
+     * the IR for link-time optimisation. */
+    bool records_positions;
+    const struct ce_rule *rule; /* With NULL, it always runs as it is. */
+
+    enum ce_action_state state;
+    int status;                /* This is other than 0 only if the tool ran and exited so. */
+    struct ce_outcome outcome; /* For a reused action, it is that of the run that was stored. */
+};
+
+/* Fails with CE_UNSUPPORTED, for a step of nvcc that cannot be declared as an action. */
+static inline bool ce_unknown_action(struct ce_error *err)
+{
+    return ce_fail(err, CE_UNSUPPORTED, "a step of nvcc that is not recognised");
+}
+
+/* Returns the word after `option`, or NULL. */
+const char *ce_action_value(const struct ce_action *action, const char *option);
+/* Returns a copy of the action in which the word or file `from` is `to`, or with NULL is left out.
+ * The copy's lists are its own. */
+struct ce_action ce_action_with(struct ce_arena *arena, const struct ce_action *action,
+                                const char *from, const char *to);
+
+/* Read and write the declared outputs, in the form that holds in any scratch folder. */
+bool ce_action_read_outputs(struct ce_arena *arena, const struct ce_action *action,
+                            struct ce_action_result *result, struct ce_error *err);
+bool ce_action_write_outputs(struct ce_arena *arena, const struct ce_action *action,
+                             const struct ce_action_result *result, struct ce_error *err);
+
+/* An executor decides where actions run, and how many at once. */
+struct ce_executor {
+    /* Returns how many of a job's actions may be under way at once, up to those of this tool. */
+    unsigned (*capacity)(const struct ce_job *job, enum ce_tool tool);
+    /* Runs the action and waits for it. It leaves the outputs in place, and sets the status and the
+     * outcome's messages and duration. It fails only when the tool did not run to its own end. Any
+     * thread may call it. */
+    bool (*run)(const struct ce_job *job, struct ce_action *action, struct ce_error *err);
+};
+
+/* This one runs them as child processes. */
+extern const struct ce_executor ce_local_executor;
+
+#endif
