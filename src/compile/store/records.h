@@ -1,4 +1,4 @@
-/* What the compile cache stores, and its encoding. docs/compile-cache.md lists the records.
+/* What the compile cache stores, and its encoding. cudaenv-cache(5) lists the records.
  *
  * A decoder returns false for bytes that are not such a record. Its results point into the record's
  * bytes and the arena. */
