@@ -83,13 +83,21 @@ const char *cli_first_argument(const struct invocation *cli);
 bool cli_find_program(struct invocation *cli, const struct ce_strings *environment,
                       struct ce_error *err);
 
-/* A command gives its result in both forms, and --json picks one. call_answer takes over the
- * reference; call_print writes a line. */
+/* A command gives its result in both forms, and --json picks one. cli_answer takes over the
+ * reference; cli_print writes a line. */
 void cli_answer(struct invocation *cli, json_t *result);
 void cli_print(const struct invocation *cli, const char *format, ...) CE_PRINTF(2, 3);
 
-/* Returns the words that could stand in place of the line's last word, which may be empty. */
-struct ce_strings complete_line(struct invocation *cli, const char *line);
+extern const struct option remote_option, read_only_option, ignore_errors_option;
+#define CACHE_COMMON &remote_option, &read_only_option
+
+/* Returns the address of the remote that --remote or the environment names, or NULL. */
+const char *cli_remote(const struct invocation *cli);
+/* Opens the cache at the first call. main closes it. */
+bool cli_cache(struct invocation *cli, struct ce_cache **cache, struct ce_error *err);
+/* Returns true, having given a notice, for an error that --ignore-errors covers. */
+bool cli_ignores_error(struct invocation *cli, const struct ce_error *err);
+
 /* Shows the help of one command, or without one that of a group, or without that an overview. */
 void help_show(struct invocation *cli, const struct command *command, const char *group);
 

@@ -1,10 +1,13 @@
-/* Parsing the command line, and reading what it said. */
+/* Parses the command line, and gives a command what it said: its options, its program, the form
+ * of its output and its cache. */
 #include "command.h"
+#include "secrets.h"
 
 #include "cudaenv/base/files.h"
 #include "cudaenv/base/variables.h"
+#include "cudaenv/cache/cache.h"
 #include "cudaenv/core/text.h"
-#include "secrets.h"
+#include "cudaenv/os/os.h"
 
 #include <stdio.h>
 
@@ -177,4 +180,38 @@ void cli_print(const struct invocation *cli, const char *format, ...)
     vprintf(format, args);
     va_end(args);
     putchar('\n');
+}
+
+const struct option read_only_option = {.name = "read-only", NULL, "change nothing in the cache"};
+const struct option remote_option = {
+    .name = "remote",
+    "URL",
+    "s3://BUCKET/PREFIX, https://..., file://..., github or local (default: CUDAENV_CACHE_REMOTE)"};
+const struct option ignore_errors_option = {
+    .name = "ignore-errors", NULL, "when the cache fails, say so and go on without it"};
+
+const char *cli_remote(const struct invocation *cli)
+{
+    const char *remote =
+        cli_has(cli, "remote") ? cli_value(cli, "remote") : ce_os_variable("CUDAENV_CACHE_REMOTE");
+    remote = ce_trim(cli->arena, remote ? remote : "");
+    return *remote && !ce_equal(remote, "local") ? remote : NULL;
+}
+
+bool cli_cache(struct invocation *cli, struct ce_cache **cache, struct ce_error *err)
+{
+    bool ok = cli->cache || ce_cache_open(&cli->context, cli_remote(cli), cli_has(cli, "read-only"),
+                                          &cli->cache, err);
+    *cache = cli->cache;
+    return ok;
+}
+
+bool cli_ignores_error(struct invocation *cli, const struct ce_error *err)
+{
+    if (!cli_has(cli, "ignore-errors") || err->kind == CE_USAGE || err->kind == CE_INTERRUPTED)
+        return false;
+    if (!cli->ignored_error || !ce_equal(cli->ignored_error, err->message))
+        ce_log(&cli->context, CE_NOTICE, "going on without the cache: %s", err->message);
+    cli->ignored_error = ce_copy(cli->arena, err->message);
+    return true;
 }

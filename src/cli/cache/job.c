@@ -1,6 +1,7 @@
+/* Reads the key and the paths of a cache command, and finds the toolkit that the key stands for. */
 #include "job.h"
-
 #include "cli/toolkit/common.h"
+
 #include "cudaenv/core/text.h"
 #include "cudaenv/os/os.h"
 #include "cudaenv/selftest/gpu.h"
@@ -9,6 +10,10 @@
 #include "cudaenv/toolkit/in_use.h"
 #include "cudaenv/toolkit/lock_file.h"
 
+const struct option key_option = {
+    .name = "key",
+    "KEY",
+    "the entry's key, with {os} {arch} {cuda} {cc} {gpu} {env:NAME} {git:DIR} {hash:GLOB}"};
 const struct option path_option = {
     .name = "path", "PATTERN", "files to cache, with ~, *, ** and ! to exclude (repeatable)"};
 const struct option inputs_option = {
@@ -285,3 +290,23 @@ bool cli_restore_request(struct cache_job *job, struct ce_restore_request *reque
     }
     return true;
 }
+
+static bool run_key(struct invocation *cli, struct ce_error *err)
+{
+    const char *key;
+    if (!cli_key(cli, &key, err))
+        return false;
+    cli_print(cli, "%s", key);
+    cli_answer(cli, json_pack("{so}", "key", ce_json_text(key)));
+    return true;
+}
+
+const struct command command_cache_key = {
+    .name = "cache key",
+    .usage = "KEY",
+    .summary = "Print what a key template expands to",
+    .examples = "cudaenv cache key 'magma-{os}-{cuda}-{hash:build.sh,CMakeLists.txt,src/**}'",
+    .options = CACHE_OPTIONS(&key_option, &path_option),
+    .most_arguments = 1,
+    .run = run_key,
+};

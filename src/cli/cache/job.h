@@ -2,13 +2,17 @@
 #ifndef CUDAENV_CLI_CACHE_JOB_H
 #define CUDAENV_CLI_CACHE_JOB_H
 
-#include "common.h"
+#include "cli/command.h"
 #include "cudaenv/cache/key.h"
+#include "cudaenv/cache/restore.h"
+#include "cudaenv/cache/save.h"
 #include "cudaenv/toolkit/toolkit.h"
 
-extern const struct option path_option, inputs_option, match_paths_option, relative_to_option,
-    outside_links_option, restore_key_option, clean_option, level_option, replace_option;
+extern const struct option key_option, path_option, inputs_option, match_paths_option,
+    relative_to_option, outside_links_option, restore_key_option, clean_option, level_option,
+    replace_option;
 
+#define CACHE_OPTIONS(...) OPTIONS(__VA_ARGS__, CACHE_COMMON)
 /* The options of every command that takes paths. */
 #define PATH_OPTIONS &path_option, &inputs_option, &match_paths_option, &relative_to_option
 
@@ -28,6 +32,8 @@ struct cache_job {
 
 /* Reads the options, and expands the template of --key or of the command's argument. */
 bool cli_job(struct invocation *cli, struct cache_job *job, struct ce_error *err);
+/* The same for a command that needs only the key's text. */
+bool cli_key(struct invocation *cli, const char **key, struct ce_error *err);
 /* Gives the environment in which the job's build runs. Where the key has {cuda}, that toolkit is
  * active in it. */
 bool cli_job_environment(struct cache_job *job, struct ce_strings *environment,

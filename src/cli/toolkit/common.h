@@ -1,4 +1,4 @@
-/* What the commands about toolkits share. */
+/* What the commands about toolkits share with each other and with those of the caches. */
 #ifndef CUDAENV_CLI_TOOLKIT_COMMON_H
 #define CUDAENV_CLI_TOOLKIT_COMMON_H
 
@@ -9,13 +9,13 @@
 #include "cudaenv/toolkit/choice.h"
 #include "cudaenv/toolkit/environment.h"
 
-extern const struct option platform_option;
-extern const struct option source_option;
-extern const struct option require_gpu_option;
-extern const struct option vs_root_option;
-extern const struct option with_option, without_option;
-extern const struct option host_compiler_option;
-extern const struct option build_target_option;
+/* A build cannot pass --read-only to the compiles that it starts, so this variable does. */
+#define READ_ONLY_VARIABLE "CUDAENV_COMPILE_READ_ONLY"
+
+extern const struct option platform_option, build_target_option, compile_cache_option,
+    require_gpu_option, vs_root_option;
+
+/* choice.c */
 
 /* Gives the platform that --platform names, or else this machine's. */
 bool cli_platform(const struct invocation *cli, const struct ce_platform **platform,
@@ -24,33 +24,43 @@ bool cli_platform(const struct invocation *cli, const struct ce_platform **platf
 bool cli_toolkit(const struct invocation *cli, struct ce_toolkit *toolkit, struct ce_error *err);
 bool cli_toolkit_for(const struct invocation *cli, const struct ce_platform *platform,
                      struct ce_toolkit *toolkit, struct ce_error *err);
-/* Registers the toolkit with each Visual Studio that --vs-root names, or else with all. */
-bool cli_register(struct invocation *cli, const struct ce_toolkit *toolkit, size_t *files,
-                  struct ce_error *err);
+/* Gives the platform that --target names, or else that of the activation in `environment`. It is
+ * NULL for a native build. */
+bool cli_cross_target(const struct invocation *cli, const struct ce_strings *environment,
+                      const struct ce_platform **target, struct ce_error *err);
+
+/* env.c */
+
 /* Activates the toolkit in `environment` as the command's options ask, and gives notice of what
  * would stop nvcc. Where an option is not given, the activation that `environment` has passes its
  * own on. */
 bool cli_activate(const struct invocation *cli, const struct ce_toolkit *toolkit,
                   const struct ce_strings *environment, struct ce_activation *activation,
                   struct ce_error *err);
+/* Where the compile cache is wanted, makes the builds that get `environment` use it, with this
+ * command's --remote, --read-only and --offline. Otherwise nothing changes. */
+bool cli_enable_compile_cache(struct invocation *cli, struct ce_strings *environment,
+                              struct ce_error *err);
 
-/* Gives the platform that --target names, or else that of the activation in `environment`. It is
- * NULL for a native build. */
-bool cli_cross_target(const struct invocation *cli, const struct ce_strings *environment,
-                      const struct ce_platform **target, struct ce_error *err);
-
-/* Checks the value of --host-compiler and puts it into the request, whose platform must be set. */
-bool cli_host_compiler_request(const struct invocation *cli, struct ce_install_request *request,
-                               struct ce_error *err);
-/* Installs the managed gcc, if --host-compiler asks for it. */
-bool cli_provide_host_compiler(struct invocation *cli, const struct ce_toolkit *toolkit,
-                               struct ce_error *err);
-
-/* Gives notice when something outranks the choice that was just made. */
-void cli_notice_override(const struct invocation *cli, enum ce_chooser made_by);
+/* list.c */
 
 json_t *toolkit_json(struct ce_arena *arena, const struct ce_toolkit *toolkit);
+/* Returns toolkit_json with the members headers, targets, runtime, locked and shared added. */
+json_t *toolkit_details_json(const struct invocation *cli, const struct ce_toolkit *toolkit);
+/* Returns text such as "nvcc, cudart, cccl; headers of cublas; target linux-sbsa". */
+const char *toolkit_contents_text(struct ce_arena *arena, const struct ce_toolkit *toolkit);
+/* Gives notice of a shared home that cannot be read, whose toolkits would be missed otherwise. */
+void cli_notice_shared_homes(const struct invocation *cli);
+
+/* check.c */
+
 /* Returns one line that says how a selftest went, and on what. */
 const char *report_summary(struct ce_arena *arena, const struct ce_report *report);
+
+/* vs.c */
+
+/* Registers the toolkit with each Visual Studio that --vs-root names, or else with all. */
+bool cli_register(struct invocation *cli, const struct ce_toolkit *toolkit, size_t *files,
+                  struct ce_error *err);
 
 #endif

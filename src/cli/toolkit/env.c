@@ -1,15 +1,214 @@
+/* Activation, as "env", "exec", the shell hook and "cache run" share it. */
 #include "common.h"
 
-#include "cli/compile.h"
 #include "cudaenv/base/files.h"
 #include "cudaenv/base/variables.h"
+#include "cudaenv/compile/launcher.h"
 #include "cudaenv/core/text.h"
 #include "cudaenv/doctor/doctor.h"
+#include "cudaenv/os/os.h"
+#include "cudaenv/selftest/compat.h"
+#include "cudaenv/toolkit/host_compiler.h"
 #include "cudaenv/toolkit/in_use.h"
+#include "cudaenv/toolkit/nvcc_path.h"
 #include "cudaenv/toolkit/shell.h"
-#include "hook.h"
 
 #include <stdio.h>
+
+const struct option compile_cache_option = {
+    .name = "compile-cache", .help = "make builds run nvcc through the compile cache"};
+
+/* Says whether the option is given or CUDAENV_COMPILE_CACHE is 1. The option sets that variable, so
+ * later commands keep the cache on. */
+static bool wants_compile_cache(const struct invocation *cli, bool *wanted, struct ce_error *err)
+{
+    bool is_on = false;
+    bool ok = ce_compile_cache_setting(&is_on, err);
+    *wanted = is_on || cli_has(cli, "compile-cache");
+    return ok;
+}
+
+bool cli_enable_compile_cache(struct invocation *cli, struct ce_strings *environment,
+                              struct ce_error *err)
+{
+    bool wanted;
+    if (!wants_compile_cache(cli, &wanted, err))
+        return false;
+    if (!wanted)
+        return true;
+    if (cli_has(cli, "remote") || cli->context.offline)
+        ce_variables_set(cli->arena, environment, "CUDAENV_CACHE_REMOTE",
+                         cli->context.offline ? "local" : cli_value(cli, "remote"));
+    if (cli_has(cli, "read-only"))
+        ce_variables_set(cli->arena, environment, READ_ONLY_VARIABLE, "1");
+    if (!ce_activated_value(cli->arena, environment, CE_COMPILE_CACHE_VARIABLE) ||
+        !ce_activation_is_intact(cli->arena, environment))
+        ce_compile_cache_enable(&cli->context, cli_remote(cli), environment);
+    ce_variables_set(cli->arena, environment, CE_COMPILE_CACHE_VARIABLE, "1");
+    return true;
+}
+
+static void add_compile_cache(const struct invocation *cli, struct ce_activation *activation)
+{
+    const struct ce_compile_variables variables =
+        ce_compile_cache_variables(&cli->context, cli_remote(cli), &activation->environment);
+    if (variables.path_folder)
+        ce_activation_add(cli->arena, activation,
+                          (struct ce_edit){"PATH", ":", variables.path_folder, NULL});
+    CE_EACH (setting, &variables.settings) {
+        const char *equals = strchr(*setting, '=');
+        const char *name = ce_copy_bytes(cli->arena, *setting, (size_t)(equals - *setting));
+        ce_activation_add(cli->arena, activation, (struct ce_edit){name, "", equals + 1, NULL});
+    }
+}
+
+bool cli_activate(const struct invocation *cli, const struct ce_toolkit *toolkit,
+                  const struct ce_strings *environment, struct ce_activation *activation,
+                  struct ce_error *err)
+{
+    struct ce_activation_options options = {.named =
+                                                cli->arguments.count || cli_has(cli, "prefix") ||
+                                                ce_variables_get(environment, "CUDAENV_VERSION")};
+    struct ce_error hazard;
+    bool is_cached;
+    if (!cli_cross_target(cli, environment, &options.target, err) ||
+        !wants_compile_cache(cli, &is_cached, err))
+        return false;
+    options.without_compiler = ce_default_compiler_is_certain(cli->arena, toolkit, environment);
+    options.compat = ce_compat_applies(cli->arena, toolkit, NULL);
+    if (!ce_activate(&cli->context, toolkit, &options, environment, activation, err))
+        return false;
+    const char *foreign_target = ce_variables_get(&activation->environment, CE_TARGET_VARIABLE);
+    if (!options.target && foreign_target && *foreign_target)
+        ce_log(&cli->context, CE_NOTICE,
+               "a module or an image has set up a cross build for %s, which cudaenv cannot undo; "
+               "unload it first",
+               foreign_target);
+    if (is_cached)
+        add_compile_cache(cli, activation);
+    if (activation->compiler.problem)
+        ce_log(&cli->context, CE_NOTICE, "%s; %s", activation->compiler.problem,
+               activation->compiler.hint);
+    /* On Windows no harm comes of such a path, and the selftest and doctor name it. */
+    if (!ce_toolkit_is_runtime(toolkit) && !toolkit->contents.platform->windows &&
+        !ce_check_nvcc_can_run(cli->arena, toolkit, &hazard))
+        ce_log(&cli->context, CE_NOTICE, "%s; %s", hazard.message, hazard.hint);
+    return true;
+}
+
+static bool run_exec(struct invocation *cli, struct ce_error *err)
+{
+    struct ce_strings environment = ce_os_environment(cli->arena);
+    struct ce_toolkit toolkit;
+    struct ce_activation activation;
+    return cli_toolkit(cli, &toolkit, err) &&
+           cli_activate(cli, &toolkit, &environment, &activation, err) &&
+           cli_find_program(cli, &activation.environment, err) &&
+           ce_os_exec(&(struct ce_process){.arguments = &cli->program,
+                                           .environment = &activation.environment},
+                      err);
+}
+
+const struct command command_exec = {
+    .name = "exec",
+    .usage = "[VERSION] -- COMMAND...",
+    .summary = "Run a command with a toolkit active",
+    .examples = "cudaenv exec 12.2 -- nvcc kernel.cu\ncudaenv exec -- cmake -B build",
+    .options = OPTIONS(&build_target_option, &compile_cache_option),
+    .most_arguments = 1,
+    .takes_program = true,
+    .run = run_exec,
+};
+
+/* The script of "init" calls "env --hook" at these events. */
+enum hook_event {
+    HOOK_START,  /* The shell has just loaded the script. */
+    HOOK_CD,     /* The working directory has changed. */
+    HOOK_PROMPT, /* PATH has changed since the last prompt. */
+};
+
+static bool hook_event_parse(const char *name, enum hook_event *event, struct ce_error *err)
+{
+    static const char *const names[] = {
+        [HOOK_START] = "start", [HOOK_CD] = "cd", [HOOK_PROMPT] = "prompt"};
+    for (size_t i = 0; i < CE_COUNT(names); i++) {
+        *event = (enum hook_event)i;
+        if (ce_equal(name, names[i]))
+            return true;
+    }
+    return ce_fail(err, CE_USAGE, "--hook takes start, cd or prompt, not '%s'", name);
+}
+
+/* A modulefile or an image sets CUDAENV_ACTIVE without a record of how to undo it. The toolkit is
+ * then theirs to change. */
+static bool is_managed_elsewhere(struct ce_arena *arena, const struct ce_strings *environment)
+{
+    const char *actual = ce_variables_get(environment, CE_ACTIVE_VARIABLE);
+    const char *ours = ce_activated_value(arena, environment, CE_ACTIVE_VARIABLE);
+    return actual && *actual && !(ours && ce_equal(ours, actual));
+}
+
+static bool is_active(const struct invocation *cli, const struct ce_strings *environment,
+                      const struct ce_toolkit *toolkit)
+{
+    const char *root = ce_activated_value(cli->arena, environment, "CUDA_HOME");
+    bool is_cached = ce_activated_value(cli->arena, environment, CE_COMPILE_CACHE_VARIABLE), wanted;
+    struct ce_error err;
+    return root && ce_equal(ce_os_plain_path(cli->arena, root), toolkit->root) &&
+           wants_compile_cache(cli, &wanted, &err) &&
+           (is_cached == wanted || ce_os_traits.windows_names);
+}
+
+/* The compile cache stays on for the next toolkit, and "env --unset" still turns it off. */
+static void deactivate_for_hook(struct ce_arena *arena, struct ce_strings *environment)
+{
+    const char *before = ce_variables_get(environment, CE_COMPILE_CACHE_VARIABLE);
+    ce_deactivate(arena, environment);
+    const char *after = ce_variables_get(environment, CE_COMPILE_CACHE_VARIABLE);
+    if (!before || (after && ce_equal(before, after)))
+        return;
+    struct ce_activation rest = {.environment = *environment};
+    ce_activation_add(arena, &rest, (struct ce_edit){CE_COMPILE_CACHE_VARIABLE, "", before, NULL});
+    *environment = rest.environment;
+}
+
+/* Gives the environment that the shell should have, or returns false when `current` is right. This
+ * cannot fail, because a hook must never fail a cd.
+ *
+ * A prompt only repairs, so that "env --unset" holds until the next cd. The start always activates,
+ * because the profile of a child shell may have put another CUDA in front. */
+static bool hook_update(struct invocation *cli, enum hook_event event,
+                        const struct ce_strings *current, struct ce_strings *wanted)
+{
+    const struct ce_context *context = &cli->context;
+    bool intact = ce_activation_is_intact(cli->arena, current);
+    if (is_managed_elsewhere(cli->arena, current) || (event == HOOK_PROMPT && intact))
+        return false;
+    *wanted = ce_variables_copy(cli->arena, current);
+    if (!intact)
+        ce_drop_toolkits_from_path(context, wanted);
+
+    struct ce_choice choice;
+    struct ce_toolkit toolkit;
+    struct ce_activation activation;
+    struct ce_error err;
+    bool chosen = event != HOOK_PROMPT && ce_choose(context, NULL, current, &choice, &err);
+    bool opened =
+        event == HOOK_PROMPT
+            ? ce_active_toolkit(context, current, &toolkit, &err)
+            : chosen && ce_choice_open(context, &choice, ce_platform_native(), &toolkit, &err);
+    if (opened && event == HOOK_CD && intact && is_active(cli, current, &toolkit))
+        return false;
+    if (opened && cli_activate(cli, &toolkit, wanted, &activation, &err)) {
+        *wanted = activation.environment;
+        return true;
+    }
+    /* No toolkit stays active, so that no build goes on with the last project's. */
+    deactivate_for_hook(cli->arena, wanted);
+    if (chosen || err.kind != CE_NOT_FOUND)
+        ce_log(context, CE_NOTICE, "%s%s%s", err.message, *err.hint ? "; " : "", err.hint);
+    return true;
+}
 
 /* The version is chosen as if no toolkit were active, so that a project's pin replaces the last
  * one. `plain` is that environment. */
@@ -180,7 +379,7 @@ static bool check_options(const struct invocation *cli, const struct ce_shell *s
                                                 "unset persist hook follow compile-cache", err);
 }
 
-static bool run(struct invocation *cli, struct ce_error *err)
+static bool run_env(struct invocation *cli, struct ce_error *err)
 {
     const struct ce_shell *shell;
     if (!choose_shell(cli, &shell, err) || !check_options(cli, shell, err))
@@ -211,5 +410,5 @@ const struct command command_env = {
         OPTION("follow", .help = "the same as --hook cd")),
     .most_arguments = 1,
     .failing_script = failing_script,
-    .run = run,
+    .run = run_env,
 };

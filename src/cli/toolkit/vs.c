@@ -1,3 +1,4 @@
+/* The commands that register toolkits with Visual Studio. */
 #include "common.h"
 
 #include "cudaenv/base/files.h"

@@ -1,12 +1,12 @@
 /* From the options of install, lock and mirror to what the library is asked for. */
-#ifndef CUDAENV_CLI_TOOLKIT_INSTALL_REQUEST_H
-#define CUDAENV_CLI_TOOLKIT_INSTALL_REQUEST_H
+#ifndef CUDAENV_CLI_TOOLKIT_REQUEST_H
+#define CUDAENV_CLI_TOOLKIT_REQUEST_H
 
-#include "cli/command.h"
+#include "common.h"
 #include "cudaenv/toolkit/install_request.h"
 
 extern const struct option profile_option, with_option, without_option, headers_option,
-    cross_target_option;
+    cross_target_option, source_option, host_compiler_option;
 
 /* The options that cli_selection reads, apart from --source. */
 #define SELECTION_OPTIONS                                                                          \
@@ -22,5 +22,7 @@ bool cli_request(const struct invocation *cli, struct ce_install_request *reques
  * lock, PyTorch or the usual defaults choose. */
 bool cli_versions(const struct invocation *cli, const struct ce_install_request *request,
                   struct ce_versions *versions, struct ce_error *err);
+/* Makes the request give notice, before it downloads, of a release that cannot run here. */
+void cli_watch_driver(const struct invocation *cli, struct ce_install_request *request);
 
 #endif

@@ -1,11 +1,15 @@
+/* Reads what is to be installed from the options, the lock, PyTorch and this machine's driver. */
 #include "request.h"
 
-#include "cli/toolkit/common.h"
 #include "cudaenv/base/files.h"
 #include "cudaenv/core/text.h"
+#include "cudaenv/os/os.h"
+#include "cudaenv/selftest/gpu.h"
+#include "cudaenv/toolkit/catalog.h"
+#include "cudaenv/toolkit/host_compiler.h"
 #include "cudaenv/toolkit/lock_file.h"
+#include "cudaenv/toolkit/managed_gcc.h"
 #include "cudaenv/toolkit/torch.h"
-#include "driver.h"
 
 #define CHOOSING_OPTIONS                                                                           \
     "profile with without headers target source from sha256 for-torch for-driver"
@@ -28,6 +32,150 @@ const struct option cross_target_option = {
     "NAME",
     "add the headers and libraries for cross-compiling to linux-sbsa or linux-aarch64",
     .choices = "linux-sbsa linux-aarch64"};
+const struct option source_option = {
+    .name = "source",
+    "NAME",
+    "nvidia, conda or pypi (default: CUDAENV_SOURCES, or each in turn)",
+    .choices = "nvidia conda"};
+const struct option host_compiler_option = {
+    .name = "host-compiler",
+    .value = "PATH",
+    .help = "always use this C++ compiler; 'auto' chooses one, 'install' gets a gcc if none fits, "
+            "and 'force-install' always uses that gcc",
+    .choices = "auto install " CE_FORCE_INSTALL};
+
+static bool read_host_compiler(const struct invocation *cli, struct ce_install_request *request,
+                               struct ce_error *err)
+{
+    struct ce_strings environment = ce_os_environment(cli->arena);
+    const char *name = cli_value(cli, "host-compiler");
+    request->host_compiler = name;
+    if (!name || ce_equal(name, "auto"))
+        return true;
+    if (ce_equal(name, "install") || ce_equal(name, CE_FORCE_INSTALL)) {
+        request->host_compiler = ce_equal(name, "install") ? "auto" : name;
+        return (request->platform == ce_platform_native() && !request->platform->windows) ||
+               ce_fail(err, CE_USAGE,
+                       "--host-compiler %s gets a gcc, for a toolkit that runs on this Linux",
+                       name);
+    }
+    if (ce_host_compiler_find(cli->arena, &environment, name, &request->host_compiler, err))
+        return true;
+    ce_error_add_context(err, "--host-compiler");
+    return ce_hint(err,
+                   "give 'auto', 'install', or a C++ compiler such as g++-12 or /opt/gcc/bin/g++");
+}
+
+static struct ce_version minor_of(struct ce_version release)
+{
+    return (struct ce_version){{release.part[0], release.part[1]}, 2};
+}
+
+/* Returns a GPU that is too old for the release to build for, or NULL. */
+static const struct ce_gpu *dropped_gpu(struct ce_arena *arena, const struct ce_gpus *gpus,
+                                        struct ce_version release)
+{
+    struct ce_architectures architectures = ce_catalog_architectures(arena);
+    CE_EACH (gpu, gpus)
+        CE_EACH (architecture, &architectures)
+            if (architecture->sm == gpu->sm && architecture->last.count &&
+                ce_version_compare(minor_of(release), architecture->last) > 0)
+                return gpu;
+    return NULL;
+}
+
+/* Limits the request to the releases that the driver runs and that can build for every GPU. */
+static bool limit_to_driver(const struct invocation *cli, struct ce_install_request *request,
+                            struct ce_error *err)
+{
+    if (request->platform != ce_platform_native())
+        return ce_fail(err, CE_USAGE, "--for-driver asks this machine, which is not %s",
+                       request->platform->name);
+    struct ce_gpus gpus = ce_gpus_probe(cli->arena);
+    if (!gpus.driver.part[0]) {
+        ce_error_set(err, CE_FAILED, "--for-driver: %s", gpus.absence);
+        return ce_hint(err, "run it on a machine with a GPU, or name a version: nvidia-smi there "
+                            "shows the newest that runs");
+    }
+    struct ce_versions known = ce_known_releases(cli->arena, request->platform);
+    struct ce_version driver = minor_of(gpus.driver);
+    CE_EACH (release, &known)
+        if (ce_version_compare(minor_of(*release), driver) <= 0 &&
+            !dropped_gpu(cli->arena, &gpus, *release))
+            ce_versions_add(cli->arena, &request->allowed, *release);
+    if (!request->allowed.count) {
+        ce_error_set(err, CE_FAILED,
+                     "this driver runs CUDA up to %s, and no known release suits it",
+                     ce_version_show(driver).text);
+        return ce_hint(err, "update the driver; 'cudaenv list --available' shows the releases");
+    }
+    const struct ce_gpu *dropped = dropped_gpu(cli->arena, &gpus, driver);
+    struct ce_version newest = minor_of(request->allowed.items[request->allowed.count - 1]);
+    ce_log(&cli->context, CE_STATUS, "This machine's driver runs CUDA up to %s%s",
+           ce_version_show(driver).text,
+           dropped ? ce_format(cli->arena, ", but %s is the last to build for the %s",
+                               ce_version_show(newest).text, dropped->name)
+                   : "");
+    return true;
+}
+
+/* Within one major version, a newer release's programs run if they carry code for the GPU itself.
+ * Their PTX is the one thing that the driver cannot use. */
+static void notice_old_driver(const struct invocation *cli, const struct ce_toolkit *planned,
+                              struct ce_version driver)
+{
+    const struct ce_release_contents *contents = &planned->contents;
+    struct ce_version release = minor_of(contents->release);
+    struct ce_strings components = ce_archives_components(cli->arena, &contents->archives);
+    if (ce_version_compare(release, driver) <= 0 || ce_strings_has(&components, "compat"))
+        return;
+    const char *needed = ce_catalog_driver(cli->arena, contents->release, contents->platform);
+    const char *effect = "programs must be built for this very GPU, as it cannot compile their PTX";
+    if (release.part[0] > driver.part[0])
+        effect = needed ? ce_format(cli->arena,
+                                    "programs will build but not run; they need "
+                                    "driver %s or later",
+                                    needed)
+                        : "programs will build but not run";
+    ce_log(&cli->context, CE_NOTICE,
+           "this machine's driver runs CUDA up to %s, so with %s, %s. --for-driver takes a release "
+           "that it runs%s",
+           ce_version_show(driver).text, ce_version_show(release).text, effect,
+           contents->platform->windows ? "" : ", and --with compat helps on data-centre GPUs");
+}
+
+struct watch {
+    const struct invocation *cli;
+    struct ce_version last_checked; /* A fallback to another source plans the release again. */
+};
+
+static void check_plan(void *user, const struct ce_toolkit *planned)
+{
+    struct watch *watch = user;
+    const struct invocation *cli = watch->cli;
+    struct ce_version release = minor_of(planned->contents.release);
+    if (planned->contents.platform != ce_platform_native() ||
+        ce_version_compare(release, watch->last_checked) == 0)
+        return;
+    watch->last_checked = release;
+    struct ce_gpus gpus = ce_gpus_probe(cli->arena);
+    if (gpus.driver.part[0])
+        notice_old_driver(cli, planned, minor_of(gpus.driver));
+    const struct ce_gpu *dropped = dropped_gpu(cli->arena, &gpus, release);
+    if (dropped)
+        ce_log(&cli->context, CE_NOTICE,
+               "CUDA %s cannot build for this machine's %s (sm_%u); --for-driver takes a release "
+               "that can",
+               ce_version_show(release).text, dropped->name, dropped->sm);
+}
+
+void cli_watch_driver(const struct invocation *cli, struct ce_install_request *request)
+{
+    struct watch *watch = CE_NEW(cli->arena, struct watch, 1);
+    watch->cli = cli;
+    request->before_download = check_plan;
+    request->user = watch;
+}
 
 static struct ce_strings names_in(const struct invocation *cli, const char *option)
 {
@@ -187,13 +335,13 @@ bool cli_request(const struct invocation *cli, struct ce_install_request *reques
                  struct ce_error *err)
 {
     return cli_selection(cli, request, err) && cli_platform(cli, &request->platform, err) &&
-           check_combination(cli, request, err) && cli_host_compiler_request(cli, request, err) &&
+           check_combination(cli, request, err) && read_host_compiler(cli, request, err) &&
            read_installer(cli, request, err) &&
            (!cli_has(cli, "prefix") || read_prefix(cli, request, err)) &&
            (!(cli_has(cli, "locked") || implies_lock(cli, request->platform)) ||
             read_lock(cli, request, err)) &&
            (!cli_has(cli, "for-torch") || read_torch(cli, request, err)) &&
-           (!cli_has(cli, "for-driver") || cli_limit_to_driver(cli, request, err));
+           (!cli_has(cli, "for-driver") || limit_to_driver(cli, request, err));
 }
 
 /* An argument or the project's pin must agree with the lock. */

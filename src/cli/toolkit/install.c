@@ -1,19 +1,99 @@
-#include "cli/cache/common.h"
-#include "cli/toolkit/common.h"
+/* The commands that add toolkits to the home and remove them. */
+#include "request.h"
 
 #include "cudaenv/base/files.h"
 #include "cudaenv/base/path.h"
+#include "cudaenv/cache/restore.h"
+#include "cudaenv/cache/save.h"
 #include "cudaenv/core/text.h"
 #include "cudaenv/net/address.h"
+#include "cudaenv/toolkit/adopt.h"
 #include "cudaenv/toolkit/catalog.h"
+#include "cudaenv/toolkit/gc.h"
+#include "cudaenv/toolkit/host_compiler.h"
 #include "cudaenv/toolkit/install.h"
 #include "cudaenv/toolkit/layout.h"
 #include "cudaenv/toolkit/lock_file.h"
+#include "cudaenv/toolkit/managed_gcc.h"
 #include "cudaenv/toolkit/shell.h"
 #include "cudaenv/toolkit/store.h"
-#include "describe.h"
-#include "driver.h"
-#include "request.h"
+#include "cudaenv/toolkit/visual_studio.h"
+
+static struct ce_cache_paths paths_of(const struct invocation *cli, const char *folder,
+                                      const char *name)
+{
+    return (struct ce_cache_paths){
+        .folder = folder, .paths = ce_words(cli->arena, name, ""), .no_local_copy = true};
+}
+
+/* No kind of error may send the install on to another source. */
+static bool fail_for_good(struct invocation *cli, struct ce_error *err)
+{
+    if (cli_ignores_error(cli, err))
+        return true;
+    err->kind = err->kind == CE_INTERRUPTED || err->kind == CE_USAGE ? err->kind : CE_FAILED;
+    return false;
+}
+
+static bool fetch_component(void *user, const char *key, const char *folder, const char *name,
+                            bool *found, struct ce_error *err)
+{
+    struct invocation *cli = user;
+    struct ce_restore_request request = {.key = key, .where = paths_of(cli, folder, name)};
+    struct ce_restore_result restored = {0};
+    bool ok = ce_cache_restore(cli->cache, &request, &restored, err);
+    *found = ok && restored.exact;
+    return ok || fail_for_good(cli, err);
+}
+
+static bool keep_component(void *user, const char *key, const char *folder, const char *name,
+                           struct ce_error *err)
+{
+    struct invocation *cli = user;
+    struct ce_save_request request = {.key = key, .where = paths_of(cli, folder, name)};
+    struct ce_save_result saved;
+    return cli_has(cli, "read-only") || ce_cache_save(cli->cache, &request, &saved, err) ||
+           fail_for_good(cli, err);
+}
+
+/* Gives the context a component cache on the remote, unless --offline puts that out of use. */
+static bool open_component_cache(struct invocation *cli, struct ce_error *err)
+{
+    struct ce_cache *cache;
+    if (!cli_remote(cli)) {
+        ce_error_set(err, CE_USAGE, "--cache needs a remote");
+        return ce_hint(
+            err,
+            "give --remote or set CUDAENV_CACHE_REMOTE; this machine keeps its components anyway");
+    }
+    if (!cli_cache(cli, &cache, err))
+        return cli_ignores_error(cli, err);
+    if (ce_cache_is_remote(cache))
+        cli->context.component_cache =
+            (struct ce_component_cache){fetch_component, keep_component, cli};
+    return true;
+}
+
+/* Installs the managed gcc, if --host-compiler asks for it. */
+static bool provide_host_compiler(struct invocation *cli, const struct ce_toolkit *toolkit,
+                                  struct ce_error *err)
+{
+    const char *asked = cli_value(cli, "host-compiler");
+    if (toolkit->host_compiler && ce_equal(toolkit->host_compiler, CE_FORCE_INSTALL))
+        return ce_managed_gcc_install(&cli->context, toolkit, err);
+    if (!asked || !ce_equal(asked, "install"))
+        return true;
+    struct ce_strings environment = ce_os_environment(cli->arena);
+    ce_deactivate(cli->arena, &environment);
+    struct ce_host_compiler present = ce_host_compiler_choose(&cli->context, toolkit, &environment);
+    if (present.problem)
+        return ce_managed_gcc_install(&cli->context, toolkit, err);
+    ce_log(&cli->context, CE_STATUS,
+           "No compiler to install: %s (%s) will do; '--host-compiler " CE_FORCE_INSTALL
+           "' gets one even so",
+           present.path, present.name);
+    return true;
+}
 
 static void notice_caveats(struct invocation *cli, const struct ce_installation *installation)
 {
@@ -182,20 +262,20 @@ static bool install_one(struct invocation *cli, const struct ce_install_request 
     }
     if (ce_toolkit_is_runtime(&installation.toolkit))
         ce_log(&cli->context, CE_STATUS, "Selftest: skipped, since this toolkit has no compiler");
-    else if (!cli_provide_host_compiler(cli, &installation.toolkit, err) ||
+    else if (!provide_host_compiler(cli, &installation.toolkit, err) ||
              (!cli_has(cli, "no-selftest") && !prove(cli, &installation.toolkit, result, err)))
         return false;
     explain_use(cli, &installation.toolkit);
     return true;
 }
 
-static bool run(struct invocation *cli, struct ce_error *err)
+static bool run_install(struct invocation *cli, struct ce_error *err)
 {
     struct ce_install_request request;
     struct ce_versions versions = {0};
     if (!cli_request(cli, &request, err) || !cli_versions(cli, &request, &versions, err) ||
         ((cli_has(cli, "cache") || cli_has(cli, "remote")) && !cli_has(cli, "dry-run") &&
-         !cli_open_component_cache(cli, err)))
+         !open_component_cache(cli, err)))
         return false;
     cli_notice_shared_homes(cli);
     cli_watch_driver(cli, &request);
@@ -236,5 +316,119 @@ const struct command command_install = {
         OPTION("no-selftest", .help = "do not build and run the test kernels"),
         &require_gpu_option),
     .most_arguments = MANY,
-    .run = run,
+    .run = run_install,
+};
+
+static bool run_adopt(struct invocation *cli, struct ce_error *err)
+{
+    const char *named = cli_value(cli, "as");
+    struct ce_version release = {0};
+    struct ce_toolkits adopted;
+    if (named && !ce_release_parse(named, &release))
+        return ce_fail(err, CE_USAGE, "--as needs a whole version, such as 12.2.2");
+    bool ok = ce_adopt(&cli->context, cli_first_argument(cli), release, &adopted, err);
+    json_t *toolkits = json_array();
+    CE_EACH (toolkit, &adopted) {
+        struct ce_version_text version = ce_version_show(toolkit->contents.release);
+        ce_log(&cli->context, CE_STATUS,
+               "Adopted CUDA %s in %s%s%s; 'cudaenv selftest %s' proves it", version.text,
+               toolkit->root, toolkit->math_root ? " and " : "",
+               toolkit->math_root ? toolkit->math_root : "", version.text);
+        json_array_append_new(toolkits, toolkit_json(cli->arena, toolkit));
+    }
+    cli_answer(cli, json_pack("{so}", "toolkits", toolkits));
+    return ok;
+}
+
+const struct command command_adopt = {
+    .name = "adopt",
+    .usage = "DIR",
+    .summary = "Use a toolkit that is already there, without ever changing it",
+    .examples = "cudaenv adopt /usr/local/cuda\ncudaenv adopt /opt/nvidia/hpc_sdk",
+    .options = OPTIONS(
+        OPTION("as", "VERSION", "its whole version, where it states none or that one is taken")),
+    .least_arguments = 1,
+    .most_arguments = 1,
+    .run = run_adopt,
+};
+
+static void announce_removal(struct invocation *cli, const struct ce_platform *platform,
+                             const struct ce_removal *removal)
+{
+    struct ce_version_text release = ce_version_show(removal->release);
+    struct ce_toolkit shared;
+    struct ce_error ignored;
+    size_t locks = removal->locked_trees;
+    if (removal->adopted)
+        ce_log(&cli->context, CE_STATUS, "Forgot CUDA %s. Its own folder is as it was.",
+               release.text);
+    else
+        ce_log(&cli->context, CE_STATUS,
+               "Removed CUDA %s%s. Its components stay for a quick reinstall until 'cudaenv gc'.",
+               release.text,
+               locks ? ce_format(cli->arena, ", with its %s",
+                                 locks > 1 ? "trees for locks" : "tree for a lock")
+                     : "");
+    if (ce_toolkit_open(&cli->context, platform, removal->release, &shared, &ignored))
+        ce_log(&cli->context, CE_STATUS, "The one in the shared home %s takes its place.",
+               shared.home);
+}
+
+static bool run_uninstall(struct invocation *cli, struct ce_error *err)
+{
+    const struct ce_platform *platform;
+    struct ce_version wanted;
+    struct ce_removal removal;
+    if (!cli_platform(cli, &platform, err) ||
+        !ce_version_parse(cli_first_argument(cli), &wanted, err) ||
+        !ce_uninstall(&cli->context, platform, wanted, &removal, err))
+        return false;
+    size_t files;
+    if (platform->windows && !ce_studios_unregister(&cli->context, &(struct ce_strings){0},
+                                                    removal.release, &files, err))
+        ce_log(&cli->context, CE_NOTICE, "it is still registered with Visual Studio: %s; %s",
+               err->message, err->hint);
+    announce_removal(cli, platform, &removal);
+    cli_answer(cli, json_pack("{ss ss}", "version", ce_version_show(removal.release).text,
+                              "platform", platform->name));
+    return true;
+}
+
+const struct command command_uninstall = {
+    .name = "uninstall",
+    .usage = "VERSION",
+    .summary = "Remove a toolkit",
+    .examples = "cudaenv uninstall 12.2 && cudaenv gc",
+    .options = OPTIONS(&platform_option),
+    .least_arguments = 1,
+    .most_arguments = 1,
+    .run = run_uninstall,
+};
+
+static bool run_gc(struct invocation *cli, struct ce_error *err)
+{
+    struct ce_collected collected;
+    bool dry_run = cli_has(cli, "dry-run");
+    if (!ce_collect_garbage(&cli->context, dry_run, &collected, err))
+        return false;
+    cli_print(cli, "%s %s: %zu stored archives and %zu unfinished downloads",
+              dry_run ? "Would free" : "Freed", ce_format_size(cli->arena, collected.bytes),
+              collected.components, collected.downloads);
+    if (collected.locked_trees)
+        cli_print(cli, "%s the trees that no lock file chooses any more: %zu",
+                  dry_run ? "Would remove" : "Removed", collected.locked_trees);
+    cli_answer(cli,
+               json_pack("{sI sI sI sI}", "trees", (json_int_t)collected.locked_trees, "archives",
+                         (json_int_t)collected.components, "downloads",
+                         (json_int_t)collected.downloads, "bytes", (json_int_t)collected.bytes));
+    return true;
+}
+
+const struct command command_gc = {
+    .name = "gc",
+    .usage = "",
+    .summary = "Drop the components and downloads that no toolkit uses",
+    .examples = "cudaenv gc --dry-run",
+    .options = OPTIONS(OPTION("dry-run", .help = "say what would go, and drop nothing")),
+    .run = run_gc,
 };

@@ -1,11 +1,10 @@
-#include "cli/toolkit/common.h"
+/* The command that writes a lock file, or edits the one that is there. */
+#include "request.h"
 
 #include "cudaenv/base/files.h"
 #include "cudaenv/core/text.h"
 #include "cudaenv/toolkit/install.h"
 #include "cudaenv/toolkit/lock_file.h"
-#include "describe.h"
-#include "request.h"
 
 #define USUAL_PLATFORMS "linux-x86_64 linux-sbsa windows-x86_64"
 

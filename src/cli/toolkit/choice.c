@@ -1,0 +1,265 @@
+/* Which toolkit a command means, and the commands that make that choice or print facts about it. */
+#include "common.h"
+
+#include "cudaenv/base/files.h"
+#include "cudaenv/core/text.h"
+#include "cudaenv/os/os.h"
+#include "cudaenv/toolkit/gpu_targets.h"
+#include "cudaenv/toolkit/power_cut.h"
+#include "cudaenv/toolkit/source.h"
+
+const struct option platform_option = {.name = "platform",
+                                       "NAME",
+                                       "for another system, such as linux-sbsa or windows-x86_64",
+                                       .choices = "linux-x86_64 linux-sbsa windows-x86_64"};
+
+bool cli_platform(const struct invocation *cli, const struct ce_platform **platform,
+                  struct ce_error *err)
+{
+    return ce_platform_find(cli_value(cli, "platform"), platform, err);
+}
+
+bool cli_toolkit_for(const struct invocation *cli, const struct ce_platform *platform,
+                     struct ce_toolkit *toolkit, struct ce_error *err)
+{
+    struct ce_strings environment = ce_os_environment(cli->arena);
+    struct ce_choice choice;
+    return ce_choose(&cli->context, cli_first_argument(cli), &environment, &choice, err) &&
+           ce_choice_open(&cli->context, &choice, platform, toolkit, err);
+}
+
+bool cli_toolkit(const struct invocation *cli, struct ce_toolkit *toolkit, struct ce_error *err)
+{
+    const struct ce_platform *platform;
+    return cli_platform(cli, &platform, err) && cli_toolkit_for(cli, platform, toolkit, err);
+}
+
+const struct option build_target_option = {
+    .name = "target",
+    .value = "PLATFORM",
+    .help = "cross-compile for linux-sbsa (Arm servers) or linux-aarch64 (Jetson)",
+    .choices = "linux-sbsa linux-aarch64"};
+
+bool cli_cross_target(const struct invocation *cli, const struct ce_strings *environment,
+                      const struct ce_platform **target, struct ce_error *err)
+{
+    const char *name = cli_value(cli, "target");
+    if (!name)
+        name = ce_activated_value(cli->arena, environment, CE_TARGET_VARIABLE);
+    if (!ce_platform_find(name, target, err))
+        return false;
+    if (*target == ce_platform_native()) {
+        *target = NULL;
+        return true;
+    }
+    struct ce_strings choices = ce_words(cli->arena, build_target_option.choices, " ");
+    return ce_strings_has(&choices, (*target)->name) ||
+           ce_fail(err, CE_USAGE, "--target takes %s", ce_join(cli->arena, &choices, " or "));
+}
+
+/* Gives notice when something outranks the choice that was just made. */
+static void notice_override(const struct invocation *cli, enum ce_chooser made_by)
+{
+    struct ce_strings environment = ce_os_environment(cli->arena);
+    struct ce_choice choice;
+    struct ce_error problem;
+    if (!ce_choose(&cli->context, NULL, &environment, &choice, &problem))
+        ce_log(&cli->context, CE_NOTICE, "%s; %s", problem.message, problem.hint);
+    else if (choice.by < made_by)
+        ce_log(&cli->context, CE_NOTICE, "here %s comes first, and chooses %s", choice.origin,
+               ce_version_show(choice.version).text);
+}
+
+static bool run_pin(struct invocation *cli, struct ce_error *err)
+{
+    struct ce_strings environment = ce_os_environment(cli->arena);
+    struct ce_version version, release = {0};
+    const char *active = ce_activated_value(cli->arena, &environment, CE_ACTIVE_VARIABLE);
+    const char *path;
+    if (!ce_version_parse(cli_first_argument(cli), &version, err) ||
+        !ce_absolute_path(cli->arena, CE_PIN_FILE, &path, err) ||
+        !ce_version_file_write(cli->arena, path, version, err))
+        return false;
+    ce_log(&cli->context, CE_STATUS, "Pinned CUDA %s in %s", ce_version_show(version).text, path);
+    struct ce_choice choice;
+    struct ce_toolkit chosen;
+    if (ce_choose(&cli->context, NULL, &(struct ce_strings){0}, &choice, err) &&
+        ce_choice_open(&cli->context, &choice, ce_platform_native(), &chosen, err))
+        release = chosen.contents.release;
+    if (!release.count && err->kind == CE_NOT_FOUND)
+        ce_log(&cli->context, CE_NOTICE, "%s; %s", err->message, err->hint);
+    else if (release.count && active && !ce_equal(active, ce_version_show(release).text))
+        ce_log(&cli->context, CE_NOTICE,
+               "this shell keeps CUDA %s until you load 'cudaenv env' again", active);
+    notice_override(cli, CE_BY_PIN);
+    cli_answer(cli, json_pack("{ss so}", "version", ce_version_show(version).text, "file",
+                              ce_json_text(path)));
+    return true;
+}
+
+const struct command command_pin = {
+    .name = "pin",
+    .usage = "VERSION",
+    .summary = "Choose the version for this folder and those below, in .cuda-version",
+    .examples = "cudaenv pin 12.2 && cudaenv install",
+    .least_arguments = 1,
+    .most_arguments = 1,
+    .run = run_pin,
+};
+
+static bool run_default(struct invocation *cli, struct ce_error *err)
+{
+    struct ce_version version, release;
+    if (!ce_version_parse(cli_first_argument(cli), &version, err) ||
+        !ce_toolkit_match(&cli->context, ce_platform_native(), version, &release, err) ||
+        !ce_default_set(&cli->context, version, err))
+        return false;
+    ce_log(&cli->context, CE_STATUS, "The default is CUDA %s", ce_version_show(version).text);
+    notice_override(cli, CE_BY_DEFAULT);
+    cli_answer(cli, json_pack("{ss}", "version", ce_version_show(version).text));
+    return true;
+}
+
+const struct command command_default = {
+    .name = "default",
+    .usage = "VERSION",
+    .summary = "Choose the version to use where nothing else chooses one",
+    .examples = "cudaenv default 12.8",
+    .least_arguments = 1,
+    .most_arguments = 1,
+    .run = run_default,
+};
+
+static bool run_current(struct invocation *cli, struct ce_error *err)
+{
+    static const char *const choosers[] = {[CE_BY_VARIABLE] = "variable",
+                                           [CE_BY_PIN] = "pin",
+                                           [CE_BY_LOCK] = "lock",
+                                           [CE_BY_DEFAULT] = "default"};
+    struct ce_strings environment = ce_os_environment(cli->arena);
+    struct ce_choice choice;
+    struct ce_toolkit toolkit;
+    if (!ce_choose(&cli->context, NULL, &environment, &choice, err) ||
+        !ce_choice_open(&cli->context, &choice, ce_platform_native(), &toolkit, err))
+        return false;
+    cli_print(cli, "%s (chosen by %s)", ce_version_show(toolkit.contents.release).text,
+              choice.by == CE_BY_DEFAULT ? "the default" : choice.origin);
+    json_t *result = toolkit_json(cli->arena, &toolkit);
+    json_object_update_new(
+        result, json_pack("{ss ss so}", "requested", ce_version_show(choice.version).text,
+                          "chosen_by", choosers[choice.by], "origin", ce_json_text(choice.origin)));
+    cli_answer(cli, result);
+    return true;
+}
+
+const struct command command_current = {
+    .name = "current",
+    .usage = "",
+    .summary = "Show the version that applies here, and what chose it",
+    .examples = "cudaenv current",
+    .run = run_current,
+};
+
+static bool run_path(struct invocation *cli, struct ce_error *err)
+{
+    struct ce_toolkit toolkit;
+    if (!cli_toolkit(cli, &toolkit, err) || !ce_toolkit_is_there(cli->arena, &toolkit, err) ||
+        !ce_toolkit_check_after_boot(&cli->context, &toolkit, err))
+        return false;
+    cli_print(cli, "%s", toolkit.root);
+    cli_answer(cli, toolkit_json(cli->arena, &toolkit));
+    return true;
+}
+
+const struct command command_path = {
+    .name = "path",
+    .usage = "[VERSION]",
+    .summary = "Print a toolkit's root folder",
+    .examples = "cmake -B build -DCUDAToolkit_ROOT=\"$(cudaenv path 12.2)\"",
+    .options = OPTIONS(&platform_option),
+    .most_arguments = 1,
+    .run = run_path,
+};
+
+/* An installed toolkit comes before a release that is only in the catalog. */
+static bool find_release(struct invocation *cli, struct ce_version *release, struct ce_error *err)
+{
+    struct ce_strings environment = ce_os_environment(cli->arena);
+    struct ce_versions known = ce_known_releases(cli->arena, ce_platform_native());
+    struct ce_choice choice;
+    if (!ce_choose(&cli->context, cli_first_argument(cli), &environment, &choice, err))
+        return false;
+    if (ce_toolkit_match(&cli->context, ce_platform_native(), choice.version, release, err) ||
+        ce_versions_newest(&known, choice.version, release))
+        return true;
+    ce_error_set(err, CE_FAILED, "there is no CUDA %s that cudaenv knows",
+                 ce_version_show(choice.version).text);
+    return ce_hint(err, "did you mean %s?",
+                   ce_versions_nearest(cli->arena, &known, choice.version));
+}
+
+static bool choose_targets(struct invocation *cli, struct ce_version release,
+                           struct ce_targets *targets, struct ce_error *err)
+{
+    struct ce_strings values = cli_values(cli, "only"),
+                      wanted = ce_words(cli->arena, ce_join(cli->arena, &values, ","), ",; ");
+    struct ce_gpus gpus = cli_has(cli, "native") ? ce_gpus_probe(cli->arena) : (struct ce_gpus){0};
+    if (gpus.absence)
+        return ce_fail(err, CE_FAILED, "--native needs a GPU: %s", gpus.absence) ||
+               ce_hint(err, "drop --native, and name the architectures with --only");
+    if (values.count && !wanted.count)
+        return ce_fail(err, CE_USAGE, "--only names no architecture");
+    CE_EACH (gpu, &gpus)
+        CE_PUSH(cli->arena, &wanted, ce_format(cli->arena, "sm_%u", gpu->sm));
+    struct ce_strings environment = ce_os_environment(cli->arena);
+    const struct ce_platform *cross;
+    if (!cli_cross_target(cli, &environment, &cross, err))
+        return false;
+    *targets = wanted.count
+                   ? (struct ce_targets){0}
+                   : ce_targets_of(cli->arena, release, cross ? cross : ce_platform_native());
+    CE_EACH (text, &wanted)
+        if (!ce_targets_add(cli->arena, release, *text, targets, err))
+            return false;
+    return true;
+}
+
+static bool run_arch(struct invocation *cli, struct ce_error *err)
+{
+    const char *format = ce_lower(cli->arena,
+                                  cli_has(cli, "format") ? cli_value(cli, "format") : "gencode"),
+               *text;
+    struct ce_version release;
+    struct ce_targets targets;
+    if (!find_release(cli, &release, err) || !choose_targets(cli, release, &targets, err) ||
+        !ce_targets_show(cli->arena, &targets, format, &text, err))
+        return false;
+    CE_EACH (target, &targets)
+        if (*target->suffix && ce_equal(format, "tcnn"))
+            return ce_fail(err, CE_USAGE, "tiny-cuda-nn takes plain numbers, and %u%s is none",
+                           target->sm, target->suffix);
+    json_t *names = json_array();
+    CE_EACH (target, &targets)
+        json_array_append_new(names, json_sprintf("%u%s", target->sm, target->suffix));
+    cli_print(cli, "%s", text);
+    cli_answer(cli, json_pack("{ss so ss}", "version", ce_version_show(release).text,
+                              "architectures", names, "text", text));
+    return true;
+}
+
+const struct command command_arch = {
+    .name = "arch",
+    .usage = "[VERSION]",
+    .summary = "Print the GPU architectures that a release can build for",
+    .examples = "nvcc $(cudaenv arch --native) kernel.cu\n"
+                "cmake -B build -DCMAKE_CUDA_ARCHITECTURES=\"$(cudaenv arch 12.8 --format cmake "
+                "--only 80,90)\"",
+    .options =
+        OPTIONS(OPTION("format", "NAME", "gencode (default), cmake, torch or tcnn",
+                       .choices = "gencode cmake torch tcnn"),
+                OPTION("only", "80,90",
+                       "these, also as '8.6;9.0+PTX'; fail for one that the release lacks"),
+                OPTION("native", .help = "those of this machine's GPUs"), &build_target_option),
+    .most_arguments = 1,
+    .run = run_arch,
+};
