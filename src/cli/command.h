@@ -7,6 +7,8 @@
 #include "cudaenv/base/json.h"
 
 #define MANY 1000
+/* These separate the names in a list. */
+#define COMMAS ", \t\r\n"
 
 struct option {
     const char *name;  /* It is written without "--". */
@@ -15,6 +17,10 @@ struct option {
     char letter;         /* The short form, or 0. */
     bool value_optional; /* The value is then given only as --name=VALUE, and is "" otherwise. */
     const char *choices; /* The words that complete its value, between spaces. */
+};
+
+struct options {
+    CE_VECTOR(const struct option *);
 };
 
 struct option_value {
@@ -61,9 +67,11 @@ struct command {
 #define OPTIONS(...) ((const struct option *const[]){__VA_ARGS__, NULL})
 #define OPTION(...) (&(const struct option){.name = __VA_ARGS__})
 
-/* Both lists end with NULL. */
+/* The list ends with NULL. */
 extern const struct command *const commands[];
-extern const struct option *const *const common_options;
+
+/* Returns the command's own options and then those of every command. `command` may be NULL. */
+struct options command_options(struct ce_arena *arena, const struct command *command);
 
 /* Finds the command whose name is these one or two words. It gives NULL when a single word names a
  * group of commands. */
@@ -75,6 +83,14 @@ bool cli_has(const struct invocation *cli, const char *option);
 /* Returns the last value that was given, or NULL. */
 const char *cli_value(const struct invocation *cli, const char *option);
 struct ce_strings cli_values(const struct invocation *cli, const char *option);
+/* Returns the items of all its values, as in "--with a,b --with c". */
+struct ce_strings cli_items(const struct invocation *cli, const char *option,
+                            const char *separators);
+/* Leaves `number` as it is when the option was not given. */
+bool cli_number(const struct invocation *cli, const char *option, uint64_t most, uint64_t *number,
+                struct ce_error *err);
+/* Returns the first that was given of these options, which stand between spaces, or NULL. */
+const char *cli_first_given(const struct invocation *cli, const char *options);
 /* Returns NULL when there is none. */
 const char *cli_first_argument(const struct invocation *cli);
 
@@ -87,6 +103,8 @@ bool cli_find_program(struct invocation *cli, const struct ce_strings *environme
  * reference; cli_print writes a line. */
 void cli_answer(struct invocation *cli, json_t *result);
 void cli_print(const struct invocation *cli, const char *format, ...) CE_PRINTF(2, 3);
+/* Gives notice of a problem that does not stop the command, with its hint. */
+void cli_notice(const struct invocation *cli, const struct ce_error *problem);
 
 extern const struct option remote_option, read_only_option, ignore_errors_option;
 #define CACHE_COMMON &remote_option, &read_only_option

@@ -22,7 +22,7 @@
 COMMANDS(DECLARE)
 const struct command *const commands[] = {COMMANDS(LIST) NULL};
 
-const struct option *const *const common_options =
+static const struct option *const *const common_options =
     OPTIONS(OPTION("json", .help = "print the result as JSON"),
             OPTION("quiet", .help = "print only results, notices and errors", .letter = 'q'),
             OPTION("verbose", .help = "also print requests and the output of other programs",
@@ -30,6 +30,16 @@ const struct option *const *const common_options =
             OPTION("offline", .help = "use no network"),
             OPTION("jobs", "N", "work on N processors (default: all)", .letter = 'j'),
             OPTION("help", .help = "show this help", .letter = 'h'));
+
+struct options command_options(struct ce_arena *arena, const struct command *command)
+{
+    const struct option *const *lists[] = {command ? command->options : NULL, common_options};
+    struct options options = {0};
+    for (size_t i = 0; i < CE_COUNT(lists); i++)
+        for (const struct option *const *option = lists[i]; option && *option; option++)
+            CE_PUSH(arena, &options, *option);
+    return options;
+}
 
 /* What other version managers call our commands. */
 static const char *our_word_for(const char *word)
@@ -116,15 +126,13 @@ static void print_overview(const char *group)
          "version.");
 }
 
-static json_t *describe(const struct command *command)
+static json_t *describe(struct ce_arena *arena, const struct command *command)
 {
+    struct options all = command_options(arena, command);
     json_t *options = json_array();
-    const struct option *const *lists[] = {command->options, common_options};
-    for (size_t i = 0; i < CE_COUNT(lists); i++)
-        for (const struct option *const *option = lists[i]; option && *option; option++)
-            json_array_append_new(options,
-                                  json_pack("{ss ss? ss}", "name", (*option)->name, "value",
-                                            (*option)->value, "help", (*option)->help));
+    CE_EACH (option, &all)
+        json_array_append_new(options, json_pack("{ss ss? ss}", "name", (*option)->name, "value",
+                                                 (*option)->value, "help", (*option)->help));
     return json_pack("{ss ss ss so}", "name", command->name, "usage", command->usage, "summary",
                      command->summary, "options", options);
 }
@@ -138,7 +146,7 @@ void help_show(struct invocation *cli, const struct command *command, const char
     json_t *described = json_array();
     for (const struct command *const *each = commands; *each; each++)
         if (command ? *each == command : is_in_group(*each, group))
-            json_array_append_new(described, describe(*each));
+            json_array_append_new(described, describe(cli->arena, *each));
     cli_answer(cli, json_pack("{so}", "commands", described));
 }
 

@@ -9,6 +9,7 @@
 #include "cudaenv/core/text.h"
 #include "cudaenv/os/os.h"
 
+#include <inttypes.h>
 #include <stdio.h>
 
 static const struct option version_option = {.name = "version"};
@@ -21,16 +22,12 @@ struct parser {
 static const struct option *find_option(struct invocation *cli, const char *word,
                                         struct ce_strings *names)
 {
-    const struct option *const *lists[] = {cli->command ? cli->command->options : NULL,
-                                           common_options};
-    for (size_t i = 0; i < CE_COUNT(lists); i++) {
-        for (const struct option *const *option = lists[i]; option && *option; option++) {
-            const char *name = ce_format(cli->arena, "--%s", (*option)->name);
-            if (ce_equal(word, name) ||
-                ((*option)->letter && word[1] == (*option)->letter && !word[2]))
-                return *option;
-            CE_PUSH(cli->arena, names, name);
-        }
+    struct options options = command_options(cli->arena, cli->command);
+    CE_EACH (option, &options) {
+        const char *name = ce_format(cli->arena, "--%s", (*option)->name);
+        if (ce_equal(word, name) || ((*option)->letter && word[1] == (*option)->letter && !word[2]))
+            return *option;
+        CE_PUSH(cli->arena, names, name);
     }
     return NULL;
 }
@@ -141,6 +138,31 @@ struct ce_strings cli_values(const struct invocation *cli, const char *option)
     return values;
 }
 
+struct ce_strings cli_items(const struct invocation *cli, const char *option,
+                            const char *separators)
+{
+    struct ce_strings values = cli_values(cli, option);
+    return ce_words(cli->arena, ce_join(cli->arena, &values, separators), separators);
+}
+
+bool cli_number(const struct invocation *cli, const char *option, uint64_t most, uint64_t *number,
+                struct ce_error *err)
+{
+    const char *text = cli_value(cli, option);
+    return !text || (ce_parse_u64(text, number) && *number >= 1 && *number <= most) ||
+           ce_fail(err, CE_USAGE, "--%s must be a number from 1 to %" PRIu64 ", not '%s'", option,
+                   most, text);
+}
+
+const char *cli_first_given(const struct invocation *cli, const char *options)
+{
+    struct ce_strings names = ce_words(cli->arena, options, " ");
+    CE_EACH (name, &names)
+        if (cli_has(cli, *name))
+            return *name;
+    return NULL;
+}
+
 const char *cli_first_argument(const struct invocation *cli)
 {
     return cli->arguments.count ? cli->arguments.items[0] : NULL;
@@ -180,6 +202,12 @@ void cli_print(const struct invocation *cli, const char *format, ...)
     vprintf(format, args);
     va_end(args);
     putchar('\n');
+}
+
+void cli_notice(const struct invocation *cli, const struct ce_error *problem)
+{
+    ce_log(&cli->context, CE_NOTICE, "%s%s%s", problem->message, *problem->hint ? "; " : "",
+           problem->hint);
 }
 
 const struct option read_only_option = {.name = "read-only", NULL, "change nothing in the cache"};

@@ -18,11 +18,9 @@ enum {
 
 static bool prepare_context(struct invocation *cli, struct ce_error *err)
 {
-    const char *text = cli_value(cli, "jobs");
     uint64_t jobs = CE_MIN(ce_os_processors(), JOBS_LIMIT);
-    if (text && (!ce_parse_u64(text, &jobs) || jobs < 1 || jobs > JOBS_LIMIT))
-        return ce_fail(err, CE_USAGE, "--jobs must be a number from 1 to %d, not '%s'", JOBS_LIMIT,
-                       text);
+    if (!cli_number(cli, "jobs", JOBS_LIMIT, &jobs, err))
+        return false;
     cli->context = (struct ce_context){
         .arena = cli->arena,
         .jobs = (unsigned)jobs,

@@ -53,14 +53,12 @@ static struct ce_strings words_after(struct invocation *cli, const struct ce_str
     struct ce_error ignored;
     if (!typed->count || !command_find(cli->arena, typed, &command, &ignored) || !command)
         return command_words(cli->arena, typed);
-    const struct option *const *lists[] = {command->options, common_options};
-    for (size_t i = 0; i < CE_COUNT(lists); i++) {
-        for (const struct option *const *option = lists[i]; option && *option; option++) {
-            CE_PUSH(cli->arena, &options, ce_format(cli->arena, "--%s", (*option)->name));
-            if ((*option)->value &&
-                ce_equal(typed->items[typed->count - 1], options.items[options.count - 1]))
-                return value_words(cli->arena, *option);
-        }
+    struct options all = command_options(cli->arena, command);
+    CE_EACH (option, &all) {
+        const char *name = ce_format(cli->arena, "--%s", (*option)->name);
+        if ((*option)->value && ce_equal(typed->items[typed->count - 1], name))
+            return value_words(cli->arena, *option);
+        CE_PUSH(cli->arena, &options, name);
     }
     if (*partial == '-')
         return options;

@@ -250,10 +250,9 @@ bool cli_save_request(const struct cache_job *job, struct ce_save_request *reque
                       struct ce_error *err)
 {
     const struct invocation *cli = job->cli;
-    const char *text = cli_value(cli, "level");
     uint64_t level = 0;
-    if (text && (!ce_parse_u64(text, &level) || level < 1 || level > 19))
-        return ce_fail(err, CE_USAGE, "--level must be a number from 1 to 19, not '%s'", text);
+    if (!cli_number(cli, "level", 19, &level, err))
+        return false;
     *request = (struct ce_save_request){.where = job->where,
                                         .attributes =
                                             ce_key_attributes(cli->arena, &job->key, &cli->program),
@@ -270,8 +269,7 @@ bool cli_restore_request(struct cache_job *job, struct ce_restore_request *reque
                          struct ce_error *err)
 {
     struct invocation *cli = job->cli;
-    struct ce_strings values = cli_values(cli, "restore-key");
-    struct ce_strings lines = ce_words(cli->arena, ce_join(cli->arena, &values, "\n"), "\r\n");
+    struct ce_strings lines = cli_items(cli, "restore-key", "\r\n");
     *request = (struct ce_restore_request){.key = job->key.text,
                                            .where = job->where,
                                            .origin = &job->key,

@@ -5,6 +5,7 @@
 #include "cudaenv/core/text.h"
 #include "cudaenv/os/os.h"
 #include "cudaenv/toolkit/gpu_targets.h"
+#include "cudaenv/toolkit/lock_file.h"
 #include "cudaenv/toolkit/power_cut.h"
 #include "cudaenv/toolkit/source.h"
 
@@ -19,19 +20,31 @@ bool cli_platform(const struct invocation *cli, const struct ce_platform **platf
     return ce_platform_find(cli_value(cli, "platform"), platform, err);
 }
 
-bool cli_toolkit_for(const struct invocation *cli, const struct ce_platform *platform,
-                     struct ce_toolkit *toolkit, struct ce_error *err)
+bool cli_toolkit_for(const struct invocation *cli, const char *version,
+                     const struct ce_platform *platform, struct ce_toolkit *toolkit,
+                     struct ce_error *err)
 {
     struct ce_strings environment = ce_os_environment(cli->arena);
     struct ce_choice choice;
-    return ce_choose(&cli->context, cli_first_argument(cli), &environment, &choice, err) &&
+    return ce_choose(&cli->context, version, &environment, &choice, err) &&
            ce_choice_open(&cli->context, &choice, platform, toolkit, err);
 }
 
 bool cli_toolkit(const struct invocation *cli, struct ce_toolkit *toolkit, struct ce_error *err)
 {
     const struct ce_platform *platform;
-    return cli_platform(cli, &platform, err) && cli_toolkit_for(cli, platform, toolkit, err);
+    return cli_platform(cli, &platform, err) &&
+           cli_toolkit_for(cli, cli_first_argument(cli), platform, toolkit, err);
+}
+
+const struct ce_toolkit *cli_locked_here(const struct invocation *cli,
+                                         const struct ce_platform *platform, const char **path)
+{
+    struct ce_lock_file lock;
+    struct ce_error ignored;
+    bool found = ce_find_upwards(cli->arena, CE_LOCK_FILE, path, &ignored) && *path &&
+                 ce_lock_file_read(cli->arena, *path, &lock, &ignored);
+    return found ? ce_lock_file_find(&lock, platform) : NULL;
 }
 
 const struct option build_target_option = {
@@ -64,7 +77,7 @@ static void notice_override(const struct invocation *cli, enum ce_chooser made_b
     struct ce_choice choice;
     struct ce_error problem;
     if (!ce_choose(&cli->context, NULL, &environment, &choice, &problem))
-        ce_log(&cli->context, CE_NOTICE, "%s; %s", problem.message, problem.hint);
+        cli_notice(cli, &problem);
     else if (choice.by < made_by)
         ce_log(&cli->context, CE_NOTICE, "here %s comes first, and chooses %s", choice.origin,
                ce_version_show(choice.version).text);
@@ -87,7 +100,7 @@ static bool run_pin(struct invocation *cli, struct ce_error *err)
         ce_choice_open(&cli->context, &choice, ce_platform_native(), &chosen, err))
         release = chosen.contents.release;
     if (!release.count && err->kind == CE_NOT_FOUND)
-        ce_log(&cli->context, CE_NOTICE, "%s; %s", err->message, err->hint);
+        cli_notice(cli, err);
     else if (release.count && active && !ce_equal(active, ce_version_show(release).text))
         ce_log(&cli->context, CE_NOTICE,
                "this shell keeps CUDA %s until you load 'cudaenv env' again", active);
@@ -201,13 +214,12 @@ static bool find_release(struct invocation *cli, struct ce_version *release, str
 static bool choose_targets(struct invocation *cli, struct ce_version release,
                            struct ce_targets *targets, struct ce_error *err)
 {
-    struct ce_strings values = cli_values(cli, "only"),
-                      wanted = ce_words(cli->arena, ce_join(cli->arena, &values, ","), ",; ");
+    struct ce_strings wanted = cli_items(cli, "only", ",; ");
     struct ce_gpus gpus = cli_has(cli, "native") ? ce_gpus_probe(cli->arena) : (struct ce_gpus){0};
     if (gpus.absence)
         return ce_fail(err, CE_FAILED, "--native needs a GPU: %s", gpus.absence) ||
                ce_hint(err, "drop --native, and name the architectures with --only");
-    if (values.count && !wanted.count)
+    if (cli_has(cli, "only") && !wanted.count)
         return ce_fail(err, CE_USAGE, "--only names no architecture");
     CE_EACH (gpu, &gpus)
         CE_PUSH(cli->arena, &wanted, ce_format(cli->arena, "sm_%u", gpu->sm));

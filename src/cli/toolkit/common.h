@@ -22,8 +22,13 @@ bool cli_platform(const struct invocation *cli, const struct ce_platform **platf
                   struct ce_error *err);
 /* Opens the toolkit that the command's argument names, or else the one that applies here. */
 bool cli_toolkit(const struct invocation *cli, struct ce_toolkit *toolkit, struct ce_error *err);
-bool cli_toolkit_for(const struct invocation *cli, const struct ce_platform *platform,
-                     struct ce_toolkit *toolkit, struct ce_error *err);
+bool cli_toolkit_for(const struct invocation *cli, const char *version,
+                     const struct ce_platform *platform, struct ce_toolkit *toolkit,
+                     struct ce_error *err);
+/* Returns what the nearest lock file has for the platform. It is NULL where there is no such file,
+ * or none that can be read. */
+const struct ce_toolkit *cli_locked_here(const struct invocation *cli,
+                                         const struct ce_platform *platform, const char **path);
 /* Gives the platform that --target names, or else that of the activation in `environment`. It is
  * NULL for a native build. */
 bool cli_cross_target(const struct invocation *cli, const struct ce_strings *environment,

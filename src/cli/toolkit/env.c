@@ -92,7 +92,7 @@ bool cli_activate(const struct invocation *cli, const struct ce_toolkit *toolkit
     /* On Windows no harm comes of such a path, and the selftest and doctor name it. */
     if (!ce_toolkit_is_runtime(toolkit) && !toolkit->contents.platform->windows &&
         !ce_check_nvcc_can_run(cli->arena, toolkit, &hazard))
-        ce_log(&cli->context, CE_NOTICE, "%s; %s", hazard.message, hazard.hint);
+        cli_notice(cli, &hazard);
     return true;
 }
 
@@ -206,7 +206,7 @@ static bool hook_update(struct invocation *cli, enum hook_event event,
     /* No toolkit stays active, so that no build goes on with the last project's. */
     deactivate_for_hook(cli->arena, wanted);
     if (chosen || err.kind != CE_NOT_FOUND)
-        ce_log(context, CE_NOTICE, "%s%s%s", err.message, *err.hint ? "; " : "", err.hint);
+        cli_notice(cli, &err);
     return true;
 }
 
@@ -348,11 +348,8 @@ static const char *failing_script(const struct invocation *cli)
 static bool refuse_options(const struct invocation *cli, const char *subject, const char *others,
                            struct ce_error *err)
 {
-    struct ce_strings names = ce_words(cli->arena, others, " ");
-    CE_EACH (name, &names)
-        if (cli_has(cli, *name))
-            return ce_fail(err, CE_USAGE, "%s takes no --%s", subject, *name);
-    return true;
+    const char *given = cli_first_given(cli, others);
+    return !given || ce_fail(err, CE_USAGE, "%s takes no --%s", subject, given);
 }
 
 static bool check_options(const struct invocation *cli, const struct ce_shell *shell,

@@ -13,7 +13,6 @@
 #include "cudaenv/toolkit/host_compiler.h"
 #include "cudaenv/toolkit/install.h"
 #include "cudaenv/toolkit/layout.h"
-#include "cudaenv/toolkit/lock_file.h"
 #include "cudaenv/toolkit/managed_gcc.h"
 #include "cudaenv/toolkit/shell.h"
 #include "cudaenv/toolkit/store.h"
@@ -196,13 +195,8 @@ static bool prove(struct invocation *cli, const struct ce_toolkit *toolkit, json
 /* In a project with a lock, commands use the lock's tree, which this install has not changed. */
 static void notice_lock(struct invocation *cli, const struct ce_toolkit *installed)
 {
-    struct ce_lock_file lock;
-    struct ce_error ignored;
     const char *path;
-    if (!ce_find_upwards(cli->arena, CE_LOCK_FILE, &path, &ignored) || !path ||
-        !ce_lock_file_read(cli->arena, path, &lock, &ignored))
-        return;
-    const struct ce_toolkit *locked = ce_lock_file_find(&lock, installed->contents.platform);
+    const struct ce_toolkit *locked = cli_locked_here(cli, installed->contents.platform, &path);
     if (locked && ce_version_compare(locked->contents.release, installed->contents.release) == 0 &&
         !ce_toolkit_same_archives(locked, installed))
         ce_log(&cli->context, CE_NOTICE,

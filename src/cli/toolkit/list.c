@@ -6,7 +6,6 @@
 #include "cudaenv/os/os.h"
 #include "cudaenv/toolkit/home.h"
 #include "cudaenv/toolkit/install.h"
-#include "cudaenv/toolkit/lock_file.h"
 
 json_t *toolkit_json(struct ce_arena *arena, const struct ce_toolkit *toolkit)
 {
@@ -70,7 +69,7 @@ void cli_notice_shared_homes(const struct invocation *cli)
 {
     struct ce_error problem;
     if (!ce_shared_homes_check(&cli->context, &problem))
-        ce_log(&cli->context, CE_NOTICE, "%s; %s", problem.message, problem.hint);
+        cli_notice(cli, &problem);
 }
 
 struct listing {
@@ -130,13 +129,8 @@ static struct ce_version current_release(struct invocation *cli, const struct ce
 static bool is_chosen_here(struct invocation *cli, const struct ce_platform *platform,
                            const struct ce_toolkit_tree *tree)
 {
-    struct ce_lock_file lock;
-    struct ce_error ignored;
     const char *path;
-    if (!ce_find_upwards(cli->arena, CE_LOCK_FILE, &path, &ignored) || !path ||
-        !ce_lock_file_read(cli->arena, path, &lock, &ignored))
-        return false;
-    const struct ce_toolkit *locked = ce_lock_file_find(&lock, platform);
+    const struct ce_toolkit *locked = cli_locked_here(cli, platform, &path);
     return locked && ce_equal(ce_toolkit_locked_folder(&cli->context, locked), tree->folder);
 }
 

@@ -13,11 +13,9 @@
 static struct ce_strings choose_platforms(struct invocation *cli, const struct ce_lock_file *old,
                                           bool *required)
 {
-    struct ce_strings values = cli_values(cli, "platform"),
-                      named =
-                          ce_words(cli->arena,
-                                   ce_lower(cli->arena, ce_join(cli->arena, &values, ",")), ", "),
-                      names = {0};
+    struct ce_strings named = cli_items(cli, "platform", COMMAS), names = {0};
+    CE_EACH (name, &named)
+        *name = ce_lower(cli->arena, *name);
     if (!named.count)
         CE_EACH (toolkit, old)
             CE_PUSH(cli->arena, &named, toolkit->contents.platform->name);
@@ -225,7 +223,7 @@ static bool run(struct invocation *cli, struct ce_error *err)
            ce_version_show(request.version).text, ce_join(cli->arena, &names, ", "));
     struct ce_choice choice;
     if (!ce_choose(&cli->context, NULL, &(struct ce_strings){0}, &choice, err))
-        ce_log(&cli->context, CE_NOTICE, "%s; %s", err->message, err->hint);
+        cli_notice(cli, err);
     cli_answer(cli, json_pack("{so}", "toolkits", toolkits));
     return true;
 }

@@ -177,16 +177,10 @@ void cli_watch_driver(const struct invocation *cli, struct ce_install_request *r
     request->user = watch;
 }
 
-static struct ce_strings names_in(const struct invocation *cli, const char *option)
-{
-    struct ce_strings values = cli_values(cli, option);
-    return ce_words(cli->arena, ce_join(cli->arena, &values, ","), ", \t\r\n");
-}
-
 static bool read_targets(const struct invocation *cli, struct ce_platforms *targets,
                          struct ce_error *err)
 {
-    struct ce_strings names = names_in(cli, "target"),
+    struct ce_strings names = cli_items(cli, "target", COMMAS),
                       choices = ce_words(cli->arena, cross_target_option.choices, " ");
     CE_EACH (name, &names) {
         const struct ce_platform *platform;
@@ -205,9 +199,9 @@ bool cli_selection(const struct invocation *cli, struct ce_install_request *requ
     const char *profile = cli_value(cli, "profile"), *source = cli_value(cli, "source");
     *request = (struct ce_install_request){.sources_given = source,
                                            .profile_given = profile,
-                                           .with = names_in(cli, "with"),
-                                           .without = names_in(cli, "without"),
-                                           .headers = names_in(cli, "headers")};
+                                           .with = cli_items(cli, "with", COMMAS),
+                                           .without = cli_items(cli, "without", COMMAS),
+                                           .headers = cli_items(cli, "headers", COMMAS)};
     return (!profile || ce_profile_parse(ce_lower(cli->arena, profile), &request->profile, err)) &&
            read_targets(cli, &request->targets, err) &&
            ce_sources_choose(cli->arena, source, &request->sources, err);
@@ -227,21 +221,11 @@ static bool read_installer(const struct invocation *cli, struct ce_install_reque
     return !file || ce_typed_path(cli->arena, file, &request->installer.file, err);
 }
 
-/* Returns the first of these options that was given, or NULL. */
-static const char *first_given(const struct invocation *cli, const char *options)
-{
-    struct ce_strings names = ce_words(cli->arena, options, " ");
-    CE_EACH (name, &names)
-        if (cli_has(cli, *name))
-            return *name;
-    return NULL;
-}
-
 static bool read_lock(const struct invocation *cli, struct ce_install_request *request,
                       struct ce_error *err)
 {
     struct ce_lock_file lock;
-    const char *other = first_given(cli, CHOOSING_OPTIONS);
+    const char *other = cli_first_given(cli, CHOOSING_OPTIONS);
     if (other)
         return ce_fail(err, CE_USAGE, "--locked installs what the lock says, so --%s has no place",
                        other);
@@ -267,7 +251,7 @@ static bool implies_lock(const struct invocation *cli, const struct ce_platform 
     struct ce_choice choice;
     struct ce_lock_file lock;
     struct ce_error ignored;
-    return !cli->arguments.count && !first_given(cli, CHOOSING_OPTIONS) &&
+    return !cli->arguments.count && !cli_first_given(cli, CHOOSING_OPTIONS) &&
            ce_choose(&cli->context, NULL, &environment, &choice, &ignored) && choice.lock &&
            choice.by >= CE_BY_PIN && ce_lock_file_read(cli->arena, choice.lock, &lock, &ignored) &&
            ce_version_matches(choice.version, lock.items->contents.release) &&
@@ -307,7 +291,7 @@ static bool read_prefix(const struct invocation *cli, struct ce_install_request 
         return ce_fail(err, CE_USAGE, "--prefix needs a folder");
     if (cli->arguments.count > 1)
         return ce_fail(err, CE_USAGE, "a prefix holds one version");
-    if (first_given(cli, "vs-integration vs-root"))
+    if (cli_first_given(cli, "vs-integration vs-root"))
         return ce_fail(err, CE_USAGE, "Visual Studio can be given only a toolkit in the home");
     return ce_typed_path(cli->arena, prefix, &request->prefix, err);
 }
@@ -321,7 +305,7 @@ static bool check_combination(const struct invocation *cli,
         return ce_fail(err, CE_USAGE,
                        "--require-gpu needs the selftest, which --no-selftest, the runtime profile "
                        "and another --platform leave out");
-    if (first_given(cli, "vs-integration vs-root") && !request->platform->windows)
+    if (cli_first_given(cli, "vs-integration vs-root") && !request->platform->windows)
         return ce_fail(err, CE_USAGE, "Visual Studio needs a toolkit for Windows");
     if (request->targets.count && request->platform->windows)
         return ce_fail(err, CE_USAGE, "only a toolkit for Linux can cross-compile");

@@ -17,10 +17,9 @@ static const struct option platforms_option = {
 
 static bool choose_platforms(struct invocation *cli, struct ce_strings *names, struct ce_error *err)
 {
-    struct ce_strings values = cli_values(cli, "platform");
     struct ce_lock_file lock = {0};
     const char *path = NULL;
-    *names = ce_words(cli->arena, ce_join(cli->arena, &values, ","), ", ");
+    *names = cli_items(cli, "platform", COMMAS);
     if (!names->count && cli_has(cli, "locked") &&
         (!ce_find_upwards(cli->arena, CE_LOCK_FILE, &path, err) ||
          (path && !ce_lock_file_read(cli->arena, path, &lock, err))))
@@ -130,18 +129,6 @@ const struct command command_mirror = {
     .run = run_mirror,
 };
 
-/* The arguments are programs, so the version is an option here. */
-static bool open_toolkit(const struct invocation *cli, struct ce_toolkit *toolkit,
-                         struct ce_error *err)
-{
-    struct ce_strings environment = ce_os_environment(cli->arena);
-    const struct ce_platform *platform;
-    struct ce_choice choice;
-    return cli_platform(cli, &platform, err) &&
-           ce_choose(&cli->context, cli_value(cli, "cuda"), &environment, &choice, err) &&
-           ce_choice_open(&cli->context, &choice, platform, toolkit, err);
-}
-
 static void show_bundle(struct invocation *cli, const struct ce_toolkit *toolkit,
                         const struct ce_bundle *bundle, const char *folder)
 {
@@ -177,13 +164,14 @@ static void show_bundle(struct invocation *cli, const struct ce_toolkit *toolkit
 static bool run_bundle(struct invocation *cli, struct ce_error *err)
 {
     const char *folder = cli_value(cli, "output"), *target_name = cli_value(cli, "target");
-    const struct ce_platform *target = NULL;
+    const struct ce_platform *platform, *target = NULL;
     struct ce_toolkit toolkit;
     struct ce_bundle bundle;
     if (!folder || !*folder)
         return ce_fail(err, CE_USAGE, "bundle needs a folder to copy to, as in -o lib");
     if ((target_name && !ce_platform_find(target_name, &target, err)) ||
-        !ce_typed_path(cli->arena, folder, &folder, err) || !open_toolkit(cli, &toolkit, err) ||
+        !ce_typed_path(cli->arena, folder, &folder, err) || !cli_platform(cli, &platform, err) ||
+        !cli_toolkit_for(cli, cli_value(cli, "cuda"), platform, &toolkit, err) ||
         !ce_bundle_find(&cli->context, &toolkit, target, &cli->arguments, &bundle, err) ||
         !ce_bundle_write(&cli->context, &toolkit, &bundle, folder, err))
         return false;

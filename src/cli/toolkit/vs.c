@@ -81,7 +81,8 @@ static bool run_install(struct invocation *cli, struct ce_error *err)
     struct ce_toolkit toolkit;
     size_t files = 0;
     if ((!platform->windows && !ce_platform_find("windows-x86_64", &platform, err)) ||
-        !cli_toolkit_for(cli, platform, &toolkit, err) || !cli_register(cli, &toolkit, &files, err))
+        !cli_toolkit_for(cli, cli_first_argument(cli), platform, &toolkit, err) ||
+        !cli_register(cli, &toolkit, &files, err))
         return false;
     cli_answer(cli, json_pack("{ss sI}", "version", ce_version_show(toolkit.contents.release).text,
                               "files", (json_int_t)files));
