@@ -22,6 +22,15 @@ struct ce_gc_result {
     uint64_t bytes_pending; /* the part of `bytes_kept` that only waits for the grace period */
 };
 
+struct ce_cache_size {
+    size_t entries;
+    size_t results;
+    uint64_t entry_bytes; /* This includes the packs, also those that no entry needs any more. */
+    uint64_t result_bytes;
+};
+
+/* Counts what a local cache holds, in the bytes that its limit goes by. It changes nothing. */
+bool ce_cache_measure(struct ce_cache *local, struct ce_cache_size *size, struct ce_error *err);
 /* Returns the local store's limit from CUDAENV_CACHE_MAX_SIZE. A remote has none. */
 uint64_t ce_cache_size_limit(const struct ce_cache *cache);
 /* Removes what is damaged or too old, keeps the most recently used of the rest that fit, and frees

@@ -4,16 +4,33 @@
 #include "collect.h"
 #include "cudaenv/core/text.h"
 
+static bool add_folder(struct ce_cache *local, const char *folder, size_t *count, uint64_t *bytes,
+                       struct ce_error *err)
+{
+    struct ce_objects objects = {0};
+    if (!ce_cache_list_objects(local, folder, "", &objects, err))
+        return false;
+    *count = objects.count;
+    CE_EACH (object, &objects)
+        *bytes += ce_usage_of_file(object->size);
+    return true;
+}
+
+bool ce_cache_measure(struct ce_cache *local, struct ce_cache_size *size, struct ce_error *err)
+{
+    size_t packs;
+    *size = (struct ce_cache_size){0};
+    return add_folder(local, CE_ENTRIES, &size->entries, &size->entry_bytes, err) &&
+           add_folder(local, CE_PACKS, &packs, &size->entry_bytes, err) &&
+           add_folder(local, CE_RESULTS, &size->results, &size->result_bytes, err);
+}
+
 static bool measure(struct ce_cache *local, uint64_t *usage, struct ce_error *err)
 {
-    static const char *const folders[] = {CE_ENTRIES, CE_PACKS, CE_RESULTS};
-    struct ce_objects objects = {0};
-    for (size_t i = 0; i < CE_COUNT(folders); i++)
-        if (!ce_cache_list_objects(local, folders[i], "", &objects, err))
-            return false;
-    *usage = 0;
-    CE_EACH (object, &objects)
-        *usage += ce_usage_of_file(object->size);
+    struct ce_cache_size size;
+    if (!ce_cache_measure(local, &size, err))
+        return false;
+    *usage = size.entry_bytes + size.result_bytes;
     ce_usage_set(local->arena, local->root, *usage);
     return true;
 }
