@@ -10,6 +10,27 @@
 /* These separate the names in a list. */
 #define COMMAS ", \t\r\n"
 
+/* Where the help and completion offer a command or an option. It works in any case. */
+enum shown {
+    SHOWN,
+    SHOWN_FIRST, /* It is an everyday command. */
+    SHOWN_ON_WINDOWS,
+    HIDDEN, /* Only cudaenv's own scripts and actions need it. */
+};
+
+/* The help's headings, in its order. */
+enum group {
+    GROUP_NONE,
+    GROUP_TOOLKITS,
+    GROUP_ENVIRONMENT,
+    GROUP_VISUAL_STUDIO,
+    GROUP_BUILD_CACHE,
+    GROUP_ENTRIES,
+    GROUP_COMPILE_CACHE,
+    GROUP_BOTH_CACHES,
+    GROUPS
+};
+
 struct option {
     const char *name;  /* It is written without "--". */
     const char *value; /* The help's name for the value, or NULL for a flag. */
@@ -17,6 +38,7 @@ struct option {
     char letter;         /* The short form, or 0. */
     bool value_optional; /* The value is then given only as --name=VALUE, and is "" otherwise. */
     const char *choices; /* The words that complete its value, between spaces. */
+    enum shown shown;
 };
 
 struct options {
@@ -47,8 +69,10 @@ struct invocation {
 
 struct command {
     const char *name;
-    const char *usage; /* What follows the name in the usage line. */
-    const char *summary;
+    const char *usage;   /* What follows the name in the usage line. */
+    const char *summary; /* It has at most 62 characters, to fit a line of the help. */
+    enum group group;
+    enum shown shown;
     const char *examples;
     const struct option *const *options; /* The list ends with NULL. */
     unsigned least_arguments;
@@ -73,8 +97,12 @@ extern const struct command *const commands[];
 /* Returns the command's own options and then those of every command. `command` may be NULL. */
 struct options command_options(struct ce_arena *arena, const struct command *command);
 
-/* Finds the command whose name is these one or two words. It gives NULL when a single word names a
- * group of commands. */
+bool is_shown(enum shown shown);
+/* Returns the names that `typed` may be a misspelling or the start of. */
+struct ce_strings names_like(struct ce_arena *arena, const char *typed,
+                             const struct ce_strings *names);
+/* Finds the command whose name is these one or two words. It gives NULL for a single word that only
+ * starts names, such as "cache". */
 bool command_find(struct ce_arena *arena, const struct ce_strings *words,
                   const struct command **command, struct ce_error *err);
 bool cli_parse(struct invocation *cli, char **words, struct ce_error *err);
@@ -116,7 +144,8 @@ bool cli_cache(struct invocation *cli, struct ce_cache **cache, struct ce_error 
 /* Returns true, having given a notice, for an error that --ignore-errors covers. */
 bool cli_ignores_error(struct invocation *cli, const struct ce_error *err);
 
-/* Shows the help of one command, or without one that of a group, or without that an overview. */
-void help_show(struct invocation *cli, const struct command *command, const char *group);
+/* Shows the help of one command, or without one that of the commands that start with the word
+ * `first`, or without that an overview. */
+void help_show(struct invocation *cli, const struct command *command, const char *first);
 
 #endif

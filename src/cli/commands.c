@@ -3,24 +3,68 @@
 #include "secrets.h"
 
 #include "cudaenv/core/text.h"
+#include "cudaenv/toolkit/platform.h"
 
 #include <stdio.h>
 
 // clang-format off
 #define COMMANDS(X) \
-    X(install) X(uninstall) X(list) X(env) X(exec) X(path) X(pin) X(default) X(current) \
-    X(lock) X(adopt) X(arch) X(selftest) X(doctor) X(verify) X(gc) X(bundle) X(mirror) \
+    X(install) X(env) X(exec) X(pin) X(list) X(doctor) \
+    X(uninstall) X(gc) X(verify) X(selftest) X(lock) X(adopt) X(mirror) X(bundle) \
+    X(current) X(default) X(path) X(arch) X(init) X(completions) \
     X(vs_list) X(vs_install) X(vs_uninstall) \
-    X(cache_run) X(cache_save) X(cache_restore) X(cache_key) X(cache_explain) X(cache_import) X(cache_list) \
-    X(cache_show) X(cache_rm) X(cache_gc) X(cache_verify) X(cache_export) X(cache_keygen) \
-    X(compile) X(cache_stats) X(cache_results) \
-    X(init) X(completions) X(help)
+    X(cache_run) X(cache_save) X(cache_restore) X(cache_key) X(cache_explain) \
+    X(cache_list) X(cache_show) X(cache_rm) X(cache_verify) X(cache_export) X(cache_import) \
+    X(compile) X(cache_stats) X(cache_results) X(cache_gc) X(cache_keygen) X(help)
 // clang-format on
 
 #define DECLARE(name) extern const struct command command_##name;
 #define LIST(name) &command_##name,
 COMMANDS(DECLARE)
 const struct command *const commands[] = {COMMANDS(LIST) NULL};
+
+static const struct {
+    const char *title, *meaning;
+} groups[GROUPS] = {
+    [GROUP_TOOLKITS] = {"Toolkits", "install, check and remove them"},
+    [GROUP_ENVIRONMENT] = {"Environment", "choose a toolkit and use it"},
+    [GROUP_VISUAL_STUDIO] = {"Visual Studio", "let MSBuild use a toolkit"},
+    [GROUP_BUILD_CACHE] = {"Build cache",
+                           "keep a build's outputs as an entry, under a key of your choice"},
+    [GROUP_ENTRIES] = {"Its entries", "these commands leave compile results alone"},
+    [GROUP_COMPILE_CACHE] = {"Compile cache",
+                             "keep nvcc's results; 'env --compile-cache' turns it on"},
+    [GROUP_BOTH_CACHES] = {"Both caches",
+                           "entries and compile results; 'list --disk' shows their sizes"},
+};
+
+/* What other programs call our commands. Commas separate the alternatives. */
+static const struct {
+    const char *typed, *ours;
+} guesses[] = {
+    {"add,download,get,update,upgrade", "install"},
+    {"remove,rm,delete", "uninstall,cache rm"},
+    {"ls,versions", "list"},
+    {"search,available,ls-remote", "list --available"},
+    {"du,df,disk,size,usage,cache du,cache size,cache usage,cache dir", "list --disk"},
+    {"status,info,show", "current,list --disk,cache stats"},
+    {"stats,cache status,cache info", "cache stats,list --disk"},
+    {"clean,cleanup,prune,purge,clear", "gc,cache gc"},
+    {"use,switch,select", "env,pin,default"},
+    {"activate,shell", "env"},
+    {"deactivate", "env --unset"},
+    {"local", "pin"},
+    {"global", "default"},
+    {"which,where,prefix", "path"},
+    {"run", "exec,cache run"},
+    {"nvcc", "exec -- nvcc,compile nvcc"},
+    {"test,check", "selftest,doctor"},
+    {"version", "--version"},
+    {"cache ls", "cache list"},
+    {"cache remove,cache delete", "cache rm"},
+    {"cache clean,cache prune,cache purge", "cache gc"},
+    {"cache clear", "cache gc --max-size 0"},
+};
 
 static const struct option *const *const common_options =
     OPTIONS(OPTION("json", .help = "print the result as JSON"),
@@ -41,89 +85,157 @@ struct options command_options(struct ce_arena *arena, const struct command *com
     return options;
 }
 
-/* What other version managers call our commands. */
-static const char *our_word_for(const char *word)
+bool is_shown(enum shown shown)
 {
-    static const char *const pairs[][2] = {
-        {"remove", "uninstall"},
-        {"rm", "uninstall"},
-        {"activate", "env"},
-        {"deactivate", "env --unset"},
-        {"use", "env, pin or default"},
-        {"version", "--version"},
-        {"run", "exec"},
-        {"ls", "list"},
-        {"test", "selftest"},
-    };
-    for (size_t i = 0; i < CE_COUNT(pairs); i++)
-        if (ce_equal(word, pairs[i][0]))
-            return pairs[i][1];
-    return NULL;
+    return shown == SHOWN_ON_WINDOWS ? ce_platform_native()->windows : shown != HIDDEN;
+}
+
+static const char *last_word(const char *name)
+{
+    return strchr(name, ' ') ? strchr(name, ' ') + 1 : name;
+}
+
+/* Swapping two letters takes two edits. */
+struct ce_strings names_like(struct ce_arena *arena, const char *typed,
+                             const struct ce_strings *names)
+{
+    struct ce_strings like = {0};
+    size_t most = CE_MIN(strlen(last_word(typed)) / 2, 2);
+    for (size_t edits = 1; edits <= most && !like.count; edits++)
+        CE_EACH (name, names)
+            if (ce_edit_distance(typed, *name) <= edits || ce_after(*name, typed))
+                ce_strings_add_once(arena, &like, *name);
+    return like;
+}
+
+static bool starts_with_word(const struct command *command, const char *word)
+{
+    const char *rest = ce_after(command->name, word);
+    return rest && *rest == ' ';
+}
+
+/* Returns what may be meant by a name that no command has. Another program's word comes first, then
+ * a name that has or lacks a first word such as "cache", and then a misspelling. */
+static struct ce_strings guess(struct ce_arena *arena, const char *typed)
+{
+    struct ce_strings meant = {0}, names = {0};
+    for (size_t i = 0; i < CE_COUNT(guesses); i++) {
+        struct ce_strings others = ce_split(arena, guesses[i].typed, ',');
+        if (ce_strings_has(&others, typed))
+            return ce_split(arena, guesses[i].ours, ',');
+    }
+    for (const struct command *const *each = commands; *each; each++) {
+        const char *name = (*each)->name;
+        if (!is_shown((*each)->shown))
+            continue;
+        if (ce_equal(last_word(name), typed) || ce_equal(name, last_word(typed)))
+            CE_PUSH(arena, &meant, name);
+        CE_PUSH(arena, &names, strchr(typed, ' ') ? name : ce_words(arena, name, " ").items[0]);
+    }
+    return meant.count ? meant : names_like(arena, typed, &names);
 }
 
 bool command_find(struct ce_arena *arena, const struct ce_strings *words,
                   const struct command **command, struct ce_error *err)
 {
-    struct ce_strings names = {0};
-    const char *one = words->items[0],
-               *two = ce_format(arena, "%s %s", one, words->count > 1 ? words->items[1] : "");
-    bool is_group = false;
+    const char *one = words->items[0], *second = words->count > 1 ? words->items[1] : "",
+               *two = ce_format(arena, "%s %s", one, second);
+    bool has_subcommands = false;
     for (const struct command *const *each = commands; *each; each++) {
         *command = *each;
         if (ce_equal((*each)->name, one) || ce_equal((*each)->name, two))
             return true;
-        is_group |= ce_after((*each)->name, ce_format(arena, "%s ", one)) != NULL;
-        CE_PUSH(arena, &names, (*each)->name);
+        has_subcommands |= starts_with_word(*each, one);
     }
     *command = NULL;
-    if (is_group && words->count == 1)
+    if (has_subcommands && words->count == 1)
         return true;
-    ce_error_set(err, CE_USAGE, "there is no command '%s%s%s'", is_group ? one : "",
-                 is_group ? " " : "", secrets_show_stray(arena, is_group ? words->items[1] : one));
-    return ce_hint(err, "did you mean %s? 'cudaenv help' lists them all",
-                   our_word_for(one) ? our_word_for(one)
-                                     : ce_nearest(arena, is_group ? two : one, &names));
+    const char *start = has_subcommands ? ce_format(arena, "%s ", one) : "";
+    ce_error_set(err, CE_USAGE, "there is no command '%s%s'", start,
+                 secrets_show_stray(arena, has_subcommands ? second : one));
+    struct ce_strings meant = guess(arena, has_subcommands ? two : one);
+    if (!meant.count)
+        return ce_hint(err, "'cudaenv %s--help' lists the commands", start);
+    return ce_hint(err, "did you mean 'cudaenv %s'?", ce_join(arena, &meant, "' or 'cudaenv "));
 }
 
+/* A command for Windows shows its options on any system, since it has been asked about. */
 static void print_options(struct ce_arena *arena, const char *title,
-                          const struct option *const *options)
+                          const struct option *const *options, enum shown also)
 {
-    if (options)
-        printf("\n%s:\n", title);
     for (; options && *options; options++) {
         const struct option *option = *options;
         const char *letter = option->letter ? ce_format(arena, "-%c, ", option->letter) : "";
+        if (!is_shown(option->shown) && option->shown != also)
+            continue;
         printf(
-            "  %-24s %s\n",
+            "%s  %-24s %s\n", title,
             ce_format(arena, "%s--%s %s", letter, option->name, option->value ? option->value : ""),
             option->help);
+        title = "";
     }
 }
 
 static void print_command(struct ce_arena *arena, const struct command *command)
 {
-    printf("Usage: cudaenv %s [OPTIONS]%s%s\n\n%s.\n", command->name, *command->usage ? " " : "",
+    printf("Usage: cudaenv %s [OPTIONS]%s%s\n\n%s\n", command->name, *command->usage ? " " : "",
            command->usage, command->summary);
-    print_options(arena, "Options", command->options);
-    print_options(arena, "Options of every command", common_options);
+    print_options(arena, "\nOptions:\n", command->options, command->shown);
+    print_options(arena, "\nOptions of every command:\n", common_options, command->shown);
     printf("\nExamples:\n  %s\n", ce_replace(arena, command->examples, "\n", "\n  "));
 }
 
-static bool is_in_group(const struct command *command, const char *group)
+static void print_row(const char *name, const char *text)
 {
-    return !group || ce_after(command->name, group);
+    printf("  %-14s %s\n", name, text);
 }
 
-static void print_overview(const char *group)
+/* Names that start with the same word share it, as in "cache save|restore". */
+static void print_names(enum group group)
 {
-    puts("cudaenv installs CUDA toolkits side by side, without root, and proves that they work.\n\n"
-         "Usage: cudaenv COMMAND [OPTIONS]\n\nCommands:");
-    for (const struct command *const *command = commands; *command; command++)
-        if (is_in_group(*command, group))
-            printf("  %-15s %s\n", (*command)->name, (*command)->summary);
-    puts("\nExamples:\n  cudaenv install 12.2\n  eval \"$(cudaenv env 12.2)\"\n\n"
-         "'cudaenv help COMMAND' and 'man cudaenv' say more; 'cudaenv --version' gives the "
-         "version.");
+    struct ce_buf names = {0};
+    for (const struct command *const *each = commands; *each; each++) {
+        const char *name = (*each)->name;
+        if ((*each)->group != group || (*each)->shown == SHOWN_FIRST || !is_shown((*each)->shown))
+            continue;
+        ce_buf_add(&names, !names.size ? "" : strchr(name, ' ') ? "|" : ", ");
+        ce_buf_add(&names, names.size ? last_word(name) : name);
+    }
+    if (names.size)
+        print_row(groups[group].title, ce_buf_text(&names));
+    ce_buf_free(&names);
+}
+
+static void print_overview(void)
+{
+    puts("cudaenv installs CUDA toolkits without root, and caches builds and nvcc's steps.\n\n"
+         "Usage: cudaenv [--version] COMMAND [OPTIONS]\n\nEveryday commands:");
+    for (const struct command *const *each = commands; *each; each++)
+        if ((*each)->shown == SHOWN_FIRST)
+            print_row((*each)->name, (*each)->summary);
+    puts("\nMore commands:");
+    for (enum group group = GROUP_TOOLKITS; group < GROUPS; group++)
+        print_names(group);
+    puts("\n'cudaenv help COMMAND', 'cudaenv help cache' and 'man cudaenv' say more.");
+}
+
+/* Prints the whole of each group that has a command with this first word. */
+static void print_groups(const char *first)
+{
+    bool wanted[GROUPS] = {0};
+    enum group last = GROUP_NONE;
+    puts("Usage: cudaenv COMMAND [OPTIONS]");
+    for (const struct command *const *each = commands; *each; each++)
+        wanted[(*each)->group] |= starts_with_word(*each, first);
+    for (const struct command *const *each = commands; *each; each++) {
+        enum group group = (*each)->group;
+        if (!wanted[group] || (*each)->shown == HIDDEN)
+            continue;
+        if (group != last)
+            printf("\n%s: %s\n", groups[group].title, groups[group].meaning);
+        print_row((*each)->name, (*each)->summary);
+        last = group;
+    }
 }
 
 static json_t *describe(struct ce_arena *arena, const struct command *command)
@@ -131,21 +243,24 @@ static json_t *describe(struct ce_arena *arena, const struct command *command)
     struct options all = command_options(arena, command);
     json_t *options = json_array();
     CE_EACH (option, &all)
-        json_array_append_new(options, json_pack("{ss ss? ss}", "name", (*option)->name, "value",
-                                                 (*option)->value, "help", (*option)->help));
-    return json_pack("{ss ss ss so}", "name", command->name, "usage", command->usage, "summary",
-                     command->summary, "options", options);
+        json_array_append_new(options, json_pack("{ss ss? ss sb}", "name", (*option)->name, "value",
+                                                 (*option)->value, "help", (*option)->help,
+                                                 "hidden", !is_shown((*option)->shown)));
+    return json_pack("{ss ss ss so sb}", "name", command->name, "usage", command->usage, "summary",
+                     command->summary, "options", options, "hidden", !is_shown(command->shown));
 }
 
-void help_show(struct invocation *cli, const struct command *command, const char *group)
+void help_show(struct invocation *cli, const struct command *command, const char *first)
 {
     if (!cli->json) {
-        command ? print_command(cli->arena, command) : print_overview(group);
+        command ? print_command(cli->arena, command)
+        : first ? print_groups(first)
+                : print_overview();
         return;
     }
     json_t *described = json_array();
     for (const struct command *const *each = commands; *each; each++)
-        if (command ? *each == command : is_in_group(*each, group))
+        if (command ? *each == command : !first || starts_with_word(*each, first))
             json_array_append_new(described, describe(cli->arena, *each));
     cli_answer(cli, json_pack("{so}", "commands", described));
 }

@@ -27,7 +27,8 @@ static const struct option *find_option(struct invocation *cli, const char *word
         const char *name = ce_format(cli->arena, "--%s", (*option)->name);
         if (ce_equal(word, name) || ((*option)->letter && word[1] == (*option)->letter && !word[2]))
             return *option;
-        CE_PUSH(cli->arena, names, name);
+        if (is_shown((*option)->shown))
+            CE_PUSH(cli->arena, names, name);
     }
     return NULL;
 }
@@ -47,8 +48,8 @@ static bool take_option(struct parser *parser, const char *word, struct ce_error
                      secrets_show_stray(cli->arena, rest));
         if (cli->command && cli->command->takes_program && cli->arguments.count)
             return ce_hint(err, "put '--' before the command to run");
-        return ce_hint(err, "did you mean %s? --help lists them all",
-                       ce_nearest(cli->arena, word, &names));
+        names = names_like(cli->arena, name, &names);
+        return names.count && ce_hint(err, "did you mean %s?", ce_join(cli->arena, &names, " or "));
     }
     if (option->value_optional && !value)
         value = "";

@@ -34,18 +34,18 @@ static bool prepare_context(struct invocation *cli, struct ce_error *err)
 
 static bool dispatch(struct invocation *cli, struct ce_error *err)
 {
-    const char *group = cli_first_argument(cli);
+    const char *first = cli_first_argument(cli);
     if (cli_has(cli, "version")) {
         cli_print(cli, "cudaenv %s", CE_VERSION);
         cli_answer(cli, json_pack("{ss}", "version", CE_VERSION));
         return true;
     }
-    if (cli_has(cli, "help") || (!cli->command && !group)) {
-        help_show(cli, cli->command, group);
+    if (cli_has(cli, "help") || (!cli->command && !first)) {
+        help_show(cli, cli->command, first);
         return true;
     }
     if (!cli->command)
-        return ce_fail(err, CE_USAGE, "%s needs a subcommand", group);
+        return ce_fail(err, CE_USAGE, "%s needs a subcommand", first);
     return prepare_context(cli, err) && cli->command->run(cli, err);
 }
 

@@ -13,8 +13,8 @@ static struct ce_strings command_words(struct ce_arena *arena, const struct ce_s
     struct ce_strings words = {0};
     for (const struct command *const *command = commands; *command; command++) {
         struct ce_strings name = ce_words(arena, (*command)->name, " ");
-        if (name.count > typed->count &&
-            (!typed->count || ce_equal(name.items[0], typed->items[0])))
+        if (name.count > typed->count && (*command)->shown != HIDDEN &&
+            (typed->count ? ce_equal(name.items[0], typed->items[0]) : is_shown((*command)->shown)))
             ce_strings_add_once(arena, &words, name.items[typed->count]);
     }
     return words;
@@ -58,7 +58,8 @@ static struct ce_strings words_after(struct invocation *cli, const struct ce_str
         const char *name = ce_format(cli->arena, "--%s", (*option)->name);
         if ((*option)->value && ce_equal(typed->items[typed->count - 1], name))
             return value_words(cli->arena, *option);
-        CE_PUSH(cli->arena, &options, name);
+        if (is_shown((*option)->shown))
+            CE_PUSH(cli->arena, &options, name);
     }
     if (*partial == '-')
         return options;
@@ -144,7 +145,8 @@ static bool run_completions(struct invocation *cli, struct ce_error *err)
 const struct command command_init = {
     .name = "init",
     .usage = "SHELL",
-    .summary = "Print a hook that switches the toolkit on cd, by .cuda-version or the lock",
+    .summary = "Print a shell hook that switches to a project's toolkit on cd",
+    .group = GROUP_ENVIRONMENT,
     .examples = "eval \"$(cudaenv init bash)\"\ncudaenv init fish | source\ncudaenv init pwsh | "
                 "Invoke-Expression",
     .least_arguments = 1,
@@ -155,10 +157,12 @@ const struct command command_init = {
 const struct command command_completions = {
     .name = "completions",
     .usage = "SHELL",
-    .summary = "Print the script that completes commands, options and versions",
+    .summary = "Print a script that completes commands, options and versions",
+    .group = GROUP_ENVIRONMENT,
     .examples =
         "eval \"$(cudaenv completions bash)\"\ncudaenv completions pwsh | Invoke-Expression",
-    .options = OPTIONS(OPTION("line", "TEXT", "print the words that could end this command line")),
+    .options = OPTIONS(OPTION("line", "TEXT", "print the words that could end this command line",
+                              .shown = HIDDEN)),
     .least_arguments = 1,
     .most_arguments = 1,
     .run = run_completions,

@@ -113,7 +113,9 @@ static bool run_pin(struct invocation *cli, struct ce_error *err)
 const struct command command_pin = {
     .name = "pin",
     .usage = "VERSION",
-    .summary = "Choose the version for this folder and those below, in .cuda-version",
+    .summary = "Choose the version for this folder and those below it",
+    .group = GROUP_ENVIRONMENT,
+    .shown = SHOWN_FIRST,
     .examples = "cudaenv pin 12.2 && cudaenv install",
     .least_arguments = 1,
     .most_arguments = 1,
@@ -137,6 +139,7 @@ const struct command command_default = {
     .name = "default",
     .usage = "VERSION",
     .summary = "Choose the version to use where nothing else chooses one",
+    .group = GROUP_ENVIRONMENT,
     .examples = "cudaenv default 12.8",
     .least_arguments = 1,
     .most_arguments = 1,
@@ -169,6 +172,7 @@ const struct command command_current = {
     .name = "current",
     .usage = "",
     .summary = "Show the version that applies here, and what chose it",
+    .group = GROUP_ENVIRONMENT,
     .examples = "cudaenv current",
     .run = run_current,
 };
@@ -188,6 +192,7 @@ const struct command command_path = {
     .name = "path",
     .usage = "[VERSION]",
     .summary = "Print a toolkit's root folder",
+    .group = GROUP_ENVIRONMENT,
     .examples = "cmake -B build -DCUDAToolkit_ROOT=\"$(cudaenv path 12.2)\"",
     .options = OPTIONS(&platform_option),
     .most_arguments = 1,
@@ -263,6 +268,7 @@ const struct command command_arch = {
     .name = "arch",
     .usage = "[VERSION]",
     .summary = "Print the GPU architectures that a release can build for",
+    .group = GROUP_ENVIRONMENT,
     .examples = "nvcc $(cudaenv arch --native) kernel.cu\n"
                 "cmake -B build -DCMAKE_CUDA_ARCHITECTURES=\"$(cudaenv arch 12.8 --format cmake "
                 "--only 80,90)\"",

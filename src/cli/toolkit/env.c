@@ -113,6 +113,8 @@ const struct command command_exec = {
     .name = "exec",
     .usage = "[VERSION] -- COMMAND...",
     .summary = "Run a command with a toolkit active",
+    .group = GROUP_ENVIRONMENT,
+    .shown = SHOWN_FIRST,
     .examples = "cudaenv exec 12.2 -- nvcc kernel.cu\ncudaenv exec -- cmake -B build",
     .options = OPTIONS(&build_target_option, &compile_cache_option),
     .most_arguments = 1,
@@ -389,7 +391,9 @@ static bool run_env(struct invocation *cli, struct ce_error *err)
 const struct command command_env = {
     .name = "env",
     .usage = "[VERSION]",
-    .summary = "Print the shell commands that activate a toolkit",
+    .summary = "Activate a toolkit in this shell: eval \"$(cudaenv env 12.2)\"",
+    .group = GROUP_ENVIRONMENT,
+    .shown = SHOWN_FIRST,
     .examples = "eval \"$(cudaenv env 12.2)\"\n"
                 "cudaenv env --shell fish | source\n"
                 "cudaenv env 12.2 --shell pwsh | Invoke-Expression\n"
@@ -401,10 +405,11 @@ const struct command command_env = {
                "sh, bash, zsh, fish, tcsh, pwsh, cmd, github, modulefile or dockerfile"),
         OPTION("unset", .help = "undo the activation"), &build_target_option, &compile_cache_option,
         OPTION("prefix", "DIR", "activate the copy that 'install --prefix' made"),
-        OPTION("persist", .help = "on Windows, also change the user's variables for good"),
+        OPTION("persist", .help = "also change the user's variables for good",
+               .shown = SHOWN_ON_WINDOWS),
         OPTION("hook", "EVENT", "for init's script: print only what changes, and never fail",
-               .choices = "start cd prompt"),
-        OPTION("follow", .help = "the same as --hook cd")),
+               .choices = "start cd prompt", .shown = HIDDEN),
+        OPTION("follow", .help = "the same as --hook cd", .shown = HIDDEN)),
     .most_arguments = 1,
     .failing_script = failing_script,
     .run = run_env,

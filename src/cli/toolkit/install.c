@@ -287,7 +287,9 @@ static bool run_install(struct invocation *cli, struct ce_error *err)
 const struct command command_install = {
     .name = "install",
     .usage = "[VERSION...]",
-    .summary = "Download, verify and unpack toolkits, then build and run test kernels",
+    .summary = "Download a toolkit, and prove it with test kernels",
+    .group = GROUP_TOOLKITS,
+    .shown = SHOWN_FIRST,
     .examples = "cudaenv install 12.2\n"
                 "cudaenv install 12.8 13 --profile compiler --with cublas,nvrtc\n"
                 "cudaenv install --for-torch .venv/bin/python\n"
@@ -303,7 +305,9 @@ const struct command command_install = {
         &host_compiler_option, OPTION("locked", .help = "install exactly what cudaenv.lock says"),
         OPTION("from", "FILE", "read NVIDIA's .run or .exe installer, without running it"),
         OPTION("sha256", "HEX", "the installer's digest, where cudaenv knows none"),
-        OPTION("vs-integration", .help = "register it with each Visual Studio"), &vs_root_option,
+        OPTION("vs-integration", .help = "register it with each Visual Studio",
+               .shown = SHOWN_ON_WINDOWS),
+        &vs_root_option,
         OPTION("cache", .help = "get components from the cache's remote, and keep them there"),
         CACHE_COMMON, &ignore_errors_option,
         OPTION("dry-run", .help = "list the archives and install nothing"),
@@ -338,6 +342,7 @@ const struct command command_adopt = {
     .name = "adopt",
     .usage = "DIR",
     .summary = "Use a toolkit that is already there, without ever changing it",
+    .group = GROUP_TOOLKITS,
     .examples = "cudaenv adopt /usr/local/cuda\ncudaenv adopt /opt/nvidia/hpc_sdk",
     .options = OPTIONS(
         OPTION("as", "VERSION", "its whole version, where it states none or that one is taken")),
@@ -392,6 +397,7 @@ const struct command command_uninstall = {
     .name = "uninstall",
     .usage = "VERSION",
     .summary = "Remove a toolkit",
+    .group = GROUP_TOOLKITS,
     .examples = "cudaenv uninstall 12.2 && cudaenv gc",
     .options = OPTIONS(&platform_option),
     .least_arguments = 1,
@@ -421,7 +427,8 @@ static bool run_gc(struct invocation *cli, struct ce_error *err)
 const struct command command_gc = {
     .name = "gc",
     .usage = "",
-    .summary = "Drop the components and downloads that no toolkit uses",
+    .summary = "Free the space of the archives that no toolkit uses",
+    .group = GROUP_TOOLKITS,
     .examples = "cudaenv gc --dry-run",
     .options = OPTIONS(OPTION("dry-run", .help = "say what would go, and drop nothing")),
     .run = run_gc,

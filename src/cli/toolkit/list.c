@@ -285,7 +285,9 @@ static bool run_list(struct invocation *cli, struct ce_error *err)
 const struct command command_list = {
     .name = "list",
     .usage = "",
-    .summary = "Show the installed toolkits, the releases, or a release's components",
+    .summary = "Show the toolkits, or with --disk all that takes the disk",
+    .group = GROUP_TOOLKITS,
+    .shown = SHOWN_FIRST,
     .examples = "cudaenv list\ncudaenv list --available\ncudaenv list --components 12.2",
     .options = OPTIONS(
         OPTION("available", .help = "the releases that can be installed"),

@@ -231,7 +231,8 @@ static bool run(struct invocation *cli, struct ce_error *err)
 const struct command command_lock = {
     .name = "lock",
     .usage = "[VERSION]",
-    .summary = "Write cudaenv.lock, with the archives and digests for each platform",
+    .summary = "Write cudaenv.lock, with each platform's archives and digests",
+    .group = GROUP_TOOLKITS,
     .examples =
         "cudaenv lock 12.2 --profile compiler --with cublas,cudnn@9.8\ncudaenv install --locked",
     .options = OPTIONS(SELECTION_OPTIONS, &source_option,

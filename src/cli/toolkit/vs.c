@@ -10,7 +10,8 @@
 const struct option vs_root_option = {
     .name = "vs-root",
     "DIR",
-    "this Visual Studio, in place of all that vswhere finds (repeatable)"};
+    "this Visual Studio, in place of all that vswhere finds (repeatable)",
+    .shown = SHOWN_ON_WINDOWS};
 
 static bool find_studios(struct invocation *cli, struct ce_studios *studios, struct ce_error *err)
 {
@@ -106,6 +107,8 @@ const struct command command_vs_list = {
     .name = "vs list",
     .usage = "",
     .summary = "Show each Visual Studio, and the toolkits registered with it",
+    .group = GROUP_VISUAL_STUDIO,
+    .shown = SHOWN_ON_WINDOWS,
     .examples = "cudaenv vs list",
     .options = OPTIONS(&vs_root_option),
     .run = run_list,
@@ -115,6 +118,8 @@ const struct command command_vs_install = {
     .name = "vs install",
     .usage = "[VERSION]",
     .summary = "Copy a toolkit's MSBuild extensions into each Visual Studio",
+    .group = GROUP_VISUAL_STUDIO,
+    .shown = SHOWN_ON_WINDOWS,
     .examples = "cudaenv vs install 12.2",
     .options = OPTIONS(&vs_root_option),
     .most_arguments = 1,
@@ -124,7 +129,9 @@ const struct command command_vs_install = {
 const struct command command_vs_uninstall = {
     .name = "vs uninstall",
     .usage = "[VERSION]",
-    .summary = "Take back what cudaenv put into Visual Studio, of one version or of all",
+    .summary = "Take one version's extensions, or all, out of Visual Studio",
+    .group = GROUP_VISUAL_STUDIO,
+    .shown = SHOWN_ON_WINDOWS,
     .examples = "cudaenv vs uninstall 12.2",
     .options = OPTIONS(&vs_root_option),
     .most_arguments = 1,
