@@ -147,6 +147,7 @@ def test_every_variable_is_in_the_manual():
         ("install --with", "--with needs a value"),
         ("install --with --dry-run", "--with needs a value"),
         ("list --json=yes", "takes no value"),
+        ("list --disk --available", "--disk takes no --available"),
         ("list extra", "does not expect 'extra'"),
         ("uninstall", "needs VERSION"),
         ("gc --jobs 0", "--jobs must be"),

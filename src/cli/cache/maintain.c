@@ -27,6 +27,24 @@ static const char *show_time(struct ce_arena *arena, int64_t time)
     return ce_format(arena, "%.16s", ce_format_time(arena, time));
 }
 
+/* Counting the results takes a while, so it is done only for a person who sees an empty list. */
+static void explain_empty_list(struct invocation *cli, const char *prefix)
+{
+    struct ce_cache_size size = {0};
+    struct ce_error ignored;
+    if (*prefix)
+        ce_log(&cli->context, CE_STATUS, "No entries start with %s", prefix);
+    else if (ce_cache_is_remote(cli->cache) || cli->json || cli_has(cli, "quiet"))
+        ce_log(&cli->context, CE_STATUS, "No entries; compile results are not listed");
+    else if (ce_cache_measure(cli->cache, &size, &ignored) && size.results)
+        ce_log(&cli->context, CE_STATUS,
+               "No entries, but %s of %s; see 'cudaenv list --disk' and 'cudaenv cache stats'",
+               ce_plural(cli->arena, size.results, "compile result", "compile results"),
+               ce_format_size(cli->arena, size.result_bytes));
+    else
+        ce_log(&cli->context, CE_STATUS, "No entries");
+}
+
 static bool run_list(struct invocation *cli, struct ce_error *err)
 {
     const char *prefix = "";
@@ -40,7 +58,7 @@ static bool run_list(struct invocation *cli, struct ce_error *err)
         cli_print(cli, "%-16s  %-16s %8s %9s %9s  %s", "SAVED (UTC)", "USED", "FILES", "SIZE",
                   "STORED", "KEY");
     else
-        ce_log(&cli->context, CE_STATUS, "No entries");
+        explain_empty_list(cli, prefix);
     CE_EACH (entry, &entries) {
         cli_print(cli, "%s  %s %8" PRIu64 " %9s %9s  %s%s", show_time(cli->arena, entry->created),
                   show_time(cli->arena, entry->used), entry->files,

@@ -2,8 +2,10 @@
 #include "request.h"
 
 #include "cudaenv/base/files.h"
+#include "cudaenv/cache/gc.h"
 #include "cudaenv/core/text.h"
 #include "cudaenv/os/os.h"
+#include "cudaenv/toolkit/gc.h"
 #include "cudaenv/toolkit/home.h"
 #include "cudaenv/toolkit/install.h"
 
@@ -267,9 +269,63 @@ static bool list_components(struct invocation *cli, struct ce_install_request *r
     return true;
 }
 
+static void print_size(const struct invocation *cli, uint64_t bytes, const char *what,
+                       const char *remedy)
+{
+    cli_print(cli, "%9s  %-24s %s", ce_format_size(cli->arena, bytes), what, remedy);
+}
+
+/* A damaged record stops a gc, so nothing counts as unused then. */
+static bool list_disk(struct invocation *cli, struct ce_error *err)
+{
+    const struct ce_context *context = &cli->context;
+    struct ce_arena *arena = cli->arena;
+    struct ce_cache_size cached;
+    struct ce_collected garbage;
+    const char *folder;
+    size_t toolkits;
+    uint64_t home;
+    if (!ce_home_size(context, &toolkits, &home, err) || !ce_cache_folder(context, &folder, err) ||
+        !ce_cache_open(context, NULL, true, &cli->cache, err) ||
+        !ce_cache_measure(cli->cache, &cached, err))
+        return false;
+    if (!ce_collect_garbage(context, true, &garbage, err))
+        cli_notice(cli, err);
+    uint64_t unused = CE_MIN(garbage.bytes, home),
+             total = home + cached.entry_bytes + cached.result_bytes;
+    cli_print(cli, "%9s  %-24s %s", "SIZE", "WHAT", "TO FREE IT");
+    print_size(cli, home - unused, ce_plural(arena, toolkits, "toolkit", "toolkits"),
+               "cudaenv uninstall VERSION && cudaenv gc");
+    print_size(cli, unused, "unused archives", "cudaenv gc");
+    print_size(cli, cached.entry_bytes,
+               ce_plural(arena, cached.entries, "build cache entry", "build cache entries"),
+               "cudaenv cache rm KEY && cudaenv cache gc");
+    print_size(cli, cached.result_bytes,
+               ce_plural(arena, cached.results, "compile result", "compile results"),
+               "cudaenv cache gc --max-size SIZE (entries too)");
+    cli_print(cli,
+              "%9s  in all\n\nToolkits are in %s\nThe caches are in %s, and are kept within %s",
+              ce_format_size(arena, total), context->home, folder,
+              ce_format_size(arena, ce_cache_size_limit(cli->cache)));
+    /* clang-format off */
+    cli_answer(cli, json_pack("{s{sI sI} s{sI} s{sI sI} s{sI sI} sI so so}",
+        "toolkits", "count", (json_int_t)toolkits, "size", (json_int_t)(home - unused),
+        "unused", "size", (json_int_t)unused,
+        "entries", "count", (json_int_t)cached.entries, "size", (json_int_t)cached.entry_bytes,
+        "results", "count", (json_int_t)cached.results, "size", (json_int_t)cached.result_bytes,
+        "size", (json_int_t)total,
+        "home", ce_json_text(context->home),
+        "cache", ce_json_text(folder)));
+    /* clang-format on */
+    return true;
+}
+
 static bool run_list(struct invocation *cli, struct ce_error *err)
 {
     struct ce_install_request request = {0};
+    const char *other = cli_first_given(cli, "available components source platform");
+    if (cli_has(cli, "disk"))
+        return other ? ce_fail(err, CE_USAGE, "--disk takes no --%s", other) : list_disk(cli, err);
     if (cli_has(cli, "available") && cli_has(cli, "components"))
         return ce_fail(err, CE_USAGE, "--available and --components exclude each other");
     if (!cli_platform(cli, &request.platform, err) ||
@@ -288,8 +344,10 @@ const struct command command_list = {
     .summary = "Show the toolkits, or with --disk all that takes the disk",
     .group = GROUP_TOOLKITS,
     .shown = SHOWN_FIRST,
-    .examples = "cudaenv list\ncudaenv list --available\ncudaenv list --components 12.2",
+    .examples = "cudaenv list\ncudaenv list --disk\ncudaenv list --available\ncudaenv list "
+                "--components 12.2",
     .options = OPTIONS(
+        OPTION("disk", .help = "what the toolkits and both caches take, and how to free it"),
         OPTION("available", .help = "the releases that can be installed"),
         OPTION("components", "VERSION", "the components of a release, with size and profile"),
         &source_option, &platform_option),
