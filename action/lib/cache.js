@@ -53,7 +53,7 @@ function restore(program) {
   summary.table(["Cache restore", key], {
     Result: found.cache_hit ? "Hit" : matched ? `Partial hit on ${matched}` : "Miss",
     Why: failure ?? found.why,
-    Size: matched && `${found.files} files, ${summary.size(found.bytes)}`,
+    Size: matched && `${summary.plural(found.files, "file")}, ${summary.size(found.bytes)}`,
     Written: matched && !runner.flag("lookup-only") && summary.size(found.bytes_written),
     Time: summary.since(start),
   });
@@ -86,7 +86,7 @@ function save(program, key, template) {
     Why: answer.saved
       ? null
       : (answer.error?.message ?? answer.not_saved ?? "The key exists already."),
-    Size: answer.saved && `${answer.files} files, ${summary.size(answer.bytes)}`,
+    Size: answer.saved && `${summary.plural(answer.files, "file")}, ${summary.size(answer.bytes)}`,
     Stored: answer.saved && summary.size(answer.bytes_new),
     Time: summary.since(start),
   });

@@ -20,6 +20,15 @@ function size(bytes) {
 }
 
 /**
+ * Returns text such as "1 file" or "2 files".
+ * @param {number} count
+ * @param {string} noun
+ */
+function plural(count, noun) {
+  return `${count} ${noun}${count === 1 ? "" : "s"}`;
+}
+
+/**
  * Returns the time since `start`, which is a reading of performance.now().
  * @param {number} start
  */
@@ -40,4 +49,4 @@ function table(heading, rows) {
   fs.appendFileSync(file, `${line(heading)}|---|---|\n${body.join("")}\n`);
 }
 
-module.exports = { size, since, table };
+module.exports = { size, plural, since, table };

@@ -14,7 +14,7 @@ const summary = require("../lib/summary");
 const KEPT_SECONDS = 7 * 24 * 60 * 60;
 
 /**
- * @typedef {object} Plan What the post step needs to know.
+ * @typedef {object} State What the post step needs to know.
  * @property {string} program
  * @property {string} family The start of the keys of this job's entries.
  * @property {cudaenv.Answer} counts The counts at setup, since a runner may keep them between jobs.
@@ -51,7 +51,7 @@ function fetchResults(program, prefixes) {
 
 /**
  * Saves the recent results under a new key, and returns a description for the summary.
- * @param {Plan} plan
+ * @param {State} state
  */
 function sendResults({ program, family }) {
   const since = Math.floor(Date.now() / 1000) - KEPT_SECONDS;
@@ -61,7 +61,7 @@ function sendResults({ program, family }) {
   if (!results) return undefined;
   const key = family + crypto.randomUUID();
   const saved = cudaenv.run(program, ["cache", "save", ...entryOptions(key)]);
-  return `${results} results, ${summary.size(saved.bytes)}`;
+  return `${summary.plural(results, "result")}, ${summary.size(saved.bytes)}`;
 }
 
 /**
@@ -74,25 +74,25 @@ function begin(program, toolkit) {
   const family = `${release}${runner.input("compile-cache-key")}/`;
   if (cudaenv.remote() !== "github") cudaenv.exportRemote();
   if (usesGitHub("read")) runner.step(() => fetchResults(program, [family, release]), "warning");
-  /** @type {Plan} */
-  const plan = { program, family, counts: cudaenv.run(program, ["cache", "stats"]) };
-  runner.assign("GITHUB_STATE", "compile_cache", JSON.stringify(plan));
+  /** @type {State} */
+  const state = { program, family, counts: cudaenv.run(program, ["cache", "stats"]) };
+  runner.assign("GITHUB_STATE", "compile_cache", JSON.stringify(state));
 }
 
 /** Reports on the job's compiles, and keeps their results if there are new ones. */
 function end() {
   if (!process.env.STATE_compile_cache) return;
-  /** @type {Plan} */
-  const plan = JSON.parse(process.env.STATE_compile_cache);
-  const counts = cudaenv.run(plan.program, ["cache", "stats"]);
+  /** @type {State} */
+  const state = JSON.parse(process.env.STATE_compile_cache);
+  const counts = cudaenv.run(state.program, ["cache", "stats"]);
   // A step that zeroed the counts makes the difference too small, or negative.
   const inThisJob = (/** @type {(counts: cudaenv.Answer) => number} */ count) =>
-    count(counts) - (count(counts) < count(plan.counts) ? 0 : count(plan.counts));
+    count(counts) - (count(counts) < count(state.counts) ? 0 : count(state.counts));
   const laterHits = inThisJob(({ hits }) => hits.tokens + hits.device_ir + hits.steps);
   const misses = inThisJob((each) => each.misses);
   let saved;
   if (misses + laterHits && usesGitHub("write"))
-    runner.step(() => (saved = sendResults(plan)), "warning");
+    runner.step(() => (saved = sendResults(state)), "warning");
   summary.table(["Compile cache", "nvcc"], {
     Hits: String(inThisJob(({ hits }) => hits.direct) + laterHits),
     Misses: String(misses),

@@ -17,7 +17,7 @@ def test_a_tree_reaches_another_machine(machine):
     first.save("k", files={"large": noise(40 * MIB)})
     assert second.restore("k", "--lookup-only")["cache_hit"]
     assert second.fresh("k") == trees.snapshot(first.build)
-    assert second("verify").stdout == "1 of 1 entries are whole\n"
+    assert second("verify").stdout == "1 of 1 entry is whole\n"
     assert second.json("show", "k")["bytes"] >= 40 * MIB
 
 
@@ -124,7 +124,7 @@ def test_the_local_store_keeps_what_passed(machine):
     assert second.fresh("k", "--offline") == wanted
     for each in (first, second):
         each("gc", "--remote=local")
-        assert each("verify", "--remote=local").stdout == "1 of 1 entries are whole\n"
+        assert each("verify", "--remote=local").stdout == "1 of 1 entry is whole\n"
     small = machine(CUDAENV_CACHE_MAX_SIZE="1M")
     assert small.fresh("k") == wanted and small.keys("--remote=local") == []
 

@@ -25,10 +25,10 @@ function make(cwd) {
   const kept = Object.entries(process.env).filter(([name]) => !BUILD_SETTINGS.test(name));
   const env = Object.fromEntries(kept);
   if (runner.WINDOWS) {
-    const script = `${MAKE} dist-windows WINDOWS_ZIP=build/bundle.zip`;
+    const script = `${MAKE} dist-windows WINDOWS_ZIP=build/standalone.zip`;
     Object.assign(env, { MSYSTEM: "UCRT64", CHERE_INVOKING: "1" });
     spawnSync("C:\\msys64\\usr\\bin\\bash.exe", ["-lc", script], { cwd, env, stdio: "inherit" });
-    return path.join(cwd, "build", "bundle");
+    return path.join(cwd, "build", "standalone");
   }
   env.PATH = `/usr/bin:/bin:${env.PATH}`;
   spawnSync("/bin/sh", ["-c", MAKE], { cwd, env, stdio: "inherit" });

@@ -26,12 +26,12 @@ function readDigests(file) {
 }
 
 /**
- * Returns whether a bundle was built from the same sources as this checkout has. Comparing content
+ * Returns whether a standalone build has the same sources as this checkout. Comparing content
  * makes a release serve every ref that leads to it: its tag, a moving tag, a branch or a commit.
- * @param {string} bundle
+ * @param {string} folder
  */
-function isSourceOf(bundle) {
-  return [...readDigests(path.join(bundle, "sources.sha256"))].every(([name, digest]) => {
+function isSourceOf(folder) {
+  return [...readDigests(path.join(folder, "sources.sha256"))].every(([name, digest]) => {
     const file = path.join(ROOT, name);
     return fs.existsSync(file) && sha256(file) === digest;
   });

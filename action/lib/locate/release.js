@@ -7,8 +7,8 @@ const path = require("node:path");
 const runner = require("../runner");
 const checkout = require("./checkout");
 
-/** The end of each bundle's file name, by node's names for the system and the processor. */
-const BUNDLES = new Map([
+/** The end of each standalone build's file name, by node's names for the system and processor. */
+const BUILDS = new Map([
   ["linux-x64", "linux-x86_64.tar.gz"],
   ["linux-arm64", "linux-aarch64.tar.gz"],
   ["win32-x64", "windows-x86_64.zip"],
@@ -41,11 +41,11 @@ function download(name, folder) {
 }
 
 /**
- * Downloads, checks and unpacks the bundle inside `stage`, and returns its folder.
+ * Downloads, checks and unpacks the standalone build inside `stage`, and returns its folder.
  * @param {string} name
  * @param {string} stage
  */
-function fetchBundle(name, stage) {
+function fetchBuild(name, stage) {
   const expected = checkout.readDigests(download("SHA256SUMS", stage)).get(name);
   if (!expected) throw new NoRelease(`the release has no ${name}`);
   if (checkout.sha256(download(name, stage)) !== expected)
@@ -73,17 +73,17 @@ function versionFolder() {
 }
 
 /**
- * Publishes the bundle with one rename. Runners can share a tool cache, and the first one wins.
+ * Publishes the build with one rename. Runners can share a tool cache, and the first one wins.
  * @param {string} name
- * @param {string} bundle
+ * @param {string} folder
  */
-function install(name, bundle) {
-  const stage = fs.mkdtempSync(`${bundle}-stage-`);
+function install(name, folder) {
+  const stage = fs.mkdtempSync(`${folder}-stage-`);
   try {
-    fs.renameSync(fetchBundle(name, stage), bundle);
-    console.log(`Downloaded ${name} to ${bundle}`);
+    fs.renameSync(fetchBuild(name, stage), folder);
+    console.log(`Downloaded ${name} to ${folder}`);
   } catch (error) {
-    if (!fs.existsSync(bundle)) throw error;
+    if (!fs.existsSync(folder)) throw error;
   } finally {
     fs.rmSync(stage, { recursive: true, force: true });
   }
@@ -92,13 +92,12 @@ function install(name, bundle) {
 /** Returns the path of the released program that was built from this checkout, or throws NoRelease. */
 function program() {
   const machine = `${process.platform}-${process.arch}`;
-  if (!BUNDLES.has(machine)) throw new NoRelease(`there is no bundle for ${machine}`);
-  const bundle = path.join(versionFolder(), process.arch);
-  if (!fs.existsSync(bundle))
-    install(`cudaenv-${checkout.VERSION}-${BUNDLES.get(machine)}`, bundle);
-  if (!checkout.isSourceOf(bundle))
+  if (!BUILDS.has(machine)) throw new NoRelease(`there is no standalone build for ${machine}`);
+  const folder = path.join(versionFolder(), process.arch);
+  if (!fs.existsSync(folder)) install(`cudaenv-${checkout.VERSION}-${BUILDS.get(machine)}`, folder);
+  if (!checkout.isSourceOf(folder))
     throw new NoRelease(`this ref has changed the program since release ${checkout.VERSION}`);
-  return path.join(bundle, runner.WINDOWS ? "" : "bin", checkout.PROGRAM_NAME);
+  return path.join(folder, runner.WINDOWS ? "" : "bin", checkout.PROGRAM_NAME);
 }
 
 module.exports = { NoRelease, program };

@@ -146,7 +146,8 @@ static bool run_results(struct invocation *cli, struct ce_error *err)
     ce_results_close(results);
     if (!ok)
         return false;
-    cli_print(cli, "%s %zu results", to ? "Exported" : "Imported", count);
+    cli_print(cli, "%s %s", to ? "Exported" : "Imported",
+              ce_plural(cli->arena, count, "result", "results"));
     cli_answer(cli, json_pack("{sI}", "results", (json_int_t)count));
     return true;
 }

@@ -249,8 +249,8 @@ static bool run_export(struct invocation *cli, struct ce_error *err)
         !ce_cache_export(cache, stored, path, &entry, err))
         return false;
     const char *key = job.key.text;
-    ce_log(&cli->context, CE_STATUS, "Exported %s to %s: %" PRIu64 " files", key, path,
-           entry.files);
+    ce_log(&cli->context, CE_STATUS, "Exported %s to %s: %s", key, path,
+           ce_plural(cli->arena, entry.files, "file", "files"));
     cli_answer(cli, json_pack("{so so sI}", "key", ce_json_text(key), "file", ce_json_text(path),
                               "files", (json_int_t)entry.files));
     return true;
@@ -287,8 +287,8 @@ static bool run_verify(struct invocation *cli, struct ce_error *err)
         json_array_append_new(listed, json_pack("{so so}", "key", ce_json_text(entry->key),
                                                 "problem", ce_json_text(entry->problem)));
     }
-    cli_print(cli, "%zu of %zu entries are whole", entries.count - damaged - untrusted,
-              entries.count);
+    cli_print(cli, "%zu of %s whole", entries.count - damaged - untrusted,
+              ce_plural(cli->arena, entries.count, "entry is", "entries are"));
     cli_answer(cli, json_pack("{so}", "entries", listed));
     if (!damaged && !untrusted)
         return true;
@@ -355,14 +355,17 @@ static void print_gc_result(struct invocation *cli, const struct ce_gc_result *r
     if (dry_run)
         CE_EACH (key, &result->removed)
             cli_print(cli, "Would remove %s", *key);
-    cli_print(cli, "%s %zu entries and %s %s; %zu entries %s %s",
-              dry_run ? "Would remove" : "Removed", result->removed.count,
+    cli_print(cli, "%s %s and %s %s; %s %s", dry_run ? "Would remove" : "Removed",
+              ce_plural(arena, result->removed.count, "entry", "entries"),
               dry_run ? "free about" : "freed", ce_format_size(arena, result->bytes_freed),
-              result->entries_kept, dry_run ? "would take" : "take",
+              ce_plural(arena, result->entries_kept, dry_run ? "entry would take" : "entry takes",
+                        dry_run ? "entries would take" : "entries take"),
               ce_format_size(arena, result->bytes_kept - result->bytes_pending));
     if (result->results_removed || result->results_kept)
-        cli_print(cli, "Those sizes include the compile cache: %zu results %s, and %zu stay",
-                  result->results_removed, dry_run ? "would go" : "went", result->results_kept);
+        cli_print(cli, "Those sizes include the compile cache: %s %s, and %s",
+                  ce_plural(arena, result->results_removed, "result", "results"),
+                  dry_run ? "would go" : "went",
+                  ce_plural(arena, result->results_kept, "stays", "stay"));
     if (result->bytes_pending)
         cli_print(
             cli,
@@ -404,7 +407,7 @@ const struct command command_cache_gc = {
     .examples = "cudaenv cache gc --max-size 20G --max-age 30d",
     .options =
         CACHE_OPTIONS(OPTION("max-size", "SIZE",
-                             "evict until the cache is this small (default for the local store: "
+                             "evict until the cache is this small (default for the local cache: "
                              "CUDAENV_CACHE_MAX_SIZE, or 20G)"),
                       OPTION("max-age", "TIME", "evict what has not been used for this long"),
                       OPTION("dry-run", .help = "say what would be removed, and change nothing")),

@@ -48,8 +48,9 @@ static void report_save(const struct cache_job *job, const struct ce_save_result
 {
     struct invocation *cli = job->cli;
     if (saved->saved)
-        ce_log(&cli->context, CE_STATUS, "Saved %s: %" PRIu64 " files, %s, %s new, %.2f s",
-               job->key.text, saved->entry.files, ce_format_size(cli->arena, saved->entry.bytes),
+        ce_log(&cli->context, CE_STATUS, "Saved %s: %s, %s, %s new, %.2f s", job->key.text,
+               ce_plural(cli->arena, saved->entry.files, "file", "files"),
+               ce_format_size(cli->arena, saved->entry.bytes),
                ce_format_size(cli->arena, saved->bytes_added), seconds_since(start));
     else if (saved->declined)
         ce_log(&cli->context, CE_STATUS, "Not saving %s: %s", job->key.text, saved->declined);
@@ -111,10 +112,11 @@ static bool restore(const struct cache_job *job, const struct ce_restore_request
                               : "";
     const char *inputs =
         request->where.inputs.count
-            ? ce_format(arena, ", %" PRIu64 " inputs changed", restored->inputs_changed)
+            ? ce_format(arena, ", %s changed",
+                        ce_plural(arena, restored->inputs_changed, "input", "inputs"))
             : "";
-    ce_log(&cli->context, CE_STATUS, "Restored %s: %" PRIu64 " files, %s, %s new%s%s, %.2f s",
-           entry->key, entry->files, ce_format_size(arena, entry->bytes),
+    ce_log(&cli->context, CE_STATUS, "Restored %s: %s, %s, %s new%s%s, %.2f s", entry->key,
+           ce_plural(arena, entry->files, "file", "files"), ce_format_size(arena, entry->bytes),
            ce_format_size(arena, restored->bytes_written), removed, inputs, seconds_since(start));
     return true;
 }

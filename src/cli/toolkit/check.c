@@ -46,7 +46,7 @@ static void print_report(struct invocation *cli, const struct ce_report *report)
         cli_print(cli, "  %-8s %-21s %s%s", ce_outcome_name(result->outcome), result->check, gpu,
                   detail);
         if (result->outcome == CE_CHECK_SKIPPED && result->hint)
-            cli_print(cli, "%32s %s", "cure:", result->hint);
+            cli_print(cli, "%32s %s", "hint:", result->hint);
     }
     cli_print(cli, "%s", report_summary(cli->arena, report));
 }
@@ -162,7 +162,7 @@ static bool run_doctor(struct invocation *cli, struct ce_error *err)
         problems += finding->health == CE_HEALTH_FAILED;
         cli_print(cli, "%-8s %-14s %s", words[finding->health], finding->check, finding->message);
         if (finding->hint)
-            cli_print(cli, "%23s %s", "cure:", finding->hint);
+            cli_print(cli, "%23s %s", "hint:", finding->hint);
         json_array_append_new(listed, json_pack("{ss ss so so}", "check", finding->check, "status",
                                                 words[finding->health], "message",
                                                 ce_json_text(finding->message), "cure",
@@ -235,7 +235,8 @@ static bool run_verify(struct invocation *cli, struct ce_error *err)
                               (json_int_t)verdict.files_checked, "damaged", damaged, "repaired",
                               repairing && whole));
     if (whole)
-        cli_print(cli, "CUDA %s is whole: %zu files%s", release.text, verdict.files_checked,
+        cli_print(cli, "CUDA %s is whole: %s%s", release.text,
+                  ce_plural(cli->arena, verdict.files_checked, "file", "files"),
                   repairing ? ce_format(cli->arena, ", %zu of them repaired", repaired) : "");
     if (whole)
         renew_layout(cli, &toolkit);

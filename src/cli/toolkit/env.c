@@ -251,7 +251,7 @@ static bool activate(struct invocation *cli, struct ce_strings *environment, str
     *environment = activation.environment;
     ce_examine_compiler_paths(cli->arena, &toolkit, environment, &findings);
     CE_EACH (finding, &findings)
-        ce_log(&cli->context, CE_NOTICE, "%s; 'cudaenv doctor' shows the cure", finding->message);
+        ce_log(&cli->context, CE_NOTICE, "%s; 'cudaenv doctor' says what to do", finding->message);
     return true;
 }
 

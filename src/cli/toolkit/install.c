@@ -411,12 +411,15 @@ static bool run_gc(struct invocation *cli, struct ce_error *err)
     bool dry_run = cli_has(cli, "dry-run");
     if (!ce_collect_garbage(&cli->context, dry_run, &collected, err))
         return false;
-    cli_print(cli, "%s %s: %zu stored archives and %zu unfinished downloads",
-              dry_run ? "Would free" : "Freed", ce_format_size(cli->arena, collected.bytes),
-              collected.components, collected.downloads);
+    cli_print(
+        cli, "%s %s: %s and %s", dry_run ? "Would free" : "Freed",
+        ce_format_size(cli->arena, collected.bytes),
+        ce_plural(cli->arena, collected.components, "stored archive", "stored archives"),
+        ce_plural(cli->arena, collected.downloads, "unfinished download", "unfinished downloads"));
     if (collected.locked_trees)
-        cli_print(cli, "%s the trees that no lock file chooses any more: %zu",
-                  dry_run ? "Would remove" : "Removed", collected.locked_trees);
+        cli_print(cli, "%s %s that no lock file chooses any more",
+                  dry_run ? "Would remove" : "Removed",
+                  ce_plural(cli->arena, collected.locked_trees, "tree", "trees"));
     cli_answer(cli,
                json_pack("{sI sI sI sI}", "trees", (json_int_t)collected.locked_trees, "archives",
                          (json_int_t)collected.components, "downloads",

@@ -83,9 +83,10 @@ struct listing {
 static json_t *show_toolkit(struct invocation *cli, const struct ce_toolkit *toolkit, bool current)
 {
     const struct ce_release_contents *contents = &toolkit->contents;
-    cli_print(cli, "%c %-8s %-14s %-7s %2zu components %9s  %s%s%s", current ? '*' : ' ',
+    cli_print(cli, "%c %-8s %-14s %-7s %13s %9s  %s%s%s", current ? '*' : ' ',
               ce_version_show(contents->release).text, contents->platform->name, contents->source,
-              ce_archives_components(cli->arena, &contents->archives).count,
+              ce_plural(cli->arena, ce_archives_components(cli->arena, &contents->archives).count,
+                        "component", "components"),
               ce_format_size(cli->arena, toolkit->bytes), toolkit->root,
               ce_toolkit_is_runtime(toolkit) ? " (runtime)" : "",
               ce_toolkit_is_shared(&cli->context, toolkit) ? " (shared)" : "");

@@ -59,9 +59,9 @@ static bool mirror_one(struct invocation *cli, const char *folder,
     if (!ce_mirror_add(&cli->context, folder, &plan.toolkit, cli_has(cli, "host-compiler"), &result,
                        err))
         return false;
-    ce_log(&cli->context, CE_STATUS, "Mirrored %zu archives of %s, of which %s are new",
-           result.files, ce_format_size(cli->arena, result.size),
-           ce_format_size(cli->arena, result.added));
+    ce_log(&cli->context, CE_STATUS, "Mirrored %s of %s, of which %s are new",
+           ce_plural(cli->arena, result.files, "archive", "archives"),
+           ce_format_size(cli->arena, result.size), ce_format_size(cli->arena, result.added));
     json_t *described = toolkit_json(cli->arena, &plan.toolkit);
     json_object_del(described, "path");
     json_object_update_new(described, json_pack("{sI sI}", "size", (json_int_t)result.size,

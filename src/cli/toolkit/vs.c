@@ -98,7 +98,8 @@ static bool run_uninstall(struct invocation *cli, struct ce_error *err)
     if ((cli->arguments.count && !ce_version_parse(cli_first_argument(cli), &wanted, err)) ||
         !ce_studios_unregister(&cli->context, &roots, wanted, &files, err))
         return false;
-    ce_log(&cli->context, CE_STATUS, "Took %zu files back from Visual Studio", files);
+    ce_log(&cli->context, CE_STATUS, "Took %s back from Visual Studio",
+           ce_plural(cli->arena, files, "file", "files"));
     cli_answer(cli, json_pack("{sI}", "files", (json_int_t)files));
     return true;
 }

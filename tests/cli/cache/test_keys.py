@@ -81,7 +81,7 @@ def test_outputs_and_exit_status(cache, tmp_path):
     assert cache("restore", "--key", "x").stdout == "cache-hit=false\ncache-matched-key=\n"
     cache.error("restore", "--key", "x", "--fail-on-cache-miss", status=3)
     said = cache("restore", "--key", "x", "--restore-key", "k", "--fail-on-cache-miss").stderr
-    assert "Restored k: 1 files, 1 B, 1 B new" in said
+    assert "Restored k: 1 file, 1 B, 1 B new" in said
 
 
 def test_the_first_save_wins_unless_replaced(cache):

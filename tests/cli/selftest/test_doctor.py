@@ -59,7 +59,7 @@ def test_the_cures_for_shadows_and_damage_work(cudaenv, toolkit, tmp_path):
     assert f"{cudaenv.bin}/nvcc comes before" in found["path"]["message"]
     cures = (found[check]["cure"] for check in ("library-path", "path", "files"))
     script = "; ".join(re.sub(r"^run: (.*)|^run '(.*)'", r"\1\2", cure) for cure in cures)
-    assert " cure: " not in cudaenv.shell(f"{script}; cudaenv doctor")
+    assert " hint: " not in cudaenv.shell(f"{script}; cudaenv doctor")
 
 
 def test_a_compiler_is_installed_only_where_none_would_do(cudaenv, toolkit):
