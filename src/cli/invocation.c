@@ -211,7 +211,8 @@ void cli_notice(const struct invocation *cli, const struct ce_error *problem)
            problem->hint);
 }
 
-const struct option read_only_option = {.name = "read-only", NULL, "change nothing in the cache"};
+const struct option read_only_option = {
+    .name = "read-only", NULL, "change neither the build cache nor the compile cache"};
 const struct option remote_option = {
     .name = "remote",
     "URL",

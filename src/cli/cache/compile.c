@@ -55,7 +55,9 @@ const struct command command_compile = {
     .summary = "Run nvcc through the compile cache",
     .group = GROUP_COMPILE_CACHE,
     .shown = SHOWN_FIRST,
-    .examples = "cudaenv compile nvcc -arch=sm_90 -c kernel.cu -o kernel.o",
+    .examples = "cudaenv compile nvcc -arch=sm_90 -c kernel.cu -o kernel.o\n"
+                "cudaenv exec --compile-cache -- make\n" READ_ONLY_VARIABLE
+                "=1 cudaenv exec --compile-cache -- make",
     .options = OPTIONS(CACHE_COMMON),
     .takes_program = true,
     .program_follows_options = true,

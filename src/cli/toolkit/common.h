@@ -42,8 +42,8 @@ bool cli_cross_target(const struct invocation *cli, const struct ce_strings *env
 bool cli_activate(const struct invocation *cli, const struct ce_toolkit *toolkit,
                   const struct ce_strings *environment, struct ce_activation *activation,
                   struct ce_error *err);
-/* Where the compile cache is wanted, makes the builds that get `environment` use it, with this
- * command's --remote, --read-only and --offline. Otherwise nothing changes. */
+/* Passes --read-only on to the builds that get `environment`. Where the compile cache is wanted, it
+ * also makes them use that, with this command's --remote and --offline. */
 bool cli_enable_compile_cache(struct invocation *cli, struct ce_strings *environment,
                               struct ce_error *err);
 

@@ -34,13 +34,15 @@ bool cli_enable_compile_cache(struct invocation *cli, struct ce_strings *environ
     bool wanted;
     if (!wants_compile_cache(cli, &wanted, err))
         return false;
+    /* The build may call the compile cache by itself, as a launcher in its CMake files does. */
+    if (cli_has(cli, "read-only"))
+        ce_variables_set(cli->arena, environment, READ_ONLY_VARIABLE, "1");
     if (!wanted)
         return true;
     if (cli_has(cli, "remote") || cli->context.offline)
         ce_variables_set(cli->arena, environment, "CUDAENV_CACHE_REMOTE",
                          cli->context.offline ? "local" : cli_value(cli, "remote"));
-    if (cli_has(cli, "read-only"))
-        ce_variables_set(cli->arena, environment, READ_ONLY_VARIABLE, "1");
+
     if (!ce_activated_value(cli->arena, environment, CE_COMPILE_CACHE_VARIABLE) ||
         !ce_activation_is_intact(cli->arena, environment))
         ce_compile_cache_enable(&cli->context, cli_remote(cli), environment);

@@ -102,3 +102,9 @@ def test_every_variable_of_the_build_leads_to_the_keys_toolkit(cache, toolkit, t
     said = cache("run", "--key", "k-{cuda}", "--path", "out", "--", *build, **others)
     assert "the command gets the toolkit of the key" in said.stderr
     assert (cache.cudaenv.cwd / "out").read_text() == f"{toolkit}/bin/nvcc {toolkit}\n"
+
+
+def test_read_only_reaches_the_compiles_of_any_build(cache):
+    command = [*RUN[1:], "sh", "-c", "mkdir -p out; echo is=$CUDAENV_COMPILE_READ_ONLY"]
+    assert "is=1\n" in cache("run", "--read-only", *command).stdout and cache.keys() == []
+    assert "is=\n" in cache("run", *command).stdout and cache.keys() == ["k"]
