@@ -42,7 +42,7 @@ def test_linked_files_count_once_and_each_remedy_frees_its_row(cudaenv, toolkit,
     assert (found["results"]["count"], found["results"]["size"] // MB) == (2, 2)
     assert found["size"] == taken + found["entries"]["size"] + found["results"]["size"]
     said = cudaenv("list", "--disk").stdout
-    assert "3.0 MB  1 build cache entry " in said and "2.0 MB  2 compile results " in said
+    assert "3.0 MB  1 cache entry " in said and "2.0 MB  2 compile results " in said
 
     cudaenv("uninstall", "12.2")
     assert disk()["toolkits"] == {"count": 0, "size": 0}

@@ -273,7 +273,7 @@ static bool list_components(struct invocation *cli, struct ce_install_request *r
 static void print_size(const struct invocation *cli, uint64_t bytes, const char *what,
                        const char *remedy)
 {
-    cli_print(cli, "%9s  %-24s %s", ce_format_size(cli->arena, bytes), what, remedy);
+    cli_print(cli, "%9s  %-22s %s", ce_format_size(cli->arena, bytes), what, remedy);
 }
 
 /* A damaged record stops a gc, so nothing counts as unused then. */
@@ -294,12 +294,12 @@ static bool list_disk(struct invocation *cli, struct ce_error *err)
         cli_notice(cli, err);
     uint64_t unused = CE_MIN(garbage.bytes, home),
              total = home + cached.entry_bytes + cached.result_bytes;
-    cli_print(cli, "%9s  %-24s %s", "SIZE", "WHAT", "TO FREE IT");
+    cli_print(cli, "%9s  %-22s %s", "SIZE", "WHAT", "TO FREE IT");
     print_size(cli, home - unused, ce_plural(arena, toolkits, "toolkit", "toolkits"),
                "cudaenv uninstall VERSION && cudaenv gc");
     print_size(cli, unused, "unused archives", "cudaenv gc");
     print_size(cli, cached.entry_bytes,
-               ce_plural(arena, cached.entries, "build cache entry", "build cache entries"),
+               ce_plural(arena, cached.entries, "cache entry", "cache entries"),
                "cudaenv cache rm KEY && cudaenv cache gc");
     print_size(cli, cached.result_bytes,
                ce_plural(arena, cached.results, "compile result", "compile results"),
