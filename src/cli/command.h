@@ -18,19 +18,6 @@ enum shown {
     HIDDEN, /* Only cudaenv's own scripts and actions need it. */
 };
 
-/* The help's headings, in its order. */
-enum group {
-    GROUP_NONE,
-    GROUP_TOOLKITS,
-    GROUP_ENVIRONMENT,
-    GROUP_VISUAL_STUDIO,
-    GROUP_BUILD_CACHE,
-    GROUP_ENTRIES,
-    GROUP_COMPILE_CACHE,
-    GROUP_BOTH_CACHES,
-    GROUPS
-};
-
 struct option {
     const char *name;  /* It is written without "--". */
     const char *value; /* The help's name for the value, or NULL for a flag. */
@@ -71,7 +58,7 @@ struct command {
     const char *name;
     const char *usage;   /* What follows the name in the usage line. */
     const char *summary; /* It has at most 62 characters, to fit a line of the help. */
-    enum group group;
+
     enum shown shown;
     const char *examples;
     const struct option *const *options; /* The list ends with NULL. */

@@ -8,35 +8,37 @@
 #include <stdio.h>
 
 // clang-format off
-#define COMMANDS(X) \
-    X(install) X(env) X(exec) X(pin) X(list) X(doctor) \
-    X(uninstall) X(gc) X(verify) X(selftest) X(lock) X(adopt) X(mirror) X(bundle) \
-    X(current) X(default) X(path) X(arch) X(init) X(completions) \
-    X(vs_list) X(vs_install) X(vs_uninstall) \
-    X(cache_run) X(cache_save) X(cache_restore) X(cache_key) X(cache_explain) \
-    X(cache_list) X(cache_show) X(cache_rm) X(cache_verify) X(cache_export) X(cache_import) \
-    X(compile) X(cache_stats) X(cache_results) X(cache_gc) X(cache_keygen) X(help)
+#define COMMANDS(GROUP, X) \
+    GROUP("Toolkits", "install, check and remove them", \
+          X(install) X(list) X(uninstall) X(gc) X(verify) X(selftest) X(lock) X(adopt) X(mirror) \
+          X(bundle)) \
+    GROUP("Environment", "choose a toolkit and use it", \
+          X(env) X(exec) X(pin) X(doctor) X(current) X(default) X(path) X(arch) X(init) \
+          X(completions)) \
+    GROUP("Visual Studio", "let MSBuild use a toolkit", X(vs_list) X(vs_install) X(vs_uninstall)) \
+    GROUP("Build cache", "keep a build's outputs as an entry, under a key of your choice", \
+          X(cache_run) X(cache_save) X(cache_restore) X(cache_key) X(cache_explain)) \
+    GROUP("Its entries", "these commands leave compile results alone", \
+          X(cache_list) X(cache_show) X(cache_rm) X(cache_verify) X(cache_export) X(cache_import)) \
+    GROUP("Compile cache", "keep nvcc's results; 'env --compile-cache' turns it on", \
+          X(compile) X(cache_stats) X(cache_results)) \
+    GROUP("Both caches", "entries and compile results; 'list --disk' shows their sizes", \
+          X(cache_gc) X(cache_keygen))
 // clang-format on
 
 #define DECLARE(name) extern const struct command command_##name;
 #define LIST(name) &command_##name,
-COMMANDS(DECLARE)
-const struct command *const commands[] = {COMMANDS(LIST) NULL};
+#define MEMBERS(title, meaning, ...) __VA_ARGS__
+#define HEADED(title, meaning, ...)                                                                \
+    {title, meaning, (const struct command *const[]){__VA_ARGS__ NULL}},
 
-static const struct {
+COMMANDS(MEMBERS, DECLARE)
+DECLARE(help)
+const struct command *const commands[] = {COMMANDS(MEMBERS, LIST) LIST(help) NULL};
+static const struct group {
     const char *title, *meaning;
-} groups[GROUPS] = {
-    [GROUP_TOOLKITS] = {"Toolkits", "install, check and remove them"},
-    [GROUP_ENVIRONMENT] = {"Environment", "choose a toolkit and use it"},
-    [GROUP_VISUAL_STUDIO] = {"Visual Studio", "let MSBuild use a toolkit"},
-    [GROUP_BUILD_CACHE] = {"Build cache",
-                           "keep a build's outputs as an entry, under a key of your choice"},
-    [GROUP_ENTRIES] = {"Its entries", "these commands leave compile results alone"},
-    [GROUP_COMPILE_CACHE] = {"Compile cache",
-                             "keep nvcc's results; 'env --compile-cache' turns it on"},
-    [GROUP_BOTH_CACHES] = {"Both caches",
-                           "entries and compile results; 'list --disk' shows their sizes"},
-};
+    const struct command *const *members;
+} groups[] = {COMMANDS(HEADED, LIST)};
 
 /* What other programs call our commands. Commas separate the alternatives. */
 static const struct {
@@ -191,18 +193,18 @@ static void print_row(const char *name, const char *text)
 }
 
 /* Names that start with the same word share it, as in "cache save|restore". */
-static void print_names(enum group group)
+static void print_names(const struct group *group)
 {
     struct ce_buf names = {0};
-    for (const struct command *const *each = commands; *each; each++) {
+    for (const struct command *const *each = group->members; *each; each++) {
         const char *name = (*each)->name;
-        if ((*each)->group != group || (*each)->shown == SHOWN_FIRST || !is_shown((*each)->shown))
+        if ((*each)->shown == SHOWN_FIRST || !is_shown((*each)->shown))
             continue;
         ce_buf_add(&names, !names.size ? "" : strchr(name, ' ') ? "|" : ", ");
         ce_buf_add(&names, names.size ? last_word(name) : name);
     }
     if (names.size)
-        print_row(groups[group].title, ce_buf_text(&names));
+        print_row(group->title, ce_buf_text(&names));
     ce_buf_free(&names);
 }
 
@@ -214,27 +216,24 @@ static void print_overview(void)
         if ((*each)->shown == SHOWN_FIRST)
             print_row((*each)->name, (*each)->summary);
     puts("\nMore commands:");
-    for (enum group group = GROUP_TOOLKITS; group < GROUPS; group++)
-        print_names(group);
+    for (size_t i = 0; i < CE_COUNT(groups); i++)
+        print_names(&groups[i]);
     puts("\n'cudaenv help COMMAND', 'cudaenv help cache' and 'man cudaenv' say more.");
 }
 
 /* Prints the whole of each group that has a command with this first word. */
 static void print_groups(const char *first)
 {
-    bool wanted[GROUPS] = {0};
-    enum group last = GROUP_NONE;
     puts("Usage: cudaenv COMMAND [OPTIONS]");
-    for (const struct command *const *each = commands; *each; each++)
-        wanted[(*each)->group] |= starts_with_word(*each, first);
-    for (const struct command *const *each = commands; *each; each++) {
-        enum group group = (*each)->group;
-        if (!wanted[group] || (*each)->shown == HIDDEN)
-            continue;
-        if (group != last)
-            printf("\n%s: %s\n", groups[group].title, groups[group].meaning);
-        print_row((*each)->name, (*each)->summary);
-        last = group;
+    for (const struct group *group = groups; group < groups + CE_COUNT(groups); group++) {
+        bool wanted = false;
+        for (const struct command *const *each = group->members; *each; each++)
+            wanted |= starts_with_word(*each, first);
+        if (wanted)
+            printf("\n%s: %s\n", group->title, group->meaning);
+        for (const struct command *const *each = group->members; wanted && *each; each++)
+            if ((*each)->shown != HIDDEN)
+                print_row((*each)->name, (*each)->summary);
     }
 }
 

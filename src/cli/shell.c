@@ -146,7 +146,6 @@ const struct command command_init = {
     .name = "init",
     .usage = "SHELL",
     .summary = "Print a shell hook that switches to a project's toolkit on cd",
-    .group = GROUP_ENVIRONMENT,
     .examples = "eval \"$(cudaenv init bash)\"\ncudaenv init fish | source\ncudaenv init pwsh | "
                 "Invoke-Expression",
     .least_arguments = 1,
@@ -158,7 +157,6 @@ const struct command command_completions = {
     .name = "completions",
     .usage = "SHELL",
     .summary = "Print a script that completes commands, options and versions",
-    .group = GROUP_ENVIRONMENT,
     .examples =
         "eval \"$(cudaenv completions bash)\"\ncudaenv completions pwsh | Invoke-Expression",
     .options = OPTIONS(OPTION("line", "TEXT", "print the words that could end this command line",

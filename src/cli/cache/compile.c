@@ -53,7 +53,6 @@ const struct command command_compile = {
     .name = "compile",
     .usage = "NVCC [ARGUMENT...]",
     .summary = "Run nvcc through the compile cache",
-    .group = GROUP_COMPILE_CACHE,
     .shown = SHOWN_FIRST,
     .examples = "cudaenv compile nvcc -arch=sm_90 -c kernel.cu -o kernel.o\n"
                 "cudaenv exec --compile-cache -- make\n" READ_ONLY_VARIABLE
@@ -124,7 +123,6 @@ const struct command command_cache_stats = {
     .name = "cache stats",
     .usage = "",
     .summary = "Show the hits and misses of compiles, and the time saved",
-    .group = GROUP_COMPILE_CACHE,
     .examples = "cudaenv cache stats --zero",
     .options = OPTIONS(OPTION("zero", .help = "start counting again, after showing the counts")),
     .run = run_stats,
@@ -158,7 +156,6 @@ const struct command command_cache_results = {
     .name = "cache results",
     .usage = "--export DIR [--since SECONDS] | --import DIR",
     .summary = "Copy compile results to a folder, or move them back from one",
-    .group = GROUP_COMPILE_CACHE,
     .shown = HIDDEN,
     .examples = "cudaenv cache results --export results --since \"$started\"",
     .options = OPTIONS(OPTION("export", "DIR", "copy results into this folder"),

@@ -303,7 +303,6 @@ const struct command command_cache_key = {
     .name = "cache key",
     .usage = "KEY",
     .summary = "Print what a key template expands to",
-    .group = GROUP_BUILD_CACHE,
     .examples = "cudaenv cache key 'magma-{os}-{cuda}-{hash:build.sh,CMakeLists.txt,src/**}'",
     .options = CACHE_OPTIONS(&key_option, &path_option),
     .most_arguments = 1,

@@ -209,7 +209,6 @@ const struct command command_cache_save = {
     .name = "cache save",
     .usage = "--key KEY --path PATTERN...",
     .summary = "Keep files under a key",
-    .group = GROUP_BUILD_CACHE,
     .examples = "cudaenv cache save --key 'llvm-{cc}-{hash:build.sh}-{git:llvm}' --path build "
                 "--path '!build/**/*.tmp'",
     .options = CACHE_OPTIONS(&key_option, PATH_OPTIONS, &replace_option, &level_option,
@@ -241,7 +240,6 @@ const struct command command_cache_import = {
     .name = "cache import",
     .usage = "FILE --key KEY",
     .summary = "Make an entry of an archive, such as one that export wrote",
-    .group = GROUP_ENTRIES,
     .examples = "cudaenv cache import magma_cuda128_release.7z --key magma-12.8.1",
     .options = CACHE_OPTIONS(&key_option, &path_option, &match_paths_option, &relative_to_option,
                              &replace_option, &level_option),
@@ -271,7 +269,6 @@ const struct command command_cache_restore = {
     .name = "cache restore",
     .usage = "--key KEY",
     .summary = "Bring back a key's files, writing only those that differ",
-    .group = GROUP_BUILD_CACHE,
     .examples = "cudaenv cache restore --key 'llvm-{cc}-{hash:build.sh}-{git:llvm}' "
                 "--restore-key 'llvm-{cc}-' --path build "
                 "--inputs llvm",
@@ -374,7 +371,6 @@ const struct command command_cache_run = {
     .name = "cache run",
     .usage = "--key KEY --path PATTERN... -- COMMAND...",
     .summary = "Restore a build's outputs, or run the build and save them",
-    .group = GROUP_BUILD_CACHE,
     .shown = SHOWN_FIRST,
     .examples = "cudaenv cache run --key 'magma-{cuda}-{cc}-{hash:build.sh,CMakeLists.txt,src/**}' "
                 "--path build -- ./build.sh",

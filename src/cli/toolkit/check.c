@@ -81,7 +81,6 @@ const struct command command_selftest = {
     .name = "selftest",
     .usage = "[VERSION]",
     .summary = "Build kernels, run them on each GPU, and compare with the CPU",
-    .group = GROUP_TOOLKITS,
     .examples = "cudaenv selftest --require-gpu\ncudaenv selftest 12.2 --junit report.xml "
                 "--bench-json times.json",
     .options = OPTIONS(OPTION("quick", .help = "only the checks that install runs"),
@@ -177,7 +176,6 @@ const struct command command_doctor = {
     .name = "doctor",
     .usage = "[VERSION]",
     .summary = "Find what is wrong with the driver, compilers, paths or cache",
-    .group = GROUP_TOOLKITS,
     .shown = SHOWN_FIRST,
     .examples = "cudaenv doctor",
     .options = OPTIONS(OPTION("driver", .help = "check only the driver, and list the GPUs"),
@@ -250,7 +248,6 @@ const struct command command_verify = {
     .name = "verify",
     .usage = "[VERSION]",
     .summary = "Check every file of a toolkit against its SHA-256",
-    .group = GROUP_TOOLKITS,
     .examples = "cudaenv verify 12.2 --repair",
     .options =
         OPTIONS(OPTION("repair", .help = "put back what is missing or changed"), &platform_option),

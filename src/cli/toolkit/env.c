@@ -115,7 +115,6 @@ const struct command command_exec = {
     .name = "exec",
     .usage = "[VERSION] -- COMMAND...",
     .summary = "Run a command with a toolkit active",
-    .group = GROUP_ENVIRONMENT,
     .shown = SHOWN_FIRST,
     .examples = "cudaenv exec 12.2 -- nvcc kernel.cu\ncudaenv exec -- cmake -B build",
     .options = OPTIONS(&build_target_option, &compile_cache_option),
@@ -394,7 +393,6 @@ const struct command command_env = {
     .name = "env",
     .usage = "[VERSION]",
     .summary = "Activate a toolkit in this shell: eval \"$(cudaenv env 12.2)\"",
-    .group = GROUP_ENVIRONMENT,
     .shown = SHOWN_FIRST,
     .examples = "eval \"$(cudaenv env 12.2)\"\n"
                 "cudaenv env --shell fish | source\n"

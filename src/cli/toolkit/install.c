@@ -288,7 +288,6 @@ const struct command command_install = {
     .name = "install",
     .usage = "[VERSION...]",
     .summary = "Download a toolkit, and prove it with test kernels",
-    .group = GROUP_TOOLKITS,
     .shown = SHOWN_FIRST,
     .examples = "cudaenv install 12.2\n"
                 "cudaenv install 12.8 13 --profile compiler --with cublas,nvrtc\n"
@@ -342,7 +341,6 @@ const struct command command_adopt = {
     .name = "adopt",
     .usage = "DIR",
     .summary = "Use a toolkit that is already there, without ever changing it",
-    .group = GROUP_TOOLKITS,
     .examples = "cudaenv adopt /usr/local/cuda\ncudaenv adopt /opt/nvidia/hpc_sdk",
     .options = OPTIONS(
         OPTION("as", "VERSION", "its whole version, where it states none or that one is taken")),
@@ -397,7 +395,6 @@ const struct command command_uninstall = {
     .name = "uninstall",
     .usage = "VERSION",
     .summary = "Remove a toolkit",
-    .group = GROUP_TOOLKITS,
     .examples = "cudaenv uninstall 12.2 && cudaenv gc",
     .options = OPTIONS(&platform_option),
     .least_arguments = 1,
@@ -431,7 +428,6 @@ const struct command command_gc = {
     .name = "gc",
     .usage = "",
     .summary = "Free the space of the archives that no toolkit uses",
-    .group = GROUP_TOOLKITS,
     .examples = "cudaenv gc --dry-run",
     .options = OPTIONS(OPTION("dry-run", .help = "say what would go, and drop nothing")),
     .run = run_gc,

@@ -343,7 +343,6 @@ const struct command command_list = {
     .name = "list",
     .usage = "",
     .summary = "Show the toolkits, or with --disk all that takes the disk",
-    .group = GROUP_TOOLKITS,
     .shown = SHOWN_FIRST,
     .examples = "cudaenv list\ncudaenv list --disk\ncudaenv list --available\ncudaenv list "
                 "--components 12.2",

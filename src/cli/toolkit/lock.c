@@ -232,7 +232,6 @@ const struct command command_lock = {
     .name = "lock",
     .usage = "[VERSION]",
     .summary = "Write cudaenv.lock, with each platform's archives and digests",
-    .group = GROUP_TOOLKITS,
     .examples =
         "cudaenv lock 12.2 --profile compiler --with cublas,cudnn@9.8\ncudaenv install --locked",
     .options = OPTIONS(SELECTION_OPTIONS, &source_option,

@@ -117,7 +117,6 @@ const struct command command_mirror = {
     .name = "mirror",
     .usage = "DIR [VERSION...]",
     .summary = "Download toolkits into a folder, for a site without a network",
-    .group = GROUP_TOOLKITS,
     .examples = "cudaenv mirror /media/usb/cuda 12.8 13 --with cudnn --host-compiler install\n"
                 "cudaenv mirror /srv/cuda --locked\n"
                 "CUDAENV_MIRROR=/media/usb/cuda cudaenv install 12.8 --with cudnn",
@@ -184,7 +183,6 @@ const struct command command_bundle = {
     .name = "bundle",
     .usage = "PROGRAM... -o DIR",
     .summary = "Copy the toolkit's libraries that these programs load",
-    .group = GROUP_TOOLKITS,
     .examples = "cudaenv bundle build/app build/plugin.so -o dist/lib",
     .options = OPTIONS(OPTION("output", "DIR", "the folder to copy them to", .letter = 'o'),
                        OPTION("cuda", "VERSION", "the toolkit (default: the current one)"),
