@@ -1,6 +1,6 @@
 /* The table of commands, the search in it, and the help that is made from it. */
 #include "command.h"
-#include "secrets.h"
+#include "console.h"
 
 #include "cudaenv/core/text.h"
 #include "cudaenv/toolkit/platform.h"

@@ -1,7 +1,7 @@
 /* Parses the command line, and gives a command what it said: its options, its program, the form
  * of its output and its cache. */
 #include "command.h"
-#include "secrets.h"
+#include "console.h"
 
 #include "cudaenv/base/files.h"
 #include "cudaenv/base/variables.h"

@@ -1,7 +1,6 @@
 /* Runs one command, prints its error once, and picks the exit status. */
 #include "command.h"
 #include "console.h"
-#include "secrets.h"
 
 #include "cudaenv/base/path.h"
 #include "cudaenv/cache/cache.h"
