@@ -114,20 +114,26 @@ const char *cli_first_argument(const struct invocation *cli);
 bool cli_find_program(struct invocation *cli, const struct ce_strings *environment,
                       struct ce_error *err);
 
-/* A command gives its result in both forms, and --json picks one. cli_answer takes over the
- * reference; cli_print writes a line. */
-void cli_answer(struct invocation *cli, json_t *result);
+/* A command gives its result in both forms, and --json picks one. cli_answer takes the arguments of
+ * json_pack, and cli_print writes a line. */
+void cli_answer(struct invocation *cli, const char *format, ...);
 void cli_print(const struct invocation *cli, const char *format, ...) CE_PRINTF(2, 3);
+/* These two add to an array and to an object what json_pack makes. */
+#define append_json(array, ...) json_array_append_new(array, json_pack(__VA_ARGS__))
+#define merge_json(object, ...) json_object_update_new(object, json_pack(__VA_ARGS__))
+/* These two write a line to stderr. --quiet leaves out a status, but not a notice. */
+#define cli_status(cli, ...) ce_log(&(cli)->context, CE_STATUS, __VA_ARGS__)
+#define cli_notice(cli, ...) ce_log(&(cli)->context, CE_NOTICE, __VA_ARGS__)
 /* Gives notice of a problem that does not stop the command, with its hint. */
-void cli_notice(const struct invocation *cli, const struct ce_error *problem);
+void cli_notice_problem(const struct invocation *cli, const struct ce_error *problem);
 
 extern const struct option remote_option, read_only_option, ignore_errors_option;
 #define CACHE_COMMON &remote_option, &read_only_option
 
 /* Returns the address of the remote that --remote or the environment names, or NULL. */
 const char *cli_remote(const struct invocation *cli);
-/* Opens the cache at the first call. main closes it. */
-bool cli_cache(struct invocation *cli, struct ce_cache **cache, struct ce_error *err);
+/* Opens `cli->cache` at the first call. main closes it. */
+bool cli_open_cache(struct invocation *cli, struct ce_error *err);
 /* Returns true, having given a notice, for an error that --ignore-errors covers. */
 bool cli_ignores_error(struct invocation *cli, const struct ce_error *err);
 

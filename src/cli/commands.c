@@ -242,9 +242,8 @@ static json_t *describe(struct ce_arena *arena, const struct command *command)
     struct options all = command_options(arena, command);
     json_t *options = json_array();
     CE_EACH (option, &all)
-        json_array_append_new(options, json_pack("{ss ss? ss sb}", "name", (*option)->name, "value",
-                                                 (*option)->value, "help", (*option)->help,
-                                                 "hidden", !is_shown((*option)->shown)));
+        append_json(options, "{ss ss? ss sb}", "name", (*option)->name, "value", (*option)->value,
+                    "help", (*option)->help, "hidden", !is_shown((*option)->shown));
     return json_pack("{ss ss ss so sb}", "name", command->name, "usage", command->usage, "summary",
                      command->summary, "options", options, "hidden", !is_shown(command->shown));
 }
@@ -261,7 +260,7 @@ void help_show(struct invocation *cli, const struct command *command, const char
     for (const struct command *const *each = commands; *each; each++)
         if (command ? *each == command : !first || starts_with_word(*each, first))
             json_array_append_new(described, describe(cli->arena, *each));
-    cli_answer(cli, json_pack("{so}", "commands", described));
+    cli_answer(cli, "{so}", "commands", described);
 }
 
 static bool run_help(struct invocation *cli, struct ce_error *err)

@@ -188,10 +188,13 @@ bool cli_find_program(struct invocation *cli, const struct ce_strings *environme
                    exists ? "not an executable file" : "command not found");
 }
 
-void cli_answer(struct invocation *cli, json_t *result)
+void cli_answer(struct invocation *cli, const char *format, ...)
 {
+    va_list args;
+    va_start(args, format);
     json_decref(cli->result);
-    cli->result = result;
+    cli->result = json_vpack_ex(NULL, 0, format, args);
+    va_end(args);
 }
 
 void cli_print(const struct invocation *cli, const char *format, ...)
@@ -205,10 +208,9 @@ void cli_print(const struct invocation *cli, const char *format, ...)
     putchar('\n');
 }
 
-void cli_notice(const struct invocation *cli, const struct ce_error *problem)
+void cli_notice_problem(const struct invocation *cli, const struct ce_error *problem)
 {
-    ce_log(&cli->context, CE_NOTICE, "%s%s%s", problem->message, *problem->hint ? "; " : "",
-           problem->hint);
+    cli_notice(cli, "%s%s%s", problem->message, *problem->hint ? "; " : "", problem->hint);
 }
 
 const struct option read_only_option = {
@@ -228,12 +230,10 @@ const char *cli_remote(const struct invocation *cli)
     return *remote && !ce_equal(remote, "local") ? remote : NULL;
 }
 
-bool cli_cache(struct invocation *cli, struct ce_cache **cache, struct ce_error *err)
+bool cli_open_cache(struct invocation *cli, struct ce_error *err)
 {
-    bool ok = cli->cache || ce_cache_open(&cli->context, cli_remote(cli), cli_has(cli, "read-only"),
-                                          &cli->cache, err);
-    *cache = cli->cache;
-    return ok;
+    return cli->cache || ce_cache_open(&cli->context, cli_remote(cli), cli_has(cli, "read-only"),
+                                       &cli->cache, err);
 }
 
 bool cli_ignores_error(struct invocation *cli, const struct ce_error *err)
@@ -241,7 +241,7 @@ bool cli_ignores_error(struct invocation *cli, const struct ce_error *err)
     if (!cli_has(cli, "ignore-errors") || err->kind == CE_USAGE || err->kind == CE_INTERRUPTED)
         return false;
     if (!cli->ignored_error || !ce_equal(cli->ignored_error, err->message))
-        ce_log(&cli->context, CE_NOTICE, "going on without the cache: %s", err->message);
+        cli_notice(cli, "going on without the cache: %s", err->message);
     cli->ignored_error = ce_copy(cli->arena, err->message);
     return true;
 }

@@ -36,7 +36,7 @@ static bool dispatch(struct invocation *cli, struct ce_error *err)
     const char *first = cli_first_argument(cli);
     if (cli_has(cli, "version")) {
         cli_print(cli, "cudaenv %s", CE_VERSION);
-        cli_answer(cli, json_pack("{ss}", "version", CE_VERSION));
+        cli_answer(cli, "{ss}", "version", CE_VERSION);
         return true;
     }
     if (cli_has(cli, "help") || (!cli->command && !first)) {

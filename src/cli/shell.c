@@ -122,7 +122,7 @@ static bool print_script(struct invocation *cli, enum ce_shell_use use, struct c
         return false;
     const char *script = ce_shell_profile_script(cli->arena, shell, use, program);
     cli_print(cli, "%s", script);
-    cli_answer(cli, json_pack("{ss}", "script", script));
+    cli_answer(cli, "{ss}", "script", script);
     return true;
 }
 
@@ -138,7 +138,7 @@ static bool run_completions(struct invocation *cli, struct ce_error *err)
     struct ce_strings words = complete_line(cli, cli_value(cli, "line"));
     CE_EACH (word, &words)
         cli_print(cli, "%s", *word);
-    cli_answer(cli, json_pack("{so}", "words", ce_json_strings(&words)));
+    cli_answer(cli, "{so}", "words", ce_json_strings(&words));
     return true;
 }
 

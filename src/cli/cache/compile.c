@@ -97,8 +97,8 @@ static json_t *stats_json(const struct ce_compile_stats *stats)
         counts[i] = (json_int_t)stats->counts[i];
     json_t *reasons = json_array();
     CE_EACH (each, &stats->reasons)
-        json_array_append_new(reasons, json_pack("{so sI}", "reason", ce_json_text(each->reason),
-                                                 "count", (json_int_t)each->count));
+        append_json(reasons, "{so sI}", "reason", ce_json_text(each->reason), "count",
+                    (json_int_t)each->count);
     json_t *hits = json_pack("{sI sI sI sI}", "direct", counts[CE_COUNT_DIRECT_HITS], "tokens",
                              counts[CE_COUNT_TOKEN_HITS], "device_ir", counts[CE_COUNT_IR_HITS],
                              "steps", counts[CE_COUNT_STEP_HITS]);
@@ -115,7 +115,7 @@ static bool run_stats(struct invocation *cli, struct ce_error *err)
     if (!ce_compile_stats_read(&cli->context, cli_has(cli, "zero"), &stats, err))
         return false;
     print_stats(cli, &stats);
-    cli_answer(cli, stats_json(&stats));
+    cli_answer(cli, "o", stats_json(&stats));
     return true;
 }
 
@@ -148,7 +148,7 @@ static bool run_results(struct invocation *cli, struct ce_error *err)
         return false;
     cli_print(cli, "%s %s", to ? "Exported" : "Imported",
               ce_plural(cli->arena, count, "result", "results"));
-    cli_answer(cli, json_pack("{sI}", "results", (json_int_t)count));
+    cli_answer(cli, "{sI}", "results", (json_int_t)count);
     return true;
 }
 

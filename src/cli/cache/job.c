@@ -102,7 +102,7 @@ static bool open_toolkit(struct cache_job *job, struct ce_error *err)
     other = ce_format(cli->arena, "{cuda} is %s, but %s",
                       ce_version_show(job->toolkit.contents.release).text, other);
     if (runs_build(job))
-        ce_log(&cli->context, CE_NOTICE, "%s; the command gets the toolkit of the key", other);
+        cli_notice(cli, "%s; the command gets the toolkit of the key", other);
     else if (!job->unsavable)
         job->unsavable = ce_format(cli->arena, "%s; build and save under 'cudaenv exec'", other);
     return true;
@@ -201,8 +201,8 @@ static void judge_key(struct cache_job *job)
     if (job->uncacheable)
         job->unsavable = job->uncacheable;
     if (job->unsavable)
-        ce_log(&cli->context, CE_NOTICE, "nothing is %s under this key: %s",
-               job->uncacheable ? "restored or saved" : "saved", job->unsavable);
+        cli_notice(cli, "nothing is %s under this key: %s",
+                   job->uncacheable ? "restored or saved" : "saved", job->unsavable);
     if (!job->toolkit.root)
         return;
     struct ce_digest digest = ce_toolkit_digest(&job->toolkit);
@@ -295,7 +295,7 @@ static bool run_key(struct invocation *cli, struct ce_error *err)
     if (!cli_key(cli, &key, err))
         return false;
     cli_print(cli, "%s", key);
-    cli_answer(cli, json_pack("{so}", "key", ce_json_text(key)));
+    cli_answer(cli, "{so}", "key", ce_json_text(key));
     return true;
 }
 

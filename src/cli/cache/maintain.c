@@ -33,25 +33,24 @@ static void explain_empty_list(struct invocation *cli, const char *prefix)
     struct ce_cache_size size = {0};
     struct ce_error ignored;
     if (*prefix)
-        ce_log(&cli->context, CE_STATUS, "No entries start with %s", prefix);
+        cli_status(cli, "No entries start with %s", prefix);
     else if (ce_cache_is_remote(cli->cache) || cli->json || cli_has(cli, "quiet"))
-        ce_log(&cli->context, CE_STATUS, "No entries; compile results are not listed");
+        cli_status(cli, "No entries; compile results are not listed");
     else if (ce_cache_measure(cli->cache, &size, &ignored) && size.results)
-        ce_log(&cli->context, CE_STATUS,
-               "No entries, but %s of %s; see 'cudaenv list --disk' and 'cudaenv cache stats'",
-               ce_plural(cli->arena, size.results, "compile result", "compile results"),
-               ce_format_size(cli->arena, size.result_bytes));
+        cli_status(cli,
+                   "No entries, but %s of %s; see 'cudaenv list --disk' and 'cudaenv cache stats'",
+                   ce_plural(cli->arena, size.results, "compile result", "compile results"),
+                   ce_format_size(cli->arena, size.result_bytes));
     else
-        ce_log(&cli->context, CE_STATUS, "No entries");
+        cli_status(cli, "No entries");
 }
 
 static bool run_list(struct invocation *cli, struct ce_error *err)
 {
     const char *prefix = "";
     struct ce_entry_infos entries;
-    struct ce_cache *cache;
-    if ((cli->arguments.count && !cli_key(cli, &prefix, err)) || !cli_cache(cli, &cache, err) ||
-        !ce_cache_list(cache, prefix, &entries, err))
+    if ((cli->arguments.count && !cli_key(cli, &prefix, err)) || !cli_open_cache(cli, err) ||
+        !ce_cache_list(cli->cache, prefix, &entries, err))
         return false;
     json_t *listed = json_array();
     if (entries.count)
@@ -67,7 +66,7 @@ static bool run_list(struct invocation *cli, struct ce_error *err)
                   entry->problem ? ce_format(cli->arena, " (%s)", entry->problem) : "");
         json_array_append_new(listed, entry_json(entry));
     }
-    cli_answer(cli, json_pack("{so}", "entries", listed));
+    cli_answer(cli, "{so}", "entries", listed);
     return true;
 }
 
@@ -97,21 +96,19 @@ static json_t *show_files(struct invocation *cli, const struct ce_entry_details 
                   printable(cli->arena, file->path), file->target ? " -> " : "",
                   file->target ? printable(cli->arena, file->target) : "");
         if (cli->json)
-            json_array_append_new(
-                contents, json_pack("{so ss si sI so}", "path", ce_json_text(file->path), "type",
-                                    file->type, "mode", (int)file->mode, "size",
-                                    (json_int_t)file->size, "target", ce_json_text(file->target)));
+            append_json(contents, "{so ss si sI so}", "path", ce_json_text(file->path), "type",
+                        file->type, "mode", (int)file->mode, "size", (json_int_t)file->size,
+                        "target", ce_json_text(file->target));
     }
     return contents;
 }
 
 static bool run_show(struct invocation *cli, struct ce_error *err)
 {
-    struct ce_cache *cache;
     struct ce_entry_details shown;
     const char *key;
-    if (!cli_key(cli, &key, err) || !cli_cache(cli, &cache, err) ||
-        !ce_cache_show(cache, key, &shown, err))
+    if (!cli_key(cli, &key, err) || !cli_open_cache(cli, err) ||
+        !ce_cache_show(cli->cache, key, &shown, err))
         return false;
     cli_print(cli,
               "Key:    %s\nSaved:  %s UTC\nPaths:  %s\nFiles:  %" PRIu64
@@ -124,12 +121,11 @@ static bool run_show(struct invocation *cli, struct ce_error *err)
         cli_print(cli, "Signer: %s", shown.signer);
     json_t *result = entry_json(&shown.entry);
     json_object_del(result, "used");
-    json_object_update_new(result, json_pack("{so so sI}", "signer", ce_json_text(shown.signer),
-                                             "paths", ce_json_strings(&shown.paths), "inputs",
-                                             (json_int_t)shown.inputs));
+    merge_json(result, "{so so sI}", "signer", ce_json_text(shown.signer), "paths",
+               ce_json_strings(&shown.paths), "inputs", (json_int_t)shown.inputs);
     if (cli_has(cli, "files"))
         json_object_set_new(result, "contents", show_files(cli, &shown));
-    cli_answer(cli, result);
+    cli_answer(cli, "o", result);
     return true;
 }
 
@@ -164,8 +160,7 @@ static json_t *report_difference(const struct invocation *cli,
         const struct ce_changed_file *file = &difference->files.items[i];
         if (i < shown)
             cli_print(cli, "  %-8s %s", file->change, file->name);
-        json_array_append_new(
-            files, json_pack("{so ss}", "path", ce_json_text(file->name), "change", file->change));
+        append_json(files, "{so ss}", "path", ce_json_text(file->name), "change", file->change);
     }
     if (shown < count)
         cli_print(cli, "  and %zu more, which --verbose shows", count - shown);
@@ -192,17 +187,16 @@ static json_t *report_explanation(const struct invocation *cli, const char *subj
 static bool run_explain(struct invocation *cli, struct ce_error *err)
 {
     struct cache_job job;
-    struct ce_cache *cache;
     struct ce_explanation now, earlier = {0};
-    if (!cli_job(cli, &job, err) || !cli_cache(cli, &cache, err))
+    if (!cli_job(cli, &job, err) || !cli_open_cache(cli, err))
         return false;
     struct ce_explain_request request = {
         .key = job.key, .where = job.where, .command = cli->program};
-    if (!ce_cache_explain(cache, &request, &now, err))
+    if (!ce_cache_explain(cli->cache, &request, &now, err))
         return false;
     bool hit = now.exact && !now.entry.problem && !now.disagrees && !job.uncacheable;
     request.before = now.entry.created;
-    if (hit && request.before && !ce_cache_explain(cache, &request, &earlier, err))
+    if (hit && request.before && !ce_cache_explain(cli->cache, &request, &earlier, err))
         return false;
     if (!now.exact)
         cli_print(cli, "There is no entry %s%s.", job.key.text,
@@ -217,7 +211,7 @@ static bool run_explain(struct invocation *cli, struct ce_error *err)
         answer, "earlier",
         earlier.entry.key ? report_explanation(cli, "Before that, the nearest entry was", &earlier)
                           : json_null());
-    cli_answer(cli, answer);
+    cli_answer(cli, "o", answer);
     return true;
 }
 
@@ -236,20 +230,19 @@ static bool run_export(struct invocation *cli, struct ce_error *err)
 {
     const char *stored, *path = cli_value(cli, "output");
     struct ce_entry_info entry;
-    struct ce_cache *cache;
     struct ce_restore_request request;
     struct cache_job job;
     if (!path)
         return ce_fail(err, CE_USAGE, "cache export needs -o FILE");
     if (!cli_job(cli, &job, err) || !cli_restore_request(&job, &request, err) ||
-        !cli_cache(cli, &cache, err) || !ce_cache_find_variant(cache, &request, &stored, err) ||
-        !ce_cache_export(cache, stored, path, &entry, err))
+        !cli_open_cache(cli, err) || !ce_cache_find_variant(cli->cache, &request, &stored, err) ||
+        !ce_cache_export(cli->cache, stored, path, &entry, err))
         return false;
     const char *key = job.key.text;
-    ce_log(&cli->context, CE_STATUS, "Exported %s to %s: %s", key, path,
-           ce_plural(cli->arena, entry.files, "file", "files"));
-    cli_answer(cli, json_pack("{so so sI}", "key", ce_json_text(key), "file", ce_json_text(path),
-                              "files", (json_int_t)entry.files));
+    cli_status(cli, "Exported %s to %s: %s", key, path,
+               ce_plural(cli->arena, entry.files, "file", "files"));
+    cli_answer(cli, "{so so sI}", "key", ce_json_text(key), "file", ce_json_text(path), "files",
+               (json_int_t)entry.files);
     return true;
 }
 
@@ -267,11 +260,10 @@ const struct command command_cache_export = {
 static bool run_verify(struct invocation *cli, struct ce_error *err)
 {
     struct ce_entry_infos entries;
-    struct ce_cache *cache;
     const char *key = NULL;
     size_t damaged = 0, untrusted = 0;
     if (((cli->arguments.count || cli_has(cli, "key")) && !cli_key(cli, &key, err)) ||
-        !cli_cache(cli, &cache, err) || !ce_cache_verify(cache, key, &entries, err))
+        !cli_open_cache(cli, err) || !ce_cache_verify(cli->cache, key, &entries, err))
         return false;
     json_t *listed = json_array();
     CE_EACH (entry, &entries) {
@@ -280,12 +272,12 @@ static bool run_verify(struct invocation *cli, struct ce_error *err)
         if (entry->problem)
             cli_print(cli, "%s: %s: %s", entry->untrusted ? "untrusted" : "damaged", entry->key,
                       entry->problem);
-        json_array_append_new(listed, json_pack("{so so}", "key", ce_json_text(entry->key),
-                                                "problem", ce_json_text(entry->problem)));
+        append_json(listed, "{so so}", "key", ce_json_text(entry->key), "problem",
+                    ce_json_text(entry->problem));
     }
     cli_print(cli, "%zu of %s whole", entries.count - damaged - untrusted,
               ce_plural(cli->arena, entries.count, "entry is", "entries are"));
-    cli_answer(cli, json_pack("{so}", "entries", listed));
+    cli_answer(cli, "{so}", "entries", listed);
     if (!damaged && !untrusted)
         return true;
     if (!damaged) {
@@ -308,13 +300,12 @@ const struct command command_cache_verify = {
 
 static bool run_rm(struct invocation *cli, struct ce_error *err)
 {
-    struct ce_cache *cache;
     const char *key;
-    if (!cli_key(cli, &key, err) || !cli_cache(cli, &cache, err) ||
-        !ce_cache_remove_with_variants(cache, key, err))
+    if (!cli_key(cli, &key, err) || !cli_open_cache(cli, err) ||
+        !ce_cache_remove_with_variants(cli->cache, key, err))
         return false;
-    ce_log(&cli->context, CE_STATUS, "Removed %s. 'cudaenv cache gc' frees its space.", key);
-    cli_answer(cli, json_pack("{so}", "key", ce_json_text(key)));
+    cli_status(cli, "Removed %s. 'cudaenv cache gc' frees its space.", key);
+    cli_answer(cli, "{so}", "key", ce_json_text(key));
     return true;
 }
 
@@ -328,11 +319,11 @@ const struct command command_cache_rm = {
     .run = run_rm,
 };
 
-static bool read_gc_request(const struct invocation *cli, const struct ce_cache *cache,
-                            struct ce_gc_request *request, struct ce_error *err)
+static bool read_gc_request(const struct invocation *cli, struct ce_gc_request *request,
+                            struct ce_error *err)
 {
     const char *size = cli_value(cli, "max-size"), *age = cli_value(cli, "max-age");
-    *request = (struct ce_gc_request){.size = ce_cache_size_limit(cache),
+    *request = (struct ce_gc_request){.size = ce_cache_size_limit(cli->cache),
                                       .age_seconds = UINT64_MAX,
                                       .dry_run = cli_has(cli, "dry-run")};
     if (size && !ce_parse_size(size, &request->size))
@@ -372,13 +363,12 @@ static bool run_gc(struct invocation *cli, struct ce_error *err)
 {
     struct ce_gc_request request;
     struct ce_gc_result result;
-    struct ce_cache *cache;
-    if (!cli_cache(cli, &cache, err) || !read_gc_request(cli, cache, &request, err) ||
-        !ce_cache_gc(cache, &request, &result, err))
+    if (!cli_open_cache(cli, err) || !read_gc_request(cli, &request, err) ||
+        !ce_cache_gc(cli->cache, &request, &result, err))
         return false;
     print_gc_result(cli, &result, request.dry_run);
     /* clang-format off */
-    cli_answer(cli, json_pack("{sI sI sI sI sI sI sI sI so sb}",
+    cli_answer(cli, "{sI sI sI sI sI sI sI sI so sb}",
         "entries_removed", (json_int_t)result.removed.count,
         "entries_kept", (json_int_t)result.entries_kept,
         "results_removed", (json_int_t)result.results_removed,
@@ -388,7 +378,7 @@ static bool run_gc(struct invocation *cli, struct ce_error *err)
         "bytes_kept", (json_int_t)result.bytes_kept,
         "bytes_pending", (json_int_t)result.bytes_pending,
         "removed", ce_json_strings(&result.removed),
-        "dry_run", request.dry_run));
+        "dry_run", request.dry_run);
     /* clang-format on */
     return true;
 }
@@ -415,12 +405,13 @@ static bool run_keygen(struct invocation *cli, struct ce_error *err)
     if (!ce_cache_generate_key(cli->arena, ce_os_plain_path(cli->arena, path), &public_key, err))
         return err->kind == CE_EXISTS &&
                ce_hint(err, "a key is never overwritten; choose another name");
-    ce_log(&cli->context, CE_STATUS,
-           "Wrote the secret key to %s, for CUDAENV_CACHE_SIGNING_KEY. Give readers this public "
-           "key, in CUDAENV_CACHE_TRUSTED_KEYS:",
-           path);
+    cli_status(
+        cli,
+        "Wrote the secret key to %s, for CUDAENV_CACHE_SIGNING_KEY. Give readers this public "
+        "key, in CUDAENV_CACHE_TRUSTED_KEYS:",
+        path);
     cli_print(cli, "%s", public_key);
-    cli_answer(cli, json_pack("{so ss}", "file", ce_json_text(path), "public_key", public_key));
+    cli_answer(cli, "{so ss}", "file", ce_json_text(path), "public_key", public_key);
     return true;
 }
 

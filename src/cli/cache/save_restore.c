@@ -48,15 +48,14 @@ static void report_save(const struct cache_job *job, const struct ce_save_result
 {
     struct invocation *cli = job->cli;
     if (saved->saved)
-        ce_log(&cli->context, CE_STATUS, "Saved %s: %s, %s, %s new, %.2f s", job->key.text,
-               ce_plural(cli->arena, saved->entry.files, "file", "files"),
-               ce_format_size(cli->arena, saved->entry.bytes),
-               ce_format_size(cli->arena, saved->bytes_added), seconds_since(start));
+        cli_status(cli, "Saved %s: %s, %s, %s new, %.2f s", job->key.text,
+                   ce_plural(cli->arena, saved->entry.files, "file", "files"),
+                   ce_format_size(cli->arena, saved->entry.bytes),
+                   ce_format_size(cli->arena, saved->bytes_added), seconds_since(start));
     else if (saved->declined)
-        ce_log(&cli->context, CE_STATUS, "Not saving %s: %s", job->key.text, saved->declined);
+        cli_status(cli, "Not saving %s: %s", job->key.text, saved->declined);
     else
-        ce_log(&cli->context, CE_STATUS, "%s is already in the cache; --replace would overwrite it",
-               job->key.text);
+        cli_status(cli, "%s is already in the cache; --replace would overwrite it", job->key.text);
     answer_save(job, saved, start);
 }
 
@@ -72,15 +71,14 @@ static bool save(const struct cache_job *job, const struct ce_save_request *requ
 {
     struct invocation *cli = job->cli;
     struct ce_save_result saved;
-    struct ce_cache *cache;
     int64_t start = ce_os_ticks();
     if (job->unsavable) {
         skip_save(job, job->unsavable);
         return true;
     }
     if (cli_has(cli, "read-only")) {
-        ce_log(&cli->context, CE_STATUS, "Not saving %s, because of --read-only", job->key.text);
-    } else if (cli_cache(cli, &cache, err) && ce_cache_save(cache, request, &saved, err)) {
+        cli_status(cli, "Not saving %s, because of --read-only", job->key.text);
+    } else if (cli_open_cache(cli, err) && ce_cache_save(cli->cache, request, &saved, err)) {
         report_save(job, &saved, start);
         return true;
     } else if (!cli_ignores_error(cli, err)) {
@@ -96,10 +94,9 @@ static bool restore(const struct cache_job *job, const struct ce_restore_request
     struct invocation *cli = job->cli;
     struct ce_arena *arena = cli->arena;
     const struct ce_entry_info *entry = &restored->entry;
-    struct ce_cache *cache;
     int64_t start = ce_os_ticks();
     bool ok = job->uncacheable ||
-              (cli_cache(cli, &cache, err) && ce_cache_restore(cache, request, restored, err));
+              (cli_open_cache(cli, err) && ce_cache_restore(cli->cache, request, restored, err));
     if (!ok || job->uncacheable)
         *restored = (struct ce_restore_result){0};
     if (!ok && !cli_ignores_error(cli, err))
@@ -115,9 +112,10 @@ static bool restore(const struct cache_job *job, const struct ce_restore_request
             ? ce_format(arena, ", %s changed",
                         ce_plural(arena, restored->inputs_changed, "input", "inputs"))
             : "";
-    ce_log(&cli->context, CE_STATUS, "Restored %s: %s, %s, %s new%s%s, %.2f s", entry->key,
-           ce_plural(arena, entry->files, "file", "files"), ce_format_size(arena, entry->bytes),
-           ce_format_size(arena, restored->bytes_written), removed, inputs, seconds_since(start));
+    cli_status(cli, "Restored %s: %s, %s, %s new%s%s, %.2f s", entry->key,
+               ce_plural(arena, entry->files, "file", "files"), ce_format_size(arena, entry->bytes),
+               ce_format_size(arena, restored->bytes_written), removed, inputs,
+               seconds_since(start));
     return true;
 }
 
@@ -136,9 +134,8 @@ static void point_to_explain(const struct cache_job *job)
     if (job->where.match_paths || cli_has(job->cli, "remote"))
         same_options =
             job->where.match_paths ? " with the same paths and remote" : " with the same --remote";
-    ce_log(&job->cli->context, CE_STATUS,
-           "No entry for %s; to see why, run%s: cudaenv cache explain --key %s", job->key.text,
-           same_options, quoted(arena, job->template));
+    cli_status(job->cli, "No entry for %s; to see why, run%s: cudaenv cache explain --key %s",
+               job->key.text, same_options, quoted(arena, job->template));
 }
 
 /* The reason for a miss is that of the best entry that was passed over. */
@@ -149,9 +146,8 @@ static json_t *miss_json(const struct cache_job *job, const struct ce_restore_re
     const char *why = ce_format(cli->arena, "there is no entry %s", job->key.text);
     json_t *passed_over = json_array();
     CE_EACH (each, &restored->passed_over)
-        json_array_append_new(passed_over,
-                              json_pack("{so ss so}", "key", ce_json_text(each->key), "reason",
-                                        each->reason, "message", ce_json_text(each->message)));
+        append_json(passed_over, "{so ss so}", "key", ce_json_text(each->key), "reason",
+                    each->reason, "message", ce_json_text(each->message));
     const struct ce_passed_over *first = restored->passed_over.items;
     if (restored->exact) {
         reason = why = NULL;
@@ -223,14 +219,13 @@ static bool run_import(struct invocation *cli, struct ce_error *err)
     struct cache_job job;
     struct ce_save_request request;
     struct ce_save_result saved;
-    struct ce_cache *cache;
     /* In every other command, an argument is a key. */
     cli->arguments.count = 0;
     if (!cli_job(cli, &job, err) || !cli_save_request(&job, &request, err))
         return false;
     if (job.uncacheable)
         return ce_fail(err, CE_FAILED, "cannot import %s: %s", path, job.uncacheable);
-    if (!cli_cache(cli, &cache, err) || !ce_cache_import(cache, path, &request, &saved, err))
+    if (!cli_open_cache(cli, err) || !ce_cache_import(cli->cache, path, &request, &saved, err))
         return false;
     report_save(&job, &saved, start);
     return true;
@@ -288,13 +283,12 @@ static bool restore_or_take_turn(const struct cache_job *job,
 {
     struct invocation *cli = job->cli;
     struct ce_restore_request first = *request;
-    struct ce_cache *cache;
     first.only_if_exact = true;
     if (!restore(job, &first, restored, err))
         return false;
     if (restored->exact || cli->ignored_error || job->uncacheable)
         return true;
-    if (!cli_cache(cli, &cache, err) || !ce_cache_lock_key(cache, stored_key, turn, err))
+    if (!cli_open_cache(cli, err) || !ce_cache_lock_key(cli->cache, stored_key, turn, err))
         return cli_ignores_error(cli, err);
     return restore(job, request, restored, err);
 }
@@ -303,8 +297,7 @@ static bool restore_or_take_turn(const struct cache_job *job,
 static bool start_watching(struct invocation *cli, const struct ce_save_request *request,
                            struct ce_build **watch, struct ce_error *err)
 {
-    struct ce_cache *cache;
-    if (cli_cache(cli, &cache, err) && ce_build_begin(cache, request, watch, err))
+    if (cli_open_cache(cli, err) && ce_build_begin(cli->cache, request, watch, err))
         return true;
     *watch = NULL;
     return cli_ignores_error(cli, err);
@@ -331,8 +324,8 @@ static bool build(struct cache_job *job, struct ce_save_request *request, struct
         return false;
     json_object_set_new(cli->result, "status", json_integer(cli->status));
     if (cli->status) {
-        ce_log(&cli->context, CE_STATUS, "Not saving %s: the command ended with status %d",
-               job->key.text, cli->status);
+        cli_status(cli, "Not saving %s: the command ended with status %d", job->key.text,
+                   cli->status);
         return true;
     }
     if (watch && !watched) {

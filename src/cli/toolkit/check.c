@@ -67,11 +67,11 @@ static bool run_selftest(struct invocation *cli, struct ce_error *err)
     struct ce_report report;
     if (!cli_toolkit(cli, &toolkit, err))
         return false;
-    ce_log(&cli->context, CE_STATUS, "Building the test kernels");
+    cli_status(cli, "Building the test kernels");
     if (!ce_selftest(&cli->context, &toolkit, &options, &report, err))
         return false;
     print_report(cli, &report);
-    cli_answer(cli, ce_report_json(&report));
+    cli_answer(cli, "o", ce_report_json(&report));
     return write_if_asked(cli, "junit", ce_report_junit(cli->arena, &report), err) &&
            write_if_asked(cli, "bench-json", ce_report_benchmark(cli->arena, &report), err) &&
            ce_report_verdict(&report, &options, err);
@@ -99,13 +99,12 @@ static struct ce_finding check_remote(struct invocation *cli)
                                          .prefixes = ce_words(cli->arena, "cudaenv-doctor-", ""),
                                          .lookup_only = true};
     struct ce_restore_result restored;
-    struct ce_cache *cache;
     struct ce_error err;
     if (!cli_remote(cli) || cli->context.offline)
         return (struct ce_finding){
             "cache", CE_HEALTH_SKIPPED,
             cli_remote(cli) ? "--offline forbids asking the remote" : "no remote is set", NULL};
-    if (cli_cache(cli, &cache, &err) && ce_cache_restore(cache, &request, &restored, &err))
+    if (cli_open_cache(cli, &err) && ce_cache_restore(cli->cache, &request, &restored, &err))
         return (struct ce_finding){"cache", CE_HEALTH_OK,
                                    "the remote can be read; writing was not tried", NULL};
     return (struct ce_finding){
@@ -162,13 +161,12 @@ static bool run_doctor(struct invocation *cli, struct ce_error *err)
         cli_print(cli, "%-8s %-14s %s", words[finding->health], finding->check, finding->message);
         if (finding->hint)
             cli_print(cli, "%23s %s", "hint:", finding->hint);
-        json_array_append_new(listed, json_pack("{ss ss so so}", "check", finding->check, "status",
-                                                words[finding->health], "message",
-                                                ce_json_text(finding->message), "cure",
-                                                ce_json_text(finding->hint)));
+        append_json(listed, "{ss ss so so}", "check", finding->check, "status",
+                    words[finding->health], "message", ce_json_text(finding->message), "cure",
+                    ce_json_text(finding->hint));
     }
     json_object_set_new(result, "findings", listed);
-    cli_answer(cli, result);
+    cli_answer(cli, "o", result);
     return !problems || ce_fail(err, CE_FAILED, "%zu of the checks found a problem", problems);
 }
 
@@ -190,8 +188,8 @@ static json_t *show_damage(struct invocation *cli, const struct ce_verdict *verd
     CE_EACH (damage, verdict) {
         if (json_array_size(damaged) < MOST_SHOWN)
             cli_print(cli, "%s: %s", damage->problem, damage->path);
-        json_array_append_new(damaged, json_pack("{so ss}", "path", ce_json_text(damage->path),
-                                                 "problem", damage->problem));
+        append_json(damaged, "{so ss}", "path", ce_json_text(damage->path), "problem",
+                    damage->problem);
     }
     if (verdict->count > MOST_SHOWN)
         cli_print(cli, "and %zu more", verdict->count - MOST_SHOWN);
@@ -205,12 +203,11 @@ static void renew_layout(struct invocation *cli, struct ce_toolkit *toolkit)
     if (!toolkit->old_layout || ce_toolkit_is_shared(&cli->context, toolkit))
         return;
     if (!cli_has(cli, "repair"))
-        ce_log(&cli->context, CE_STATUS,
-               "An earlier cudaenv installed it; --repair brings its layout up to date");
+        cli_status(cli, "An earlier cudaenv installed it; --repair brings its layout up to date");
     else if (ce_repair(&cli->context, toolkit, &problem))
-        ce_log(&cli->context, CE_STATUS, "Brought its layout up to date");
+        cli_status(cli, "Brought its layout up to date");
     else
-        ce_log(&cli->context, CE_NOTICE, "cannot bring its layout up to date: %s", problem.message);
+        cli_notice(cli, "cannot bring its layout up to date: %s", problem.message);
 }
 
 static bool run_verify(struct invocation *cli, struct ce_error *err)
@@ -229,9 +226,9 @@ static bool run_verify(struct invocation *cli, struct ce_error *err)
                ce_verify(&cli->context, &toolkit, &verdict, err)) ||
               ce_wrap(err, "cannot repair CUDA %s", release.text);
     bool whole = ok && !verdict.count;
-    cli_answer(cli, json_pack("{ss sI so sb}", "version", release.text, "files",
-                              (json_int_t)verdict.files_checked, "damaged", damaged, "repaired",
-                              repairing && whole));
+    cli_answer(cli, "{ss sI so sb}", "version", release.text, "files",
+               (json_int_t)verdict.files_checked, "damaged", damaged, "repaired",
+               repairing && whole);
     if (whole)
         cli_print(cli, "CUDA %s is whole: %s%s", release.text,
                   ce_plural(cli->arena, verdict.files_checked, "file", "files"),

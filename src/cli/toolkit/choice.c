@@ -77,10 +77,10 @@ static void notice_override(const struct invocation *cli, enum ce_chooser made_b
     struct ce_choice choice;
     struct ce_error problem;
     if (!ce_choose(&cli->context, NULL, &environment, &choice, &problem))
-        cli_notice(cli, &problem);
+        cli_notice_problem(cli, &problem);
     else if (choice.by < made_by)
-        ce_log(&cli->context, CE_NOTICE, "here %s comes first, and chooses %s", choice.origin,
-               ce_version_show(choice.version).text);
+        cli_notice(cli, "here %s comes first, and chooses %s", choice.origin,
+                   ce_version_show(choice.version).text);
 }
 
 static bool run_pin(struct invocation *cli, struct ce_error *err)
@@ -93,20 +93,19 @@ static bool run_pin(struct invocation *cli, struct ce_error *err)
         !ce_absolute_path(cli->arena, CE_PIN_FILE, &path, err) ||
         !ce_version_file_write(cli->arena, path, version, err))
         return false;
-    ce_log(&cli->context, CE_STATUS, "Pinned CUDA %s in %s", ce_version_show(version).text, path);
+    cli_status(cli, "Pinned CUDA %s in %s", ce_version_show(version).text, path);
     struct ce_choice choice;
     struct ce_toolkit chosen;
     if (ce_choose(&cli->context, NULL, &(struct ce_strings){0}, &choice, err) &&
         ce_choice_open(&cli->context, &choice, ce_platform_native(), &chosen, err))
         release = chosen.contents.release;
     if (!release.count && err->kind == CE_NOT_FOUND)
-        cli_notice(cli, err);
+        cli_notice_problem(cli, err);
     else if (release.count && active && !ce_equal(active, ce_version_show(release).text))
-        ce_log(&cli->context, CE_NOTICE,
-               "this shell keeps CUDA %s until you load 'cudaenv env' again", active);
+        cli_notice(cli, "this shell keeps CUDA %s until you load 'cudaenv env' again", active);
     notice_override(cli, CE_BY_PIN);
-    cli_answer(cli, json_pack("{ss so}", "version", ce_version_show(version).text, "file",
-                              ce_json_text(path)));
+    cli_answer(cli, "{ss so}", "version", ce_version_show(version).text, "file",
+               ce_json_text(path));
     return true;
 }
 
@@ -128,9 +127,9 @@ static bool run_default(struct invocation *cli, struct ce_error *err)
         !ce_toolkit_match(&cli->context, ce_platform_native(), version, &release, err) ||
         !ce_default_set(&cli->context, version, err))
         return false;
-    ce_log(&cli->context, CE_STATUS, "The default is CUDA %s", ce_version_show(version).text);
+    cli_status(cli, "The default is CUDA %s", ce_version_show(version).text);
     notice_override(cli, CE_BY_DEFAULT);
-    cli_answer(cli, json_pack("{ss}", "version", ce_version_show(version).text));
+    cli_answer(cli, "{ss}", "version", ce_version_show(version).text);
     return true;
 }
 
@@ -159,10 +158,9 @@ static bool run_current(struct invocation *cli, struct ce_error *err)
     cli_print(cli, "%s (chosen by %s)", ce_version_show(toolkit.contents.release).text,
               choice.by == CE_BY_DEFAULT ? "the default" : choice.origin);
     json_t *result = toolkit_json(cli->arena, &toolkit);
-    json_object_update_new(
-        result, json_pack("{ss ss so}", "requested", ce_version_show(choice.version).text,
-                          "chosen_by", choosers[choice.by], "origin", ce_json_text(choice.origin)));
-    cli_answer(cli, result);
+    merge_json(result, "{ss ss so}", "requested", ce_version_show(choice.version).text, "chosen_by",
+               choosers[choice.by], "origin", ce_json_text(choice.origin));
+    cli_answer(cli, "o", result);
     return true;
 }
 
@@ -181,7 +179,7 @@ static bool run_path(struct invocation *cli, struct ce_error *err)
         !ce_toolkit_check_after_boot(&cli->context, &toolkit, err))
         return false;
     cli_print(cli, "%s", toolkit.root);
-    cli_answer(cli, toolkit_json(cli->arena, &toolkit));
+    cli_answer(cli, "o", toolkit_json(cli->arena, &toolkit));
     return true;
 }
 
@@ -255,8 +253,8 @@ static bool run_arch(struct invocation *cli, struct ce_error *err)
     CE_EACH (target, &targets)
         json_array_append_new(names, json_sprintf("%u%s", target->sm, target->suffix));
     cli_print(cli, "%s", text);
-    cli_answer(cli, json_pack("{ss so ss}", "version", ce_version_show(release).text,
-                              "architectures", names, "text", text));
+    cli_answer(cli, "{ss so ss}", "version", ce_version_show(release).text, "architectures", names,
+               "text", text);
     return true;
 }
 

@@ -82,19 +82,19 @@ bool cli_activate(const struct invocation *cli, const struct ce_toolkit *toolkit
         return false;
     const char *foreign_target = ce_variables_get(&activation->environment, CE_TARGET_VARIABLE);
     if (!options.target && foreign_target && *foreign_target)
-        ce_log(&cli->context, CE_NOTICE,
-               "a module or an image has set up a cross build for %s, which cudaenv cannot undo; "
-               "unload it first",
-               foreign_target);
+        cli_notice(
+            cli,
+            "a module or an image has set up a cross build for %s, which cudaenv cannot undo; "
+            "unload it first",
+            foreign_target);
     if (is_cached)
         add_compile_cache(cli, activation);
     if (activation->compiler.problem)
-        ce_log(&cli->context, CE_NOTICE, "%s; %s", activation->compiler.problem,
-               activation->compiler.hint);
+        cli_notice(cli, "%s; %s", activation->compiler.problem, activation->compiler.hint);
     /* On Windows no harm comes of such a path, and the selftest and doctor name it. */
     if (!ce_toolkit_is_runtime(toolkit) && !toolkit->contents.platform->windows &&
         !ce_check_nvcc_can_run(cli->arena, toolkit, &hazard))
-        cli_notice(cli, &hazard);
+        cli_notice_problem(cli, &hazard);
     return true;
 }
 
@@ -209,7 +209,7 @@ static bool hook_update(struct invocation *cli, enum hook_event event,
     /* No toolkit stays active, so that no build goes on with the last project's. */
     deactivate_for_hook(cli->arena, wanted);
     if (chosen || err.kind != CE_NOT_FOUND)
-        cli_notice(cli, &err);
+        cli_notice_problem(cli, &err);
     return true;
 }
 
@@ -252,13 +252,13 @@ static bool activate(struct invocation *cli, struct ce_strings *environment, str
     *environment = activation.environment;
     ce_examine_compiler_paths(cli->arena, &toolkit, environment, &findings);
     CE_EACH (finding, &findings)
-        ce_log(&cli->context, CE_NOTICE, "%s; 'cudaenv doctor' says what to do", finding->message);
+        cli_notice(cli, "%s; 'cudaenv doctor' says what to do", finding->message);
     return true;
 }
 
 static void answer(struct invocation *cli, json_t *result, const char *script)
 {
-    cli_answer(cli, result);
+    cli_answer(cli, "o", result);
     if (!cli->json)
         fputs(script, stdout);
 }
@@ -306,8 +306,7 @@ static bool print_file(struct invocation *cli, const struct ce_shell *shell, str
         !ce_shell_file(cli->arena, shell, &activation.edits, &text, err))
         return false;
     if (activation.compiler.problem)
-        ce_log(&cli->context, CE_NOTICE, "%s; %s", activation.compiler.problem,
-               activation.compiler.hint);
+        cli_notice(cli, "%s; %s", activation.compiler.problem, activation.compiler.hint);
     answer(cli, json_pack("{so}", "script", ce_json_text(text)), text);
     return true;
 }
@@ -329,7 +328,7 @@ static bool persist(struct invocation *cli, struct ce_error *err)
         ce_environment_changes(cli->arena, &current, &activation.environment);
     if (!ce_persist_changes(&changes, err))
         return false;
-    ce_log(&cli->context, CE_STATUS, "Changed your variables for programs that start from now on");
+    cli_status(cli, "Changed your variables for programs that start from now on");
     return true;
 }
 

@@ -58,16 +58,15 @@ static bool keep_component(void *user, const char *key, const char *folder, cons
 /* Gives the context a component cache on the remote, unless --offline puts that out of use. */
 static bool open_component_cache(struct invocation *cli, struct ce_error *err)
 {
-    struct ce_cache *cache;
     if (!cli_remote(cli)) {
         ce_error_set(err, CE_USAGE, "--cache needs a remote");
         return ce_hint(
             err,
             "give --remote or set CUDAENV_CACHE_REMOTE; this machine keeps its components anyway");
     }
-    if (!cli_cache(cli, &cache, err))
+    if (!cli_open_cache(cli, err))
         return cli_ignores_error(cli, err);
-    if (ce_cache_is_remote(cache))
+    if (ce_cache_is_remote(cli->cache))
         cli->context.component_cache =
             (struct ce_component_cache){fetch_component, keep_component, cli};
     return true;
@@ -87,10 +86,10 @@ static bool provide_host_compiler(struct invocation *cli, const struct ce_toolki
     struct ce_host_compiler present = ce_host_compiler_choose(&cli->context, toolkit, &environment);
     if (present.problem)
         return ce_managed_gcc_install(&cli->context, toolkit, err);
-    ce_log(&cli->context, CE_STATUS,
-           "No compiler to install: %s (%s) will do; '--host-compiler " CE_FORCE_INSTALL
-           "' gets one even so",
-           present.path, present.name);
+    cli_status(cli,
+               "No compiler to install: %s (%s) will do; '--host-compiler " CE_FORCE_INSTALL
+               "' gets one even so",
+               present.path, present.name);
     return true;
 }
 
@@ -99,7 +98,7 @@ static void notice_caveats(struct invocation *cli, const struct ce_installation 
     struct ce_strings caveats = ce_catalog_caveats(cli->arena, &installation->toolkit.contents);
     if (installation->changed)
         CE_EACH (caveat, &caveats)
-            ce_log(&cli->context, CE_NOTICE, "%s", *caveat);
+            cli_notice(cli, "%s", *caveat);
 }
 
 static json_t *show_archive(struct invocation *cli, const struct ce_platform *platform,
@@ -141,8 +140,8 @@ static bool show_plan(struct invocation *cli, const struct ce_install_request *r
     CE_EACH (part, &parts)
         CE_EACH (archive, &part->archives)
             json_array_append_new(archives, show_archive(cli, part->platform, archive));
-    json_object_update_new(result, json_pack("{sb sI so}", "changed", plan.changed, "size",
-                                             (json_int_t)size, "archives", archives));
+    merge_json(result, "{sb sI so}", "changed", plan.changed, "size", (json_int_t)size, "archives",
+               archives);
     json_array_append_new(results, result);
     return true;
 }
@@ -157,20 +156,20 @@ static void announce(struct invocation *cli, const struct ce_installation *insta
         const char *where = ce_toolkit_is_shared(&cli->context, toolkit)
                                 ? ce_format(cli->arena, " in %s", toolkit->home)
                                 : "";
-        ce_log(&cli->context, CE_STATUS, "CUDA %s is already installed%s with %s%s", release.text,
-               where, contents,
-               toolkit->locked || cli_has(cli, "locked") ? "" : "; --profile or --with adds more");
+        cli_status(cli, "CUDA %s is already installed%s with %s%s", release.text, where, contents,
+                   toolkit->locked || cli_has(cli, "locked") ? ""
+                                                             : "; --profile or --with adds more");
         return;
     }
     if (installation->existed) {
-        ce_log(&cli->context, CE_STATUS, "CUDA %s now has %s", release.text, contents);
+        cli_status(cli, "CUDA %s now has %s", release.text, contents);
         return;
     }
-    ce_log(&cli->context, CE_STATUS, "Installed CUDA %s in %s (%s, %.1f s)", release.text,
-           toolkit->root, ce_format_size(cli->arena, toolkit->bytes), (double)elapsed / CE_SECOND);
+    cli_status(cli, "Installed CUDA %s in %s (%s, %.1f s)", release.text, toolkit->root,
+               ce_format_size(cli->arena, toolkit->bytes), (double)elapsed / CE_SECOND);
     const char *licences = ce_path_join(cli->arena, toolkit->root, CE_LICENCE_FOLDER);
-    ce_log(&cli->context, CE_STATUS, "Using it means accepting NVIDIA's licence, which is in %s",
-           ce_type_of(licences) == CE_FOLDER ? licences : "https://docs.nvidia.com/cuda/eula/");
+    cli_status(cli, "Using it means accepting NVIDIA's licence, which is in %s",
+               ce_type_of(licences) == CE_FOLDER ? licences : "https://docs.nvidia.com/cuda/eula/");
 }
 
 static bool prove(struct invocation *cli, const struct ce_toolkit *toolkit, json_t *result,
@@ -183,9 +182,8 @@ static bool prove(struct invocation *cli, const struct ce_toolkit *toolkit, json
     if (ok) {
         json_object_set_new(result, "selftest", ce_report_json(&report));
         if (!report.compiler.is_default && !report.compiler.problem)
-            ce_log(&cli->context, CE_STATUS, "Host compiler: %s (%s)", report.compiler.path,
-                   report.compiler.name);
-        ce_log(&cli->context, CE_STATUS, "Selftest: %s", report_summary(cli->arena, &report));
+            cli_status(cli, "Host compiler: %s (%s)", report.compiler.path, report.compiler.name);
+        cli_status(cli, "Selftest: %s", report_summary(cli->arena, &report));
     }
     return (ok && ce_report_verdict(&report, &options, err)) ||
            ce_wrap(err, "CUDA %s is installed, but unproven",
@@ -199,33 +197,31 @@ static void notice_lock(struct invocation *cli, const struct ce_toolkit *install
     const struct ce_toolkit *locked = cli_locked_here(cli, installed->contents.platform, &path);
     if (locked && ce_version_compare(locked->contents.release, installed->contents.release) == 0 &&
         !ce_toolkit_same_archives(locked, installed))
-        ce_log(&cli->context, CE_NOTICE,
-               "here %s chooses a tree of its own, which is unchanged; run 'cudaenv lock' and "
-               "'cudaenv install --locked' to change that one",
-               path);
+        cli_notice(cli,
+                   "here %s chooses a tree of its own, which is unchanged; run 'cudaenv lock' and "
+                   "'cudaenv install --locked' to change that one",
+                   path);
 }
 
 static void explain_use(struct invocation *cli, const struct ce_toolkit *toolkit)
 {
-    const struct ce_context *context = &cli->context;
     struct ce_version_text release = ce_version_show(toolkit->contents.release);
     bool windows = toolkit->contents.platform->windows;
     const char *login_shell = ce_os_variable("SHELL");
     if (!toolkit->home && (windows || !ce_toolkit_is_runtime(toolkit)))
-        ce_log(context, CE_STATUS, "To use it, put %s/bin on PATH%s", toolkit->root,
-               windows ? "" : " and its lib64 on LD_LIBRARY_PATH");
+        cli_status(cli, "To use it, put %s/bin on PATH%s", toolkit->root,
+                   windows ? "" : " and its lib64 on LD_LIBRARY_PATH");
     else if (!toolkit->home)
-        ce_log(context, CE_STATUS, "To use it, put %s/lib64 on LD_LIBRARY_PATH", toolkit->root);
+        cli_status(cli, "To use it, put %s/lib64 on LD_LIBRARY_PATH", toolkit->root);
     else if (ce_equal(ce_shell_default(), "pwsh"))
-        ce_log(context, CE_STATUS, "To use it in PowerShell: cudaenv env %s | Invoke-Expression",
-               release.text);
+        cli_status(cli, "To use it in PowerShell: cudaenv env %s | Invoke-Expression",
+                   release.text);
     else if (login_shell && ce_ends_with(login_shell, "csh"))
-        ce_log(context, CE_STATUS, "To use it: eval \"`cudaenv env %s --shell tcsh`\"",
-               release.text);
+        cli_status(cli, "To use it: eval \"`cudaenv env %s --shell tcsh`\"", release.text);
     else if (login_shell && ce_ends_with(login_shell, "fish"))
-        ce_log(context, CE_STATUS, "To use it: cudaenv env %s --shell fish | source", release.text);
+        cli_status(cli, "To use it: cudaenv env %s --shell fish | source", release.text);
     else
-        ce_log(context, CE_STATUS, "To use it: eval \"$(cudaenv env %s)\"", release.text);
+        cli_status(cli, "To use it: eval \"$(cudaenv env %s)\"", release.text);
 }
 
 static bool install_one(struct invocation *cli, const struct ce_install_request *request,
@@ -240,22 +236,20 @@ static bool install_one(struct invocation *cli, const struct ce_install_request 
     if (!request->locked && !request->prefix)
         notice_lock(cli, &installation.toolkit);
     json_t *result = toolkit_details_json(cli, &installation.toolkit);
-    json_object_update_new(result,
-                           json_pack("{sb sI sI sn}", "changed", installation.changed, "size",
-                                     (json_int_t)installation.toolkit.bytes, "downloaded",
-                                     (json_int_t)installation.downloaded, "selftest"));
+    merge_json(result, "{sb sI sI sn}", "changed", installation.changed, "size",
+               (json_int_t)installation.toolkit.bytes, "downloaded",
+               (json_int_t)installation.downloaded, "selftest");
     json_array_append_new(results, result);
     size_t files;
     if ((cli_has(cli, "vs-integration") || cli_has(cli, "vs-root")) &&
         !cli_register(cli, &installation.toolkit, &files, err))
         return false;
     if (request->platform != ce_platform_native()) {
-        ce_log(&cli->context, CE_STATUS, "Selftest: skipped, since this machine is not %s",
-               request->platform->name);
+        cli_status(cli, "Selftest: skipped, since this machine is not %s", request->platform->name);
         return true;
     }
     if (ce_toolkit_is_runtime(&installation.toolkit))
-        ce_log(&cli->context, CE_STATUS, "Selftest: skipped, since this toolkit has no compiler");
+        cli_status(cli, "Selftest: skipped, since this toolkit has no compiler");
     else if (!provide_host_compiler(cli, &installation.toolkit, err) ||
              (!cli_has(cli, "no-selftest") && !prove(cli, &installation.toolkit, result, err)))
         return false;
@@ -279,8 +273,8 @@ static bool run_install(struct invocation *cli, struct ce_error *err)
         request.version = versions.items[i];
         ok = (cli_has(cli, "dry-run") ? show_plan : install_one)(cli, &request, results, err);
     }
-    cli_answer(cli, json_pack("{so so}", "toolkits", results, "ignored_error",
-                              ce_json_text(cli->ignored_error)));
+    cli_answer(cli, "{so so}", "toolkits", results, "ignored_error",
+               ce_json_text(cli->ignored_error));
     return ok;
 }
 
@@ -327,13 +321,12 @@ static bool run_adopt(struct invocation *cli, struct ce_error *err)
     json_t *toolkits = json_array();
     CE_EACH (toolkit, &adopted) {
         struct ce_version_text version = ce_version_show(toolkit->contents.release);
-        ce_log(&cli->context, CE_STATUS,
-               "Adopted CUDA %s in %s%s%s; 'cudaenv selftest %s' proves it", version.text,
-               toolkit->root, toolkit->math_root ? " and " : "",
-               toolkit->math_root ? toolkit->math_root : "", version.text);
+        cli_status(cli, "Adopted CUDA %s in %s%s%s; 'cudaenv selftest %s' proves it", version.text,
+                   toolkit->root, toolkit->math_root ? " and " : "",
+                   toolkit->math_root ? toolkit->math_root : "", version.text);
         json_array_append_new(toolkits, toolkit_json(cli->arena, toolkit));
     }
-    cli_answer(cli, json_pack("{so}", "toolkits", toolkits));
+    cli_answer(cli, "{so}", "toolkits", toolkits);
     return ok;
 }
 
@@ -357,18 +350,16 @@ static void announce_removal(struct invocation *cli, const struct ce_platform *p
     struct ce_error ignored;
     size_t locks = removal->locked_trees;
     if (removal->adopted)
-        ce_log(&cli->context, CE_STATUS, "Forgot CUDA %s. Its own folder is as it was.",
-               release.text);
+        cli_status(cli, "Forgot CUDA %s. Its own folder is as it was.", release.text);
     else
-        ce_log(&cli->context, CE_STATUS,
-               "Removed CUDA %s%s. Its components stay for a quick reinstall until 'cudaenv gc'.",
-               release.text,
-               locks ? ce_format(cli->arena, ", with its %s",
-                                 locks > 1 ? "trees for locks" : "tree for a lock")
-                     : "");
+        cli_status(
+            cli, "Removed CUDA %s%s. Its components stay for a quick reinstall until 'cudaenv gc'.",
+            release.text,
+            locks ? ce_format(cli->arena, ", with its %s",
+                              locks > 1 ? "trees for locks" : "tree for a lock")
+                  : "");
     if (ce_toolkit_open(&cli->context, platform, removal->release, &shared, &ignored))
-        ce_log(&cli->context, CE_STATUS, "The one in the shared home %s takes its place.",
-               shared.home);
+        cli_status(cli, "The one in the shared home %s takes its place.", shared.home);
 }
 
 static bool run_uninstall(struct invocation *cli, struct ce_error *err)
@@ -383,11 +374,11 @@ static bool run_uninstall(struct invocation *cli, struct ce_error *err)
     size_t files;
     if (platform->windows && !ce_studios_unregister(&cli->context, &(struct ce_strings){0},
                                                     removal.release, &files, err))
-        ce_log(&cli->context, CE_NOTICE, "it is still registered with Visual Studio: %s; %s",
-               err->message, err->hint);
+        cli_notice(cli, "it is still registered with Visual Studio: %s; %s", err->message,
+                   err->hint);
     announce_removal(cli, platform, &removal);
-    cli_answer(cli, json_pack("{ss ss}", "version", ce_version_show(removal.release).text,
-                              "platform", platform->name));
+    cli_answer(cli, "{ss ss}", "version", ce_version_show(removal.release).text, "platform",
+               platform->name);
     return true;
 }
 
@@ -417,10 +408,9 @@ static bool run_gc(struct invocation *cli, struct ce_error *err)
         cli_print(cli, "%s %s that no lock file chooses any more",
                   dry_run ? "Would remove" : "Removed",
                   ce_plural(cli->arena, collected.locked_trees, "tree", "trees"));
-    cli_answer(cli,
-               json_pack("{sI sI sI sI}", "trees", (json_int_t)collected.locked_trees, "archives",
-                         (json_int_t)collected.components, "downloads",
-                         (json_int_t)collected.downloads, "bytes", (json_int_t)collected.bytes));
+    cli_answer(cli, "{sI sI sI sI}", "trees", (json_int_t)collected.locked_trees, "archives",
+               (json_int_t)collected.components, "downloads", (json_int_t)collected.downloads,
+               "bytes", (json_int_t)collected.bytes);
     return true;
 }
 

@@ -44,11 +44,9 @@ json_t *toolkit_details_json(const struct invocation *cli, const struct ce_toolk
     struct ce_strings headers = headers_of(cli->arena, toolkit),
                       targets = targets_of(cli->arena, toolkit);
     json_t *result = toolkit_json(cli->arena, toolkit);
-    json_object_update_new(result,
-                           json_pack("{so so sb sb sb}", "headers", ce_json_strings(&headers),
-                                     "targets", ce_json_strings(&targets), "runtime",
-                                     ce_toolkit_is_runtime(toolkit), "locked", toolkit->locked,
-                                     "shared", ce_toolkit_is_shared(&cli->context, toolkit)));
+    merge_json(result, "{so so sb sb sb}", "headers", ce_json_strings(&headers), "targets",
+               ce_json_strings(&targets), "runtime", ce_toolkit_is_runtime(toolkit), "locked",
+               toolkit->locked, "shared", ce_toolkit_is_shared(&cli->context, toolkit));
     return result;
 }
 
@@ -71,7 +69,7 @@ void cli_notice_shared_homes(const struct invocation *cli)
 {
     struct ce_error problem;
     if (!ce_shared_homes_check(&cli->context, &problem))
-        cli_notice(cli, &problem);
+        cli_notice_problem(cli, &problem);
 }
 
 struct listing {
@@ -91,8 +89,7 @@ static json_t *show_toolkit(struct invocation *cli, const struct ce_toolkit *too
               ce_toolkit_is_runtime(toolkit) ? " (runtime)" : "",
               ce_toolkit_is_shared(&cli->context, toolkit) ? " (shared)" : "");
     json_t *result = toolkit_details_json(cli, toolkit);
-    json_object_update_new(
-        result, json_pack("{sI sb}", "size", (json_int_t)toolkit->bytes, "current", current));
+    merge_json(result, "{sI sb}", "size", (json_int_t)toolkit->bytes, "current", current);
     return result;
 }
 
@@ -125,7 +122,7 @@ static struct ce_version current_release(struct invocation *cli, const struct ce
     if (ce_choose(&cli->context, NULL, &environment, &choice, &problem))
         ce_versions_newest(releases, choice.version, &current);
     else if (problem.kind != CE_NOT_FOUND)
-        ce_log(&cli->context, CE_NOTICE, "%s", problem.message);
+        cli_notice(cli, "%s", problem.message);
     return current;
 }
 
@@ -176,10 +173,10 @@ static bool list_installed(struct invocation *cli, const struct ce_platform *onl
         if (!only || only == ce_platform_at(i))
             ok = show_installed(cli, ce_platform_at(i), &listing, err);
     if (ok && !json_array_size(listing.toolkits) && !json_array_size(listing.other_trees))
-        ce_log(&cli->context, CE_STATUS,
-               "No toolkit is installed; try 'cudaenv install 12.2' or 'cudaenv list --available'");
-    cli_answer(cli, json_pack("{so so}", "toolkits", listing.toolkits, "other_trees",
-                              listing.other_trees));
+        cli_status(
+            cli,
+            "No toolkit is installed; try 'cudaenv install 12.2' or 'cudaenv list --available'");
+    cli_answer(cli, "{so so}", "toolkits", listing.toolkits, "other_trees", listing.other_trees);
     return ok;
 }
 
@@ -207,11 +204,10 @@ static bool list_available(struct invocation *cli, const struct ce_install_reque
         bool present = ce_versions_newest(&installed, *release, &same);
         cli_print(cli, "%-8s %s%s", ce_version_show(*release).text,
                   ce_join(cli->arena, &sources, ", "), present ? " (installed)" : "");
-        json_array_append_new(releases, json_pack("{ss so sb}", "version",
-                                                  ce_version_show(*release).text, "sources",
-                                                  ce_json_strings(&sources), "installed", present));
+        append_json(releases, "{ss so sb}", "version", ce_version_show(*release).text, "sources",
+                    ce_json_strings(&sources), "installed", present);
     }
-    cli_answer(cli, json_pack("{so}", "releases", releases));
+    cli_answer(cli, "{so}", "releases", releases);
     return true;
 }
 
@@ -254,8 +250,7 @@ static bool list_components(struct invocation *cli, struct ce_install_request *r
     }
     if (!ce_install_available(&cli->context, request, &available, err))
         return false;
-    ce_log(&cli->context, CE_STATUS, "CUDA %s from %s:", ce_version_show(available.release).text,
-           available.source);
+    cli_status(cli, "CUDA %s from %s:", ce_version_show(available.release).text, available.source);
     struct ce_components known = ce_components_load(cli->arena);
     struct ce_strings names = ce_archives_components(cli->arena, &available.archives);
     json_t *components = json_array();
@@ -265,8 +260,8 @@ static bool list_components(struct invocation *cli, struct ce_install_request *r
                               show_component(cli, &available,
                                              ce_component_named(cli->arena, &known, *name),
                                              ce_strings_has(&installed, *name)));
-    cli_answer(cli, json_pack("{ss ss so}", "version", ce_version_show(available.release).text,
-                              "source", available.source, "components", components));
+    cli_answer(cli, "{ss ss so}", "version", ce_version_show(available.release).text, "source",
+               available.source, "components", components);
     return true;
 }
 
@@ -291,7 +286,7 @@ static bool list_disk(struct invocation *cli, struct ce_error *err)
         !ce_cache_measure(cli->cache, &cached, err))
         return false;
     if (!ce_collect_garbage(context, true, &garbage, err))
-        cli_notice(cli, err);
+        cli_notice_problem(cli, err);
     uint64_t unused = CE_MIN(garbage.bytes, home),
              total = home + cached.entry_bytes + cached.result_bytes;
     cli_print(cli, "%9s  %-22s %s", "SIZE", "WHAT", "TO FREE IT");
@@ -309,14 +304,14 @@ static bool list_disk(struct invocation *cli, struct ce_error *err)
               ce_format_size(arena, total), context->home, folder,
               ce_format_size(arena, ce_cache_size_limit(cli->cache)));
     /* clang-format off */
-    cli_answer(cli, json_pack("{s{sI sI} s{sI} s{sI sI} s{sI sI} sI so so}",
+    cli_answer(cli, "{s{sI sI} s{sI} s{sI sI} s{sI sI} sI so so}",
         "toolkits", "count", (json_int_t)toolkits, "size", (json_int_t)(home - unused),
         "unused", "size", (json_int_t)unused,
         "entries", "count", (json_int_t)cached.entries, "size", (json_int_t)cached.entry_bytes,
         "results", "count", (json_int_t)cached.results, "size", (json_int_t)cached.result_bytes,
         "size", (json_int_t)total,
         "home", ce_json_text(context->home),
-        "cache", ce_json_text(folder)));
+        "cache", ce_json_text(folder));
     /* clang-format on */
     return true;
 }

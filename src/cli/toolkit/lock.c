@@ -46,10 +46,11 @@ static const struct ce_toolkit *follow_installed(struct invocation *cli,
     request->version = installed->contents.release;
     if (source && source->releases)
         return installed;
-    ce_log(&cli->context, CE_NOTICE,
-           "other machines cannot get this toolkit's files (%s), so the lock has its components "
-           "from the usual sources",
-           installed->contents.source);
+    cli_notice(
+        cli,
+        "other machines cannot get this toolkit's files (%s), so the lock has its components "
+        "from the usual sources",
+        installed->contents.source);
     return NULL;
 }
 
@@ -70,7 +71,7 @@ static bool plan_new(struct invocation *cli, struct ce_install_request *request,
         } else if (required || !lock->count || err->kind != CE_FAILED) {
             return ce_wrap(err, "%s", *name);
         } else {
-            ce_log(&cli->context, CE_NOTICE, "leaving out %s: %s", *name, err->message);
+            cli_notice(cli, "leaving out %s: %s", *name, err->message);
         }
         request->version = lock->items->contents.release;
     }
@@ -219,12 +220,12 @@ static bool run(struct invocation *cli, struct ce_error *err)
         json_array_append_new(toolkits, described);
         CE_PUSH(cli->arena, &names, toolkit->contents.platform->name);
     }
-    ce_log(&cli->context, CE_STATUS, "Wrote " CE_LOCK_FILE ": CUDA %s for %s",
-           ce_version_show(request.version).text, ce_join(cli->arena, &names, ", "));
+    cli_status(cli, "Wrote " CE_LOCK_FILE ": CUDA %s for %s", ce_version_show(request.version).text,
+               ce_join(cli->arena, &names, ", "));
     struct ce_choice choice;
     if (!ce_choose(&cli->context, NULL, &(struct ce_strings){0}, &choice, err))
-        cli_notice(cli, err);
-    cli_answer(cli, json_pack("{so}", "toolkits", toolkits));
+        cli_notice_problem(cli, err);
+    cli_answer(cli, "{so}", "toolkits", toolkits);
     return true;
 }
 

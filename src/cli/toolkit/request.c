@@ -111,11 +111,10 @@ static bool limit_to_driver(const struct invocation *cli, struct ce_install_requ
     }
     const struct ce_gpu *dropped = dropped_gpu(cli->arena, &gpus, driver);
     struct ce_version newest = minor_of(request->allowed.items[request->allowed.count - 1]);
-    ce_log(&cli->context, CE_STATUS, "This machine's driver runs CUDA up to %s%s",
-           ce_version_show(driver).text,
-           dropped ? ce_format(cli->arena, ", but %s is the last to build for the %s",
-                               ce_version_show(newest).text, dropped->name)
-                   : "");
+    cli_status(cli, "This machine's driver runs CUDA up to %s%s", ce_version_show(driver).text,
+               dropped ? ce_format(cli->arena, ", but %s is the last to build for the %s",
+                                   ce_version_show(newest).text, dropped->name)
+                       : "");
     return true;
 }
 
@@ -137,11 +136,12 @@ static void notice_old_driver(const struct invocation *cli, const struct ce_tool
                                     "driver %s or later",
                                     needed)
                         : "programs will build but not run";
-    ce_log(&cli->context, CE_NOTICE,
-           "this machine's driver runs CUDA up to %s, so with %s, %s. --for-driver takes a release "
-           "that it runs%s",
-           ce_version_show(driver).text, ce_version_show(release).text, effect,
-           contents->platform->windows ? "" : ", and --with compat helps on data-centre GPUs");
+    cli_notice(
+        cli,
+        "this machine's driver runs CUDA up to %s, so with %s, %s. --for-driver takes a release "
+        "that it runs%s",
+        ce_version_show(driver).text, ce_version_show(release).text, effect,
+        contents->platform->windows ? "" : ", and --with compat helps on data-centre GPUs");
 }
 
 struct watch {
@@ -163,10 +163,11 @@ static void check_plan(void *user, const struct ce_toolkit *planned)
         notice_old_driver(cli, planned, minor_of(gpus.driver));
     const struct ce_gpu *dropped = dropped_gpu(cli->arena, &gpus, release);
     if (dropped)
-        ce_log(&cli->context, CE_NOTICE,
-               "CUDA %s cannot build for this machine's %s (sm_%u); --for-driver takes a release "
-               "that can",
-               ce_version_show(release).text, dropped->name, dropped->sm);
+        cli_notice(
+            cli,
+            "CUDA %s cannot build for this machine's %s (sm_%u); --for-driver takes a release "
+            "that can",
+            ce_version_show(release).text, dropped->name, dropped->sm);
 }
 
 void cli_watch_driver(const struct invocation *cli, struct ce_install_request *request)
@@ -269,8 +270,8 @@ static bool read_torch(const struct invocation *cli, struct ce_install_request *
         return ce_fail(err, CE_USAGE, "with --for-torch, PyTorch alone decides the version");
     if (!ce_torch_find(&cli->context, *attached ? attached : cli_first_argument(cli), &torch, err))
         return false;
-    ce_log(&cli->context, CE_STATUS, "PyTorch %s was built with CUDA %s", torch.version,
-           ce_version_show(torch.cuda).text);
+    cli_status(cli, "PyTorch %s was built with CUDA %s", torch.version,
+               ce_version_show(torch.cuda).text);
     request->version = torch.cuda;
     CE_EACH (name, &headers)
         if (!ce_strings_has(&request->without, *name))
@@ -364,9 +365,8 @@ bool cli_versions(const struct invocation *cli, const struct ce_install_request 
             return i > 0 && cli_has(cli, "with") &&
                    ce_hint(err, "put commas between components, as in --with cublas,cufft");
         if (choice.by == CE_BY_LOCK)
-            ce_log(&cli->context, CE_NOTICE,
-                   "taking only the version from %s; --locked takes its components too",
-                   choice.origin);
+            cli_notice(cli, "taking only the version from %s; --locked takes its components too",
+                       choice.origin);
         CE_PUSH(cli->arena, versions, choice.version);
     }
     return true;

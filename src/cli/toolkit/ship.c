@@ -54,18 +54,18 @@ static bool mirror_one(struct invocation *cli, const char *folder,
     if (!ce_install_plan(&cli->context, request, &plan, err))
         return false;
     const struct ce_release_contents *contents = &plan.toolkit.contents;
-    ce_log(&cli->context, CE_STATUS, "Mirroring CUDA %s for %s from %s",
-           ce_version_show(contents->release).text, contents->platform->name, contents->source);
+    cli_status(cli, "Mirroring CUDA %s for %s from %s", ce_version_show(contents->release).text,
+               contents->platform->name, contents->source);
     if (!ce_mirror_add(&cli->context, folder, &plan.toolkit, cli_has(cli, "host-compiler"), &result,
                        err))
         return false;
-    ce_log(&cli->context, CE_STATUS, "Mirrored %s of %s, of which %s are new",
-           ce_plural(cli->arena, result.files, "archive", "archives"),
-           ce_format_size(cli->arena, result.size), ce_format_size(cli->arena, result.added));
+    cli_status(cli, "Mirrored %s of %s, of which %s are new",
+               ce_plural(cli->arena, result.files, "archive", "archives"),
+               ce_format_size(cli->arena, result.size), ce_format_size(cli->arena, result.added));
     json_t *described = toolkit_json(cli->arena, &plan.toolkit);
     json_object_del(described, "path");
-    json_object_update_new(described, json_pack("{sI sI}", "size", (json_int_t)result.size,
-                                                "downloaded", (json_int_t)result.added));
+    merge_json(described, "{sI sI}", "size", (json_int_t)result.size, "downloaded",
+               (json_int_t)result.added);
     json_array_append_new(results, described);
     return true;
 }
@@ -105,11 +105,10 @@ static bool run_mirror(struct invocation *cli, struct ce_error *err)
     bool ok = true;
     CE_EACH (platform, &platforms)
         ok = ok && mirror_platform(cli, folder, *platform, results, err);
-    cli_answer(cli, json_pack("{so so}", "path", ce_json_text(folder), "toolkits", results));
+    cli_answer(cli, "{so so}", "path", ce_json_text(folder), "toolkits", results);
     if (ok)
-        ce_log(&cli->context, CE_STATUS,
-               "To install from it, set CUDAENV_MIRROR to %s or to a copy",
-               ce_os_native_path(cli->arena, folder));
+        cli_status(cli, "To install from it, set CUDAENV_MIRROR to %s or to a copy",
+                   ce_os_native_path(cli->arena, folder));
     return ok;
 }
 
@@ -139,26 +138,23 @@ static void show_bundle(struct invocation *cli, const struct ce_toolkit *toolkit
         size += library->size;
         cli_print(cli, "%-32s %9s  for %s", library->name,
                   ce_format_size(cli->arena, library->size), library->needed_by);
-        json_array_append_new(libraries,
-                              json_pack("{so sI so}", "name", ce_json_text(library->name), "size",
-                                        (json_int_t)library->size, "needed_by",
-                                        ce_json_text(library->needed_by)));
+        append_json(libraries, "{so sI so}", "name", ce_json_text(library->name), "size",
+                    (json_int_t)library->size, "needed_by", ce_json_text(library->needed_by));
     }
     fflush(stdout);
     if (bundle->count)
-        ce_log(&cli->context, CE_STATUS, "Copied %s from CUDA %s to %s, with the licences",
-               ce_format_size(cli->arena, size), release.text, folder);
+        cli_status(cli, "Copied %s from CUDA %s to %s, with the licences",
+                   ce_format_size(cli->arena, size), release.text, folder);
     else
-        ce_log(&cli->context, CE_STATUS,
-               "Nothing to copy: no shared library of CUDA %s is needed, as with a static cudart",
-               release.text);
+        cli_status(
+            cli, "Nothing to copy: no shared library of CUDA %s is needed, as with a static cudart",
+            release.text);
     if (bundle->other_libraries.count)
-        ce_log(&cli->context, CE_STATUS, "Also needed, and not the toolkit's: %s",
-               ce_join(cli->arena, &bundle->other_libraries, ", "));
-    cli_answer(cli,
-               json_pack("{ss so sI so so}", "version", release.text, "path", ce_json_text(folder),
-                         "size", (json_int_t)size, "libraries", libraries, "other_libraries",
-                         ce_json_strings(&bundle->other_libraries)));
+        cli_status(cli, "Also needed, and not the toolkit's: %s",
+                   ce_join(cli->arena, &bundle->other_libraries, ", "));
+    cli_answer(cli, "{ss so sI so so}", "version", release.text, "path", ce_json_text(folder),
+               "size", (json_int_t)size, "libraries", libraries, "other_libraries",
+               ce_json_strings(&bundle->other_libraries));
 }
 
 static bool run_bundle(struct invocation *cli, struct ce_error *err)

@@ -39,7 +39,7 @@ static bool run_list(struct invocation *cli, struct ce_error *err)
         return false;
     json_t *listed = json_array();
     if (!studios.count)
-        ce_log(&cli->context, CE_STATUS, "No Visual Studio was found; --vs-root names one");
+        cli_status(cli, "No Visual Studio was found; --vs-root names one");
     CE_EACH (studio, &studios) {
         struct ce_strings releases = releases_in(cli->arena, &registry, studio->root);
         cli_print(cli, "%s  %s  %s", studio->name, studio->root,
@@ -47,12 +47,11 @@ static bool run_list(struct invocation *cli, struct ce_error *err)
                       ? ce_format(cli->arena, "CUDA %s", ce_join(cli->arena, &releases, ", "))
                   : studio->customizations.count ? "nothing from cudaenv"
                                                  : "no C++");
-        json_array_append_new(listed, json_pack("{so so so so}", "name", ce_json_text(studio->name),
-                                                "path", ce_json_text(studio->root), "folders",
-                                                ce_json_strings(&studio->customizations),
-                                                "toolkits", ce_json_strings(&releases)));
+        append_json(listed, "{so so so so}", "name", ce_json_text(studio->name), "path",
+                    ce_json_text(studio->root), "folders", ce_json_strings(&studio->customizations),
+                    "toolkits", ce_json_strings(&releases));
     }
-    cli_answer(cli, json_pack("{so}", "studios", listed));
+    cli_answer(cli, "{so}", "studios", listed);
     return true;
 }
 
@@ -67,10 +66,10 @@ bool cli_register(struct invocation *cli, const struct ce_toolkit *toolkit, size
                        ce_version_show(release).text);
     CE_EACH (studio, &studios)
         if (studio->customizations.count)
-            ce_log(&cli->context, CE_STATUS, "Registered CUDA %s with %s in %s",
-                   ce_version_show(release).text, studio->name, studio->root);
-    ce_log(
-        &cli->context, CE_STATUS,
+            cli_status(cli, "Registered CUDA %s with %s in %s", ce_version_show(release).text,
+                       studio->name, studio->root);
+    cli_status(
+        cli,
         "MSBuild finds it by CUDA_PATH_V%u_%u, which 'cudaenv env' sets; add --persist for the IDE",
         release.part[0], release.part[1]);
     return true;
@@ -85,8 +84,8 @@ static bool run_install(struct invocation *cli, struct ce_error *err)
         !cli_toolkit_for(cli, cli_first_argument(cli), platform, &toolkit, err) ||
         !cli_register(cli, &toolkit, &files, err))
         return false;
-    cli_answer(cli, json_pack("{ss sI}", "version", ce_version_show(toolkit.contents.release).text,
-                              "files", (json_int_t)files));
+    cli_answer(cli, "{ss sI}", "version", ce_version_show(toolkit.contents.release).text, "files",
+               (json_int_t)files);
     return true;
 }
 
@@ -98,9 +97,9 @@ static bool run_uninstall(struct invocation *cli, struct ce_error *err)
     if ((cli->arguments.count && !ce_version_parse(cli_first_argument(cli), &wanted, err)) ||
         !ce_studios_unregister(&cli->context, &roots, wanted, &files, err))
         return false;
-    ce_log(&cli->context, CE_STATUS, "Took %s back from Visual Studio",
-           ce_plural(cli->arena, files, "file", "files"));
-    cli_answer(cli, json_pack("{sI}", "files", (json_int_t)files));
+    cli_status(cli, "Took %s back from Visual Studio",
+               ce_plural(cli->arena, files, "file", "files"));
+    cli_answer(cli, "{sI}", "files", (json_int_t)files);
     return true;
 }
 
