@@ -58,16 +58,16 @@ struct command {
     const char *name;
     const char *usage;   /* What follows the name in the usage line. */
     const char *summary; /* It has at most 62 characters, to fit a line of the help. */
-
     enum shown shown;
     const char *examples;
     const struct option *const *options; /* The list ends with NULL. */
-    unsigned least_arguments;
-    unsigned most_arguments;
-    bool takes_program;    /* A program to run follows "--". */
-    bool program_optional; /* That program may be left out. */
-    /* The program needs no "--": it starts at the first word that is not an option. */
-    bool program_follows_options;
+    unsigned arguments[2];               /* the least and the most */
+    enum {
+        NO_PROGRAM,
+        NEEDS_PROGRAM, /* A program to run follows "--". */
+        MAY_HAVE_PROGRAM,
+        STARTS_PROGRAM, /* It needs no "--": it starts at the first word that is not an option. */
+    } program;
     bool home_optional; /* Where there is no home, the command runs with NULL for it. */
     /* For a command whose output a shell runs, this gives what to print after a failure, so that
      * the shell fails too. */
@@ -114,8 +114,8 @@ const char *cli_first_argument(const struct invocation *cli);
 bool cli_find_program(struct invocation *cli, const struct ce_strings *environment,
                       struct ce_error *err);
 
-/* A command gives its result in both forms, and --json picks one. cli_answer takes the arguments of
- * json_pack, and cli_print writes a line. */
+/* A command gives its result in both forms, and --json picks one. cli_answer adds the members of
+ * the object that json_pack would make, and cli_print writes a line. */
 void cli_answer(struct invocation *cli, const char *format, ...);
 void cli_print(const struct invocation *cli, const char *format, ...) CE_PRINTF(2, 3);
 /* These two add to an array and to an object what json_pack makes. */

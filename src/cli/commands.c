@@ -277,6 +277,6 @@ const struct command command_help = {
     .usage = "[COMMAND]",
     .summary = "Show the commands, or the options of one",
     .examples = "cudaenv help install",
-    .most_arguments = 2,
+    .arguments = {0, 2},
     .run = run_help,
 };

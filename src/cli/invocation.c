@@ -14,11 +14,6 @@
 
 static const struct option version_option = {.name = "version"};
 
-struct parser {
-    struct invocation *cli;
-    char **next; /* ends with NULL */
-};
-
 static const struct option *find_option(struct invocation *cli, const char *word,
                                         struct ce_strings *names)
 {
@@ -33,9 +28,10 @@ static const struct option *find_option(struct invocation *cli, const char *word
     return NULL;
 }
 
-static bool take_option(struct parser *parser, const char *word, struct ce_error *err)
+/* `rest` holds the later words, of which this may take the first as the value. */
+static bool take_option(struct invocation *cli, const char *word, char ***rest,
+                        struct ce_error *err)
 {
-    struct invocation *cli = parser->cli;
     size_t size = word[1] == '-' ? strcspn(word, "=") : 2;
     const char *name = ce_copy_bytes(cli->arena, word, size),
                *value = word[size] ? word + size + (word[size] == '=') : NULL;
@@ -43,18 +39,18 @@ static bool take_option(struct parser *parser, const char *word, struct ce_error
     const struct option *option = find_option(cli, name, &names);
     if (!option) {
         /* What follows a letter may be its value, as in -pPASSWORD. */
-        const char *rest = word[1] == '-' ? name + 2 : word + 2;
+        const char *stray = word[1] == '-' ? name + 2 : word + 2;
         ce_error_set(err, CE_USAGE, "there is no option '%.2s%s'", word,
-                     secrets_show_stray(cli->arena, rest));
-        if (cli->command && cli->command->takes_program && cli->arguments.count)
+                     secrets_show_stray(cli->arena, stray));
+        if (cli->command && cli->command->program && cli->arguments.count)
             return ce_hint(err, "put '--' before the command to run");
         names = names_like(cli->arena, name, &names);
         return names.count && ce_hint(err, "did you mean %s?", ce_join(cli->arena, &names, " or "));
     }
     if (option->value_optional && !value)
         value = "";
-    if (option->value && !value && *parser->next && !ce_after(*parser->next, "--"))
-        value = *parser->next++;
+    if (option->value && !value && **rest && !ce_after(**rest, "--"))
+        value = *(*rest)++;
     if (option->value && !value)
         return ce_fail(err, CE_USAGE, "--%s needs a value: %s", option->name, option->value);
     if (!option->value && value)
@@ -82,27 +78,24 @@ static bool check_arguments(const struct invocation *cli, struct ce_error *err)
     const struct command *command = cli->command;
     if (!command || cli_has(cli, "help"))
         return true;
-    if (command->program_follows_options && !cli->program.count)
+    if (cli->arguments.count < command->arguments[0] ||
+        (command->program == STARTS_PROGRAM && !cli->program.count))
         return ce_fail(err, CE_USAGE, "%s needs %s", command->name, command->usage);
-    if (command->takes_program && !command->program_optional && !cli->program.count)
+    if (command->program == NEEDS_PROGRAM && !cli->program.count)
         return ce_fail(err, CE_USAGE, "%s needs '--' and a command after it", command->name);
-    if (cli->arguments.count < command->least_arguments)
-        return ce_fail(err, CE_USAGE, "%s needs %s", command->name, command->usage);
-    if (cli->arguments.count > command->most_arguments)
-        return ce_fail(
-            err, CE_USAGE, "%s does not expect '%s'", command->name,
-            secrets_show_stray(cli->arena, cli->arguments.items[command->most_arguments]));
+    if (cli->arguments.count > command->arguments[1])
+        return ce_fail(err, CE_USAGE, "%s does not expect '%s'", command->name,
+                       secrets_show_stray(cli->arena, cli->arguments.items[command->arguments[1]]));
     return true;
 }
 
 bool cli_parse(struct invocation *cli, char **words, struct ce_error *err)
 {
-    struct parser parser = {cli, words};
     bool ok = true, literal = false;
-    while (ok && *parser.next) {
-        const char *word = *parser.next++;
-        literal |= cli->command && cli->command->program_follows_options && word[0] != '-';
-        if (literal && cli->command && cli->command->takes_program)
+    while (ok && *words) {
+        const char *word = *words++;
+        literal |= cli->command && cli->command->program == STARTS_PROGRAM && word[0] != '-';
+        if (literal && cli->command && cli->command->program)
             CE_PUSH(cli->arena, &cli->program, word);
         else if (literal || word[0] != '-' || !word[1])
             ok = take_argument(cli, word, err);
@@ -111,11 +104,11 @@ bool cli_parse(struct invocation *cli, char **words, struct ce_error *err)
         else if (!cli->command && ce_equal(word, "--version"))
             CE_PUSH(cli->arena, &cli->options, (struct option_value){&version_option, NULL});
         else
-            ok = take_option(&parser, word, err);
+            ok = take_option(cli, word, &words, err);
     }
     /* After a parse error, a later --json still asks for that error in JSON. */
-    for (; !literal && *parser.next && !ce_equal(*parser.next, "--"); parser.next++)
-        cli->json |= ce_equal(*parser.next, "--json");
+    for (; !literal && *words && !ce_equal(*words, "--"); words++)
+        cli->json |= ce_equal(*words, "--json");
     return ok && check_arguments(cli, err);
 }
 
@@ -192,8 +185,9 @@ void cli_answer(struct invocation *cli, const char *format, ...)
 {
     va_list args;
     va_start(args, format);
-    json_decref(cli->result);
-    cli->result = json_vpack_ex(NULL, 0, format, args);
+    if (!cli->result)
+        cli->result = json_object();
+    json_object_update_new(cli->result, json_vpack_ex(NULL, 0, format, args));
     va_end(args);
 }
 

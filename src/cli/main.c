@@ -64,16 +64,10 @@ static int report_failure(struct invocation *cli, struct ce_error *err)
         cli_print(cli, "%s", failing);
     fflush(stdout);
     console_error(err);
-    if (!cli->result)
-        cli->result = json_object();
     const char *message = secrets_hide(cli->arena, err->message, true);
     const char *hint = *err->hint ? secrets_hide(cli->arena, err->hint, true) : NULL;
-    json_object_set_new(
-        cli->result, "error",
-        json_pack("{so so}", "message", ce_json_text(message), "hint", ce_json_text(hint)));
-    if (err->kind == CE_UNAVAILABLE)
-        json_object_set_new(json_object_get(cli->result, "error"), "kind",
-                            json_string("unavailable"));
+    cli_answer(cli, "{s{so so ss*}}", "error", "message", ce_json_text(message), "hint",
+               ce_json_text(hint), "kind", err->kind == CE_UNAVAILABLE ? "unavailable" : NULL);
     return cli->status ? cli->status : err->kind == CE_USAGE ? EXIT_USAGE : EXIT_FAILED;
 }
 

@@ -148,8 +148,7 @@ const struct command command_init = {
     .summary = "Print a shell hook that switches to a project's toolkit on cd",
     .examples = "eval \"$(cudaenv init bash)\"\ncudaenv init fish | source\ncudaenv init pwsh | "
                 "Invoke-Expression",
-    .least_arguments = 1,
-    .most_arguments = 1,
+    .arguments = {1, 1},
     .run = run_init,
 };
 
@@ -161,7 +160,6 @@ const struct command command_completions = {
         "eval \"$(cudaenv completions bash)\"\ncudaenv completions pwsh | Invoke-Expression",
     .options = OPTIONS(OPTION("line", "TEXT", "print the words that could end this command line",
                               .shown = HIDDEN)),
-    .least_arguments = 1,
-    .most_arguments = 1,
+    .arguments = {1, 1},
     .run = run_completions,
 };

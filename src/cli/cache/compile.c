@@ -1,14 +1,12 @@
 /* The commands of the compile cache. */
 #include "cli/toolkit/common.h"
 
-#include "cudaenv/base/variables.h"
 #include "cudaenv/cache/results.h"
 #include "cudaenv/compile/compile.h"
 #include "cudaenv/compile/launcher.h"
 #include "cudaenv/compile/stats.h"
 #include "cudaenv/core/text.h"
 #include "cudaenv/os/os.h"
-#include "cudaenv/toolkit/in_use.h"
 
 #include <inttypes.h>
 
@@ -58,8 +56,7 @@ const struct command command_compile = {
                 "cudaenv exec --compile-cache -- make\n" READ_ONLY_VARIABLE
                 "=1 cudaenv exec --compile-cache -- make",
     .options = OPTIONS(CACHE_COMMON),
-    .takes_program = true,
-    .program_follows_options = true,
+    .program = STARTS_PROGRAM,
     .home_optional = true,
     .run = run_compile,
 };
@@ -90,7 +87,7 @@ static void print_stats(const struct invocation *cli, const struct ce_compile_st
               seconds / 60 % 60, seconds % 60);
 }
 
-static json_t *stats_json(const struct ce_compile_stats *stats)
+static void answer_stats(struct invocation *cli, const struct ce_compile_stats *stats)
 {
     json_int_t counts[CE_COUNTERS];
     for (size_t i = 0; i < CE_COUNTERS; i++)
@@ -102,11 +99,11 @@ static json_t *stats_json(const struct ce_compile_stats *stats)
     json_t *hits = json_pack("{sI sI sI sI}", "direct", counts[CE_COUNT_DIRECT_HITS], "tokens",
                              counts[CE_COUNT_TOKEN_HITS], "device_ir", counts[CE_COUNT_IR_HITS],
                              "steps", counts[CE_COUNT_STEP_HITS]);
-    return json_pack("{so sI sI sI so sI sI sf}", "hits", hits, "misses", counts[CE_COUNT_MISSES],
-                     "errors", counts[CE_COUNT_ERRORS], "passed_through",
-                     counts[CE_COUNT_PASSED_THROUGH], "reasons", reasons, "verified",
-                     counts[CE_COUNT_VERIFIED], "differences", counts[CE_COUNT_DIFFERENCES],
-                     "seconds_saved", (double)counts[CE_COUNT_MILLISECONDS_SAVED] / 1000);
+    cli_answer(cli, "{so sI sI sI so sI sI sf}", "hits", hits, "misses", counts[CE_COUNT_MISSES],
+               "errors", counts[CE_COUNT_ERRORS], "passed_through", counts[CE_COUNT_PASSED_THROUGH],
+               "reasons", reasons, "verified", counts[CE_COUNT_VERIFIED], "differences",
+               counts[CE_COUNT_DIFFERENCES], "seconds_saved",
+               (double)counts[CE_COUNT_MILLISECONDS_SAVED] / 1000);
 }
 
 static bool run_stats(struct invocation *cli, struct ce_error *err)
@@ -115,7 +112,7 @@ static bool run_stats(struct invocation *cli, struct ce_error *err)
     if (!ce_compile_stats_read(&cli->context, cli_has(cli, "zero"), &stats, err))
         return false;
     print_stats(cli, &stats);
-    cli_answer(cli, "o", stats_json(&stats));
+    answer_stats(cli, &stats);
     return true;
 }
 

@@ -35,8 +35,7 @@ const struct option replace_option = {
 
 static bool runs_build(const struct cache_job *job)
 {
-    const struct command *command = job->cli->command;
-    return command->takes_program && !command->program_optional &&
+    return job->cli->command->program == NEEDS_PROGRAM &&
            ce_key_template_has(job->template, "cuda");
 }
 
@@ -305,6 +304,6 @@ const struct command command_cache_key = {
     .summary = "Print what a key template expands to",
     .examples = "cudaenv cache key 'magma-{os}-{cuda}-{hash:build.sh,CMakeLists.txt,src/**}'",
     .options = CACHE_OPTIONS(&key_option, &path_option),
-    .most_arguments = 1,
+    .arguments = {0, 1},
     .run = run_key,
 };

@@ -76,7 +76,7 @@ const struct command command_cache_list = {
     .summary = "Show the entries, newest first",
     .examples = "cudaenv cache list llvm-",
     .options = OPTIONS(CACHE_COMMON),
-    .most_arguments = 1,
+    .arguments = {0, 1},
     .run = run_list,
 };
 
@@ -119,13 +119,12 @@ static bool run_show(struct invocation *cli, struct ce_error *err)
               ce_format_size(cli->arena, shown.entry.stored), shown.inputs);
     if (shown.signer)
         cli_print(cli, "Signer: %s", shown.signer);
-    json_t *result = entry_json(&shown.entry);
-    json_object_del(result, "used");
-    merge_json(result, "{so so sI}", "signer", ce_json_text(shown.signer), "paths",
+    cli_answer(cli, "o", entry_json(&shown.entry));
+    json_object_del(cli->result, "used");
+    cli_answer(cli, "{so so sI}", "signer", ce_json_text(shown.signer), "paths",
                ce_json_strings(&shown.paths), "inputs", (json_int_t)shown.inputs);
     if (cli_has(cli, "files"))
-        json_object_set_new(result, "contents", show_files(cli, &shown));
-    cli_answer(cli, "o", result);
+        cli_answer(cli, "{so}", "contents", show_files(cli, &shown));
     return true;
 }
 
@@ -135,7 +134,7 @@ const struct command command_cache_show = {
     .summary = "Describe an entry",
     .examples = "cudaenv cache show llvm-17 --files",
     .options = CACHE_OPTIONS(&key_option, OPTION("files", .help = "list every file")),
-    .most_arguments = 1,
+    .arguments = {0, 1},
     .run = run_show,
 };
 
@@ -203,15 +202,14 @@ static bool run_explain(struct invocation *cli, struct ce_error *err)
                   now.entry.key ? "" : ", and none with a similar key");
     if (job.uncacheable)
         cli_print(cli, "No build is cached under this key: %s.", job.uncacheable);
-    json_t *answer = json_pack("{so sb}", "key", ce_json_text(job.key.text), "cache_hit", hit);
-    json_object_update_new(
-        answer,
+    cli_answer(cli, "{so sb}", "key", ce_json_text(job.key.text), "cache_hit", hit);
+    cli_answer(
+        cli, "o",
         report_explanation(cli, now.exact ? "There is an entry" : "The nearest entry is", &now));
-    json_object_set_new(
-        answer, "earlier",
-        earlier.entry.key ? report_explanation(cli, "Before that, the nearest entry was", &earlier)
-                          : json_null());
-    cli_answer(cli, "o", answer);
+    cli_answer(cli, "{so}", "earlier",
+               earlier.entry.key
+                   ? report_explanation(cli, "Before that, the nearest entry was", &earlier)
+                   : json_null());
     return true;
 }
 
@@ -221,8 +219,7 @@ const struct command command_cache_explain = {
     .summary = "Say why a key misses: what differs from the nearest entry",
     .examples = "cudaenv cache explain --key 'magma-{cuda}-{hash:build.sh,CMakeLists.txt,src/**}'",
     .options = CACHE_OPTIONS(&key_option, PATH_OPTIONS),
-    .takes_program = true,
-    .program_optional = true,
+    .program = MAY_HAVE_PROGRAM,
     .run = run_explain,
 };
 
@@ -253,7 +250,7 @@ const struct command command_cache_export = {
     .examples = "cudaenv cache export --key 'magma-{cuda}' -o magma_cuda128_release.7z",
     .options = CACHE_OPTIONS(&key_option,
                              OPTION("output", "FILE", "a .tar.zst, .tar.gz, .zip or .7z", 'o')),
-    .most_arguments = 1,
+    .arguments = {0, 1},
     .run = run_export,
 };
 
@@ -294,7 +291,7 @@ const struct command command_cache_verify = {
     .summary = "Check every byte of one entry, or of all",
     .examples = "cudaenv cache verify",
     .options = CACHE_OPTIONS(&key_option),
-    .most_arguments = 1,
+    .arguments = {0, 1},
     .run = run_verify,
 };
 
@@ -315,7 +312,7 @@ const struct command command_cache_rm = {
     .summary = "Remove an entry",
     .examples = "cudaenv cache rm llvm-17",
     .options = CACHE_OPTIONS(&key_option),
-    .most_arguments = 1,
+    .arguments = {0, 1},
     .run = run_rm,
 };
 
@@ -420,6 +417,6 @@ const struct command command_cache_keygen = {
     .usage = "FILE",
     .summary = "Make a signing key, and print its public key",
     .examples = "cudaenv cache keygen ci.key > ci.pub",
-    .most_arguments = 1,
+    .arguments = {0, 1},
     .run = run_keygen,
 };

@@ -20,26 +20,18 @@ static double seconds_since(int64_t start)
     return (double)(ce_os_ticks() - start) / CE_SECOND;
 }
 
-static void add_to_answer(struct invocation *cli, json_t *members)
-{
-    if (!cli->result)
-        cli->result = json_object();
-    json_object_update_new(cli->result, members);
-    json_object_set_new(cli->result, "ignored_error", ce_json_text(cli->ignored_error));
-}
-
 /* "cache run" has given "seconds" to its restore already. */
 static void answer_save(const struct cache_job *job, const struct ce_save_result *saved,
                         int64_t start)
 {
     struct invocation *cli = job->cli;
-    add_to_answer(
-        cli, json_pack("{so sb sI sI sI sI sf}", "key", ce_json_text(job->key.text), "saved",
-                       saved->saved, "files", (json_int_t)saved->entry.files, "bytes",
-                       (json_int_t)saved->entry.bytes, "bytes_read", (json_int_t)saved->bytes_read,
-                       "bytes_new", (json_int_t)saved->bytes_added,
-                       cli->program.count ? "save_seconds" : "seconds", seconds_since(start)));
-    json_object_set_new(cli->result, "not_saved", ce_json_text(saved->declined));
+    cli_answer(cli, "{so sb sI sI sI sI sf so so}", "key", ce_json_text(job->key.text), "saved",
+               saved->saved, "files", (json_int_t)saved->entry.files, "bytes",
+               (json_int_t)saved->entry.bytes, "bytes_read", (json_int_t)saved->bytes_read,
+               "bytes_new", (json_int_t)saved->bytes_added,
+               cli->program.count ? "save_seconds" : "seconds", seconds_since(start),
+               "ignored_error", ce_json_text(cli->ignored_error), "not_saved",
+               ce_json_text(saved->declined));
 }
 
 /* Reports a save that began at `start`, by ce_os_ticks. */
@@ -101,7 +93,8 @@ static bool restore(const struct cache_job *job, const struct ce_restore_request
         *restored = (struct ce_restore_result){0};
     if (!ok && !cli_ignores_error(cli, err))
         return false;
-    add_to_answer(cli, json_pack("{sf}", "seconds", seconds_since(start)));
+    cli_answer(cli, "{sf so}", "seconds", seconds_since(start), "ignored_error",
+               ce_json_text(cli->ignored_error));
     if (!entry->key || request->lookup_only)
         return true;
     const char *removed = request->clean || restored->removed
@@ -139,7 +132,7 @@ static void point_to_explain(const struct cache_job *job)
 }
 
 /* The reason for a miss is that of the best entry that was passed over. */
-static json_t *miss_json(const struct cache_job *job, const struct ce_restore_result *restored)
+static void answer_miss(const struct cache_job *job, const struct ce_restore_result *restored)
 {
     struct invocation *cli = job->cli;
     const char *reason = "no-entry";
@@ -161,8 +154,8 @@ static json_t *miss_json(const struct cache_job *job, const struct ce_restore_re
         reason = first->reason;
         why = first->message;
     }
-    return json_pack("{so so so}", "reason", ce_json_text(reason), "why", ce_json_text(why),
-                     "passed_over", passed_over);
+    cli_answer(cli, "{so so so so}", "reason", ce_json_text(reason), "why", ce_json_text(why),
+               "passed_over", passed_over, "ignored_error", ce_json_text(cli->ignored_error));
 }
 
 /* Prints cache-hit and cache-matched-key, and appends them to $GITHUB_OUTPUT. */
@@ -176,15 +169,13 @@ static bool publish_outcome(const struct cache_job *job, const struct ce_restore
         point_to_explain(job);
     cli_print(cli, "cache-hit=%s\ncache-matched-key=%s", hit, matched);
     fflush(stdout);
-    add_to_answer(
-        cli,
-        json_pack("{so sb so sI sI sI sI sI sI}", "key", ce_json_text(job->key.text), "cache_hit",
-                  restored->exact, "matched_key", ce_json_text(restored->entry.key), "files",
-                  (json_int_t)restored->entry.files, "bytes", (json_int_t)restored->entry.bytes,
-                  "files_written", (json_int_t)restored->files_written, "bytes_written",
-                  (json_int_t)restored->bytes_written, "removed", (json_int_t)restored->removed,
-                  "inputs_changed", (json_int_t)restored->inputs_changed));
-    add_to_answer(cli, miss_json(job, restored));
+    cli_answer(cli, "{so sb so sI sI sI sI sI sI}", "key", ce_json_text(job->key.text), "cache_hit",
+               restored->exact, "matched_key", ce_json_text(restored->entry.key), "files",
+               (json_int_t)restored->entry.files, "bytes", (json_int_t)restored->entry.bytes,
+               "files_written", (json_int_t)restored->files_written, "bytes_written",
+               (json_int_t)restored->bytes_written, "removed", (json_int_t)restored->removed,
+               "inputs_changed", (json_int_t)restored->inputs_changed);
+    answer_miss(job, restored);
     struct ce_buf outputs = {0};
     ce_github_assign(&outputs, "cache-hit", hit);
     ce_github_assign(&outputs, "cache-matched-key", matched);
@@ -238,8 +229,7 @@ const struct command command_cache_import = {
     .examples = "cudaenv cache import magma_cuda128_release.7z --key magma-12.8.1",
     .options = CACHE_OPTIONS(&key_option, &path_option, &match_paths_option, &relative_to_option,
                              &replace_option, &level_option),
-    .least_arguments = 1,
-    .most_arguments = 1,
+    .arguments = {1, 1},
     .run = run_import,
 };
 
@@ -322,7 +312,7 @@ static bool build(struct cache_job *job, struct ce_save_request *request, struct
     bool watched = watch && ce_build_end(watch, request, &untrue, &failure);
     if (!ran)
         return false;
-    json_object_set_new(cli->result, "status", json_integer(cli->status));
+    cli_answer(cli, "{si}", "status", cli->status);
     if (cli->status) {
         cli_status(cli, "Not saving %s: the command ended with status %d", job->key.text,
                    cli->status);
@@ -370,6 +360,6 @@ const struct command command_cache_run = {
     .options =
         CACHE_OPTIONS(&key_option, PATH_OPTIONS, &restore_key_option, &clean_option, &level_option,
                       &compile_cache_option, &outside_links_option, &ignore_errors_option),
-    .takes_program = true,
+    .program = NEEDS_PROGRAM,
     .run = run_run,
 };

@@ -88,7 +88,7 @@ const struct command command_selftest = {
                        OPTION("bench-json", "FILE", "write the times for github-action-benchmark"),
                        OPTION("kernels", "DIR",
                               "use the files in DIR in place of the built-in ones of those names")),
-    .most_arguments = 1,
+    .arguments = {0, 1},
     .run = run_selftest,
 };
 
@@ -145,14 +145,11 @@ static bool run_doctor(struct invocation *cli, struct ce_error *err)
                                         [CE_HEALTH_FAILED] = "problem"};
     struct ce_findings findings = {0};
     size_t problems = 0;
-    json_t *result = NULL;
     if (cli_has(cli, "driver")) {
         struct ce_gpus gpus = ce_gpus_probe(cli->arena);
         ce_examine_machine(cli->arena, &gpus, &findings);
-        result = ce_gpus_json(&gpus);
-    } else if (examine(cli, &findings, err)) {
-        result = json_object();
-    } else {
+        cli_answer(cli, "o", ce_gpus_json(&gpus));
+    } else if (!examine(cli, &findings, err)) {
         return false;
     }
     json_t *listed = json_array();
@@ -165,8 +162,7 @@ static bool run_doctor(struct invocation *cli, struct ce_error *err)
                     words[finding->health], "message", ce_json_text(finding->message), "cure",
                     ce_json_text(finding->hint));
     }
-    json_object_set_new(result, "findings", listed);
-    cli_answer(cli, "o", result);
+    cli_answer(cli, "{so}", "findings", listed);
     return !problems || ce_fail(err, CE_FAILED, "%zu of the checks found a problem", problems);
 }
 
@@ -178,7 +174,7 @@ const struct command command_doctor = {
     .examples = "cudaenv doctor",
     .options = OPTIONS(OPTION("driver", .help = "check only the driver, and list the GPUs"),
                        &remote_option),
-    .most_arguments = 1,
+    .arguments = {0, 1},
     .run = run_doctor,
 };
 
@@ -248,6 +244,6 @@ const struct command command_verify = {
     .examples = "cudaenv verify 12.2 --repair",
     .options =
         OPTIONS(OPTION("repair", .help = "put back what is missing or changed"), &platform_option),
-    .most_arguments = 1,
+    .arguments = {0, 1},
     .run = run_verify,
 };

@@ -20,13 +20,19 @@ bool cli_platform(const struct invocation *cli, const struct ce_platform **platf
     return ce_platform_find(cli_value(cli, "platform"), platform, err);
 }
 
+bool cli_choose(const struct invocation *cli, const char *version, struct ce_choice *choice,
+                struct ce_error *err)
+{
+    struct ce_strings environment = ce_os_environment(cli->arena);
+    return ce_choose(&cli->context, version, &environment, choice, err);
+}
+
 bool cli_toolkit_for(const struct invocation *cli, const char *version,
                      const struct ce_platform *platform, struct ce_toolkit *toolkit,
                      struct ce_error *err)
 {
-    struct ce_strings environment = ce_os_environment(cli->arena);
     struct ce_choice choice;
-    return ce_choose(&cli->context, version, &environment, &choice, err) &&
+    return cli_choose(cli, version, &choice, err) &&
            ce_choice_open(&cli->context, &choice, platform, toolkit, err);
 }
 
@@ -73,10 +79,9 @@ bool cli_cross_target(const struct invocation *cli, const struct ce_strings *env
 /* Gives notice when something outranks the choice that was just made. */
 static void notice_override(const struct invocation *cli, enum ce_chooser made_by)
 {
-    struct ce_strings environment = ce_os_environment(cli->arena);
     struct ce_choice choice;
     struct ce_error problem;
-    if (!ce_choose(&cli->context, NULL, &environment, &choice, &problem))
+    if (!cli_choose(cli, NULL, &choice, &problem))
         cli_notice_problem(cli, &problem);
     else if (choice.by < made_by)
         cli_notice(cli, "here %s comes first, and chooses %s", choice.origin,
@@ -115,8 +120,7 @@ const struct command command_pin = {
     .summary = "Choose the version for this folder and those below it",
     .shown = SHOWN_FIRST,
     .examples = "cudaenv pin 12.2 && cudaenv install",
-    .least_arguments = 1,
-    .most_arguments = 1,
+    .arguments = {1, 1},
     .run = run_pin,
 };
 
@@ -138,8 +142,7 @@ const struct command command_default = {
     .usage = "VERSION",
     .summary = "Choose the version to use where nothing else chooses one",
     .examples = "cudaenv default 12.8",
-    .least_arguments = 1,
-    .most_arguments = 1,
+    .arguments = {1, 1},
     .run = run_default,
 };
 
@@ -149,18 +152,16 @@ static bool run_current(struct invocation *cli, struct ce_error *err)
                                            [CE_BY_PIN] = "pin",
                                            [CE_BY_LOCK] = "lock",
                                            [CE_BY_DEFAULT] = "default"};
-    struct ce_strings environment = ce_os_environment(cli->arena);
     struct ce_choice choice;
     struct ce_toolkit toolkit;
-    if (!ce_choose(&cli->context, NULL, &environment, &choice, err) ||
+    if (!cli_choose(cli, NULL, &choice, err) ||
         !ce_choice_open(&cli->context, &choice, ce_platform_native(), &toolkit, err))
         return false;
     cli_print(cli, "%s (chosen by %s)", ce_version_show(toolkit.contents.release).text,
               choice.by == CE_BY_DEFAULT ? "the default" : choice.origin);
-    json_t *result = toolkit_json(cli->arena, &toolkit);
-    merge_json(result, "{ss ss so}", "requested", ce_version_show(choice.version).text, "chosen_by",
+    cli_answer(cli, "o", toolkit_json(cli->arena, &toolkit));
+    cli_answer(cli, "{ss ss so}", "requested", ce_version_show(choice.version).text, "chosen_by",
                choosers[choice.by], "origin", ce_json_text(choice.origin));
-    cli_answer(cli, "o", result);
     return true;
 }
 
@@ -189,17 +190,16 @@ const struct command command_path = {
     .summary = "Print a toolkit's root folder",
     .examples = "cmake -B build -DCUDAToolkit_ROOT=\"$(cudaenv path 12.2)\"",
     .options = OPTIONS(&platform_option),
-    .most_arguments = 1,
+    .arguments = {0, 1},
     .run = run_path,
 };
 
 /* An installed toolkit comes before a release that is only in the catalog. */
 static bool find_release(struct invocation *cli, struct ce_version *release, struct ce_error *err)
 {
-    struct ce_strings environment = ce_os_environment(cli->arena);
     struct ce_versions known = ce_known_releases(cli->arena, ce_platform_native());
     struct ce_choice choice;
-    if (!ce_choose(&cli->context, cli_first_argument(cli), &environment, &choice, err))
+    if (!cli_choose(cli, cli_first_argument(cli), &choice, err))
         return false;
     if (ce_toolkit_match(&cli->context, ce_platform_native(), choice.version, release, err) ||
         ce_versions_newest(&known, choice.version, release))
@@ -271,6 +271,6 @@ const struct command command_arch = {
                 OPTION("only", "80,90",
                        "these, also as '8.6;9.0+PTX'; fail for one that the release lacks"),
                 OPTION("native", .help = "those of this machine's GPUs"), &build_target_option),
-    .most_arguments = 1,
+    .arguments = {0, 1},
     .run = run_arch,
 };

@@ -20,6 +20,9 @@ extern const struct option platform_option, build_target_option, compile_cache_o
 /* Gives the platform that --platform names, or else this machine's. */
 bool cli_platform(const struct invocation *cli, const struct ce_platform **platform,
                   struct ce_error *err);
+/* Chooses this version, or with NULL the one that applies here. */
+bool cli_choose(const struct invocation *cli, const char *version, struct ce_choice *choice,
+                struct ce_error *err);
 /* Opens the toolkit that the command's argument names, or else the one that applies here. */
 bool cli_toolkit(const struct invocation *cli, struct ce_toolkit *toolkit, struct ce_error *err);
 bool cli_toolkit_for(const struct invocation *cli, const char *version,

@@ -118,8 +118,8 @@ const struct command command_exec = {
     .shown = SHOWN_FIRST,
     .examples = "cudaenv exec 12.2 -- nvcc kernel.cu\ncudaenv exec -- cmake -B build",
     .options = OPTIONS(&build_target_option, &compile_cache_option),
-    .most_arguments = 1,
-    .takes_program = true,
+    .arguments = {0, 1},
+    .program = NEEDS_PROGRAM,
     .run = run_exec,
 };
 
@@ -256,9 +256,9 @@ static bool activate(struct invocation *cli, struct ce_strings *environment, str
     return true;
 }
 
-static void answer(struct invocation *cli, json_t *result, const char *script)
+static void answer(struct invocation *cli, const char *name, json_t *value, const char *script)
 {
-    cli_answer(cli, "o", result);
+    cli_answer(cli, "{so}", name, value);
     if (!cli->json)
         fputs(script, stdout);
 }
@@ -288,7 +288,7 @@ static bool print_changes(struct invocation *cli, const struct ce_shell *shell,
     json_t *variables = json_object();
     CE_EACH (change, &changes)
         json_object_set_new(variables, change->name, ce_json_text(change->value));
-    answer(cli, json_pack("{so}", "variables", variables), script);
+    answer(cli, "variables", variables, script);
     return true;
 }
 
@@ -307,7 +307,7 @@ static bool print_file(struct invocation *cli, const struct ce_shell *shell, str
         return false;
     if (activation.compiler.problem)
         cli_notice(cli, "%s; %s", activation.compiler.problem, activation.compiler.hint);
-    answer(cli, json_pack("{so}", "script", ce_json_text(text)), text);
+    answer(cli, "script", ce_json_text(text), text);
     return true;
 }
 
@@ -409,7 +409,7 @@ const struct command command_env = {
         OPTION("hook", "EVENT", "for init's script: print only what changes, and never fail",
                .choices = "start cd prompt", .shown = HIDDEN),
         OPTION("follow", .help = "the same as --hook cd", .shown = HIDDEN)),
-    .most_arguments = 1,
+    .arguments = {0, 1},
     .failing_script = failing_script,
     .run = run_env,
 };

@@ -306,7 +306,7 @@ const struct command command_install = {
         OPTION("dry-run", .help = "list the archives and install nothing"),
         OPTION("no-selftest", .help = "do not build and run the test kernels"),
         &require_gpu_option),
-    .most_arguments = MANY,
+    .arguments = {0, MANY},
     .run = run_install,
 };
 
@@ -337,8 +337,7 @@ const struct command command_adopt = {
     .examples = "cudaenv adopt /usr/local/cuda\ncudaenv adopt /opt/nvidia/hpc_sdk",
     .options = OPTIONS(
         OPTION("as", "VERSION", "its whole version, where it states none or that one is taken")),
-    .least_arguments = 1,
-    .most_arguments = 1,
+    .arguments = {1, 1},
     .run = run_adopt,
 };
 
@@ -388,8 +387,7 @@ const struct command command_uninstall = {
     .summary = "Remove a toolkit",
     .examples = "cudaenv uninstall 12.2 && cudaenv gc",
     .options = OPTIONS(&platform_option),
-    .least_arguments = 1,
-    .most_arguments = 1,
+    .arguments = {1, 1},
     .run = run_uninstall,
 };
 

@@ -1,10 +1,8 @@
 /* Describes toolkits, for "list" and for the other commands that show one. */
 #include "request.h"
 
-#include "cudaenv/base/files.h"
 #include "cudaenv/cache/gc.h"
 #include "cudaenv/core/text.h"
-#include "cudaenv/os/os.h"
 #include "cudaenv/toolkit/gc.h"
 #include "cudaenv/toolkit/home.h"
 #include "cudaenv/toolkit/install.h"
@@ -115,11 +113,10 @@ static json_t *show_release(struct invocation *cli, const struct ce_platform *pl
 
 static struct ce_version current_release(struct invocation *cli, const struct ce_versions *releases)
 {
-    struct ce_strings environment = ce_os_environment(cli->arena);
     struct ce_version current = {0};
     struct ce_choice choice;
     struct ce_error problem;
-    if (ce_choose(&cli->context, NULL, &environment, &choice, &problem))
+    if (cli_choose(cli, NULL, &choice, &problem))
         ce_versions_newest(releases, choice.version, &current);
     else if (problem.kind != CE_NOT_FOUND)
         cli_notice(cli, "%s", problem.message);

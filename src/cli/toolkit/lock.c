@@ -239,6 +239,6 @@ const struct command command_lock = {
                        OPTION("platform", "A,B",
                               "these platforms (default: as before, or Linux, Arm and Windows)",
                               .choices = USUAL_PLATFORMS)),
-    .most_arguments = 1,
+    .arguments = {0, 1},
     .run = run,
 };

@@ -248,13 +248,12 @@ static bool read_lock(const struct invocation *cli, struct ce_install_request *r
 /* Where nothing is asked for and the project has a lock, no other toolkit would be used there. */
 static bool implies_lock(const struct invocation *cli, const struct ce_platform *platform)
 {
-    struct ce_strings environment = ce_os_environment(cli->arena);
     struct ce_choice choice;
     struct ce_lock_file lock;
     struct ce_error ignored;
     return !cli->arguments.count && !cli_first_given(cli, CHOOSING_OPTIONS) &&
-           ce_choose(&cli->context, NULL, &environment, &choice, &ignored) && choice.lock &&
-           choice.by >= CE_BY_PIN && ce_lock_file_read(cli->arena, choice.lock, &lock, &ignored) &&
+           cli_choose(cli, NULL, &choice, &ignored) && choice.lock && choice.by >= CE_BY_PIN &&
+           ce_lock_file_read(cli->arena, choice.lock, &lock, &ignored) &&
            ce_version_matches(choice.version, lock.items->contents.release) &&
            ce_lock_file_find(&lock, platform);
 }
@@ -347,7 +346,6 @@ static bool check_against_lock(const struct invocation *cli, const char *argumen
 bool cli_versions(const struct invocation *cli, const struct ce_install_request *request,
                   struct ce_versions *versions, struct ce_error *err)
 {
-    struct ce_strings environment = ce_os_environment(cli->arena);
     /* For the driver, the request's version is still "latest". */
     if (cli_has(cli, "for-torch") || (cli_has(cli, "for-driver") && !cli->arguments.count)) {
         CE_PUSH(cli->arena, versions, request->version);
@@ -361,7 +359,7 @@ bool cli_versions(const struct invocation *cli, const struct ce_install_request 
         if (request->locked && !check_against_lock(cli, argument, choice.version, err))
             return false;
         if (!request->locked && (argument || !request->installer.file) &&
-            !ce_choose(&cli->context, argument, &environment, &choice, err))
+            !cli_choose(cli, argument, &choice, err))
             return i > 0 && cli_has(cli, "with") &&
                    ce_hint(err, "put commas between components, as in --with cublas,cufft");
         if (choice.by == CE_BY_LOCK)

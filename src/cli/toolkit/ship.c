@@ -123,8 +123,7 @@ const struct command command_mirror = {
                        OPTION("locked", .help = "mirror exactly what cudaenv.lock says"),
                        OPTION("host-compiler", "install", "add the gcc that suits each toolkit",
                               .choices = "install")),
-    .least_arguments = 1,
-    .most_arguments = MANY,
+    .arguments = {1, MANY},
     .run = run_mirror,
 };
 
@@ -185,7 +184,6 @@ const struct command command_bundle = {
                        OPTION("target", "NAME", "the cross target, where the toolkit has two",
                               .choices = "linux-sbsa linux-aarch64"),
                        &platform_option),
-    .least_arguments = 1,
-    .most_arguments = MANY,
+    .arguments = {1, MANY},
     .run = run_bundle,
 };

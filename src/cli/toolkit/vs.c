@@ -120,7 +120,7 @@ const struct command command_vs_install = {
     .shown = SHOWN_ON_WINDOWS,
     .examples = "cudaenv vs install 12.2",
     .options = OPTIONS(&vs_root_option),
-    .most_arguments = 1,
+    .arguments = {0, 1},
     .run = run_install,
 };
 
@@ -131,6 +131,6 @@ const struct command command_vs_uninstall = {
     .shown = SHOWN_ON_WINDOWS,
     .examples = "cudaenv vs uninstall 12.2",
     .options = OPTIONS(&vs_root_option),
-    .most_arguments = 1,
+    .arguments = {0, 1},
     .run = run_uninstall,
 };
