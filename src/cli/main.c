@@ -1,7 +1,6 @@
 /* Runs one command, prints its error once, and picks the exit status. */
 #include "command.h"
 #include "console.h"
-#include "secrets.h"
 
 #include "cudaenv/base/path.h"
 #include "cudaenv/cache/cache.h"
@@ -18,11 +17,9 @@ enum {
 
 static bool prepare_context(struct invocation *cli, struct ce_error *err)
 {
-    const char *text = cli_value(cli, "jobs");
     uint64_t jobs = CE_MIN(ce_os_processors(), JOBS_LIMIT);
-    if (text && (!ce_parse_u64(text, &jobs) || jobs < 1 || jobs > JOBS_LIMIT))
-        return ce_fail(err, CE_USAGE, "--jobs must be a number from 1 to %d, not '%s'", JOBS_LIMIT,
-                       text);
+    if (!cli_number(cli, "jobs", JOBS_LIMIT, &jobs, err))
+        return false;
     cli->context = (struct ce_context){
         .arena = cli->arena,
         .jobs = (unsigned)jobs,
@@ -36,18 +33,18 @@ static bool prepare_context(struct invocation *cli, struct ce_error *err)
 
 static bool dispatch(struct invocation *cli, struct ce_error *err)
 {
-    const char *group = cli_first_argument(cli);
+    const char *first = cli_first_argument(cli);
     if (cli_has(cli, "version")) {
         cli_print(cli, "cudaenv %s", CE_VERSION);
-        cli_answer(cli, json_pack("{ss}", "version", CE_VERSION));
+        cli_answer(cli, "{ss}", "version", CE_VERSION);
         return true;
     }
-    if (cli_has(cli, "help") || (!cli->command && !group)) {
-        help_show(cli, cli->command, group);
+    if (cli_has(cli, "help") || (!cli->command && !first)) {
+        help_show(cli, cli->command, first);
         return true;
     }
     if (!cli->command)
-        return ce_fail(err, CE_USAGE, "%s needs a subcommand", group);
+        return ce_fail(err, CE_USAGE, "%s needs a subcommand", first);
     return prepare_context(cli, err) && cli->command->run(cli, err);
 }
 
@@ -67,16 +64,10 @@ static int report_failure(struct invocation *cli, struct ce_error *err)
         cli_print(cli, "%s", failing);
     fflush(stdout);
     console_error(err);
-    if (!cli->result)
-        cli->result = json_object();
     const char *message = secrets_hide(cli->arena, err->message, true);
     const char *hint = *err->hint ? secrets_hide(cli->arena, err->hint, true) : NULL;
-    json_object_set_new(
-        cli->result, "error",
-        json_pack("{so so}", "message", ce_json_text(message), "hint", ce_json_text(hint)));
-    if (err->kind == CE_UNAVAILABLE)
-        json_object_set_new(json_object_get(cli->result, "error"), "kind",
-                            json_string("unavailable"));
+    cli_answer(cli, "{s{so so ss*}}", "error", "message", ce_json_text(message), "hint",
+               ce_json_text(hint), "kind", err->kind == CE_UNAVAILABLE ? "unavailable" : NULL);
     return cli->status ? cli->status : err->kind == CE_USAGE ? EXIT_USAGE : EXIT_FAILED;
 }
 

@@ -1,6 +1,7 @@
+/* Reads the key and the paths of a cache command, and finds the toolkit that the key stands for. */
 #include "job.h"
-
 #include "cli/toolkit/common.h"
+
 #include "cudaenv/core/text.h"
 #include "cudaenv/os/os.h"
 #include "cudaenv/selftest/gpu.h"
@@ -9,6 +10,10 @@
 #include "cudaenv/toolkit/in_use.h"
 #include "cudaenv/toolkit/lock_file.h"
 
+const struct option key_option = {
+    .name = "key",
+    "KEY",
+    "the entry's key, with {os} {arch} {cuda} {cc} {gpu} {env:NAME} {git:DIR} {hash:GLOB}"};
 const struct option path_option = {
     .name = "path", "PATTERN", "files to cache, with ~, *, ** and ! to exclude (repeatable)"};
 const struct option inputs_option = {
@@ -30,8 +35,7 @@ const struct option replace_option = {
 
 static bool runs_build(const struct cache_job *job)
 {
-    const struct command *command = job->cli->command;
-    return command->takes_program && !command->program_optional &&
+    return job->cli->command->program == NEEDS_PROGRAM &&
            ce_key_template_has(job->template, "cuda");
 }
 
@@ -97,7 +101,7 @@ static bool open_toolkit(struct cache_job *job, struct ce_error *err)
     other = ce_format(cli->arena, "{cuda} is %s, but %s",
                       ce_version_show(job->toolkit.contents.release).text, other);
     if (runs_build(job))
-        ce_log(&cli->context, CE_NOTICE, "%s; the command gets the toolkit of the key", other);
+        cli_notice(cli, "%s; the command gets the toolkit of the key", other);
     else if (!job->unsavable)
         job->unsavable = ce_format(cli->arena, "%s; build and save under 'cudaenv exec'", other);
     return true;
@@ -196,8 +200,8 @@ static void judge_key(struct cache_job *job)
     if (job->uncacheable)
         job->unsavable = job->uncacheable;
     if (job->unsavable)
-        ce_log(&cli->context, CE_NOTICE, "nothing is %s under this key: %s",
-               job->uncacheable ? "restored or saved" : "saved", job->unsavable);
+        cli_notice(cli, "nothing is %s under this key: %s",
+                   job->uncacheable ? "restored or saved" : "saved", job->unsavable);
     if (!job->toolkit.root)
         return;
     struct ce_digest digest = ce_toolkit_digest(&job->toolkit);
@@ -245,10 +249,9 @@ bool cli_save_request(const struct cache_job *job, struct ce_save_request *reque
                       struct ce_error *err)
 {
     const struct invocation *cli = job->cli;
-    const char *text = cli_value(cli, "level");
     uint64_t level = 0;
-    if (text && (!ce_parse_u64(text, &level) || level < 1 || level > 19))
-        return ce_fail(err, CE_USAGE, "--level must be a number from 1 to 19, not '%s'", text);
+    if (!cli_number(cli, "level", 19, &level, err))
+        return false;
     *request = (struct ce_save_request){.where = job->where,
                                         .attributes =
                                             ce_key_attributes(cli->arena, &job->key, &cli->program),
@@ -265,8 +268,7 @@ bool cli_restore_request(struct cache_job *job, struct ce_restore_request *reque
                          struct ce_error *err)
 {
     struct invocation *cli = job->cli;
-    struct ce_strings values = cli_values(cli, "restore-key");
-    struct ce_strings lines = ce_words(cli->arena, ce_join(cli->arena, &values, "\n"), "\r\n");
+    struct ce_strings lines = cli_items(cli, "restore-key", "\r\n");
     *request = (struct ce_restore_request){.key = job->key.text,
                                            .where = job->where,
                                            .origin = &job->key,
@@ -285,3 +287,23 @@ bool cli_restore_request(struct cache_job *job, struct ce_restore_request *reque
     }
     return true;
 }
+
+static bool run_key(struct invocation *cli, struct ce_error *err)
+{
+    const char *key;
+    if (!cli_key(cli, &key, err))
+        return false;
+    cli_print(cli, "%s", key);
+    cli_answer(cli, "{so}", "key", ce_json_text(key));
+    return true;
+}
+
+const struct command command_cache_key = {
+    .name = "cache key",
+    .usage = "KEY",
+    .summary = "Print what a key template expands to",
+    .examples = "cudaenv cache key 'magma-{os}-{cuda}-{hash:build.sh,CMakeLists.txt,src/**}'",
+    .options = CACHE_OPTIONS(&key_option, &path_option),
+    .arguments = {0, 1},
+    .run = run_key,
+};

@@ -1,3 +1,4 @@
+/* The commands that register toolkits with Visual Studio. */
 #include "common.h"
 
 #include "cudaenv/base/files.h"
@@ -9,7 +10,8 @@
 const struct option vs_root_option = {
     .name = "vs-root",
     "DIR",
-    "this Visual Studio, in place of all that vswhere finds (repeatable)"};
+    "this Visual Studio, in place of all that vswhere finds (repeatable)",
+    .shown = SHOWN_ON_WINDOWS};
 
 static bool find_studios(struct invocation *cli, struct ce_studios *studios, struct ce_error *err)
 {
@@ -37,7 +39,7 @@ static bool run_list(struct invocation *cli, struct ce_error *err)
         return false;
     json_t *listed = json_array();
     if (!studios.count)
-        ce_log(&cli->context, CE_STATUS, "No Visual Studio was found; --vs-root names one");
+        cli_status(cli, "No Visual Studio was found; --vs-root names one");
     CE_EACH (studio, &studios) {
         struct ce_strings releases = releases_in(cli->arena, &registry, studio->root);
         cli_print(cli, "%s  %s  %s", studio->name, studio->root,
@@ -45,12 +47,11 @@ static bool run_list(struct invocation *cli, struct ce_error *err)
                       ? ce_format(cli->arena, "CUDA %s", ce_join(cli->arena, &releases, ", "))
                   : studio->customizations.count ? "nothing from cudaenv"
                                                  : "no C++");
-        json_array_append_new(listed, json_pack("{so so so so}", "name", ce_json_text(studio->name),
-                                                "path", ce_json_text(studio->root), "folders",
-                                                ce_json_strings(&studio->customizations),
-                                                "toolkits", ce_json_strings(&releases)));
+        append_json(listed, "{so so so so}", "name", ce_json_text(studio->name), "path",
+                    ce_json_text(studio->root), "folders", ce_json_strings(&studio->customizations),
+                    "toolkits", ce_json_strings(&releases));
     }
-    cli_answer(cli, json_pack("{so}", "studios", listed));
+    cli_answer(cli, "{so}", "studios", listed);
     return true;
 }
 
@@ -65,10 +66,10 @@ bool cli_register(struct invocation *cli, const struct ce_toolkit *toolkit, size
                        ce_version_show(release).text);
     CE_EACH (studio, &studios)
         if (studio->customizations.count)
-            ce_log(&cli->context, CE_STATUS, "Registered CUDA %s with %s in %s",
-                   ce_version_show(release).text, studio->name, studio->root);
-    ce_log(
-        &cli->context, CE_STATUS,
+            cli_status(cli, "Registered CUDA %s with %s in %s", ce_version_show(release).text,
+                       studio->name, studio->root);
+    cli_status(
+        cli,
         "MSBuild finds it by CUDA_PATH_V%u_%u, which 'cudaenv env' sets; add --persist for the IDE",
         release.part[0], release.part[1]);
     return true;
@@ -80,10 +81,11 @@ static bool run_install(struct invocation *cli, struct ce_error *err)
     struct ce_toolkit toolkit;
     size_t files = 0;
     if ((!platform->windows && !ce_platform_find("windows-x86_64", &platform, err)) ||
-        !cli_toolkit_for(cli, platform, &toolkit, err) || !cli_register(cli, &toolkit, &files, err))
+        !cli_toolkit_for(cli, cli_first_argument(cli), platform, &toolkit, err) ||
+        !cli_register(cli, &toolkit, &files, err))
         return false;
-    cli_answer(cli, json_pack("{ss sI}", "version", ce_version_show(toolkit.contents.release).text,
-                              "files", (json_int_t)files));
+    cli_answer(cli, "{ss sI}", "version", ce_version_show(toolkit.contents.release).text, "files",
+               (json_int_t)files);
     return true;
 }
 
@@ -95,8 +97,9 @@ static bool run_uninstall(struct invocation *cli, struct ce_error *err)
     if ((cli->arguments.count && !ce_version_parse(cli_first_argument(cli), &wanted, err)) ||
         !ce_studios_unregister(&cli->context, &roots, wanted, &files, err))
         return false;
-    ce_log(&cli->context, CE_STATUS, "Took %zu files back from Visual Studio", files);
-    cli_answer(cli, json_pack("{sI}", "files", (json_int_t)files));
+    cli_status(cli, "Took %s back from Visual Studio",
+               ce_plural(cli->arena, files, "file", "files"));
+    cli_answer(cli, "{sI}", "files", (json_int_t)files);
     return true;
 }
 
@@ -104,6 +107,7 @@ const struct command command_vs_list = {
     .name = "vs list",
     .usage = "",
     .summary = "Show each Visual Studio, and the toolkits registered with it",
+    .shown = SHOWN_ON_WINDOWS,
     .examples = "cudaenv vs list",
     .options = OPTIONS(&vs_root_option),
     .run = run_list,
@@ -113,18 +117,20 @@ const struct command command_vs_install = {
     .name = "vs install",
     .usage = "[VERSION]",
     .summary = "Copy a toolkit's MSBuild extensions into each Visual Studio",
+    .shown = SHOWN_ON_WINDOWS,
     .examples = "cudaenv vs install 12.2",
     .options = OPTIONS(&vs_root_option),
-    .most_arguments = 1,
+    .arguments = {0, 1},
     .run = run_install,
 };
 
 const struct command command_vs_uninstall = {
     .name = "vs uninstall",
     .usage = "[VERSION]",
-    .summary = "Take back what cudaenv put into Visual Studio, of one version or of all",
+    .summary = "Take one version's extensions, or all, out of Visual Studio",
+    .shown = SHOWN_ON_WINDOWS,
     .examples = "cudaenv vs uninstall 12.2",
     .options = OPTIONS(&vs_root_option),
-    .most_arguments = 1,
+    .arguments = {0, 1},
     .run = run_uninstall,
 };

@@ -1,11 +1,74 @@
-#include "cli/toolkit/common.h"
+/* Describes toolkits, for "list" and for the other commands that show one. */
+#include "request.h"
 
-#include "cudaenv/base/files.h"
+#include "cudaenv/cache/gc.h"
 #include "cudaenv/core/text.h"
-#include "cudaenv/os/os.h"
+#include "cudaenv/toolkit/gc.h"
+#include "cudaenv/toolkit/home.h"
 #include "cudaenv/toolkit/install.h"
-#include "cudaenv/toolkit/lock_file.h"
-#include "describe.h"
+
+json_t *toolkit_json(struct ce_arena *arena, const struct ce_toolkit *toolkit)
+{
+    const struct ce_release_contents *contents = &toolkit->contents;
+    struct ce_strings components = ce_archives_components(arena, &contents->archives);
+    ce_strings_sort(&components);
+    return json_pack("{ss ss ss so so}", "version", ce_version_show(contents->release).text,
+                     "platform", contents->platform->name, "source", contents->source, "path",
+                     ce_json_text(toolkit->root), "components", ce_json_strings(&components));
+}
+
+static struct ce_strings headers_of(struct ce_arena *arena, const struct ce_toolkit *toolkit)
+{
+    const struct ce_release_contents *part =
+        ce_toolkit_addition(toolkit, toolkit->contents.platform);
+    struct ce_strings names = {0};
+    if (part)
+        names = ce_archives_components(arena, &part->archives);
+    ce_strings_sort(&names);
+    return names;
+}
+
+static struct ce_strings targets_of(struct ce_arena *arena, const struct ce_toolkit *toolkit)
+{
+    struct ce_strings names = {0};
+    CE_EACH (addition, &toolkit->additions)
+        if (addition->platform != toolkit->contents.platform)
+            CE_PUSH(arena, &names, addition->platform->name);
+    return names;
+}
+
+json_t *toolkit_details_json(const struct invocation *cli, const struct ce_toolkit *toolkit)
+{
+    struct ce_strings headers = headers_of(cli->arena, toolkit),
+                      targets = targets_of(cli->arena, toolkit);
+    json_t *result = toolkit_json(cli->arena, toolkit);
+    merge_json(result, "{so so sb sb sb}", "headers", ce_json_strings(&headers), "targets",
+               ce_json_strings(&targets), "runtime", ce_toolkit_is_runtime(toolkit), "locked",
+               toolkit->locked, "shared", ce_toolkit_is_shared(&cli->context, toolkit));
+    return result;
+}
+
+const char *toolkit_contents_text(struct ce_arena *arena, const struct ce_toolkit *toolkit)
+{
+    struct ce_strings whole = ce_archives_components(arena, &toolkit->contents.archives),
+                      headers = headers_of(arena, toolkit), targets = targets_of(arena, toolkit);
+    struct ce_buf text = {0};
+    if (ce_toolkit_is_runtime(toolkit))
+        ce_buf_add(&text, "the shared libraries of ");
+    ce_buf_add(&text, ce_join(arena, &whole, ", "));
+    if (headers.count)
+        ce_buf_format(&text, "; headers of %s", ce_join(arena, &headers, ", "));
+    CE_EACH (target, &targets)
+        ce_buf_format(&text, "; target %s", *target);
+    return ce_buf_finish(&text, arena);
+}
+
+void cli_notice_shared_homes(const struct invocation *cli)
+{
+    struct ce_error problem;
+    if (!ce_shared_homes_check(&cli->context, &problem))
+        cli_notice_problem(cli, &problem);
+}
 
 struct listing {
     json_t *toolkits;
@@ -16,15 +79,15 @@ struct listing {
 static json_t *show_toolkit(struct invocation *cli, const struct ce_toolkit *toolkit, bool current)
 {
     const struct ce_release_contents *contents = &toolkit->contents;
-    cli_print(cli, "%c %-8s %-14s %-7s %2zu components %9s  %s%s%s", current ? '*' : ' ',
+    cli_print(cli, "%c %-8s %-14s %-7s %13s %9s  %s%s%s", current ? '*' : ' ',
               ce_version_show(contents->release).text, contents->platform->name, contents->source,
-              ce_archives_components(cli->arena, &contents->archives).count,
+              ce_plural(cli->arena, ce_archives_components(cli->arena, &contents->archives).count,
+                        "component", "components"),
               ce_format_size(cli->arena, toolkit->bytes), toolkit->root,
               ce_toolkit_is_runtime(toolkit) ? " (runtime)" : "",
               ce_toolkit_is_shared(&cli->context, toolkit) ? " (shared)" : "");
     json_t *result = toolkit_details_json(cli, toolkit);
-    json_object_update_new(
-        result, json_pack("{sI sb}", "size", (json_int_t)toolkit->bytes, "current", current));
+    merge_json(result, "{sI sb}", "size", (json_int_t)toolkit->bytes, "current", current);
     return result;
 }
 
@@ -50,27 +113,21 @@ static json_t *show_release(struct invocation *cli, const struct ce_platform *pl
 
 static struct ce_version current_release(struct invocation *cli, const struct ce_versions *releases)
 {
-    struct ce_strings environment = ce_os_environment(cli->arena);
     struct ce_version current = {0};
     struct ce_choice choice;
     struct ce_error problem;
-    if (ce_choose(&cli->context, NULL, &environment, &choice, &problem))
+    if (cli_choose(cli, NULL, &choice, &problem))
         ce_versions_newest(releases, choice.version, &current);
     else if (problem.kind != CE_NOT_FOUND)
-        ce_log(&cli->context, CE_NOTICE, "%s", problem.message);
+        cli_notice(cli, "%s", problem.message);
     return current;
 }
 
 static bool is_chosen_here(struct invocation *cli, const struct ce_platform *platform,
                            const struct ce_toolkit_tree *tree)
 {
-    struct ce_lock_file lock;
-    struct ce_error ignored;
     const char *path;
-    if (!ce_find_upwards(cli->arena, CE_LOCK_FILE, &path, &ignored) || !path ||
-        !ce_lock_file_read(cli->arena, path, &lock, &ignored))
-        return false;
-    const struct ce_toolkit *locked = ce_lock_file_find(&lock, platform);
+    const struct ce_toolkit *locked = cli_locked_here(cli, platform, &path);
     return locked && ce_equal(ce_toolkit_locked_folder(&cli->context, locked), tree->folder);
 }
 
@@ -113,10 +170,10 @@ static bool list_installed(struct invocation *cli, const struct ce_platform *onl
         if (!only || only == ce_platform_at(i))
             ok = show_installed(cli, ce_platform_at(i), &listing, err);
     if (ok && !json_array_size(listing.toolkits) && !json_array_size(listing.other_trees))
-        ce_log(&cli->context, CE_STATUS,
-               "No toolkit is installed; try 'cudaenv install 12.2' or 'cudaenv list --available'");
-    cli_answer(cli, json_pack("{so so}", "toolkits", listing.toolkits, "other_trees",
-                              listing.other_trees));
+        cli_status(
+            cli,
+            "No toolkit is installed; try 'cudaenv install 12.2' or 'cudaenv list --available'");
+    cli_answer(cli, "{so so}", "toolkits", listing.toolkits, "other_trees", listing.other_trees);
     return ok;
 }
 
@@ -144,11 +201,10 @@ static bool list_available(struct invocation *cli, const struct ce_install_reque
         bool present = ce_versions_newest(&installed, *release, &same);
         cli_print(cli, "%-8s %s%s", ce_version_show(*release).text,
                   ce_join(cli->arena, &sources, ", "), present ? " (installed)" : "");
-        json_array_append_new(releases, json_pack("{ss so sb}", "version",
-                                                  ce_version_show(*release).text, "sources",
-                                                  ce_json_strings(&sources), "installed", present));
+        append_json(releases, "{ss so sb}", "version", ce_version_show(*release).text, "sources",
+                    ce_json_strings(&sources), "installed", present);
     }
-    cli_answer(cli, json_pack("{so}", "releases", releases));
+    cli_answer(cli, "{so}", "releases", releases);
     return true;
 }
 
@@ -191,8 +247,7 @@ static bool list_components(struct invocation *cli, struct ce_install_request *r
     }
     if (!ce_install_available(&cli->context, request, &available, err))
         return false;
-    ce_log(&cli->context, CE_STATUS, "CUDA %s from %s:", ce_version_show(available.release).text,
-           available.source);
+    cli_status(cli, "CUDA %s from %s:", ce_version_show(available.release).text, available.source);
     struct ce_components known = ce_components_load(cli->arena);
     struct ce_strings names = ce_archives_components(cli->arena, &available.archives);
     json_t *components = json_array();
@@ -202,14 +257,68 @@ static bool list_components(struct invocation *cli, struct ce_install_request *r
                               show_component(cli, &available,
                                              ce_component_named(cli->arena, &known, *name),
                                              ce_strings_has(&installed, *name)));
-    cli_answer(cli, json_pack("{ss ss so}", "version", ce_version_show(available.release).text,
-                              "source", available.source, "components", components));
+    cli_answer(cli, "{ss ss so}", "version", ce_version_show(available.release).text, "source",
+               available.source, "components", components);
     return true;
 }
 
-static bool run(struct invocation *cli, struct ce_error *err)
+static void print_size(const struct invocation *cli, uint64_t bytes, const char *what,
+                       const char *remedy)
+{
+    cli_print(cli, "%9s  %-22s %s", ce_format_size(cli->arena, bytes), what, remedy);
+}
+
+/* A damaged record stops a gc, so nothing counts as unused then. */
+static bool list_disk(struct invocation *cli, struct ce_error *err)
+{
+    const struct ce_context *context = &cli->context;
+    struct ce_arena *arena = cli->arena;
+    struct ce_cache_size cached;
+    struct ce_collected garbage;
+    const char *folder;
+    size_t toolkits;
+    uint64_t home;
+    if (!ce_home_size(context, &toolkits, &home, err) || !ce_cache_folder(context, &folder, err) ||
+        !ce_cache_open(context, NULL, true, &cli->cache, err) ||
+        !ce_cache_measure(cli->cache, &cached, err))
+        return false;
+    if (!ce_collect_garbage(context, true, &garbage, err))
+        cli_notice_problem(cli, err);
+    uint64_t unused = CE_MIN(garbage.bytes, home),
+             total = home + cached.entry_bytes + cached.result_bytes;
+    cli_print(cli, "%9s  %-22s %s", "SIZE", "WHAT", "TO FREE IT");
+    print_size(cli, home - unused, ce_plural(arena, toolkits, "toolkit", "toolkits"),
+               "cudaenv uninstall VERSION && cudaenv gc");
+    print_size(cli, unused, "unused archives", "cudaenv gc");
+    print_size(cli, cached.entry_bytes,
+               ce_plural(arena, cached.entries, "cache entry", "cache entries"),
+               "cudaenv cache rm KEY && cudaenv cache gc");
+    print_size(cli, cached.result_bytes,
+               ce_plural(arena, cached.results, "compile result", "compile results"),
+               "cudaenv cache gc --max-size SIZE (entries too)");
+    cli_print(cli,
+              "%9s  in all\n\nToolkits are in %s\nThe caches are in %s, and are kept within %s",
+              ce_format_size(arena, total), context->home, folder,
+              ce_format_size(arena, ce_cache_size_limit(cli->cache)));
+    /* clang-format off */
+    cli_answer(cli, "{s{sI sI} s{sI} s{sI sI} s{sI sI} sI so so}",
+        "toolkits", "count", (json_int_t)toolkits, "size", (json_int_t)(home - unused),
+        "unused", "size", (json_int_t)unused,
+        "entries", "count", (json_int_t)cached.entries, "size", (json_int_t)cached.entry_bytes,
+        "results", "count", (json_int_t)cached.results, "size", (json_int_t)cached.result_bytes,
+        "size", (json_int_t)total,
+        "home", ce_json_text(context->home),
+        "cache", ce_json_text(folder));
+    /* clang-format on */
+    return true;
+}
+
+static bool run_list(struct invocation *cli, struct ce_error *err)
 {
     struct ce_install_request request = {0};
+    const char *other = cli_first_given(cli, "available components source platform");
+    if (cli_has(cli, "disk"))
+        return other ? ce_fail(err, CE_USAGE, "--disk takes no --%s", other) : list_disk(cli, err);
     if (cli_has(cli, "available") && cli_has(cli, "components"))
         return ce_fail(err, CE_USAGE, "--available and --components exclude each other");
     if (!cli_platform(cli, &request.platform, err) ||
@@ -225,11 +334,14 @@ static bool run(struct invocation *cli, struct ce_error *err)
 const struct command command_list = {
     .name = "list",
     .usage = "",
-    .summary = "Show the installed toolkits, the releases, or a release's components",
-    .examples = "cudaenv list\ncudaenv list --available\ncudaenv list --components 12.2",
+    .summary = "Show the toolkits, or with --disk all that takes the disk",
+    .shown = SHOWN_FIRST,
+    .examples = "cudaenv list\ncudaenv list --disk\ncudaenv list --available\ncudaenv list "
+                "--components 12.2",
     .options = OPTIONS(
+        OPTION("disk", .help = "what the toolkits and both caches take, and how to free it"),
         OPTION("available", .help = "the releases that can be installed"),
         OPTION("components", "VERSION", "the components of a release, with size and profile"),
         &source_option, &platform_option),
-    .run = run,
+    .run = run_list,
 };

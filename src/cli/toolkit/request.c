@@ -1,11 +1,15 @@
+/* Reads what is to be installed from the options, the lock, PyTorch and this machine's driver. */
 #include "request.h"
 
-#include "cli/toolkit/common.h"
 #include "cudaenv/base/files.h"
 #include "cudaenv/core/text.h"
+#include "cudaenv/os/os.h"
+#include "cudaenv/selftest/gpu.h"
+#include "cudaenv/toolkit/catalog.h"
+#include "cudaenv/toolkit/host_compiler.h"
 #include "cudaenv/toolkit/lock_file.h"
+#include "cudaenv/toolkit/managed_gcc.h"
 #include "cudaenv/toolkit/torch.h"
-#include "driver.h"
 
 #define CHOOSING_OPTIONS                                                                           \
     "profile with without headers target source from sha256 for-torch for-driver"
@@ -28,17 +32,156 @@ const struct option cross_target_option = {
     "NAME",
     "add the headers and libraries for cross-compiling to linux-sbsa or linux-aarch64",
     .choices = "linux-sbsa linux-aarch64"};
+const struct option source_option = {
+    .name = "source",
+    "NAME",
+    "nvidia, conda or pypi (default: CUDAENV_SOURCES, or each in turn)",
+    .choices = "nvidia conda"};
+const struct option host_compiler_option = {
+    .name = "host-compiler",
+    .value = "PATH",
+    .help = "always use this C++ compiler; 'auto' chooses one, 'install' gets a gcc if none fits, "
+            "and 'force-install' always uses that gcc",
+    .choices = "auto install " CE_FORCE_INSTALL};
 
-static struct ce_strings names_in(const struct invocation *cli, const char *option)
+static bool read_host_compiler(const struct invocation *cli, struct ce_install_request *request,
+                               struct ce_error *err)
 {
-    struct ce_strings values = cli_values(cli, option);
-    return ce_words(cli->arena, ce_join(cli->arena, &values, ","), ", \t\r\n");
+    struct ce_strings environment = ce_os_environment(cli->arena);
+    const char *name = cli_value(cli, "host-compiler");
+    request->host_compiler = name;
+    if (!name || ce_equal(name, "auto"))
+        return true;
+    if (ce_equal(name, "install") || ce_equal(name, CE_FORCE_INSTALL)) {
+        request->host_compiler = ce_equal(name, "install") ? "auto" : name;
+        return (request->platform == ce_platform_native() && !request->platform->windows) ||
+               ce_fail(err, CE_USAGE,
+                       "--host-compiler %s gets a gcc, for a toolkit that runs on this Linux",
+                       name);
+    }
+    if (ce_host_compiler_find(cli->arena, &environment, name, &request->host_compiler, err))
+        return true;
+    ce_error_add_context(err, "--host-compiler");
+    return ce_hint(err,
+                   "give 'auto', 'install', or a C++ compiler such as g++-12 or /opt/gcc/bin/g++");
+}
+
+static struct ce_version minor_of(struct ce_version release)
+{
+    return (struct ce_version){{release.part[0], release.part[1]}, 2};
+}
+
+/* Returns a GPU that is too old for the release to build for, or NULL. */
+static const struct ce_gpu *dropped_gpu(struct ce_arena *arena, const struct ce_gpus *gpus,
+                                        struct ce_version release)
+{
+    struct ce_architectures architectures = ce_catalog_architectures(arena);
+    CE_EACH (gpu, gpus)
+        CE_EACH (architecture, &architectures)
+            if (architecture->sm == gpu->sm && architecture->last.count &&
+                ce_version_compare(minor_of(release), architecture->last) > 0)
+                return gpu;
+    return NULL;
+}
+
+/* Limits the request to the releases that the driver runs and that can build for every GPU. */
+static bool limit_to_driver(const struct invocation *cli, struct ce_install_request *request,
+                            struct ce_error *err)
+{
+    if (request->platform != ce_platform_native())
+        return ce_fail(err, CE_USAGE, "--for-driver asks this machine, which is not %s",
+                       request->platform->name);
+    struct ce_gpus gpus = ce_gpus_probe(cli->arena);
+    if (!gpus.driver.part[0]) {
+        ce_error_set(err, CE_FAILED, "--for-driver: %s", gpus.absence);
+        return ce_hint(err, "run it on a machine with a GPU, or name a version: nvidia-smi there "
+                            "shows the newest that runs");
+    }
+    struct ce_versions known = ce_known_releases(cli->arena, request->platform);
+    struct ce_version driver = minor_of(gpus.driver);
+    CE_EACH (release, &known)
+        if (ce_version_compare(minor_of(*release), driver) <= 0 &&
+            !dropped_gpu(cli->arena, &gpus, *release))
+            ce_versions_add(cli->arena, &request->allowed, *release);
+    if (!request->allowed.count) {
+        ce_error_set(err, CE_FAILED,
+                     "this driver runs CUDA up to %s, and no known release suits it",
+                     ce_version_show(driver).text);
+        return ce_hint(err, "update the driver; 'cudaenv list --available' shows the releases");
+    }
+    const struct ce_gpu *dropped = dropped_gpu(cli->arena, &gpus, driver);
+    struct ce_version newest = minor_of(request->allowed.items[request->allowed.count - 1]);
+    cli_status(cli, "This machine's driver runs CUDA up to %s%s", ce_version_show(driver).text,
+               dropped ? ce_format(cli->arena, ", but %s is the last to build for the %s",
+                                   ce_version_show(newest).text, dropped->name)
+                       : "");
+    return true;
+}
+
+/* Within one major version, a newer release's programs run if they carry code for the GPU itself.
+ * Their PTX is the one thing that the driver cannot use. */
+static void notice_old_driver(const struct invocation *cli, const struct ce_toolkit *planned,
+                              struct ce_version driver)
+{
+    const struct ce_release_contents *contents = &planned->contents;
+    struct ce_version release = minor_of(contents->release);
+    struct ce_strings components = ce_archives_components(cli->arena, &contents->archives);
+    if (ce_version_compare(release, driver) <= 0 || ce_strings_has(&components, "compat"))
+        return;
+    const char *needed = ce_catalog_driver(cli->arena, contents->release, contents->platform);
+    const char *effect = "programs must be built for this very GPU, as it cannot compile their PTX";
+    if (release.part[0] > driver.part[0])
+        effect = needed ? ce_format(cli->arena,
+                                    "programs will build but not run; they need "
+                                    "driver %s or later",
+                                    needed)
+                        : "programs will build but not run";
+    cli_notice(
+        cli,
+        "this machine's driver runs CUDA up to %s, so with %s, %s. --for-driver takes a release "
+        "that it runs%s",
+        ce_version_show(driver).text, ce_version_show(release).text, effect,
+        contents->platform->windows ? "" : ", and --with compat helps on data-centre GPUs");
+}
+
+struct watch {
+    const struct invocation *cli;
+    struct ce_version last_checked; /* A fallback to another source plans the release again. */
+};
+
+static void check_plan(void *user, const struct ce_toolkit *planned)
+{
+    struct watch *watch = user;
+    const struct invocation *cli = watch->cli;
+    struct ce_version release = minor_of(planned->contents.release);
+    if (planned->contents.platform != ce_platform_native() ||
+        ce_version_compare(release, watch->last_checked) == 0)
+        return;
+    watch->last_checked = release;
+    struct ce_gpus gpus = ce_gpus_probe(cli->arena);
+    if (gpus.driver.part[0])
+        notice_old_driver(cli, planned, minor_of(gpus.driver));
+    const struct ce_gpu *dropped = dropped_gpu(cli->arena, &gpus, release);
+    if (dropped)
+        cli_notice(
+            cli,
+            "CUDA %s cannot build for this machine's %s (sm_%u); --for-driver takes a release "
+            "that can",
+            ce_version_show(release).text, dropped->name, dropped->sm);
+}
+
+void cli_watch_driver(const struct invocation *cli, struct ce_install_request *request)
+{
+    struct watch *watch = CE_NEW(cli->arena, struct watch, 1);
+    watch->cli = cli;
+    request->before_download = check_plan;
+    request->user = watch;
 }
 
 static bool read_targets(const struct invocation *cli, struct ce_platforms *targets,
                          struct ce_error *err)
 {
-    struct ce_strings names = names_in(cli, "target"),
+    struct ce_strings names = cli_items(cli, "target", COMMAS),
                       choices = ce_words(cli->arena, cross_target_option.choices, " ");
     CE_EACH (name, &names) {
         const struct ce_platform *platform;
@@ -57,9 +200,9 @@ bool cli_selection(const struct invocation *cli, struct ce_install_request *requ
     const char *profile = cli_value(cli, "profile"), *source = cli_value(cli, "source");
     *request = (struct ce_install_request){.sources_given = source,
                                            .profile_given = profile,
-                                           .with = names_in(cli, "with"),
-                                           .without = names_in(cli, "without"),
-                                           .headers = names_in(cli, "headers")};
+                                           .with = cli_items(cli, "with", COMMAS),
+                                           .without = cli_items(cli, "without", COMMAS),
+                                           .headers = cli_items(cli, "headers", COMMAS)};
     return (!profile || ce_profile_parse(ce_lower(cli->arena, profile), &request->profile, err)) &&
            read_targets(cli, &request->targets, err) &&
            ce_sources_choose(cli->arena, source, &request->sources, err);
@@ -79,21 +222,11 @@ static bool read_installer(const struct invocation *cli, struct ce_install_reque
     return !file || ce_typed_path(cli->arena, file, &request->installer.file, err);
 }
 
-/* Returns the first of these options that was given, or NULL. */
-static const char *first_given(const struct invocation *cli, const char *options)
-{
-    struct ce_strings names = ce_words(cli->arena, options, " ");
-    CE_EACH (name, &names)
-        if (cli_has(cli, *name))
-            return *name;
-    return NULL;
-}
-
 static bool read_lock(const struct invocation *cli, struct ce_install_request *request,
                       struct ce_error *err)
 {
     struct ce_lock_file lock;
-    const char *other = first_given(cli, CHOOSING_OPTIONS);
+    const char *other = cli_first_given(cli, CHOOSING_OPTIONS);
     if (other)
         return ce_fail(err, CE_USAGE, "--locked installs what the lock says, so --%s has no place",
                        other);
@@ -115,13 +248,12 @@ static bool read_lock(const struct invocation *cli, struct ce_install_request *r
 /* Where nothing is asked for and the project has a lock, no other toolkit would be used there. */
 static bool implies_lock(const struct invocation *cli, const struct ce_platform *platform)
 {
-    struct ce_strings environment = ce_os_environment(cli->arena);
     struct ce_choice choice;
     struct ce_lock_file lock;
     struct ce_error ignored;
-    return !cli->arguments.count && !first_given(cli, CHOOSING_OPTIONS) &&
-           ce_choose(&cli->context, NULL, &environment, &choice, &ignored) && choice.lock &&
-           choice.by >= CE_BY_PIN && ce_lock_file_read(cli->arena, choice.lock, &lock, &ignored) &&
+    return !cli->arguments.count && !cli_first_given(cli, CHOOSING_OPTIONS) &&
+           cli_choose(cli, NULL, &choice, &ignored) && choice.lock && choice.by >= CE_BY_PIN &&
+           ce_lock_file_read(cli->arena, choice.lock, &lock, &ignored) &&
            ce_version_matches(choice.version, lock.items->contents.release) &&
            ce_lock_file_find(&lock, platform);
 }
@@ -137,8 +269,8 @@ static bool read_torch(const struct invocation *cli, struct ce_install_request *
         return ce_fail(err, CE_USAGE, "with --for-torch, PyTorch alone decides the version");
     if (!ce_torch_find(&cli->context, *attached ? attached : cli_first_argument(cli), &torch, err))
         return false;
-    ce_log(&cli->context, CE_STATUS, "PyTorch %s was built with CUDA %s", torch.version,
-           ce_version_show(torch.cuda).text);
+    cli_status(cli, "PyTorch %s was built with CUDA %s", torch.version,
+               ce_version_show(torch.cuda).text);
     request->version = torch.cuda;
     CE_EACH (name, &headers)
         if (!ce_strings_has(&request->without, *name))
@@ -159,7 +291,7 @@ static bool read_prefix(const struct invocation *cli, struct ce_install_request 
         return ce_fail(err, CE_USAGE, "--prefix needs a folder");
     if (cli->arguments.count > 1)
         return ce_fail(err, CE_USAGE, "a prefix holds one version");
-    if (first_given(cli, "vs-integration vs-root"))
+    if (cli_first_given(cli, "vs-integration vs-root"))
         return ce_fail(err, CE_USAGE, "Visual Studio can be given only a toolkit in the home");
     return ce_typed_path(cli->arena, prefix, &request->prefix, err);
 }
@@ -173,7 +305,7 @@ static bool check_combination(const struct invocation *cli,
         return ce_fail(err, CE_USAGE,
                        "--require-gpu needs the selftest, which --no-selftest, the runtime profile "
                        "and another --platform leave out");
-    if (first_given(cli, "vs-integration vs-root") && !request->platform->windows)
+    if (cli_first_given(cli, "vs-integration vs-root") && !request->platform->windows)
         return ce_fail(err, CE_USAGE, "Visual Studio needs a toolkit for Windows");
     if (request->targets.count && request->platform->windows)
         return ce_fail(err, CE_USAGE, "only a toolkit for Linux can cross-compile");
@@ -187,13 +319,13 @@ bool cli_request(const struct invocation *cli, struct ce_install_request *reques
                  struct ce_error *err)
 {
     return cli_selection(cli, request, err) && cli_platform(cli, &request->platform, err) &&
-           check_combination(cli, request, err) && cli_host_compiler_request(cli, request, err) &&
+           check_combination(cli, request, err) && read_host_compiler(cli, request, err) &&
            read_installer(cli, request, err) &&
            (!cli_has(cli, "prefix") || read_prefix(cli, request, err)) &&
            (!(cli_has(cli, "locked") || implies_lock(cli, request->platform)) ||
             read_lock(cli, request, err)) &&
            (!cli_has(cli, "for-torch") || read_torch(cli, request, err)) &&
-           (!cli_has(cli, "for-driver") || cli_limit_to_driver(cli, request, err));
+           (!cli_has(cli, "for-driver") || limit_to_driver(cli, request, err));
 }
 
 /* An argument or the project's pin must agree with the lock. */
@@ -214,7 +346,6 @@ static bool check_against_lock(const struct invocation *cli, const char *argumen
 bool cli_versions(const struct invocation *cli, const struct ce_install_request *request,
                   struct ce_versions *versions, struct ce_error *err)
 {
-    struct ce_strings environment = ce_os_environment(cli->arena);
     /* For the driver, the request's version is still "latest". */
     if (cli_has(cli, "for-torch") || (cli_has(cli, "for-driver") && !cli->arguments.count)) {
         CE_PUSH(cli->arena, versions, request->version);
@@ -228,13 +359,12 @@ bool cli_versions(const struct invocation *cli, const struct ce_install_request 
         if (request->locked && !check_against_lock(cli, argument, choice.version, err))
             return false;
         if (!request->locked && (argument || !request->installer.file) &&
-            !ce_choose(&cli->context, argument, &environment, &choice, err))
+            !cli_choose(cli, argument, &choice, err))
             return i > 0 && cli_has(cli, "with") &&
                    ce_hint(err, "put commas between components, as in --with cublas,cufft");
         if (choice.by == CE_BY_LOCK)
-            ce_log(&cli->context, CE_NOTICE,
-                   "taking only the version from %s; --locked takes its components too",
-                   choice.origin);
+            cli_notice(cli, "taking only the version from %s; --locked takes its components too",
+                       choice.origin);
         CE_PUSH(cli->arena, versions, choice.version);
     }
     return true;

@@ -1,11 +1,10 @@
-#include "cli/toolkit/common.h"
+/* The command that writes a lock file, or edits the one that is there. */
+#include "request.h"
 
 #include "cudaenv/base/files.h"
 #include "cudaenv/core/text.h"
 #include "cudaenv/toolkit/install.h"
 #include "cudaenv/toolkit/lock_file.h"
-#include "describe.h"
-#include "request.h"
 
 #define USUAL_PLATFORMS "linux-x86_64 linux-sbsa windows-x86_64"
 
@@ -14,11 +13,9 @@
 static struct ce_strings choose_platforms(struct invocation *cli, const struct ce_lock_file *old,
                                           bool *required)
 {
-    struct ce_strings values = cli_values(cli, "platform"),
-                      named =
-                          ce_words(cli->arena,
-                                   ce_lower(cli->arena, ce_join(cli->arena, &values, ",")), ", "),
-                      names = {0};
+    struct ce_strings named = cli_items(cli, "platform", COMMAS), names = {0};
+    CE_EACH (name, &named)
+        *name = ce_lower(cli->arena, *name);
     if (!named.count)
         CE_EACH (toolkit, old)
             CE_PUSH(cli->arena, &named, toolkit->contents.platform->name);
@@ -49,10 +46,11 @@ static const struct ce_toolkit *follow_installed(struct invocation *cli,
     request->version = installed->contents.release;
     if (source && source->releases)
         return installed;
-    ce_log(&cli->context, CE_NOTICE,
-           "other machines cannot get this toolkit's files (%s), so the lock has its components "
-           "from the usual sources",
-           installed->contents.source);
+    cli_notice(
+        cli,
+        "other machines cannot get this toolkit's files (%s), so the lock has its components "
+        "from the usual sources",
+        installed->contents.source);
     return NULL;
 }
 
@@ -73,7 +71,7 @@ static bool plan_new(struct invocation *cli, struct ce_install_request *request,
         } else if (required || !lock->count || err->kind != CE_FAILED) {
             return ce_wrap(err, "%s", *name);
         } else {
-            ce_log(&cli->context, CE_NOTICE, "leaving out %s: %s", *name, err->message);
+            cli_notice(cli, "leaving out %s: %s", *name, err->message);
         }
         request->version = lock->items->contents.release;
     }
@@ -222,25 +220,25 @@ static bool run(struct invocation *cli, struct ce_error *err)
         json_array_append_new(toolkits, described);
         CE_PUSH(cli->arena, &names, toolkit->contents.platform->name);
     }
-    ce_log(&cli->context, CE_STATUS, "Wrote " CE_LOCK_FILE ": CUDA %s for %s",
-           ce_version_show(request.version).text, ce_join(cli->arena, &names, ", "));
+    cli_status(cli, "Wrote " CE_LOCK_FILE ": CUDA %s for %s", ce_version_show(request.version).text,
+               ce_join(cli->arena, &names, ", "));
     struct ce_choice choice;
     if (!ce_choose(&cli->context, NULL, &(struct ce_strings){0}, &choice, err))
-        ce_log(&cli->context, CE_NOTICE, "%s; %s", err->message, err->hint);
-    cli_answer(cli, json_pack("{so}", "toolkits", toolkits));
+        cli_notice_problem(cli, err);
+    cli_answer(cli, "{so}", "toolkits", toolkits);
     return true;
 }
 
 const struct command command_lock = {
     .name = "lock",
     .usage = "[VERSION]",
-    .summary = "Write cudaenv.lock, with the archives and digests for each platform",
+    .summary = "Write cudaenv.lock, with each platform's archives and digests",
     .examples =
         "cudaenv lock 12.2 --profile compiler --with cublas,cudnn@9.8\ncudaenv install --locked",
     .options = OPTIONS(SELECTION_OPTIONS, &source_option,
                        OPTION("platform", "A,B",
                               "these platforms (default: as before, or Linux, Arm and Windows)",
                               .choices = USUAL_PLATFORMS)),
-    .most_arguments = 1,
+    .arguments = {0, 1},
     .run = run,
 };
