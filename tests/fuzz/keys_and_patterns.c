@@ -1,8 +1,7 @@
 /* Key templates and path patterns. */
 #include "fuzz.h"
 
-#include "cache/key/attributes.h"
-#include "cache/tree/glob.h"
+#include "cache/key/variant.h"
 #include "cache/tree/patterns.h"
 #include "cudaenv/base/path.h"
 #include "cudaenv/cache/cache.h"

@@ -1,7 +1,7 @@
 /* What a remote sends: bundles and XML; and its address. */
 #include "fuzz.h"
 
-#include "cache/format/bundle.h"
+#include "cache/storage/github/blob.h"
 #include "cudaenv/base/encoding.h"
 #include "cudaenv/base/xml.h"
 #include "cudaenv/net/redact.h"

@@ -4,6 +4,7 @@
 
 #include "cudaenv/base/encoding.h"
 #include "cudaenv/base/signature.h"
+#include "cudaenv/cache/cache.h"
 
 /* The signature that an entry or a result may carry. */
 struct ce_signing {
@@ -23,5 +24,13 @@ struct ce_signing ce_take_signing(struct ce_cursor *cursor);
 void ce_take_into(struct ce_cursor *cursor, void *into, size_t size);
 /* Returns whether every byte has been read and nothing was wrong. */
 bool ce_cursor_is_done(const struct ce_cursor *cursor);
+
+/* How the labels and the attributes of an entry are stored. */
+
+void ce_put_attributes(struct ce_buf *buf, const struct ce_attributes *attributes);
+struct ce_attributes ce_take_attributes(struct ce_cursor *cursor, struct ce_arena *arena);
+
+/* Returns the first eight bytes of a digest, which are enough for hints. */
+uint64_t ce_short_digest(const struct ce_digest *digest);
 
 #endif

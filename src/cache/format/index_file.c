@@ -6,14 +6,6 @@
 #define FORMAT 1
 #define SAMPLES_PER_PACK 32
 
-uint64_t ce_short_digest(const struct ce_digest *digest)
-{
-    uint64_t number = 0;
-    for (size_t i = 0; i < sizeof number; i++)
-        number = number << 8 | digest->bytes[i];
-    return number;
-}
-
 struct ce_entry_summary ce_entry_summarize(struct ce_arena *arena, const struct ce_entry *entry)
 {
     struct ce_entry_summary summary = {.info = entry->info, .legacy = entry->legacy};

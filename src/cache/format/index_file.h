@@ -5,12 +5,9 @@
 
 #include "entry.h"
 
-/* The first eight bytes of digests, which are enough for hints. */
 struct ce_short_digests {
     CE_VECTOR(uint64_t);
 };
-
-uint64_t ce_short_digest(const struct ce_digest *digest);
 
 /* What `list` and `gc` need to know of an entry. */
 struct ce_entry_summary {

@@ -1,15 +1,141 @@
 #include "pack.h"
 
-#include "chunker.h"
 #include "cudaenv/base/encoding.h"
 #include "cudaenv/core/text.h"
 
 #include <assert.h>
+#include <pthread.h>
+#include <zstd.h>
+
+/* A cut is expected 32 KiB past the least size, so only a third of the bytes are looked at. */
+#define CUT_BITS 15
+
+/* This bounds the table of a pack of very small files. */
+#define CHUNK_COUNT_TARGET 16384
 
 #define MAGIC "cudaenvP"
 #define FORMAT 1
 #define SALT_SIZE 32
 #define TABLE_LIMIT (64 * CE_MIB)
+
+/* The format does not depend on these numbers, but with others, new saves would share no chunks
+ * with old ones. */
+static uint64_t gear[256];
+
+/* The numbers are the output of SplitMix64 for the seed 0. */
+static void fill_gear(void)
+{
+    for (uint64_t i = 0; i < CE_COUNT(gear); i++) {
+        uint64_t z = (i + 1) * 0x9E3779B97F4A7C15u;
+        z = (z ^ z >> 30) * 0xBF58476D1CE4E5B9u;
+        z = (z ^ z >> 27) * 0x94D049BB133111EBu;
+        gear[i] = z ^ z >> 31;
+    }
+}
+
+size_t ce_chunk_length(const unsigned char *bytes, size_t size)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, fill_gear);
+    size_t end = CE_MIN(size, CE_CHUNK_MOST);
+    uint64_t hash = 0;
+    /* The hash depends only on the last 64 bytes, so it can start just before the least size. */
+    for (size_t at = CE_CHUNK_LEAST - 64; at < end; at++) {
+        hash = (hash << 1) + gear[bytes[at]];
+        if (hash >> (64 - CUT_BITS) == 0 && at >= CE_CHUNK_LEAST)
+            return at + 1;
+    }
+    return end;
+}
+
+void ce_frame_builder_add(struct ce_frame_builder *builder, const struct ce_chunk *chunk,
+                          const void *bytes)
+{
+    ce_buf_add_bytes(&builder->raw, bytes, chunk->size);
+    ce_buf_add_bytes(&builder->chunks, chunk, sizeof *chunk);
+}
+
+bool ce_frame_builder_is_full(const struct ce_frame_builder *builder)
+{
+    return builder->raw.size >= CE_FRAME_TARGET ||
+           builder->chunks.size >= CHUNK_COUNT_TARGET * sizeof(struct ce_chunk);
+}
+
+bool ce_frame_builder_finish(struct ce_frame_builder *builder, struct ce_arena *arena, int level,
+                             struct ce_frame *frame, struct ce_error *err)
+{
+    if (!builder->zstd && !(builder->zstd = ZSTD_createCCtx()))
+        return ce_fail(err, CE_FAILED, "out of memory");
+    size_t room = ZSTD_compressBound(builder->raw.size);
+    ce_buf_truncate(&builder->packed, 0);
+    size_t size = ZSTD_compressCCtx(builder->zstd, ce_buf_extend(&builder->packed, room), room,
+                                    builder->raw.data, builder->raw.size, level);
+    if (ZSTD_isError(size))
+        return ce_fail(err, CE_FAILED, "cannot compress: %s", ZSTD_getErrorName(size));
+    ce_buf_truncate(&builder->packed, size);
+    *frame = (struct ce_frame){
+        .digest = ce_sha256_of(builder->packed.data, size),
+        .size = (uint32_t)size,
+        .raw_size = (uint32_t)builder->raw.size,
+        .chunk_count = (uint32_t)(builder->chunks.size / sizeof(struct ce_chunk)),
+    };
+    frame->chunks = (struct ce_chunk *)(void *)ce_buf_finish(&builder->chunks, arena);
+    ce_buf_truncate(&builder->raw, 0);
+    return true;
+}
+
+void ce_frame_builder_free(struct ce_frame_builder *builder)
+{
+    ZSTD_freeCCtx(builder->zstd);
+    ce_buf_free(&builder->raw);
+    ce_buf_free(&builder->chunks);
+    ce_buf_free(&builder->packed);
+    builder->zstd = NULL;
+}
+
+bool ce_frame_check(const struct ce_frame *frame, const void *bytes, struct ce_error *err)
+{
+    struct ce_digest actual = ce_sha256_of(bytes, frame->size);
+    return ce_digest_equal(&actual, &frame->digest) ||
+           ce_fail(err, CE_INTEGRITY, "pack %.12s has wrong bytes",
+                   ce_digest_hex(&frame->pack->name).text);
+}
+
+bool ce_frame_decompress(struct ce_frame_reader *reader, const struct ce_frame *frame,
+                         const void *bytes, struct ce_error *err)
+{
+    if (!reader->zstd && !(reader->zstd = ZSTD_createDCtx()))
+        return ce_fail(err, CE_FAILED, "out of memory");
+    ce_buf_truncate(&reader->raw, 0);
+    size_t size = ZSTD_decompressDCtx(reader->zstd, ce_buf_extend(&reader->raw, frame->raw_size),
+                                      frame->raw_size, bytes, frame->size);
+    if (size != frame->raw_size)
+        return ce_fail(err, CE_INTEGRITY, "pack %.12s does not decompress",
+                       ce_digest_hex(&frame->pack->name).text);
+    CE_EACH (extent, &frame->expected) {
+        assert((*extent)->offset + (*extent)->size <= size);
+        struct ce_digest actual =
+            ce_sha256_of(reader->raw.data + (*extent)->offset, (*extent)->size);
+        if (!ce_digest_equal(&actual, &(*extent)->digest))
+            return ce_fail(err, CE_INTEGRITY, "a chunk in pack %.12s does not have its digest",
+                           ce_digest_hex(&frame->pack->name).text);
+    }
+    return true;
+}
+
+bool ce_frame_unpack(struct ce_frame_reader *reader, const struct ce_frame *frame,
+                     const void *bytes, struct ce_error *err)
+{
+    return ce_frame_check(frame, bytes, err) && ce_frame_decompress(reader, frame, bytes, err);
+}
+
+void ce_frame_reader_free(struct ce_frame_reader *reader)
+{
+    ZSTD_freeDCtx(reader->zstd);
+    ce_buf_free(&reader->packed);
+    ce_buf_free(&reader->raw);
+    reader->zstd = NULL;
+}
 
 void ce_pack_add_frame(struct ce_arena *arena, struct ce_pack *pack, struct ce_frame *frame,
                        const void *packed, struct ce_buf *bytes)

@@ -1,10 +1,12 @@
+/* One run of the gc, and the eviction that keeps the local store within its limit. */
 #include "collect.h"
 
-#include "cache/repo/entry/names.h"
-#include "cache/repo/local/pack_index.h"
-#include "cache/repo/local/usage.h"
+#include "cache/repo/objects.h"
+#include "cache/repo/packs.h"
+#include "cache/repo/repo.h"
+#include "cudaenv/core/text.h"
 #include "repack.h"
-#include "summaries.h"
+#include "survey.h"
 #include "sweep.h"
 
 /* The local store is repacked in steps of at most this size, each of which frees its old packs. */
@@ -169,8 +171,9 @@ static bool try_index(struct collection *collection, bool *idle, struct ce_gc_re
     return ok;
 }
 
-bool ce_gc_collect(struct ce_cache *cache, const struct ce_gc_request *request,
-                   struct ce_gc_result *result, struct ce_error *err)
+/* The caller holds the local store's lock exclusively if `cache` is the local store. */
+static bool collect(struct ce_cache *cache, const struct ce_gc_request *request,
+                    struct ce_gc_result *result, struct ce_error *err)
 {
     struct ce_cache own_store = *cache;
     struct collection collection = {.cache = &own_store, .request = request};
@@ -197,7 +200,82 @@ bool ce_cache_gc(struct ce_cache *cache, const struct ce_gc_request *request,
     struct ce_lock lock = {0};
     bool ok = (request->dry_run || ce_cache_check_writable(cache, err)) &&
               (cache->remote || ce_cache_enter(cache, !request->dry_run, &lock, err)) &&
-              ce_gc_collect(cache, request, result, err);
+              collect(cache, request, result, err);
     ce_lock_release(&lock);
     return ok;
+}
+
+static bool measure(struct ce_cache *local, uint64_t *usage, struct ce_error *err)
+{
+    static const char *const folders[] = {CE_ENTRIES, CE_PACKS, CE_RESULTS};
+    struct ce_objects objects = {0};
+    for (size_t i = 0; i < CE_COUNT(folders); i++)
+        if (!ce_cache_list_objects(local, folders[i], "", &objects, err))
+            return false;
+    *usage = 0;
+    CE_EACH (object, &objects)
+        *usage += ce_usage_of_file(object->size);
+    ce_usage_set(local->arena, local->root, *usage);
+    return true;
+}
+
+static bool is_past_limit(struct ce_cache *local, bool *past, struct ce_error *err)
+{
+    uint64_t usage;
+    if (!ce_usage_get(local->arena, local->root, &usage) && !measure(local, &usage, err))
+        return false;
+    *past = usage > local->size_limit;
+    return true;
+}
+
+/* With a tenth to spare, the next saves need not evict again. */
+static bool evict(struct ce_cache *local, const char *spared, struct ce_error *err)
+{
+    struct ce_gc_request request = {.size = local->size_limit - local->size_limit / 10,
+                                    .age_seconds = UINT64_MAX,
+                                    .spared = spared};
+    struct ce_gc_result result;
+    if (!collect(local, &request, &result, err))
+        return false;
+    if (result.removed.count)
+        ce_log(local->context, CE_STATUS, "Evicted %zu entries to keep the local store within %s",
+               result.removed.count, ce_format_size(local->arena, local->size_limit));
+    if (spared && result.entries_kept == 1 && result.bytes_kept > local->size_limit)
+        ce_log(local->context, CE_NOTICE, "this entry alone is larger than CUDAENV_CACHE_MAX_SIZE");
+    return true;
+}
+
+static bool evict_if_past_limit(struct ce_cache *local, const char *spared, bool patient,
+                                struct ce_lock *lock, struct ce_error *err)
+{
+    const char *path = ce_cache_path(local, "locks/store");
+    bool past;
+    if (!is_past_limit(local, &past, err))
+        return false;
+    if (!past)
+        return true;
+    unsigned flags = CE_LOCK_OPTIONAL | (patient ? CE_LOCK_BRIEF_WAIT : CE_LOCK_NO_WAIT);
+    if (!ce_lock_take(local->context, path, flags, "running saves and restores", lock, err))
+        return err->kind == CE_EXISTS;
+    /* Whoever had the lock before may have evicted already. */
+    return is_past_limit(local, &past, err) && (!past || evict(local, spared, err));
+}
+
+void ce_local_store_evict(struct ce_cache *local, const char *spared, bool patient)
+{
+    struct ce_lock lock = {0};
+    struct ce_error err;
+    if (!evict_if_past_limit(local, spared, patient, &lock, &err))
+        ce_log(local->context, CE_NOTICE, "cannot keep the cache within its size limit: %s",
+               err.message);
+    ce_lock_release(&lock);
+}
+
+/* What a remote has as well is not worth going past the limit for, so no copy is spared. */
+void ce_cache_keep_within_limit(struct ce_cache *cache, const char *spared)
+{
+    if (!cache->remote)
+        ce_local_store_evict(cache, spared, true);
+    else if (cache->local && cache->copied)
+        ce_local_store_evict(cache->local, NULL, true);
 }

@@ -1,13 +1,12 @@
-/* One run of the gc. */
+/* Keeps the local store within CUDAENV_CACHE_MAX_SIZE. */
 #ifndef CUDAENV_CACHE_GC_COLLECT_H
 #define CUDAENV_CACHE_GC_COLLECT_H
 
 #include "cache/repo/repo.h"
 #include "cudaenv/cache/gc.h"
 
-/* The same as ce_cache_gc, for a caller that holds the local store's lock exclusively if `cache` is
- * the local store. */
-bool ce_gc_collect(struct ce_cache *cache, const struct ce_gc_request *request,
-                   struct ce_gc_result *result, struct ce_error *err);
+/* Evicts if the local store is past its limit. Where other commands hold its lock, this waits for a
+ * few seconds if it is `patient`, and then leaves the work to a later command. */
+void ce_local_store_evict(struct ce_cache *local, const char *spared, bool patient);
 
 #endif

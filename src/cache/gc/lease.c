@@ -1,7 +1,7 @@
 #include "lease.h"
 
 #include "cache/repo/index.h"
-#include "cache/repo/marks.h"
+#include "cache/repo/packs.h"
 #include "cudaenv/base/path.h"
 #include "cudaenv/core/text.h"
 

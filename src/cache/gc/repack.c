@@ -1,7 +1,7 @@
 #include "repack.h"
 
-#include "cache/repo/local/public.h"
-#include "cache/repo/pack_writer.h"
+#include "cache/repo/packs.h"
+#include "cache/storage/folder.h"
 #include "cudaenv/base/files.h"
 #include "cudaenv/base/parallel.h"
 
@@ -179,6 +179,18 @@ static bool choose_packs(struct repack *repack, uint64_t room)
     return more;
 }
 
+/* Everyone may read the new packs if everyone can read those that they were copied from. */
+static void release_if_public(struct ce_cache *cache, const struct ce_packs *copied,
+                              const struct ce_packs *fresh)
+{
+    if (cache->remote)
+        return;
+    CE_EACH (pack, copied)
+        if (!ce_path_grants(ce_cache_path(cache, ce_pack_object(cache->arena, *pack)), CE_ALL_READ))
+            return;
+    ce_packs_release(cache, fresh);
+}
+
 static bool flush_local_store(const struct ce_cache *cache, struct ce_error *err)
 {
     return cache->remote || ce_flush_before_publishing(cache->root, err);
@@ -216,7 +228,7 @@ bool ce_gc_repack(struct ce_gc_survey *survey, uint64_t room, struct ce_packs *f
         (*pack)->retired = !(*pack)->fixed;
         (*pack)->needed = (*pack)->fixed;
     }
-    ce_packs_release_if_public(cache, &copied, &written);
+    release_if_public(cache, &copied, &written);
     CE_EACH (pack, &written)
         CE_PUSH(cache->arena, fresh, *pack);
     return true;

@@ -2,10 +2,10 @@
 #ifndef CUDAENV_CACHE_GC_SURVEY_H
 #define CUDAENV_CACHE_GC_SURVEY_H
 
-#include "cache/gc/plan/plan.h"
-#include "cache/repo/hints/remote_index.h"
-#include "cache/repo/marks.h"
+#include "cache/repo/hints.h"
+#include "cache/repo/packs.h"
 #include "cudaenv/cache/gc.h"
+#include "eviction.h"
 #include "lease.h"
 
 struct ce_gc_survey {
@@ -29,5 +29,17 @@ bool ce_gc_survey_read_entries(struct ce_gc_survey *survey, struct ce_error *err
 /* Returns whether nothing but an entry's need of it would keep the pack. */
 bool ce_gc_survey_may_delete(const struct ce_gc_survey *survey, const struct ce_gc_pack *pack);
 void ce_gc_survey_free(struct ce_gc_survey *survey);
+
+/* How a gc uses and renews a remote's index. The index may only show that there is nothing to do:
+ * whatever is deleted is decided from the entries themselves. */
+
+/* Sets `idle` if the index and the listings show nothing to evict, repack or delete. It reads only
+ * the entries that the index lacks. When idle, the plan keeps all items and the packs that they
+ * need. */
+bool ce_gc_check_idle(struct ce_gc_survey *survey, uint64_t limit, bool *idle,
+                      struct ce_error *err);
+/* Rewrites the index for the entries that stay and for the `fresh` packs, if it differs. */
+bool ce_gc_renew_index(struct ce_gc_survey *survey, const struct ce_packs *fresh,
+                       struct ce_error *err);
 
 #endif

@@ -1,9 +1,9 @@
 #include "sweep.h"
 
-#include "cache/repo/entry/objects.h"
-#include "cache/repo/hints/bases.h"
+#include "cache/repo/hints.h"
+#include "cache/repo/objects.h"
 #include "cache/repo/packs.h"
-#include "cache/storage/ownership.h"
+#include "cache/storage/storage.h"
 #include "cudaenv/base/parallel.h"
 #include "cudaenv/core/text.h"
 
@@ -145,7 +145,7 @@ static bool note_needs(void *user, size_t index, unsigned worker, struct ce_erro
 }
 
 /* Saves on other machines take no lock of ours. So the packs are marked first, and the entries are
- * looked at again after that. save/confirm.c has the other half of this protocol. */
+ * looked at again after that. save/save.c has the other half of this protocol. */
 static bool announce(struct deletion *deletion, struct ce_error *err)
 {
     struct ce_cache *cache = deletion->survey->cache;

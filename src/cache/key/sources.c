@@ -1,11 +1,11 @@
 #include "sources.h"
 
-#include "attributes.h"
 #include "cache/repo/repo.h"
 #include "cache/tree/stat_cache.h"
 #include "cudaenv/base/files.h"
 #include "cudaenv/base/path.h"
 #include "cudaenv/core/text.h"
+#include "variant.h"
 
 static uint64_t content_of(const struct ce_digest *digest)
 {

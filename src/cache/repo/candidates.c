@@ -1,8 +1,9 @@
 #include "candidates.h"
 
-#include "cache/repo/entry/objects.h"
-#include "cache/repo/hints/remote_index.h"
 #include "cudaenv/core/text.h"
+#include "entries.h"
+#include "hints.h"
+#include "objects.h"
 #include "packs.h"
 
 /* Some storages round an object's time to the second, so the headers settle near ties. */
@@ -157,4 +158,22 @@ bool ce_candidates_next(struct ce_candidates *candidates, const struct ce_entry_
     }
     *info = NULL;
     return true;
+}
+
+bool ce_candidate_open(struct ce_cache *cache, const char *stored_key, struct ce_entry *entry,
+                       const char **reason, struct ce_error *err)
+{
+    *reason = NULL;
+    if (!ce_entry_load_unverified(cache, cache->arena, stored_key, entry, err)) {
+        if (err->kind == CE_INTEGRITY)
+            *reason = CE_DAMAGED;
+        else if (err->kind == CE_UNSUPPORTED)
+            *reason = CE_LATER_FORMAT;
+        return false;
+    }
+    const char *refusal = ce_entry_refusal(cache, entry);
+    if (!refusal)
+        return true;
+    *reason = CE_UNTRUSTED;
+    return ce_fail(err, CE_INTEGRITY, "%s", refusal);
 }

@@ -2,6 +2,7 @@
 #ifndef CUDAENV_CACHE_REPO_CANDIDATES_H
 #define CUDAENV_CACHE_REPO_CANDIDATES_H
 
+#include "cache/format/entry.h"
 #include "repo.h"
 
 struct ce_candidates;
@@ -15,5 +16,15 @@ struct ce_candidates *ce_candidates_new(struct ce_cache *cache, const char *pref
  * entries that the remote's index shows to need a missing pack are skipped, with one notice. */
 bool ce_candidates_next(struct ce_candidates *candidates, const struct ce_entry_info **info,
                         struct ce_error *err);
+
+/* These are reasons of struct ce_passed_over, which users see in JSON. */
+#define CE_DAMAGED "damaged"
+#define CE_UNTRUSTED "untrusted"
+#define CE_LATER_FORMAT "later-format"
+
+/* When this fails and sets `reason`, the fault is this entry's alone, and another may still do. An
+ * absent entry is CE_NOT_FOUND, without a reason. */
+bool ce_candidate_open(struct ce_cache *cache, const char *stored_key, struct ce_entry *entry,
+                       const char **reason, struct ce_error *err);
 
 #endif

@@ -1,9 +1,10 @@
 #include "entries.h"
 
-#include "cache/repo/entry/objects.h"
 #include "cudaenv/base/parallel.h"
 #include "cudaenv/core/text.h"
-#include "local_copy.h"
+#include "index.h"
+#include "objects.h"
+#include "packs.h"
 
 /* How often a load starts again because a gc has repacked the entry meanwhile. */
 #define LOAD_ATTEMPTS 3
@@ -128,4 +129,106 @@ bool ce_entry_load(struct ce_cache *cache, struct ce_arena *arena, const char *k
         return false;
     const char *refusal = ce_entry_refusal(cache, entry);
     return !refusal || ce_fail(err, CE_INTEGRITY, "cannot use the entry %s: %s", key, refusal);
+}
+
+/* Whether the packs of an entry are there. */
+
+struct pack_check {
+    struct ce_cache *cache;
+    const struct ce_frames *frames;
+    struct ce_packs packs;
+    bool *doubted;
+};
+
+static bool check_pack(void *user, size_t index, unsigned worker, struct ce_error *err)
+{
+    (void)worker;
+    const struct pack_check *check = user;
+    struct ce_cache *cache = check->cache;
+    struct ce_pack *pack = check->packs.items[index];
+    if (check->doubted[index])
+        return ce_pack_check_frames(cache, pack, check->frames, err);
+    /* A local pack is as the index knows it, and reading a bundled entry has found its packs. */
+    return !cache->remote || cache->bundled || ce_pack_probe(cache, pack, err);
+}
+
+static void doubt_changed_files(struct pack_check *check)
+{
+    struct ce_cache *cache = check->cache;
+    ce_index_begin(cache->index, false);
+    for (size_t i = 0; i < check->packs.count; i++) {
+        const struct ce_pack *pack = check->packs.items[i];
+        uint64_t known = ce_index_fingerprint(cache->index, pack);
+        check->doubted[i] |= !known || known != ce_pack_fingerprint(cache, pack);
+    }
+    ce_index_end(cache->index);
+}
+
+bool ce_entry_check_packs(struct ce_cache *cache, const struct ce_entry *entry,
+                          struct ce_error *err)
+{
+    struct pack_check check = {.cache = cache,
+                               .frames = &entry->frames,
+                               .packs = ce_packs_of(cache->arena, &entry->frames)};
+    struct ce_marks marks;
+    bool ok = ce_marks_list(cache, &marks, err);
+    check.doubted = CE_NEW(cache->arena, bool, check.packs.count);
+    for (size_t i = 0; i < check.packs.count; i++)
+        check.doubted[i] = ce_marks_find(&marks, CE_MARK_SUSPECT, check.packs.items[i]);
+    ce_marks_free(&marks);
+    if (!cache->remote)
+        doubt_changed_files(&check);
+    return ok && ce_parallel(ce_cache_workers(cache), check.packs.count, check_pack, &check, err);
+}
+
+/* What the use of an entry leaves behind for later commands. */
+
+void ce_entry_note_use(struct ce_cache *cache, const struct ce_entry *entry)
+{
+    struct ce_error err;
+    const char *name = ce_entry_name(cache->arena, entry->info.key, entry->legacy);
+    if (!ce_mark_write(cache, ce_object_name(cache->arena, CE_USES, name), &err))
+        ce_log(cache->context, CE_DETAIL, "The use is not noted: %s", err.message);
+}
+
+static bool has_own_entry(struct ce_cache *local, const char *key)
+{
+    struct ce_arena arena = {0};
+    struct ce_entry existing;
+    struct ce_error err;
+    bool has = ce_entry_read_key(local, &arena, key, &existing, &err)
+                   ? !*existing.origin
+                   : err.kind != CE_NOT_FOUND && err.kind != CE_INTEGRITY;
+    ce_arena_free(&arena);
+    return has;
+}
+
+/* A copy always has the current version, because only that can say where it came from. */
+static bool write_copy(struct ce_cache *cache, struct ce_entry *copy)
+{
+    struct ce_buf bytes = {0};
+    if (copy->legacy)
+        ce_entry_encode_file_list(cache->arena, copy);
+    copy->origin = cache->remote_id;
+    ce_entry_encode(cache->arena, copy, &bytes);
+    struct ce_upload upload = ce_entry_upload(cache->arena, copy, &bytes);
+    /* The copy is not worth a flush, since every frame is checked when it is read. */
+    upload.commits = false;
+    bool written = ce_local_keep_object(cache, &upload);
+    ce_buf_free(&bytes);
+    return written;
+}
+
+void ce_entry_keep_copy(struct ce_cache *cache, const struct ce_entry *entry, bool frames_kept)
+{
+    struct ce_error ignored;
+    struct ce_entry copy = *entry;
+    if (!cache->local || has_own_entry(cache->local, entry->info.key))
+        return;
+    if ((frames_kept || ce_entry_check_packs(cache->local, entry, &ignored)) &&
+        write_copy(cache, &copy))
+        ce_entry_note_use(cache->local, &copy);
+    else
+        ce_entry_delete(cache->local, ce_entry_name(cache->arena, entry->info.key, false),
+                        &ignored);
 }

@@ -32,11 +32,9 @@ bool ce_entry_check_packs(struct ce_cache *cache, const struct ce_entry *entry,
 
 /* Records that the entry is in use, which puts off its eviction. */
 void ce_entry_note_use(struct ce_cache *cache, const struct ce_entry *entry);
-/* Records a restore: as a use, in the local copy, and as the base of this machine's next save.
- * `frames_kept` says that the local store is known to have all the frames of the entry's files. */
-void ce_entry_note_restore(struct ce_cache *cache, const struct ce_entry *entry, bool frames_kept);
 /* Copies a remote's entry to the local store, if that has its frames and has no entry of its own
- * under the key. */
+ * under the key. `frames_kept` says that it is known to have all the frames of the entry's files.
+ */
 void ce_entry_keep_copy(struct ce_cache *cache, const struct ce_entry *entry, bool frames_kept);
 
 #endif

@@ -1,7 +1,7 @@
 #include "index.h"
 
 #include "cache/format/index_file.h"
-#include "cache/storage/access.h"
+#include "cache/storage/folder.h"
 #include "cudaenv/base/files.h"
 #include "cudaenv/base/path.h"
 #include "cudaenv/core/text.h"

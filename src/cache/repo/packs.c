@@ -1,13 +1,98 @@
 #include "packs.h"
 
+#include "cache/storage/folder.h"
+#include "cudaenv/base/files.h"
+#include "cudaenv/base/map.h"
 #include "cudaenv/core/text.h"
-#include "marks.h"
+#include "index.h"
+#include "repo.h"
+
+#include <assert.h>
+#include <pthread.h>
+#include <stdatomic.h>
 
 /* This is enough for the table of a pack of large files, so that most need one request. */
 #define USUAL_TAIL_SIZE (128 * CE_KIB)
 
 /* cudaenv 0.1 neither reads nor deletes a pack whose name is not just a digest. */
 #define NAME_PREFIX "p-"
+
+/* Each batch is a transaction, so that memory does not grow with the store. */
+#define BATCH_SIZE 32
+
+/* The upload of the last pack overlaps with no other work, so a remote gets smaller packs. */
+#define REMOTE_PACK_TARGET (32 * CE_MIB)
+#define LOCAL_PACK_TARGET (64 * CE_MIB)
+/* This bounds the table of a pack of very small files. */
+#define CHUNK_COUNT_TARGET 100000
+/* Packs are built in memory, so that a save to a remote needs no room on the disk. This many may be
+ * on their way to a remote at once, and one to the local store, while the next is being filled. */
+#define UPLOAD_LIMIT 4
+
+/* cudaenv 0.1 knows the first and the last of these too. */
+static const char *const prefixes[CE_MARK_KINDS] = {
+    [CE_MARK_SUSPECT] = "suspect-",
+    [CE_MARK_RETIRED] = "retired-",
+    [CE_MARK_DELETING] = "doomed-",
+};
+
+bool ce_mark_parse(struct ce_arena *arena, const char *name, enum ce_mark_kind *kind,
+                   struct ce_digest *pack)
+{
+    for (*kind = 0; *kind < CE_MARK_KINDS; (*kind)++) {
+        const char *rest = ce_after(name, prefixes[*kind]);
+        if (rest)
+            return ce_digest_parse(ce_copy_bytes(arena, rest, strcspn(rest, "-")), pack);
+    }
+    return false;
+}
+
+bool ce_marks_list(struct ce_cache *cache, struct ce_marks *marks, struct ce_error *err)
+{
+    *marks = (struct ce_marks){0};
+    if (!cache->marks->list(cache->marks, CE_MARKS, "", &marks->objects, err))
+        return false;
+    CE_EACH (object, &marks->objects) {
+        struct ce_digest *pack = CE_NEW(cache->arena, struct ce_digest, 1);
+        enum ce_mark_kind kind;
+        if (ce_mark_parse(cache->arena, object->name, &kind, pack))
+            ce_map_insert(&marks->by_pack[kind], pack, sizeof *pack, object);
+    }
+    return true;
+}
+
+void ce_marks_free(struct ce_marks *marks)
+{
+    for (size_t kind = 0; kind < CE_MARK_KINDS; kind++)
+        ce_map_free(&marks->by_pack[kind]);
+}
+
+const struct ce_object *ce_marks_find(const struct ce_marks *marks, enum ce_mark_kind kind,
+                                      const struct ce_pack *pack)
+{
+    return ce_map_find(&marks->by_pack[kind], &pack->name, sizeof pack->name);
+}
+
+bool ce_marks_forbid(const struct ce_marks *marks, const struct ce_pack *pack)
+{
+    for (enum ce_mark_kind kind = 0; kind < CE_MARK_KINDS; kind++)
+        if (ce_marks_find(marks, kind, pack))
+            return true;
+    return false;
+}
+
+const char *ce_mark_name(struct ce_arena *arena, enum ce_mark_kind kind, const struct ce_pack *pack,
+                         const char *run)
+{
+    return ce_format(arena, CE_MARKS "/%s%s%s%s", prefixes[kind], ce_digest_hex(&pack->name).text,
+                     run ? "-" : "", run ? run : "");
+}
+
+bool ce_mark_write(struct ce_cache *cache, const char *name, struct ce_error *err)
+{
+    struct ce_upload upload = {.name = name, .bytes = ""};
+    return ce_cache_check_writable(cache, err) && cache->marks->write(cache->marks, &upload, err);
+}
 
 const char *ce_pack_name(struct ce_arena *arena, const struct ce_pack *pack)
 {
@@ -92,9 +177,256 @@ bool ce_pack_check_frames(struct ce_cache *cache, const struct ce_pack *pack,
     return ok;
 }
 
+void ce_packs_release(struct ce_cache *cache, const struct ce_packs *packs)
+{
+    CE_EACH (pack, packs)
+        ce_store_release_file(ce_cache_path(cache, ce_pack_object(cache->arena, *pack)));
+}
+
 void ce_pack_suspect(struct ce_cache *cache, const struct ce_pack *pack)
 {
     struct ce_error err;
     if (!ce_mark_write(cache, ce_mark_name(cache->arena, CE_MARK_SUSPECT, pack, NULL), &err))
         ce_log(cache->context, CE_DETAIL, "The damage is not noted: %s", err.message);
+}
+
+static bool claim_room(struct ce_cache *cache, uint64_t size)
+{
+    struct ce_error ignored;
+    uint64_t available;
+    return cache->local && ce_make_folders(cache->root, &ignored) &&
+           ce_os_free_space(cache->root, &available, &ignored) &&
+           available >= size + CE_FREE_SPACE_RESERVE &&
+           atomic_fetch_add(&cache->copied, size) + size <= cache->size_limit;
+}
+
+bool ce_local_fetch(struct ce_cache *cache, const struct ce_frame *first,
+                    const struct ce_frame *last, struct ce_buf *bytes)
+{
+    struct ce_error ignored;
+    return cache->local && ce_frames_fetch(cache->local, first, last, bytes, &ignored);
+}
+
+static bool open_copy(const struct ce_cache *cache, const char *path, struct ce_file *file,
+                      struct ce_error *err)
+{
+    return ce_store_create_file(cache->root, path, file, err) ||
+           (err->kind == CE_EXISTS && ce_os_open(path, CE_OPEN_UPDATE, file, err));
+}
+
+/* No lock is needed, because whoever else writes this part of the file writes the same bytes. */
+bool ce_local_keep_frames(struct ce_cache *cache, const struct ce_frame *first,
+                          const struct ce_buf *bytes)
+{
+    const char *path = ce_cache_path(cache, ce_pack_object(cache->arena, first->pack));
+    struct ce_error ignored;
+    struct ce_file file = {0};
+    bool kept = claim_room(cache, bytes->size) && open_copy(cache, path, &file, &ignored) &&
+                ce_os_write(&file, first->offset, bytes->data, bytes->size, &ignored) &&
+                ce_os_close(&file, &ignored);
+    ce_os_close_quietly(&file);
+    if (kept)
+        ce_usage_add(cache->arena, cache->root, bytes->size);
+    return kept;
+}
+
+bool ce_local_keep_object(struct ce_cache *cache, const struct ce_upload *upload)
+{
+    struct ce_error ignored;
+    bool kept = claim_room(cache, upload->size) && ce_cache_write(cache->local, upload, &ignored);
+    if (!kept)
+        cache->copy_missed = true;
+    return kept;
+}
+
+uint64_t ce_pack_fingerprint(struct ce_cache *cache, const struct ce_pack *pack)
+{
+    struct ce_error ignored;
+    struct ce_stat stat;
+    assert(!cache->remote);
+    if (!ce_os_stat(ce_cache_path(cache, ce_pack_object(cache->arena, pack)), &stat, &ignored) ||
+        stat.type != CE_REGULAR)
+        return 0;
+    return ((uint64_t)stat.changed ^ stat.inode << 32 ^ stat.size) | 1;
+}
+
+void ce_pack_index_add(struct ce_cache *cache, const struct ce_packs *packs)
+{
+    ce_index_begin(cache->index, true);
+    CE_EACH (pack, packs) {
+        ce_index_add_pack(cache->index, *pack);
+        ce_index_set_fingerprint(cache->index, *pack, ce_pack_fingerprint(cache, *pack));
+    }
+    ce_index_end(cache->index);
+}
+
+/* A pack without a readable table is added with no chunks, so that it is not read again. */
+static void add_batch(struct ce_cache *cache, struct ce_pack *const *packs, size_t count)
+{
+    struct ce_error ignored;
+    struct ce_arena arena = {0};
+    ce_index_begin(cache->index, true);
+    for (size_t i = 0; i < count; i++) {
+        struct ce_pack pack = *packs[i];
+        if (!ce_pack_read_table(cache, &arena, &pack, &ignored))
+            pack.frames.count = 0;
+        ce_index_add_pack(cache->index, &pack);
+    }
+    ce_index_end(cache->index);
+    ce_arena_free(&arena);
+}
+
+/* Returns those of `packs` that are not among `others`. */
+static struct ce_packs subtract(struct ce_arena *arena, const struct ce_packs *packs,
+                                const struct ce_packs *others)
+{
+    struct ce_map names = {0};
+    struct ce_packs rest = {0};
+    CE_EACH (pack, others)
+        ce_map_insert(&names, &(*pack)->name, sizeof(*pack)->name, *pack);
+    CE_EACH (pack, packs)
+        if (!ce_map_find(&names, &(*pack)->name, sizeof(*pack)->name))
+            CE_PUSH(arena, &rest, *pack);
+    ce_map_free(&names);
+    return rest;
+}
+
+bool ce_pack_index_update(struct ce_cache *cache, struct ce_error *err)
+{
+    struct ce_objects objects = {0};
+    struct ce_packs listed = {0};
+    ce_index_begin(cache->index, false);
+    struct ce_packs indexed = ce_index_packs(cache->index);
+    ce_index_end(cache->index);
+    if (!ce_cache_list_objects(cache, CE_PACKS, "", &objects, err))
+        return false;
+    /* The oldest come first, so that the index ends up naming the newest pack with each chunk. */
+    CE_SORT(&objects, ce_object_compare_newest_first);
+    for (size_t i = objects.count; i--;) {
+        struct ce_pack *pack = CE_NEW(cache->arena, struct ce_pack, 1);
+        if (ce_pack_from_object(&objects.items[i], pack))
+            CE_PUSH(cache->arena, &listed, pack);
+    }
+    struct ce_packs added = subtract(cache->arena, &listed, &indexed);
+    struct ce_packs gone = subtract(cache->arena, &indexed, &listed);
+    for (size_t at = 0; at < added.count; at += BATCH_SIZE) {
+        if (!ce_os_check_interrupt(err))
+            return false;
+        add_batch(cache, added.items + at, CE_MIN(BATCH_SIZE, added.count - at));
+    }
+    if (gone.count) {
+        ce_index_begin(cache->index, true);
+        ce_index_drop_packs(cache->index, &gone);
+        ce_index_end(cache->index);
+    }
+    return true;
+}
+
+/* A pack that is being built. */
+struct draft {
+    struct ce_pack *pack;
+    struct ce_buf bytes;
+    size_t chunks;
+};
+
+struct ce_pack_writer {
+    struct ce_cache *cache;
+    pthread_mutex_t mutex; /* guards the members below */
+    pthread_cond_t upload_ended;
+    struct draft draft; /* has no pack until a frame arrives */
+    struct ce_packs packs;
+    unsigned uploads;
+    /* The buffers of stored packs are used again, since fresh memory costs a fault for each page.
+     */
+    struct ce_buf spares[UPLOAD_LIMIT];
+    size_t spare_count;
+};
+
+struct ce_pack_writer *ce_pack_writer_new(struct ce_cache *cache)
+{
+    struct ce_pack_writer *writer = CE_NEW(cache->arena, struct ce_pack_writer, 1);
+    *writer = (struct ce_pack_writer){.cache = cache,
+                                      .mutex = PTHREAD_MUTEX_INITIALIZER,
+                                      .upload_ended = PTHREAD_COND_INITIALIZER};
+    return writer;
+}
+
+static void start_draft(struct ce_pack_writer *writer)
+{
+    struct ce_arena *arena = writer->cache->arena;
+    writer->draft = (struct draft){.pack = CE_NEW(arena, struct ce_pack, 1)};
+    if (writer->spare_count)
+        writer->draft.bytes = writer->spares[--writer->spare_count];
+    ce_buf_truncate(&writer->draft.bytes, 0);
+    CE_PUSH(arena, &writer->packs, writer->draft.pack);
+}
+
+/* The caller holds the mutex, and passes the result to store_draft. */
+static struct draft take_draft(struct ce_pack_writer *writer)
+{
+    struct draft taken = writer->draft;
+    writer->draft = (struct draft){0};
+    writer->uploads++;
+    return taken;
+}
+
+static bool store_draft(struct ce_pack_writer *writer, struct draft *draft, struct ce_error *err)
+{
+    struct ce_cache *cache = writer->cache;
+    ce_pack_finish(draft->pack, &draft->bytes);
+    struct ce_upload upload = {.name = ce_pack_object(cache->arena, draft->pack),
+                               .bytes = draft->bytes.data,
+                               .size = draft->bytes.size};
+    bool ok = ce_cache_write(cache, &upload, err);
+    if (ok)
+        ce_local_keep_object(cache, &upload);
+    pthread_mutex_lock(&writer->mutex);
+    if (writer->spare_count < UPLOAD_LIMIT)
+        writer->spares[writer->spare_count++] = draft->bytes;
+    else
+        ce_buf_free(&draft->bytes);
+    writer->uploads--;
+    pthread_cond_broadcast(&writer->upload_ended);
+    pthread_mutex_unlock(&writer->mutex);
+    return ok;
+}
+
+bool ce_pack_writer_add(struct ce_pack_writer *writer, struct ce_frame *frame, const void *bytes,
+                        struct ce_error *err)
+{
+    uint64_t target = writer->cache->remote ? REMOTE_PACK_TARGET : LOCAL_PACK_TARGET;
+    unsigned upload_limit = writer->cache->remote ? UPLOAD_LIMIT : 1;
+    struct draft *draft = &writer->draft, full = {0};
+    pthread_mutex_lock(&writer->mutex);
+    while (!draft->pack && writer->uploads > upload_limit)
+        pthread_cond_wait(&writer->upload_ended, &writer->mutex);
+    if (!draft->pack)
+        start_draft(writer);
+    ce_pack_add_frame(writer->cache->arena, draft->pack, frame, bytes, &draft->bytes);
+    draft->chunks += frame->chunk_count;
+    if (draft->pack->size >= target || draft->chunks >= CHUNK_COUNT_TARGET)
+        full = take_draft(writer);
+    pthread_mutex_unlock(&writer->mutex);
+    return !full.pack || store_draft(writer, &full, err);
+}
+
+bool ce_pack_writer_flush(struct ce_pack_writer *writer, struct ce_packs *packs,
+                          struct ce_error *err)
+{
+    struct draft last = {0};
+    pthread_mutex_lock(&writer->mutex);
+    *packs = writer->packs;
+    if (writer->draft.pack)
+        last = take_draft(writer);
+    pthread_mutex_unlock(&writer->mutex);
+    return !last.pack || store_draft(writer, &last, err);
+}
+
+void ce_pack_writer_free(struct ce_pack_writer *writer)
+{
+    if (!writer)
+        return;
+    ce_buf_free(&writer->draft.bytes);
+    while (writer->spare_count)
+        ce_buf_free(&writer->spares[--writer->spare_count]);
 }

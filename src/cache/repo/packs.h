@@ -1,10 +1,13 @@
-/* Reading the packs of an open cache. Any thread may call these functions. A pack that is absent,
- * short or damaged makes them fail with CE_INTEGRITY. */
+/* The packs of an open cache: reading, marking, copying, indexing and writing them. */
 #ifndef CUDAENV_CACHE_REPO_PACKS_H
 #define CUDAENV_CACHE_REPO_PACKS_H
 
 #include "cache/format/pack.h"
+#include "cudaenv/base/map.h"
 #include "repo.h"
+
+/* Reading the packs of an open cache. Any thread may call these functions. A pack that is absent,
+ * short or damaged makes them fail with CE_INTEGRITY. */
 
 /* These return the name of the pack's object, without and with its folder. */
 const char *ce_pack_name(struct ce_arena *arena, const struct ce_pack *pack);
@@ -27,7 +30,84 @@ bool ce_pack_probe(struct ce_cache *cache, struct ce_pack *pack, struct ce_error
 /* Reads and checks those of the frames that are in this pack. */
 bool ce_pack_check_frames(struct ce_cache *cache, const struct ce_pack *pack,
                           const struct ce_frames *frames, struct ce_error *err);
+/* Lets everyone read these packs of the local store. */
+void ce_packs_release(struct ce_cache *cache, const struct ce_packs *packs);
 /* Notes that the pack seems damaged, so that later saves on any machine do not rely on it. */
 void ce_pack_suspect(struct ce_cache *cache, const struct ce_pack *pack);
+
+/* Marks are empty objects, through whose names machines tell each other about packs. */
+
+enum ce_mark_kind {
+    CE_MARK_SUSPECT,  /* A reader found damage in the pack. */
+    CE_MARK_RETIRED,  /* A gc has copied what is needed of the pack, and a later one deletes it. */
+    CE_MARK_DELETING, /* A gc is about to delete the pack, unless an entry needs it by then. */
+    CE_MARK_KINDS,
+};
+
+/* The marks as one listing showed them. */
+struct ce_marks {
+    struct ce_objects objects;
+    struct ce_map by_pack[CE_MARK_KINDS];
+};
+
+/* The caller frees the marks, also after a failure. */
+bool ce_marks_list(struct ce_cache *cache, struct ce_marks *marks, struct ce_error *err);
+void ce_marks_free(struct ce_marks *marks);
+/* Returns the pack's mark of this kind, or NULL. */
+const struct ce_object *ce_marks_find(const struct ce_marks *marks, enum ce_mark_kind kind,
+                                      const struct ce_pack *pack);
+/* Returns whether the pack has a mark of any kind, so that no new entry should use it. */
+bool ce_marks_forbid(const struct ce_marks *marks, const struct ce_pack *pack);
+
+/* Returns a mark's name with its folder. `run` tells one gc's mark from another's, or is NULL. */
+const char *ce_mark_name(struct ce_arena *arena, enum ce_mark_kind kind, const struct ce_pack *pack,
+                         const char *run);
+/* Returns false for a name, without its folder, that is not that of a pack's mark. */
+bool ce_mark_parse(struct ce_arena *arena, const char *name, enum ce_mark_kind *kind,
+                   struct ce_digest *pack);
+/* Writes an empty object. It fails under --read-only. */
+bool ce_mark_write(struct ce_cache *cache, const char *name, struct ce_error *err);
+
+/* The local store as a copy of what has passed between this machine and a remote.
+ *
+ * A pack of which only some frames came is a file with holes and no table. That is safe, because a
+ * frame is checked whenever it is read. Copies only save work, so nothing here fails, and none is
+ * made where the disk is nearly full. Any thread may call these functions. */
+
+/* Copies leave this much of the disk to the build. */
+#define CE_FREE_SPACE_RESERVE (1 * CE_GIB)
+
+/* The same as ce_frames_fetch, if the local store has those bytes. They are not checked. */
+bool ce_local_fetch(struct ce_cache *cache, const struct ce_frame *first,
+                    const struct ce_frame *last, struct ce_buf *bytes);
+/* Copies `bytes`, which start at the frame, and returns whether it did. */
+bool ce_local_keep_frames(struct ce_cache *cache, const struct ce_frame *first,
+                          const struct ce_buf *bytes);
+/* Copies a whole object, and returns whether it did. */
+bool ce_local_keep_object(struct ce_cache *cache, const struct ce_upload *upload);
+
+/* Keeps the SQLite index in step with the packs of the local store, and notices a pack that has
+ * been written to since. The caller must not be in a transaction of the index. */
+
+/* Returns a number that changes with any write to the pack's file, or 0 if the file is absent. */
+uint64_t ce_pack_fingerprint(struct ce_cache *cache, const struct ce_pack *pack);
+/* Adds packs that this process has just written, as known to be right. */
+void ce_pack_index_add(struct ce_cache *cache, const struct ce_packs *packs);
+/* Lists the store, adds the packs that the index lacks, and drops those that have gone. */
+bool ce_pack_index_update(struct ce_cache *cache, struct ce_error *err);
+
+/* Gathers frames from any thread into packs, and stores each pack when it is full. */
+
+struct ce_pack_writer;
+
+struct ce_pack_writer *ce_pack_writer_new(struct ce_cache *cache);
+/* Sets the frame's pack and offset. The pack has its name and size only once it is stored. */
+bool ce_pack_writer_add(struct ce_pack_writer *writer, struct ce_frame *frame, const void *bytes,
+                        struct ce_error *err);
+/* Stores the last pack, and gives all the packs that this writer has stored. */
+bool ce_pack_writer_flush(struct ce_pack_writer *writer, struct ce_packs *packs,
+                          struct ce_error *err);
+/* Drops a pack that was not stored. Takes NULL. */
+void ce_pack_writer_free(struct ce_pack_writer *writer);
 
 #endif

@@ -7,6 +7,7 @@
 #include "cudaenv/base/sha256.h"
 #include "cudaenv/cache/cache.h"
 #include "cudaenv/cache/paths.h"
+#include "cudaenv/core/memory.h"
 #include "trust.h"
 
 struct ce_cache {
@@ -31,12 +32,15 @@ struct ce_cache {
     _Atomic uint64_t copied;  /* the bytes that this process has copied to the local store */
 };
 
+/* Returns the index for notes about this machine's files that hold whichever remote is in use. */
+struct ce_index *ce_cache_notes(const struct ce_cache *cache);
 /* Returns the path of a file in the local store. */
 const char *ce_cache_path(const struct ce_cache *cache, const char *name);
 /* Takes the local store's lock, which saves and restores share and a gc holds exclusively. Where
  * the disk is read-only or full, the work goes on without it. */
 bool ce_cache_enter(struct ce_cache *cache, bool exclusive, struct ce_lock *lock,
                     struct ce_error *err);
+bool ce_cache_has_remote_index(const struct ce_cache *cache);
 bool ce_cache_check_writable(const struct ce_cache *cache, struct ce_error *err);
 /* Returns the number of threads for work on packs. A remote gets more, since some will be waiting
  * for the network. */
@@ -53,5 +57,28 @@ bool ce_cache_list_objects(struct ce_cache *cache, const char *folder, const cha
                            struct ce_objects *objects, struct ce_error *err);
 /* Returns the name by which the storage knows an object. */
 const char *ce_object_name(struct ce_arena *arena, const char *folder, const char *name);
+
+/* A running total of the local store's size, so that a save need not list the store to keep it
+ * within its limit. Any process may add to it without a lock. It is an estimate, so nothing here
+ * fails. */
+
+/* Returns the room that a file of this size takes on a usual file system. */
+uint64_t ce_usage_of_file(uint64_t size);
+/* Counts a new file of this size. `root` is the folder of the store. */
+void ce_usage_add(struct ce_arena *arena, const char *root, uint64_t size);
+/* Starts the total afresh from a measurement. */
+void ce_usage_set(struct ce_arena *arena, const char *root, uint64_t total);
+/* Returns false when the store should be measured, because the total is missing or old. */
+bool ce_usage_get(struct ce_arena *arena, const char *root, uint64_t *total);
+
+/* The entries that were last saved from the working directory or restored to it. They are a note
+ * in the local index. */
+
+/* A look at each of them may cost a request. */
+#define CE_RECENT_LIMIT 8
+
+/* Returns their stored keys, the latest first. */
+struct ce_strings ce_recent_keys(struct ce_cache *cache);
+void ce_recent_note(struct ce_cache *cache, const char *stored_key);
 
 #endif

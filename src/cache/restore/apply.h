@@ -16,4 +16,8 @@ bool ce_restore_apply(struct ce_cache *cache, const struct ce_restore_request *r
                       const struct ce_target *target, struct ce_restore_result *result,
                       bool *all_frames_local, const char **reason, struct ce_error *err);
 
+/* These are reasons of struct ce_passed_over, which users see in JSON. */
+#define CE_OTHER_FLAGS "other-flags"
+#define CE_IN_THE_WAY "in-the-way"
+
 #endif

@@ -1,17 +1,15 @@
 #include "cudaenv/cache/build.h"
 
-#include "cache/key/attributes.h"
-#include "cache/key/git.h"
+#include "cache/key/placeholders.h"
+#include "cache/key/variant.h"
 #include "cache/repo/repo.h"
-#include "cache/tree/inputs.h"
 #include "cache/tree/scan.h"
 #include "cache/tree/stat_cache.h"
-#include "cache/tree/walk.h"
 #include "cudaenv/base/encoding.h"
 #include "cudaenv/base/path.h"
 #include "cudaenv/core/text.h"
 #include "guard.h"
-#include "roles.h"
+#include "ledger.h"
 #include "times.h"
 
 /* A source, as it was when the command started. */

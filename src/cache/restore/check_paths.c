@@ -1,6 +1,6 @@
 #include "check_paths.h"
 
-#include "cache/tree/walk.h"
+#include "cache/tree/scan.h"
 #include "cudaenv/base/files.h"
 #include "cudaenv/base/path.h"
 #include "cudaenv/core/text.h"

@@ -1,14 +1,126 @@
 #include "guard.h"
 
-#include "cache/key/attributes.h"
-#include "cache/key/git.h"
+#include "cache/format/pack.h"
+#include "cache/key/placeholders.h"
+#include "cache/key/variant.h"
+#include "cache/repo/candidates.h"
+#include "cache/repo/entries.h"
 #include "cache/repo/repo.h"
 #include "cudaenv/base/encoding.h"
 #include "cudaenv/base/files.h"
+#include "cudaenv/base/map.h"
 #include "cudaenv/base/path.h"
 #include "cudaenv/core/text.h"
-#include "retiming.h"
-#include "roles.h"
+#include "ledger.h"
+
+#include <stdlib.h>
+
+/* Finds an entry that has a copy of a file on disk, so that a restore loses nothing with the file.
+ * It looks in the entries that were last saved from the working directory or restored to it. */
+struct ce_copies {
+    struct ce_cache *cache;
+    const struct ce_patterns *paths;
+    bool listed;
+    struct ce_strings keys;
+    size_t loaded;
+    struct ce_map
+        nodes[CE_RECENT_LIMIT]; /* for each key, from a path to the node with its content */
+};
+
+static bool holds_extent(const struct ce_file *file, uint64_t at, const struct ce_extent *extent,
+                         char *block)
+{
+    struct ce_error ignored;
+    uint64_t data, hole;
+    size_t got;
+    if (extent->frame == CE_HOLE)
+        return ce_os_find_data(file, at, at + extent->size, &data, &hole, &ignored) &&
+               data == at + extent->size;
+    if (!ce_os_read(file, at, block, extent->size, &got, &ignored))
+        return false;
+    struct ce_digest actual = ce_sha256_of(block, got);
+    return ce_digest_equal(&actual, &extent->digest);
+}
+
+bool ce_file_is_copy(const struct ce_file *file, const struct ce_node *node)
+{
+    char *block = ce_resize(NULL, CE_MIN(node->stamp.size, CE_CHUNK_MOST), 1);
+    bool same = true;
+    for (uint64_t i = 0, at = 0; same && i < node->extent_count; at += node->extents[i++].size)
+        same = holds_extent(file, at, &node->extents[i], block);
+    free(block);
+    return same;
+}
+
+static bool is_copy(struct ce_arena *arena, const char *path, const struct ce_node *node)
+{
+    struct ce_error ignored;
+    struct ce_stat stat;
+    struct ce_file file;
+    const char *target;
+    if (!ce_os_stat(path, &stat, &ignored))
+        return false;
+    if (node->kind == CE_NODE_SYMLINK)
+        return stat.type == CE_SYMLINK && ce_os_read_link(arena, path, &target, &ignored) &&
+               ce_equal(target, node->target);
+    if (node->kind != CE_NODE_FILE || stat.type != CE_REGULAR || stat.size != node->stamp.size ||
+        !ce_os_open(path, CE_OPEN_READ, &file, &ignored))
+        return false;
+    bool same = ce_file_is_copy(&file, node);
+    ce_os_close_quietly(&file);
+    return same;
+}
+
+/* No entry is read before a question needs it. */
+static struct ce_copies *copies_new(struct ce_cache *cache, const struct ce_patterns *paths)
+{
+    struct ce_copies *copies = CE_NEW(cache->arena, struct ce_copies, 1);
+    *copies = (struct ce_copies){.cache = cache, .paths = paths};
+    return copies;
+}
+
+/* An entry that is gone or damaged has no copies. */
+static void load(struct ce_copies *copies, const char *key, struct ce_map *by_path)
+{
+    struct ce_arena *arena = copies->cache->arena;
+    struct ce_entry *entry = CE_NEW(arena, struct ce_entry, 1);
+    struct ce_error ignored;
+    const char *reason;
+    if (!ce_candidate_open(copies->cache, key, entry, &reason, &ignored) ||
+        !ce_entry_check_packs(copies->cache, entry, &ignored))
+        return;
+    struct ce_node *nodes = entry->tree.items;
+    CE_EACH (node, &entry->tree) {
+        if (node->parent != CE_NO_NODE)
+            node->path = ce_path_join(arena, nodes[node->parent].path, node->name);
+        else if (!ce_patterns_locate(arena, copies->paths, node->name, &node->path, &ignored))
+            return;
+        ce_map_add(by_path, node->path,
+                   node->kind == CE_NODE_HARDLINK ? &nodes[node->original] : node);
+    }
+}
+
+/* Returns the stored key of an entry that can restore the file or the link as it is, or NULL. */
+static const char *copies_find(struct ce_copies *copies, const char *path)
+{
+    if (!copies->listed)
+        copies->keys = ce_recent_keys(copies->cache);
+    copies->listed = true;
+    for (size_t i = 0; i < copies->keys.count; i++) {
+        if (i == copies->loaded)
+            load(copies, copies->keys.items[i], &copies->nodes[copies->loaded++]);
+        const struct ce_node *node = ce_map_get(&copies->nodes[i], path);
+        if (node && is_copy(copies->cache->arena, path, node))
+            return copies->keys.items[i];
+    }
+    return NULL;
+}
+
+static void copies_free(struct ce_copies *copies)
+{
+    for (size_t i = 0; i < copies->loaded; i++)
+        ce_map_free(&copies->nodes[i]);
+}
 
 static bool read_files(struct ce_guard *guard, const struct ce_entry *entry, const char *attribute,
                        struct ce_map *files, struct ce_error *err)
@@ -57,7 +169,7 @@ bool ce_guard_open(struct ce_cache *cache, const struct ce_run_facts *run,
                                .run = run,
                                .paths = paths,
                                .exact = exact,
-                               .copies = ce_copies_new(cache, paths),
+                               .copies = copies_new(cache, paths),
                                .now = ce_sources_of_run(cache->arena, run->key, run->inputs)};
     if (run->key) {
         CE_EACH (part, &run->key->parts)
@@ -84,7 +196,7 @@ void ce_guard_close(struct ce_guard *guard)
     ce_sources_free(&guard->now);
     ce_sources_free(&guard->then);
     ce_ledger_close(&guard->ledger);
-    ce_copies_free(guard->copies);
+    copies_free(guard->copies);
     ce_map_free(&guard->found);
     ce_map_free(&guard->changed);
     ce_map_free(&guard->tracked);
@@ -165,10 +277,10 @@ bool ce_guard_protects(const struct ce_guard *guard, const char *path, bool is_f
         return false;
     if (ce_guard_was_there(guard, path)) {
         const struct ce_ledger_file *file = ce_ledger_find(&guard->ledger, path);
-        return !file || !ce_ledger_describes(file, state) || !ce_copies_find(guard->copies, path);
+        return !file || !ce_ledger_describes(file, state) || !copies_find(guard->copies, path);
     }
     /* Whoever asks for a plain restore asks for the entry's outputs in place of these. */
-    return guard->run->command->count && !guard->clean && !ce_copies_find(guard->copies, path);
+    return guard->run->command->count && !guard->clean && !copies_find(guard->copies, path);
 }
 
 /* The ledger cannot tell what the command made from what the user made while it ran. */
@@ -185,5 +297,5 @@ bool ce_guard_is_leftover(const struct ce_guard *guard, const struct ce_node *no
     if (maker->key != guard->maker.key &&
         (!ce_same_step(maker, &guard->maker) || maker->sources == guard->maker.sources))
         return false;
-    return ce_node_is_folder(node) || (*copy = ce_copies_find(guard->copies, node->path));
+    return ce_node_is_folder(node) || (*copy = copies_find(guard->copies, node->path));
 }

@@ -3,13 +3,14 @@
 #ifndef CUDAENV_CACHE_RESTORE_GUARD_H
 #define CUDAENV_CACHE_RESTORE_GUARD_H
 
-#include "copies.h"
 #include "ledger.h"
 
 /* This attribute lists the files that the command of "cache run" found and did not make. */
 #define CE_FOUND_FILES "found-files"
 /* And this one lists those that it found and wrote to. */
 #define CE_CHANGED_FILES "changed-files"
+
+struct ce_copies;
 
 struct ce_guard {
     struct ce_arena *arena;
@@ -55,5 +56,8 @@ bool ce_guard_protects(const struct ce_guard *guard, const char *path, bool is_f
  */
 bool ce_guard_is_leftover(const struct ce_guard *guard, const struct ce_node *node,
                           const char **copy);
+
+/* Whether an open file of the node's size has its content. Any thread may call it. */
+bool ce_file_is_copy(const struct ce_file *file, const struct ce_node *node);
 
 #endif

@@ -1,18 +1,22 @@
 /* Chooses the entry that a restore takes. */
-#include "cudaenv/cache/restore.h"
+#include "search.h"
 
 #include "apply.h"
-#include "cache/key/attributes.h"
-#include "cache/key/scope.h"
+#include "cache/key/key.h"
+#include "cache/key/variant.h"
 #include "cache/repo/candidates.h"
 #include "cache/repo/entries.h"
-#include "cache/repo/entry/objects.h"
-#include "cache/tree/inputs.h"
+#include "cache/repo/hints.h"
+#include "cache/repo/objects.h"
+#include "cache/tree/scan.h"
 #include "cache/tree/windows_compat.h"
-#include "candidate.h"
 #include "cudaenv/cache/gc.h"
+#include "cudaenv/cache/restore.h"
 #include "cudaenv/core/text.h"
 #include "guard.h"
+
+/* Each look at a variant costs a request. */
+#define VARIANT_LIMIT 8
 
 /* Each look at an entry may cost a request, so a prefix gives up after this many. */
 #define CANDIDATE_LIMIT 50
@@ -20,6 +24,86 @@
 #define CANDIDATE_LIMIT_WHEN_CUT 1000
 /* How often a restore starts over because a gc has moved the entry's chunks to other packs. */
 #define RELOAD_LIMIT 3
+
+/* Sets `variant` if the entry agrees with the run. */
+static bool try_variant(struct ce_cache *cache, const struct ce_run_facts *run, const char *key,
+                        const char **variant, struct ce_error *err)
+{
+    struct ce_entry entry;
+    const char *reason;
+    if (!ce_candidate_open(cache, key, &entry, &reason, err))
+        return reason || err->kind == CE_NOT_FOUND;
+    if (!ce_mismatch_as_result(cache->arena, run, &entry).reason)
+        *variant = key;
+    return true;
+}
+
+/* Looks only at the newest variants of a listing. A variant's key depends on all that its run knew,
+ * so this is how "cache restore", which knows no command, finds the result of a "cache run". */
+static bool list_variants(struct ce_cache *cache, const struct ce_run_facts *run,
+                          const char *stored_key, const char **variant, struct ce_error *err)
+{
+    *variant = NULL;
+    struct ce_candidates *candidates =
+        ce_candidates_new(cache, ce_variants_prefix(cache->arena, stored_key));
+    for (unsigned looked = 0; !*variant && looked < VARIANT_LIMIT; looked++) {
+        const struct ce_entry_info *info;
+        if (!ce_candidates_next(candidates, &info, err))
+            return false;
+        if (!info)
+            break;
+        if (ce_is_variant_of(cache->arena, info->key, stored_key) &&
+            !try_variant(cache, run, info->key, variant, err))
+            return false;
+    }
+    return true;
+}
+
+bool ce_candidate_find_variant(struct ce_cache *cache, const struct ce_run_facts *run,
+                               const char *stored_key, const char **variant, struct ce_error *err)
+{
+    *variant = NULL;
+    for (unsigned slot = 1; !*variant && slot < CE_VARIANT_SLOTS; slot++)
+        if (!try_variant(cache, run, ce_variant_key(cache->arena, run, stored_key, slot), variant,
+                         err))
+            return false;
+    return *variant || list_variants(cache, run, stored_key, variant, err);
+}
+
+bool ce_cache_find_variant(struct ce_cache *cache, const struct ce_restore_request *request,
+                           const char **stored, struct ce_error *err)
+{
+    struct ce_run_facts run = {.key = request->origin, .command = &request->command};
+    const char *variant = NULL;
+    *stored = request->key;
+    if (!request->origin->parts.count)
+        return true;
+    if (!try_variant(cache, &run, request->key, &variant, err) ||
+        (!variant && !ce_candidate_find_variant(cache, &run, request->key, &variant, err)))
+        return false;
+    *stored = variant ? variant : request->key;
+    return true;
+}
+
+bool ce_cache_remove_with_variants(struct ce_cache *cache, const char *key, struct ce_error *err)
+{
+    struct ce_entry_infos entries;
+    struct ce_error failure;
+    bool removed = ce_cache_remove(cache, key, err);
+    if (!removed && err->kind != CE_NOT_FOUND)
+        return false;
+    /* A server may let a writer delete what it cannot list. */
+    if (!ce_cache_list(cache, ce_variants_prefix(cache->arena, key), &entries, &failure))
+        return removed;
+    CE_EACH (entry, &entries) {
+        if (!ce_is_variant_of(cache->arena, entry->key, key))
+            continue;
+        if (!ce_cache_remove(cache, entry->key, err))
+            return false;
+        removed = true;
+    }
+    return removed;
+}
 
 struct search {
     struct ce_cache *cache;
@@ -134,7 +218,11 @@ static bool write_entry(struct search *search, struct attempt *attempt, struct c
     if (moved)
         ce_location_note_move(cache, target.tree, &then, &search->run.here);
     warn_after_restore(search, &target, moved);
-    ce_entry_note_restore(cache, entry, all_frames_local);
+    ce_entry_note_use(cache, entry);
+    if (cache->local) {
+        ce_base_remember(cache, entry);
+        ce_entry_keep_copy(cache, entry, all_frames_local);
+    }
     return true;
 }
 
@@ -248,7 +336,7 @@ static bool try_with_variants(struct search *search, const char *stored_key, str
             return false;
     if (has_hit(search))
         return true;
-    if (!ce_candidate_list_variants(search->cache, &search->run, stored_key, &variant, err) ||
+    if (!list_variants(search->cache, &search->run, stored_key, &variant, err) ||
         (variant && !try_entry(search, variant, NULL, err)))
         return false;
     if (has_hit(search))

@@ -2,7 +2,6 @@
  * files its chunks belong to. */
 #include "write_files.h"
 
-#include "cache/repo/local_copy.h"
 #include "cache/repo/packs.h"
 #include "cache/tree/windows_compat.h"
 #include "cudaenv/base/files.h"

@@ -1,6 +1,6 @@
 #include "ingest.h"
 
-#include "cache/format/chunker.h"
+#include "cache/format/pack.h"
 #include "cudaenv/base/parallel.h"
 #include "cudaenv/core/text.h"
 

@@ -3,7 +3,7 @@
 #define CUDAENV_CACHE_SAVE_INGEST_H
 
 #include "cache/tree/stat_cache.h"
-#include "chunk_store.h"
+#include "chunk_writer.h"
 
 /* A file is not read if the stat cache knows its chunks and the store has them. One that changes
  * while it is read is read again, and fails the call if it keeps changing. Each file is added to

@@ -1,8 +1,8 @@
 #include "pack_finder.h"
 
-#include "cache/repo/hints/remote_index.h"
+#include "cache/repo/hints.h"
 #include "cache/repo/index.h"
-#include "cache/repo/local/pack_index.h"
+#include "cache/repo/packs.h"
 
 /* This bounds the requests of one save, whatever the samples say. */
 #define REMOTE_TABLE_LIMIT 256

@@ -3,7 +3,7 @@
 #ifndef CUDAENV_CACHE_SAVE_PACK_FINDER_H
 #define CUDAENV_CACHE_SAVE_PACK_FINDER_H
 
-#include "cache/repo/marks.h"
+#include "cache/repo/packs.h"
 
 struct ce_pack_finder;
 

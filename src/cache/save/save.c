@@ -2,20 +2,19 @@
  */
 #include "cudaenv/cache/save.h"
 
-#include "base.h"
-#include "cache/key/scope.h"
+#include "cache/key/key.h"
 #include "cache/key/sources.h"
 #include "cache/key/variant.h"
 #include "cache/repo/entries.h"
-#include "cache/repo/entry/objects.h"
-#include "cache/repo/hints/bases.h"
-#include "cache/repo/hints/remote_index.h"
-#include "cache/repo/local/pack_index.h"
-#include "cache/repo/local/public.h"
-#include "cache/tree/inputs.h"
-#include "cache/tree/recent.h"
+#include "cache/repo/hints.h"
+#include "cache/repo/objects.h"
+#include "cache/repo/packs.h"
+#include "cache/repo/repo.h"
+#include "cache/storage/folder.h"
 #include "cache/tree/scan.h"
-#include "confirm.h"
+#include "cudaenv/base/files.h"
+#include "cudaenv/base/parallel.h"
+#include "cudaenv/base/path.h"
 #include "cudaenv/cache/gc.h"
 #include "cudaenv/core/text.h"
 #include "ingest.h"
@@ -196,6 +195,47 @@ static bool write_entry(struct save *save, struct ce_error *err)
     return save->result->saved || err->kind == CE_EXISTS;
 }
 
+struct confirmation {
+    struct ce_cache *cache;
+    struct ce_marks marks;
+    struct ce_packs packs;
+    bool *lost;
+};
+
+static bool confirm_pack(void *user, size_t index, unsigned worker, struct ce_error *err)
+{
+    (void)worker;
+    struct confirmation *confirmation = user;
+    struct ce_pack *pack = confirmation->packs.items[index];
+    if (ce_marks_find(&confirmation->marks, CE_MARK_DELETING, pack)) {
+        confirmation->lost[index] = true;
+        return true;
+    }
+    confirmation->lost[index] = !ce_pack_probe(confirmation->cache, pack, err);
+    return !confirmation->lost[index] || err->kind == CE_INTEGRITY;
+}
+
+/* Appends to `lost` those packs of a written entry that are gone or are about to be deleted.
+ *
+ * A gc on another machine marks packs, reads the entries, deletes the packs, and removes its marks.
+ * We write the entry, look for marks, and then look for the packs. So either the gc sees our entry,
+ * or we see a mark or a missing pack. */
+static bool confirm_packs(struct ce_cache *cache, const struct ce_entry *entry,
+                          struct ce_packs *lost, struct ce_error *err)
+{
+    struct confirmation confirmation = {.cache = cache,
+                                        .packs = ce_packs_of(cache->arena, &entry->frames)};
+    size_t count = confirmation.packs.count;
+    confirmation.lost = CE_NEW(cache->arena, bool, count);
+    bool ok = ce_marks_list(cache, &confirmation.marks, err) &&
+              ce_parallel(ce_cache_workers(cache), count, confirm_pack, &confirmation, err);
+    ce_marks_free(&confirmation.marks);
+    for (size_t i = 0; i < count; i++)
+        if (confirmation.lost[i])
+            CE_PUSH(cache->arena, lost, confirmation.packs.items[i]);
+    return ok;
+}
+
 /* Sets `done` unless another attempt is called for. */
 static bool attempt(struct save *save, bool *done, struct ce_error *err)
 {
@@ -216,7 +256,7 @@ static bool attempt(struct save *save, bool *done, struct ce_error *err)
     if (!save->result->saved || !ce_cache_has_remote_index(cache))
         return true;
     size_t lost_before = save->lost.count;
-    if (!ce_confirm_packs(cache, &save->entry, &save->lost, err))
+    if (!confirm_packs(cache, &save->entry, &save->lost, err))
         return false;
     *done = save->lost.count == lost_before;
     if (!*done) {
@@ -228,6 +268,57 @@ static bool attempt(struct save *save, bool *done, struct ce_error *err)
         save->replacing = true;
     }
     return true;
+}
+
+static bool has_public_modes(const struct ce_tree *tree)
+{
+    CE_EACH (node, tree) {
+        uint32_t rights = ce_node_is_folder(node) ? CE_ALL_READ | CE_ALL_ENTER : CE_ALL_READ;
+        if (!node->target && (node->mode & rights) != rights)
+            return false;
+    }
+    return true;
+}
+
+static bool all_can_enter(struct ce_arena *arena, const char *folder)
+{
+    for (const char *child = ""; !ce_equal(folder, child);
+         folder = ce_path_parent(arena, child = folder))
+        if (!ce_path_grants(folder, CE_ALL_ENTER))
+            return false;
+    return true;
+}
+
+/* A walk follows the links that a pattern spells out, which may lead into a private folder. So the
+ * way is checked to each root, and to each folder that a pattern passes through. */
+static bool all_can_reach(struct ce_arena *arena, const struct ce_tree *tree,
+                          const struct ce_strings *patterns)
+{
+    CE_EACH (node, tree) {
+        bool named = node->parent == CE_NO_NODE;
+        CE_EACH (pattern, patterns)
+            named = named || (*pattern[0] != '!' && strstr(*pattern, node->name));
+        if (named &&
+            !all_can_enter(arena, ce_path_parent(arena, ce_resolve_path(arena, node->path))))
+            return false;
+    }
+    return true;
+}
+
+/* Other users may restore from a local store that they cannot write, as from that of a site's home.
+ * They get the entries whose files and inputs they could have read where those are. */
+static void release_if_public(struct ce_cache *cache, const struct ce_entry *entry,
+                              const struct ce_packs *fresh)
+{
+    struct ce_arena *arena = cache->arena;
+    if (cache->remote || !ce_path_grants(cache->root, CE_ALL_ENTER) ||
+        !has_public_modes(&entry->tree) || !has_public_modes(&entry->inputs) ||
+        !all_can_reach(arena, &entry->tree, &entry->patterns) ||
+        !all_can_reach(arena, &entry->inputs, &(struct ce_strings){0}))
+        return;
+    const char *name = ce_entry_name(arena, entry->info.key, false);
+    ce_packs_release(cache, fresh);
+    ce_store_release_file(ce_cache_path(cache, ce_object_name(arena, CE_ENTRIES, name)));
 }
 
 static bool uses_only_fresh_packs(const struct save *save)
@@ -251,7 +342,7 @@ static void announce(struct save *save)
     /* cudaenv 0.1 would go on restoring the entry that was replaced. */
     if (save->replacing && !cache->bundled)
         ce_entry_delete(cache, ce_entry_name(cache->arena, entry->info.key, true), &ignored);
-    ce_entry_release_if_public(cache, entry, &save->fresh);
+    release_if_public(cache, entry, &save->fresh);
     if (ce_cache_has_remote_index(cache)) {
         ce_bases_publish(cache, entry, save->superseded);
         ce_remote_index_add(cache, entry, save->object_size, &save->fresh);

@@ -2,7 +2,6 @@
 
 #include "cudaenv/core/text.h"
 #include "listing_file.h"
-#include "remote_kind.h"
 
 extern const struct ce_remote_kind ce_remote_s3, ce_remote_webdav, ce_remote_folder,
     ce_remote_github;

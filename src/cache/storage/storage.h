@@ -105,9 +105,17 @@ bool ce_storage_remove_many(struct ce_storage *storage, const struct ce_strings 
 bool ce_storage_remove_each(struct ce_storage *storage, const struct ce_strings *names,
                             struct ce_error *err);
 
-/* Returns the storage in a folder, which need not exist yet. `shared` means that other machines use
- * it too, so that objects have no fingerprints, and the umask decides who may read them. */
-struct ce_storage *ce_folder_storage(const struct ce_context *context, const char *folder,
-                                     bool shared);
+/* Tells cudaenv's objects from the user's files. A store or a remote may be any folder or bucket,
+ * whose own folders may have the names of ours. */
+
+/* Tells whether cudaenv gives names of this form to the objects of this folder. Listings show no
+ * other names, so nothing else is ever read, counted or removed. */
+bool ce_object_name_is_ours(const char *folder, const char *name);
+/* Tells whether these first bytes of a file are those of one of our formats. */
+bool ce_object_has_our_magic(const struct ce_buf *start);
+/* Sets `ours` if a listed object may be removed. Other programs name files by a bare digest too, so
+ * for such a name this reads the start of the object. */
+bool ce_object_check_owner(struct ce_storage *storage, const char *folder,
+                           const struct ce_object *object, bool *ours, struct ce_error *err);
 
 #endif

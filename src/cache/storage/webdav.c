@@ -1,11 +1,10 @@
 /* Storage on a web server: WebDAV, a repository manager, or a static server to read from. */
-#include "http_objects.h"
-
 #include "cudaenv/base/path.h"
 #include "cudaenv/base/xml.h"
 #include "cudaenv/core/text.h"
-#include "ownership.h"
-#include "remote_kind.h"
+#include "http_objects.h"
+#include "remote.h"
+#include "storage.h"
 
 #include <pthread.h>
 

@@ -6,9 +6,12 @@
 #include "cudaenv/base/files.h"
 #include "cudaenv/base/path.h"
 #include "cudaenv/core/text.h"
-#include "executable.h"
-#include "glob.h"
+#include "patterns.h"
 #include "stat_cache.h"
+
+#define BLOCK_SIZE 4096
+#define SEGMENT_SIZE 56
+#define TAG_SIZE 16
 
 /* The files of one kind name the same paths, so a few of each, and the start of each, will do. */
 #define FILES_PER_KIND 8
@@ -21,6 +24,94 @@
  * the file's path, the old path that the file names, and the path in its place, newest first. */
 #define MOVES "moved builds"
 #define MOVES_LIMIT (256 * CE_KIB)
+
+enum {
+    SEGMENT_LOAD = 1,
+    SEGMENT_DYNAMIC = 2,
+    TAG_NEEDED = 1,
+    TAG_STRINGS = 5,
+    TAG_RPATH = 15,
+    TAG_RUNPATH = 29,
+};
+
+struct block {
+    unsigned char bytes[BLOCK_SIZE + 1];
+    size_t size;
+};
+
+static void read_block(const struct ce_file *file, uint64_t at, struct block *block)
+{
+    struct ce_error ignored;
+    if (at > INT64_MAX - BLOCK_SIZE ||
+        !ce_os_read(file, at, block->bytes, BLOCK_SIZE, &block->size, &ignored))
+        block->size = 0;
+    block->bytes[block->size] = '\0';
+}
+
+/* Reads a little-endian number, which is 0 past the end. */
+static uint64_t number_at(const struct block *block, uint64_t at, size_t size)
+{
+    uint64_t number = 0;
+    for (size_t i = at <= block->size && size <= block->size - at ? size : 0; i--;)
+        number = number << 8 | block->bytes[at + i];
+    return number;
+}
+
+/* Returns the offset in the file of the first segment of this type, or for SEGMENT_LOAD that of the
+ * address. It is 0 where there is none. */
+static uint64_t find_offset(const struct block *head, unsigned type, uint64_t address)
+{
+    uint64_t at = number_at(head, 32, 8);
+    for (uint64_t left = number_at(head, 56, 2); left-- && at < head->size; at += SEGMENT_SIZE) {
+        uint64_t offset = number_at(head, at + 8, 8), start = number_at(head, at + 16, 8);
+        if (number_at(head, at, 4) != type)
+            continue;
+        if (type != SEGMENT_LOAD)
+            return offset;
+        if (address >= start && address - start < number_at(head, at + 32, 8))
+            return offset + (address - start);
+    }
+    return 0;
+}
+
+static void add_dynamic_paths(const struct ce_file *file, const struct block *head,
+                              struct ce_buf *lines)
+{
+    uint64_t dynamic = find_offset(head, SEGMENT_DYNAMIC, 0), strings = 0, tag;
+    struct block tags, text;
+    if (!dynamic)
+        return;
+    read_block(file, dynamic, &tags);
+    for (size_t at = 0; (tag = number_at(&tags, at, 8)); at += TAG_SIZE)
+        if (tag == TAG_STRINGS)
+            strings = find_offset(head, SEGMENT_LOAD, number_at(&tags, at + 8, 8));
+    for (size_t at = 0; strings && (tag = number_at(&tags, at, 8)); at += TAG_SIZE) {
+        if (tag != TAG_NEEDED && tag != TAG_RPATH && tag != TAG_RUNPATH)
+            continue;
+        read_block(file, strings + number_at(&tags, at + 8, 8), &text);
+        ce_buf_format(lines, "%s\n", (const char *)text.bytes);
+    }
+}
+
+/* Returns, a line each, the run paths and needed libraries of a 64-bit ELF file, or the start of a
+ * script. Paths in messages and in debug information are left out, since they change no result. For
+ * any other file, or one that cannot be read, it returns "". */
+static const char *executable_paths(struct ce_arena *arena, const char *path)
+{
+    struct ce_error ignored;
+    struct ce_buf lines = {0};
+    struct ce_file file;
+    struct block head;
+    if (!ce_os_open(path, CE_OPEN_READ, &file, &ignored))
+        return "";
+    read_block(&file, 0, &head);
+    if (ce_after((const char *)head.bytes, "#!"))
+        ce_buf_add(&lines, (const char *)head.bytes);
+    else if (ce_after((const char *)head.bytes, "\177ELF\2\1"))
+        add_dynamic_paths(&file, &head, &lines);
+    ce_os_close_quietly(&file);
+    return ce_buf_finish(&lines, arena);
+}
 
 static const char *const build_file_globs[] = {"CMakeCache.txt", "build.ninja", "config.status",
                                                "*.d"};
@@ -261,7 +352,7 @@ static const char *paths_in_use(struct ce_arena *arena, const struct ce_tree *tr
         if (node->target && ce_os_is_absolute(node->target))
             ce_buf_format(&lines, "%s\n", node->target);
         else if (node->kind == CE_NODE_FILE && node->mode & 0100 && programs++ < PROGRAMS_LIMIT)
-            ce_buf_format(&lines, "%s\n", ce_executable_paths(arena, node->path));
+            ce_buf_format(&lines, "%s\n", executable_paths(arena, node->path));
     }
     return ce_os_fold_name(arena, ce_buf_finish(&lines, arena));
 }

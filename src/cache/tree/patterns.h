@@ -4,6 +4,7 @@
 #define CUDAENV_CACHE_TREE_PATTERNS_H
 
 #include "cudaenv/cache/paths.h"
+#include "cudaenv/core/memory.h"
 
 struct ce_pattern {
     const char *text;        /* the form in an entry, which starts with `stored_base` */
@@ -71,5 +72,14 @@ const char *ce_patterns_resolve(struct ce_arena *arena, const struct ce_patterns
 /* Whether a symbolic link at `path` with this target is sure to stay within the patterns' bases. */
 bool ce_patterns_hold_link(const struct ce_patterns *patterns, const char *path,
                            const char *target);
+
+/* A glob matches one name. It may have "*", "?", "[a-z]", "[!a]" and backslash escapes, and its
+ * wildcards also match a leading dot. */
+
+bool ce_glob_matches(const char *glob, const char *name);
+/* Returns the one name that the glob matches, or NULL when it has a wildcard. */
+const char *ce_glob_literal(struct ce_arena *arena, const char *glob);
+/* Returns the glob that matches this text and nothing else. */
+const char *ce_glob_escape(struct ce_arena *arena, const char *text);
 
 #endif

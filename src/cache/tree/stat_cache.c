@@ -8,11 +8,6 @@
  * extents, and for each extent its size (doubled, plus one for a hole) and its digest. A checksum
  * covers the whole, since a wrong record would put wrong bytes into an entry. */
 
-struct ce_index *ce_cache_notes(const struct ce_cache *cache)
-{
-    return cache->local ? cache->local->index : cache->index;
-}
-
 const char *ce_stat_cache_scope(struct ce_arena *arena, const char *kind,
                                 const struct ce_tree *tree)
 {

@@ -17,9 +17,6 @@ struct ce_stat_cache {
     struct ce_buf next;
 };
 
-/* Returns the index for notes about this machine's files that hold whichever remote is in use. */
-struct ce_index *ce_cache_notes(const struct ce_cache *cache);
-
 /* Returns the name under which a tree's records are kept. It follows from the tree's roots. */
 const char *ce_stat_cache_scope(struct ce_arena *arena, const char *kind,
                                 const struct ce_tree *tree);

@@ -1,11 +1,10 @@
 /* The providers that get keys, as JSON, from something on this machine: a program, a container's
  * agent or the instance metadata service. */
-#include "provider.h"
-
 #include "cudaenv/base/json.h"
 #include "cudaenv/base/variables.h"
 #include "cudaenv/core/text.h"
 #include "cudaenv/os/os.h"
+#include "provider.h"
 
 /* A program may wait for its user to log in. */
 #define PROCESS_TIMEOUT_SECONDS 300

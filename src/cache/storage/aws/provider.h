@@ -54,4 +54,19 @@ bool ce_aws_read_token(struct ce_arena *arena, const char *path, const char **to
 bool ce_aws_request_secret(const struct ce_context *context, const char *ca_bundle,
                            struct ce_http_request request, const char **body, struct ce_error *err);
 
+/* A provider's current keys: fetched at first use, and renewed before they expire. Any thread may
+ * call these. */
+
+struct ce_aws_credentials;
+
+/* The result belongs to the context's arena, and borrows both arguments. */
+struct ce_aws_credentials *ce_aws_credentials_new(const struct ce_aws_config *config,
+                                                  const struct ce_aws_provider *provider);
+/* A failure is CE_FAILED or CE_INTERRUPTED, so that no caller takes it for a missing object. */
+bool ce_aws_credentials_get(struct ce_aws_credentials *credentials, struct ce_aws_keys *keys,
+                            struct ce_error *err);
+/* Notes that a server has refused a request that was signed at `signed_at`, in ticks, for its keys.
+ * Returns whether there is hope for other keys. */
+bool ce_aws_credentials_refused(struct ce_aws_credentials *credentials, int64_t signed_at);
+
 #endif

@@ -1,10 +1,9 @@
 /* The providers that get a role's keys from AWS's Security Token Service. */
-#include "provider.h"
-
 #include "cudaenv/base/json.h"
 #include "cudaenv/base/xml.h"
 #include "cudaenv/core/text.h"
 #include "cudaenv/os/os.h"
+#include "provider.h"
 
 #define LETTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
 

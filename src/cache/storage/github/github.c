@@ -1,13 +1,12 @@
 /* Storage in GitHub's Actions cache. The service has only whole files and evicts each on its own,
  * so an entry is saved as one bundle with its new packs, and names the bundles that hold the rest.
  */
-#include "cache/storage/remote_kind.h"
+#include "cache/storage/remote.h"
 #include "cudaenv/base/map.h"
 #include "cudaenv/base/path.h"
 #include "cudaenv/core/text.h"
 #include "keys.h"
 #include "reader.h"
-#include "rest.h"
 
 #include <assert.h>
 #include <pthread.h>

@@ -2,7 +2,7 @@
 #ifndef CUDAENV_CACHE_STORAGE_GITHUB_READER_H
 #define CUDAENV_CACHE_STORAGE_GITHUB_READER_H
 
-#include "cache/format/bundle.h"
+#include "blob.h"
 #include "service.h"
 
 struct ce_github_reader;

@@ -51,8 +51,6 @@ struct ce_service_protocol {
                    unsigned blocks, uint64_t size, struct ce_error *err);
 };
 
-extern const struct ce_service_protocol ce_service_v1, ce_service_v2;
-
 /* Chooses the protocol by the runner's variables, and sends no request. Where they name no service,
  * this fails with CE_UNAVAILABLE, as does any call that is throttled for too long. */
 bool ce_service_open(const struct ce_context *context, struct ce_service *service,
@@ -62,21 +60,8 @@ void ce_service_close(struct ce_service *service);
 bool ce_service_download(const struct ce_service *service, const char *url, uint64_t offset,
                          uint64_t size, struct ce_buf *bytes, struct ce_error *err);
 
-/* The rest is for the two protocols. */
-
-/* Sends a request with the runtime token, and with `question` as its body unless that is NULL. This
- * takes over the question's reference. The caller releases `answer`, after a failure too; it is
- * NULL for a reply that is not JSON. A 409 is CE_EXISTS. */
-bool ce_service_call(const struct ce_service *service, struct ce_http_request *request,
-                     json_t *question, json_t **answer, struct ce_error *err);
 /* Returns the text of whichever of two members the object has, or "". */
 const char *ce_service_text(const struct ce_service *service, const json_t *object,
                             const char *name, const char *other_name);
-/* Returns the reason that an answer gives for a refusal, or "" if it has none that is fit to show.
- */
-const char *ce_service_reason(const struct ce_service *service, const json_t *answer);
-/* Checks the file that a lookup of `key` has found. */
-bool ce_service_check_match(const char *key, const struct ce_service_file *file,
-                            struct ce_error *err);
 
 #endif

@@ -1,6 +1,6 @@
 #include "../../unit.h"
 
-#include "cache/format/chunker.h"
+#include "cache/format/pack.h"
 
 PROPERTY(a_cut_follows_the_content)
 {

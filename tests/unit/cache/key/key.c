@@ -1,6 +1,6 @@
 #include "../../unit.h"
 
-#include "cache/key/scope.h"
+#include "cache/key/key.h"
 #include "cudaenv/cache/key.h"
 
 static bool name_in_brackets(void *arena, const char *name, const char **value,

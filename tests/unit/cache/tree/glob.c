@@ -2,7 +2,7 @@
 
 #include <fnmatch.h>
 
-#include "cache/tree/glob.h"
+#include "cache/tree/patterns.h"
 
 PROPERTY(globs_match_as_fnmatch_does)
 {

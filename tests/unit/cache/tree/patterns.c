@@ -1,6 +1,5 @@
 #include "../../unit.h"
 
-#include "cache/tree/glob.h"
 #include "cache/tree/patterns.h"
 
 /* The patterns are separated by spaces, and the working directory is /w. */
