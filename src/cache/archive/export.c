@@ -1,5 +1,5 @@
 /* Writes an entry as an ordinary archive. */
-#include "cache/format/chunker.h"
+#include "cache/format/pack.h"
 #include "cache/repo/entries.h"
 #include "cache/repo/packs.h"
 #include "cache/restore/check_paths.h"

@@ -2,7 +2,7 @@
 #include "cudaenv/cache/archive.h"
 
 #include "cache/repo/repo.h"
-#include "cache/tree/glob.h"
+#include "cache/tree/patterns.h"
 #include "cudaenv/base/files.h"
 #include "cudaenv/base/map.h"
 #include "cudaenv/base/path.h"
