@@ -1,4 +1,4 @@
-/* What a remote sends: bundles and XML; and its address. */
+/* What a remote sends: blobs and XML; and its address. */
 #include "fuzz.h"
 
 #include "cache/storage/github/blob.h"
@@ -18,13 +18,13 @@ static bool read_from(void *user, uint64_t offset, uint64_t size, struct ce_buf 
 
 static void decode_and_free(struct ce_arena *arena, struct ce_buf *file, struct ce_error *err)
 {
-    struct ce_bundle bundle;
-    if (ce_bundle_decode(arena, read_from, file, &bundle, err))
-        REQUIRE(bundle.bases.count <= CE_BUNDLE_BASE_LIMIT && ce_bundle_end(&bundle) > 0);
+    struct ce_blob blob;
+    if (ce_blob_decode(arena, read_from, file, &blob, err))
+        REQUIRE(blob.bases.count <= CE_BLOB_BASE_LIMIT && ce_blob_end(&blob) > 0);
     ce_buf_free(file);
 }
 
-TARGET(bundle, "cudaenvB\1\1\7packs/a\11")
+TARGET(blob, "cudaenvB\1\1\7packs/a\11")
 {
     struct ce_buf file = {0};
     ce_buf_add_bytes(&file, data, size);
@@ -32,9 +32,9 @@ TARGET(bundle, "cudaenvB\1\1\7packs/a\11")
     decode_and_free(arena, &file, err);
 }
 
-/* Random bytes never pass a checksum, so the input is the table of a bundle that is otherwise
+/* Random bytes never pass a checksum, so the input is the table of a blob that is otherwise
  * right. */
-TARGET(bundle_table, "\1\7packs/a\11\1\3k.1" D32)
+TARGET(blob_table, "\1\7packs/a\11\1\3k.1" D32)
 {
     const unsigned table_offset = 64;
     struct ce_buf file = {0}, table = {0};

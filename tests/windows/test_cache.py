@@ -40,7 +40,7 @@ def test_there_and_back(cache, other):
     os.utime(cache.build / "fixed", ns=(0, 1_600_000_000_123_456_789))
     cache.save("from-linux")
     wanted = without_times(cache.build)
-    assert "1 symbolic links became files" in other("restore", "--key", "from-linux").stderr
+    assert "1 symbolic link became a file" in other("restore", "--key", "from-linux").stderr
     assert (other.build / "link").read_text() == "bin/tool"
     assert (other.build / "fixed").stat().st_mtime_ns == 1_600_000_000_123_456_700
     assert other.restore("from-linux")["bytes_written"] == 0

@@ -8,7 +8,7 @@ struct ce_build;
 
 /* Call this just before the command. The paths may hold an earlier run's outputs, and this makes
  * sure that a build tool keeps none that is from other sources, flags or compilers. The request
- * must have its `origin` and its `command`. */
+ * must have its `expansion` and its `command`. */
 bool ce_build_begin(struct ce_cache *cache, const struct ce_save_request *request,
                     struct ce_build **build, struct ce_error *err);
 /* Call this after the command, even a failed one. It adds what it has seen to the request, and sets

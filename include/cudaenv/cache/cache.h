@@ -11,13 +11,13 @@
 /* A key has 1 to CE_KEY_LIMIT bytes and no control characters, so it prints as one line. */
 bool ce_entry_key_is_valid(const char *key);
 
-/* An open store of entries. It is the local store, or a remote of which that keeps copies. */
+/* An open cache of entries. It is the local cache, or a remote of which that keeps copies. */
 struct ce_cache;
 
-/* Gives the absolute path of the local store, which may not exist yet. */
+/* Gives the absolute path of the local cache, which may not exist yet. */
 bool ce_cache_folder(const struct ce_context *context, const char **folder, struct ce_error *err);
-/* Opens the remote at an address, or with NULL the local store, without using the network. Under
- * --offline, a remote that needs the network gives way to the local store. */
+/* Opens the remote at an address, or with NULL the local cache, without using the network. Under
+ * --offline, a remote that needs the network gives way to the local cache. */
 bool ce_cache_open(const struct ce_context *context, const char *remote, bool read_only,
                    struct ce_cache **cache, struct ce_error *err);
 /* Takes NULL. */
@@ -30,7 +30,7 @@ struct ce_lock;
 bool ce_cache_lock_key(struct ce_cache *cache, const char *key, struct ce_lock *lock,
                        struct ce_error *err);
 
-/* A named value that an entry carries. A value that was read from a store is followed by a NUL. */
+/* A named value that an entry carries. A value that was read from a cache is followed by a NUL. */
 struct ce_attribute {
     const char *name;
     const void *value;

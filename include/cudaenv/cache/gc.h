@@ -22,15 +22,15 @@ struct ce_gc_result {
     uint64_t bytes_pending; /* the part of `bytes_kept` that only waits for the grace period */
 };
 
-/* Returns the local store's limit from CUDAENV_CACHE_MAX_SIZE. A remote has none. */
+/* Returns the local cache's limit from CUDAENV_CACHE_MAX_SIZE. A remote has none. */
 uint64_t ce_cache_size_limit(const struct ce_cache *cache);
 /* Removes what is damaged or too old, keeps the most recently used of the rest that fit, and frees
  * the space that those do not need. It is safe beside other commands, and against a kill. */
 bool ce_cache_gc(struct ce_cache *cache, const struct ce_gc_request *request,
                  struct ce_gc_result *result, struct ce_error *err);
-/* Evicts from the local store, or from the one behind a remote, if it is past its limit. The caller
- * must not hold the store's lock. If other commands keep the store busy, this leaves the work to a
- * later one, and a failure is only a notice. */
+/* Evicts from the local cache, or from the one behind a remote, if it is past its limit. The caller
+ * must not hold the local cache's lock. If other commands keep the local cache busy, this leaves
+ * the work to a later one, and a failure is only a notice. */
 void ce_cache_keep_within_limit(struct ce_cache *cache, const char *spared);
 
 #endif

@@ -18,7 +18,7 @@ struct ce_cache_paths {
     const char *toolkit; /* the folder of the toolkit that a build would use, or NULL */
     bool match_paths;    /* Entries of one key with other paths are kept apart. */
     bool outside_links;  /* Symbolic links may point outside the paths. */
-    bool no_local_copy;  /* The local store has no part in the work, and keeps nothing of it. */
+    bool no_local_copy;  /* The local cache has no part in the work, and keeps nothing of it. */
 };
 
 #endif

@@ -9,8 +9,8 @@ struct ce_restore_request {
     struct ce_strings prefixes;
     /* Without paths, the entry may write anywhere in the working directory. */
     struct ce_cache_paths where;
-    const struct ce_key *origin; /* what `key` was expanded from, or NULL */
-    /* This is what would build the entry, if that is known. With it and `origin`, the outputs of
+    const struct ce_key *expansion; /* what `key` was expanded from, or NULL */
+    /* This is what would build the entry, if that is known. With it and `expansion`, the outputs of
      * the run that this one supersedes are removed. */
     struct ce_strings command;
     bool lookup_only;   /* The entry is found and checked, and no file changes. */

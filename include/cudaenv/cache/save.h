@@ -12,7 +12,7 @@ struct ce_save_request {
     struct ce_attributes labels;     /* They go in the header, within CE_LABELS_LIMIT. */
     struct ce_attributes attributes; /* They go in the file list, and may be large. */
     /* With these, a result that disagrees with the key's entry is saved as a variant of it. */
-    const struct ce_key *origin; /* or NULL */
+    const struct ce_key *expansion; /* or NULL */
     struct ce_strings command;
     /* Whoever has just listed these passes them on. Both may be NULL. */
     const struct ce_tree *outputs;

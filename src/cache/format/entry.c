@@ -19,7 +19,7 @@
 
 /* A larger list in the object is not compressed, so a small object cannot claim much memory. */
 #define COMPRESSED_LIST_LIMIT (1 * CE_MIB)
-#define ORIGIN_LIMIT 64
+#define REMOTE_ID_LIMIT 64
 
 void ce_put_entry_header(struct ce_buf *buf, const struct ce_entry_info *info)
 {
@@ -313,7 +313,7 @@ void ce_entry_encode(struct ce_arena *arena, struct ce_entry *entry, struct ce_b
 
     ce_put_entry_header(bytes, &entry->info);
     ce_put_signing(bytes, &entry->signing);
-    ce_put_text(bytes, entry->origin ? entry->origin : "");
+    ce_put_text(bytes, entry->copy_of ? entry->copy_of : "");
     ce_put_locations(bytes, &entry->frames, &entry->spans);
     put_list(bytes, &entry->list);
     ce_put_checksum(bytes);
@@ -356,7 +356,7 @@ static void take_list(struct ce_cursor *cursor, struct ce_arena *arena, struct c
 static bool take_body(struct ce_cursor *cursor, struct ce_arena *arena, struct ce_entry *entry)
 {
     entry->signing = ce_take_signing(cursor);
-    entry->origin = ce_take_text(cursor, arena, ORIGIN_LIMIT);
+    entry->copy_of = ce_take_text(cursor, arena, REMOTE_ID_LIMIT);
     ce_take_locations(cursor, arena, &entry->frames, &entry->spans);
     take_list(cursor, arena, &entry->list);
     return ce_cursor_is_done(cursor);
@@ -366,7 +366,7 @@ bool ce_entry_decode(struct ce_arena *arena, const struct ce_buf *bytes, struct 
                      struct ce_error *err)
 {
     struct ce_cursor header = ce_cursor_over(bytes->data, bytes->size);
-    *entry = (struct ce_entry){.origin = ""};
+    *entry = (struct ce_entry){.copy_of = ""};
     if (!ce_take_entry_header(&header, arena, &entry->info, &entry->legacy, err))
         return false;
     struct ce_cursor cursor = ce_cursor_over_checksummed(bytes->data, bytes->size);

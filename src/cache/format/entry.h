@@ -86,8 +86,8 @@ struct ce_file_list {
 struct ce_entry {
     struct ce_entry_info info;
     struct ce_signing signing;
-    bool legacy;        /* It was read from version 1, and has neither `list` nor `spans`. */
-    const char *origin; /* In a local copy, this names the remote. Otherwise it is "". */
+    bool legacy;         /* It was read from version 1, and has neither `list` nor `spans`. */
+    const char *copy_of; /* In a local copy, this names the remote. Otherwise it is "". */
 
     struct ce_file_list list;
     const char *folder; /* the working directory of a save with inputs, and otherwise "" */

@@ -46,8 +46,8 @@ static void put_tree(const struct ce_tree *tree, struct sections *out)
         ce_put_number(&out->body, depths[i]);
         ce_put_text(&out->body, node->name);
         ce_put_number(&out->body, node->mode);
-        ce_put_signed(&out->body, (int64_t)((uint64_t)node->stamp.modified - time));
-        time = (uint64_t)node->stamp.modified;
+        ce_put_signed(&out->body, (int64_t)((uint64_t)node->state.modified - time));
+        time = (uint64_t)node->state.modified;
         if (node->kind == CE_NODE_FILE)
             put_extents(node, out);
         else if (node->kind == CE_NODE_SYMLINK)
@@ -63,7 +63,7 @@ static void count_files(struct ce_entry *entry)
     entry->info.files = entry->info.bytes = 0;
     CE_EACH (node, &entry->tree) {
         entry->info.files += !ce_node_is_folder(node);
-        entry->info.bytes += node->kind == CE_NODE_FILE ? node->stamp.size : 0;
+        entry->info.bytes += node->kind == CE_NODE_FILE ? node->state.size : 0;
     }
 }
 
@@ -135,8 +135,8 @@ static void take_extents(struct decoder *decoder, struct ce_node *node, bool is_
     for (uint32_t i = 0; i < node->extent_count && !decoder->body.bad; i++) {
         struct ce_extent *extent = &node->extents[i];
         uint64_t number =
-            ce_take_number(&decoder->body, (CE_FILE_SIZE_LIMIT - node->stamp.size) * 2 + 1);
-        node->stamp.size += extent->size = number >> 1;
+            ce_take_number(&decoder->body, (CE_FILE_SIZE_LIMIT - node->state.size) * 2 + 1);
+        node->state.size += extent->size = number >> 1;
         if (number & 1) {
             extent->frame = CE_HOLE;
             decoder->body.bad |= i && extent[-1].frame == CE_HOLE;
@@ -207,7 +207,7 @@ static void take_tree(struct decoder *decoder, struct ce_tree *tree, bool is_inp
         node.name = ce_take_text(body, decoder->arena, CE_PATH_LIMIT);
         node.mode = (uint16_t)ce_take_number(body, 07777);
         time += (uint64_t)ce_take_signed(body);
-        node.stamp.modified = (int64_t)time;
+        node.state.modified = (int64_t)time;
         if (node.kind == CE_NODE_FILE) {
             take_extents(decoder, &node, is_input);
         } else if (node.kind == CE_NODE_SYMLINK) {

@@ -43,7 +43,7 @@ struct ce_node {
     const char *path;   /* absolute */
     const char *target; /* of a symbolic link */
     struct ce_extent *extents;
-    struct ce_file_state stamp; /* from an entry, only the size and the time of modification */
+    struct ce_file_state state; /* from an entry, only the size and the time of modification */
     uint32_t extent_count;
     uint32_t parent;   /* CE_NO_NODE for a root */
     uint32_t original; /* of a hard link: the earlier file */

@@ -1,4 +1,4 @@
-/* One run of the gc, and the eviction that keeps the local store within its limit. */
+/* One run of the gc, and the eviction that keeps the local cache within its limit. */
 #include "collect.h"
 
 #include "cache/repo/objects.h"
@@ -9,7 +9,7 @@
 #include "survey.h"
 #include "sweep.h"
 
-/* The local store is repacked in steps of at most this size, each of which frees its old packs. */
+/* The local cache is repacked in steps of at most this size, each of which frees its old packs. */
 #define LOCAL_STEP_SIZE (1 * CE_GIB)
 
 struct collection {
@@ -52,32 +52,34 @@ static bool free_packs(struct collection *collection, struct ce_error *err)
     return true;
 }
 
-static void count_items(const struct ce_gc_plan *plan, struct ce_gc_result *result, uint64_t *cost)
+static void count_items(const struct ce_eviction *eviction, struct ce_gc_result *result,
+                        uint64_t *cost)
 {
-    CE_EACH (item, &plan->items) {
+    CE_EACH (item, &eviction->items) {
         if (item->verdict == CE_GC_KEEP) {
             *(item->is_result ? &result->results_kept : &result->entries_kept) += 1;
             result->bytes_kept += item->object.size;
             *cost += item->cost;
         } else if (item->verdict == CE_GC_EVICT) {
-            const char *key = item->summary ? item->summary->info.key
-                                            : ce_entry_key_in_name(plan->arena, item->object.name);
+            const char *key = item->summary
+                                  ? item->summary->info.key
+                                  : ce_entry_key_in_name(eviction->arena, item->object.name);
             if (item->is_result)
                 result->results_removed++;
             else
-                CE_PUSH(plan->arena, &result->removed, key);
+                CE_PUSH(eviction->arena, &result->removed, key);
             result->bytes_freed += item->object.size;
         }
     }
 }
 
-/* Fills in the result, and returns the room that the store takes now. */
+/* Fills in the result, and returns the room that the local cache takes now. */
 static uint64_t tally(const struct collection *collection, uint64_t estimated_fresh,
                       struct ce_gc_result *result)
 {
     uint64_t cost = 0, written = estimated_fresh;
-    count_items(&collection->survey.plan, result, &cost);
-    CE_EACH (each, &collection->survey.plan.packs) {
+    count_items(&collection->survey.eviction, result, &cost);
+    CE_EACH (each, &collection->survey.eviction.packs) {
         const struct ce_gc_pack *pack = *each;
         uint64_t size = CE_MIN(pack->object.size, pack->cost);
         *(pack->deleted ? &result->bytes_freed : &result->bytes_kept) += size;
@@ -96,7 +98,7 @@ static uint64_t tally(const struct collection *collection, uint64_t estimated_fr
 static uint64_t simulate(struct ce_gc_survey *survey)
 {
     uint64_t written = 0;
-    CE_EACH (each, &survey->plan.packs) {
+    CE_EACH (each, &survey->eviction.packs) {
         struct ce_gc_pack *pack = *each;
         written += pack->repack ? pack->live : 0;
         pack->retired = pack->repack;
@@ -139,8 +141,8 @@ static bool collect_fully(struct collection *collection, struct ce_gc_result *re
         !ce_gc_survey_take(cache, request, &collection->lease, survey, err) ||
         !ce_gc_survey_read_entries(survey, err))
         return false;
-    ce_gc_plan_evict(&survey->plan, request->size);
-    ce_gc_plan_repack(&survey->plan, request->size);
+    ce_eviction_decide(&survey->eviction, request->size);
+    ce_eviction_choose_repacks(&survey->eviction, request->size);
     if (!ce_gc_spare_foreign_files(survey, err))
         return false;
     if (request->dry_run) {
@@ -171,16 +173,16 @@ static bool try_index(struct collection *collection, bool *idle, struct ce_gc_re
     return ok;
 }
 
-/* The caller holds the local store's lock exclusively if `cache` is the local store. */
+/* The caller holds the local cache's lock exclusively if `cache` is the local cache. */
 static bool collect(struct ce_cache *cache, const struct ce_gc_request *request,
                     struct ce_gc_result *result, struct ce_error *err)
 {
-    struct ce_cache own_store = *cache;
-    struct collection collection = {.cache = &own_store, .request = request};
+    struct ce_cache own = *cache;
+    struct collection collection = {.cache = &own, .request = request};
     bool idle = false;
-    own_store.fallback = NULL;
-    own_store.local = NULL;
-    own_store.read_only |= request->dry_run;
+    own.fallback = NULL;
+    own.local = NULL;
+    own.read_only |= request->dry_run;
     *result = (struct ce_gc_result){0};
     bool ok = (!ce_cache_has_remote_index(cache) || try_index(&collection, &idle, result, err)) &&
               (idle || collect_fully(&collection, result, err));
@@ -238,8 +240,9 @@ static bool evict(struct ce_cache *local, const char *spared, struct ce_error *e
     if (!collect(local, &request, &result, err))
         return false;
     if (result.removed.count)
-        ce_log(local->context, CE_STATUS, "Evicted %zu entries to keep the local store within %s",
-               result.removed.count, ce_format_size(local->arena, local->size_limit));
+        ce_log(local->context, CE_STATUS, "Evicted %zu %s to keep the local cache within %s",
+               result.removed.count, result.removed.count == 1 ? "entry" : "entries",
+               ce_format_size(local->arena, local->size_limit));
     if (spared && result.entries_kept == 1 && result.bytes_kept > local->size_limit)
         ce_log(local->context, CE_NOTICE, "this entry alone is larger than CUDAENV_CACHE_MAX_SIZE");
     return true;
@@ -261,7 +264,7 @@ static bool evict_if_past_limit(struct ce_cache *local, const char *spared, bool
     return is_past_limit(local, &past, err) && (!past || evict(local, spared, err));
 }
 
-void ce_local_store_evict(struct ce_cache *local, const char *spared, bool patient)
+void ce_local_evict(struct ce_cache *local, const char *spared, bool patient)
 {
     struct ce_lock lock = {0};
     struct ce_error err;
@@ -275,7 +278,7 @@ void ce_local_store_evict(struct ce_cache *local, const char *spared, bool patie
 void ce_cache_keep_within_limit(struct ce_cache *cache, const char *spared)
 {
     if (!cache->remote)
-        ce_local_store_evict(cache, spared, true);
+        ce_local_evict(cache, spared, true);
     else if (cache->local && cache->copied)
-        ce_local_store_evict(cache->local, NULL, true);
+        ce_local_evict(cache->local, NULL, true);
 }

@@ -51,22 +51,23 @@ void ce_ranges_add(struct ce_arena *arena, struct ce_ranges *ranges, struct ce_r
     ranges->count = first + 1 + count - after;
 }
 
-void ce_gc_plan_add_pack(struct ce_gc_plan *plan, const struct ce_gc_pack *pack)
+void ce_eviction_add_pack(struct ce_eviction *eviction, const struct ce_gc_pack *pack)
 {
-    struct ce_gc_pack *copy = CE_NEW(plan->arena, struct ce_gc_pack, 1);
+    struct ce_gc_pack *copy = CE_NEW(eviction->arena, struct ce_gc_pack, 1);
     *copy = *pack;
-    if (!ce_map_insert(&plan->packs_by_name, &copy->pack.name, sizeof copy->pack.name, copy))
-        CE_PUSH(plan->arena, &plan->packs, copy);
+    if (!ce_map_insert(&eviction->packs_by_name, &copy->pack.name, sizeof copy->pack.name, copy))
+        CE_PUSH(eviction->arena, &eviction->packs, copy);
 }
 
-struct ce_gc_pack *ce_gc_plan_pack(const struct ce_gc_plan *plan, const struct ce_pack *pack)
+struct ce_gc_pack *ce_eviction_pack(const struct ce_eviction *eviction, const struct ce_pack *pack)
 {
-    return ce_map_find(&plan->packs_by_name, &pack->name, sizeof pack->name);
+    return ce_map_find(&eviction->packs_by_name, &pack->name, sizeof pack->name);
 }
 
-struct ce_gc_frame *ce_gc_plan_frame(const struct ce_gc_plan *plan, const struct ce_frame *frame)
+struct ce_gc_frame *ce_eviction_frame(const struct ce_eviction *eviction,
+                                      const struct ce_frame *frame)
 {
-    const struct ce_gc_pack *pack = ce_gc_plan_pack(plan, frame->pack);
+    const struct ce_gc_pack *pack = ce_eviction_pack(eviction, frame->pack);
     return pack ? ce_map_find(&pack->frames, &frame->offset, sizeof frame->offset) : NULL;
 }
 
@@ -77,11 +78,11 @@ static uint64_t base_cost(const struct ce_gc_pack *pack)
 }
 
 /* Returns the room that the span's chunks would add. It takes a frame to compress evenly. */
-static uint64_t span_cost(const struct ce_gc_plan *plan, const struct ce_frame *frame,
+static uint64_t span_cost(const struct ce_eviction *eviction, const struct ce_frame *frame,
                           const struct ce_span *span)
 {
-    const struct ce_gc_pack *pack = ce_gc_plan_pack(plan, frame->pack);
-    const struct ce_gc_frame *known = ce_gc_plan_frame(plan, frame);
+    const struct ce_gc_pack *pack = ce_eviction_pack(eviction, frame->pack);
+    const struct ce_gc_frame *known = ce_eviction_frame(eviction, frame);
     struct ce_range range = {span->offset, span->offset + span->size};
     if (!pack || pack->fixed)
         return 0;
@@ -90,51 +91,51 @@ static uint64_t span_cost(const struct ce_gc_plan *plan, const struct ce_frame *
     return (added * whole + frame->raw_size - 1) / frame->raw_size;
 }
 
-static uint64_t added_cost(const struct ce_gc_plan *plan, const struct ce_gc_item *item)
+static uint64_t added_cost(const struct ce_eviction *eviction, const struct ce_gc_item *item)
 {
     struct ce_map counted = {0};
     uint64_t cost = item->cost;
     CE_EACH (frame, &item->frames) {
-        const struct ce_gc_pack *pack = ce_gc_plan_pack(plan, frame->pack);
+        const struct ce_gc_pack *pack = ce_eviction_pack(eviction, frame->pack);
         if (pack && !pack->needed &&
             !ce_map_insert(&counted, &pack->pack.name, sizeof pack->pack.name, pack))
             cost += base_cost(pack);
     }
     ce_map_free(&counted);
     CE_EACH (span, &item->spans)
-        cost += span_cost(plan, &item->frames.items[span->frame], span);
+        cost += span_cost(eviction, &item->frames.items[span->frame], span);
     return cost;
 }
 
-static void keep_span(struct ce_gc_plan *plan, const struct ce_frame *frame,
+static void keep_span(struct ce_eviction *eviction, const struct ce_frame *frame,
                       const struct ce_span *span)
 {
-    struct ce_gc_pack *pack = ce_gc_plan_pack(plan, frame->pack);
-    struct ce_gc_frame *known = ce_gc_plan_frame(plan, frame);
+    struct ce_gc_pack *pack = ce_eviction_pack(eviction, frame->pack);
+    struct ce_gc_frame *known = ce_eviction_frame(eviction, frame);
     if (!pack)
         return;
-    pack->live += span_cost(plan, frame, span);
+    pack->live += span_cost(eviction, frame, span);
     if (!known) {
-        known = CE_NEW(plan->arena, struct ce_gc_frame, 1);
+        known = CE_NEW(eviction->arena, struct ce_gc_frame, 1);
         known->offset = frame->offset;
         ce_map_insert(&pack->frames, &known->offset, sizeof known->offset, known);
     }
-    ce_ranges_add(plan->arena, &known->live,
+    ce_ranges_add(eviction->arena, &known->live,
                   (struct ce_range){span->offset, span->offset + span->size});
 }
 
-static void keep(struct ce_gc_plan *plan, struct ce_gc_item *item)
+static void keep(struct ce_eviction *eviction, struct ce_gc_item *item)
 {
     item->verdict = CE_GC_KEEP;
     CE_EACH (frame, &item->frames) {
-        struct ce_gc_pack *pack = ce_gc_plan_pack(plan, frame->pack);
+        struct ce_gc_pack *pack = ce_eviction_pack(eviction, frame->pack);
         if (pack && !pack->needed) {
             pack->needed = true;
             pack->live = base_cost(pack);
         }
     }
     CE_EACH (span, &item->spans)
-        keep_span(plan, &item->frames.items[span->frame], span);
+        keep_span(eviction, &item->frames.items[span->frame], span);
 }
 
 /* Storages round times, so among equals the later save counts as the more recently used. */
@@ -150,17 +151,17 @@ static int most_wanted_first(const void *a, const void *b)
     return (left_saved < right_saved) - (left_saved > right_saved);
 }
 
-void ce_gc_plan_evict(struct ce_gc_plan *plan, uint64_t limit)
+void ce_eviction_decide(struct ce_eviction *eviction, uint64_t limit)
 {
     uint64_t total = 0;
-    CE_SORT(&plan->items, most_wanted_first);
-    CE_EACH (item, &plan->items) {
+    CE_SORT(&eviction->items, most_wanted_first);
+    CE_EACH (item, &eviction->items) {
         if (item->verdict != CE_GC_OPEN)
             continue;
-        uint64_t cost = added_cost(plan, item);
+        uint64_t cost = added_cost(eviction, item);
         item->verdict = CE_GC_EVICT;
         if (item->spared || (limit && total + cost <= limit)) {
-            keep(plan, item);
+            keep(eviction, item);
             total += cost;
         }
     }
@@ -180,15 +181,15 @@ static int deadest_first(const void *a, const void *b)
     return (left_share < right_share) - (left_share > right_share);
 }
 
-void ce_gc_plan_repack(struct ce_gc_plan *plan, uint64_t limit)
+void ce_eviction_choose_repacks(struct ce_eviction *eviction, uint64_t limit)
 {
     uint64_t total = 0;
-    CE_EACH (item, &plan->items)
+    CE_EACH (item, &eviction->items)
         total += item->verdict == CE_GC_KEEP ? item->cost : 0;
-    CE_EACH (pack, &plan->packs)
+    CE_EACH (pack, &eviction->packs)
         total += (*pack)->needed ? (*pack)->cost : 0;
-    CE_SORT(&plan->packs, deadest_first);
-    CE_EACH (each, &plan->packs) {
+    CE_SORT(&eviction->packs, deadest_first);
+    CE_EACH (each, &eviction->packs) {
         struct ce_gc_pack *pack = *each;
         uint64_t gain = gain_of(pack);
         bool mostly_dead = gain > pack->cost / 2 && gain >= LEAST_GAIN;
@@ -198,9 +199,9 @@ void ce_gc_plan_repack(struct ce_gc_plan *plan, uint64_t limit)
     }
 }
 
-void ce_gc_plan_free(struct ce_gc_plan *plan)
+void ce_eviction_free(struct ce_eviction *eviction)
 {
-    CE_EACH (pack, &plan->packs)
+    CE_EACH (pack, &eviction->packs)
         ce_map_free(&(*pack)->frames);
-    ce_map_free(&plan->packs_by_name);
+    ce_map_free(&eviction->packs_by_name);
 }

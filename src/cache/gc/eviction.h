@@ -1,5 +1,5 @@
 /* What a gc decides: which entries and results stay, and which packs are worth repacking. Nothing
- * here reads or writes the store. */
+ * here reads or writes the cache. */
 #ifndef CUDAENV_CACHE_GC_EVICTION_H
 #define CUDAENV_CACHE_GC_EVICTION_H
 
@@ -67,7 +67,7 @@ struct ce_gc_pack {
     struct ce_map frames; /* from the offset of a needed frame to its ce_gc_frame */
 };
 
-struct ce_gc_plan {
+struct ce_eviction {
     struct ce_arena *arena;
     struct {
         CE_VECTOR(struct ce_gc_item);
@@ -78,16 +78,17 @@ struct ce_gc_plan {
     struct ce_map packs_by_name;
 };
 
-void ce_gc_plan_add_pack(struct ce_gc_plan *plan, const struct ce_gc_pack *pack);
+void ce_eviction_add_pack(struct ce_eviction *eviction, const struct ce_gc_pack *pack);
 /* These return NULL for a pack that was not listed, and for a frame that no kept entry needs. */
-struct ce_gc_pack *ce_gc_plan_pack(const struct ce_gc_plan *plan, const struct ce_pack *pack);
-struct ce_gc_frame *ce_gc_plan_frame(const struct ce_gc_plan *plan, const struct ce_frame *frame);
+struct ce_gc_pack *ce_eviction_pack(const struct ce_eviction *eviction, const struct ce_pack *pack);
+struct ce_gc_frame *ce_eviction_frame(const struct ce_eviction *eviction,
+                                      const struct ce_frame *frame);
 
 /* Gives each open item its verdict. The most recently used come first, and each is kept if it fits
  * within `limit` with the chunks that it adds to those kept before. */
-void ce_gc_plan_evict(struct ce_gc_plan *plan, uint64_t limit);
+void ce_eviction_decide(struct ce_eviction *eviction, uint64_t limit);
 /* Chooses the packs that are mostly dead or suspect, and as many more as `limit` calls for. */
-void ce_gc_plan_repack(struct ce_gc_plan *plan, uint64_t limit);
-void ce_gc_plan_free(struct ce_gc_plan *plan);
+void ce_eviction_choose_repacks(struct ce_eviction *eviction, uint64_t limit);
+void ce_eviction_free(struct ce_eviction *eviction);
 
 #endif

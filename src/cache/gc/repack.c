@@ -69,7 +69,7 @@ static bool move_frames(struct repack *repack, struct worker *worker, struct ce_
     if (!ce_pack_read_table(repack->cache, repack->cache->arena, &pack->pack, err))
         return false;
     CE_EACH (frame, &pack->pack.frames) {
-        struct ce_gc_frame *needed = ce_gc_plan_frame(&repack->survey->plan, frame);
+        struct ce_gc_frame *needed = ce_eviction_frame(&repack->survey->eviction, frame);
         if (needed &&
             !(ce_os_check_interrupt(err) && ce_gc_lease_renew(repack->survey->lease, err) &&
               move_frame(repack, worker, frame, needed, err)))
@@ -95,23 +95,24 @@ static bool move_pack(void *user, size_t index, unsigned worker, struct ce_error
     return true;
 }
 
-static const struct ce_gc_frame *moved_frame(const struct ce_gc_plan *plan,
+static const struct ce_gc_frame *moved_frame(const struct ce_eviction *eviction,
                                              const struct ce_frame *frame)
 {
-    const struct ce_gc_frame *needed = ce_gc_plan_frame(plan, frame);
-    return needed && needed->moved && !ce_gc_plan_pack(plan, frame->pack)->fixed ? needed : NULL;
+    const struct ce_gc_frame *needed = ce_eviction_frame(eviction, frame);
+    return needed && needed->moved && !ce_eviction_pack(eviction, frame->pack)->fixed ? needed
+                                                                                      : NULL;
 }
 
 /* Returns whether the item has changed. */
-static bool relocate(const struct ce_gc_plan *plan, struct ce_gc_item *item)
+static bool relocate(const struct ce_eviction *eviction, struct ce_gc_item *item)
 {
     const struct ce_gc_frame *needed;
     bool changed = false;
     CE_EACH (span, &item->spans)
-        if ((needed = moved_frame(plan, &item->frames.items[span->frame])))
+        if ((needed = moved_frame(eviction, &item->frames.items[span->frame])))
             span->offset = live_before(needed, span->offset);
     CE_EACH (frame, &item->frames) {
-        if ((needed = moved_frame(plan, frame))) {
+        if ((needed = moved_frame(eviction, frame))) {
             *frame = *needed->moved;
             changed = true;
         }
@@ -123,8 +124,8 @@ static bool write_locations(void *user, size_t index, unsigned worker, struct ce
 {
     (void)worker;
     struct repack *repack = user;
-    struct ce_gc_item *item = &repack->survey->plan.items.items[index];
-    if (item->verdict != CE_GC_KEEP || !relocate(&repack->survey->plan, item))
+    struct ce_gc_item *item = &repack->survey->eviction.items.items[index];
+    if (item->verdict != CE_GC_KEEP || !relocate(&repack->survey->eviction, item))
         return true;
     struct ce_buf bytes = {0};
     ce_locations_encode(&item->frames, &item->spans, &bytes);
@@ -165,7 +166,7 @@ static bool choose_packs(struct repack *repack, uint64_t room)
 {
     uint64_t size = 0;
     bool more = false;
-    CE_EACH (pack, &repack->survey->plan.packs) {
+    CE_EACH (pack, &repack->survey->eviction.packs) {
         if (!(*pack)->repack)
             continue;
         size += (*pack)->live;
@@ -191,7 +192,7 @@ static void release_if_public(struct ce_cache *cache, const struct ce_packs *cop
     ce_packs_release(cache, fresh);
 }
 
-static bool flush_local_store(const struct ce_cache *cache, struct ce_error *err)
+static bool flush_local_cache(const struct ce_cache *cache, struct ce_error *err)
 {
     return cache->remote || ce_flush_before_publishing(cache->root, err);
 }
@@ -210,11 +211,11 @@ bool ce_gc_repack(struct ce_gc_survey *survey, uint64_t room, struct ce_packs *f
     if (!repack.packs.count)
         return true;
     bool ok = ce_parallel(workers, repack.packs.count, move_pack, &repack, err) &&
-              ce_pack_writer_flush(repack.writer, &written, err) && flush_local_store(cache, err) &&
+              ce_pack_writer_flush(repack.writer, &written, err) && flush_local_cache(cache, err) &&
               (!survey->grace ||
                ce_parallel(workers, repack.packs.count, write_retired_mark, &repack, err)) &&
-              ce_parallel(workers, survey->plan.items.count, write_locations, &repack, err) &&
-              flush_local_store(cache, err);
+              ce_parallel(workers, survey->eviction.items.count, write_locations, &repack, err) &&
+              flush_local_cache(cache, err);
     ce_pack_writer_free(repack.writer);
     for (unsigned i = 0; i < workers; i++) {
         ce_frame_reader_free(&repack.workers[i].reader);

@@ -7,9 +7,9 @@
 
 #include "survey.h"
 
-/* Repacks those packs that the plan has chosen, as far as their live bytes fit in `room`, but at
- * least one. They are then retired and no longer needed. `fresh` gains the packs that were written,
- * and `more` says whether any are left for another call. */
+/* Repacks those packs that the eviction has chosen, as far as their live bytes fit in `room`, but
+ * at least one. They are then retired and no longer needed. `fresh` gains the packs that were
+ * written, and `more` says whether any are left for another call. */
 bool ce_gc_repack(struct ce_gc_survey *survey, uint64_t room, struct ce_packs *fresh, bool *more,
                   struct ce_error *err);
 

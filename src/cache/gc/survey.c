@@ -21,7 +21,7 @@ static void add_item(struct ce_gc_survey *survey, const struct ce_gc_request *re
                    (ce_os_now() - item.used) / CE_SECOND >= (int64_t)request->age_seconds;
     item.cost = cost_of(survey->cache, &item.object);
     item.verdict = too_old && !item.spared ? CE_GC_EVICT : CE_GC_OPEN;
-    CE_PUSH(survey->plan.arena, &survey->plan.items, item);
+    CE_PUSH(survey->eviction.arena, &survey->eviction.items, item);
 }
 
 static bool list_items(struct ce_gc_survey *survey, const struct ce_gc_request *request,
@@ -58,7 +58,7 @@ static bool list_packs(struct ce_gc_survey *survey, struct ce_error *err)
         if (!ce_pack_from_object(object, &pack.pack))
             continue;
         pack.suspect = ce_marks_find(&survey->marks, CE_MARK_SUSPECT, &pack.pack);
-        ce_gc_plan_add_pack(&survey->plan, &pack);
+        ce_eviction_add_pack(&survey->eviction, &pack);
     }
     return true;
 }
@@ -69,7 +69,7 @@ bool ce_gc_survey_take(struct ce_cache *cache, const struct ce_gc_request *reque
                        struct ce_gc_lease *lease, struct ce_gc_survey *survey, struct ce_error *err)
 {
     uint64_t grace = DEFAULT_GRACE_SECONDS;
-    *survey = (struct ce_gc_survey){.cache = cache, .lease = lease, .plan.arena = cache->arena};
+    *survey = (struct ce_gc_survey){.cache = cache, .lease = lease, .eviction.arena = cache->arena};
     if (cache->remote &&
         !ce_number_setting("CUDAENV_CACHE_GRACE", 0, GRACE_SECONDS_LIMIT, &grace, err))
         return false;
@@ -90,7 +90,7 @@ static bool check_packs(const struct ce_gc_survey *survey, struct ce_arena *aren
 {
     struct ce_frames doubted = {0};
     CE_EACH (frame, &entry->frames) {
-        const struct ce_gc_pack *pack = ce_gc_plan_pack(&survey->plan, frame->pack);
+        const struct ce_gc_pack *pack = ce_eviction_pack(&survey->eviction, frame->pack);
         if (!pack || pack->suspect || pack->object.size < frame->offset + frame->size)
             CE_PUSH(arena, &doubted, *frame);
     }
@@ -101,7 +101,7 @@ static bool check_packs(const struct ce_gc_survey *survey, struct ce_arena *aren
     return true;
 }
 
-/* Copies what the plan needs, so that the rest of the entry can be freed. */
+/* Copies what the eviction needs, so that the rest of the entry can be freed. */
 static void describe(struct ce_arena *arena, const struct ce_entry *entry, struct ce_gc_item *item)
 {
     struct ce_entry_summary *summary = CE_NEW(arena, struct ce_entry_summary, 1);
@@ -110,7 +110,7 @@ static void describe(struct ce_arena *arena, const struct ce_entry *entry, struc
     summary->object_size = item->object.size;
     summary->object_time = item->object.modified;
     item->summary = summary;
-    if (!entry->legacy && !*entry->origin)
+    if (!entry->legacy && !*entry->copy_of)
         item->locations_name = ce_entry_locations_name(arena, entry);
     ce_put_locations(&locations, &entry->frames, &entry->spans);
     struct ce_cursor cursor = ce_cursor_over(locations.data, locations.size);
@@ -124,7 +124,7 @@ static bool read_entry(void *user, size_t index, unsigned worker, struct ce_erro
     const struct reading *reading = user;
     struct ce_gc_survey *survey = reading->survey;
     struct ce_cache *cache = survey->cache;
-    struct ce_gc_item *item = &survey->plan.items.items[index];
+    struct ce_gc_item *item = &survey->eviction.items.items[index];
     if (item->is_result || item->summary || item->verdict != CE_GC_OPEN)
         return true;
     struct ce_arena arena = {0};
@@ -161,9 +161,9 @@ static void count_without_holes(struct ce_cache *cache, struct ce_gc_pack *pack)
  * new locations: cudaenv 0.1 would not read them, and a copy's pack may have no table. */
 static void find_fixed_packs(struct ce_gc_survey *survey)
 {
-    CE_EACH (item, &survey->plan.items) {
+    CE_EACH (item, &survey->eviction.items) {
         CE_EACH (frame, &item->frames) {
-            struct ce_gc_pack *pack = ce_gc_plan_pack(&survey->plan, frame->pack);
+            struct ce_gc_pack *pack = ce_eviction_pack(&survey->eviction, frame->pack);
             if (!pack || pack->fixed)
                 continue;
             pack->fixed = !item->locations_name || pack->pack.size != frame->pack->size;
@@ -176,12 +176,12 @@ static void find_fixed_packs(struct ce_gc_survey *survey)
 bool ce_gc_survey_read_entries(struct ce_gc_survey *survey, struct ce_error *err)
 {
     struct reading reading = {.survey = survey};
-    /* A bundle's size is all that it needs, and reading one would count as a use. */
+    /* A blob's size is all that it needs, and reading one would count as a use. */
     if (survey->cache->bundled)
         return true;
     CE_EACH (object, &survey->locations)
         ce_map_add(&reading.locations, object->name, object);
-    bool ok = ce_parallel(ce_cache_workers(survey->cache), survey->plan.items.count, read_entry,
+    bool ok = ce_parallel(ce_cache_workers(survey->cache), survey->eviction.items.count, read_entry,
                           &reading, err);
     ce_map_free(&reading.locations);
     find_fixed_packs(survey);
@@ -199,22 +199,22 @@ bool ce_gc_survey_may_delete(const struct ce_gc_survey *survey, const struct ce_
 
 void ce_gc_survey_free(struct ce_gc_survey *survey)
 {
-    ce_gc_plan_free(&survey->plan);
+    ce_eviction_free(&survey->eviction);
     ce_marks_free(&survey->marks);
     ce_remote_index_free(&survey->index);
 }
 
 /* Returns false if a pack of some entry is missing. */
-static bool mark_needed_packs(struct ce_gc_plan *plan)
+static bool mark_needed_packs(struct ce_eviction *eviction)
 {
-    uint64_t *names = CE_NEW(plan->arena, uint64_t, plan->packs.count);
+    uint64_t *names = CE_NEW(eviction->arena, uint64_t, eviction->packs.count);
     struct ce_map packs = {0};
     bool complete = true;
-    for (size_t i = 0; i < plan->packs.count; i++) {
-        names[i] = ce_short_digest(&plan->packs.items[i]->pack.name);
-        ce_map_insert(&packs, &names[i], sizeof names[i], plan->packs.items[i]);
+    for (size_t i = 0; i < eviction->packs.count; i++) {
+        names[i] = ce_short_digest(&eviction->packs.items[i]->pack.name);
+        ce_map_insert(&packs, &names[i], sizeof names[i], eviction->packs.items[i]);
     }
-    CE_EACH (item, &plan->items) {
+    CE_EACH (item, &eviction->items) {
         for (size_t i = 0; item->summary && i < item->summary->packs.count; i++) {
             struct ce_gc_pack *pack =
                 ce_map_find(&packs, &item->summary->packs.items[i], sizeof *names);
@@ -232,7 +232,7 @@ static bool mark_needed_packs(struct ce_gc_plan *plan)
 static bool apply_index(struct ce_gc_survey *survey)
 {
     size_t found = 0;
-    CE_EACH (item, &survey->plan.items) {
+    CE_EACH (item, &survey->eviction.items) {
         if (!item->is_result)
             item->summary = ce_remote_index_find(&survey->index, &item->object);
         found += item->summary != NULL;
@@ -242,17 +242,17 @@ static bool apply_index(struct ce_gc_survey *survey)
 
 static bool has_nothing_to_do(struct ce_gc_survey *survey, uint64_t limit)
 {
-    struct ce_gc_plan *plan = &survey->plan;
+    struct ce_eviction *eviction = &survey->eviction;
     uint64_t total = 0;
-    bool idle = mark_needed_packs(plan);
-    CE_EACH (item, &plan->items) {
+    bool idle = mark_needed_packs(eviction);
+    CE_EACH (item, &eviction->items) {
         idle &= item->verdict != CE_GC_EVICT;
         if (item->verdict == CE_GC_OPEN) {
             item->verdict = CE_GC_KEEP;
             total += item->cost;
         }
     }
-    CE_EACH (each, &plan->packs) {
+    CE_EACH (each, &eviction->packs) {
         const struct ce_gc_pack *pack = *each;
         idle &= pack->needed ? !ce_marks_forbid(&survey->marks, &pack->pack)
                              : !ce_gc_survey_may_delete(survey, pack);
@@ -288,7 +288,7 @@ bool ce_gc_renew_index(struct ce_gc_survey *survey, const struct ce_packs *fresh
     struct ce_arena *arena = survey->cache->arena;
     struct ce_index_file content = {0};
     bool differs = fresh->count;
-    CE_EACH (item, &survey->plan.items) {
+    CE_EACH (item, &survey->eviction.items) {
         if (item->verdict != CE_GC_KEEP || !item->summary)
             continue;
         const struct ce_entry_summary *known = ce_remote_index_find(&survey->index, &item->object);
@@ -302,7 +302,7 @@ bool ce_gc_renew_index(struct ce_gc_survey *survey, const struct ce_packs *fresh
         CE_PUSH(arena, &content.packs, ce_pack_sample(arena, *pack));
     CE_EACH (sample, &old->packs) {
         const struct ce_gc_pack *pack =
-            ce_gc_plan_pack(&survey->plan, &(struct ce_pack){.name = sample->name});
+            ce_eviction_pack(&survey->eviction, &(struct ce_pack){.name = sample->name});
         if (pack && !pack->deleted && !pack->retired)
             CE_PUSH(arena, &content.packs, *sample);
     }

@@ -1,4 +1,4 @@
-/* What a gc finds in a store, as the input of its plan. */
+/* What a gc finds in a cache, as the input of its eviction. */
 #ifndef CUDAENV_CACHE_GC_SURVEY_H
 #define CUDAENV_CACHE_GC_SURVEY_H
 
@@ -12,13 +12,13 @@ struct ce_gc_survey {
     struct ce_cache *cache;
     struct ce_gc_lease *lease;
     int64_t grace; /* how long a remote's pack stays after it was written or retired */
-    struct ce_gc_plan plan;
+    struct ce_eviction eviction;
     struct ce_marks marks;
     struct ce_remote_index index;
     struct ce_objects locations;
 };
 
-/* Lists the store, and reads a remote's index. What is too old has its verdict already. The caller
+/* Lists the cache, and reads a remote's index. What is too old has its verdict already. The caller
  * frees the survey, also after a failure. */
 bool ce_gc_survey_take(struct ce_cache *cache, const struct ce_gc_request *request,
                        struct ce_gc_lease *lease, struct ce_gc_survey *survey,
@@ -34,7 +34,7 @@ void ce_gc_survey_free(struct ce_gc_survey *survey);
  * whatever is deleted is decided from the entries themselves. */
 
 /* Sets `idle` if the index and the listings show nothing to evict, repack or delete. It reads only
- * the entries that the index lacks. When idle, the plan keeps all items and the packs that they
+ * the entries that the index lacks. When idle, the eviction keeps all items and the packs that they
  * need. */
 bool ce_gc_check_idle(struct ce_gc_survey *survey, uint64_t limit, bool *idle,
                       struct ce_error *err);

@@ -31,7 +31,7 @@ static bool spare_result(void *user, size_t index, unsigned worker, struct ce_er
 {
     (void)worker;
     const struct ce_gc_survey *survey = user;
-    struct ce_gc_item *item = &survey->plan.items.items[index];
+    struct ce_gc_item *item = &survey->eviction.items.items[index];
     bool ours = true;
     if (item->is_result && item->verdict == CE_GC_EVICT &&
         !check_owner(survey, CE_RESULTS, &item->object, &ours, err))
@@ -42,12 +42,12 @@ static bool spare_result(void *user, size_t index, unsigned worker, struct ce_er
 }
 
 /* A suspect pack was once an entry's, whatever it holds now. A foreign file stays as a needed pack
- * does, and takes none of the store's room. */
+ * does, and takes none of the cache's room. */
 static bool spare_pack(void *user, size_t index, unsigned worker, struct ce_error *err)
 {
     (void)worker;
     const struct ce_gc_survey *survey = user;
-    struct ce_gc_pack *pack = survey->plan.packs.items[index];
+    struct ce_gc_pack *pack = survey->eviction.packs.items[index];
     bool ours = true;
     if (!pack->needed && !pack->suspect &&
         !check_owner(survey, CE_PACKS, &pack->object, &ours, err))
@@ -62,15 +62,15 @@ static bool spare_pack(void *user, size_t index, unsigned worker, struct ce_erro
 bool ce_gc_spare_foreign_files(struct ce_gc_survey *survey, struct ce_error *err)
 {
     unsigned workers = ce_cache_workers(survey->cache);
-    return ce_parallel(workers, survey->plan.items.count, spare_result, survey, err) &&
-           ce_parallel(workers, survey->plan.packs.count, spare_pack, survey, err);
+    return ce_parallel(workers, survey->eviction.items.count, spare_result, survey, err) &&
+           ce_parallel(workers, survey->eviction.packs.count, spare_pack, survey, err);
 }
 
 bool ce_gc_remove_evicted(struct ce_gc_survey *survey, struct ce_error *err)
 {
     struct ce_arena *arena = survey->cache->arena;
     struct ce_strings names = {0};
-    CE_EACH (item, &survey->plan.items) {
+    CE_EACH (item, &survey->eviction.items) {
         if (item->verdict != CE_GC_EVICT)
             continue;
         add_name(arena, &names, item->is_result ? CE_RESULTS : CE_ENTRIES, item->object.name);
@@ -106,7 +106,7 @@ static bool find_unread_entries(struct deletion *deletion, struct ce_error *err)
     int64_t newest = 0;
     if (!ce_entries_list(survey->cache, "", &entries, err))
         return false;
-    CE_EACH (item, &survey->plan.items) {
+    CE_EACH (item, &survey->eviction.items) {
         if (item->verdict == CE_GC_KEEP && !item->is_result) {
             ce_map_add(&kept, item->object.name, &item->object);
             newest = CE_MAX(newest, item->object.modified);
@@ -135,7 +135,7 @@ static bool note_needs(void *user, size_t index, unsigned worker, struct ce_erro
     pthread_mutex_lock(&deletion->mutex);
     for (size_t i = 0; ok && i < entry.frames.count; i++) {
         struct ce_gc_pack *pack =
-            ce_gc_plan_pack(&deletion->survey->plan, entry.frames.items[i].pack);
+            ce_eviction_pack(&deletion->survey->eviction, entry.frames.items[i].pack);
         if (pack)
             pack->needed = true;
     }
@@ -165,7 +165,7 @@ bool ce_gc_delete_packs(struct ce_gc_survey *survey, struct ce_error *err)
     struct ce_cache *cache = survey->cache;
     struct deletion deletion = {.survey = survey, .mutex = PTHREAD_MUTEX_INITIALIZER};
     struct ce_strings names = {0};
-    CE_EACH (pack, &survey->plan.packs)
+    CE_EACH (pack, &survey->eviction.packs)
         if (!(*pack)->needed && !(*pack)->deleted && ce_gc_survey_may_delete(survey, *pack))
             CE_PUSH(cache->arena, &deletion.packs, *pack);
     if (!deletion.packs.count)
@@ -187,7 +187,7 @@ static bool is_spent(const struct ce_gc_survey *survey, const struct ce_object *
     enum ce_mark_kind kind;
     if (!ce_mark_parse(survey->cache->arena, mark->name, &kind, &named.name))
         return false;
-    const struct ce_gc_pack *pack = ce_gc_plan_pack(&survey->plan, &named);
+    const struct ce_gc_pack *pack = ce_eviction_pack(&survey->eviction, &named);
     /* We hold the lease, so only a gc of cudaenv 0.1 can be about to delete a pack. */
     if (kind == CE_MARK_DELETING)
         return (pack && !pack->pack.legacy) || mark->modified < ce_os_now() - STALE_AGE;
@@ -211,7 +211,7 @@ static bool add_orphans(const struct ce_gc_survey *survey, struct ce_strings *na
     struct ce_arena *arena = survey->cache->arena;
     struct ce_map wanted = {0};
     int64_t oldest_entry = ce_os_now() - survey->grace;
-    CE_EACH (item, &survey->plan.items) {
+    CE_EACH (item, &survey->eviction.items) {
         if (item->verdict == CE_GC_KEEP && item->locations_name) {
             ce_map_add(&wanted, item->locations_name, item);
             oldest_entry = CE_MIN(oldest_entry, item->object.modified - TIME_GRAIN);

@@ -4,10 +4,10 @@
 
 #include "survey.h"
 
-/* Takes the user's files out of what the plan would remove. Call it before the other steps, and in
- * a dry run too. */
+/* Takes the user's files out of what the eviction would remove. Call it before the other steps, and
+ * in a dry run too. */
 bool ce_gc_spare_foreign_files(struct ce_gc_survey *survey, struct ce_error *err);
-/* Removes the entries and the results that the plan evicts. */
+/* Removes the entries and the results that the eviction evicts. */
 bool ce_gc_remove_evicted(struct ce_gc_survey *survey, struct ce_error *err);
 /* Deletes the packs that no entry needs and that are past the grace period. On a remote it spares
  * those that a save has begun to use since the survey. */

@@ -115,7 +115,7 @@ static bool list_files(struct hashing *hashing, struct ce_error *err)
         pattern->matched = false;
     CE_EACH (node, &tree) {
         struct ce_stat stat = {
-            .type = CE_REGULAR, .mode = node->mode, .changed = node->stamp.changed};
+            .type = CE_REGULAR, .mode = node->mode, .changed = node->state.changed};
         if (ce_node_is_folder(node))
             continue;
         if (node->target && (!ce_os_stat_target(node->path, &stat, err) || stat.type == CE_ABSENT))
@@ -232,14 +232,15 @@ static bool outputs_hold_sources(const struct ce_reading *reading, const char *f
     return false;
 }
 
-/* CI systems that keep only the project's folder make users put the home and the store there. */
+/* CI systems that keep only the project's folder make users put the home and the local cache there.
+ */
 static bool is_our_own(const struct ce_context *context, const char *path)
 {
     struct ce_error ignored;
-    const char *store;
+    const char *local_cache;
     return strstr(path, "/" CE_STAGE_PREFIX) ||
            (context->home && ce_path_inside(path, context->home)) ||
-           (ce_cache_folder(context, &store, &ignored) && ce_path_inside(path, store));
+           (ce_cache_folder(context, &local_cache, &ignored) && ce_path_inside(path, local_cache));
 }
 
 /* The digest covers what git would record: the kind, the executable bit and the content. */

@@ -160,7 +160,7 @@ const char *ce_sources_unbuilt_edit(struct ce_cache *cache, const struct ce_key 
         return NULL;
     int64_t built = note.time;
     CE_EACH (node, outputs)
-        built = CE_MAX(built, node->stamp.changed);
+        built = CE_MAX(built, node->state.changed);
     CE_EACH (part, &key->parts)
         CE_EACH (file, &part->files)
             if (file->changed > built)

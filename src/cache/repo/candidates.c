@@ -27,7 +27,7 @@ struct ce_candidates *ce_candidates_new(struct ce_cache *cache, const char *pref
     return candidates;
 }
 
-/* A storage of bundles is asked for the entries of 0.1 only if the current version's will not do.
+/* A storage of blobs is asked for the entries of 0.1 only if the current version's will not do.
  */
 static bool list_more(struct ce_candidates *candidates, struct ce_error *err)
 {
@@ -47,7 +47,7 @@ static bool read_tied(struct ce_candidates *candidates, struct ce_error *err)
     struct ce_cache *cache = candidates->cache;
     const struct ce_object *first = &candidates->objects.items[candidates->objects_read];
     size_t count = 1, left = candidates->objects.count - candidates->objects_read;
-    /* In the local store, an object has its entry's own time. */
+    /* In the local cache, an object has its entry's own time. */
     int64_t tie = cache->remote ? TIE : CE_SECOND / 50;
     while (count < left && first->modified - first[count].modified <= tie)
         count++;
@@ -122,11 +122,10 @@ static bool check_packs(struct ce_candidates *candidates, struct ce_error *err)
     bool ok = ce_remote_index_read(cache, &index, err) && list_packs(cache, &packs, err);
     size_t dropped = ok ? drop_incomplete(candidates, &index, &packs) : 0;
     if (dropped)
-        ce_log(
-            cache->context, CE_NOTICE,
-            "%zu entries that start with %s are passed over, because their packs have been "
-            "deleted; only 'cudaenv cache gc' should delete from a remote, and no lifecycle rule",
-            dropped, candidates->prefix);
+        ce_log(cache->context, CE_NOTICE,
+               "passing over %zu %s with the prefix %s, whose packs have been deleted; "
+               "only 'cudaenv cache gc' should delete from a remote, and no lifecycle rule",
+               dropped, dropped == 1 ? "entry" : "entries", candidates->prefix);
     ce_remote_index_free(&index);
     ce_map_free(&packs);
     return ok;

@@ -148,7 +148,7 @@ static bool check_pack(void *user, size_t index, unsigned worker, struct ce_erro
     struct ce_pack *pack = check->packs.items[index];
     if (check->doubted[index])
         return ce_pack_check_frames(cache, pack, check->frames, err);
-    /* A local pack is as the index knows it, and reading a bundled entry has found its packs. */
+    /* A local pack is as the index knows it, and reading a blob has found its packs. */
     return !cache->remote || cache->bundled || ce_pack_probe(cache, pack, err);
 }
 
@@ -197,7 +197,7 @@ static bool has_own_entry(struct ce_cache *local, const char *key)
     struct ce_entry existing;
     struct ce_error err;
     bool has = ce_entry_read_key(local, &arena, key, &existing, &err)
-                   ? !*existing.origin
+                   ? !*existing.copy_of
                    : err.kind != CE_NOT_FOUND && err.kind != CE_INTEGRITY;
     ce_arena_free(&arena);
     return has;
@@ -209,7 +209,7 @@ static bool write_copy(struct ce_cache *cache, struct ce_entry *copy)
     struct ce_buf bytes = {0};
     if (copy->legacy)
         ce_entry_encode_file_list(cache->arena, copy);
-    copy->origin = cache->remote_id;
+    copy->copy_of = cache->remote_id;
     ce_entry_encode(cache->arena, copy, &bytes);
     struct ce_upload upload = ce_entry_upload(cache->arena, copy, &bytes);
     /* The copy is not worth a flush, since every frame is checked when it is read. */

@@ -15,8 +15,8 @@
 
 /* How many of the possible bases a save tries to load, since some may have been evicted. */
 #define BASE_ATTEMPTS 2
-/* A bundled entry is lost with its base, and a small upload is not worth that risk. */
-#define LEAST_BUNDLED_BASE (2 * CE_MIB)
+/* A blob is lost with its base, and a small upload is not worth that risk. */
+#define LEAST_BLOB_BASE (2 * CE_MIB)
 
 #define HEAD "head"
 #define PART_PREFIX "part-"
@@ -142,7 +142,7 @@ void ce_bases_publish(struct ce_cache *cache, const struct ce_entry *entry, cons
 static bool is_fit_for_base(const struct ce_cache *cache, const struct ce_entry *entry)
 {
     return !ce_entry_refusal(cache, entry) &&
-           (!cache->bundled || entry->info.stored >= LEAST_BUNDLED_BASE);
+           (!cache->bundled || entry->info.stored >= LEAST_BLOB_BASE);
 }
 
 bool ce_base_load(struct ce_cache *cache, const struct ce_entry *entry,

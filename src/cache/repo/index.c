@@ -63,7 +63,7 @@ struct chunk_row {
 
 struct ce_index {
     const struct ce_context *context;
-    const char *root; /* of the local store */
+    const char *root; /* of the local cache */
     const char *folder;
     const char *path;
     sqlite3 *db;
@@ -163,8 +163,8 @@ static void guard_file(const struct ce_index *index)
 {
     struct ce_error err;
     struct ce_file file;
-    if (!ce_store_create_file(index->root, index->path, &file, &err) && err.kind == CE_EXISTS)
-        ce_store_restrict_file(index->root, index->path);
+    if (!ce_local_create_file(index->root, index->path, &file, &err) && err.kind == CE_EXISTS)
+        ce_local_restrict_file(index->root, index->path);
     ce_os_close_quietly(&file);
 }
 

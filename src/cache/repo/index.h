@@ -1,4 +1,4 @@
-/* This machine's SQLite index. For the local store it says which pack may hold a chunk, and for any
+/* This machine's SQLite index. For the local cache it says which pack may hold a chunk, and for any
  * storage it keeps named notes, such as the stat cache.
  *
  * It only saves work, and all that it says is checked. So nothing here fails: an index that cannot
@@ -12,7 +12,7 @@
 
 struct ce_index;
 
-/* The file in `folder`, within the local store at `root`, is opened at first use. */
+/* The file in `folder`, within the local cache at `root`, is opened at first use. */
 struct ce_index *ce_index_new(const struct ce_context *context, const char *root,
                               const char *folder);
 void ce_index_close(struct ce_index *index);

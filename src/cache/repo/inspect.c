@@ -80,14 +80,14 @@ static bool remove_object(struct ce_cache *cache, const char *name, bool *remove
     return ce_entry_delete(cache, name, err);
 }
 
-/* An entry that was saved to the local store itself is another one, and stays. */
+/* An entry that was saved to the local cache itself is another one, and stays. */
 static void remove_copy(struct ce_cache *cache, const char *key, bool *removed)
 {
     const char *name = ce_entry_name(cache->arena, key, false);
     struct ce_error ignored;
     struct ce_entry copy;
     if (cache->local && ce_entry_read_object(cache->local, cache->arena, name, &copy, &ignored) &&
-        ce_equal(copy.origin, cache->remote_id))
+        ce_equal(copy.copy_of, cache->remote_id))
         remove_object(cache->local, name, removed, &ignored);
 }
 
@@ -135,7 +135,7 @@ bool ce_cache_show(struct ce_cache *cache, const char *key, struct ce_entry_deta
         if (node->kind != CE_NODE_ANCESTOR)
             CE_PUSH(cache->arena, &shown->files,
                     (struct ce_entry_file){node->path, types[node->kind], target, node->mode,
-                                           node->stamp.size});
+                                           node->state.size});
     }
     CE_EACH (node, &entry.inputs)
         shown->inputs += node->kind == CE_NODE_FILE;

@@ -169,7 +169,7 @@ bool ce_entry_read_key(struct ce_cache *cache, struct ce_arena *arena, const cha
     if (!ce_entry_read_object(cache, arena, ce_entry_name(arena, key, false), entry, err))
         return err->kind == CE_NOT_FOUND &&
                ce_entry_read_object(cache, arena, legacy_name, entry, err);
-    /* A storage of bundles limits its requests, so there the rare newer entry of 0.1 is not sought.
+    /* A storage of blobs limits its requests, so there the rare newer entry of 0.1 is not sought.
      * And 0.1 cannot sign, so its entry must not hide one that may be trusted. */
     if (cache->bundled || cache->trust.keys.count)
         return true;

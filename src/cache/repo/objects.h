@@ -9,7 +9,7 @@
  * prefix.
  *
  * Entries of version 1 start with "k-", and cudaenv 0.1 looks at no others. So both versions can
- * use one store, each with a miss for what only the other wrote, and one key may have two objects.
+ * use one cache, each with a miss for what only the other wrote, and one key may have two objects.
  */
 
 /* Returns the name of the key's object, without its folder. */

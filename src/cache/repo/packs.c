@@ -17,7 +17,7 @@
 /* cudaenv 0.1 neither reads nor deletes a pack whose name is not just a digest. */
 #define NAME_PREFIX "p-"
 
-/* Each batch is a transaction, so that memory does not grow with the store. */
+/* Each batch is a transaction, so that memory does not grow with the local cache. */
 #define BATCH_SIZE 32
 
 /* The upload of the last pack overlaps with no other work, so a remote gets smaller packs. */
@@ -26,7 +26,7 @@
 /* This bounds the table of a pack of very small files. */
 #define CHUNK_COUNT_TARGET 100000
 /* Packs are built in memory, so that a save to a remote needs no room on the disk. This many may be
- * on their way to a remote at once, and one to the local store, while the next is being filled. */
+ * on their way to a remote at once, and one to the local cache, while the next is being filled. */
 #define UPLOAD_LIMIT 4
 
 /* cudaenv 0.1 knows the first and the last of these too. */
@@ -180,7 +180,7 @@ bool ce_pack_check_frames(struct ce_cache *cache, const struct ce_pack *pack,
 void ce_packs_release(struct ce_cache *cache, const struct ce_packs *packs)
 {
     CE_EACH (pack, packs)
-        ce_store_release_file(ce_cache_path(cache, ce_pack_object(cache->arena, *pack)));
+        ce_local_release_file(ce_cache_path(cache, ce_pack_object(cache->arena, *pack)));
 }
 
 void ce_pack_suspect(struct ce_cache *cache, const struct ce_pack *pack)
@@ -210,7 +210,7 @@ bool ce_local_fetch(struct ce_cache *cache, const struct ce_frame *first,
 static bool open_copy(const struct ce_cache *cache, const char *path, struct ce_file *file,
                       struct ce_error *err)
 {
-    return ce_store_create_file(cache->root, path, file, err) ||
+    return ce_local_create_file(cache->root, path, file, err) ||
            (err->kind == CE_EXISTS && ce_os_open(path, CE_OPEN_UPDATE, file, err));
 }
 

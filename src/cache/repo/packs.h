@@ -30,7 +30,7 @@ bool ce_pack_probe(struct ce_cache *cache, struct ce_pack *pack, struct ce_error
 /* Reads and checks those of the frames that are in this pack. */
 bool ce_pack_check_frames(struct ce_cache *cache, const struct ce_pack *pack,
                           const struct ce_frames *frames, struct ce_error *err);
-/* Lets everyone read these packs of the local store. */
+/* Lets everyone read these packs of the local cache. */
 void ce_packs_release(struct ce_cache *cache, const struct ce_packs *packs);
 /* Notes that the pack seems damaged, so that later saves on any machine do not rely on it. */
 void ce_pack_suspect(struct ce_cache *cache, const struct ce_pack *pack);
@@ -68,7 +68,7 @@ bool ce_mark_parse(struct ce_arena *arena, const char *name, enum ce_mark_kind *
 /* Writes an empty object. It fails under --read-only. */
 bool ce_mark_write(struct ce_cache *cache, const char *name, struct ce_error *err);
 
-/* The local store as a copy of what has passed between this machine and a remote.
+/* The local cache as a copy of what has passed between this machine and a remote.
  *
  * A pack of which only some frames came is a file with holes and no table. That is safe, because a
  * frame is checked whenever it is read. Copies only save work, so nothing here fails, and none is
@@ -77,7 +77,7 @@ bool ce_mark_write(struct ce_cache *cache, const char *name, struct ce_error *er
 /* Copies leave this much of the disk to the build. */
 #define CE_FREE_SPACE_RESERVE (1 * CE_GIB)
 
-/* The same as ce_frames_fetch, if the local store has those bytes. They are not checked. */
+/* The same as ce_frames_fetch, if the local cache has those bytes. They are not checked. */
 bool ce_local_fetch(struct ce_cache *cache, const struct ce_frame *first,
                     const struct ce_frame *last, struct ce_buf *bytes);
 /* Copies `bytes`, which start at the frame, and returns whether it did. */
@@ -86,14 +86,14 @@ bool ce_local_keep_frames(struct ce_cache *cache, const struct ce_frame *first,
 /* Copies a whole object, and returns whether it did. */
 bool ce_local_keep_object(struct ce_cache *cache, const struct ce_upload *upload);
 
-/* Keeps the SQLite index in step with the packs of the local store, and notices a pack that has
+/* Keeps the SQLite index in step with the packs of the local cache, and notices a pack that has
  * been written to since. The caller must not be in a transaction of the index. */
 
 /* Returns a number that changes with any write to the pack's file, or 0 if the file is absent. */
 uint64_t ce_pack_fingerprint(struct ce_cache *cache, const struct ce_pack *pack);
 /* Adds packs that this process has just written, as known to be right. */
 void ce_pack_index_add(struct ce_cache *cache, const struct ce_packs *packs);
-/* Lists the store, adds the packs that the index lacks, and drops those that have gone. */
+/* Lists the local cache, adds the packs that the index lacks, and drops those that have gone. */
 bool ce_pack_index_update(struct ce_cache *cache, struct ce_error *err);
 
 /* Gathers frames from any thread into packs, and stores each pack when it is full. */

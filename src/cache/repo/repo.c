@@ -24,8 +24,8 @@
 
 struct folders {
     const char *own;
-    /* When this user cannot write the store of CUDAENV_HOME, that one is here and `own` is the
-     * user's. Otherwise this is NULL. */
+    /* When this user cannot write the local cache of CUDAENV_HOME, that one is here and `own` is
+     * the user's. Otherwise this is NULL. */
     const char *read_only;
     bool personal; /* `own` is in the user's cache folder, and nobody chose it. */
 };
@@ -105,7 +105,7 @@ static bool open_remote(struct ce_cache *local, const char *address, struct ce_c
     if (!ce_remote_open(local->context, address, &remote, err))
         return false;
     if (remote.uses_network && local->context->offline) {
-        ce_log(local->context, CE_NOTICE, "--offline leaves only the local store");
+        ce_log(local->context, CE_NOTICE, "--offline leaves only the local cache");
         remote.storage->close(remote.storage);
         *opened = local;
         return true;
@@ -184,14 +184,14 @@ const char *ce_cache_path(const struct ce_cache *cache, const char *name)
 
 static void remove_drafts(const struct ce_cache *cache)
 {
-    struct ce_storage *store = ce_folder_storage(cache->context, cache->root, false);
+    struct ce_storage *folder = ce_folder_storage(cache->context, cache->root, false);
     struct ce_objects drafts = {0};
     struct ce_error ignored;
     bool ours;
-    store->list(store, CE_DRAFTS, "", &drafts, &ignored);
+    folder->list(folder, CE_DRAFTS, "", &drafts, &ignored);
     CE_EACH (draft, &drafts)
-        if (ce_object_check_owner(store, CE_DRAFTS, draft, &ours, &ignored) && ours)
-            store->remove(store, ce_object_name(cache->arena, CE_DRAFTS, draft->name), &ignored);
+        if (ce_object_check_owner(folder, CE_DRAFTS, draft, &ours, &ignored) && ours)
+            folder->remove(folder, ce_object_name(cache->arena, CE_DRAFTS, draft->name), &ignored);
 }
 
 bool ce_cache_enter(struct ce_cache *cache, bool exclusive, struct ce_lock *lock,
@@ -230,7 +230,7 @@ unsigned ce_cache_workers(const struct ce_cache *cache)
     return CE_MIN(cache->context->jobs + (cache->remote ? WORKERS_FOR_LATENCY : 0), MOST_WORKERS);
 }
 
-/* What is private to the owner of a store that we can only read counts as absent. */
+/* What is private to the owner of a local cache that we can only read counts as absent. */
 static bool is_absent(const struct ce_cache *cache, const char *folder, struct ce_error *err)
 {
     if (err->kind == CE_DENIED && !cache->remote && !ce_os_can_write(ce_cache_path(cache, folder)))
@@ -258,7 +258,8 @@ bool ce_cache_write(struct ce_cache *cache, const struct ce_upload *upload, stru
     struct ce_storage *storage = cache->storage;
     if (cache->remote)
         return storage->write(storage, upload, err);
-    /* Results are written without the store's lock, so ce_cache_enter may remove the draft. */
+    /* Results are written without the local cache's lock, so ce_cache_enter may remove the draft.
+     */
     if (!storage->write(storage, upload, err) &&
         !(err->kind == CE_NOT_FOUND && storage->write(storage, upload, err)))
         return false;

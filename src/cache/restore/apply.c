@@ -19,7 +19,7 @@
 /* What a restore learns from the disk before it changes anything. */
 struct survey {
     const struct ce_guard *guard;
-    struct ce_restore_plan plan;
+    struct ce_diff diff;
     struct ce_extras extras;
     struct ce_outputs outputs; /* the regular files of the entry, in its order */
     bool sources_unseen;
@@ -101,19 +101,19 @@ static const char *outdated_configuration(const struct survey *survey)
 static void list_outputs(struct ce_arena *arena, struct survey *survey)
 {
     const struct ce_patterns *paths = survey->guard->paths;
-    for (size_t i = 0; i < survey->plan.tree->count; i++) {
-        const struct ce_node *node = &survey->plan.tree->items[i];
-        const struct ce_step *step = &survey->plan.steps[i];
+    for (size_t i = 0; i < survey->diff.tree->count; i++) {
+        const struct ce_node *node = &survey->diff.tree->items[i];
+        const struct ce_step *step = &survey->diff.steps[i];
         if (node->kind != CE_NODE_FILE || step->action == CE_SKIP)
             continue;
         const char *in_home = paths->user && !ce_path_inside(node->path, paths->current)
                                   ? ce_path_inside(node->path, paths->user)
                                   : NULL;
-        bool arrives = step->action == CE_CREATE || step->state.modified != node->stamp.modified;
+        bool arrives = step->action == CE_CREATE || step->state.modified != node->state.modified;
         bool stale = (survey->other_flags || (survey->sources_unseen && arrives)) &&
                      !(in_home && *in_home == '.');
         CE_PUSH(arena, &survey->outputs,
-                (struct ce_output){node->path, step->place, node->stamp.modified, stale});
+                (struct ce_output){node->path, step->place, node->state.modified, stale});
     }
 }
 
@@ -121,7 +121,7 @@ static void list_other_files(struct ce_arena *arena, struct survey *survey)
 {
     const struct ce_ledger *ledger = &survey->guard->ledger;
     bool *in_entry = CE_NEW(arena, bool, ledger->files.count);
-    CE_EACH (node, survey->plan.tree) {
+    CE_EACH (node, survey->diff.tree) {
         const struct ce_ledger_file *file = ce_ledger_find(ledger, node->path);
         if (file)
             in_entry[file - ledger->files.items] = true;
@@ -137,7 +137,7 @@ static bool has_retimed_input(const struct ce_guard *guard)
     CE_EACH (source, &guard->now) {
         const struct ce_source *old =
             source->input ? ce_sources_find(&guard->then, source->path) : NULL;
-        if (old && old->input && old->input->stamp.modified != source->input->stamp.modified)
+        if (old && old->input && old->input->state.modified != source->input->state.modified)
             return true;
     }
     return false;
@@ -151,7 +151,7 @@ static bool take_survey(struct ce_cache *cache, const struct ce_restore_request 
     struct ce_patterns saved;
     if (!ce_patterns_parse_for(cache->arena, &request->where, &entry->patterns, &saved, err))
         return err->kind == CE_USAGE && ce_fail(err, CE_INTEGRITY, "its paths are malformed");
-    if (!ce_restore_plan(cache->context, target, known, request->clean, &survey->plan, err))
+    if (!ce_restore_diff(cache->context, target, known, request->clean, &survey->diff, err))
         return false;
     if (!rules->guard->exact)
         compare_keys(cache->arena, entry, survey);
@@ -188,7 +188,7 @@ static bool retime(const struct ce_context *context, const struct ce_entry *entr
 static void update_ledger(struct ce_arena *arena, const struct survey *survey)
 {
     const struct ce_guard *guard = survey->guard;
-    const struct ce_tree *tree = survey->plan.tree;
+    const struct ce_tree *tree = survey->diff.tree;
     const struct ce_output *output = survey->outputs.items;
     struct ce_ledger_update update = {.maker = guard->maker,
                                       .sources = guard->exact ? &guard->now : &guard->then};
@@ -200,9 +200,9 @@ static void update_ledger(struct ce_arena *arena, const struct survey *survey)
         const struct ce_node *node = &tree->items[i];
         const struct ce_node *data =
             node->kind == CE_NODE_HARDLINK ? &tree->items[node->original] : node;
-        if (survey->plan.steps[i].action == CE_SKIP)
+        if (survey->diff.steps[i].action == CE_SKIP)
             continue;
-        struct ce_ledger_file file = {node->path, data->stamp.size, data->stamp.modified, 0,
+        struct ce_ledger_file file = {node->path, data->state.size, data->state.modified, 0,
                                       !ce_guard_was_there(guard, node->path)};
         /* A later run may delete what a run has created, and this command may not configure. */
         if (ce_is_configuration(node->path) && !guard->knows_found)
@@ -259,13 +259,13 @@ static bool write_target(struct ce_cache *cache, struct ce_entry *entry, struct 
                          uint64_t *inputs_changed, struct ce_error *err)
 {
     struct ce_commit commit = {.arena = cache->arena,
-                               .plan = &survey->plan,
+                               .diff = &survey->diff,
                                .staged = staged,
                                .removals = &survey->extras.outermost,
-                               .stages = ce_stages_open(cache->arena, &survey->plan),
+                               .stages = ce_stages_open(cache->arena, &survey->diff),
                                .journal = ce_journal_new(cache->arena)};
     bool ok = ce_stages_lay_out(commit.stages, staged, err) &&
-              ce_restore_write_files(cache, entry, &survey->plan, staged, err) &&
+              ce_restore_write_files(cache, entry, &survey->diff, staged, err) &&
               ce_stages_flush(commit.stages, err) && ce_restore_commit(&commit, known, err) &&
               retime(cache->context, entry, survey, commit.journal, inputs_changed, err);
     if (!ok) {
@@ -295,7 +295,7 @@ bool ce_restore_apply(struct ce_cache *cache, const struct ce_restore_request *r
                            &known);
     ok = ok && take_survey(cache, request, rules, entry, target, &known, &survey, err);
     struct ce_strings obstacles =
-        ok ? ce_restore_obstacles(rules->guard, &survey.plan) : (struct ce_strings){0};
+        ok ? ce_restore_obstacles(rules->guard, &survey.diff) : (struct ce_strings){0};
     const char *configuration = ok ? outdated_configuration(&survey) : NULL;
     *reason = obstacles.count ? CE_IN_THE_WAY : configuration ? CE_OTHER_FLAGS : NULL;
     if (configuration)
@@ -317,8 +317,8 @@ bool ce_restore_apply(struct ce_cache *cache, const struct ce_restore_request *r
         update_ledger(cache->arena, &survey);
     ce_stat_cache_close(&known, leaves_notes);
     ce_target_lock_release(lock);
-    result->files_written = survey.plan.files_to_write;
-    result->bytes_written = survey.plan.bytes_to_write;
+    result->files_written = survey.diff.files_to_write;
+    result->bytes_written = survey.diff.bytes_to_write;
     result->removed = survey.extras.count;
     *all_frames_local = staged.all_frames_local;
     return ok;

@@ -1,4 +1,4 @@
-/* Takes one entry through the steps of a restore: check the paths, plan, stage, write the files,
+/* Takes one entry through the steps of a restore: check the paths, diff, stage, write the files,
  * and commit. */
 #ifndef CUDAENV_CACHE_RESTORE_APPLY_H
 #define CUDAENV_CACHE_RESTORE_APPLY_H
@@ -7,7 +7,7 @@
 #include "cudaenv/cache/restore.h"
 
 /* Writes the target's tree, which is that of `entry`, and fills in the counts of `result`. It sets
- * `all_frames_local` when the local store has every frame of a remote's entry afterwards. Damage in
+ * `all_frames_local` when the local cache has every frame of a remote's entry afterwards. Damage in
  * the cache is CE_INTEGRITY. Where a file of the user's is in the way, or a starting point was
  * configured with other flags, this sets `reason` and fails. After a failure, the target is as it
  * was. */

@@ -75,7 +75,7 @@ static bool drop_or_mark_stale(struct ce_build *build, struct ce_outputs *output
         bool reconfigures = output->stale && maker->command == build->maker.command &&
                             ce_equal(node->name, "CMakeCache.txt");
         if (ok && same_step &&
-            ce_ledger_find_untouched(ledger, output->path, &node->stamp, false) &&
+            ce_ledger_find_untouched(ledger, output->path, &node->state, false) &&
             (reconfigures || is_orphan(build, &stems, generated, output->path)))
             ok = ce_os_remove_file(output->place, err);
         else
@@ -129,7 +129,7 @@ static bool prepare_outputs(struct ce_build *build, struct ce_error *err)
         ce_map_add(&by_path, node->path, node);
         CE_PUSH(build->arena, &outputs,
                 (struct ce_output){node->path, ce_resolve_folder_of(&resolver, node->path),
-                                   node->stamp.modified, false});
+                                   node->state.modified, false});
     }
     struct ce_strings removed = ce_sources_removed(build->arena, then, &build->sources);
     struct ce_retiming retiming = {.context = build->cache->context,
@@ -146,9 +146,9 @@ static bool prepare_outputs(struct ce_build *build, struct ce_error *err)
     CE_EACH (output, &outputs) {
         struct ce_node *node = ce_map_get(&by_path, output->path);
         struct ce_ledger_file *file = ce_map_get(&build->ledger.by_path, output->path);
-        if (file && file->modified == node->stamp.modified)
+        if (file && file->modified == node->state.modified)
             file->modified = output->modified;
-        node->stamp.modified = output->modified;
+        node->state.modified = output->modified;
     }
     ce_map_free(&by_path);
     return ok;
@@ -176,7 +176,7 @@ static void watch_sources(struct ce_build *build)
     CE_EACH (source, &build->sources) {
         struct watched watched = {source->path, state_of(source->path), source};
         if (source->input)
-            input_of(build, source)->stamp.modified = watched.state.modified;
+            input_of(build, source)->state.modified = watched.state.modified;
         CE_PUSH(build->arena, &build->watched, watched);
     }
     CE_EACH (path, &build->tracked)
@@ -209,7 +209,7 @@ bool ce_build_begin(struct ce_cache *cache, const struct ce_save_request *reques
 {
     const struct ce_cache_paths *where = &request->where;
     struct ce_build *build = *result = CE_NEW(cache->arena, struct ce_build, 1);
-    *build = (struct ce_build){.cache = cache, .arena = cache->arena, .key = request->origin};
+    *build = (struct ce_build){.cache = cache, .arena = cache->arena, .key = request->expansion};
     if (!ce_patterns_parse_for(build->arena, where, &where->paths, &build->paths, err) ||
         !ce_scan_outputs(cache, &build->paths, false, &build->before, err))
         return false;
@@ -270,8 +270,8 @@ static bool was_written(const struct ce_build *build, const struct ce_node *node
 {
     const struct ce_node *old = ce_map_get(&build->before_by_path, node->path);
     return !old || (!ce_node_is_folder(node) &&
-                    (old->stamp.modified != node->stamp.modified ||
-                     old->stamp.inode != node->stamp.inode || old->stamp.size != node->stamp.size));
+                    (old->state.modified != node->state.modified ||
+                     old->state.inode != node->state.inode || old->state.size != node->state.size));
 }
 
 static const char *name_of(const struct ce_build *build, const char *path)
@@ -326,7 +326,7 @@ static struct reuse find_reuse(const struct ce_build *build, const struct ce_tre
             continue;
         }
         reuse.kept = node->path;
-        if (!maker || !ce_ledger_describes(known, &node->stamp))
+        if (!maker || !ce_ledger_describes(known, &node->state))
             continue;
         reuse.own |= maker->setting == build->maker.setting;
         if (other_step)
@@ -359,9 +359,9 @@ static const char *kept_object_beside(const struct ce_build *build)
     CE_EACH (node, &objects) {
         if (ce_node_is_folder(node))
             continue;
-        if (node->stamp.modified > last->ended)
+        if (node->state.modified > last->ended)
             return NULL;
-        if (node->stamp.modified >= last->started - CE_SECOND / 50)
+        if (node->state.modified >= last->started - CE_SECOND / 50)
             kept = node->path;
     }
     return kept;
@@ -397,7 +397,7 @@ static void record_outputs(struct ce_build *build, const struct ce_tree *after,
     CE_EACH (node, after) {
         const struct ce_node *old = ce_map_get(&build->before_by_path, node->path);
         const struct ce_ledger_file *known = ce_ledger_find(&build->ledger, node->path);
-        struct ce_ledger_file file = {node->path, node->stamp.size, node->stamp.modified, 0,
+        struct ce_ledger_file file = {node->path, node->state.size, node->state.modified, 0,
                                       !old || (known && known->created)};
         bool written = was_written(build, node);
         if (!written && known) {
@@ -408,8 +408,8 @@ static void record_outputs(struct ce_build *build, const struct ce_tree *after,
         /* Whoever has configured the folder since the last run is taken to have done it for this.
          */
         bool configures = ce_is_configuration(node->path) && !file.created;
-        if (configures && !ce_ledger_describes(&file, &node->stamp))
-            file = (struct ce_ledger_file){node->path, node->stamp.size, node->stamp.modified, 0,
+        if (configures && !ce_ledger_describes(&file, &node->state))
+            file = (struct ce_ledger_file){node->path, node->state.size, node->state.modified, 0,
                                            false};
         if (written || known || configures)
             CE_PUSH(build->arena, &update, file);

@@ -14,7 +14,7 @@ struct checker {
     struct ce_arena *arena;
     const struct ce_path_rules *rules;
     struct ce_entry *entry;
-    const char *store; /* with its links resolved */
+    const char *local_cache; /* with its links resolved */
     const char **places;
     bool *wanted;
     struct {
@@ -100,7 +100,7 @@ static bool check_node(struct checker *checker, uint32_t index, struct ce_error 
     if (!match.covered && node->kind != CE_NODE_ANCESTOR &&
         !(node->kind == CE_NODE_FOLDER && match.leads_on))
         return refuse(checker, node->path, "is outside the paths", err);
-    if (ce_path_inside(checker->places[index], checker->store) ||
+    if (ce_path_inside(checker->places[index], checker->local_cache) ||
         ce_after(ce_path_name(node->path), CE_STAGE_PREFIX))
         return ce_fail(err, CE_FAILED, "%s belongs to the cache itself", node->path);
     if (!match.selected && node->kind == CE_NODE_FOLDER)
@@ -124,7 +124,7 @@ static void reattach_hard_link(struct checker *checker, uint32_t index)
         link->original = original->original;
     } else if (!checker->wanted[link->original]) {
         link->kind = CE_NODE_FILE;
-        link->stamp = original->stamp;
+        link->state = original->state;
         link->extents = original->extents;
         link->extent_count = original->extent_count;
         original->kind = CE_NODE_HARDLINK;
@@ -148,7 +148,7 @@ bool ce_restore_check_paths(struct ce_arena *arena, const struct ce_path_rules *
     struct checker checker = {.arena = arena,
                               .rules = rules,
                               .entry = entry,
-                              .store = ce_resolve_path(arena, rules->store),
+                              .local_cache = ce_resolve_path(arena, rules->local_cache),
                               .places = CE_NEW(arena, const char *, tree->count),
                               .wanted = CE_NEW(arena, bool, tree->count)};
     const char *set_id_file = NULL;

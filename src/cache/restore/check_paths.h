@@ -13,7 +13,7 @@ struct ce_path_rules {
     const struct ce_patterns *allowed;
     bool paths_given;   /* The caller named `allowed`; otherwise it is the working directory. */
     bool outside_links; /* Symbolic links may point outside `allowed`. */
-    const char *store;  /* The local store's folder, in which no entry may write. */
+    const char *local_cache;      /* The local cache's folder, in which no entry may write. */
     const struct ce_guard *guard; /* What it leaves out counts as excluded. */
 };
 

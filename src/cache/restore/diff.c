@@ -10,7 +10,7 @@
 #define BATCH_SIZE 64
 
 struct comparison {
-    struct ce_restore_plan *plan;
+    struct ce_diff *diff;
     const struct ce_stat_cache *known;
 };
 
@@ -49,7 +49,7 @@ static bool is_in_place(const struct ce_stat_cache *known, struct ce_arena *aren
                ce_os_read_link(arena, step->place, &target, &ignored) &&
                ce_equal(target, node->target);
     if (node->kind != CE_NODE_FILE || step->found != CE_REGULAR ||
-        step->state.size != node->stamp.size)
+        step->state.size != node->state.size)
         return false;
     const struct ce_extent *extents = ce_stat_cache_find(known, arena, &step->state, &count);
     step->stable = extents;
@@ -57,12 +57,12 @@ static bool is_in_place(const struct ce_stat_cache *known, struct ce_arena *aren
 }
 
 /* Nothing can be below a folder that is still to be created, so the disk is not asked there. */
-static bool inspect_place(struct ce_restore_plan *plan, size_t index, struct ce_error *err)
+static bool inspect_place(struct ce_diff *diff, size_t index, struct ce_error *err)
 {
-    uint32_t parent = plan->tree->items[index].parent;
-    struct ce_step *step = &plan->steps[index];
+    uint32_t parent = diff->tree->items[index].parent;
+    struct ce_step *step = &diff->steps[index];
     struct ce_stat stat;
-    if (step->action == CE_SKIP || (parent != CE_NO_NODE && plan->steps[parent].action != CE_KEEP))
+    if (step->action == CE_SKIP || (parent != CE_NO_NODE && diff->steps[parent].action != CE_KEEP))
         return true;
     if (!ce_os_stat(step->place, &stat, err))
         return false;
@@ -78,19 +78,19 @@ static bool compare_batch(void *user, size_t batch, unsigned worker, struct ce_e
 {
     (void)worker;
     const struct comparison *comparison = user;
-    struct ce_restore_plan *plan = comparison->plan;
+    struct ce_diff *diff = comparison->diff;
     struct ce_arena arena = {0};
-    size_t end = CE_MIN((batch + 1) * BATCH_SIZE, plan->tree->count);
+    size_t end = CE_MIN((batch + 1) * BATCH_SIZE, diff->tree->count);
     bool ok = true;
     for (size_t i = batch * BATCH_SIZE; ok && i < end; i++) {
-        const struct ce_node *node = &plan->tree->items[i];
+        const struct ce_node *node = &diff->tree->items[i];
         if (ce_node_is_folder(node))
             continue;
-        ok = inspect_place(plan, i, err);
-        plan->steps[i].same_content =
-            ok && is_in_place(comparison->known, &arena, node, &plan->steps[i]);
-        if (plan->steps[i].same_content)
-            plan->steps[i].action = CE_KEEP;
+        ok = inspect_place(diff, i, err);
+        diff->steps[i].same_content =
+            ok && is_in_place(comparison->known, &arena, node, &diff->steps[i]);
+        if (diff->steps[i].same_content)
+            diff->steps[i].action = CE_KEEP;
     }
     ce_arena_free(&arena);
     return ok;
@@ -104,10 +104,10 @@ static bool is_same_file(const struct ce_step *a, const struct ce_step *b)
 
 /* A file stays only if its names on disk are exactly its names in the entry. Otherwise setting its
  * mode or time would reach a name that is not ours, or two files of the entry would be one. */
-static void plan_hard_links(struct ce_restore_plan *plan)
+static void compare_hard_links(struct ce_diff *diff)
 {
-    const struct ce_tree *tree = plan->tree;
-    struct ce_step *steps = plan->steps;
+    const struct ce_tree *tree = diff->tree;
+    struct ce_step *steps = diff->steps;
     for (size_t i = tree->count; i--;) {
         const struct ce_node *node = &tree->items[i];
         if (node->kind == CE_NODE_HARDLINK && steps[i].action != CE_SKIP) {
@@ -145,50 +145,49 @@ static bool check_replaceable(struct ce_arena *arena, const struct ce_node *node
     return ce_hint(err, "--clean replaces it");
 }
 
-static void count_work(struct ce_restore_plan *plan, const struct ce_node *created)
+static void count_work(struct ce_diff *diff, const struct ce_node *created)
 {
-    plan->files_to_write += !ce_node_is_folder(created);
+    diff->files_to_write += !ce_node_is_folder(created);
     for (uint32_t i = 0; i < created->extent_count; i++)
         if (created->extents[i].frame != CE_HOLE)
-            plan->bytes_to_write += created->extents[i].size;
+            diff->bytes_to_write += created->extents[i].size;
 }
 
-bool ce_restore_plan(const struct ce_context *context, const struct ce_target *target,
-                     const struct ce_stat_cache *known, bool clean, struct ce_restore_plan *plan,
+bool ce_restore_diff(const struct ce_context *context, const struct ce_target *target,
+                     const struct ce_stat_cache *known, bool clean, struct ce_diff *diff,
                      struct ce_error *err)
 {
     const struct ce_tree *tree = target->tree;
     struct ce_step *steps = CE_NEW(context->arena, struct ce_step, tree->count);
-    *plan = (struct ce_restore_plan){.tree = tree, .steps = steps};
+    *diff = (struct ce_diff){.tree = tree, .steps = steps};
     for (size_t i = 0; i < tree->count; i++) {
         steps[i].place = target->places[i];
         steps[i].action = steps[i].place ? CE_CREATE : CE_SKIP;
-        if (ce_node_is_folder(&tree->items[i]) && !inspect_place(plan, i, err))
+        if (ce_node_is_folder(&tree->items[i]) && !inspect_place(diff, i, err))
             return false;
         if (steps[i].found == CE_FOLDER)
             steps[i].action = CE_KEEP;
     }
     if (!ce_parallel(context->jobs, tree->count / BATCH_SIZE + 1, compare_batch,
-                     &(struct comparison){plan, known}, err))
+                     &(struct comparison){diff, known}, err))
         return false;
-    plan_hard_links(plan);
+    compare_hard_links(diff);
     for (size_t i = 0; i < tree->count; i++) {
         steps[i].moves &= steps[i].action == CE_CREATE;
         if (!check_replaceable(context->arena, &tree->items[i], &steps[i], clean, err))
             return false;
         if (steps[i].action == CE_CREATE)
-            count_work(plan, &tree->items[i]);
+            count_work(diff, &tree->items[i]);
     }
     return true;
 }
 
-struct ce_strings ce_restore_obstacles(const struct ce_guard *guard,
-                                       const struct ce_restore_plan *plan)
+struct ce_strings ce_restore_obstacles(const struct ce_guard *guard, const struct ce_diff *diff)
 {
     struct ce_strings paths = {0};
-    for (size_t i = 0; i < plan->tree->count; i++) {
-        const struct ce_step *step = &plan->steps[i];
-        const char *path = plan->tree->items[i].path;
+    for (size_t i = 0; i < diff->tree->count; i++) {
+        const struct ce_step *step = &diff->steps[i];
+        const char *path = diff->tree->items[i].path;
         if (step->action == CE_CREATE && step->found != CE_ABSENT && !step->same_content &&
             ce_guard_protects(guard, path, step->found == CE_FOLDER, &step->state))
             CE_PUSH(guard->arena, &paths, path);
@@ -241,8 +240,10 @@ bool ce_restore_find_extras(const struct ce_context *context, const struct ce_pa
                             const struct ce_patterns *saved, const struct ce_tree *tree, bool clean,
                             struct ce_extras *extras, struct ce_error *err)
 {
-    struct ce_walk walk = {
-        .patterns = rules->allowed, .within = saved, .avoided = rules->store, .without_git = true};
+    struct ce_walk walk = {.patterns = rules->allowed,
+                           .within = saved,
+                           .avoided = rules->local_cache,
+                           .without_git = true};
     struct ce_tree disk;
     *extras = (struct ce_extras){0};
     if (!ce_walk_patterns(context, &walk, &disk, err))

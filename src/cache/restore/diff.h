@@ -24,7 +24,7 @@ struct ce_step {
     bool stable;       /* Any later edit of a kept file would change `state`. */
 };
 
-struct ce_restore_plan {
+struct ce_diff {
     const struct ce_tree *tree;
     struct ce_step *steps; /* one for each node */
     uint64_t files_to_write;
@@ -33,13 +33,12 @@ struct ce_restore_plan {
 
 /* A file is read only where `known` does not say what it holds. Unless `clean` is set, the call
  * fails where a folder with files in it would have to give way to a file. */
-bool ce_restore_plan(const struct ce_context *context, const struct ce_target *target,
-                     const struct ce_stat_cache *known, bool clean, struct ce_restore_plan *plan,
+bool ce_restore_diff(const struct ce_context *context, const struct ce_target *target,
+                     const struct ce_stat_cache *known, bool clean, struct ce_diff *diff,
                      struct ce_error *err);
 
-/* Returns the paths of all of the user's work that the plan would replace. */
-struct ce_strings ce_restore_obstacles(const struct ce_guard *guard,
-                                       const struct ce_restore_plan *plan);
+/* Returns the paths of all of the user's work that the diff would replace. */
+struct ce_strings ce_restore_obstacles(const struct ce_guard *guard, const struct ce_diff *diff);
 
 struct ce_leftover {
     const char *path;

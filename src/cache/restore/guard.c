@@ -44,7 +44,7 @@ static bool holds_extent(const struct ce_file *file, uint64_t at, const struct c
 
 bool ce_file_is_copy(const struct ce_file *file, const struct ce_node *node)
 {
-    char *block = ce_resize(NULL, CE_MIN(node->stamp.size, CE_CHUNK_MOST), 1);
+    char *block = ce_resize(NULL, CE_MIN(node->state.size, CE_CHUNK_MOST), 1);
     bool same = true;
     for (uint64_t i = 0, at = 0; same && i < node->extent_count; at += node->extents[i++].size)
         same = holds_extent(file, at, &node->extents[i], block);
@@ -63,7 +63,7 @@ static bool is_copy(struct ce_arena *arena, const char *path, const struct ce_no
     if (node->kind == CE_NODE_SYMLINK)
         return stat.type == CE_SYMLINK && ce_os_read_link(arena, path, &target, &ignored) &&
                ce_equal(target, node->target);
-    if (node->kind != CE_NODE_FILE || stat.type != CE_REGULAR || stat.size != node->stamp.size ||
+    if (node->kind != CE_NODE_FILE || stat.type != CE_REGULAR || stat.size != node->state.size ||
         !ce_os_open(path, CE_OPEN_READ, &file, &ignored))
         return false;
     bool same = ce_file_is_copy(&file, node);
@@ -290,7 +290,7 @@ bool ce_guard_is_leftover(const struct ce_guard *guard, const struct ce_node *no
     if (guard->in_tree || ce_patterns_match(guard->paths, guard->paths->current, true).selected)
         return false;
     const struct ce_ledger_file *file =
-        ce_ledger_find_untouched(&guard->ledger, node->path, &node->stamp, ce_node_is_folder(node));
+        ce_ledger_find_untouched(&guard->ledger, node->path, &node->state, ce_node_is_folder(node));
     if (!file)
         return false;
     const struct ce_maker *maker = &guard->ledger.makers.items[file->maker];

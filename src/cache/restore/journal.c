@@ -19,7 +19,7 @@ struct change {
     uint32_t old_mode;
     int64_t old_time;
     const char *path;
-    const char *origin; /* of a move */
+    const char *from; /* of a move */
 };
 
 struct ce_journal {
@@ -138,7 +138,7 @@ bool ce_journal_move(struct ce_journal *journal, const char *from, const char *t
     if (old.type == CE_FOLDER && !set_mode(journal, from, old.mode, old.mode | OWNER_ACCESS, err))
         return false;
     if (ce_os_nofollow_rename(from, to, err)) {
-        note(journal, (struct change){.kind = MOVED, .path = to, .origin = from});
+        note(journal, (struct change){.kind = MOVED, .path = to, .from = from});
         return true;
     }
     old.mode |= OWNER_ACCESS;
@@ -154,7 +154,7 @@ bool ce_journal_undo(struct ce_journal *journal)
         const struct change *change = &journal->items[--journal->count];
         switch (change->kind) {
         case MOVED:
-            moved_back &= ce_os_nofollow_rename(change->path, change->origin, &ignored);
+            moved_back &= ce_os_nofollow_rename(change->path, change->from, &ignored);
             break;
         case MADE_FOLDER:
             ce_os_nofollow_remove_folder(change->path, &ignored);

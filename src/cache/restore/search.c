@@ -73,10 +73,10 @@ bool ce_candidate_find_variant(struct ce_cache *cache, const struct ce_run_facts
 bool ce_cache_find_variant(struct ce_cache *cache, const struct ce_restore_request *request,
                            const char **stored, struct ce_error *err)
 {
-    struct ce_run_facts run = {.key = request->origin, .command = &request->command};
+    struct ce_run_facts run = {.key = request->expansion, .command = &request->command};
     const char *variant = NULL;
     *stored = request->key;
-    if (!request->origin->parts.count)
+    if (!request->expansion->parts.count)
         return true;
     if (!try_variant(cache, &run, request->key, &variant, err) ||
         (!variant && !ce_candidate_find_variant(cache, &run, request->key, &variant, err)))
@@ -363,7 +363,7 @@ static bool try_key(struct search *search, struct ce_error *err)
            try_with_variants(search, scoped, err);
 }
 
-/* A stored key holds only the start of a long key, and a storage of bundles shows only its newest
+/* A stored key holds only the start of a long key, and a storage of blobs shows only its newest
  * match. But such a storage knows its entries by their whole keys. */
 static bool try_whole_prefix(struct search *search, const char *prefix, struct ce_error *err)
 {
@@ -455,15 +455,15 @@ bool ce_cache_restore(struct ce_cache *cache, const struct ce_restore_request *r
                             .rules = {.allowed = &allowed,
                                       .paths_given = where->paths.count,
                                       .outside_links = where->outside_links,
-                                      .store = cache->root},
-                            .run = {request->origin, &request->command, &search.inputs,
+                                      .local_cache = cache->root},
+                            .run = {request->expansion, &request->command, &search.inputs,
                                     ce_location_here(cache->context, where, allowed.current)},
                             .scope = ce_scope_of(cache->arena, &allowed),
                             .result = result};
     if (!find_and_restore(&search, err))
         return false;
-    if (request->origin && !request->command.count && !request->lookup_only)
-        ce_sources_note_restore(cache, request->origin);
+    if (request->expansion && !request->command.count && !request->lookup_only)
+        ce_sources_note_restore(cache, request->expansion);
     if (cache->remote && result->bytes_written)
         ce_cache_keep_within_limit(search.cache, NULL);
     return true;

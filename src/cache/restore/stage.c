@@ -21,7 +21,7 @@ struct stage {
 
 struct ce_stages {
     struct ce_arena *arena;
-    const struct ce_restore_plan *plan;
+    const struct ce_diff *diff;
     struct ce_journal *journal; /* of the folders that hold the stages */
     const char *prefix;         /* of each stage's name; it follows from the roots */
     struct ce_strings holders;  /* the folders in which a stage was made or removed */
@@ -71,26 +71,26 @@ static void remove_abandoned(struct ce_stages *stages, const char *folder)
 }
 
 /* A stage is only ever made in or above a root, or in a folder at the top of a mount. */
-struct ce_stages *ce_stages_open(struct ce_arena *arena, const struct ce_restore_plan *plan)
+struct ce_stages *ce_stages_open(struct ce_arena *arena, const struct ce_diff *diff)
 {
     struct ce_stages *stages = CE_NEW(arena, struct ce_stages, 1);
     struct ce_map searched = {0};
-    const char *roots = ce_stat_cache_scope(arena, "outputs", plan->tree);
+    const char *roots = ce_stat_cache_scope(arena, "outputs", diff->tree);
     struct ce_digest digest = ce_sha256_of(roots, strlen(roots));
     *stages = (struct ce_stages){
         .arena = arena,
-        .plan = plan,
+        .diff = diff,
         .journal = ce_journal_new(arena),
         .prefix = ce_format(arena, CE_STAGE_PREFIX "%.12s", ce_digest_hex(&digest).text)};
-    for (size_t i = 0; i < plan->tree->count; i++) {
-        const struct ce_step *step = &plan->steps[i];
-        uint32_t parent = plan->tree->items[i].parent;
+    for (size_t i = 0; i < diff->tree->count; i++) {
+        const struct ce_step *step = &diff->steps[i];
+        uint32_t parent = diff->tree->items[i].parent;
         if (parent == CE_NO_NODE && step->place) {
             for (const char *folder = step->place; !ce_map_add(&searched, folder, folder);
                  folder = ce_path_parent(arena, folder))
                 remove_abandoned(stages, folder);
         } else if (step->found == CE_FOLDER &&
-                   !ce_os_same_mount(step->place, plan->steps[parent].place)) {
+                   !ce_os_same_mount(step->place, diff->steps[parent].place)) {
             remove_abandoned(stages, step->place);
         }
     }
@@ -98,10 +98,10 @@ struct ce_stages *ce_stages_open(struct ce_arena *arena, const struct ce_restore
     return stages;
 }
 
-static const char *outermost_on_mount(const struct ce_restore_plan *plan, const char *folder)
+static const char *outermost_on_mount(const struct ce_diff *diff, const char *folder)
 {
-    for (size_t i = 0; i < plan->tree->count; i++) {
-        const struct ce_step *step = &plan->steps[i];
+    for (size_t i = 0; i < diff->tree->count; i++) {
+        const struct ce_step *step = &diff->steps[i];
         if (step->action == CE_KEEP && step->found == CE_FOLDER &&
             ce_path_inside(folder, step->place) && ce_os_same_mount(folder, step->place))
             return step->place;
@@ -114,7 +114,7 @@ static const char *outermost_on_mount(const struct ce_restore_plan *plan, const 
 static bool make_stage(struct ce_stages *stages, const char *near, struct ce_error *err)
 {
     struct ce_arena *arena = stages->arena;
-    const char *holder = outermost_on_mount(stages->plan, near);
+    const char *holder = outermost_on_mount(stages->diff, near);
     struct stage stage = {
         .path = ce_path_join(arena, holder,
                              ce_format(arena, "%s-%.12s", stages->prefix, ce_random_name().text))};
@@ -159,7 +159,7 @@ bool ce_stages_new_path(struct ce_stages *stages, const char *place, const char 
 
 static bool check_space(const struct ce_stages *stages, struct ce_error *err)
 {
-    uint64_t needed = stages->plan->bytes_to_write, available = 0, on_volume;
+    uint64_t needed = stages->diff->bytes_to_write, available = 0, on_volume;
     CE_EACH (stage, stages) {
         if (!ce_os_free_space(stage->path, &on_volume, err))
             return false;
@@ -172,12 +172,12 @@ static bool check_space(const struct ce_stages *stages, struct ce_error *err)
 
 bool ce_stages_lay_out(struct ce_stages *stages, struct ce_staged *staged, struct ce_error *err)
 {
-    const struct ce_restore_plan *plan = stages->plan;
-    struct ce_staged_node *nodes = CE_NEW(stages->arena, struct ce_staged_node, plan->tree->count);
+    const struct ce_diff *diff = stages->diff;
+    struct ce_staged_node *nodes = CE_NEW(stages->arena, struct ce_staged_node, diff->tree->count);
     *staged = (struct ce_staged){.nodes = nodes};
-    for (size_t i = 0; i < plan->tree->count; i++) {
-        const struct ce_node *node = &plan->tree->items[i];
-        const struct ce_step *step = &plan->steps[i];
+    for (size_t i = 0; i < diff->tree->count; i++) {
+        const struct ce_node *node = &diff->tree->items[i];
+        const struct ce_step *step = &diff->steps[i];
         if (step->moves && !ce_stages_new_path(stages, step->place, &nodes[i].path, err))
             return false;
         if (!step->moves && step->action == CE_CREATE)
@@ -237,8 +237,8 @@ static bool move_into_place(const struct ce_commit *commit, struct ce_error *err
     CE_EACH (path, commit->removals)
         if (!clear_place(commit, *path, true, &opened, err))
             return false;
-    for (size_t i = 0; i < commit->plan->tree->count; i++) {
-        const struct ce_step *step = &commit->plan->steps[i];
+    for (size_t i = 0; i < commit->diff->tree->count; i++) {
+        const struct ce_step *step = &commit->diff->steps[i];
         if (!step->moves)
             continue;
         if (!clear_place(commit, step->place, step->found != CE_ABSENT, &opened, err) ||
@@ -251,7 +251,7 @@ static bool move_into_place(const struct ce_commit *commit, struct ce_error *err
 static bool metadata_differs(const struct ce_node *node, const struct ce_step *step)
 {
     return step->state.modified / ce_os_traits.time_grain !=
-               node->stamp.modified / ce_os_traits.time_grain ||
+               node->state.modified / ce_os_traits.time_grain ||
            (node->kind != CE_NODE_SYMLINK && (step->mode ^ node->mode) & ce_os_traits.kept_modes);
 }
 
@@ -259,10 +259,10 @@ static bool metadata_differs(const struct ce_node *node, const struct ce_step *s
 static bool set_metadata(const struct ce_commit *commit, size_t index, bool with_mode,
                          struct ce_error *err)
 {
-    const struct ce_node *node = &commit->plan->tree->items[index];
+    const struct ce_node *node = &commit->diff->tree->items[index];
     uint32_t mode = node->mode;
-    return ce_journal_set_metadata(commit->journal, commit->plan->steps[index].place,
-                                   with_mode ? &mode : NULL, node->stamp.modified, err) ||
+    return ce_journal_set_metadata(commit->journal, commit->diff->steps[index].place,
+                                   with_mode ? &mode : NULL, node->state.modified, err) ||
            (node->kind == CE_NODE_FOLDER && err->kind == CE_DENIED);
 }
 
@@ -271,11 +271,11 @@ static bool set_metadata(const struct ce_commit *commit, size_t index, bool with
  * found out while the restore can still be taken back. */
 static bool update_metadata(const struct ce_commit *commit, struct ce_error *err)
 {
-    const struct ce_tree *tree = commit->plan->tree;
+    const struct ce_tree *tree = commit->diff->tree;
     bool *has_new_child = CE_NEW(commit->arena, bool, tree->count);
     for (size_t i = tree->count; i--;) {
         const struct ce_node *node = &tree->items[i];
-        const struct ce_step *step = &commit->plan->steps[i];
+        const struct ce_step *step = &commit->diff->steps[i];
         if (step->moves && node->parent != CE_NO_NODE)
             has_new_child[node->parent] = true;
         if (step->action == CE_SKIP || node->kind == CE_NODE_ANCESTOR ||
@@ -296,9 +296,9 @@ static bool update_metadata(const struct ce_commit *commit, struct ce_error *err
 static void add_known_files(const struct ce_commit *commit, int64_t published,
                             struct ce_stat_cache *known)
 {
-    for (size_t i = 0; i < commit->plan->tree->count; i++) {
-        const struct ce_node *node = &commit->plan->tree->items[i];
-        const struct ce_step *step = &commit->plan->steps[i];
+    for (size_t i = 0; i < commit->diff->tree->count; i++) {
+        const struct ce_node *node = &commit->diff->tree->items[i];
+        const struct ce_step *step = &commit->diff->steps[i];
         const struct ce_staged_node *staged = &commit->staged->nodes[i];
         if (node->kind != CE_NODE_FILE)
             continue;
@@ -323,9 +323,9 @@ bool ce_restore_commit(const struct ce_commit *commit, struct ce_stat_cache *kno
 
 bool ce_restore_finish_folders(const struct ce_commit *commit, struct ce_error *err)
 {
-    for (size_t i = commit->plan->tree->count; i--;) {
-        const struct ce_step *step = &commit->plan->steps[i];
-        if (commit->plan->tree->items[i].kind == CE_NODE_FOLDER && step->action == CE_KEEP &&
+    for (size_t i = commit->diff->tree->count; i--;) {
+        const struct ce_step *step = &commit->diff->steps[i];
+        if (commit->diff->tree->items[i].kind == CE_NODE_FOLDER && step->action == CE_KEEP &&
             ce_stages_are_below(commit->stages, step->place) && !set_metadata(commit, i, true, err))
             return false;
     }

@@ -17,15 +17,15 @@ struct ce_staged_node {
 struct ce_staged {
     struct ce_staged_node *nodes; /* one for each node of the tree */
     size_t links_as_files;        /* symbolic links that Windows did not allow */
-    bool all_frames_local;        /* The local store now has every frame of a remote's entry. */
+    bool all_frames_local;        /* The local cache now has every frame of a remote's entry. */
 };
 
 struct ce_stages;
 
 /* Removes the stages that a killed restore of the same roots left behind. New ones are made when
  * they are first needed. */
-struct ce_stages *ce_stages_open(struct ce_arena *arena, const struct ce_restore_plan *plan);
-/* Gives a path in a stage to each node that the plan creates, and checks that there is room. */
+struct ce_stages *ce_stages_open(struct ce_arena *arena, const struct ce_diff *diff);
+/* Gives a path in a stage to each node that the diff creates, and checks that there is room. */
 bool ce_stages_lay_out(struct ce_stages *stages, struct ce_staged *staged, struct ce_error *err);
 /* Gives a free path from which and to which `place` can be renamed. */
 bool ce_stages_new_path(struct ce_stages *stages, const char *place, const char **path,
@@ -47,7 +47,7 @@ void ce_stages_close(struct ce_stages *stages, enum ce_stages_ending ending);
 
 struct ce_commit {
     struct ce_arena *arena;
-    const struct ce_restore_plan *plan;
+    const struct ce_diff *diff;
     const struct ce_staged *staged;
     const struct ce_strings *removals; /* the paths that --clean takes away */
     struct ce_stages *stages;

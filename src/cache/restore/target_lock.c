@@ -1,7 +1,7 @@
 /* A restore locks its roots exclusively, and shares the locks of the folders above them. It does so
  * in two ways. Locks on the folders themselves reach every process of this machine, whatever its
- * home and its container. Lock files in the store also work on Windows, and between machines that
- * share a home. */
+ * home and its container. Lock files in the local cache also work on Windows, and between machines
+ * that share a home. */
 #include "target_lock.h"
 
 #include "cache/repo/repo.h"

@@ -154,7 +154,7 @@ static void note_inputs(struct beside *beside)
         if (partial[i] && node->parent != CE_NO_NODE)
             partial[node->parent] = true;
         if (node->kind == CE_NODE_FILE)
-            note_file(beside, node->path, node->stamp);
+            note_file(beside, node->path, node->state);
         else if (node->kind == CE_NODE_FOLDER && !partial[i])
             ce_map_add(&beside->all_inputs, node->path, node);
     }
@@ -275,7 +275,7 @@ static bool note_outputs(struct timer *timer, struct ce_error *err)
 static bool give_time_back(struct timer *timer, const struct ce_source *source, int64_t recorded,
                            struct ce_error *err)
 {
-    const struct ce_file_state *state = &source->input->stamp;
+    const struct ce_file_state *state = &source->input->state;
     if (is_in_future(timer, recorded))
         recorded = recorded > timer->newest ? timer->after : CE_MIN(state->modified, timer->start);
     /* What a link points to gets its old time under its own name, if it is an input at all. */
@@ -303,7 +303,7 @@ static bool compare_sources(struct timer *timer, uint64_t *inputs_changed, struc
         struct ce_stat stat;
         if (old && old->content == source->content) {
             if (retiming->saved_at && source->input && old->input &&
-                !give_time_back(timer, source, old->input->stamp.modified, err))
+                !give_time_back(timer, source, old->input->state.modified, err))
                 return false;
         } else if (source->input || !retiming->exact) {
             if (!ce_os_stat_target(source->path, &stat, err))

@@ -44,7 +44,7 @@ struct writer {
     } unfinished; /* files that no single copy writes whole */
     struct ce_frame_reader *readers;
     struct ce_progress_meter meter;
-    bool keeps_copies; /* What a remote sends is also put into the local store. */
+    bool keeps_copies; /* What a remote sends is also put into the local cache. */
     _Atomic size_t frames_kept;
 };
 
@@ -53,7 +53,7 @@ static bool finish_file(struct writer *writer, uint32_t index, struct ce_file *f
 {
     const struct ce_node *node = &writer->entry->tree.items[index];
     struct ce_stat stat;
-    if (!ce_os_file_set_mode_and_time(file, node->mode, node->stamp.modified, err) ||
+    if (!ce_os_file_set_mode_and_time(file, node->mode, node->state.modified, err) ||
         !ce_os_file_stat(file, &stat, err))
         return false;
     writer->staged[index].state = ce_file_state_of(&stat);
@@ -64,7 +64,7 @@ static bool finish_file(struct writer *writer, uint32_t index, struct ce_file *f
 static bool write_copy(struct writer *writer, const struct copy *copy, const char *raw,
                        struct ce_error *err)
 {
-    bool whole = copy->size == writer->entry->tree.items[copy->node].stamp.size;
+    bool whole = copy->size == writer->entry->tree.items[copy->node].state.size;
     struct ce_file file;
     bool ok = ce_os_nofollow_open(writer->staged[copy->node].path,
                                   whole ? CE_OPEN_NEW : CE_OPEN_UPDATE, &file, err) &&
@@ -128,13 +128,13 @@ static bool finish_unfinished(void *user, size_t index, unsigned worker, struct 
     uint32_t node = writer->unfinished.items[index];
     struct ce_file file;
     bool ok = ce_os_nofollow_open(writer->staged[node].path, CE_OPEN_UPDATE, &file, err) &&
-              ce_os_resize(&file, writer->entry->tree.items[node].stamp.size, err) &&
+              ce_os_resize(&file, writer->entry->tree.items[node].state.size, err) &&
               finish_file(writer, node, &file, err) && ce_os_close(&file, err);
     ce_os_close_quietly(&file);
     return ok;
 }
 
-static void plan_file(struct writer *writer, uint32_t index)
+static void add_copies(struct writer *writer, uint32_t index)
 {
     struct ce_arena *arena = writer->cache->arena;
     const struct ce_node *node = &writer->entry->tree.items[index];
@@ -152,7 +152,7 @@ static void plan_file(struct writer *writer, uint32_t index)
         else
             CE_PUSH(arena, load,
                     (struct copy){position, index, extent->offset, (uint32_t)extent->size});
-        whole = load->items[load->count - 1].size == node->stamp.size;
+        whole = load->items[load->count - 1].size == node->state.size;
     }
     if (!whole)
         CE_PUSH(arena, &writer->unfinished, index);
@@ -170,7 +170,7 @@ static int pack_order(const void *a, const void *b)
            (left->frame->offset < right->frame->offset);
 }
 
-static void plan_requests(struct writer *writer)
+static void group_requests(struct writer *writer)
 {
     const struct ce_cache *cache = writer->cache;
     const struct ce_frame *first = NULL, *last = NULL;
@@ -197,17 +197,16 @@ static bool has_room_for_copies(const struct ce_cache *cache, uint64_t stored, u
            ce_os_free_space(cache->root, &available, &ignored) && available / 2 > written + stored;
 }
 
-static bool write_content(struct writer *writer, const struct ce_restore_plan *plan,
-                          struct ce_error *err)
+static bool write_content(struct writer *writer, const struct ce_diff *diff, struct ce_error *err)
 {
     unsigned workers = ce_cache_workers(writer->cache);
     writer->readers = CE_NEW(writer->cache->arena, struct ce_frame_reader, workers);
     for (size_t i = 0; i < writer->entry->frames.count; i++)
         writer->loads[i].frame = &writer->entry->frames.items[i];
-    for (uint32_t i = 0; i < plan->tree->count; i++)
-        if (plan->steps[i].action == CE_CREATE && plan->tree->items[i].kind == CE_NODE_FILE)
-            plan_file(writer, i);
-    plan_requests(writer);
+    for (uint32_t i = 0; i < diff->tree->count; i++)
+        if (diff->steps[i].action == CE_CREATE && diff->tree->items[i].kind == CE_NODE_FILE)
+            add_copies(writer, i);
+    group_requests(writer);
     bool ok = ce_parallel(workers, STRIPES * stripe_length(writer), serve_request, writer, err) &&
               ce_parallel(workers, writer->unfinished.count, finish_unfinished, writer, err);
     ce_meter_end(&writer->meter);
@@ -216,11 +215,11 @@ static bool write_content(struct writer *writer, const struct ce_restore_plan *p
     return ok;
 }
 
-static bool make_folders(const struct ce_restore_plan *plan, const struct ce_staged *staged,
+static bool make_folders(const struct ce_diff *diff, const struct ce_staged *staged,
                          struct ce_error *err)
 {
-    for (size_t i = 0; i < plan->tree->count; i++)
-        if (plan->steps[i].action == CE_CREATE && ce_node_is_folder(&plan->tree->items[i]) &&
+    for (size_t i = 0; i < diff->tree->count; i++)
+        if (diff->steps[i].action == CE_CREATE && ce_node_is_folder(&diff->tree->items[i]) &&
             !ce_os_nofollow_make_folder(staged->nodes[i].path, 0777, err))
             return false;
     return true;
@@ -233,7 +232,7 @@ static bool make_link(struct ce_arena *arena, const struct ce_tree *tree, size_t
     const char *path = staged->nodes[index].path;
     if (node->kind == CE_NODE_SYMLINK)
         return ce_windows_make_link(arena, tree, node, path, &staged->links_as_files, err) &&
-               ce_os_nofollow_set_time(path, node->stamp.modified, err);
+               ce_os_nofollow_set_time(path, node->state.modified, err);
     /* A new name changes the state of the file. */
     staged->nodes[node->original].has_state = false;
     const char *original = staged->nodes[node->original].path;
@@ -244,7 +243,7 @@ static bool make_link(struct ce_arena *arena, const struct ce_tree *tree, size_t
 
 /* Links come last, so that nothing is ever written through one. */
 bool ce_restore_write_files(struct ce_cache *cache, const struct ce_entry *entry,
-                            const struct ce_restore_plan *plan, struct ce_staged *staged,
+                            const struct ce_diff *diff, struct ce_staged *staged,
                             struct ce_error *err)
 {
     struct writer writer = {
@@ -252,18 +251,18 @@ bool ce_restore_write_files(struct ce_cache *cache, const struct ce_entry *entry
         .entry = entry,
         .staged = staged->nodes,
         .loads = CE_NEW(cache->arena, struct load, entry->frames.count),
-        .meter = {.context = cache->context, .name = "restoring", .total = plan->bytes_to_write},
-        .keeps_copies = has_room_for_copies(cache, entry->info.stored, plan->bytes_to_write),
+        .meter = {.context = cache->context, .name = "restoring", .total = diff->bytes_to_write},
+        .keeps_copies = has_room_for_copies(cache, entry->info.stored, diff->bytes_to_write),
     };
-    assert(plan->tree == &entry->tree);
-    if (!make_folders(plan, staged, err) || !write_content(&writer, plan, err))
+    assert(diff->tree == &entry->tree);
+    if (!make_folders(diff, staged, err) || !write_content(&writer, diff, err))
         return false;
     staged->all_frames_local = writer.frames_kept == entry->frames.count;
-    for (size_t i = 0; i < plan->tree->count; i++) {
-        enum ce_node_kind kind = plan->tree->items[i].kind;
-        if (plan->steps[i].action == CE_CREATE &&
+    for (size_t i = 0; i < diff->tree->count; i++) {
+        enum ce_node_kind kind = diff->tree->items[i].kind;
+        if (diff->steps[i].action == CE_CREATE &&
             (kind == CE_NODE_SYMLINK || kind == CE_NODE_HARDLINK) &&
-            !make_link(cache->arena, plan->tree, i, staged, err))
+            !make_link(cache->arena, diff->tree, i, staged, err))
             return false;
     }
     return true;

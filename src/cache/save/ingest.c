@@ -34,7 +34,7 @@ struct nodes {
 
 struct ingestion {
     struct ce_cache *cache;
-    struct ce_chunk_store *store;
+    struct ce_chunk_writer *writer;
     struct worker *workers;
     struct ce_progress_meter meter;
     struct {
@@ -73,7 +73,8 @@ static bool read_data(struct ingestion *ingestion, unsigned number, const struct
             struct ce_extent extent = {.size = ce_chunk_length(worker->window + used, held - used)};
             ce_sha256_add(worker->hash, worker->window + used, extent.size);
             extent.digest = ce_sha256_finish(worker->hash);
-            if (!ce_chunk_store_put(ingestion->store, number, &extent, worker->window + used, err))
+            if (!ce_chunk_writer_put(ingestion->writer, number, &extent, worker->window + used,
+                                     err))
                 return false;
             add_extent(&worker->extents, &extent);
             used += extent.size;
@@ -87,7 +88,7 @@ static bool read_data_and_holes(struct ingestion *ingestion, unsigned number,
                                 const struct ce_file *file, const struct part *part,
                                 struct ce_error *err)
 {
-    uint64_t size = part->node->stamp.size, end = CE_MIN(part->start + PART_SIZE, size);
+    uint64_t size = part->node->state.size, end = CE_MIN(part->start + PART_SIZE, size);
     for (uint64_t at = part->start, data = at, hole = end; at < end; at = hole) {
         /* A hole takes a whole block, so a smaller file has none. */
         if (size >= 4096 && !ce_os_find_data(file, at, end, &data, &hole, err))
@@ -114,11 +115,11 @@ static bool read_part(struct ingestion *ingestion, unsigned number, struct part 
     if (!ok)
         return part->changed = err->kind == CE_NOT_FOUND;
     struct ce_file_state state = ce_file_state_of(&after);
-    part->changed = !ce_file_state_equal(&state, &part->node->stamp);
+    part->changed = !ce_file_state_equal(&state, &part->node->state);
     part->extent_count = (uint32_t)(extents->size / sizeof *part->extents);
     part->extents = memcpy(ce_alloc(ingestion->cache->arena, extents->size, 1),
                            ce_buf_text(extents), extents->size);
-    ce_meter_add(&ingestion->meter, CE_MIN(PART_SIZE, part->node->stamp.size - part->start));
+    ce_meter_add(&ingestion->meter, CE_MIN(PART_SIZE, part->node->state.size - part->start));
     return true;
 }
 
@@ -134,13 +135,13 @@ static bool read_batch(void *user, size_t batch, unsigned number, struct ce_erro
     return true;
 }
 
-static void plan_batches(struct ingestion *ingestion, const struct nodes *nodes)
+static void form_batches(struct ingestion *ingestion, const struct nodes *nodes)
 {
     struct ce_arena *arena = ingestion->cache->arena;
     uint64_t filled = BATCH_SIZE;
     ingestion->parts.count = ingestion->batches.count = 0;
     CE_EACH (node, nodes) {
-        uint64_t size = (*node)->stamp.size;
+        uint64_t size = (*node)->state.size;
         ingestion->meter.total += size;
         for (uint64_t start = 0; !start || start < size; start += PART_SIZE) {
             if (filled >= BATCH_SIZE) {
@@ -162,7 +163,7 @@ static void gather_parts(struct ingestion *ingestion, struct nodes *nodes)
     while (part < end) {
         struct ce_node *node = part->node;
         struct ce_buf extents = {0};
-        bool changed = false, several = node->stamp.size > PART_SIZE;
+        bool changed = false, several = node->state.size > PART_SIZE;
         node->extents = part->extents;
         node->extent_count = part->extent_count;
         for (; part < end && part->node == node; part++) {
@@ -190,7 +191,7 @@ static bool refresh_state(struct ce_node *node, bool last_chance, struct ce_erro
                      stat.type == CE_REGULAR ? "kept changing" : "went away");
         return ce_hint(err, "wait for what writes it to end, or leave it out with --path '!PATH'");
     }
-    node->stamp = ce_file_state_of(&stat);
+    node->state = ce_file_state_of(&stat);
     node->mode = (uint16_t)stat.mode;
     return true;
 }
@@ -199,8 +200,8 @@ static bool read_files(struct ingestion *ingestion, struct nodes *nodes, struct 
 {
     for (unsigned round = 1; nodes->count; round++) {
         CE_EACH (node, nodes)
-            ce_file_state_await(&(*node)->stamp);
-        plan_batches(ingestion, nodes);
+            ce_file_state_await(&(*node)->state);
+        form_batches(ingestion, nodes);
         if (!ce_parallel(ce_cache_workers(ingestion->cache), ingestion->batches.count - 1,
                          read_batch, ingestion, err))
             return false;
@@ -219,12 +220,12 @@ static bool find_unknown(struct ingestion *ingestion, struct ce_tree *tree,
     CE_EACH (node, tree) {
         if (node->kind != CE_NODE_FILE)
             continue;
-        node->extents = ce_stat_cache_find(stat_cache, ingestion->cache->arena, &node->stamp,
+        node->extents = ce_stat_cache_find(stat_cache, ingestion->cache->arena, &node->state,
                                            &node->extent_count);
         bool found = node->extents;
         for (uint32_t i = 0; found && i < node->extent_count; i++)
             if (node->extents[i].frame != CE_HOLE &&
-                !ce_chunk_store_find(ingestion->store, &node->extents[i], &found, err))
+                !ce_chunk_writer_find(ingestion->writer, &node->extents[i], &found, err))
                 return false;
         if (!found)
             CE_PUSH(ingestion->cache->arena, unknown, node);
@@ -235,25 +236,25 @@ static bool find_unknown(struct ingestion *ingestion, struct ce_tree *tree,
 static bool defragment(struct ingestion *ingestion, struct ce_tree *tree, struct ce_error *err)
 {
     struct nodes scattered = {0};
-    if (!ce_chunk_store_avoid_scattered(ingestion->store, tree))
+    if (!ce_chunk_writer_avoid_scattered(ingestion->writer, tree))
         return true;
     CE_EACH (node, tree) {
         bool avoided = false;
         for (uint32_t i = 0; i < node->extent_count; i++)
-            avoided |= ce_chunk_store_avoids(ingestion->store, &node->extents[i]);
+            avoided |= ce_chunk_writer_avoids(ingestion->writer, &node->extents[i]);
         if (avoided)
             CE_PUSH(ingestion->cache->arena, &scattered, node);
     }
     return read_files(ingestion, &scattered, err);
 }
 
-bool ce_ingest(struct ce_cache *cache, struct ce_chunk_store *store, struct ce_tree *tree,
+bool ce_ingest(struct ce_cache *cache, struct ce_chunk_writer *writer, struct ce_tree *tree,
                struct ce_stat_cache *stat_cache, uint64_t *bytes_read, struct ce_error *err)
 {
     unsigned workers = ce_cache_workers(cache);
     struct ingestion ingestion = {
         .cache = cache,
-        .store = store,
+        .writer = writer,
         .workers = CE_NEW(cache->arena, struct worker, workers),
         .meter = {.context = cache->context, .name = "saving"},
     };
@@ -269,7 +270,7 @@ bool ce_ingest(struct ce_cache *cache, struct ce_chunk_store *store, struct ce_t
         ce_buf_free(&ingestion.workers[i].extents);
     }
     CE_EACH (node, tree)
-        if (ok && node->kind == CE_NODE_FILE && ce_file_state_can_await(&node->stamp, start))
-            ce_stat_cache_add(stat_cache, &node->stamp, node->extents, node->extent_count);
+        if (ok && node->kind == CE_NODE_FILE && ce_file_state_can_await(&node->state, start))
+            ce_stat_cache_add(stat_cache, &node->state, node->extents, node->extent_count);
     return ok;
 }

@@ -55,14 +55,14 @@ static bool describe_run(struct save *save, struct ce_error *err)
         return true;
     if (!ce_patterns_parse_for(save->cache->arena, where, &where->paths, &paths, err))
         return false;
-    save->run = (struct ce_run_facts){request->origin, &request->command, &save->entry.inputs,
+    save->run = (struct ce_run_facts){request->expansion, &request->command, &save->entry.inputs,
                                       ce_location_here(save->cache->context, where, paths.current)};
     return save->entry.inputs.count ||
            ce_inputs_record(save->cache, &where->inputs, &paths, &save->entry.inputs, err);
 }
 
 /* Sets `keep` when the slot has an entry that would restore, and `taken` when that is another run's
- * result. A copy of a remote's entry never stands in the way of the local store's own. */
+ * result. A copy of a remote's entry never stands in the way of the local cache's own. */
 static bool check_existing(struct save *save, bool *keep, bool *taken, struct ce_error *err)
 {
     struct ce_cache *cache = save->cache;
@@ -72,7 +72,7 @@ static bool check_existing(struct save *save, bool *keep, bool *taken, struct ce
     if (!read && err->kind != CE_INTEGRITY)
         return err->kind == CE_NOT_FOUND;
     save->replacing = true;
-    if (read && *existing.origin && !cache->remote)
+    if (read && *existing.copy_of && !cache->remote)
         return true;
     const char *reason = read ? reason_to_sign(cache, &existing) : NULL;
     if (reason) {
@@ -87,8 +87,8 @@ static bool check_existing(struct save *save, bool *keep, bool *taken, struct ce
         return err->kind == CE_INTEGRITY;
     if (!describe_run(save, err))
         return false;
-    *taken =
-        save->request->origin && ce_mismatch_as_result(cache->arena, &save->run, &existing).reason;
+    *taken = save->request->expansion &&
+             ce_mismatch_as_result(cache->arena, &save->run, &existing).reason;
     *keep = !*taken && !save->request->renew;
     save->result->entry = existing.info;
     return true;
@@ -125,19 +125,20 @@ static bool scan(struct save *save, struct ce_error *err)
            ce_fail(err, CE_FAILED, "its labels are past the limit of %d bytes", CE_LABELS_LIMIT);
 }
 
-static bool store_with(struct save *save, struct ce_chunk_store *store,
+static bool store_with(struct save *save, struct ce_chunk_writer *writer,
                        struct ce_stat_cache *stat_cache, struct ce_packs *fresh,
                        struct ce_error *err)
 {
     struct ce_entry *entry = &save->entry;
-    if (!ce_ingest(save->cache, store, &entry->tree, stat_cache, &save->result->bytes_read, err))
+    if (!ce_ingest(save->cache, writer, &entry->tree, stat_cache, &save->result->bytes_read, err))
         return false;
     ce_entry_encode_file_list(save->cache->arena, entry);
     if (entry->list.size > CE_ENTRY_LIMIT)
         return ce_fail(err, CE_FAILED, "the list of files is past the limit of 1 GiB");
-    if (save->base && !save->superseded && ce_chunk_store_new_bytes(store) <= entry->info.bytes / 2)
+    if (save->base && !save->superseded &&
+        ce_chunk_writer_new_bytes(writer) <= entry->info.bytes / 2)
         save->superseded = save->base->info.key;
-    return ce_chunk_store_finish(store, entry, fresh, err);
+    return ce_chunk_writer_finish(writer, entry, fresh, err);
 }
 
 static bool store_chunks(struct save *save, struct ce_error *err)
@@ -150,10 +151,10 @@ static bool store_chunks(struct save *save, struct ce_error *err)
         cache->index, ce_stat_cache_scope(cache->arena, "outputs", &save->entry.tree), &stat_cache);
     bool ok = ce_pack_finder_new(cache, &save->lost, &finder, err);
     if (ok) {
-        struct ce_chunk_store *store =
-            ce_chunk_store_new(cache, finder, &save->entry.tree, save->base, save->request->level);
-        ok = store_with(save, store, &stat_cache, &fresh, err);
-        ce_chunk_store_free(store);
+        struct ce_chunk_writer *writer =
+            ce_chunk_writer_new(cache, finder, &save->entry.tree, save->base, save->request->level);
+        ok = store_with(save, writer, &stat_cache, &fresh, err);
+        ce_chunk_writer_free(writer);
         ce_pack_finder_free(finder);
     }
     ce_stat_cache_close(&stat_cache, ok && !save->request->where.no_local_copy);
@@ -180,11 +181,11 @@ static bool write_entry(struct save *save, struct ce_error *err)
     struct ce_upload upload = ce_entry_upload(cache->arena, entry, &bytes);
     /* A restore key must be able to match the part of a long key that was cut off. */
     const char *unscoped = ce_after_scope(save->key);
-    if (unscoped && save->request->origin && !ce_after(unscoped, save->request->origin->text))
+    if (unscoped && save->request->expansion && !ce_after(unscoped, save->request->expansion->text))
         upload.full_name =
             ce_entry_full_name(cache->arena,
                                ce_format(cache->arena, "%.*s%s", (int)(unscoped - save->key),
-                                         save->key, save->request->origin->text),
+                                         save->key, save->request->expansion->text),
                                false);
     upload.only_new = !save->replacing;
     save->result->saved = ce_os_check_interrupt(err) && ce_cache_write(cache, &upload, err);
@@ -305,7 +306,7 @@ static bool all_can_reach(struct ce_arena *arena, const struct ce_tree *tree,
     return true;
 }
 
-/* Other users may restore from a local store that they cannot write, as from that of a site's home.
+/* Other users may restore from a local cache that they cannot write, as from that of a site's home.
  * They get the entries whose files and inputs they could have read where those are. */
 static void release_if_public(struct ce_cache *cache, const struct ce_entry *entry,
                               const struct ce_packs *fresh)
@@ -318,7 +319,7 @@ static void release_if_public(struct ce_cache *cache, const struct ce_entry *ent
         return;
     const char *name = ce_entry_name(arena, entry->info.key, false);
     ce_packs_release(cache, fresh);
-    ce_store_release_file(ce_cache_path(cache, ce_object_name(arena, CE_ENTRIES, name)));
+    ce_local_release_file(ce_cache_path(cache, ce_object_name(arena, CE_ENTRIES, name)));
 }
 
 static bool uses_only_fresh_packs(const struct save *save)
@@ -358,8 +359,8 @@ static bool is_outdated(struct save *save)
 {
     const struct ce_save_request *request = save->request;
     const char *edited =
-        request->origin && !request->command.count && !request->where.unpacked
-            ? ce_sources_unbuilt_edit(save->cache, request->origin, &save->entry.tree)
+        request->expansion && !request->command.count && !request->where.unpacked
+            ? ce_sources_unbuilt_edit(save->cache, request->expansion, &save->entry.tree)
             : NULL;
     if (edited)
         save->result->declined = ce_format(

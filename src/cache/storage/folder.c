@@ -1,4 +1,4 @@
-/* Storage in a folder: the local store, and remotes on a shared file system. */
+/* Storage in a folder: the local cache, and remotes on a shared file system. */
 #include "folder.h"
 
 #include "cudaenv/base/files.h"
@@ -40,7 +40,7 @@ static uint32_t mode_for_files(const char *root)
 }
 
 /* Some file systems refuse modes, and then their mount decides who may read. */
-bool ce_store_create_file(const char *root, const char *path, struct ce_file *file,
+bool ce_local_create_file(const char *root, const char *path, struct ce_file *file,
                           struct ce_error *err)
 {
     struct ce_error ignored;
@@ -54,7 +54,7 @@ bool ce_store_create_file(const char *root, const char *path, struct ce_file *fi
     return true;
 }
 
-void ce_store_restrict_file(const char *root, const char *path)
+void ce_local_restrict_file(const char *root, const char *path)
 {
     struct ce_error ignored;
     uint32_t mode = mode_of(path), wanted = mode & 0077 ? mode & mode_for_files(root) : mode;
@@ -62,7 +62,7 @@ void ce_store_restrict_file(const char *root, const char *path)
         ce_os_set_mode(path, wanted, &ignored);
 }
 
-void ce_store_release_file(const char *path)
+void ce_local_release_file(const char *path)
 {
     struct ce_arena arena = {0};
     struct ce_error ignored;
@@ -102,7 +102,7 @@ static bool write_draft(const struct folder_storage *self, const char *draft,
         return ce_make_parents(draft, err) &&
                ce_write_new_file(draft, upload->bytes, upload->size, err);
     struct ce_file file;
-    bool ok = ce_store_create_file(self->path, draft, &file, err) &&
+    bool ok = ce_local_create_file(self->path, draft, &file, err) &&
               ce_os_write(&file, 0, upload->bytes, upload->size, err) && ce_os_close(&file, err);
     ce_os_close_quietly(&file);
     return ok;

@@ -1,6 +1,6 @@
 /* Listing files: for each folder of a storage, one object that names the objects in it.
  *
- * They are the listing where a server gives none, and they let a static web server serve a store
+ * They are the listing where a server gives none, and they let a static web server serve a cache
  * that was written elsewhere. */
 #ifndef CUDAENV_CACHE_STORAGE_LISTING_FILE_H
 #define CUDAENV_CACHE_STORAGE_LISTING_FILE_H

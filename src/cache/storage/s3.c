@@ -20,7 +20,7 @@
 struct bucket {
     struct ce_http_storage server;
     const char *root;   /* the bucket's own URL */
-    const char *prefix; /* the folder in it that holds the store, or "" */
+    const char *prefix; /* the folder in it that holds the cache, or "" */
 };
 
 static void add_objects(struct ce_arena *arena, const struct ce_xml *page, const char *folder,

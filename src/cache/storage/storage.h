@@ -9,7 +9,7 @@
 
 #include <stdatomic.h>
 
-/* The folders of a store, which cudaenv-cache(5) describes. */
+/* The folders of a cache, which cudaenv-cache(5) describes. */
 #define CE_PACKS "packs"
 #define CE_ENTRIES "entries"
 #define CE_USES "uses"
@@ -51,10 +51,10 @@ struct ce_upload {
     bool only_new;    /* a taken name is CE_EXISTS, as far as the storage can tell */
     bool commits;     /* it refers to objects written before, which must be durable first */
     bool unlisted;    /* it is only ever read by name, so listing files need not have it */
-    bool harmless;    /* it tells nothing of any file, so the local store need not guard it */
+    bool harmless;    /* it tells nothing of any file, so the local cache need not guard it */
     int64_t modified; /* the time that a folder gives the object; 0 means now */
 
-    /* Only a storage of bundles reads these, from the upload that commits. Both are optional. */
+    /* Only a storage of blobs reads these, from the upload that commits. Both are optional. */
     const struct ce_strings *references; /* the names of all objects that the entry needs */
     const char *full_name; /* the escaped key, which the name cuts at CE_NAME_PREFIX_LIMIT */
 };
@@ -78,10 +78,10 @@ struct ce_storage {
     /* Finishes pending work and frees what the arena does not own. It may be NULL. */
     void (*close)(struct ce_storage *storage);
 
-    /* Only a storage of bundles has the members below. There an entry and its packs are published
+    /* Only a storage of blobs has the members below. There an entry and its packs are published
      * together, packs are never listed, and there are no marks. */
 
-    /* Starts the bundle of the entry of this name, before its packs are written. With `only_new`, a
+    /* Starts the blob of the entry of this name, before its packs are written. With `only_new`, a
      * taken name is CE_EXISTS. */
     bool (*reserve)(struct ce_storage *storage, const char *name, bool only_new,
                     struct ce_error *err);
@@ -92,7 +92,7 @@ struct ce_storage {
     /* Tells whether a new entry may refer to this object, which belongs to an entry that was read
      * before. Reading the new entry is CE_INTEGRITY once the object has been evicted. */
     bool (*can_reuse)(struct ce_storage *storage, const char *name);
-    /* A write that fails sets this when the server has dropped the bundle. A save that starts again
+    /* A write that fails sets this when the server has dropped the blob. A save that starts again
      * at `reserve`, which clears it, may then succeed. */
     atomic_bool reservation_expired;
 };
@@ -105,8 +105,8 @@ bool ce_storage_remove_many(struct ce_storage *storage, const struct ce_strings 
 bool ce_storage_remove_each(struct ce_storage *storage, const struct ce_strings *names,
                             struct ce_error *err);
 
-/* Tells cudaenv's objects from the user's files. A store or a remote may be any folder or bucket,
- * whose own folders may have the names of ours. */
+/* Tells cudaenv's objects from the user's files. The local cache or a remote may be any folder or
+ * bucket, whose own folders may have the names of ours. */
 
 /* Tells whether cudaenv gives names of this form to the objects of this folder. Listings show no
  * other names, so nothing else is ever read, counted or removed. */

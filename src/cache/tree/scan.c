@@ -79,7 +79,7 @@ static bool inspect(struct walker *walker, const char *path, struct ce_stat stat
                  : match.selected          ? CE_NODE_FOLDER
                                            : CE_NODE_ANCESTOR;
     node->mode = (uint16_t)stat.mode;
-    node->stamp = ce_file_state_of(&stat);
+    node->state = ce_file_state_of(&stat);
     found->linked = walk->join_hard_links && stat.type == CE_REGULAR && stat.links > 1;
     return stat.type != CE_SYMLINK ||
            ce_os_read_link(walker->context->arena, path, &node->target, err);
@@ -118,8 +118,8 @@ static bool visit_name(void *user, struct ce_visit *visit, struct ce_error *err)
 static void join_hard_link(struct walker *walker, struct ce_node *node, uint32_t index)
 {
     uint64_t *record = CE_NEW(walker->context->arena, uint64_t, 3);
-    record[0] = node->stamp.device;
-    record[1] = node->stamp.inode;
+    record[0] = node->state.device;
+    record[1] = node->state.inode;
     record[2] = index;
     const uint64_t *first = ce_map_insert(&walker->inodes, record, 2 * sizeof *record, record);
     if (first) {
@@ -204,20 +204,20 @@ static bool digest_input(void *user, size_t index, unsigned worker, struct ce_er
     if (node->kind == CE_NODE_SYMLINK && ce_os_stat_target(node->path, &stat, err) &&
         stat.type == CE_REGULAR) {
         node->kind = CE_NODE_FILE;
-        node->stamp = ce_file_state_of(&stat);
+        node->state = ce_file_state_of(&stat);
     }
     if (node->kind != CE_NODE_FILE ||
         (node->extents = ce_stat_cache_find(&recording->known, recording->cache->arena,
-                                            &node->stamp, &node->extent_count)))
+                                            &node->state, &node->extent_count)))
         return true;
     node->extents = CE_NEW(recording->cache->arena, struct ce_extent, node->extent_count = 1);
-    node->extents->size = node->stamp.size;
-    ce_file_state_await(&node->stamp);
+    node->extents->size = node->state.size;
+    ce_file_state_await(&node->state);
     if (!ce_sha256_of_file(node->path, &node->extents->digest, err) ||
         !ce_os_stat_target(node->path, &stat, err))
         return false;
     struct ce_file_state after = ce_file_state_of(&stat);
-    return ce_file_state_equal(&after, &node->stamp) ||
+    return ce_file_state_equal(&after, &node->state) ||
            ce_fail(err, CE_FAILED, "the input %s changed while it was read", node->path);
 }
 
@@ -242,8 +242,8 @@ bool ce_inputs_record(struct ce_cache *cache, const struct ce_strings *texts,
                        &recording.known);
     bool ok = ce_parallel(cache->context->jobs, inputs->count, digest_input, &recording, err);
     CE_EACH (node, inputs)
-        if (ok && node->kind == CE_NODE_FILE && ce_file_state_can_await(&node->stamp, start))
-            ce_stat_cache_add(&recording.known, &node->stamp, node->extents, 1);
+        if (ok && node->kind == CE_NODE_FILE && ce_file_state_can_await(&node->state, start))
+            ce_stat_cache_add(&recording.known, &node->state, node->extents, 1);
     ce_stat_cache_close(&recording.known, ok);
     return ok;
 }

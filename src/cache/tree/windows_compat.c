@@ -130,9 +130,9 @@ void ce_windows_remember_metadata(struct ce_cache *cache, const struct ce_tree *
         return;
     if (links_as_files)
         ce_log(cache->context, CE_NOTICE,
-               "%zu symbolic links became files that hold their targets, as with git; Developer "
-               "Mode allows real ones",
-               links_as_files);
+               "%zu symbolic %s, as with git; Developer Mode allows real ones", links_as_files,
+               links_as_files == 1 ? "link became a file that holds its target"
+                                   : "links became files that hold their targets");
     CE_EACH (node, tree) {
         const char *path = ce_os_fold_name(cache->arena, node->path);
         ce_map_add(&restored, path, node);

@@ -13,11 +13,11 @@
 #define TABLE_LIMIT (512 * CE_KIB)
 #define NAME_LIMIT 1000
 
-uint64_t ce_bundle_end(const struct ce_bundle *bundle)
+uint64_t ce_blob_end(const struct ce_blob *blob)
 {
-    if (!bundle->members.count)
-        return CE_BUNDLE_HEAD_SIZE;
-    const struct ce_bundle_member *last = &bundle->members.items[bundle->members.count - 1];
+    if (!blob->members.count)
+        return CE_BLOB_HEAD_SIZE;
+    const struct ce_blob_member *last = &blob->members.items[blob->members.count - 1];
     return last->offset + last->size;
 }
 
@@ -28,95 +28,94 @@ static void pad(struct ce_buf *buf, size_t size)
     memset(ce_buf_extend(buf, missing), 0, missing);
 }
 
-bool ce_bundle_encode(const struct ce_bundle *bundle, struct ce_buf *head, struct ce_buf *tail,
-                      struct ce_error *err)
+bool ce_blob_encode(const struct ce_blob *blob, struct ce_buf *head, struct ce_buf *tail,
+                    struct ce_error *err)
 {
     assert(!head->size && !tail->size);
-    ce_put_number(tail, bundle->members.count);
-    CE_EACH (member, &bundle->members) {
+    ce_put_number(tail, blob->members.count);
+    CE_EACH (member, &blob->members) {
         ce_put_text(tail, member->name);
         ce_put_number(tail, member->size);
     }
-    ce_put_number(tail, bundle->bases.count);
-    CE_EACH (base, &bundle->bases) {
+    ce_put_number(tail, blob->bases.count);
+    CE_EACH (base, &blob->bases) {
         ce_put_text(tail, base->key);
         ce_put_digest(tail, &base->digest);
     }
     ce_put_checksum(tail);
     if (tail->size > TABLE_LIMIT)
         return ce_fail(err, CE_FAILED, "it is past the limit of 200 GB");
-    if (bundle->bases.count > CE_BUNDLE_BASE_LIMIT)
-        return ce_fail(err, CE_FAILED, "it builds on more than %d entries", CE_BUNDLE_BASE_LIMIT);
+    if (blob->bases.count > CE_BLOB_BASE_LIMIT)
+        return ce_fail(err, CE_FAILED, "it builds on more than %d entries", CE_BLOB_BASE_LIMIT);
 
-    bool fits = INNER_TABLE_OFFSET + tail->size <= CE_BUNDLE_HEAD_SIZE;
+    bool fits = INNER_TABLE_OFFSET + tail->size <= CE_BLOB_HEAD_SIZE;
     ce_buf_add(head, MAGIC);
     ce_put_number(head, FORMAT);
-    ce_put_number(head, fits ? INNER_TABLE_OFFSET : ce_bundle_end(bundle));
+    ce_put_number(head, fits ? INNER_TABLE_OFFSET : ce_blob_end(blob));
     ce_put_number(head, tail->size);
     if (fits) {
         pad(head, INNER_TABLE_OFFSET);
         ce_buf_add_bytes(head, tail->data, tail->size);
         ce_buf_truncate(tail, 0);
     }
-    pad(head, CE_BUNDLE_HEAD_SIZE);
+    pad(head, CE_BLOB_HEAD_SIZE);
     return true;
 }
 
-static void take_members(struct ce_arena *arena, struct ce_cursor *cursor, struct ce_bundle *bundle)
+static void take_members(struct ce_arena *arena, struct ce_cursor *cursor, struct ce_blob *blob)
 {
     for (uint64_t count = ce_take_number(cursor, TABLE_LIMIT); count-- && !cursor->bad;) {
-        struct ce_bundle_member member = {.name = ce_take_text(cursor, arena, NAME_LIMIT)};
+        struct ce_blob_member member = {.name = ce_take_text(cursor, arena, NAME_LIMIT)};
         member.size = ce_take_number(cursor, CE_GIB);
-        CE_PUSH(arena, &bundle->members, member);
+        CE_PUSH(arena, &blob->members, member);
     }
 }
 
-static void set_offsets(struct ce_bundle *bundle, uint64_t offset)
+static void set_offsets(struct ce_blob *blob, uint64_t offset)
 {
-    CE_EACH (member, &bundle->members) {
+    CE_EACH (member, &blob->members) {
         member->offset = offset;
         offset += member->size;
     }
 }
 
 /* Format 1 has no bases. Its table is in a head of no fixed size, which the members follow. */
-static bool decode_format_1(struct ce_arena *arena, const struct ce_buf *head,
-                            struct ce_bundle *bundle)
+static bool decode_format_1(struct ce_arena *arena, const struct ce_buf *head, struct ce_blob *blob)
 {
     struct ce_cursor cursor = ce_cursor_over(head->data, head->size);
     ce_take_bytes(&cursor, strlen(MAGIC));
     ce_take_number(&cursor, FORMAT);
-    *bundle = (struct ce_bundle){0};
-    take_members(arena, &cursor, bundle);
-    bundle->digest = ce_take_digest(&cursor);
+    *blob = (struct ce_blob){0};
+    take_members(arena, &cursor, blob);
+    blob->digest = ce_take_digest(&cursor);
     size_t head_size = head->size - ce_cursor_left(&cursor);
-    set_offsets(bundle, head_size);
+    set_offsets(blob, head_size);
     return !cursor.bad && !ce_cursor_over_checksummed(head->data, head_size).bad;
 }
 
 static bool decode_table(struct ce_arena *arena, const char *table, size_t size,
-                         struct ce_bundle *bundle)
+                         struct ce_blob *blob)
 {
     struct ce_cursor cursor = ce_cursor_over_checksummed(table, size);
-    *bundle = (struct ce_bundle){.digest = ce_sha256_of(table, size)};
-    take_members(arena, &cursor, bundle);
-    set_offsets(bundle, CE_BUNDLE_HEAD_SIZE);
-    for (uint64_t count = ce_take_number(&cursor, CE_BUNDLE_BASE_LIMIT); count-- && !cursor.bad;) {
-        struct ce_bundle_base base = {.key = ce_take_text(&cursor, arena, NAME_LIMIT)};
+    *blob = (struct ce_blob){.digest = ce_sha256_of(table, size)};
+    take_members(arena, &cursor, blob);
+    set_offsets(blob, CE_BLOB_HEAD_SIZE);
+    for (uint64_t count = ce_take_number(&cursor, CE_BLOB_BASE_LIMIT); count-- && !cursor.bad;) {
+        struct ce_blob_base base = {.key = ce_take_text(&cursor, arena, NAME_LIMIT)};
         base.digest = ce_take_digest(&cursor);
-        CE_PUSH(arena, &bundle->bases, base);
+        CE_PUSH(arena, &blob->bases, base);
     }
     return !cursor.bad && !ce_cursor_left(&cursor);
 }
 
 static bool fail_damaged(struct ce_error *err)
 {
-    return ce_fail(err, CE_INTEGRITY, "the head of its bundle is damaged");
+    return ce_fail(err, CE_INTEGRITY, "the head of its blob is damaged");
 }
 
 /* `bytes` holds the head. It is reused for a table that does not lie within that. */
-static bool decode_after_head(struct ce_arena *arena, ce_bundle_reader *read, void *user,
-                              struct ce_buf *bytes, struct ce_bundle *bundle, struct ce_error *err)
+static bool decode_after_head(struct ce_arena *arena, ce_blob_reader *read, void *user,
+                              struct ce_buf *bytes, struct ce_blob *blob, struct ce_error *err)
 {
     struct ce_cursor cursor = ce_cursor_over(bytes->data, bytes->size);
     const void *magic = ce_take_bytes(&cursor, strlen(MAGIC));
@@ -124,30 +123,30 @@ static bool decode_after_head(struct ce_arena *arena, ce_bundle_reader *read, vo
     if (!format || memcmp(magic, MAGIC, strlen(MAGIC)) != 0)
         return fail_damaged(err);
     if (format > FORMAT)
-        return ce_fail(err, CE_UNSUPPORTED, "its bundle was written by a later cudaenv");
+        return ce_fail(err, CE_UNSUPPORTED, "its blob was written by a later cudaenv");
     if (format == 1) {
-        if (decode_format_1(arena, bytes, bundle))
+        if (decode_format_1(arena, bytes, blob))
             return true;
         return read(user, bytes->size, TABLE_LIMIT - bytes->size, bytes, err) &&
-               (decode_format_1(arena, bytes, bundle) || fail_damaged(err));
+               (decode_format_1(arena, bytes, blob) || fail_damaged(err));
     }
     uint64_t offset = ce_take_number(&cursor, INT64_MAX);
     uint64_t size = ce_take_number(&cursor, TABLE_LIMIT);
     if (cursor.bad)
         return fail_damaged(err);
     if (offset + size <= bytes->size)
-        return decode_table(arena, bytes->data + offset, size, bundle) || fail_damaged(err);
+        return decode_table(arena, bytes->data + offset, size, blob) || fail_damaged(err);
     ce_buf_truncate(bytes, 0);
     return read(user, offset, size, bytes, err) &&
-           (decode_table(arena, ce_buf_text(bytes), bytes->size, bundle) || fail_damaged(err));
+           (decode_table(arena, ce_buf_text(bytes), bytes->size, blob) || fail_damaged(err));
 }
 
-bool ce_bundle_decode(struct ce_arena *arena, ce_bundle_reader *read, void *user,
-                      struct ce_bundle *bundle, struct ce_error *err)
+bool ce_blob_decode(struct ce_arena *arena, ce_blob_reader *read, void *user, struct ce_blob *blob,
+                    struct ce_error *err)
 {
     struct ce_buf bytes = {0};
-    bool ok = read(user, 0, CE_BUNDLE_HEAD_SIZE, &bytes, err) &&
-              decode_after_head(arena, read, user, &bytes, bundle, err);
+    bool ok = read(user, 0, CE_BLOB_HEAD_SIZE, &bytes, err) &&
+              decode_after_head(arena, read, user, &bytes, blob, err);
     ce_buf_free(&bytes);
     return ok;
 }

@@ -1,5 +1,5 @@
 /* Storage in GitHub's Actions cache. The service has only whole files and evicts each on its own,
- * so an entry is saved as one bundle with its new packs, and names the bundles that hold the rest.
+ * so an entry is saved as one blob with its new packs, and names the blobs that hold the rest.
  */
 #include "cache/storage/remote.h"
 #include "cudaenv/base/map.h"
@@ -17,10 +17,10 @@ struct github {
     struct ce_service service;
     struct ce_github_reader *reader;
 
-    /* The one bundle that is being saved. Its head is block 0, and each member is a block. */
+    /* The one blob that is being saved. Its head is block 0, and each member is a block. */
     struct ce_service_file reserved;
     pthread_mutex_t mutex; /* guards the draft's members */
-    struct ce_bundle draft;
+    struct ce_blob draft;
 };
 
 /* A pack can be read only after an entry that needs it. */
@@ -50,7 +50,7 @@ static bool github_reserve(struct ce_storage *storage, const char *name, bool on
                            struct ce_error *err)
 {
     struct github *github = (struct github *)storage;
-    github->draft = (struct ce_bundle){0};
+    github->draft = (struct ce_blob){0};
     storage->reservation_expired = false;
     return ce_github_reserve_entry(&github->service, name, only_new, &github->reserved, err);
 }
@@ -63,18 +63,18 @@ static bool upload_block(struct github *github, const struct ce_service_block *b
 
 static bool add_member(struct github *github, const struct ce_upload *upload, struct ce_error *err)
 {
-    struct ce_bundle_member member = {.name = ce_copy(github->arena, upload->name),
-                                      .size = upload->size};
+    struct ce_blob_member member = {.name = ce_copy(github->arena, upload->name),
+                                    .size = upload->size};
     struct ce_service_block block = {.bytes = upload->bytes, .size = upload->size};
     pthread_mutex_lock(&github->mutex);
-    block.offset = member.offset = ce_bundle_end(&github->draft);
+    block.offset = member.offset = ce_blob_end(&github->draft);
     CE_PUSH(github->arena, &github->draft.members, member);
     block.number = (unsigned)github->draft.members.count;
     pthread_mutex_unlock(&github->mutex);
     return upload_block(github, &block, err);
 }
 
-/* Names as bases the bundles that hold those of the references that the draft lacks. */
+/* Names as bases the blobs that hold those of the references that the draft lacks. */
 static bool add_bases(struct github *github, const struct ce_strings *references,
                       struct ce_error *err)
 {
@@ -86,9 +86,9 @@ static bool add_bases(struct github *github, const struct ce_strings *references
         const char *name = references->items[i];
         if (ce_map_get(&own, name))
             continue;
-        const struct ce_bundle_base *base = ce_github_reader_base_for(github->reader, name);
+        const struct ce_blob_base *base = ce_github_reader_base_for(github->reader, name);
         if (!base)
-            ok = ce_fail(err, CE_FAILED, "no bundle that it can build on holds %s", name);
+            ok = ce_fail(err, CE_FAILED, "no blob that it can build on holds %s", name);
         else if (!ce_map_add(&named, base->key, base))
             CE_PUSH(github->arena, &github->draft.bases, *base);
     }
@@ -102,8 +102,8 @@ static bool commit_draft(struct github *github, struct ce_error *err)
     const struct ce_service *service = &github->service;
     struct ce_buf head = {0}, tail = {0};
     unsigned blocks = 1 + (unsigned)github->draft.members.count;
-    uint64_t end = ce_bundle_end(&github->draft);
-    bool ok = ce_bundle_encode(&github->draft, &head, &tail, err);
+    uint64_t end = ce_blob_end(&github->draft);
+    bool ok = ce_blob_encode(&github->draft, &head, &tail, err);
     struct ce_service_block first = {.bytes = head.data, .size = head.size};
     struct ce_service_block last = {
         .number = blocks, .offset = end, .bytes = tail.data, .size = tail.size};

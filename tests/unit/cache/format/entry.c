@@ -23,7 +23,7 @@ static struct ce_node random_file(struct ce_arena *arena)
         bool hole = i % 2 && random_below(2);
         node.extents[i] =
             hole ? (struct ce_extent){.size = 4096, .frame = CE_HOLE} : random_extent();
-        node.stamp.size += node.extents[i].size;
+        node.state.size += node.extents[i].size;
     }
     return node;
 }
@@ -41,7 +41,7 @@ static void add_random_children(struct ce_arena *arena, struct ce_tree *tree, un
         node.name = ce_format(arena, "%u", i);
         node.parent = parent;
         node.mode = (uint16_t)random_below(010000);
-        node.stamp.modified = (int64_t)random_below(1000) - 500;
+        node.state.modified = (int64_t)random_below(1000) - 500;
         CE_PUSH(arena, tree, node);
         if (node.kind == CE_NODE_FOLDER)
             add_random_children(arena, tree, depth - 1);
@@ -67,8 +67,8 @@ static struct ce_entry random_entry(struct ce_arena *arena)
 static bool same_node(const struct ce_node *a, const struct ce_node *b)
 {
     return ce_equal(a->name, b->name) && a->kind == b->kind && a->parent == b->parent &&
-           a->mode == b->mode && a->original == b->original && a->stamp.size == b->stamp.size &&
-           a->stamp.modified == b->stamp.modified && a->extent_count == b->extent_count &&
+           a->mode == b->mode && a->original == b->original && a->state.size == b->state.size &&
+           a->state.modified == b->state.modified && a->extent_count == b->extent_count &&
            (!a->extent_count ||
             memcmp(a->extents, b->extents, a->extent_count * sizeof *a->extents) == 0);
 }
