@@ -143,7 +143,7 @@ static bool write_member(struct exporter *exporter, const struct ce_node *node,
     const struct ce_node *content =
         node->kind == CE_NODE_HARDLINK ? &exporter->entry.tree.items[node->original] : node;
     bool linked = content != node && exporter->is_tar;
-    int64_t nanoseconds = (node->stamp.modified % CE_SECOND + CE_SECOND) % CE_SECOND;
+    int64_t nanoseconds = (node->state.modified % CE_SECOND + CE_SECOND) % CE_SECOND;
     if (!exporter->is_tar &&
         !ce_equal(node->path, ce_valid_utf8(exporter->cache->arena, node->path)))
         return ce_fail(err, CE_FAILED,
@@ -158,9 +158,9 @@ static bool write_member(struct exporter *exporter, const struct ce_node *node,
                                                                      : AE_IFREG);
     ce_libarchive.entry_set_perm(member, node->mode);
     ce_libarchive.entry_set_mtime(
-        member, node->stamp.modified / CE_SECOND - (node->stamp.modified % CE_SECOND < 0),
+        member, node->state.modified / CE_SECOND - (node->state.modified % CE_SECOND < 0),
         (long)nanoseconds);
-    ce_libarchive.entry_set_size(member, linked ? 0 : (la_int64_t)content->stamp.size);
+    ce_libarchive.entry_set_size(member, linked ? 0 : (la_int64_t)content->state.size);
     if (linked)
         (unicode ? ce_libarchive.entry_set_hardlink_utf8
                  : ce_libarchive.entry_copy_hardlink)(member, content->path);

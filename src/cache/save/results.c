@@ -82,7 +82,7 @@ void ce_results_close(struct ce_results *results)
     if (!results)
         return;
     if (results->added)
-        ce_local_store_evict(results->local, NULL, false);
+        ce_local_evict(results->local, NULL, false);
     if (results->remote) {
         ce_cache_close(results->remote->cache);
         ce_buf_free(&results->remote->object);
@@ -353,7 +353,7 @@ static bool import_result(struct ce_results *results, const char *path, const st
     if (!ce_make_parents(stored, err) || !ce_move(path, stored, err) ||
         !ce_os_set_time(stored, used, err))
         return false;
-    ce_store_restrict_file(cache->root, stored);
+    ce_local_restrict_file(cache->root, stored);
     ce_usage_add(cache->arena, cache->root, stat.size);
     results->added = true;
     return true;

@@ -252,7 +252,7 @@ bool cli_save_request(const struct cache_job *job, struct ce_save_request *reque
     *request = (struct ce_save_request){.where = job->where,
                                         .attributes =
                                             ce_key_attributes(cli->arena, &job->key, &cli->program),
-                                        .origin = &job->key,
+                                        .expansion = &job->key,
                                         .replace = cli_has(cli, "replace"),
                                         .level = (int)level};
     /* The search for the program replaces its name, and an entry records it as it was typed. */
@@ -269,7 +269,7 @@ bool cli_restore_request(struct cache_job *job, struct ce_restore_request *reque
     struct ce_strings lines = ce_words(cli->arena, ce_join(cli->arena, &values, "\n"), "\r\n");
     *request = (struct ce_restore_request){.key = job->key.text,
                                            .where = job->where,
-                                           .origin = &job->key,
+                                           .expansion = &job->key,
                                            .command = cli->program,
                                            .lookup_only = cli_has(cli, "lookup-only"),
                                            .clean = cli_has(cli, "clean"),
