@@ -4,6 +4,7 @@
 #include "cache/format/entry.h"
 #include "cache/format/index_file.h"
 #include "cache/format/result.h"
+#include "cache/format/v1.h"
 #include "cudaenv/base/path.h"
 #include <zstd.h>
 
@@ -16,6 +17,7 @@ TARGET(legacy_entry, "\0\1\1.\1" D32 "\x7f\1\0\10\11\5" D32
     struct ce_buf bytes = {0}, again = {0};
     struct ce_entry entry, copy;
     ce_entry_decode(arena, &(struct ce_buf){(char *)data, size, size}, &entry, err);
+    ce_v1_entry_decode(arena, &(struct ce_buf){(char *)data, size, size}, &entry, err);
     ce_buf_format(&bytes, "cudaenvE\1%c", (int)sizeof fields);
     ce_buf_add_bytes(&bytes, fields, sizeof fields);
     ce_put_checksum(&bytes);
@@ -26,15 +28,15 @@ TARGET(legacy_entry, "\0\1\1.\1" D32 "\x7f\1\0\10\11\5" D32
     ce_buf_truncate(&bytes,
                     start + ZSTD_compress(ce_buf_extend(&bytes, room), room, data, size, 1));
     ce_put_checksum(&bytes);
-    if (ce_entry_decode(arena, &bytes, &entry, err)) {
+    if (ce_v1_entry_decode(arena, &bytes, &entry, err)) {
+        REQUIRE(ce_entry_decode_file_list(arena, &entry, err));
         CE_EACH (node, &entry.tree)
             REQUIRE(node->parent == CE_NO_NODE ||
                     (ce_path_is_plain(node->name) && !strchr(node->name, '/')));
-        ce_entry_encode_file_list(arena, &entry);
         ce_entry_encode(arena, &entry, &again);
         REQUIRE(ce_entry_decode(arena, &again, &copy, err));
-        if (ce_entry_decode_file_list(arena, &copy, err))
-            REQUIRE(copy.tree.count == entry.tree.count);
+        REQUIRE(ce_entry_decode_file_list(arena, &copy, err) &&
+                copy.tree.count == entry.tree.count);
     }
     ce_buf_free(&bytes);
     ce_buf_free(&again);

@@ -8,11 +8,8 @@
 #include <string.h>
 #include <zstd.h>
 
-/* With the same magic and a later version, each entry would make the gc of cudaenv 0.1 fail. */
 #define MAGIC "cudaenvN"
 #define FORMAT 2
-#define LEGACY_MAGIC "cudaenvE"
-#define LEGACY_FORMAT 1
 
 #define LOCATIONS_MAGIC "cudaenvL"
 #define LOCATIONS_FORMAT 1
@@ -21,7 +18,7 @@
 #define COMPRESSED_LIST_LIMIT (1 * CE_MIB)
 #define REMOTE_ID_LIMIT 64
 
-void ce_put_entry_header(struct ce_buf *buf, const struct ce_entry_info *info)
+static void put_header(struct ce_buf *buf, const struct ce_entry_info *info)
 {
     struct ce_buf fields = {0};
     assert(!buf->size && ce_entry_key_is_valid(info->key));
@@ -39,44 +36,44 @@ void ce_put_entry_header(struct ce_buf *buf, const struct ce_entry_info *info)
     ce_buf_free(&fields);
 }
 
-bool ce_take_entry_header(struct ce_cursor *cursor, struct ce_arena *arena,
-                          struct ce_entry_info *info, bool *legacy, struct ce_error *err)
+bool ce_entry_unwrap(struct ce_arena *arena, const struct ce_buf *bytes, const char *magic,
+                     unsigned format, struct ce_entry_info *info, struct ce_cursor *body,
+                     struct ce_error *err)
 {
-    const unsigned char *start = cursor->at;
-    char magic[sizeof MAGIC] = "";
-    ce_take_into(cursor, magic, strlen(MAGIC));
-    *legacy = strcmp(magic, LEGACY_MAGIC) == 0;
-    uint64_t format = ce_take_number(cursor, UINT64_MAX);
-    size_t size = ce_take_number(cursor, CE_ENTRY_HEADER_LIMIT);
-    const void *bytes = ce_take_bytes(cursor, size);
-    ce_take_digest(cursor);
-    size_t header_size = (size_t)(cursor->at - start);
-    if (cursor->bad || header_size > CE_ENTRY_HEADER_LIMIT ||
-        (!*legacy && strcmp(magic, MAGIC) != 0) ||
-        ce_cursor_over_checksummed(start, header_size).bad)
+    struct ce_cursor cursor = ce_cursor_over(bytes->data, bytes->size);
+    const void *found_magic = ce_take_bytes(&cursor, strlen(magic));
+    uint64_t found_format = ce_take_number(&cursor, UINT64_MAX);
+    struct ce_cursor fields = ce_take_section(&cursor);
+    ce_take_digest(&cursor);
+    size_t header_size = bytes->size - ce_cursor_left(&cursor);
+    if (cursor.bad || header_size > CE_ENTRY_HEADER_LIMIT ||
+        memcmp(found_magic, magic, strlen(magic)) != 0 ||
+        ce_cursor_over_checksummed(bytes->data, header_size).bad)
         return ce_fail(err, CE_INTEGRITY, "its header is damaged");
-    if (format != (*legacy ? LEGACY_FORMAT : FORMAT)) {
+    if (found_format != format) {
         ce_error_set(err, CE_UNSUPPORTED, "it was written by a later cudaenv");
         return ce_hint(err, "update cudaenv");
     }
-    struct ce_cursor fields = ce_cursor_over(bytes, size);
     *info = (struct ce_entry_info){.key = ce_take_text(&fields, arena, CE_KEY_LIMIT)};
     info->used = info->created = ce_take_signed(&fields);
     info->files = ce_take_number(&fields, CE_NODE_LIMIT);
     info->bytes = ce_take_number(&fields, INT64_MAX);
     info->stored = ce_take_number(&fields, INT64_MAX);
-    if (!*legacy)
+    if (ce_cursor_left(&fields))
         info->labels = ce_take_attributes(&fields, arena);
-    return (!fields.bad && ce_entry_key_is_valid(info->key)) ||
-           ce_fail(err, CE_INTEGRITY, "its header is malformed");
+    if (fields.bad || !ce_entry_key_is_valid(info->key))
+        return ce_fail(err, CE_INTEGRITY, "its header is malformed");
+    if (!body)
+        return true;
+    *body = ce_cursor_over_checksummed(bytes->data, bytes->size);
+    return ce_take_bytes(body, header_size) ||
+           ce_fail(err, CE_INTEGRITY, "it has wrong bytes or is cut short");
 }
 
 bool ce_entry_decode_header(struct ce_arena *arena, const struct ce_buf *bytes,
                             struct ce_entry_info *info, struct ce_error *err)
 {
-    struct ce_cursor cursor = ce_cursor_over(bytes->data, bytes->size);
-    bool legacy;
-    return ce_take_entry_header(&cursor, arena, info, &legacy, err);
+    return ce_entry_unwrap(arena, bytes, MAGIC, FORMAT, info, NULL, err);
 }
 
 struct ce_packs ce_packs_of(struct ce_arena *arena, const struct ce_frames *frames)
@@ -100,7 +97,7 @@ void ce_put_locations(struct ce_buf *buf, const struct ce_frames *frames,
     CE_EACH (pack, &packs) {
         ce_put_digest(buf, &(*pack)->name);
         ce_put_number(buf, (*pack)->size);
-        ce_put_number(buf, (*pack)->legacy);
+        ce_put_number(buf, (*pack)->bare_name);
         ce_map_insert(&slots, &(*pack)->name, sizeof(*pack)->name, pack);
     }
     ce_put_number(buf, frames->count);
@@ -124,43 +121,43 @@ void ce_put_locations(struct ce_buf *buf, const struct ce_frames *frames,
     ce_arena_free(&arena);
 }
 
-static void take_frames(struct ce_cursor *cursor, struct ce_arena *arena, bool legacy,
-                        struct ce_frames *frames)
+struct ce_pack *ce_take_pack(struct ce_cursor *cursor, struct ce_arena *arena)
 {
-    struct ce_packs packs = {0};
-    *frames = (struct ce_frames){0};
-    for (uint64_t count = ce_take_number(cursor, CE_NODE_LIMIT); count-- && !cursor->bad;) {
-        struct ce_pack *pack = CE_NEW(arena, struct ce_pack, 1);
-        pack->name = ce_take_digest(cursor);
-        pack->size = ce_take_number(cursor, CE_PACK_LIMIT);
-        pack->legacy = legacy || ce_take_number(cursor, 1);
-        CE_PUSH(arena, &packs, pack);
-    }
-    for (uint64_t count = ce_take_number(cursor, packs.count ? CE_NODE_LIMIT : 0);
-         count-- && !cursor->bad;) {
-        assert(packs.items);
-        struct ce_frame frame = {.pack = packs.items[ce_take_number(cursor, packs.count - 1)]};
-        frame.offset = ce_take_number(cursor, frame.pack->size);
-        uint64_t room = frame.pack->size - frame.offset;
-        frame.size = (uint32_t)ce_take_number(cursor, CE_MIN(room, CE_FRAME_LIMIT));
-        frame.raw_size = (uint32_t)ce_take_number(cursor, CE_FRAME_LIMIT);
-        frame.digest = ce_take_digest(cursor);
-        frame.chunk_count = legacy ? 0 : (uint32_t)ce_take_number(cursor, frame.raw_size);
-        cursor->bad |= !frame.size || !frame.raw_size;
-        CE_PUSH(arena, frames, frame);
-    }
+    struct ce_pack *pack = CE_NEW(arena, struct ce_pack, 1);
+    pack->name = ce_take_digest(cursor);
+    pack->size = ce_take_number(cursor, CE_PACK_LIMIT);
+    return pack;
 }
 
-void ce_take_legacy_frames(struct ce_cursor *cursor, struct ce_arena *arena,
-                           struct ce_frames *frames)
+struct ce_frame ce_take_frame(struct ce_cursor *cursor, const struct ce_packs *packs)
 {
-    take_frames(cursor, arena, true, frames);
+    assert(packs->items);
+    struct ce_frame frame = {.pack = packs->items[ce_take_number(cursor, packs->count - 1)]};
+    frame.offset = ce_take_number(cursor, frame.pack->size);
+    uint64_t room = frame.pack->size - frame.offset;
+    frame.size = (uint32_t)ce_take_number(cursor, CE_MIN(room, CE_FRAME_LIMIT));
+    frame.raw_size = (uint32_t)ce_take_number(cursor, CE_FRAME_LIMIT);
+    frame.digest = ce_take_digest(cursor);
+    cursor->bad |= !frame.size || !frame.raw_size;
+    return frame;
 }
 
 void ce_take_locations(struct ce_cursor *cursor, struct ce_arena *arena, struct ce_frames *frames,
                        struct ce_spans *spans)
 {
-    take_frames(cursor, arena, false, frames);
+    struct ce_packs packs = {0};
+    *frames = (struct ce_frames){0};
+    for (uint64_t count = ce_take_number(cursor, CE_NODE_LIMIT); count-- && !cursor->bad;) {
+        struct ce_pack *pack = ce_take_pack(cursor, arena);
+        pack->bare_name = ce_take_number(cursor, 1);
+        CE_PUSH(arena, &packs, pack);
+    }
+    for (uint64_t count = ce_take_number(cursor, packs.count ? CE_NODE_LIMIT : 0);
+         count-- && !cursor->bad;) {
+        struct ce_frame frame = ce_take_frame(cursor, &packs);
+        frame.chunk_count = (uint32_t)ce_take_number(cursor, frame.raw_size);
+        CE_PUSH(arena, frames, frame);
+    }
     *spans = (struct ce_spans){0};
     for (uint64_t count = ce_take_number(cursor, frames->count ? ce_cursor_left(cursor) : 0);
          count-- && !cursor->bad;) {
@@ -204,8 +201,9 @@ static const struct ce_extent *note_extent(struct ce_span_walk *walk,
     return ce_map_insert(&walk->seen, &extent->digest, sizeof extent->digest, extent);
 }
 
-void ce_spans_gather(struct ce_span_walk *walk, struct ce_arena *arena,
-                     const struct ce_extent *extents, uint32_t count)
+/* Extends the spans by the places of those extents that are new to the walk. */
+static void gather(struct ce_span_walk *walk, struct ce_arena *arena,
+                   const struct ce_extent *extents, uint32_t count)
 {
     struct ce_spans *spans = walk->spans;
     for (uint32_t i = 0; i < count; i++) {
@@ -298,20 +296,25 @@ static void put_list(struct ce_buf *buf, const struct ce_file_list *list)
         put_inline_list(buf, list);
 }
 
-void ce_entry_encode(struct ce_arena *arena, struct ce_entry *entry, struct ce_buf *bytes)
+void ce_entry_gather_spans(struct ce_arena *arena, struct ce_entry *entry)
 {
     struct ce_span_walk walk = {.spans = &entry->spans};
-    assert(entry->list.bytes && !entry->legacy);
     entry->spans = (struct ce_spans){0};
-    ce_spans_gather(&walk, arena, entry->list.chunks, entry->list.chunk_count);
+    gather(&walk, arena, entry->list.chunks, entry->list.chunk_count);
     CE_EACH (node, &entry->tree)
-        ce_spans_gather(&walk, arena, node->extents, node->extent_count);
+        gather(&walk, arena, node->extents, node->extent_count);
     ce_map_free(&walk.seen);
+}
+
+void ce_entry_encode(struct ce_arena *arena, struct ce_entry *entry, struct ce_buf *bytes)
+{
+    assert(entry->list.bytes);
+    ce_entry_gather_spans(arena, entry);
     entry->info.stored = 0;
     CE_EACH (frame, &entry->frames)
         entry->info.stored += frame->size;
 
-    ce_put_entry_header(bytes, &entry->info);
+    put_header(bytes, &entry->info);
     ce_put_signing(bytes, &entry->signing);
     ce_put_text(bytes, entry->copy_of ? entry->copy_of : "");
     ce_put_locations(bytes, &entry->frames, &entry->spans);
@@ -353,28 +356,24 @@ static void take_list(struct ce_cursor *cursor, struct ce_arena *arena, struct c
         take_inline_list(cursor, arena, list);
 }
 
-static bool take_body(struct ce_cursor *cursor, struct ce_arena *arena, struct ce_entry *entry)
+bool ce_entry_fail_malformed(struct ce_error *err)
 {
-    entry->signing = ce_take_signing(cursor);
-    entry->copy_of = ce_take_text(cursor, arena, REMOTE_ID_LIMIT);
-    ce_take_locations(cursor, arena, &entry->frames, &entry->spans);
-    take_list(cursor, arena, &entry->list);
-    return ce_cursor_is_done(cursor);
+    return ce_fail(err, CE_INTEGRITY,
+                   "it is malformed, with a name, a link or a size that no tree can have");
 }
 
 bool ce_entry_decode(struct ce_arena *arena, const struct ce_buf *bytes, struct ce_entry *entry,
                      struct ce_error *err)
 {
-    struct ce_cursor header = ce_cursor_over(bytes->data, bytes->size);
-    *entry = (struct ce_entry){.copy_of = ""};
-    if (!ce_take_entry_header(&header, arena, &entry->info, &entry->legacy, err))
+    struct ce_cursor cursor;
+    *entry = (struct ce_entry){0};
+    if (!ce_entry_unwrap(arena, bytes, MAGIC, FORMAT, &entry->info, &cursor, err))
         return false;
-    struct ce_cursor cursor = ce_cursor_over_checksummed(bytes->data, bytes->size);
-    if (!ce_take_bytes(&cursor, bytes->size - ce_cursor_left(&header)))
-        return ce_fail(err, CE_INTEGRITY, "it has wrong bytes or is cut short");
-    return (entry->legacy ? ce_take_legacy_body : take_body)(&cursor, arena, entry) ||
-           ce_fail(err, CE_INTEGRITY,
-                   "it is malformed, with a name, a link or a size that no tree can have");
+    entry->signing = ce_take_signing(&cursor);
+    entry->copy_of = ce_take_text(&cursor, arena, REMOTE_ID_LIMIT);
+    ce_take_locations(&cursor, arena, &entry->frames, &entry->spans);
+    take_list(&cursor, arena, &entry->list);
+    return ce_cursor_is_done(&cursor) || ce_entry_fail_malformed(err);
 }
 
 void ce_entry_expect_chunks(struct ce_arena *arena, struct ce_entry *entry)
@@ -383,8 +382,8 @@ void ce_entry_expect_chunks(struct ce_arena *arena, struct ce_entry *entry)
     CE_EACH (node, &entry->tree) {
         for (uint32_t i = 0; i < node->extent_count; i++) {
             const struct ce_extent *extent = &node->extents[i];
-            /* The whole extent is the key, since version 1 may have one chunk in two places. */
-            if (extent->frame != CE_HOLE && !ce_map_insert(&seen, extent, sizeof *extent, extent))
+            if (extent->frame != CE_HOLE &&
+                !ce_map_insert(&seen, &extent->digest, sizeof extent->digest, extent))
                 CE_PUSH(arena, &entry->frames.items[extent->frame].expected, extent);
         }
     }

@@ -41,9 +41,6 @@ void ce_put_locations(struct ce_buf *buf, const struct ce_frames *frames,
 /* Every span that decodes is within its frame, and every frame within its pack. */
 void ce_take_locations(struct ce_cursor *cursor, struct ce_arena *arena, struct ce_frames *frames,
                        struct ce_spans *spans);
-/* Reads the packs and the frames as version 1 stored them. */
-void ce_take_legacy_frames(struct ce_cursor *cursor, struct ce_arena *arena,
-                           struct ce_frames *frames);
 
 /* Locations as an object of their own, which a gc writes for an entry that it has repacked.
  * Decoding returns false, and changes nothing, if the object is damaged. */
@@ -61,12 +58,11 @@ struct ce_span_walk {
     bool bad;      /* The spans do not fit the chunks. */
 };
 
-/* Extends the spans by the places of those extents that are new to the walk. */
-void ce_spans_gather(struct ce_span_walk *walk, struct ce_arena *arena,
-                     const struct ce_extent *extents, uint32_t count);
-/* The inverse of ce_spans_gather: gives each extent its frame and offset. */
+/* Gives each extent its frame and offset. */
 void ce_spans_scatter(struct ce_span_walk *walk, struct ce_extent *extents, uint32_t count);
 
+/* The name of an entry's object starts with this. */
+#define CE_ENTRY_PREFIX "e-"
 /* Neither an entry's object nor its file list is larger than this. */
 #define CE_ENTRY_LIMIT (1 * CE_GIB)
 /* The header is within this many bytes of the start. */
@@ -86,7 +82,6 @@ struct ce_file_list {
 struct ce_entry {
     struct ce_entry_info info;
     struct ce_signing signing;
-    bool legacy;         /* It was read from version 1, and has neither `list` nor `spans`. */
     const char *copy_of; /* In a local copy, this names the remote. Otherwise it is "". */
 
     struct ce_file_list list;
@@ -114,8 +109,7 @@ void ce_entry_encode(struct ce_arena *arena, struct ce_entry *entry, struct ce_b
 /* Needs no more than the first CE_ENTRY_HEADER_LIMIT bytes. */
 bool ce_entry_decode_header(struct ce_arena *arena, const struct ce_buf *bytes,
                             struct ce_entry_info *info, struct ce_error *err);
-/* Decodes an entry's object. That is all there is to a legacy entry, and any other still lacks what
- * its file list holds. */
+/* Decodes an entry's object. The entry still lacks what its file list holds. */
 bool ce_entry_decode(struct ce_arena *arena, const struct ce_buf *bytes, struct ce_entry *entry,
                      struct ce_error *err);
 /* Gives the chunks of the file list their places, from `spans`, so that the caller can read them.
@@ -131,17 +125,28 @@ void ce_entry_expect_chunks(struct ce_arena *arena, struct ce_entry *entry);
 /* Sets each node's path to its stored one, such as "./build/a.o". */
 void ce_tree_set_stored_paths(struct ce_arena *arena, struct ce_tree *tree);
 
-/* The header of an entry, in either version. It has a checksum of its own, so it can be read alone.
- */
+/* The steps below are the same in every version, so v1.c uses them too. */
 
-/* The buffer must be empty. */
-void ce_put_entry_header(struct ce_buf *buf, const struct ce_entry_info *info);
-bool ce_take_entry_header(struct ce_cursor *cursor, struct ce_arena *arena,
-                          struct ce_entry_info *info, bool *legacy, struct ce_error *err);
-
-/* Version 1 of the entry format, which cudaenv 0.1 writes. It is only read. */
-
-/* Reads all that follows the header, and returns whether it is well formed. */
-bool ce_take_legacy_body(struct ce_cursor *cursor, struct ce_arena *arena, struct ce_entry *entry);
+/* Reads the header, which has a checksum of its own and may end before the labels. Unless `body` is
+ * NULL, this also checks the whole object, and gives a cursor over what follows the header. */
+bool ce_entry_unwrap(struct ce_arena *arena, const struct ce_buf *bytes, const char *magic,
+                     unsigned format, struct ce_entry_info *info, struct ce_cursor *body,
+                     struct ce_error *err);
+bool ce_entry_fail_malformed(struct ce_error *err);
+/* Sets `spans` from the places of the chunks. */
+void ce_entry_gather_spans(struct ce_arena *arena, struct ce_entry *entry);
+/* These read a pack up to its size, and a frame in one of `packs` up to its digest. */
+struct ce_pack *ce_take_pack(struct ce_cursor *cursor, struct ce_arena *arena);
+struct ce_frame ce_take_frame(struct ce_cursor *cursor, const struct ce_packs *packs);
+/* Reads the entry's folder and patterns. */
+void ce_take_paths(struct ce_cursor *body, struct ce_arena *arena, struct ce_entry *entry);
+/* Reads the name, the mode, the time and any target of a node whose kind is set. */
+void ce_take_node_details(struct ce_cursor *body, struct ce_arena *arena, uint64_t *time,
+                          struct ce_node *node);
+/* The first makes room for a file's extents, and the second reads the size and digest of one. */
+void ce_take_extent_count(struct ce_cursor *body, const struct ce_cursor *digests,
+                          struct ce_arena *arena, bool is_input, struct ce_node *node);
+void ce_take_extent(struct ce_cursor *body, struct ce_cursor *digests, struct ce_node *node,
+                    uint32_t index);
 
 #endif

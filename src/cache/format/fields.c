@@ -49,6 +49,13 @@ void ce_take_into(struct ce_cursor *cursor, void *into, size_t size)
         memcpy(into, bytes, size);
 }
 
+struct ce_cursor ce_take_section(struct ce_cursor *cursor)
+{
+    size_t size = ce_take_number(cursor, ce_cursor_left(cursor));
+    const void *bytes = ce_take_bytes(cursor, size);
+    return ce_cursor_over(bytes, bytes ? size : 0);
+}
+
 bool ce_cursor_is_done(const struct ce_cursor *cursor)
 {
     return !cursor->bad && !ce_cursor_left(cursor);

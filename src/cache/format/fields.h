@@ -22,6 +22,8 @@ void ce_take_magic(struct ce_cursor *cursor, const char *magic, unsigned format)
 struct ce_signing ce_take_signing(struct ce_cursor *cursor);
 /* Copies the next bytes, or leaves `into` as it is when there are not that many. */
 void ce_take_into(struct ce_cursor *cursor, void *into, size_t size);
+/* Reads a size, and returns a cursor over that many bytes. */
+struct ce_cursor ce_take_section(struct ce_cursor *cursor);
 /* Returns whether every byte has been read and nothing was wrong. */
 bool ce_cursor_is_done(const struct ce_cursor *cursor);
 

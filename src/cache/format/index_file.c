@@ -8,7 +8,7 @@
 
 struct ce_entry_summary ce_entry_summarize(struct ce_arena *arena, const struct ce_entry *entry)
 {
-    struct ce_entry_summary summary = {.info = entry->info, .legacy = entry->legacy};
+    struct ce_entry_summary summary = {.info = entry->info};
     struct ce_packs packs = ce_packs_of(arena, &entry->frames);
     summary.info.key = ce_copy(arena, entry->info.key);
     summary.info.labels = (struct ce_attributes){0};
@@ -57,7 +57,7 @@ void ce_index_file_encode(const struct ce_index_file *file, struct ce_buf *bytes
         ce_put_number(bytes, summary->info.files);
         ce_put_number(bytes, summary->info.bytes);
         ce_put_number(bytes, summary->info.stored);
-        ce_put_number(bytes, summary->legacy);
+        ce_put_number(bytes, 0);
         ce_put_number(bytes, summary->object_size);
         ce_put_number(bytes, (uint64_t)CE_MAX(summary->object_time, 0));
         put_short_digests(bytes, &summary->packs);
@@ -78,7 +78,7 @@ static struct ce_entry_summary take_summary(struct ce_cursor *cursor, struct ce_
     summary.info.files = ce_take_number(cursor, CE_NODE_LIMIT);
     summary.info.bytes = ce_take_number(cursor, INT64_MAX);
     summary.info.stored = ce_take_number(cursor, INT64_MAX);
-    summary.legacy = ce_take_number(cursor, 1);
+    ce_take_number(cursor, 1); /* This field is unused. */
     summary.object_size = ce_take_number(cursor, CE_ENTRY_LIMIT);
     summary.object_time = (int64_t)ce_take_number(cursor, INT64_MAX);
     summary.packs = take_short_digests(cursor, arena);

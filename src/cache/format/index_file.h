@@ -12,7 +12,6 @@ struct ce_short_digests {
 /* What `list` and `gc` need to know of an entry. */
 struct ce_entry_summary {
     struct ce_entry_info info; /* without labels */
-    bool legacy;
     uint64_t object_size;
     int64_t object_time;
     struct ce_short_digests packs;

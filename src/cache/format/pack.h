@@ -35,7 +35,7 @@ struct ce_frames {
 struct ce_pack {
     struct ce_digest name; /* the digest of its table */
     uint64_t size;
-    bool legacy;             /* cudaenv 0.1 wrote it, and its gc may delete it. */
+    bool bare_name;          /* The name of its object has no prefix, as in version 1. */
     struct ce_frames frames; /* empty unless its table was read or written */
 };
 

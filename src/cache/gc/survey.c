@@ -28,7 +28,7 @@ static bool list_items(struct ce_gc_survey *survey, const struct ce_gc_request *
                        struct ce_error *err)
 {
     struct ce_cache *cache = survey->cache;
-    const char *spared = request->spared ? ce_entry_name(cache->arena, request->spared, false) : "";
+    const char *spared = request->spared ? ce_entry_name(cache->arena, request->spared) : "";
     struct ce_objects entries, results = {0};
     int64_t *used;
     if (!ce_entries_list(cache, "", &entries, err) ||
@@ -110,7 +110,7 @@ static void describe(struct ce_arena *arena, const struct ce_entry *entry, struc
     summary->object_size = item->object.size;
     summary->object_time = item->object.modified;
     item->summary = summary;
-    if (!entry->legacy && !*entry->copy_of)
+    if (!*entry->copy_of)
         item->locations_name = ce_entry_locations_name(arena, entry);
     ce_put_locations(&locations, &entry->frames, &entry->spans);
     struct ce_cursor cursor = ce_cursor_over(locations.data, locations.size);
@@ -158,7 +158,7 @@ static void count_without_holes(struct ce_cache *cache, struct ce_gc_pack *pack)
 }
 
 /* A pack cannot be repacked if it has lost its table, or if an entry that uses it cannot be given
- * new locations: cudaenv 0.1 would not read them, and a copy's pack may have no table. */
+ * new locations: that is a copy of a remote's entry, whose pack may have no table. */
 static void find_fixed_packs(struct ce_gc_survey *survey)
 {
     CE_EACH (item, &survey->eviction.items) {
@@ -167,7 +167,7 @@ static void find_fixed_packs(struct ce_gc_survey *survey)
             if (!pack || pack->fixed)
                 continue;
             pack->fixed = !item->locations_name || pack->pack.size != frame->pack->size;
-            if (!item->locations_name && !survey->cache->remote)
+            if (pack->fixed && !survey->cache->remote)
                 count_without_holes(survey->cache, pack);
         }
     }

@@ -9,8 +9,8 @@
 
 #include <pthread.h>
 
-/* No save or gc of cudaenv 0.1 is taken to run for longer than this. */
-#define STALE_AGE (86400 * CE_SECOND)
+/* No machine takes this long to write one object. */
+#define DRAFT_LIFETIME (86400 * CE_SECOND)
 /* An object that is replaced within this time may keep its time, since storages round it. */
 #define TIME_GRAIN (2 * CE_SECOND)
 
@@ -69,15 +69,17 @@ bool ce_gc_spare_foreign_files(struct ce_gc_survey *survey, struct ce_error *err
 bool ce_gc_remove_evicted(struct ce_gc_survey *survey, struct ce_error *err)
 {
     struct ce_arena *arena = survey->cache->arena;
-    struct ce_strings names = {0};
+    struct ce_strings entries = {0}, results = {0};
     CE_EACH (item, &survey->eviction.items) {
         if (item->verdict != CE_GC_EVICT)
             continue;
-        add_name(arena, &names, item->is_result ? CE_RESULTS : CE_ENTRIES, item->object.name);
-        if (!item->is_result && !survey->cache->bundled)
-            add_name(arena, &names, CE_USES, item->object.name);
+        if (item->is_result)
+            add_name(arena, &results, CE_RESULTS, item->object.name);
+        else
+            CE_PUSH(arena, &entries, item->object.name);
     }
-    return ce_storage_remove_many(survey->cache->storage, &names, err);
+    return ce_entries_remove(survey->cache, &entries, err) &&
+           ce_storage_remove_many(survey->cache->storage, &results, err);
 }
 
 struct deletion {
@@ -188,9 +190,9 @@ static bool is_spent(const struct ce_gc_survey *survey, const struct ce_object *
     if (!ce_mark_parse(survey->cache->arena, mark->name, &kind, &named.name))
         return false;
     const struct ce_gc_pack *pack = ce_eviction_pack(&survey->eviction, &named);
-    /* We hold the lease, so only a gc of cudaenv 0.1 can be about to delete a pack. */
+    /* We hold the lease, so no other gc is about to delete a pack. */
     if (kind == CE_MARK_DELETING)
-        return (pack && !pack->pack.legacy) || mark->modified < ce_os_now() - STALE_AGE;
+        return true;
     return !pack || pack->deleted || (kind == CE_MARK_RETIRED && pack->needed && !pack->retired);
 }
 
@@ -231,7 +233,7 @@ static bool add_orphans(const struct ce_gc_survey *survey, struct ce_strings *na
     return ok;
 }
 
-/* A killed command leaves its key's lock file, and cudaenv 0.1 left all of them. */
+/* A killed command leaves its key's lock file. */
 static void remove_key_locks(struct ce_cache *cache)
 {
     struct ce_error ignored;
@@ -255,7 +257,7 @@ bool ce_gc_remove_litter(struct ce_gc_survey *survey, struct ce_error *err)
     if (!ce_cache_list_objects(cache, CE_DRAFTS, "", &drafts, err))
         return false;
     CE_EACH (draft, &drafts)
-        if (draft->modified < ce_os_now() - STALE_AGE &&
+        if (draft->modified < ce_os_now() - DRAFT_LIFETIME &&
             !add_if_ours(survey, &names, CE_DRAFTS, draft, err))
             return false;
     if (!add_orphans(survey, &names, err))

@@ -1,5 +1,6 @@
 #include "candidates.h"
 
+#include "cache/format/v1.h"
 #include "cudaenv/core/text.h"
 #include "entries.h"
 #include "hints.h"
@@ -32,11 +33,11 @@ struct ce_candidates *ce_candidates_new(struct ce_cache *cache, const char *pref
 static bool list_more(struct ce_candidates *candidates, struct ce_error *err)
 {
     struct ce_cache *cache = candidates->cache;
-    bool legacy = candidates->listings++;
+    const char *name = ce_entry_full_name(cache->arena, candidates->prefix);
+    if (candidates->listings++)
+        name = ce_v1_name(cache->arena, name);
     if (cache->bundled)
-        return cache->storage->newest(cache->storage,
-                                      ce_entry_full_name(cache->arena, candidates->prefix, legacy),
-                                      &candidates->objects, err);
+        return cache->storage->newest(cache->storage, name, &candidates->objects, err);
     bool ok = ce_entries_list(cache, candidates->prefix, &candidates->objects, err);
     CE_SORT(&candidates->objects, ce_object_compare_newest_first);
     return ok;
@@ -102,8 +103,9 @@ static size_t drop_incomplete(struct ce_candidates *candidates, const struct ce_
     objects->count = kept;
     kept = candidates->tied_given;
     for (size_t i = kept; i < tied->count; i++) {
-        const char *name = ce_entry_name(candidates->cache->arena, tied->items[i].key, false);
-        const struct ce_entry_summary *summary = ce_map_get(&index->by_name, name);
+        const char *name = ce_entry_name(candidates->cache->arena, tied->items[i].key);
+        const struct ce_entry_summary *summary =
+            ce_map_get(&index->by_name, name + strlen(CE_ENTRY_PREFIX));
         if (!lacks_a_pack(summary, packs) || summary->info.created != tied->items[i].created)
             tied->items[kept++] = tied->items[i];
     }

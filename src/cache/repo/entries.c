@@ -72,8 +72,6 @@ static bool read_list(struct ce_cache *cache, struct ce_arena *arena, struct ce_
 bool ce_entry_complete(struct ce_cache *cache, struct ce_arena *arena, struct ce_entry *entry,
                        struct ce_error *err)
 {
-    if (entry->legacy)
-        return true;
     for (unsigned attempt = 1;; attempt++) {
         if (!ce_entry_follow_repacks(cache, arena, entry, err))
             return false;
@@ -186,7 +184,7 @@ bool ce_entry_check_packs(struct ce_cache *cache, const struct ce_entry *entry,
 void ce_entry_note_use(struct ce_cache *cache, const struct ce_entry *entry)
 {
     struct ce_error err;
-    const char *name = ce_entry_name(cache->arena, entry->info.key, entry->legacy);
+    const char *name = ce_entry_name(cache->arena, entry->info.key);
     if (!ce_mark_write(cache, ce_object_name(cache->arena, CE_USES, name), &err))
         ce_log(cache->context, CE_DETAIL, "The use is not noted: %s", err.message);
 }
@@ -203,12 +201,9 @@ static bool has_own_entry(struct ce_cache *local, const char *key)
     return has;
 }
 
-/* A copy always has the current version, because only that can say where it came from. */
 static bool write_copy(struct ce_cache *cache, struct ce_entry *copy)
 {
     struct ce_buf bytes = {0};
-    if (copy->legacy)
-        ce_entry_encode_file_list(cache->arena, copy);
     copy->copy_of = cache->remote_id;
     ce_entry_encode(cache->arena, copy, &bytes);
     struct ce_upload upload = ce_entry_upload(cache->arena, copy, &bytes);
@@ -229,6 +224,5 @@ void ce_entry_keep_copy(struct ce_cache *cache, const struct ce_entry *entry, bo
         write_copy(cache, &copy))
         ce_entry_note_use(cache->local, &copy);
     else
-        ce_entry_delete(cache->local, ce_entry_name(cache->arena, entry->info.key, false),
-                        &ignored);
+        ce_entry_delete(cache->local, ce_entry_name(cache->arena, entry->info.key), &ignored);
 }

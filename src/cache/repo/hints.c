@@ -154,8 +154,7 @@ bool ce_base_load(struct ce_cache *cache, const struct ce_entry *entry,
     if (!find_bases(cache, entry, &keys, err))
         return false;
     for (size_t i = 0; !*found && i < keys.count && i < BASE_ATTEMPTS; i++) {
-        const char *name = ce_entry_name(cache->arena, keys.items[i], false);
-        bool read = ce_entry_read_object(cache, cache->arena, name, base, err);
+        bool read = ce_entry_read_key(cache, cache->arena, keys.items[i], base, err);
         if (read && !is_fit_for_base(cache, base))
             continue;
         if (read && ce_entry_complete(cache, cache->arena, base, err))
@@ -219,7 +218,8 @@ bool ce_remote_index_read(struct ce_cache *cache, struct ce_remote_index *index,
     /* The map keeps the first summary of a key that was saved several times. */
     CE_SORT(&index->content.entries, newest_first);
     CE_EACH (summary, &index->content.entries)
-        ce_map_add(&index->by_name, ce_entry_name(cache->arena, summary->info.key, summary->legacy),
+        ce_map_add(&index->by_name,
+                   ce_entry_name(cache->arena, summary->info.key) + strlen(CE_ENTRY_PREFIX),
                    summary);
     return true;
 }
@@ -232,7 +232,8 @@ void ce_remote_index_free(struct ce_remote_index *index)
 const struct ce_entry_summary *ce_remote_index_find(const struct ce_remote_index *index,
                                                     const struct ce_object *object)
 {
-    const struct ce_entry_summary *summary = ce_map_get(&index->by_name, object->name);
+    const struct ce_entry_summary *summary =
+        ce_map_get(&index->by_name, object->name + strlen(CE_ENTRY_PREFIX));
     bool fits = summary && summary->object_size == object->size &&
                 summary->object_time >= object->modified - CLOCK_TOLERANCE;
     return fits ? summary : NULL;

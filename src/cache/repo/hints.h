@@ -30,7 +30,7 @@ bool ce_is_bases_object(const char *name);
 struct ce_remote_index {
     struct ce_index_file content;
     struct ce_objects objects; /* all that CE_INDEX holds */
-    struct ce_map by_name;     /* from the name of an entry's object to its summary */
+    struct ce_map by_name;     /* from an entry's name, without its prefix, to its summary */
 };
 
 /* Reads the head and all parts. The caller frees the index, also after a failure. */

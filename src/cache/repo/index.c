@@ -261,7 +261,7 @@ void ce_index_end(struct ce_index *index)
 static struct ce_pack pack_in_row(sqlite3_stmt *statement)
 {
     struct ce_pack pack = {.size = (uint64_t)sqlite3_column_int64(statement, 1),
-                           .legacy = sqlite3_column_int(statement, 2)};
+                           .bare_name = sqlite3_column_int(statement, 2)};
     const void *name = sqlite3_column_blob(statement, 0);
     if (sqlite3_column_bytes(statement, 0) == sizeof pack.name)
         memcpy(&pack.name, name, sizeof pack.name);
@@ -302,7 +302,7 @@ void ce_index_add_pack(struct ce_index *index, const struct ce_pack *pack)
 {
     sqlite3_stmt *statement = prepare_for_pack(index, ADD_PACK, pack);
     sqlite3_bind_int64(statement, 2, (int64_t)pack->size);
-    sqlite3_bind_int(statement, 3, pack->legacy);
+    sqlite3_bind_int(statement, 3, pack->bare_name);
     step(index, statement);
     if (index->failed)
         return;

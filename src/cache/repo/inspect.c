@@ -32,7 +32,7 @@ static bool describe(struct ce_cache *cache, const struct ce_objects *objects,
     return true;
 }
 
-/* One key may have an object of each version, or one in the fallback. Only the newest counts. */
+/* The fallback may have a key too. Only the newest counts. */
 static void drop_shadowed(struct ce_entry_infos *entries)
 {
     struct ce_map keys = {0};
@@ -67,28 +67,15 @@ bool ce_cache_list(struct ce_cache *cache, const char *prefix, struct ce_entry_i
     return true;
 }
 
-static bool remove_object(struct ce_cache *cache, const char *name, bool *removed,
-                          struct ce_error *err)
-{
-    struct ce_buf first_byte = {0};
-    const char *object = ce_object_name(cache->arena, CE_ENTRIES, name);
-    bool read = cache->storage->read(cache->storage, object, 0, 1, &first_byte, err);
-    ce_buf_free(&first_byte);
-    if (!read && err->kind != CE_INTEGRITY && err->kind != CE_UNSUPPORTED)
-        return err->kind == CE_NOT_FOUND;
-    *removed = true;
-    return ce_entry_delete(cache, name, err);
-}
-
 /* An entry that was saved to the local cache itself is another one, and stays. */
 static void remove_copy(struct ce_cache *cache, const char *key, bool *removed)
 {
-    const char *name = ce_entry_name(cache->arena, key, false);
+    const char *name = ce_entry_name(cache->arena, key);
     struct ce_error ignored;
     struct ce_entry copy;
     if (cache->local && ce_entry_read_object(cache->local, cache->arena, name, &copy, &ignored) &&
         ce_equal(copy.copy_of, cache->remote_id))
-        remove_object(cache->local, name, removed, &ignored);
+        ce_entry_remove(cache->local, key, removed, &ignored);
 }
 
 bool ce_cache_remove(struct ce_cache *cache, const char *key, struct ce_error *err)
@@ -96,8 +83,7 @@ bool ce_cache_remove(struct ce_cache *cache, const char *key, struct ce_error *e
     struct ce_lock lock = {0};
     bool removed = false;
     bool ok = ce_cache_check_writable(cache, err) && ce_cache_enter(cache, false, &lock, err) &&
-              remove_object(cache, ce_entry_name(cache->arena, key, true), &removed, err) &&
-              remove_object(cache, ce_entry_name(cache->arena, key, false), &removed, err);
+              ce_entry_remove(cache, key, &removed, err);
     if (ok)
         remove_copy(cache, key, &removed);
     ce_lock_release(&lock);

@@ -1,20 +1,18 @@
 #include "objects.h"
 
+#include "cache/format/v1.h"
 #include "cudaenv/base/map.h"
 #include "cudaenv/base/parallel.h"
 #include "cudaenv/core/text.h"
 #include "packs.h"
 
-#define PREFIX "e-"
-#define LEGACY_PREFIX "k-"
-
 #define HEADER_READERS 16
 
 /* The result is safe in an address, and distinct on a file system that ignores case. */
-const char *ce_entry_full_name(struct ce_arena *arena, const char *key, bool legacy)
+const char *ce_entry_full_name(struct ce_arena *arena, const char *key)
 {
     struct ce_buf name = {0};
-    ce_buf_add(&name, legacy ? LEGACY_PREFIX : PREFIX);
+    ce_buf_add(&name, CE_ENTRY_PREFIX);
     for (const char *c = key; *c; c++) {
         if ((*c >= 'a' && *c <= 'z') || strchr("0123456789-.", *c))
             ce_buf_add_char(&name, *c);
@@ -24,71 +22,83 @@ const char *ce_entry_full_name(struct ce_arena *arena, const char *key, bool leg
     return ce_buf_finish(&name, arena);
 }
 
-static const char *start_of_name(struct ce_arena *arena, const char *key, bool legacy)
+static const char *start_of_name(struct ce_arena *arena, const char *key)
 {
-    return ce_format(arena, "%.*s", CE_NAME_PREFIX_LIMIT, ce_entry_full_name(arena, key, legacy));
+    return ce_format(arena, "%.*s", CE_NAME_PREFIX_LIMIT, ce_entry_full_name(arena, key));
 }
 
-const char *ce_entry_name(struct ce_arena *arena, const char *key, bool legacy)
+const char *ce_entry_name(struct ce_arena *arena, const char *key)
 {
     struct ce_digest digest = ce_sha256_of(key, strlen(key));
-    return ce_format(arena, "%s__%.32s", start_of_name(arena, key, legacy),
-                     ce_digest_hex(&digest).text);
+    return ce_format(arena, "%s__%.32s", start_of_name(arena, key), ce_digest_hex(&digest).text);
 }
 
 const char *ce_entry_key_in_name(struct ce_arena *arena, const char *name)
 {
-    const char *start = name + strlen(PREFIX), *end = strstr(start, "__");
+    const char *start = name + strlen(CE_ENTRY_PREFIX), *end = strstr(start, "__");
     const char *escaped = ce_copy_bytes(arena, start, end ? (size_t)(end - start) : strlen(start));
     return ce_percent_decode(arena, ce_replace(arena, escaped, "_", "%"));
-}
-
-bool ce_entry_name_is_legacy(const char *name)
-{
-    return ce_after(name, LEGACY_PREFIX);
 }
 
 /* Without a prefix, one listing serves both versions. */
 static bool list_folder(struct ce_storage *storage, struct ce_arena *arena, const char *folder,
                         const char *prefix, struct ce_objects *objects, struct ce_error *err)
 {
-    struct ce_objects all = {0};
-    if (*prefix)
-        return storage->list(storage, folder, start_of_name(arena, prefix, false), objects, err) &&
-               storage->list(storage, folder, start_of_name(arena, prefix, true), objects, err);
-    if (!storage->list(storage, folder, "", &all, err))
-        return false;
-    CE_EACH (object, &all)
-        if (ce_after(object->name, PREFIX) || ce_entry_name_is_legacy(object->name))
-            CE_PUSH(arena, objects, *object);
-    return true;
+    const char *start = *prefix ? start_of_name(arena, prefix) : "";
+    return storage->list(storage, folder, start, objects, err) &&
+           (!*start || storage->list(storage, folder, ce_v1_name(arena, start), objects, err));
+}
+
+/* The caller frees the map. */
+static struct ce_map by_name(const struct ce_objects *objects)
+{
+    struct ce_map map = {0};
+    CE_EACH (object, objects)
+        ce_map_add(&map, object->name, object);
+    return map;
 }
 
 bool ce_entries_list(struct ce_cache *cache, const char *prefix, struct ce_objects *objects,
                      struct ce_error *err)
 {
+    struct ce_objects all = {0};
     *objects = (struct ce_objects){0};
-    return list_folder(cache->storage, cache->arena, CE_ENTRIES, prefix, objects, err) &&
-           (!cache->fallback ||
-            list_folder(cache->fallback, cache->arena, CE_ENTRIES, prefix, objects, err));
+    if (!list_folder(cache->storage, cache->arena, CE_ENTRIES, prefix, &all, err) ||
+        (cache->fallback &&
+         !list_folder(cache->fallback, cache->arena, CE_ENTRIES, prefix, &all, err)))
+        return false;
+    struct ce_map listed = by_name(&all);
+    CE_EACH (object, &all)
+        if (!ce_is_v1_name(object->name) ||
+            !ce_map_get(&listed, ce_v2_name(cache->arena, object->name)))
+            CE_PUSH(cache->arena, objects, *object);
+    ce_map_free(&listed);
+    return true;
 }
 
+static int64_t time_of(const struct ce_map *objects, const char *name)
+{
+    const struct ce_object *object = ce_map_get(objects, name);
+    return object ? object->modified : INT64_MIN;
+}
+
+/* A use is noted under the current name, whatever the version of the entry. */
 bool ce_entries_last_uses(struct ce_cache *cache, const char *prefix,
                           const struct ce_objects *objects, int64_t **used, struct ce_error *err)
 {
     struct ce_objects uses = {0};
-    struct ce_map by_name = {0};
     if (!list_folder(cache->storage, cache->arena, CE_USES, prefix, &uses, err))
         return false;
-    CE_EACH (use, &uses)
-        ce_map_add(&by_name, use->name, use);
+    struct ce_map noted = by_name(&uses);
     *used = CE_NEW(cache->arena, int64_t, objects->count);
     for (size_t i = 0; i < objects->count; i++) {
         const struct ce_object *object = &objects->items[i];
-        const struct ce_object *use = ce_map_get(&by_name, object->name);
-        (*used)[i] = use ? CE_MAX(use->modified, object->modified) : object->modified;
+        int64_t use = time_of(&noted, object->name);
+        if (ce_is_v1_name(object->name))
+            use = CE_MAX(use, time_of(&noted, ce_v2_name(cache->arena, object->name)));
+        (*used)[i] = CE_MAX(use, object->modified);
     }
-    ce_map_free(&by_name);
+    ce_map_free(&noted);
     return true;
 }
 
@@ -106,7 +116,7 @@ int ce_entry_compare_newest_first(const void *a, const void *b)
 static bool check_name(struct ce_arena *arena, const char *name, const struct ce_entry_info *info,
                        struct ce_error *err)
 {
-    return ce_equal(name, ce_entry_name(arena, info->key, ce_entry_name_is_legacy(name))) ||
+    return ce_equal(ce_v2_name(arena, name), ce_entry_name(arena, info->key)) ||
            ce_fail(err, CE_INTEGRITY, "it holds the entry of another key");
 }
 
@@ -126,7 +136,8 @@ static bool read_header(void *user, size_t index, unsigned worker, struct ce_err
     struct ce_buf bytes = {0};
     bool ok =
         ce_cache_read(cache, CE_ENTRIES, object->name, 0, CE_ENTRY_HEADER_LIMIT, &bytes, err) &&
-        ce_entry_decode_header(cache->arena, &bytes, &info, err) &&
+        (ce_is_v1_name(object->name) ? ce_v1_entry_decode_header
+                                     : ce_entry_decode_header)(cache->arena, &bytes, &info, err) &&
         check_name(cache->arena, object->name, &info, err);
     ce_buf_free(&bytes);
     if (!ok && !ce_entry_is_unreadable(err))
@@ -153,11 +164,10 @@ bool ce_entry_read_object(struct ce_cache *cache, struct ce_arena *arena, const 
                           struct ce_entry *entry, struct ce_error *err)
 {
     struct ce_buf bytes = {0};
-    bool ok = ce_cache_read(cache, CE_ENTRIES, name, 0, CE_WHOLE, &bytes, err) &&
-              ce_entry_decode(arena, &bytes, entry, err) &&
-              check_name(arena, name, &entry->info, err) &&
-              (entry->legacy == ce_entry_name_is_legacy(name) ||
-               ce_fail(err, CE_INTEGRITY, "it has the name of another version's entry"));
+    bool ok =
+        ce_cache_read(cache, CE_ENTRIES, name, 0, CE_WHOLE, &bytes, err) &&
+        (ce_is_v1_name(name) ? ce_v1_entry_decode : ce_entry_decode)(arena, &bytes, entry, err) &&
+        check_name(arena, name, &entry->info, err);
     ce_buf_free(&bytes);
     return ok;
 }
@@ -165,20 +175,10 @@ bool ce_entry_read_object(struct ce_cache *cache, struct ce_arena *arena, const 
 bool ce_entry_read_key(struct ce_cache *cache, struct ce_arena *arena, const char *key,
                        struct ce_entry *entry, struct ce_error *err)
 {
-    const char *legacy_name = ce_entry_name(arena, key, true);
-    if (!ce_entry_read_object(cache, arena, ce_entry_name(arena, key, false), entry, err))
-        return err->kind == CE_NOT_FOUND &&
-               ce_entry_read_object(cache, arena, legacy_name, entry, err);
-    /* A storage of blobs limits its requests, so there the rare newer entry of 0.1 is not sought.
-     * And 0.1 cannot sign, so its entry must not hide one that may be trusted. */
-    if (cache->bundled || cache->trust.keys.count)
-        return true;
-    struct ce_entry legacy;
-    if (!ce_entry_read_object(cache, arena, legacy_name, &legacy, err))
-        return ce_entry_is_unreadable(err);
-    if (legacy.info.created > entry->info.created)
-        *entry = legacy;
-    return true;
+    const char *name = ce_entry_name(arena, key);
+    return ce_entry_read_object(cache, arena, name, entry, err) ||
+           (err->kind == CE_NOT_FOUND &&
+            ce_entry_read_object(cache, arena, ce_v1_name(arena, name), entry, err));
 }
 
 const char *ce_entry_locations_name(struct ce_arena *arena, const struct ce_entry *entry)
@@ -192,7 +192,7 @@ bool ce_entry_follow_repacks(struct ce_cache *cache, struct ce_arena *arena, str
                              struct ce_error *err)
 {
     struct ce_buf bytes = {0};
-    if (entry->legacy || cache->bundled)
+    if (cache->bundled)
         return true;
     bool found = ce_cache_read(cache, CE_LOCATIONS, ce_entry_locations_name(arena, entry), 0,
                                CE_WHOLE, &bytes, err);
@@ -210,13 +210,13 @@ struct ce_upload ce_entry_upload(struct ce_arena *arena, const struct ce_entry *
     CE_EACH (pack, &packs)
         CE_PUSH(arena, references, ce_pack_object(arena, *pack));
     return (struct ce_upload){
-        .name = ce_object_name(arena, CE_ENTRIES, ce_entry_name(arena, entry->info.key, false)),
+        .name = ce_object_name(arena, CE_ENTRIES, ce_entry_name(arena, entry->info.key)),
         .bytes = bytes->data,
         .size = bytes->size,
         .commits = true,
         .modified = entry->info.created,
         .references = references,
-        .full_name = ce_entry_full_name(arena, entry->info.key, false),
+        .full_name = ce_entry_full_name(arena, entry->info.key),
     };
 }
 
@@ -225,4 +225,61 @@ bool ce_entry_delete(struct ce_cache *cache, const char *name, struct ce_error *
     struct ce_storage *storage = cache->storage;
     return storage->remove(storage, ce_object_name(cache->arena, CE_ENTRIES, name), err) &&
            storage->remove(storage, ce_object_name(cache->arena, CE_USES, name), err);
+}
+
+static bool delete_if_present(struct ce_cache *cache, const char *name, bool *removed,
+                              struct ce_error *err)
+{
+    struct ce_buf first_byte = {0};
+    const char *object = ce_object_name(cache->arena, CE_ENTRIES, name);
+    bool read = cache->storage->read(cache->storage, object, 0, 1, &first_byte, err);
+    ce_buf_free(&first_byte);
+    if (!read && err->kind != CE_INTEGRITY && err->kind != CE_UNSUPPORTED)
+        return err->kind == CE_NOT_FOUND;
+    *removed = true;
+    return ce_entry_delete(cache, name, err);
+}
+
+/* An object of version 1 always goes before the one that hides it, so that it never comes back. */
+bool ce_entry_remove(struct ce_cache *cache, const char *key, bool *removed, struct ce_error *err)
+{
+    const char *name = ce_entry_name(cache->arena, key);
+    bool old = false, current = false;
+    bool ok = delete_if_present(cache, ce_v1_name(cache->arena, name), &old, err) &&
+              delete_if_present(cache, name, &current, err) &&
+              (!old || cache->storage->remove(cache->storage,
+                                              ce_object_name(cache->arena, CE_USES, name), err));
+    *removed |= old || current;
+    return ok;
+}
+
+bool ce_entries_remove(struct ce_cache *cache, const struct ce_strings *names, struct ce_error *err)
+{
+    struct ce_arena *arena = cache->arena;
+    struct ce_objects old = {0};
+    struct ce_strings first = {0}, rest = {0};
+    if (names->count && !ce_cache_list_objects(cache, CE_ENTRIES, CE_V1_ENTRY_PREFIX, &old, err))
+        return false;
+    struct ce_map listed = by_name(&old);
+    CE_EACH (name, names) {
+        const char *old_name = ce_v1_name(arena, *name);
+        if (ce_map_get(&listed, old_name)) {
+            CE_PUSH(arena, &first, ce_object_name(arena, CE_ENTRIES, old_name));
+            CE_PUSH(arena, &rest, ce_object_name(arena, CE_USES, old_name));
+        }
+        if (!ce_is_v1_name(*name))
+            CE_PUSH(arena, &rest, ce_object_name(arena, CE_ENTRIES, *name));
+        CE_PUSH(arena, &rest, ce_object_name(arena, CE_USES, ce_v2_name(arena, *name)));
+    }
+    ce_map_free(&listed);
+    return ce_storage_remove_many(cache->storage, &first, err) &&
+           ce_storage_remove_many(cache->storage, &rest, err);
+}
+
+void ce_entry_remove_hidden(struct ce_cache *cache, const char *key)
+{
+    struct ce_error ignored;
+    if (!cache->bundled)
+        ce_entry_delete(cache, ce_v1_name(cache->arena, ce_entry_name(cache->arena, key)),
+                        &ignored);
 }

@@ -8,19 +8,17 @@
 /* The names of entries' objects. A name keeps the start of the key, so that a listing finds keys by
  * prefix.
  *
- * Entries of version 1 start with "k-", and cudaenv 0.1 looks at no others. So both versions can
- * use one cache, each with a miss for what only the other wrote, and one key may have two objects.
+ * A key may also have an object of version 1. That counts only while the key has no other.
  */
 
 /* Returns the name of the key's object, without its folder. */
-const char *ce_entry_name(struct ce_arena *arena, const char *key, bool legacy);
+const char *ce_entry_name(struct ce_arena *arena, const char *key);
 /* Returns the escaped key, or prefix of a key, with which such a name starts before it is cut. */
-const char *ce_entry_full_name(struct ce_arena *arena, const char *key, bool legacy);
+const char *ce_entry_full_name(struct ce_arena *arena, const char *key);
 /* Returns as much of the key as a name tells. */
 const char *ce_entry_key_in_name(struct ce_arena *arena, const char *name);
-bool ce_entry_name_is_legacy(const char *name);
 
-/* Lists the entries of both versions whose keys may start with `prefix`. */
+/* Lists the entries whose keys may start with `prefix`. */
 bool ce_entries_list(struct ce_cache *cache, const char *prefix, struct ce_objects *objects,
                      struct ce_error *err);
 /* Returns in `used`, for each of the listed objects, the time of its last use. */
@@ -44,8 +42,6 @@ bool ce_entry_read_headers(struct ce_cache *cache, const struct ce_object *objec
 /* Reads an entry as its save wrote it. */
 bool ce_entry_read_object(struct ce_cache *cache, struct ce_arena *arena, const char *name,
                           struct ce_entry *entry, struct ce_error *err);
-/* Reads the entry of a key. Where both versions have one, it takes the newer, or with trusted
- * keys that of the current version. */
 bool ce_entry_read_key(struct ce_cache *cache, struct ce_arena *arena, const char *key,
                        struct ce_entry *entry, struct ce_error *err);
 
@@ -61,5 +57,13 @@ struct ce_upload ce_entry_upload(struct ce_arena *arena, const struct ce_entry *
                                  const struct ce_buf *bytes);
 /* Removes an entry's object, and the record of its last use. */
 bool ce_entry_delete(struct ce_cache *cache, const char *name, struct ce_error *err);
+/* Removes a key's entry, and sets `removed` if there was one. */
+bool ce_entry_remove(struct ce_cache *cache, const char *key, bool *removed, struct ce_error *err);
+/* Removes listed entries by their names, with few requests. */
+bool ce_entries_remove(struct ce_cache *cache, const struct ce_strings *names,
+                       struct ce_error *err);
+/* Removes what a new entry of this key hides, which would come back if that were deleted by hand.
+ */
+void ce_entry_remove_hidden(struct ce_cache *cache, const char *key);
 
 #endif

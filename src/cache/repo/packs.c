@@ -14,7 +14,6 @@
 /* This is enough for the table of a pack of large files, so that most need one request. */
 #define USUAL_TAIL_SIZE (128 * CE_KIB)
 
-/* cudaenv 0.1 neither reads nor deletes a pack whose name is not just a digest. */
 #define NAME_PREFIX "p-"
 
 /* Each batch is a transaction, so that memory does not grow with the local cache. */
@@ -29,7 +28,6 @@
  * on their way to a remote at once, and one to the local cache, while the next is being filled. */
 #define UPLOAD_LIMIT 4
 
-/* cudaenv 0.1 knows the first and the last of these too. */
 static const char *const prefixes[CE_MARK_KINDS] = {
     [CE_MARK_SUSPECT] = "suspect-",
     [CE_MARK_RETIRED] = "retired-",
@@ -96,7 +94,7 @@ bool ce_mark_write(struct ce_cache *cache, const char *name, struct ce_error *er
 
 const char *ce_pack_name(struct ce_arena *arena, const struct ce_pack *pack)
 {
-    return ce_format(arena, "%s%s", pack->legacy ? "" : NAME_PREFIX,
+    return ce_format(arena, "%s%s", pack->bare_name ? "" : NAME_PREFIX,
                      ce_digest_hex(&pack->name).text);
 }
 
@@ -108,7 +106,7 @@ const char *ce_pack_object(struct ce_arena *arena, const struct ce_pack *pack)
 bool ce_pack_from_object(const struct ce_object *object, struct ce_pack *pack)
 {
     const char *digest = ce_after(object->name, NAME_PREFIX);
-    *pack = (struct ce_pack){.size = object->size, .legacy = !digest};
+    *pack = (struct ce_pack){.size = object->size, .bare_name = !digest};
     return ce_digest_parse(digest ? digest : object->name, &pack->name);
 }
 

@@ -373,8 +373,8 @@ static bool try_whole_prefix(struct search *search, const char *prefix, struct c
     struct ce_entry_info *info;
     if (has_hit(search))
         return true;
-    if (!cache->storage->newest(cache->storage, ce_entry_full_name(cache->arena, whole, false),
-                                &objects, err))
+    if (!cache->storage->newest(cache->storage, ce_entry_full_name(cache->arena, whole), &objects,
+                                err))
         return false;
     return !objects.count || (ce_entry_read_headers(cache, objects.items, 1, &info, err) &&
                               (!info->key || !ce_after(info->key, search->scope) ||

@@ -77,13 +77,12 @@ void ce_pack_finder_free(struct ce_pack_finder *finder)
     ce_map_free(&finder->samples);
 }
 
-/* On a remote, the gc of cudaenv 0.1 would delete one of its packs without seeing our entry. */
 bool ce_pack_finder_adopt(struct ce_pack_finder *finder, const struct ce_pack *pack)
 {
     struct ce_cache *cache = finder->cache;
     struct ce_storage *storage = cache->storage;
     ce_map_insert(&finder->seen, &pack->name, sizeof pack->name, pack);
-    return !(cache->remote && pack->legacy) && !ce_marks_forbid(&finder->marks, pack) &&
+    return !ce_marks_forbid(&finder->marks, pack) &&
            !ce_map_find(&finder->lost, &pack->name, sizeof pack->name) &&
            (!storage->can_reuse || storage->can_reuse(storage, ce_pack_object(cache->arena, pack)));
 }

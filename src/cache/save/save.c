@@ -182,11 +182,9 @@ static bool write_entry(struct save *save, struct ce_error *err)
     /* A restore key must be able to match the part of a long key that was cut off. */
     const char *unscoped = ce_after_scope(save->key);
     if (unscoped && save->request->expansion && !ce_after(unscoped, save->request->expansion->text))
-        upload.full_name =
-            ce_entry_full_name(cache->arena,
-                               ce_format(cache->arena, "%.*s%s", (int)(unscoped - save->key),
-                                         save->key, save->request->expansion->text),
-                               false);
+        upload.full_name = ce_entry_full_name(
+            cache->arena, ce_format(cache->arena, "%.*s%s", (int)(unscoped - save->key), save->key,
+                                    save->request->expansion->text));
     upload.only_new = !save->replacing;
     save->result->saved = ce_os_check_interrupt(err) && ce_cache_write(cache, &upload, err);
     save->result->entry = entry->info;
@@ -242,7 +240,7 @@ static bool attempt(struct save *save, bool *done, struct ce_error *err)
 {
     struct ce_cache *cache = save->cache;
     struct ce_storage *storage = cache->storage;
-    const char *name = ce_entry_name(cache->arena, save->key, false);
+    const char *name = ce_entry_name(cache->arena, save->key);
     bool only_new = !save->replacing && !storage->reservation_expired;
     *done = true;
     if (storage->reserve && !storage->reserve(storage, name, only_new, err))
@@ -317,7 +315,7 @@ static void release_if_public(struct ce_cache *cache, const struct ce_entry *ent
         !all_can_reach(arena, &entry->tree, &entry->patterns) ||
         !all_can_reach(arena, &entry->inputs, &(struct ce_strings){0}))
         return;
-    const char *name = ce_entry_name(arena, entry->info.key, false);
+    const char *name = ce_entry_name(arena, entry->info.key);
     ce_packs_release(cache, fresh);
     ce_local_release_file(ce_cache_path(cache, ce_object_name(arena, CE_ENTRIES, name)));
 }
@@ -339,10 +337,8 @@ static void announce(struct save *save)
 {
     struct ce_cache *cache = save->cache;
     const struct ce_entry *entry = &save->entry;
-    struct ce_error ignored;
-    /* cudaenv 0.1 would go on restoring the entry that was replaced. */
-    if (save->replacing && !cache->bundled)
-        ce_entry_delete(cache, ce_entry_name(cache->arena, entry->info.key, true), &ignored);
+    if (save->replacing)
+        ce_entry_remove_hidden(cache, entry->info.key);
     release_if_public(cache, entry, &save->fresh);
     if (ce_cache_has_remote_index(cache)) {
         ce_bases_publish(cache, entry, save->superseded);
@@ -389,7 +385,7 @@ static bool save_entry(struct save *save, struct ce_error *err)
         announce(save);
     if (done || cache->bundled)
         return done;
-    return ce_entry_delete(cache, ce_entry_name(cache->arena, save->key, false), err) &&
+    return ce_entry_delete(cache, ce_entry_name(cache->arena, save->key), err) &&
            ce_fail(err, CE_FAILED, "its packs keep being removed");
 }
 

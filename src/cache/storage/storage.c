@@ -1,5 +1,6 @@
 #include "storage.h"
 
+#include "cache/format/v1.h"
 #include "cudaenv/base/parallel.h"
 #include "cudaenv/base/path.h"
 #include "cudaenv/core/text.h"
@@ -92,8 +93,8 @@ static bool has_form(const char *name, const struct form *form)
 static bool is_entry_name(const char *name)
 {
     const char *last = strrchr(name, '_');
-    return (ce_after(name, "e-") || ce_after(name, "k-")) && ce_object_name_is_valid(name) &&
-           last && last[-1] == '_' && is_hex(last + 1, 32);
+    return (ce_after(name, CE_ENTRY_PREFIX) || ce_is_v1_name(name)) &&
+           ce_object_name_is_valid(name) && last && last[-1] == '_' && is_hex(last + 1, 32);
 }
 
 bool ce_object_name_is_ours(const char *folder, const char *name)

@@ -1,5 +1,6 @@
 #include "blob.h"
 
+#include "cache/format/v1.h"
 #include "cudaenv/base/encoding.h"
 #include "cudaenv/core/text.h"
 
@@ -62,44 +63,24 @@ bool ce_blob_encode(const struct ce_blob *blob, struct ce_buf *head, struct ce_b
     return true;
 }
 
-static void take_members(struct ce_arena *arena, struct ce_cursor *cursor, struct ce_blob *blob)
+static void take_members(struct ce_arena *arena, struct ce_cursor *cursor, uint64_t offset,
+                         struct ce_blob *blob)
 {
     for (uint64_t count = ce_take_number(cursor, TABLE_LIMIT); count-- && !cursor->bad;) {
         struct ce_blob_member member = {.name = ce_take_text(cursor, arena, NAME_LIMIT)};
         member.size = ce_take_number(cursor, CE_GIB);
+        member.offset = offset;
+        offset += member.size;
         CE_PUSH(arena, &blob->members, member);
     }
 }
 
-static void set_offsets(struct ce_blob *blob, uint64_t offset)
-{
-    CE_EACH (member, &blob->members) {
-        member->offset = offset;
-        offset += member->size;
-    }
-}
-
-/* Format 1 has no bases. Its table is in a head of no fixed size, which the members follow. */
-static bool decode_format_1(struct ce_arena *arena, const struct ce_buf *head, struct ce_blob *blob)
-{
-    struct ce_cursor cursor = ce_cursor_over(head->data, head->size);
-    ce_take_bytes(&cursor, strlen(MAGIC));
-    ce_take_number(&cursor, FORMAT);
-    *blob = (struct ce_blob){0};
-    take_members(arena, &cursor, blob);
-    blob->digest = ce_take_digest(&cursor);
-    size_t head_size = head->size - ce_cursor_left(&cursor);
-    set_offsets(blob, head_size);
-    return !cursor.bad && !ce_cursor_over_checksummed(head->data, head_size).bad;
-}
-
 static bool decode_table(struct ce_arena *arena, const char *table, size_t size,
-                         struct ce_blob *blob)
+                         uint64_t first_offset, struct ce_blob *blob)
 {
     struct ce_cursor cursor = ce_cursor_over_checksummed(table, size);
     *blob = (struct ce_blob){.digest = ce_sha256_of(table, size)};
-    take_members(arena, &cursor, blob);
-    set_offsets(blob, CE_BLOB_HEAD_SIZE);
+    take_members(arena, &cursor, first_offset, blob);
     for (uint64_t count = ce_take_number(&cursor, CE_BLOB_BASE_LIMIT); count-- && !cursor.bad;) {
         struct ce_blob_base base = {.key = ce_take_text(&cursor, arena, NAME_LIMIT)};
         base.digest = ce_take_digest(&cursor);
@@ -111,6 +92,16 @@ static bool decode_table(struct ce_arena *arena, const char *table, size_t size,
 static bool fail_damaged(struct ce_error *err)
 {
     return ce_fail(err, CE_INTEGRITY, "the head of its blob is damaged");
+}
+
+static bool decode_format_1(struct ce_arena *arena, const struct ce_buf *head, struct ce_blob *blob)
+{
+    struct ce_buf table = {0};
+    uint64_t offset;
+    bool ok = ce_v1_blob_table(head, &table, &offset) &&
+              decode_table(arena, table.data, table.size, offset, blob);
+    ce_buf_free(&table);
+    return ok;
 }
 
 /* `bytes` holds the head. It is reused for a table that does not lie within that. */
@@ -135,10 +126,12 @@ static bool decode_after_head(struct ce_arena *arena, ce_blob_reader *read, void
     if (cursor.bad)
         return fail_damaged(err);
     if (offset + size <= bytes->size)
-        return decode_table(arena, bytes->data + offset, size, blob) || fail_damaged(err);
+        return decode_table(arena, bytes->data + offset, size, CE_BLOB_HEAD_SIZE, blob) ||
+               fail_damaged(err);
     ce_buf_truncate(bytes, 0);
     return read(user, offset, size, bytes, err) &&
-           (decode_table(arena, ce_buf_text(bytes), bytes->size, blob) || fail_damaged(err));
+           (decode_table(arena, ce_buf_text(bytes), bytes->size, CE_BLOB_HEAD_SIZE, blob) ||
+            fail_damaged(err));
 }
 
 bool ce_blob_decode(struct ce_arena *arena, ce_blob_reader *read, void *user, struct ce_blob *blob,
