@@ -53,7 +53,7 @@ static struct ce_strings prefixes_of(struct ce_arena *arena, const char *scope, 
 static bool consider_prefix(struct ce_cache *cache, const char *prefix, const char *key,
                             int64_t before, struct best *best, struct ce_error *err)
 {
-    struct ce_candidates *candidates = ce_candidates_new(cache, prefix);
+    struct ce_candidates *candidates = ce_candidates_new(cache, prefix, NULL);
     for (unsigned i = 0; i < ENTRIES_PER_PREFIX; i++) {
         const struct ce_entry_info *info;
         if (!ce_candidates_next(candidates, &info, err))

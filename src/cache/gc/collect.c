@@ -114,9 +114,7 @@ static bool carry_out(struct collection *collection, struct ce_error *err)
     struct ce_gc_survey *survey = &collection->survey;
     if (!ce_gc_remove_evicted(survey, err))
         return false;
-    if (cache->bundled)
-        return true;
-    if (cache->remote && !collection->lease.mark) {
+    if (ce_cache_has_remote_index(cache) && !collection->lease.mark) {
         ce_log(cache->context, CE_NOTICE,
                "another gc is at work on this remote, so this one frees no packs; one that was "
                "killed stops counting after 20 minutes");

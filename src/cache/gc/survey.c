@@ -176,8 +176,8 @@ static void find_fixed_packs(struct ce_gc_survey *survey)
 bool ce_gc_survey_read_entries(struct ce_gc_survey *survey, struct ce_error *err)
 {
     struct reading reading = {.survey = survey};
-    /* A blob's size is all that it needs, and reading one would count as a use. */
-    if (survey->cache->bundled)
+    /* The listing then has all that an entry needs, and reading one would count as a use. */
+    if (survey->cache->storage->packs_go_with_entries)
         return true;
     CE_EACH (object, &survey->locations)
         ce_map_add(&reading.locations, object->name, object);

@@ -17,27 +17,34 @@ struct ce_candidates {
     size_t objects_read;
     struct ce_entry_infos tied; /* the headers that were read last, newest first */
     size_t tied_given;
-    unsigned listings;
+    struct ce_strings queries; /* the names to ask a storage for its newest match of */
+    size_t listings;
     bool checked_packs; /* The entries without their packs have been dropped. */
 };
 
-struct ce_candidates *ce_candidates_new(struct ce_cache *cache, const char *prefix)
+struct ce_candidates *ce_candidates_new(struct ce_cache *cache, const char *prefix,
+                                        const char *uncut)
 {
-    struct ce_candidates *candidates = CE_NEW(cache->arena, struct ce_candidates, 1);
+    struct ce_arena *arena = cache->arena;
+    struct ce_candidates *candidates = CE_NEW(arena, struct ce_candidates, 1);
+    const char *name = ce_entry_full_name(arena, prefix);
     *candidates = (struct ce_candidates){.cache = cache, .prefix = prefix};
+    if (uncut)
+        CE_PUSH(arena, &candidates->queries, ce_entry_full_name(arena, uncut));
+    CE_PUSH(arena, &candidates->queries, name);
+    CE_PUSH(arena, &candidates->queries, ce_v1_name(arena, name));
     return candidates;
 }
 
-/* A storage of blobs is asked for the entries of 0.1 only if the current version's will not do.
- */
+/* Each query is made only if the answers to those before will not do. One listing answers all. */
 static bool list_more(struct ce_candidates *candidates, struct ce_error *err)
 {
     struct ce_cache *cache = candidates->cache;
-    const char *name = ce_entry_full_name(cache->arena, candidates->prefix);
-    if (candidates->listings++)
-        name = ce_v1_name(cache->arena, name);
-    if (cache->bundled)
-        return cache->storage->newest(cache->storage, name, &candidates->objects, err);
+    if (cache->storage->newest)
+        return cache->storage->newest(cache->storage,
+                                      candidates->queries.items[candidates->listings++],
+                                      &candidates->objects, err);
+    candidates->listings = candidates->queries.count;
     bool ok = ce_entries_list(cache, candidates->prefix, &candidates->objects, err);
     CE_SORT(&candidates->objects, ce_object_compare_newest_first);
     return ok;
@@ -138,7 +145,7 @@ static bool advance(struct ce_candidates *candidates, bool *ended, struct ce_err
 {
     if (candidates->objects_read < candidates->objects.count)
         return read_tied(candidates, err);
-    *ended = candidates->listings == (candidates->cache->bundled ? 2 : 1);
+    *ended = candidates->listings == candidates->queries.count;
     return *ended || list_more(candidates, err);
 }
 

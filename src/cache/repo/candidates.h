@@ -7,10 +7,12 @@
 
 struct ce_candidates;
 
-/* The result belongs to the cache's arena. Nothing is read yet. */
-struct ce_candidates *ce_candidates_new(struct ce_cache *cache, const char *prefix);
+/* The result belongs to the cache's arena. Nothing is read yet. Where `prefix` has been cut short,
+ * as stored keys are, `uncut` is all of it, and otherwise NULL. */
+struct ce_candidates *ce_candidates_new(struct ce_cache *cache, const char *prefix,
+                                        const char *uncut);
 /* Gives the header of the next entry, or NULL after the last. Each step may cost a request, and a
- * storage of blobs shows only the newest entry of each version.
+ * storage may show only its newest matches.
  *
  * A header that cannot be read has a `problem`. Once a read has found that a pack is gone, the
  * entries that the remote's index shows to need a missing pack are skipped, with one notice. */

@@ -146,8 +146,9 @@ static bool check_pack(void *user, size_t index, unsigned worker, struct ce_erro
     struct ce_pack *pack = check->packs.items[index];
     if (check->doubted[index])
         return ce_pack_check_frames(cache, pack, check->frames, err);
-    /* A local pack is as the index knows it, and reading a blob has found its packs. */
-    return !cache->remote || cache->bundled || ce_pack_probe(cache, pack, err);
+    /* A local pack is as the index knows it. */
+    return !cache->remote || cache->storage->packs_go_with_entries ||
+           ce_pack_probe(cache, pack, err);
 }
 
 static void doubt_changed_files(struct pack_check *check)

@@ -15,8 +15,6 @@
 
 /* How many of the possible bases a save tries to load, since some may have been evicted. */
 #define BASE_ATTEMPTS 2
-/* A blob is lost with its base, and a small upload is not worth that risk. */
-#define LEAST_BLOB_BASE (2 * CE_MIB)
 
 #define HEAD "head"
 #define PART_PREFIX "part-"
@@ -104,7 +102,7 @@ static bool find_bases(struct ce_cache *cache, const struct ce_entry *entry,
     const char *own = ce_buf_finish(&note, cache->arena);
     if (ce_entry_key_is_valid(own))
         CE_PUSH(cache->arena, keys, own);
-    if (!cache->bundled && !read_shared(cache, name, &shared, err))
+    if (!read_shared(cache, name, &shared, err))
         return false;
     CE_EACH (key, &shared)
         ce_strings_add_once(cache->arena, keys, *key);
@@ -139,12 +137,6 @@ void ce_bases_publish(struct ce_cache *cache, const struct ce_entry *entry, cons
     ce_buf_free(&bytes);
 }
 
-static bool is_fit_for_base(const struct ce_cache *cache, const struct ce_entry *entry)
-{
-    return !ce_entry_refusal(cache, entry) &&
-           (!cache->bundled || entry->info.stored >= LEAST_BLOB_BASE);
-}
-
 bool ce_base_load(struct ce_cache *cache, const struct ce_entry *entry,
                   const struct ce_entry **found, struct ce_error *err)
 {
@@ -155,7 +147,8 @@ bool ce_base_load(struct ce_cache *cache, const struct ce_entry *entry,
         return false;
     for (size_t i = 0; !*found && i < keys.count && i < BASE_ATTEMPTS; i++) {
         bool read = ce_entry_read_key(cache, cache->arena, keys.items[i], base, err);
-        if (read && !is_fit_for_base(cache, base))
+        if (read &&
+            (ce_entry_refusal(cache, base) || base->info.stored < cache->storage->least_base_size))
             continue;
         if (read && ce_entry_complete(cache, cache->arena, base, err))
             *found = base;

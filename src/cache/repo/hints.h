@@ -25,7 +25,7 @@ bool ce_is_bases_object(const char *name);
  * the save that finds that full stores it as a part. A gc writes the parts afresh.
  *
  * Saves take no lock and delete nothing, so two that meet may lose a record. Whoever uses the index
- * therefore checks it against a listing. A storage of blobs and the local cache have none. */
+ * therefore checks it against a listing. Not every storage has one. */
 
 struct ce_remote_index {
     struct ce_index_file content;

@@ -192,8 +192,6 @@ bool ce_entry_follow_repacks(struct ce_cache *cache, struct ce_arena *arena, str
                              struct ce_error *err)
 {
     struct ce_buf bytes = {0};
-    if (cache->bundled)
-        return true;
     bool found = ce_cache_read(cache, CE_LOCATIONS, ce_entry_locations_name(arena, entry), 0,
                                CE_WHOLE, &bytes, err);
     if (found)
@@ -279,7 +277,7 @@ bool ce_entries_remove(struct ce_cache *cache, const struct ce_strings *names, s
 void ce_entry_remove_hidden(struct ce_cache *cache, const char *key)
 {
     struct ce_error ignored;
-    if (!cache->bundled)
+    if (!cache->storage->restricts_removal)
         ce_entry_delete(cache, ce_v1_name(cache->arena, ce_entry_name(cache->arena, key)),
                         &ignored);
 }

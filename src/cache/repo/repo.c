@@ -92,8 +92,8 @@ static void attach(struct ce_cache *cache, const char *folder, struct ce_storage
 {
     cache->folder = folder;
     cache->storage = storage;
-    cache->bundled = storage->reserve;
-    cache->marks = cache->bundled ? ce_folder_storage(cache->context, folder, false) : storage;
+    cache->marks =
+        storage->keeps_only_entries ? ce_folder_storage(cache->context, folder, false) : storage;
     cache->index = ce_index_new(cache->context, cache->root, folder);
 }
 
@@ -159,7 +159,7 @@ void ce_cache_close(struct ce_cache *cache)
 
 bool ce_cache_has_remote_index(const struct ce_cache *cache)
 {
-    return cache->remote && !cache->bundled;
+    return cache->remote && !cache->storage->keeps_only_entries;
 }
 
 bool ce_cache_is_remote(const struct ce_cache *cache)

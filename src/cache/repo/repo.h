@@ -25,7 +25,6 @@ struct ce_cache {
     struct ce_trust trust;
     uint64_t size_limit; /* of the local cache */
     bool remote;
-    bool bundled; /* The storage keeps each entry with its packs, as GitHub's cache does. */
     bool read_only;
     _Atomic bool pack_lost;   /* A read has found that a pack is gone. */
     _Atomic bool copy_missed; /* Something could not be copied to the local cache. */
@@ -40,6 +39,7 @@ const char *ce_cache_path(const struct ce_cache *cache, const char *name);
  * the disk is read-only or full, the work goes on without it. */
 bool ce_cache_enter(struct ce_cache *cache, bool exclusive, struct ce_lock *lock,
                     struct ce_error *err);
+/* Tells whether other machines share the storage's marks and hints. */
 bool ce_cache_has_remote_index(const struct ce_cache *cache);
 bool ce_cache_check_writable(const struct ce_cache *cache, struct ce_error *err);
 /* Returns the number of threads for work on packs. A remote gets more, since some will be waiting

@@ -7,7 +7,6 @@
 #include "cache/repo/candidates.h"
 #include "cache/repo/entries.h"
 #include "cache/repo/hints.h"
-#include "cache/repo/objects.h"
 #include "cache/tree/scan.h"
 #include "cache/tree/windows_compat.h"
 #include "cudaenv/cache/gc.h"
@@ -45,7 +44,7 @@ static bool list_variants(struct ce_cache *cache, const struct ce_run_facts *run
 {
     *variant = NULL;
     struct ce_candidates *candidates =
-        ce_candidates_new(cache, ce_variants_prefix(cache->arena, stored_key));
+        ce_candidates_new(cache, ce_variants_prefix(cache->arena, stored_key), NULL);
     for (unsigned looked = 0; !*variant && looked < VARIANT_LIMIT; looked++) {
         const struct ce_entry_info *info;
         if (!ce_candidates_next(candidates, &info, err))
@@ -363,37 +362,18 @@ static bool try_key(struct search *search, struct ce_error *err)
            try_with_variants(search, scoped, err);
 }
 
-/* A stored key holds only the start of a long key, and a storage of blobs shows only its newest
- * match. But such a storage knows its entries by their whole keys. */
-static bool try_whole_prefix(struct search *search, const char *prefix, struct ce_error *err)
-{
-    struct ce_cache *cache = search->cache;
-    const char *whole = ce_format(cache->arena, "%s%s", search->scope, prefix);
-    struct ce_objects objects = {0};
-    struct ce_entry_info *info;
-    if (has_hit(search))
-        return true;
-    if (!cache->storage->newest(cache->storage, ce_entry_full_name(cache->arena, whole), &objects,
-                                err))
-        return false;
-    return !objects.count || (ce_entry_read_headers(cache, objects.items, 1, &info, err) &&
-                              (!info->key || !ce_after(info->key, search->scope) ||
-                               try_entry(search, info->key, prefix, err)));
-}
-
 /* The labels are in the header, so an entry from other paths is passed over without being read. */
 static bool try_prefix(struct search *search, const char *prefix, bool scoped, struct ce_error *err)
 {
     struct ce_arena *arena = search->cache->arena;
     const char *stored_prefix = scoped ? ce_scoped_prefix(arena, search->scope, prefix) : prefix;
-    struct ce_candidates *candidates = ce_candidates_new(search->cache, stored_prefix);
+    bool cut = scoped && !ce_ends_with(stored_prefix, prefix);
+    struct ce_candidates *candidates = ce_candidates_new(
+        search->cache, stored_prefix, cut ? ce_format(arena, "%s%s", search->scope, prefix) : NULL);
     /* In actions/cache, a key that equals the prefix beats newer keys that start with it. */
     const char *equal_key = scoped ? ce_scoped_key(arena, search->scope, prefix) : prefix;
     if (search->request->where.match_paths && !ce_equal(prefix, search->request->key) &&
         !try_entry(search, equal_key, prefix, err))
-        return false;
-    bool cut = scoped && !ce_ends_with(stored_prefix, prefix);
-    if (cut && search->cache->bundled && !try_whole_prefix(search, prefix, err))
         return false;
     unsigned limit = cut ? CANDIDATE_LIMIT_WHEN_CUT : CANDIDATE_LIMIT;
     for (unsigned looked = 0; looked < limit && !has_hit(search); looked++) {

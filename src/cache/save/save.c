@@ -252,7 +252,7 @@ static bool attempt(struct save *save, bool *done, struct ce_error *err)
         ce_log(cache->context, CE_STATUS, "The remote has dropped the upload; starting it again");
         return true;
     }
-    if (!save->result->saved || !ce_cache_has_remote_index(cache))
+    if (!save->result->saved || !cache->remote || storage->packs_go_with_entries)
         return true;
     size_t lost_before = save->lost.count;
     if (!confirm_packs(cache, &save->entry, &save->lost, err))
@@ -383,7 +383,7 @@ static bool save_entry(struct save *save, struct ce_error *err)
             return false;
     if (done && save->result->saved)
         announce(save);
-    if (done || cache->bundled)
+    if (done || !save->lost.count)
         return done;
     return ce_entry_delete(cache, ce_entry_name(cache->arena, save->key), err) &&
            ce_fail(err, CE_FAILED, "its packs keep being removed");

@@ -54,7 +54,8 @@ struct ce_upload {
     bool harmless;    /* it tells nothing of any file, so the local cache need not guard it */
     int64_t modified; /* the time that a folder gives the object; 0 means now */
 
-    /* Only a storage of blobs reads these, from the upload that commits. Both are optional. */
+    /* Only a storage that has `reserve` reads these, from the upload that commits. Both are
+     * optional. */
     const struct ce_strings *references; /* the names of all objects that the entry needs */
     const char *full_name; /* the escaped key, which the name cuts at CE_NAME_PREFIX_LIMIT */
 };
@@ -78,21 +79,31 @@ struct ce_storage {
     /* Finishes pending work and frees what the arena does not own. It may be NULL. */
     void (*close)(struct ce_storage *storage);
 
-    /* Only a storage of blobs has the members below. There an entry and its packs are published
-     * together, packs are never listed, and there are no marks. */
+    /* The rest says how a storage differs from a plain bucket of objects, and may be zeroed. */
 
-    /* Starts the blob of the entry of this name, before its packs are written. With `only_new`, a
-     * taken name is CE_EXISTS. */
+    /* An entry is listed, read and removed together with its packs, which never show apart. So no
+     * gc can take a pack from under it. Reading an entry counts as its use. */
+    bool packs_go_with_entries;
+    /* It takes no marks, hints or results, and reading one is CE_NOT_FOUND. */
+    bool keeps_only_entries;
+    /* A job that may save cannot be expected to have the right to list and remove. */
+    bool restricts_removal;
+    /* A save builds on no entry that takes fewer bytes than this. */
+    uint64_t least_base_size;
+
+    /* Announces the entry of this name, before its packs are written. With `only_new`, a taken name
+     * is CE_EXISTS. */
     bool (*reserve)(struct ce_storage *storage, const char *name, bool only_new,
                     struct ce_error *err);
-    /* Appends the newest entry whose full name starts with `prefix`, if there is one. Past
+    /* Stands in for `list` in a restore. It appends the newest entry whose full name starts with
+     * `prefix`, if there is one. Past
      * CE_NAME_PREFIX_LIMIT the match may be wrong, so the caller checks the entry's key. */
     bool (*newest)(struct ce_storage *storage, const char *prefix, struct ce_objects *objects,
                    struct ce_error *err);
     /* Tells whether a new entry may refer to this object, which belongs to an entry that was read
      * before. Reading the new entry is CE_INTEGRITY once the object has been evicted. */
     bool (*can_reuse)(struct ce_storage *storage, const char *name);
-    /* A write that fails sets this when the server has dropped the blob. A save that starts again
+    /* A write that fails sets this when the server has dropped the upload. A save that starts again
      * at `reserve`, which clears it, may then succeed. */
     atomic_bool reservation_expired;
 };

@@ -11,6 +11,9 @@
 #include <assert.h>
 #include <pthread.h>
 
+/* An entry is lost with its base, and a small upload is not worth that risk. */
+#define LEAST_BASE_SIZE (2 * CE_MIB)
+
 struct github {
     struct ce_storage storage;
     struct ce_arena *arena;
@@ -29,6 +32,8 @@ static bool github_read(struct ce_storage *storage, const char *name, uint64_t o
 {
     struct github *github = (struct github *)storage;
     const char *entry = ce_path_inside(name, CE_ENTRIES);
+    if (!entry && !ce_path_inside(name, CE_PACKS))
+        return ce_fail(err, CE_NOT_FOUND, "GitHub keeps only entries");
     if (entry) {
         struct ce_service_file file;
         if (!ce_github_find_entry(&github->service, entry, &file, err))
@@ -220,6 +225,10 @@ static bool open_remote(const struct ce_context *context, const char *address,
                     .remove = github_remove,
                     .remove_many = github_remove_many,
                     .close = github_close,
+                    .packs_go_with_entries = true,
+                    .keeps_only_entries = true,
+                    .restricts_removal = true,
+                    .least_base_size = LEAST_BASE_SIZE,
                     .reserve = github_reserve,
                     .newest = github_newest,
                     .can_reuse = github_can_reuse},
