@@ -187,10 +187,9 @@ static bool get_local(struct ce_cache *cache, const struct ce_digest *key, struc
     return ok;
 }
 
-/* A storage of bundles limits its requests, so it is not asked for single results. */
 static bool takes_results(const struct ce_cache *cache)
 {
-    return cache->remote && !cache->bundled;
+    return cache->remote && !cache->storage->keeps_only_entries;
 }
 
 static void serve_call(void *user)
