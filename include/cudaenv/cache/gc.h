@@ -24,8 +24,9 @@ struct ce_gc_result {
 
 /* Returns the local cache's limit from CUDAENV_CACHE_MAX_SIZE. A remote has none. */
 uint64_t ce_cache_size_limit(const struct ce_cache *cache);
-/* Removes what is damaged or too old, keeps the most recently used of the rest that fit, and frees
- * the space that those do not need. It is safe beside other commands, and against a kill. */
+/* Rewrites old entries in the current format where it can. Then it removes what is damaged or too
+ * old, keeps the most recently used of the rest that fit, and frees the space that those do not
+ * need. It is safe beside other commands, and against a kill. */
 bool ce_cache_gc(struct ce_cache *cache, const struct ce_gc_request *request,
                  struct ce_gc_result *result, struct ce_error *err);
 /* Evicts from the local cache, or from the one behind a remote, if it is past its limit. The caller

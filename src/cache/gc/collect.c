@@ -5,6 +5,7 @@
 #include "cache/repo/packs.h"
 #include "cache/repo/repo.h"
 #include "cudaenv/core/text.h"
+#include "migrate.h"
 #include "repack.h"
 #include "survey.h"
 #include "sweep.h"
@@ -171,15 +172,22 @@ static bool try_index(struct collection *collection, bool *idle, struct ce_gc_re
     return ok;
 }
 
+/* A gc sees neither the fallback nor the copies of a remote. */
+static struct ce_cache own_part_of(const struct ce_cache *cache)
+{
+    struct ce_cache own = *cache;
+    own.fallback = NULL;
+    own.local = NULL;
+    return own;
+}
+
 /* The caller holds the local cache's lock exclusively if `cache` is the local cache. */
 static bool collect(struct ce_cache *cache, const struct ce_gc_request *request,
                     struct ce_gc_result *result, struct ce_error *err)
 {
-    struct ce_cache own = *cache;
+    struct ce_cache own = own_part_of(cache);
     struct collection collection = {.cache = &own, .request = request};
     bool idle = false;
-    own.fallback = NULL;
-    own.local = NULL;
     own.read_only |= request->dry_run;
     *result = (struct ce_gc_result){0};
     bool ok = (!ce_cache_has_remote_index(cache) || try_index(&collection, &idle, result, err)) &&
@@ -197,9 +205,11 @@ uint64_t ce_cache_size_limit(const struct ce_cache *cache)
 bool ce_cache_gc(struct ce_cache *cache, const struct ce_gc_request *request,
                  struct ce_gc_result *result, struct ce_error *err)
 {
+    struct ce_cache own = own_part_of(cache);
     struct ce_lock lock = {0};
     bool ok = (request->dry_run || ce_cache_check_writable(cache, err)) &&
               (cache->remote || ce_cache_enter(cache, !request->dry_run, &lock, err)) &&
+              (request->dry_run || ce_gc_migrate(&own, err)) &&
               collect(cache, request, result, err);
     ce_lock_release(&lock);
     return ok;

@@ -76,7 +76,6 @@ struct folder_storage {
     struct ce_storage storage;
     struct ce_arena *arena;
     const char *path;
-    bool shared;
 };
 
 static const char *path_of(const struct ce_storage *storage, const char *name)
@@ -98,7 +97,7 @@ static bool folder_read(struct ce_storage *storage, const char *name, uint64_t o
 static bool write_draft(const struct folder_storage *self, const char *draft,
                         const struct ce_upload *upload, struct ce_error *err)
 {
-    if (self->shared || upload->harmless)
+    if (!self->storage.is_local || upload->harmless)
         return ce_make_parents(draft, err) &&
                ce_write_new_file(draft, upload->bytes, upload->size, err);
     struct ce_file file;
@@ -117,10 +116,13 @@ static bool folder_write(struct ce_storage *storage, const struct ce_upload *upl
         storage, ce_format(self->arena, CE_DRAFTS "/" CE_DRAFT_PREFIX "%s", ce_random_name().text));
     if (!ce_make_parents(path, err))
         return false;
-    bool ok = write_draft(self, draft, upload, err) &&
-              (!upload->modified || ce_os_set_time(draft, upload->modified, err)) &&
-              (!upload->commits || ce_flush_before_publishing(draft, err)) &&
-              (upload->only_new ? ce_move_if_absent(draft, path, err) : ce_move(draft, path, err));
+    struct ce_error ignored;
+    bool ok = write_draft(self, draft, upload, err);
+    if (ok && upload->mode)
+        ce_os_set_mode(draft, upload->mode, &ignored);
+    ok = ok && (!upload->modified || ce_os_set_time(draft, upload->modified, err)) &&
+         (!upload->commits || ce_flush_before_publishing(draft, err)) &&
+         (upload->only_new ? ce_move_if_absent(draft, path, err) : ce_move(draft, path, err));
     if (!ok)
         ce_remove_tree_quietly(draft);
     return ok;
@@ -139,14 +141,12 @@ static bool folder_list(struct ce_storage *storage, const char *folder, const ch
         if (ce_after(*name, prefix) && ce_object_name_is_ours(folder, *name) &&
             !ce_os_stat(ce_path_join(self->arena, path, *name), &stat, err))
             return false;
-        uint64_t fingerprint =
-            self->shared ? 0 : ((uint64_t)stat.changed ^ stat.inode << 32 ^ stat.size) | 1;
         if (stat.type == CE_REGULAR)
             CE_PUSH(self->arena, objects,
                     (struct ce_object){.name = *name,
                                        .size = stat.size,
                                        .modified = stat.modified,
-                                       .fingerprint = fingerprint});
+                                       .mode = stat.mode & 0777});
     }
     return true;
 }
@@ -161,10 +161,14 @@ struct ce_storage *ce_folder_storage(const struct ce_context *context, const cha
 {
     struct folder_storage *self = CE_NEW(context->arena, struct folder_storage, 1);
     *self = (struct folder_storage){
-        {.read = folder_read, .write = folder_write, .list = folder_list, .remove = folder_remove},
+        {.read = folder_read,
+         .write = folder_write,
+         .list = folder_list,
+         .remove = folder_remove,
+         .keeps_times = true,
+         .is_local = !shared},
         context->arena,
         folder,
-        shared,
     };
     return &self->storage;
 }

@@ -17,7 +17,7 @@ void ce_local_restrict_file(const char *root, const char *path);
 void ce_local_release_file(const char *path);
 
 /* Returns the storage in a folder, which need not exist yet. `shared` means that other machines use
- * it too, so that objects have no fingerprints, and the umask decides who may read them. */
+ * it too, so that the umask decides who may read its objects. */
 struct ce_storage *ce_folder_storage(const struct ce_context *context, const char *folder,
                                      bool shared);
 

@@ -147,8 +147,7 @@ bool ce_object_check_owner(struct ce_storage *storage, const char *folder,
     const char *name = ce_path_join(&arena, folder, object->name);
     bool ok = storage->read(storage, name, 0, CE_MIN(object->size, START_SIZE), &start, err);
     *ours = ok && ce_object_has_our_magic(&start);
-    /* Only the objects of the local cache have fingerprints. */
-    if (ok && !*ce_buf_text(&start) && object->fingerprint && ce_equal(folder, CE_PACKS))
+    if (ok && !*ce_buf_text(&start) && storage->is_local && ce_equal(folder, CE_PACKS))
         ok = check_copied_pack(storage, name, ours, err);
     ce_buf_free(&start);
     ce_arena_free(&arena);

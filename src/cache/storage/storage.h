@@ -30,8 +30,8 @@
 struct ce_object {
     const char *name; /* without its folder */
     uint64_t size;
-    int64_t modified;     /* nanoseconds since 1970 */
-    uint64_t fingerprint; /* changes with any write; 0 where the storage cannot tell */
+    int64_t modified; /* nanoseconds since 1970 */
+    uint32_t mode;    /* 0 where objects have none */
 };
 
 struct ce_objects {
@@ -53,6 +53,7 @@ struct ce_upload {
     bool unlisted;    /* it is only ever read by name, so listing files need not have it */
     bool harmless;    /* it tells nothing of any file, so the local cache need not guard it */
     int64_t modified; /* the time that a folder gives the object; 0 means now */
+    uint32_t mode;    /* the mode that a folder gives it; 0 means the usual one */
 
     /* Only a storage that has `reserve` reads these, from the upload that commits. Both are
      * optional. */
@@ -81,6 +82,11 @@ struct ce_storage {
 
     /* The rest says how a storage differs from a plain bucket of objects, and may be zeroed. */
 
+    /* It gives an object the time that its upload names, and `only_new` holds against other
+     * writers. */
+    bool keeps_times;
+    /* It may hold copies of packs that have holes. */
+    bool is_local;
     /* An entry is listed, read and removed together with its packs, which never show apart. So no
      * gc can take a pack from under it. Reading an entry counts as its use. */
     bool packs_go_with_entries;
