@@ -30,7 +30,7 @@ uint64_t ce_cache_size_limit(const struct ce_cache *cache);
 bool ce_cache_gc(struct ce_cache *cache, const struct ce_gc_request *request,
                  struct ce_gc_result *result, struct ce_error *err);
 /* Evicts from the local cache, or from the one behind a remote, if it is past its limit. The caller
- * must not hold the local cache's lock. If other commands keep the local cache busy, this leaves
+ * must not hold the local cache's lock. If other commands keep it busy, this leaves
  * the work to a later one, and a failure is only a notice. */
 void ce_cache_keep_within_limit(struct ce_cache *cache, const char *spared);
 

@@ -27,8 +27,7 @@ struct ce_cursor ce_take_section(struct ce_cursor *cursor);
 /* Returns whether every byte has been read and nothing was wrong. */
 bool ce_cursor_is_done(const struct ce_cursor *cursor);
 
-/* How the labels and the attributes of an entry are stored. */
-
+/* These serve an entry's labels too. */
 void ce_put_attributes(struct ce_buf *buf, const struct ce_attributes *attributes);
 struct ce_attributes ce_take_attributes(struct ce_cursor *cursor, struct ce_arena *arena);
 

@@ -181,7 +181,7 @@ static struct ce_cache own_part_of(const struct ce_cache *cache)
     return own;
 }
 
-/* The caller holds the local cache's lock exclusively if `cache` is the local cache. */
+/* For the local cache, the caller holds its lock exclusively. */
 static bool collect(struct ce_cache *cache, const struct ce_gc_request *request,
                     struct ce_gc_result *result, struct ce_error *err)
 {

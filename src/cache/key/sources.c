@@ -80,12 +80,8 @@ bool ce_sources_of_entry(struct ce_arena *arena, const struct ce_patterns *here,
         CE_EACH (file, &part->files)
             if (!ce_patterns_locate(arena, here, file->name, &file->path, err))
                 return false;
-    CE_EACH (node, &entry->inputs) {
-        if (node->parent != CE_NO_NODE)
-            node->path = ce_path_join(arena, entry->inputs.items[node->parent].path, node->name);
-        else if (!ce_patterns_locate(arena, here, node->name, &node->path, err))
-            return false;
-    }
+    if (!ce_patterns_locate_tree(arena, here, &entry->inputs, err))
+        return false;
     *sources = join(arena, &parts, &entry->inputs);
     return true;
 }
@@ -120,9 +116,7 @@ static const char *note_name(struct ce_arena *arena, const struct ce_key *key)
 static bool load_note(struct ce_index *index, const char *name, struct restored *note)
 {
     struct ce_buf bytes = {0};
-    ce_index_begin(index, false);
     ce_index_load(index, name, &bytes);
-    ce_index_end(index);
     bool found = bytes.size == sizeof *note;
     if (found)
         memcpy(note, bytes.data, sizeof *note);
@@ -142,9 +136,7 @@ void ce_sources_note_restore(struct ce_cache *cache, const struct ce_key *key)
     if (load_note(index, name, &old) && ce_digest_equal(&old.files, &note.files))
         return;
     ce_buf_add_bytes(&bytes, &note, sizeof note);
-    ce_index_begin(index, true);
     ce_index_store(index, name, &bytes);
-    ce_index_end(index);
     ce_buf_free(&bytes);
 }
 

@@ -1,7 +1,7 @@
 /* "key" is the key as the user gave it, and "command" is the SHA-256 of the command's words, each
  * with its NUL. "key-parts" has for each placeholder its text, its value, and a list of its files,
  * each a name and the start of its digest. "components" is the digest of the toolkit behind {cuda}.
- * A run with a command also has "paths", their scope, and "traits", from ce_key_traits.
+ * A run with a command also has "paths", their scope, and "traits", from traits_of.
  * A later form of one of these takes a new name. */
 #include "variant.h"
 
@@ -39,7 +39,9 @@ struct ce_digest ce_key_files_digest(const struct ce_key *key)
     return finish_digest(&bytes);
 }
 
-const char *ce_key_traits(struct ce_arena *arena, const struct ce_key *key)
+/* Returns a digest, in hex, of which hashed files are executable and of the place of each
+ * {git:DIR}. */
+static const char *traits_of(struct ce_arena *arena, const struct ce_key *key)
 {
     struct ce_buf bytes = {0};
     CE_EACH (part, &key->parts) {
@@ -122,7 +124,7 @@ struct ce_attributes ce_key_attributes(struct ce_arena *arena, const struct ce_k
     add(arena, &attributes, COMPONENTS, &value);
     ce_buf_add(&value, key->paths ? key->paths : "");
     add(arena, &attributes, PATHS, &value);
-    ce_buf_add(&value, command->count ? ce_key_traits(arena, key) : "");
+    ce_buf_add(&value, command->count ? traits_of(arena, key) : "");
     add(arena, &attributes, TRAITS, &value);
     ce_buf_free(&value);
     return attributes;
@@ -151,17 +153,6 @@ static bool differs(const struct ce_entry *entry, const char *name, const char *
 bool ce_entry_has_other_toolkit(const struct ce_entry *entry, const struct ce_key *key)
 {
     return differs(entry, COMPONENTS, key->toolkit);
-}
-
-bool ce_entry_has_other_paths(const struct ce_entry *entry, const struct ce_key *key)
-{
-    return differs(entry, PATHS, key->paths);
-}
-
-bool ce_entry_has_other_traits(struct ce_arena *arena, const struct ce_entry *entry,
-                               const struct ce_key *key)
-{
-    return differs(entry, TRAITS, ce_key_traits(arena, key));
 }
 
 struct ce_key_parts ce_entry_key_parts(struct ce_arena *arena, const struct ce_entry *entry)
@@ -285,9 +276,9 @@ struct ce_mismatch ce_mismatch_as_result(struct ce_arena *arena, const struct ce
     if (name)
         return (struct ce_mismatch){
             CE_OTHER_FILES, ce_format(arena, "it was built from other files, as at %s", name)};
-    if (run->key && ce_entry_has_other_paths(entry, run->key))
+    if (run->key && differs(entry, PATHS, run->key->paths))
         return (struct ce_mismatch){CE_OTHER_PATHS, "it was saved with other paths"};
-    if (run->key && run->command->count && ce_entry_has_other_traits(arena, entry, run->key))
+    if (run->key && run->command->count && differs(entry, TRAITS, traits_of(arena, run->key)))
         return (struct ce_mismatch){
             CE_OTHER_FILES,
             "it was built with other files executable, or in another folder of the repository"};
@@ -312,7 +303,7 @@ const char *ce_variant_key(struct ce_arena *arena, const struct ce_run_facts *ru
     }
     if (run->key && run->key->paths) {
         ce_put_text(&facts, run->key->paths);
-        ce_put_text(&facts, ce_key_traits(arena, run->key));
+        ce_put_text(&facts, traits_of(arena, run->key));
     }
     if (run->inputs && run->inputs->count) {
         struct ce_digest inputs = ce_inputs_digest(run->inputs);

@@ -55,9 +55,6 @@ const char *ce_variant_key(struct ce_arena *arena, const struct ce_run_facts *ru
 
 /* Returns a digest of the names and the content of all files that the key stands for. */
 struct ce_digest ce_key_files_digest(const struct ce_key *key);
-/* Returns a digest, in hex, of which hashed files are executable and of the place of each
- * {git:DIR}. */
-const char *ce_key_traits(struct ce_arena *arena, const struct ce_key *key);
 /* Returns a digest of the variables in a key, which a build may use as flags. Where inputs alone
  * stand for the sources, a variable is taken to name their revision, and does not count. */
 struct ce_digest ce_parts_flags_digest(const struct ce_key_parts *parts, bool with_inputs);
@@ -76,9 +73,5 @@ struct ce_key_parts ce_entry_key_parts(struct ce_arena *arena, const struct ce_e
 bool ce_entry_has_other_command(const struct ce_entry *entry, const struct ce_strings *command);
 /* Whether {cuda} stood for other components then. It is false when either side is unknown. */
 bool ce_entry_has_other_toolkit(const struct ce_entry *entry, const struct ce_key *key);
-/* These two are false too when either side is unknown. */
-bool ce_entry_has_other_paths(const struct ce_entry *entry, const struct ce_key *key);
-bool ce_entry_has_other_traits(struct ce_arena *arena, const struct ce_entry *entry,
-                               const struct ce_key *key);
 
 #endif

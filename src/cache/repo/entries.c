@@ -101,10 +101,8 @@ const char *ce_entry_refusal(const struct ce_cache *cache, const struct ce_entry
     return ce_trust_refusal(&cache->trust, cache->arena, &id, &entry->signing);
 }
 
-static bool explain_failure(const char *key, struct ce_error *err)
+bool ce_entry_fail_absent(const char *key, struct ce_error *err)
 {
-    if (err->kind != CE_NOT_FOUND)
-        return ce_wrap(err, "cannot read the entry %s", key);
     ce_error_set(err, CE_NOT_FOUND, "there is no entry %s", key);
     return ce_hint(err, "'cudaenv cache list' shows the keys");
 }
@@ -114,7 +112,8 @@ bool ce_entry_load_unverified(struct ce_cache *cache, struct ce_arena *arena, co
 {
     if (!ce_entry_read_key(cache, arena, key, entry, err) ||
         !ce_entry_complete(cache, arena, entry, err))
-        return explain_failure(key, err);
+        return err->kind == CE_NOT_FOUND ? ce_entry_fail_absent(key, err)
+                                         : ce_wrap(err, "cannot read the entry %s", key);
     if (cache->trust.keys.count)
         ce_entry_expect_chunks(arena, entry);
     return true;

@@ -14,6 +14,7 @@ bool ce_entry_load(struct ce_cache *cache, struct ce_arena *arena, const char *k
  * first. */
 bool ce_entry_load_unverified(struct ce_cache *cache, struct ce_arena *arena, const char *key,
                               struct ce_entry *entry, struct ce_error *err);
+bool ce_entry_fail_absent(const char *key, struct ce_error *err);
 /* Reads the locations and the file list of an entry of which only the object has been read. */
 bool ce_entry_complete(struct ce_cache *cache, struct ce_arena *arena, struct ce_entry *entry,
                        struct ce_error *err);

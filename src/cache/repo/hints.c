@@ -44,9 +44,7 @@ void ce_base_remember(struct ce_cache *cache, const struct ce_entry *entry)
 {
     struct ce_buf key = {0};
     ce_buf_add(&key, entry->info.key);
-    ce_index_begin(cache->index, true);
     ce_index_store(cache->index, name_of(cache->arena, entry), &key);
-    ce_index_end(cache->index);
     ce_buf_free(&key);
 }
 
@@ -96,9 +94,7 @@ static bool find_bases(struct ce_cache *cache, const struct ce_entry *entry,
     struct ce_buf note = {0};
     struct ce_strings shared = {0};
     *keys = (struct ce_strings){0};
-    ce_index_begin(cache->index, false);
     ce_index_load(cache->index, name, &note);
-    ce_index_end(cache->index);
     const char *own = ce_buf_finish(&note, cache->arena);
     if (ce_entry_key_is_valid(own))
         CE_PUSH(cache->arena, keys, own);

@@ -68,6 +68,7 @@ struct ce_index {
     const char *path;
     sqlite3 *db;
     sqlite3_stmt *statements[QUERIES];
+    unsigned depth; /* of the calls of ce_index_begin */
     bool tried;
     bool failed; /* It is not used for the rest of this run. */
     bool corrupt;
@@ -223,6 +224,10 @@ void ce_index_close(struct ce_index *index)
 
 void ce_index_begin(struct ce_index *index, bool writing)
 {
+    if (index->depth) {
+        index->depth++;
+        return;
+    }
     if (!index->tried)
         connect(index);
     if (index->corrupt) {
@@ -230,6 +235,7 @@ void ce_index_begin(struct ce_index *index, bool writing)
         connect(index);
     }
     index->tried = true;
+    index->depth = 1;
     execute(index, writing ? "BEGIN IMMEDIATE" : "BEGIN");
 }
 
@@ -243,6 +249,8 @@ static int compare_rows(const void *a, const void *b)
 
 void ce_index_end(struct ce_index *index)
 {
+    if (--index->depth)
+        return;
     struct chunk_row *rows = (struct chunk_row *)(void *)index->new_chunks.data;
     size_t count = index->new_chunks.size / sizeof *rows;
     ce_sort(rows, count, sizeof *rows, compare_rows);
@@ -278,6 +286,7 @@ static sqlite3_stmt *prepare_for_pack(struct ce_index *index, enum query query,
 
 struct ce_packs ce_index_packs(struct ce_index *index)
 {
+    ce_index_begin(index, false);
     struct ce_packs packs = {0};
     sqlite3_stmt *statement = prepare(index, PACKS);
     while (step(index, statement)) {
@@ -285,12 +294,16 @@ struct ce_packs ce_index_packs(struct ce_index *index)
         *pack = pack_in_row(statement);
         CE_PUSH(index->context->arena, &packs, pack);
     }
+    ce_index_end(index);
     return packs;
 }
 
 bool ce_index_is_empty(struct ce_index *index)
 {
-    return !single_number(index, prepare(index, HAS_PACKS)) && !index->failed;
+    ce_index_begin(index, false);
+    bool empty = !single_number(index, prepare(index, HAS_PACKS)) && !index->failed;
+    ce_index_end(index);
+    return empty;
 }
 
 static int64_t id_of(const struct ce_digest *chunk)
@@ -317,10 +330,12 @@ void ce_index_add_pack(struct ce_index *index, const struct ce_pack *pack)
 
 void ce_index_drop_packs(struct ce_index *index, const struct ce_packs *packs)
 {
+    ce_index_begin(index, true);
     CE_EACH (pack, packs)
         step(index, prepare_for_pack(index, DROP_PACK, *pack));
     if (packs->count)
         execute(index, "DELETE FROM chunk WHERE pack NOT IN (SELECT id FROM pack)");
+    ce_index_end(index);
 }
 
 bool ce_index_guess(struct ce_index *index, const struct ce_digest *chunk, struct ce_pack *pack)
@@ -342,13 +357,16 @@ uint64_t ce_index_fingerprint(struct ce_index *index, const struct ce_pack *pack
 void ce_index_set_fingerprint(struct ce_index *index, const struct ce_pack *pack,
                               uint64_t fingerprint)
 {
+    ce_index_begin(index, true);
     sqlite3_stmt *statement = prepare_for_pack(index, SET_FINGERPRINT, pack);
     sqlite3_bind_int64(statement, 2, (int64_t)fingerprint);
     step(index, statement);
+    ce_index_end(index);
 }
 
 void ce_index_load(struct ce_index *index, const char *name, struct ce_buf *value)
 {
+    ce_index_begin(index, false);
     sqlite3_stmt *statement = prepare(index, LOAD);
     sqlite3_bind_blob64(statement, 1, name, strlen(name), SQLITE_STATIC);
     if (step(index, statement)) {
@@ -356,14 +374,17 @@ void ce_index_load(struct ce_index *index, const char *name, struct ce_buf *valu
         ce_buf_add_bytes(value, bytes, (size_t)sqlite3_column_bytes(statement, 0));
     }
     sqlite3_reset(statement);
+    ce_index_end(index);
 }
 
 void ce_index_store(struct ce_index *index, const char *name, const struct ce_buf *value)
 {
+    ce_index_begin(index, true);
     sqlite3_stmt *statement = prepare(index, STORE);
     sqlite3_bind_blob64(statement, 1, name, strlen(name), SQLITE_STATIC);
     sqlite3_bind_blob64(statement, 2, ce_buf_text(value), value->size, SQLITE_STATIC);
     step(index, statement);
     execute(index,
             "DELETE FROM notes WHERE id NOT IN (SELECT id FROM notes ORDER BY id DESC LIMIT 64)");
+    ce_index_end(index);
 }

@@ -17,7 +17,8 @@ struct ce_index *ce_index_new(const struct ce_context *context, const char *root
                               const char *folder);
 void ce_index_close(struct ce_index *index);
 
-/* All other calls must come between these two, and share a transaction. */
+/* The calls between these two share a transaction, and pairs may nest. Adding a pack, a guess and
+ * reading a fingerprint need one; any other call makes its own. */
 void ce_index_begin(struct ce_index *index, bool writing);
 void ce_index_end(struct ce_index *index);
 

@@ -92,8 +92,7 @@ bool ce_cache_remove(struct ce_cache *cache, const char *key, struct ce_error *e
     struct ce_entry entry;
     if (cache->fallback && ce_entry_read_key(cache, cache->arena, key, &entry, err))
         return ce_fail(err, CE_DENIED, "the entry %s is in the read-only CUDAENV_HOME", key);
-    ce_error_set(err, CE_NOT_FOUND, "there is no entry %s", key);
-    return ce_hint(err, "'cudaenv cache list' shows the keys");
+    return ce_entry_fail_absent(key, err);
 }
 
 static const char *signer_of(struct ce_arena *arena, const struct ce_entry *entry)

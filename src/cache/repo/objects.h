@@ -5,11 +5,10 @@
 #include "cache/format/entry.h"
 #include "repo.h"
 
-/* The names of entries' objects. A name keeps the start of the key, so that a listing finds keys by
+/* A name keeps the start of the key, so that a listing finds keys by
  * prefix.
  *
- * A key may also have an object of version 1. That counts only while the key has no other.
- */
+ * A key may also have an object of version 1. That counts only while the key has no other. */
 
 /* Returns the name of the key's object, without its folder. */
 const char *ce_entry_name(struct ce_arena *arena, const char *key);
@@ -25,7 +24,7 @@ bool ce_entries_list(struct ce_cache *cache, const char *prefix, struct ce_objec
 bool ce_entries_last_uses(struct ce_cache *cache, const char *prefix,
                           const struct ce_objects *objects, int64_t **used, struct ce_error *err);
 
-/* Reading and writing the objects of entries, without their file lists. No signature is checked.
+/* The functions below read no file list that is stored as chunks, and check no signature.
  * Any thread may call the functions that read. They fail with CE_NOT_FOUND for an absent entry,
  * CE_INTEGRITY for a damaged one, and CE_UNSUPPORTED for one of a later format. */
 
@@ -45,8 +44,8 @@ bool ce_entry_read_object(struct ce_cache *cache, struct ce_arena *arena, const 
 bool ce_entry_read_key(struct ce_cache *cache, struct ce_arena *arena, const char *key,
                        struct ce_entry *entry, struct ce_error *err);
 
-/* A gc never rewrites an entry, which would change its time and could undo a save that replaced it.
- * It writes the new locations to an object of this name, in CE_LOCATIONS. */
+/* A repack never rewrites an entry, which would change its time and could undo a save that replaced
+ * it. It writes the new locations to an object of this name, in CE_LOCATIONS. */
 const char *ce_entry_locations_name(struct ce_arena *arena, const struct ce_entry *entry);
 /* Replaces the entry's frames and spans with those that a gc has written, if there are any. */
 bool ce_entry_follow_repacks(struct ce_cache *cache, struct ce_arena *arena, struct ce_entry *entry,
@@ -62,8 +61,7 @@ bool ce_entry_remove(struct ce_cache *cache, const char *key, bool *removed, str
 /* Removes listed entries by their names, with few requests. */
 bool ce_entries_remove(struct ce_cache *cache, const struct ce_strings *names,
                        struct ce_error *err);
-/* Removes what a new entry of this key hides, which would come back if that were deleted by hand.
- */
+/* Removes the object of version 1 that a new entry of this key hides, where it can. */
 void ce_entry_remove_hidden(struct ce_cache *cache, const char *key);
 
 #endif

@@ -92,7 +92,7 @@ bool ce_mark_write(struct ce_cache *cache, const char *name, struct ce_error *er
     return ce_cache_check_writable(cache, err) && cache->marks->write(cache->marks, &upload, err);
 }
 
-const char *ce_pack_name(struct ce_arena *arena, const struct ce_pack *pack)
+static const char *name_of(struct ce_arena *arena, const struct ce_pack *pack)
 {
     return ce_format(arena, "%s%s", pack->bare_name ? "" : NAME_PREFIX,
                      ce_digest_hex(&pack->name).text);
@@ -100,7 +100,7 @@ const char *ce_pack_name(struct ce_arena *arena, const struct ce_pack *pack)
 
 const char *ce_pack_object(struct ce_arena *arena, const struct ce_pack *pack)
 {
-    return ce_object_name(arena, CE_PACKS, ce_pack_name(arena, pack));
+    return ce_object_name(arena, CE_PACKS, name_of(arena, pack));
 }
 
 bool ce_pack_from_object(const struct ce_object *object, struct ce_pack *pack)
@@ -116,8 +116,8 @@ bool ce_frames_fetch(struct ce_cache *cache, const struct ce_frame *first,
     uint64_t size = last->offset + last->size - first->offset;
     struct ce_digest_text name = ce_digest_hex(&first->pack->name);
     ce_buf_truncate(bytes, 0);
-    if (size && !ce_cache_read(cache, CE_PACKS, ce_pack_name(cache->arena, first->pack),
-                               first->offset, size, bytes, err)) {
+    if (size && !ce_cache_read(cache, CE_PACKS, name_of(cache->arena, first->pack), first->offset,
+                               size, bytes, err)) {
         if (err->kind != CE_NOT_FOUND)
             return false;
         cache->pack_lost = true;
@@ -293,9 +293,7 @@ bool ce_pack_index_update(struct ce_cache *cache, struct ce_error *err)
 {
     struct ce_objects objects = {0};
     struct ce_packs listed = {0};
-    ce_index_begin(cache->index, false);
     struct ce_packs indexed = ce_index_packs(cache->index);
-    ce_index_end(cache->index);
     if (!ce_cache_list_objects(cache, CE_PACKS, "", &objects, err))
         return false;
     /* The oldest come first, so that the index ends up naming the newest pack with each chunk. */
@@ -312,11 +310,8 @@ bool ce_pack_index_update(struct ce_cache *cache, struct ce_error *err)
             return false;
         add_batch(cache, added.items + at, CE_MIN(BATCH_SIZE, added.count - at));
     }
-    if (gone.count) {
-        ce_index_begin(cache->index, true);
+    if (gone.count)
         ce_index_drop_packs(cache->index, &gone);
-        ce_index_end(cache->index);
-    }
     return true;
 }
 

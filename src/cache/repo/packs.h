@@ -6,11 +6,10 @@
 #include "cudaenv/base/map.h"
 #include "repo.h"
 
-/* Reading the packs of an open cache. Any thread may call these functions. A pack that is absent,
+/* Any thread may call the functions that read. A pack that is absent,
  * short or damaged makes them fail with CE_INTEGRITY. */
 
-/* These return the name of the pack's object, without and with its folder. */
-const char *ce_pack_name(struct ce_arena *arena, const struct ce_pack *pack);
+/* Returns the name of the pack's object, with its folder. */
 const char *ce_pack_object(struct ce_arena *arena, const struct ce_pack *pack);
 /* Returns false for a listed object that is not a pack of a version that we know. */
 bool ce_pack_from_object(const struct ce_object *object, struct ce_pack *pack);

@@ -342,9 +342,7 @@ static const char *note_name(struct ce_arena *arena)
 struct ce_strings ce_recent_keys(struct ce_cache *cache)
 {
     struct ce_buf bytes = {0};
-    ce_index_begin(ce_cache_notes(cache), false);
     ce_index_load(ce_cache_notes(cache), note_name(cache->arena), &bytes);
-    ce_index_end(ce_cache_notes(cache));
     struct ce_strings keys = ce_words(cache->arena, ce_buf_finish(&bytes, cache->arena), "\n");
     keys.count = CE_MIN(keys.count, CE_RECENT_LIMIT);
     return keys;
@@ -360,8 +358,6 @@ void ce_recent_note(struct ce_cache *cache, const char *stored_key)
     CE_EACH (key, &keys)
         if (!ce_equal(*key, stored_key))
             ce_buf_add(&bytes, ce_format(cache->arena, "\n%s", *key));
-    ce_index_begin(ce_cache_notes(cache), true);
     ce_index_store(ce_cache_notes(cache), note_name(cache->arena), &bytes);
-    ce_index_end(ce_cache_notes(cache));
     ce_buf_free(&bytes);
 }

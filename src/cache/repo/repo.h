@@ -58,8 +58,8 @@ bool ce_cache_list_objects(struct ce_cache *cache, const char *folder, const cha
 /* Returns the name by which the storage knows an object. */
 const char *ce_object_name(struct ce_arena *arena, const char *folder, const char *name);
 
-/* A running total of the local cache's size, so that a save need not list the local cache to keep
- * it within its limit. Any process may add to it without a lock. It is an estimate, so nothing here
+/* A running total of the local cache's size, so that a save needs no listing to keep it
+ * within its limit. Any process may add to it without a lock. It is an estimate, so nothing here
  * fails. */
 
 /* Returns the room that a file of this size takes on a usual file system. */

@@ -87,17 +87,12 @@ static void load(struct ce_copies *copies, const char *key, struct ce_map *by_pa
     struct ce_error ignored;
     const char *reason;
     if (!ce_candidate_open(copies->cache, key, entry, &reason, &ignored) ||
-        !ce_entry_check_packs(copies->cache, entry, &ignored))
+        !ce_entry_check_packs(copies->cache, entry, &ignored) ||
+        !ce_patterns_locate_tree(arena, copies->paths, &entry->tree, &ignored))
         return;
-    struct ce_node *nodes = entry->tree.items;
-    CE_EACH (node, &entry->tree) {
-        if (node->parent != CE_NO_NODE)
-            node->path = ce_path_join(arena, nodes[node->parent].path, node->name);
-        else if (!ce_patterns_locate(arena, copies->paths, node->name, &node->path, &ignored))
-            return;
+    CE_EACH (node, &entry->tree)
         ce_map_add(by_path, node->path,
-                   node->kind == CE_NODE_HARDLINK ? &nodes[node->original] : node);
-    }
+                   node->kind == CE_NODE_HARDLINK ? &entry->tree.items[node->original] : node);
 }
 
 /* Returns the stored key of an entry that can restore the file or the link as it is, or NULL. */

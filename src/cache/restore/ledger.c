@@ -125,9 +125,7 @@ void ce_ledger_open(struct ce_cache *cache, const struct ce_patterns *paths,
     *ledger = (struct ce_ledger){.cache = cache,
                                  .name = ce_format(cache->arena, "ledger\n%s\n%s", paths->current,
                                                    ce_scope_of(cache->arena, paths))};
-    ce_index_begin(ce_cache_notes(cache), false);
     ce_index_load(ce_cache_notes(cache), ledger->name, &ledger->stored);
-    ce_index_end(ce_cache_notes(cache));
     if (!decode(ledger))
         ledger->makers.count = ledger->files.count = ledger->sources.count = 0;
     CE_EACH (file, &ledger->files)
@@ -203,9 +201,7 @@ void ce_ledger_store(const struct ce_ledger *ledger, const struct ce_ledger_upda
     if (ledger->stored.size != bytes.size + sizeof(struct ce_digest) ||
         memcmp(ledger->stored.data, bytes.data, bytes.size) != 0) {
         ce_put_checksum(&bytes);
-        ce_index_begin(ce_cache_notes(ledger->cache), true);
         ce_index_store(ce_cache_notes(ledger->cache), ledger->name, &bytes);
-        ce_index_end(ce_cache_notes(ledger->cache));
     }
     ce_buf_free(&bytes);
 }

@@ -145,8 +145,9 @@ static bool choose_stage(struct ce_stages *stages, const char *parent, struct ce
     return true;
 }
 
-bool ce_stages_new_path(struct ce_stages *stages, const char *place, const char **path,
-                        struct ce_error *err)
+/* Gives a free path from which and to which `place` can be renamed. */
+static bool new_path(struct ce_stages *stages, const char *place, const char **path,
+                     struct ce_error *err)
 {
     if (!choose_stage(stages, ce_path_parent(stages->arena, place), err))
         return false;
@@ -178,7 +179,7 @@ bool ce_stages_lay_out(struct ce_stages *stages, struct ce_staged *staged, struc
     for (size_t i = 0; i < diff->tree->count; i++) {
         const struct ce_node *node = &diff->tree->items[i];
         const struct ce_step *step = &diff->steps[i];
-        if (step->moves && !ce_stages_new_path(stages, step->place, &nodes[i].path, err))
+        if (step->moves && !new_path(stages, step->place, &nodes[i].path, err))
             return false;
         if (!step->moves && step->action == CE_CREATE)
             nodes[i].path = ce_path_join(stages->arena, nodes[node->parent].path, node->name);
@@ -186,7 +187,8 @@ bool ce_stages_lay_out(struct ce_stages *stages, struct ce_staged *staged, struc
     return check_space(stages, err);
 }
 
-bool ce_stages_are_below(const struct ce_stages *stages, const char *folder)
+/* Whether a stage is or was somewhere below this folder. Removing one changes a folder's time. */
+static bool has_stage_below(const struct ce_stages *stages, const char *folder)
 {
     CE_EACH (holder, &stages->holders)
         if (ce_path_inside(*holder, folder))
@@ -223,7 +225,7 @@ static bool clear_place(const struct ce_commit *commit, const char *place, bool 
 {
     const char *parent = ce_path_parent(commit->arena, place), *in_stage = NULL;
     /* A stage comes first, so that it notes its folder as that was before the restore. */
-    if (occupied && !ce_stages_new_path(commit->stages, place, &in_stage, err))
+    if (occupied && !new_path(commit->stages, place, &in_stage, err))
         return false;
     if (!ce_equal(parent, *opened) && !ce_journal_open_folder(commit->journal, parent, err))
         return false;
@@ -284,8 +286,7 @@ static bool update_metadata(const struct ce_commit *commit, struct ce_error *err
         bool is_folder = node->kind == CE_NODE_FOLDER;
         bool changed = step->action == CE_KEEP ? metadata_differs(node, step) : is_folder;
         changed |= is_folder && (has_new_child[i] || commit->removals->count);
-        if (changed &&
-            !set_metadata(commit, i, !ce_stages_are_below(commit->stages, step->place), err))
+        if (changed && !set_metadata(commit, i, !has_stage_below(commit->stages, step->place), err))
             return false;
     }
     return true;
@@ -326,7 +327,7 @@ bool ce_restore_finish_folders(const struct ce_commit *commit, struct ce_error *
     for (size_t i = commit->diff->tree->count; i--;) {
         const struct ce_step *step = &commit->diff->steps[i];
         if (commit->diff->tree->items[i].kind == CE_NODE_FOLDER && step->action == CE_KEEP &&
-            ce_stages_are_below(commit->stages, step->place) && !set_metadata(commit, i, true, err))
+            has_stage_below(commit->stages, step->place) && !set_metadata(commit, i, true, err))
             return false;
     }
     return true;

@@ -27,11 +27,6 @@ struct ce_stages;
 struct ce_stages *ce_stages_open(struct ce_arena *arena, const struct ce_diff *diff);
 /* Gives a path in a stage to each node that the diff creates, and checks that there is room. */
 bool ce_stages_lay_out(struct ce_stages *stages, struct ce_staged *staged, struct ce_error *err);
-/* Gives a free path from which and to which `place` can be renamed. */
-bool ce_stages_new_path(struct ce_stages *stages, const char *place, const char **path,
-                        struct ce_error *err);
-/* Whether a stage is or was somewhere below this folder. Removing one changes a folder's time. */
-bool ce_stages_are_below(const struct ce_stages *stages, const char *folder);
 /* Guards what was staged against a loss of power. */
 bool ce_stages_flush(const struct ce_stages *stages, struct ce_error *err);
 

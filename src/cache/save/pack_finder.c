@@ -26,21 +26,13 @@ struct ce_pack_finder {
     _Atomic bool can_guess;
 };
 
-static bool index_is_empty(struct ce_index *index)
-{
-    ce_index_begin(index, false);
-    bool empty = ce_index_is_empty(index);
-    ce_index_end(index);
-    return empty;
-}
-
 /* An empty index may have been deleted, so it is filled from the packs. */
 static bool open_local_index(struct ce_pack_finder *finder, struct ce_error *err)
 {
     struct ce_cache *cache = finder->cache;
-    if (index_is_empty(cache->index) && !ce_pack_index_update(cache, err))
+    if (ce_index_is_empty(cache->index) && !ce_pack_index_update(cache, err))
         return false;
-    finder->can_guess = !index_is_empty(cache->index);
+    finder->can_guess = !ce_index_is_empty(cache->index);
     return true;
 }
 
@@ -64,13 +56,9 @@ void ce_pack_finder_free(struct ce_pack_finder *finder)
     struct ce_index *index = finder->cache->index;
     if (!finder->cache->remote)
         ce_index_end(index);
-    CE_EACH (guess, &finder->guesses) {
-        if ((*guess)->examined) {
-            ce_index_begin(index, true);
+    CE_EACH (guess, &finder->guesses)
+        if ((*guess)->examined)
             ce_index_set_fingerprint(index, &(*guess)->pack, (*guess)->fingerprint);
-            ce_index_end(index);
-        }
-    }
     ce_marks_free(&finder->marks);
     ce_map_free(&finder->seen);
     ce_map_free(&finder->lost);

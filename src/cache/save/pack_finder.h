@@ -1,4 +1,4 @@
-/* Finds the stored packs that may hold a chunk, without listing the local cache. The local cache
+/* Finds the stored packs that may hold a chunk, without a listing. The local cache
  * has an index of all its chunks, and a remote's index has a sample of each pack. */
 #ifndef CUDAENV_CACHE_SAVE_PACK_FINDER_H
 #define CUDAENV_CACHE_SAVE_PACK_FINDER_H

@@ -17,7 +17,6 @@ bool ce_remote_open(const struct ce_context *context, const char *address, struc
                     struct ce_error *err);
 
 /* What a kind of remote gives to the table in remote.c. */
-
 struct ce_remote_kind {
     const char *example; /* an address, for the hint that names every kind */
     bool uses_network;

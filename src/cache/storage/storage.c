@@ -43,7 +43,9 @@ bool ce_storage_remove_many(struct ce_storage *storage, const struct ce_strings 
     return ce_storage_remove_each(storage, names, err);
 }
 
-bool ce_object_name_is_valid(const char *name)
+/* Tells whether this name, which has no folder, has only the characters that objects' names have.
+ */
+static bool has_valid_characters(const char *name)
 {
     return *name && *name != '.' && !name[strspn(name, "abcdefghijklmnopqrstuvwxyz0123456789-._")];
 }
@@ -93,8 +95,8 @@ static bool has_form(const char *name, const struct form *form)
 static bool is_entry_name(const char *name)
 {
     const char *last = strrchr(name, '_');
-    return (ce_after(name, CE_ENTRY_PREFIX) || ce_is_v1_name(name)) &&
-           ce_object_name_is_valid(name) && last && last[-1] == '_' && is_hex(last + 1, 32);
+    return (ce_after(name, CE_ENTRY_PREFIX) || ce_is_v1_name(name)) && has_valid_characters(name) &&
+           last && last[-1] == '_' && is_hex(last + 1, 32);
 }
 
 bool ce_object_name_is_ours(const char *folder, const char *name)

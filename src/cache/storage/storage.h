@@ -38,9 +38,6 @@ struct ce_objects {
     CE_VECTOR(struct ce_object);
 };
 
-/* Tells whether this name, which has no folder, has only the characters that objects' names have.
- */
-bool ce_object_name_is_valid(const char *name);
 /* A comparison for CE_SORT. */
 int ce_object_compare_newest_first(const void *a, const void *b);
 
@@ -69,7 +66,7 @@ struct ce_storage {
     /* Creates or replaces an object. A failure leaves the old one, or none. */
     bool (*write)(struct ce_storage *storage, const struct ce_upload *upload, struct ce_error *err);
     /* Appends, in no order, the objects of a folder whose names start with `prefix` and are of our
-     * form; see ownership.h. */
+     * form; see ce_object_name_is_ours. */
     bool (*list)(struct ce_storage *storage, const char *folder, const char *prefix,
                  struct ce_objects *objects, struct ce_error *err);
     /* Removing an absent object succeeds. */
@@ -102,8 +99,8 @@ struct ce_storage {
     bool (*reserve)(struct ce_storage *storage, const char *name, bool only_new,
                     struct ce_error *err);
     /* Stands in for `list` in a restore. It appends the newest entry whose full name starts with
-     * `prefix`, if there is one. Past
-     * CE_NAME_PREFIX_LIMIT the match may be wrong, so the caller checks the entry's key. */
+     * `prefix`, if there is one. Past CE_NAME_PREFIX_LIMIT the match may be wrong, so the caller
+     * checks the entry's key. */
     bool (*newest)(struct ce_storage *storage, const char *prefix, struct ce_objects *objects,
                    struct ce_error *err);
     /* Tells whether a new entry may refer to this object, which belongs to an entry that was read

@@ -373,12 +373,7 @@ bool ce_location_record(struct ce_cache *cache, const struct ce_location *here,
 {
     struct ce_strings files = build_files_in(cache->arena, tree);
     struct ce_location named = {0};
-    struct moves moves = {0};
-    if (files.count) {
-        ce_index_begin(ce_cache_notes(cache), false);
-        moves = load_moves(cache);
-        ce_index_end(ce_cache_notes(cache));
-    }
+    struct moves moves = files.count ? load_moves(cache) : (struct moves){0};
     bool ok = true;
     for (size_t i = 0; ok && i < files.count; i++) {
         struct ce_arena scratch = {0};

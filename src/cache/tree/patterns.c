@@ -112,6 +112,18 @@ bool ce_patterns_locate(struct ce_arena *arena, const struct ce_patterns *patter
     return true;
 }
 
+bool ce_patterns_locate_tree(struct ce_arena *arena, const struct ce_patterns *patterns,
+                             struct ce_tree *tree, struct ce_error *err)
+{
+    CE_EACH (node, tree) {
+        if (node->parent != CE_NO_NODE)
+            node->path = ce_path_join(arena, tree->items[node->parent].path, node->name);
+        else if (!ce_patterns_locate(arena, patterns, node->name, &node->path, err))
+            return false;
+    }
+    return true;
+}
+
 const char *ce_member_name(struct ce_arena *arena, const char *stored)
 {
     struct ce_strings names = ce_words(arena, stored + ce_os_root_size(stored), "/"), kept = {0};

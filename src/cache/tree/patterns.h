@@ -3,6 +3,7 @@
 #ifndef CUDAENV_CACHE_TREE_PATTERNS_H
 #define CUDAENV_CACHE_TREE_PATTERNS_H
 
+#include "cache/format/tree.h"
 #include "cudaenv/cache/paths.h"
 #include "cudaenv/core/memory.h"
 
@@ -43,6 +44,9 @@ bool ce_patterns_parse_for(struct ce_arena *arena, const struct ce_cache_paths *
 /* Gives the absolute path that a stored path means on this machine. */
 bool ce_patterns_locate(struct ce_arena *arena, const struct ce_patterns *patterns,
                         const char *stored, const char **path, struct ce_error *err);
+/* Sets the path of each node of an entry's tree in that way. */
+bool ce_patterns_locate_tree(struct ce_arena *arena, const struct ce_patterns *patterns,
+                             struct ce_tree *tree, struct ce_error *err);
 
 /* Returns the name that a stored path has in an archive. No member may point outside the folder
  * that it is unpacked in, so the name has no root and no "..", and "~" becomes "home". */

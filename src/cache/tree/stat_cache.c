@@ -22,9 +22,7 @@ const char *ce_stat_cache_scope(struct ce_arena *arena, const char *kind,
 void ce_stat_cache_open(struct ce_index *index, const char *scope, struct ce_stat_cache *files)
 {
     *files = (struct ce_stat_cache){.index = index, .scope = scope};
-    ce_index_begin(index, false);
     ce_index_load(index, scope, &files->known);
-    ce_index_end(index);
     struct ce_cursor cursor = ce_cursor_over_checksummed(files->known.data, files->known.size);
     while (!cursor.bad && ce_cursor_left(&cursor)) {
         const void *state = ce_take_bytes(&cursor, sizeof(struct ce_file_state)), *rest = cursor.at;
@@ -78,9 +76,7 @@ void ce_stat_cache_close(struct ce_stat_cache *files, bool keep)
     ce_buf_free(&files->known);
     if (keep && next->size && !same) {
         ce_put_checksum(next);
-        ce_index_begin(files->index, true);
         ce_index_store(files->index, files->scope, next);
-        ce_index_end(files->index);
     }
     ce_buf_free(next);
 }

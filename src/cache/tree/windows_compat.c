@@ -93,16 +93,11 @@ struct records {
     CE_VECTOR(struct record);
 };
 
-static struct ce_index *index_of(const struct ce_cache *cache)
-{
-    return cache->local ? cache->local->index : cache->index;
-}
-
 static struct records load(struct ce_cache *cache)
 {
     struct records records = {0};
     struct ce_buf note = {0};
-    ce_index_load(index_of(cache), NOTE, &note);
+    ce_index_load(ce_cache_notes(cache), NOTE, &note);
     struct ce_cursor cursor = ce_cursor_over_checksummed(note.data, note.size);
     while (!cursor.bad && ce_cursor_left(&cursor)) {
         struct record record = {.path = ce_take_text(&cursor, cache->arena, SIZE_MAX)};
@@ -139,14 +134,14 @@ void ce_windows_remember_metadata(struct ce_cache *cache, const struct ce_tree *
         if (node->target || (!ce_node_is_folder(node) && node->mode != USUAL_MODE))
             put(&note, path, node->mode, node->target);
     }
-    ce_index_begin(index_of(cache), true);
+    ce_index_begin(ce_cache_notes(cache), true);
     struct records earlier = load(cache);
     CE_EACH (record, &earlier)
         if (note.size < NOTE_LIMIT && !ce_map_get(&restored, record->path))
             put(&note, record->path, record->mode, record->target);
     ce_put_checksum(&note);
-    ce_index_store(index_of(cache), NOTE, &note);
-    ce_index_end(index_of(cache));
+    ce_index_store(ce_cache_notes(cache), NOTE, &note);
+    ce_index_end(ce_cache_notes(cache));
     ce_buf_free(&note);
     ce_map_free(&restored);
 }
@@ -165,9 +160,7 @@ void ce_windows_recall_metadata(struct ce_cache *cache, struct ce_tree *tree)
     struct ce_map by_path = {0};
     if (!ce_os_traits.windows_names)
         return;
-    ce_index_begin(index_of(cache), false);
     struct records records = load(cache);
-    ce_index_end(index_of(cache));
     CE_EACH (record, &records)
         ce_map_add(&by_path, record->path, record);
     /* A file with a second name must stay a file. */

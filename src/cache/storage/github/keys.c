@@ -76,8 +76,9 @@ bool ce_rest_list(const struct ce_service *service, const char *prefix, struct c
     return ok;
 }
 
-bool ce_rest_delete(const struct ce_service *service, const struct ce_rest_file *file,
-                    struct ce_error *err)
+/* Deleting a file that is gone succeeds. */
+static bool delete_file(const struct ce_service *service, const struct ce_rest_file *file,
+                        struct ce_error *err)
 {
     return call(service, "DELETE", ce_format(service->arena, "/%" PRId64, file->id), NULL, err) ||
            err->kind == CE_NOT_FOUND;
@@ -225,6 +226,6 @@ bool ce_github_delete_entry(const struct ce_service *service, const char *name,
         (strlen(name) <= CE_NAME_PREFIX_LIMIT || ce_rest_list(service, POINTER_START, &files, err));
     CE_EACH (file, &files)
         if (!ce_after(file->key, POINTER_START) || strstr(file->key, tag))
-            ok = ok && ce_rest_delete(service, file, err);
+            ok = ok && delete_file(service, file, err);
     return ok;
 }

@@ -31,7 +31,7 @@ bool ce_github_save_pointers(const struct ce_service *service, const char *name,
 bool ce_github_delete_entry(const struct ce_service *service, const char *name,
                             struct ce_error *err);
 
-/* Listing and deleting files, which the cache service leaves to GitHub's REST API. Both calls need
+/* Listing and deleting files, which the cache service leaves to GitHub's REST API. Both need
  * GITHUB_TOKEN, and see the files of every branch. */
 
 struct ce_rest_file {
@@ -48,8 +48,5 @@ struct ce_rest_files {
 /* Appends our files whose keys start with `prefix`. */
 bool ce_rest_list(const struct ce_service *service, const char *prefix, struct ce_rest_files *files,
                   struct ce_error *err);
-/* Deleting a file that is gone succeeds. */
-bool ce_rest_delete(const struct ce_service *service, const struct ce_rest_file *file,
-                    struct ce_error *err);
 
 #endif
