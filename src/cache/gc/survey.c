@@ -228,16 +228,18 @@ static bool mark_needed_packs(struct ce_eviction *eviction)
 }
 
 /* Returns false if the index describes an entry that has been removed or replaced, since that may
- * have left a pack mostly dead. */
+ * have left a pack mostly dead. It does so too if there are entries and the index knows none of
+ * them, since it then cannot tell. */
 static bool apply_index(struct ce_gc_survey *survey)
 {
-    size_t found = 0;
+    size_t found = 0, entries = 0;
     CE_EACH (item, &survey->eviction.items) {
         if (!item->is_result)
             item->summary = ce_remote_index_find(&survey->index, &item->object);
         found += item->summary != NULL;
+        entries += !item->is_result;
     }
-    return found == survey->index.content.entries.count;
+    return found == survey->index.content.entries.count && (found || !entries);
 }
 
 static bool has_nothing_to_do(struct ce_gc_survey *survey, uint64_t limit)

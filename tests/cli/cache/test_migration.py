@@ -105,6 +105,14 @@ def test_an_entry_that_was_repacked_before_it_is_rewritten_stays_whole(cache, wa
     assert versions(cache.store) == ["e"] and cache.fresh("shared") == wanted
 
 
+def test_a_remote_without_an_index_is_repacked(cache, share):
+    cache.saved("all", {"a": trees.noise(100_000), "b": trees.noise(trees.MIB, 1)})
+    part = cache.saved("part", {"a": trees.noise(100_000)})
+    cache("rm", "all")
+    trees.remove(share / "index")
+    assert cache.json("gc")["bytes_kept"] < 200_000 and restored(cache, share, "part") == part
+
+
 def test_a_save_shares_the_chunks_of_an_old_entry(cache, share, wanted):
     assert cache.fresh("shared") == wanted
     assert cache.save("next")["saved"] and not list(share.glob("packs/p-*"))
