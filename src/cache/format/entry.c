@@ -1,11 +1,8 @@
 #include "entry.h"
 
 #include "cudaenv/core/text.h"
-#include "fields.h"
-#include "pack.h"
 
 #include <assert.h>
-#include <string.h>
 #include <zstd.h>
 
 #define MAGIC "cudaenvN"

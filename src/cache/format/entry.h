@@ -12,7 +12,6 @@
 #define CUDAENV_CACHE_FORMAT_ENTRY_H
 
 #include "cudaenv/base/map.h"
-#include "cudaenv/cache/cache.h"
 #include "fields.h"
 #include "pack.h"
 

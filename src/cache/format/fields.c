@@ -1,10 +1,8 @@
 #include "fields.h"
 
-#include "cudaenv/cache/cache.h"
 #include "cudaenv/core/text.h"
 
 #include <assert.h>
-#include <string.h>
 
 #define ATTRIBUTE_LIMIT 1000
 #define NAME_LIMIT 255
@@ -110,4 +108,10 @@ uint64_t ce_short_digest(const struct ce_digest *digest)
     for (size_t i = 0; i < sizeof number; i++)
         number = number << 8 | digest->bytes[i];
     return number;
+}
+
+const char *ce_text_digest(struct ce_arena *arena, const char *text, int digits)
+{
+    struct ce_digest digest = ce_sha256_of(text, strlen(text));
+    return ce_format(arena, "%.*s", digits, ce_digest_hex(&digest).text);
 }

@@ -34,4 +34,7 @@ struct ce_attributes ce_take_attributes(struct ce_cursor *cursor, struct ce_aren
 /* Returns the first eight bytes of a digest, which are enough for hints. */
 uint64_t ce_short_digest(const struct ce_digest *digest);
 
+/* Returns so many hex digits of a text's digest, as names have them. */
+const char *ce_text_digest(struct ce_arena *arena, const char *text, int digits);
+
 #endif

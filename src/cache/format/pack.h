@@ -2,7 +2,6 @@
 #ifndef CUDAENV_CACHE_FORMAT_PACK_H
 #define CUDAENV_CACHE_FORMAT_PACK_H
 
-#include "cudaenv/core/memory.h"
 #include "tree.h"
 
 /* Content-defined chunking. A rolling hash of the content chooses the cuts, so an insertion changes

@@ -3,7 +3,6 @@
 
 #include "cache/repo/objects.h"
 #include "cache/repo/packs.h"
-#include "cache/repo/repo.h"
 #include "cudaenv/core/text.h"
 #include "migrate.h"
 #include "repack.h"

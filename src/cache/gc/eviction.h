@@ -5,7 +5,6 @@
 
 #include "cache/format/index_file.h"
 #include "cache/storage/storage.h"
-#include "cudaenv/core/memory.h"
 
 /* A set of byte ranges within one frame. */
 

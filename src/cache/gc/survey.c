@@ -1,7 +1,6 @@
 #include "survey.h"
 
 #include "cache/repo/objects.h"
-#include "cache/repo/packs.h"
 #include "cache/repo/repo.h"
 #include "cudaenv/base/parallel.h"
 #include "cudaenv/core/text.h"

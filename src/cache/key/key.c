@@ -2,7 +2,6 @@
 
 #include "cudaenv/base/map.h"
 #include "cudaenv/base/path.h"
-#include "cudaenv/cache/key.h"
 #include "cudaenv/core/text.h"
 #include "cudaenv/os/os.h"
 #include "placeholders.h"
@@ -187,9 +186,8 @@ const char *ce_scope_of(struct ce_arena *arena, const struct ce_patterns *patter
     }
     if (!order_counts)
         ce_strings_sort(&texts);
-    const char *lines = ce_join(arena, &texts, "\n");
-    struct ce_digest digest = ce_sha256_of(lines, strlen(lines));
-    return ce_format(arena, CE_SCOPE_START "%.*s.", SCOPE_DIGITS, ce_digest_hex(&digest).text);
+    return ce_format(arena, CE_SCOPE_START "%s.",
+                     ce_text_digest(arena, ce_join(arena, &texts, "\n"), SCOPE_DIGITS));
 }
 
 bool ce_scope_fits(struct ce_arena *arena, const char *scope, const struct ce_cache_paths *where,
@@ -214,9 +212,8 @@ const char *ce_scoped_key(struct ce_arena *arena, const char *scope, const char 
 {
     if (strlen(scope) + strlen(key) <= CE_KEY_LIMIT)
         return ce_format(arena, "%s%s", scope, key);
-    struct ce_digest digest = ce_sha256_of(key, strlen(key));
-    return ce_format(arena, "%s.%.32s", ce_scoped_prefix(arena, scope, key),
-                     ce_digest_hex(&digest).text);
+    return ce_format(arena, "%s.%s", ce_scoped_prefix(arena, scope, key),
+                     ce_text_digest(arena, key, 32));
 }
 
 const char *ce_variants_prefix(struct ce_arena *arena, const char *stored)
@@ -225,9 +222,8 @@ const char *ce_variants_prefix(struct ce_arena *arena, const char *stored)
         return ce_format(arena, "%s~", stored);
     const char *rest = ce_after_scope(stored) ? ce_after_scope(stored) : stored;
     const char *scope = ce_copy_bytes(arena, stored, (size_t)(rest - stored));
-    struct ce_digest digest = ce_sha256_of(stored, strlen(stored));
-    return ce_format(arena, "%s.%.12s~", ce_scoped_prefix(arena, scope, rest),
-                     ce_digest_hex(&digest).text);
+    return ce_format(arena, "%s.%s~", ce_scoped_prefix(arena, scope, rest),
+                     ce_text_digest(arena, stored, 12));
 }
 
 bool ce_is_variant_of(struct ce_arena *arena, const char *variant, const char *stored)

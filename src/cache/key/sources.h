@@ -5,7 +5,6 @@
 
 #include "cache/format/entry.h"
 #include "cache/tree/patterns.h"
-#include "cudaenv/base/map.h"
 #include "cudaenv/cache/key.h"
 
 /* The content of a file that was written while a build read it. It equals no other. */

@@ -5,7 +5,6 @@
 #ifndef CUDAENV_CACHE_KEY_VARIANT_H
 #define CUDAENV_CACHE_KEY_VARIANT_H
 
-#include "cache/format/entry.h"
 #include "cache/tree/location.h"
 #include "cudaenv/cache/key.h"
 #include "placeholders.h"

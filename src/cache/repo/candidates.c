@@ -132,9 +132,10 @@ static bool check_packs(struct ce_candidates *candidates, struct ce_error *err)
     size_t dropped = ok ? drop_incomplete(candidates, &index, &packs) : 0;
     if (dropped)
         ce_log(cache->context, CE_NOTICE,
-               "passing over %zu %s with the prefix %s, whose packs have been deleted; "
-               "only 'cudaenv cache gc' should delete from a remote, and no lifecycle rule",
-               dropped, dropped == 1 ? "entry" : "entries", candidates->prefix);
+               "%zu %s with %s %s passed over, because packs have been deleted; only "
+               "'cudaenv cache gc' should delete from a remote, and no lifecycle rule",
+               dropped, dropped == 1 ? "entry that starts" : "entries that start",
+               candidates->prefix, dropped == 1 ? "is" : "are");
     ce_remote_index_free(&index);
     ce_map_free(&packs);
     return ok;

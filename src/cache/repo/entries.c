@@ -4,7 +4,6 @@
 #include "cudaenv/core/text.h"
 #include "index.h"
 #include "objects.h"
-#include "packs.h"
 
 /* How often a load starts again because a gc has repacked the entry meanwhile. */
 #define LOAD_ATTEMPTS 3

@@ -31,8 +31,7 @@
 static const char *name_of(struct ce_arena *arena, const struct ce_entry *entry)
 {
     const char *paths = ce_join(arena, &entry->patterns, "\n");
-    struct ce_digest digest = ce_sha256_of(paths, strlen(paths));
-    return ce_format(arena, BASES_PREFIX "%.32s", ce_digest_hex(&digest).text);
+    return ce_format(arena, BASES_PREFIX "%s", ce_text_digest(arena, paths, 32));
 }
 
 bool ce_is_bases_object(const char *name)

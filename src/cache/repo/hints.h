@@ -2,7 +2,6 @@
 #ifndef CUDAENV_CACHE_REPO_HINTS_H
 #define CUDAENV_CACHE_REPO_HINTS_H
 
-#include "cache/format/entry.h"
 #include "cache/format/index_file.h"
 #include "repo.h"
 

@@ -29,8 +29,7 @@ static const char *start_of_name(struct ce_arena *arena, const char *key)
 
 const char *ce_entry_name(struct ce_arena *arena, const char *key)
 {
-    struct ce_digest digest = ce_sha256_of(key, strlen(key));
-    return ce_format(arena, "%s__%.32s", start_of_name(arena, key), ce_digest_hex(&digest).text);
+    return ce_format(arena, "%s__%s", start_of_name(arena, key), ce_text_digest(arena, key, 32));
 }
 
 const char *ce_entry_key_in_name(struct ce_arena *arena, const char *name)

@@ -2,10 +2,8 @@
 
 #include "cache/storage/folder.h"
 #include "cudaenv/base/files.h"
-#include "cudaenv/base/map.h"
 #include "cudaenv/core/text.h"
 #include "index.h"
-#include "repo.h"
 
 #include <assert.h>
 #include <pthread.h>

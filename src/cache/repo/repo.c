@@ -3,10 +3,8 @@
 #include "cache/format/fields.h"
 #include "cache/storage/folder.h"
 #include "cache/storage/remote.h"
-#include "cache/storage/storage.h"
 #include "cudaenv/base/files.h"
 #include "cudaenv/base/path.h"
-#include "cudaenv/cache/cache.h"
 #include "cudaenv/core/text.h"
 #include "index.h"
 
@@ -110,11 +108,10 @@ static bool open_remote(struct ce_cache *local, const char *address, struct ce_c
         *opened = local;
         return true;
     }
-    struct ce_digest digest = ce_sha256_of(remote.name, strlen(remote.name));
     struct ce_cache *cache = *opened = CE_NEW(arena, struct ce_cache, 1);
     *cache = *local;
     cache->remote = true;
-    cache->remote_id = ce_format(arena, "%.16s", ce_digest_hex(&digest).text);
+    cache->remote_id = ce_text_digest(arena, remote.name, 16);
     cache->fallback = NULL;
     cache->local = local;
     local->read_only = false;
@@ -212,9 +209,8 @@ bool ce_cache_enter(struct ce_cache *cache, bool exclusive, struct ce_lock *lock
 bool ce_cache_lock_key(struct ce_cache *cache, const char *key, struct ce_lock *lock,
                        struct ce_error *err)
 {
-    struct ce_digest digest = ce_sha256_of(key, strlen(key));
     const char *path = ce_cache_path(
-        cache, ce_format(cache->arena, "locks/key-%.16s", ce_digest_hex(&digest).text));
+        cache, ce_format(cache->arena, "locks/key-%s", ce_text_digest(cache->arena, key, 16)));
     return ce_lock_take(cache->context, path, CE_LOCK_OPTIONAL | CE_LOCK_TEMPORARY,
                         ce_format(cache->arena, "another process that is building %s", key), lock,
                         err);

@@ -7,7 +7,6 @@
 #include "cudaenv/base/sha256.h"
 #include "cudaenv/cache/cache.h"
 #include "cudaenv/cache/paths.h"
-#include "cudaenv/core/memory.h"
 #include "trust.h"
 
 struct ce_cache {

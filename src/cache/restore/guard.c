@@ -11,7 +11,6 @@
 #include "cudaenv/base/map.h"
 #include "cudaenv/base/path.h"
 #include "cudaenv/core/text.h"
-#include "ledger.h"
 
 #include <stdlib.h>
 

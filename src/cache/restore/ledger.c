@@ -4,7 +4,6 @@
 #include "ledger.h"
 
 #include "cache/key/key.h"
-#include "cache/key/variant.h"
 #include "cache/repo/index.h"
 #include "cache/repo/repo.h"
 #include "cache/tree/patterns.h"

@@ -3,14 +3,12 @@
 
 #include "apply.h"
 #include "cache/key/key.h"
-#include "cache/key/variant.h"
 #include "cache/repo/candidates.h"
 #include "cache/repo/entries.h"
 #include "cache/repo/hints.h"
 #include "cache/tree/scan.h"
 #include "cache/tree/windows_compat.h"
 #include "cudaenv/cache/gc.h"
-#include "cudaenv/cache/restore.h"
 #include "cudaenv/core/text.h"
 #include "guard.h"
 

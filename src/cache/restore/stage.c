@@ -6,7 +6,6 @@
 #include "cudaenv/core/text.h"
 #include "cudaenv/os/folder.h"
 #include "cudaenv/os/nofollow.h"
-#include "journal.h"
 
 /* Threads that create files in one folder wait for each other, so a stage has many folders. */
 #define NAMES_PER_FOLDER 64
@@ -76,12 +75,11 @@ struct ce_stages *ce_stages_open(struct ce_arena *arena, const struct ce_diff *d
     struct ce_stages *stages = CE_NEW(arena, struct ce_stages, 1);
     struct ce_map searched = {0};
     const char *roots = ce_stat_cache_scope(arena, "outputs", diff->tree);
-    struct ce_digest digest = ce_sha256_of(roots, strlen(roots));
     *stages = (struct ce_stages){
         .arena = arena,
         .diff = diff,
         .journal = ce_journal_new(arena),
-        .prefix = ce_format(arena, CE_STAGE_PREFIX "%.12s", ce_digest_hex(&digest).text)};
+        .prefix = ce_format(arena, CE_STAGE_PREFIX "%s", ce_text_digest(arena, roots, 12))};
     for (size_t i = 0; i < diff->tree->count; i++) {
         const struct ce_step *step = &diff->steps[i];
         uint32_t parent = diff->tree->items[i].parent;

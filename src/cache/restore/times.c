@@ -4,7 +4,6 @@
 #include "cudaenv/base/files.h"
 #include "cudaenv/base/path.h"
 #include "cudaenv/base/walk.h"
-#include "cudaenv/core/text.h"
 #include "ledger.h"
 
 /* The working directory may be a whole home folder, and builds show near the top of theirs. */

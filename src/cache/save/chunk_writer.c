@@ -1,6 +1,5 @@
 #include "chunk_writer.h"
 
-#include "cache/format/pack.h"
 #include "cache/repo/hints.h"
 #include "cache/repo/packs.h"
 #include "cudaenv/base/map.h"

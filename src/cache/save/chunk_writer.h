@@ -3,7 +3,6 @@
 #define CUDAENV_CACHE_SAVE_CHUNK_WRITER_H
 
 #include "cache/format/entry.h"
-#include "cache/format/pack.h"
 #include "pack_finder.h"
 
 struct ce_chunk_writer;

@@ -2,7 +2,6 @@
 
 #include "cache/repo/hints.h"
 #include "cache/repo/index.h"
-#include "cache/repo/packs.h"
 
 /* This bounds the requests of one save, whatever the samples say. */
 #define REMOTE_TABLE_LIMIT 256

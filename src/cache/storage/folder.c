@@ -8,7 +8,6 @@
 #include "cudaenv/core/text.h"
 #include "cudaenv/net/address.h"
 #include "remote.h"
-#include "storage.h"
 
 #define PRIVATE 0600u
 #define STICKY 01000u

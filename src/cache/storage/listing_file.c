@@ -4,7 +4,6 @@
 #include "cudaenv/base/path.h"
 #include "cudaenv/core/text.h"
 #include "cudaenv/os/os.h"
-#include "storage.h"
 
 #include <inttypes.h>
 #include <pthread.h>

@@ -5,8 +5,6 @@
 #include "cudaenv/base/path.h"
 #include "cudaenv/core/text.h"
 
-#include <string.h>
-
 #define PARALLEL_REMOVALS 16
 
 #define HEX_DIGITS "0123456789abcdef"

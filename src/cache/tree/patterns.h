@@ -5,7 +5,6 @@
 
 #include "cache/format/tree.h"
 #include "cudaenv/cache/paths.h"
-#include "cudaenv/core/memory.h"
 
 struct ce_pattern {
     const char *text;        /* the form in an entry, which starts with `stored_base` */

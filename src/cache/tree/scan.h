@@ -4,7 +4,6 @@
 #define CUDAENV_CACHE_TREE_SCAN_H
 
 #include "cache/format/entry.h"
-#include "cache/format/tree.h"
 #include "cudaenv/base/context.h"
 #include "cudaenv/cache/cache.h"
 #include "patterns.h"

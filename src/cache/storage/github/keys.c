@@ -1,5 +1,6 @@
 #include "keys.h"
 
+#include "cache/format/fields.h"
 #include "cache/storage/storage.h"
 #include "cudaenv/base/sha256.h"
 #include "cudaenv/core/text.h"
@@ -161,8 +162,7 @@ static const char *pointer_prefix(struct ce_arena *arena, const char *text, size
 /* Returns what follows that in the keys of all pointers to one entry. No escaped key holds "__". */
 static const char *pointer_tag(struct ce_arena *arena, const char *name)
 {
-    struct ce_digest digest = ce_sha256_of(name, strlen(name));
-    return ce_format(arena, "__%.32s-", ce_digest_hex(&digest).text);
+    return ce_format(arena, "__%s-", ce_text_digest(arena, name, 32));
 }
 
 bool ce_github_save_pointers(const struct ce_service *service, const char *name,
