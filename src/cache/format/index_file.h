@@ -5,17 +5,13 @@
 
 #include "entry.h"
 
-/* The first eight bytes of digests, which are enough for hints. */
 struct ce_short_digests {
     CE_VECTOR(uint64_t);
 };
 
-uint64_t ce_short_digest(const struct ce_digest *digest);
-
 /* What `list` and `gc` need to know of an entry. */
 struct ce_entry_summary {
     struct ce_entry_info info; /* without labels */
-    bool legacy;
     uint64_t object_size;
     int64_t object_time;
     struct ce_short_digests packs;

@@ -1,13 +1,15 @@
+/* One run of the gc, and the eviction that keeps the local cache within its limit. */
 #include "collect.h"
 
-#include "cache/repo/entry/names.h"
-#include "cache/repo/local/pack_index.h"
-#include "cache/repo/local/usage.h"
+#include "cache/repo/objects.h"
+#include "cache/repo/packs.h"
+#include "cudaenv/core/text.h"
+#include "migrate.h"
 #include "repack.h"
-#include "summaries.h"
+#include "survey.h"
 #include "sweep.h"
 
-/* The local store is repacked in steps of at most this size, each of which frees its old packs. */
+/* The local cache is repacked in steps of at most this size, each of which frees its old packs. */
 #define LOCAL_STEP_SIZE (1 * CE_GIB)
 
 struct collection {
@@ -50,32 +52,34 @@ static bool free_packs(struct collection *collection, struct ce_error *err)
     return true;
 }
 
-static void count_items(const struct ce_gc_plan *plan, struct ce_gc_result *result, uint64_t *cost)
+static void count_items(const struct ce_eviction *eviction, struct ce_gc_result *result,
+                        uint64_t *cost)
 {
-    CE_EACH (item, &plan->items) {
+    CE_EACH (item, &eviction->items) {
         if (item->verdict == CE_GC_KEEP) {
             *(item->is_result ? &result->results_kept : &result->entries_kept) += 1;
             result->bytes_kept += item->object.size;
             *cost += item->cost;
         } else if (item->verdict == CE_GC_EVICT) {
-            const char *key = item->summary ? item->summary->info.key
-                                            : ce_entry_key_in_name(plan->arena, item->object.name);
+            const char *key = item->summary
+                                  ? item->summary->info.key
+                                  : ce_entry_key_in_name(eviction->arena, item->object.name);
             if (item->is_result)
                 result->results_removed++;
             else
-                CE_PUSH(plan->arena, &result->removed, key);
+                CE_PUSH(eviction->arena, &result->removed, key);
             result->bytes_freed += item->object.size;
         }
     }
 }
 
-/* Fills in the result, and returns the room that the store takes now. */
+/* Fills in the result, and returns the room that the local cache takes now. */
 static uint64_t tally(const struct collection *collection, uint64_t estimated_fresh,
                       struct ce_gc_result *result)
 {
     uint64_t cost = 0, written = estimated_fresh;
-    count_items(&collection->survey.plan, result, &cost);
-    CE_EACH (each, &collection->survey.plan.packs) {
+    count_items(&collection->survey.eviction, result, &cost);
+    CE_EACH (each, &collection->survey.eviction.packs) {
         const struct ce_gc_pack *pack = *each;
         uint64_t size = CE_MIN(pack->object.size, pack->cost);
         *(pack->deleted ? &result->bytes_freed : &result->bytes_kept) += size;
@@ -94,7 +98,7 @@ static uint64_t tally(const struct collection *collection, uint64_t estimated_fr
 static uint64_t simulate(struct ce_gc_survey *survey)
 {
     uint64_t written = 0;
-    CE_EACH (each, &survey->plan.packs) {
+    CE_EACH (each, &survey->eviction.packs) {
         struct ce_gc_pack *pack = *each;
         written += pack->repack ? pack->live : 0;
         pack->retired = pack->repack;
@@ -110,9 +114,7 @@ static bool carry_out(struct collection *collection, struct ce_error *err)
     struct ce_gc_survey *survey = &collection->survey;
     if (!ce_gc_remove_evicted(survey, err))
         return false;
-    if (cache->bundled)
-        return true;
-    if (cache->remote && !collection->lease.mark) {
+    if (ce_cache_has_remote_index(cache) && !collection->lease.mark) {
         ce_log(cache->context, CE_NOTICE,
                "another gc is at work on this remote, so this one frees no packs; one that was "
                "killed stops counting after 20 minutes");
@@ -137,8 +139,8 @@ static bool collect_fully(struct collection *collection, struct ce_gc_result *re
         !ce_gc_survey_take(cache, request, &collection->lease, survey, err) ||
         !ce_gc_survey_read_entries(survey, err))
         return false;
-    ce_gc_plan_evict(&survey->plan, request->size);
-    ce_gc_plan_repack(&survey->plan, request->size);
+    ce_eviction_decide(&survey->eviction, request->size);
+    ce_eviction_choose_repacks(&survey->eviction, request->size);
     if (!ce_gc_spare_foreign_files(survey, err))
         return false;
     if (request->dry_run) {
@@ -169,15 +171,23 @@ static bool try_index(struct collection *collection, bool *idle, struct ce_gc_re
     return ok;
 }
 
-bool ce_gc_collect(struct ce_cache *cache, const struct ce_gc_request *request,
-                   struct ce_gc_result *result, struct ce_error *err)
+/* A gc sees neither the fallback nor the copies of a remote. */
+static struct ce_cache own_part_of(const struct ce_cache *cache)
 {
-    struct ce_cache own_store = *cache;
-    struct collection collection = {.cache = &own_store, .request = request};
+    struct ce_cache own = *cache;
+    own.fallback = NULL;
+    own.local = NULL;
+    return own;
+}
+
+/* For the local cache, the caller holds its lock exclusively. */
+static bool collect(struct ce_cache *cache, const struct ce_gc_request *request,
+                    struct ce_gc_result *result, struct ce_error *err)
+{
+    struct ce_cache own = own_part_of(cache);
+    struct collection collection = {.cache = &own, .request = request};
     bool idle = false;
-    own_store.fallback = NULL;
-    own_store.local = NULL;
-    own_store.read_only |= request->dry_run;
+    own.read_only |= request->dry_run;
     *result = (struct ce_gc_result){0};
     bool ok = (!ce_cache_has_remote_index(cache) || try_index(&collection, &idle, result, err)) &&
               (idle || collect_fully(&collection, result, err));
@@ -194,10 +204,105 @@ uint64_t ce_cache_size_limit(const struct ce_cache *cache)
 bool ce_cache_gc(struct ce_cache *cache, const struct ce_gc_request *request,
                  struct ce_gc_result *result, struct ce_error *err)
 {
+    struct ce_cache own = own_part_of(cache);
     struct ce_lock lock = {0};
     bool ok = (request->dry_run || ce_cache_check_writable(cache, err)) &&
               (cache->remote || ce_cache_enter(cache, !request->dry_run, &lock, err)) &&
-              ce_gc_collect(cache, request, result, err);
+              (request->dry_run || ce_gc_migrate(&own, err)) &&
+              collect(cache, request, result, err);
     ce_lock_release(&lock);
     return ok;
+}
+
+static bool add_folder(struct ce_cache *local, const char *folder, size_t *count, uint64_t *bytes,
+                       struct ce_error *err)
+{
+    struct ce_objects objects = {0};
+    if (!ce_cache_list_objects(local, folder, "", &objects, err))
+        return false;
+    *count = objects.count;
+    CE_EACH (object, &objects)
+        *bytes += ce_usage_of_file(object->size);
+    return true;
+}
+
+bool ce_cache_measure(struct ce_cache *local, struct ce_cache_size *size, struct ce_error *err)
+{
+    size_t packs;
+    *size = (struct ce_cache_size){0};
+    return add_folder(local, CE_ENTRIES, &size->entries, &size->entry_bytes, err) &&
+           add_folder(local, CE_PACKS, &packs, &size->entry_bytes, err) &&
+           add_folder(local, CE_RESULTS, &size->results, &size->result_bytes, err);
+}
+
+static bool measure(struct ce_cache *local, uint64_t *usage, struct ce_error *err)
+{
+    struct ce_cache_size size;
+    if (!ce_cache_measure(local, &size, err))
+        return false;
+    *usage = size.entry_bytes + size.result_bytes;
+    ce_usage_set(local->arena, local->root, *usage);
+    return true;
+}
+
+static bool is_past_limit(struct ce_cache *local, bool *past, struct ce_error *err)
+{
+    uint64_t usage;
+    if (!ce_usage_get(local->arena, local->root, &usage) && !measure(local, &usage, err))
+        return false;
+    *past = usage > local->size_limit;
+    return true;
+}
+
+/* With a tenth to spare, the next saves need not evict again. */
+static bool evict(struct ce_cache *local, const char *spared, struct ce_error *err)
+{
+    struct ce_gc_request request = {.size = local->size_limit - local->size_limit / 10,
+                                    .age_seconds = UINT64_MAX,
+                                    .spared = spared};
+    struct ce_gc_result result;
+    if (!collect(local, &request, &result, err))
+        return false;
+    if (result.removed.count)
+        ce_log(local->context, CE_STATUS, "Evicted %zu %s to keep the local cache within %s",
+               result.removed.count, result.removed.count == 1 ? "entry" : "entries",
+               ce_format_size(local->arena, local->size_limit));
+    if (spared && result.entries_kept == 1 && result.bytes_kept > local->size_limit)
+        ce_log(local->context, CE_NOTICE, "this entry alone is larger than CUDAENV_CACHE_MAX_SIZE");
+    return true;
+}
+
+static bool evict_if_past_limit(struct ce_cache *local, const char *spared, bool patient,
+                                struct ce_lock *lock, struct ce_error *err)
+{
+    const char *path = ce_cache_path(local, "locks/store");
+    bool past;
+    if (!is_past_limit(local, &past, err))
+        return false;
+    if (!past)
+        return true;
+    unsigned flags = CE_LOCK_OPTIONAL | (patient ? CE_LOCK_BRIEF_WAIT : CE_LOCK_NO_WAIT);
+    if (!ce_lock_take(local->context, path, flags, "running saves and restores", lock, err))
+        return err->kind == CE_EXISTS;
+    /* Whoever had the lock before may have evicted already. */
+    return is_past_limit(local, &past, err) && (!past || evict(local, spared, err));
+}
+
+void ce_local_evict(struct ce_cache *local, const char *spared, bool patient)
+{
+    struct ce_lock lock = {0};
+    struct ce_error err;
+    if (!evict_if_past_limit(local, spared, patient, &lock, &err))
+        ce_log(local->context, CE_NOTICE, "cannot keep the cache within its size limit: %s",
+               err.message);
+    ce_lock_release(&lock);
+}
+
+/* What a remote has as well is not worth going past the limit for, so no copy is spared. */
+void ce_cache_keep_within_limit(struct ce_cache *cache, const char *spared)
+{
+    if (!cache->remote)
+        ce_local_evict(cache, spared, true);
+    else if (cache->local && cache->copied)
+        ce_local_evict(cache->local, NULL, true);
 }

@@ -1,11 +1,11 @@
 #include "sources.h"
 
-#include "attributes.h"
 #include "cache/repo/repo.h"
 #include "cache/tree/stat_cache.h"
 #include "cudaenv/base/files.h"
 #include "cudaenv/base/path.h"
 #include "cudaenv/core/text.h"
+#include "variant.h"
 
 static uint64_t content_of(const struct ce_digest *digest)
 {
@@ -80,12 +80,8 @@ bool ce_sources_of_entry(struct ce_arena *arena, const struct ce_patterns *here,
         CE_EACH (file, &part->files)
             if (!ce_patterns_locate(arena, here, file->name, &file->path, err))
                 return false;
-    CE_EACH (node, &entry->inputs) {
-        if (node->parent != CE_NO_NODE)
-            node->path = ce_path_join(arena, entry->inputs.items[node->parent].path, node->name);
-        else if (!ce_patterns_locate(arena, here, node->name, &node->path, err))
-            return false;
-    }
+    if (!ce_patterns_locate_tree(arena, here, &entry->inputs, err))
+        return false;
     *sources = join(arena, &parts, &entry->inputs);
     return true;
 }
@@ -120,9 +116,7 @@ static const char *note_name(struct ce_arena *arena, const struct ce_key *key)
 static bool load_note(struct ce_index *index, const char *name, struct restored *note)
 {
     struct ce_buf bytes = {0};
-    ce_index_begin(index, false);
     ce_index_load(index, name, &bytes);
-    ce_index_end(index);
     bool found = bytes.size == sizeof *note;
     if (found)
         memcpy(note, bytes.data, sizeof *note);
@@ -142,9 +136,7 @@ void ce_sources_note_restore(struct ce_cache *cache, const struct ce_key *key)
     if (load_note(index, name, &old) && ce_digest_equal(&old.files, &note.files))
         return;
     ce_buf_add_bytes(&bytes, &note, sizeof note);
-    ce_index_begin(index, true);
     ce_index_store(index, name, &bytes);
-    ce_index_end(index);
     ce_buf_free(&bytes);
 }
 
@@ -160,7 +152,7 @@ const char *ce_sources_unbuilt_edit(struct ce_cache *cache, const struct ce_key 
         return NULL;
     int64_t built = note.time;
     CE_EACH (node, outputs)
-        built = CE_MAX(built, node->stamp.changed);
+        built = CE_MAX(built, node->state.changed);
     CE_EACH (part, &key->parts)
         CE_EACH (file, &part->files)
             if (file->changed > built)

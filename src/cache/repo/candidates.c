@@ -1,8 +1,10 @@
 #include "candidates.h"
 
-#include "cache/repo/entry/objects.h"
-#include "cache/repo/hints/remote_index.h"
+#include "cache/format/v1.h"
 #include "cudaenv/core/text.h"
+#include "entries.h"
+#include "hints.h"
+#include "objects.h"
 #include "packs.h"
 
 /* Some storages round an object's time to the second, so the headers settle near ties. */
@@ -15,27 +17,34 @@ struct ce_candidates {
     size_t objects_read;
     struct ce_entry_infos tied; /* the headers that were read last, newest first */
     size_t tied_given;
-    unsigned listings;
+    struct ce_strings queries; /* the names to ask a storage for its newest match of */
+    size_t listings;
     bool checked_packs; /* The entries without their packs have been dropped. */
 };
 
-struct ce_candidates *ce_candidates_new(struct ce_cache *cache, const char *prefix)
+struct ce_candidates *ce_candidates_new(struct ce_cache *cache, const char *prefix,
+                                        const char *uncut)
 {
-    struct ce_candidates *candidates = CE_NEW(cache->arena, struct ce_candidates, 1);
+    struct ce_arena *arena = cache->arena;
+    struct ce_candidates *candidates = CE_NEW(arena, struct ce_candidates, 1);
+    const char *name = ce_entry_full_name(arena, prefix);
     *candidates = (struct ce_candidates){.cache = cache, .prefix = prefix};
+    if (uncut)
+        CE_PUSH(arena, &candidates->queries, ce_entry_full_name(arena, uncut));
+    CE_PUSH(arena, &candidates->queries, name);
+    CE_PUSH(arena, &candidates->queries, ce_v1_name(arena, name));
     return candidates;
 }
 
-/* A storage of bundles is asked for the entries of 0.1 only if the current version's will not do.
- */
+/* Each query is made only if the answers to those before will not do. One listing answers all. */
 static bool list_more(struct ce_candidates *candidates, struct ce_error *err)
 {
     struct ce_cache *cache = candidates->cache;
-    bool legacy = candidates->listings++;
-    if (cache->bundled)
+    if (cache->storage->newest)
         return cache->storage->newest(cache->storage,
-                                      ce_entry_full_name(cache->arena, candidates->prefix, legacy),
+                                      candidates->queries.items[candidates->listings++],
                                       &candidates->objects, err);
+    candidates->listings = candidates->queries.count;
     bool ok = ce_entries_list(cache, candidates->prefix, &candidates->objects, err);
     CE_SORT(&candidates->objects, ce_object_compare_newest_first);
     return ok;
@@ -46,7 +55,7 @@ static bool read_tied(struct ce_candidates *candidates, struct ce_error *err)
     struct ce_cache *cache = candidates->cache;
     const struct ce_object *first = &candidates->objects.items[candidates->objects_read];
     size_t count = 1, left = candidates->objects.count - candidates->objects_read;
-    /* In the local store, an object has its entry's own time. */
+    /* In the local cache, an object has its entry's own time. */
     int64_t tie = cache->remote ? TIE : CE_SECOND / 50;
     while (count < left && first->modified - first[count].modified <= tie)
         count++;
@@ -101,8 +110,9 @@ static size_t drop_incomplete(struct ce_candidates *candidates, const struct ce_
     objects->count = kept;
     kept = candidates->tied_given;
     for (size_t i = kept; i < tied->count; i++) {
-        const char *name = ce_entry_name(candidates->cache->arena, tied->items[i].key, false);
-        const struct ce_entry_summary *summary = ce_map_get(&index->by_name, name);
+        const char *name = ce_entry_name(candidates->cache->arena, tied->items[i].key);
+        const struct ce_entry_summary *summary =
+            ce_map_get(&index->by_name, name + strlen(CE_ENTRY_PREFIX));
         if (!lacks_a_pack(summary, packs) || summary->info.created != tied->items[i].created)
             tied->items[kept++] = tied->items[i];
     }
@@ -121,11 +131,11 @@ static bool check_packs(struct ce_candidates *candidates, struct ce_error *err)
     bool ok = ce_remote_index_read(cache, &index, err) && list_packs(cache, &packs, err);
     size_t dropped = ok ? drop_incomplete(candidates, &index, &packs) : 0;
     if (dropped)
-        ce_log(
-            cache->context, CE_NOTICE,
-            "%zu entries that start with %s are passed over, because their packs have been "
-            "deleted; only 'cudaenv cache gc' should delete from a remote, and no lifecycle rule",
-            dropped, candidates->prefix);
+        ce_log(cache->context, CE_NOTICE,
+               "%zu %s with %s %s passed over, because packs have been deleted; only "
+               "'cudaenv cache gc' should delete from a remote, and no lifecycle rule",
+               dropped, dropped == 1 ? "entry that starts" : "entries that start",
+               candidates->prefix, dropped == 1 ? "is" : "are");
     ce_remote_index_free(&index);
     ce_map_free(&packs);
     return ok;
@@ -136,7 +146,7 @@ static bool advance(struct ce_candidates *candidates, bool *ended, struct ce_err
 {
     if (candidates->objects_read < candidates->objects.count)
         return read_tied(candidates, err);
-    *ended = candidates->listings == (candidates->cache->bundled ? 2 : 1);
+    *ended = candidates->listings == candidates->queries.count;
     return *ended || list_more(candidates, err);
 }
 
@@ -157,4 +167,22 @@ bool ce_candidates_next(struct ce_candidates *candidates, const struct ce_entry_
     }
     *info = NULL;
     return true;
+}
+
+bool ce_candidate_open(struct ce_cache *cache, const char *stored_key, struct ce_entry *entry,
+                       const char **reason, struct ce_error *err)
+{
+    *reason = NULL;
+    if (!ce_entry_load_unverified(cache, cache->arena, stored_key, entry, err)) {
+        if (err->kind == CE_INTEGRITY)
+            *reason = CE_DAMAGED;
+        else if (err->kind == CE_UNSUPPORTED)
+            *reason = CE_LATER_FORMAT;
+        return false;
+    }
+    const char *refusal = ce_entry_refusal(cache, entry);
+    if (!refusal)
+        return true;
+    *reason = CE_UNTRUSTED;
+    return ce_fail(err, CE_INTEGRITY, "%s", refusal);
 }

@@ -1,7 +1,7 @@
 #include "index.h"
 
 #include "cache/format/index_file.h"
-#include "cache/storage/access.h"
+#include "cache/storage/folder.h"
 #include "cudaenv/base/files.h"
 #include "cudaenv/base/path.h"
 #include "cudaenv/core/text.h"
@@ -63,11 +63,12 @@ struct chunk_row {
 
 struct ce_index {
     const struct ce_context *context;
-    const char *root; /* of the local store */
+    const char *root; /* of the local cache */
     const char *folder;
     const char *path;
     sqlite3 *db;
     sqlite3_stmt *statements[QUERIES];
+    unsigned depth; /* of the calls of ce_index_begin */
     bool tried;
     bool failed; /* It is not used for the rest of this run. */
     bool corrupt;
@@ -163,8 +164,8 @@ static void guard_file(const struct ce_index *index)
 {
     struct ce_error err;
     struct ce_file file;
-    if (!ce_store_create_file(index->root, index->path, &file, &err) && err.kind == CE_EXISTS)
-        ce_store_restrict_file(index->root, index->path);
+    if (!ce_local_create_file(index->root, index->path, &file, &err) && err.kind == CE_EXISTS)
+        ce_local_restrict_file(index->root, index->path);
     ce_os_close_quietly(&file);
 }
 
@@ -223,6 +224,10 @@ void ce_index_close(struct ce_index *index)
 
 void ce_index_begin(struct ce_index *index, bool writing)
 {
+    if (index->depth) {
+        index->depth++;
+        return;
+    }
     if (!index->tried)
         connect(index);
     if (index->corrupt) {
@@ -230,6 +235,7 @@ void ce_index_begin(struct ce_index *index, bool writing)
         connect(index);
     }
     index->tried = true;
+    index->depth = 1;
     execute(index, writing ? "BEGIN IMMEDIATE" : "BEGIN");
 }
 
@@ -243,6 +249,8 @@ static int compare_rows(const void *a, const void *b)
 
 void ce_index_end(struct ce_index *index)
 {
+    if (--index->depth)
+        return;
     struct chunk_row *rows = (struct chunk_row *)(void *)index->new_chunks.data;
     size_t count = index->new_chunks.size / sizeof *rows;
     ce_sort(rows, count, sizeof *rows, compare_rows);
@@ -261,7 +269,7 @@ void ce_index_end(struct ce_index *index)
 static struct ce_pack pack_in_row(sqlite3_stmt *statement)
 {
     struct ce_pack pack = {.size = (uint64_t)sqlite3_column_int64(statement, 1),
-                           .legacy = sqlite3_column_int(statement, 2)};
+                           .bare_name = sqlite3_column_int(statement, 2)};
     const void *name = sqlite3_column_blob(statement, 0);
     if (sqlite3_column_bytes(statement, 0) == sizeof pack.name)
         memcpy(&pack.name, name, sizeof pack.name);
@@ -278,6 +286,7 @@ static sqlite3_stmt *prepare_for_pack(struct ce_index *index, enum query query,
 
 struct ce_packs ce_index_packs(struct ce_index *index)
 {
+    ce_index_begin(index, false);
     struct ce_packs packs = {0};
     sqlite3_stmt *statement = prepare(index, PACKS);
     while (step(index, statement)) {
@@ -285,12 +294,16 @@ struct ce_packs ce_index_packs(struct ce_index *index)
         *pack = pack_in_row(statement);
         CE_PUSH(index->context->arena, &packs, pack);
     }
+    ce_index_end(index);
     return packs;
 }
 
 bool ce_index_is_empty(struct ce_index *index)
 {
-    return !single_number(index, prepare(index, HAS_PACKS)) && !index->failed;
+    ce_index_begin(index, false);
+    bool empty = !single_number(index, prepare(index, HAS_PACKS)) && !index->failed;
+    ce_index_end(index);
+    return empty;
 }
 
 static int64_t id_of(const struct ce_digest *chunk)
@@ -302,7 +315,7 @@ void ce_index_add_pack(struct ce_index *index, const struct ce_pack *pack)
 {
     sqlite3_stmt *statement = prepare_for_pack(index, ADD_PACK, pack);
     sqlite3_bind_int64(statement, 2, (int64_t)pack->size);
-    sqlite3_bind_int(statement, 3, pack->legacy);
+    sqlite3_bind_int(statement, 3, pack->bare_name);
     step(index, statement);
     if (index->failed)
         return;
@@ -317,10 +330,12 @@ void ce_index_add_pack(struct ce_index *index, const struct ce_pack *pack)
 
 void ce_index_drop_packs(struct ce_index *index, const struct ce_packs *packs)
 {
+    ce_index_begin(index, true);
     CE_EACH (pack, packs)
         step(index, prepare_for_pack(index, DROP_PACK, *pack));
     if (packs->count)
         execute(index, "DELETE FROM chunk WHERE pack NOT IN (SELECT id FROM pack)");
+    ce_index_end(index);
 }
 
 bool ce_index_guess(struct ce_index *index, const struct ce_digest *chunk, struct ce_pack *pack)
@@ -342,13 +357,16 @@ uint64_t ce_index_fingerprint(struct ce_index *index, const struct ce_pack *pack
 void ce_index_set_fingerprint(struct ce_index *index, const struct ce_pack *pack,
                               uint64_t fingerprint)
 {
+    ce_index_begin(index, true);
     sqlite3_stmt *statement = prepare_for_pack(index, SET_FINGERPRINT, pack);
     sqlite3_bind_int64(statement, 2, (int64_t)fingerprint);
     step(index, statement);
+    ce_index_end(index);
 }
 
 void ce_index_load(struct ce_index *index, const char *name, struct ce_buf *value)
 {
+    ce_index_begin(index, false);
     sqlite3_stmt *statement = prepare(index, LOAD);
     sqlite3_bind_blob64(statement, 1, name, strlen(name), SQLITE_STATIC);
     if (step(index, statement)) {
@@ -356,14 +374,17 @@ void ce_index_load(struct ce_index *index, const char *name, struct ce_buf *valu
         ce_buf_add_bytes(value, bytes, (size_t)sqlite3_column_bytes(statement, 0));
     }
     sqlite3_reset(statement);
+    ce_index_end(index);
 }
 
 void ce_index_store(struct ce_index *index, const char *name, const struct ce_buf *value)
 {
+    ce_index_begin(index, true);
     sqlite3_stmt *statement = prepare(index, STORE);
     sqlite3_bind_blob64(statement, 1, name, strlen(name), SQLITE_STATIC);
     sqlite3_bind_blob64(statement, 2, ce_buf_text(value), value->size, SQLITE_STATIC);
     step(index, statement);
     execute(index,
             "DELETE FROM notes WHERE id NOT IN (SELECT id FROM notes ORDER BY id DESC LIMIT 64)");
+    ce_index_end(index);
 }

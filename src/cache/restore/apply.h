@@ -1,4 +1,4 @@
-/* Takes one entry through the steps of a restore: check the paths, plan, stage, write the files,
+/* Takes one entry through the steps of a restore: check the paths, diff, stage, write the files,
  * and commit. */
 #ifndef CUDAENV_CACHE_RESTORE_APPLY_H
 #define CUDAENV_CACHE_RESTORE_APPLY_H
@@ -7,7 +7,7 @@
 #include "cudaenv/cache/restore.h"
 
 /* Writes the target's tree, which is that of `entry`, and fills in the counts of `result`. It sets
- * `all_frames_local` when the local store has every frame of a remote's entry afterwards. Damage in
+ * `all_frames_local` when the local cache has every frame of a remote's entry afterwards. Damage in
  * the cache is CE_INTEGRITY. Where a file of the user's is in the way, or a starting point was
  * configured with other flags, this sets `reason` and fails. After a failure, the target is as it
  * was. */
@@ -15,5 +15,9 @@ bool ce_restore_apply(struct ce_cache *cache, const struct ce_restore_request *r
                       const struct ce_path_rules *rules, struct ce_entry *entry,
                       const struct ce_target *target, struct ce_restore_result *result,
                       bool *all_frames_local, const char **reason, struct ce_error *err);
+
+/* These are reasons of struct ce_passed_over, which users see in JSON. */
+#define CE_OTHER_FLAGS "other-flags"
+#define CE_IN_THE_WAY "in-the-way"
 
 #endif

@@ -1,18 +1,19 @@
 /* Chooses the entry that a restore takes. */
-#include "cudaenv/cache/restore.h"
+#include "search.h"
 
 #include "apply.h"
-#include "cache/key/attributes.h"
-#include "cache/key/scope.h"
+#include "cache/key/key.h"
 #include "cache/repo/candidates.h"
 #include "cache/repo/entries.h"
-#include "cache/repo/entry/objects.h"
-#include "cache/tree/inputs.h"
+#include "cache/repo/hints.h"
+#include "cache/tree/scan.h"
 #include "cache/tree/windows_compat.h"
-#include "candidate.h"
 #include "cudaenv/cache/gc.h"
 #include "cudaenv/core/text.h"
 #include "guard.h"
+
+/* Each look at a variant costs a request. */
+#define VARIANT_LIMIT 8
 
 /* Each look at an entry may cost a request, so a prefix gives up after this many. */
 #define CANDIDATE_LIMIT 50
@@ -20,6 +21,86 @@
 #define CANDIDATE_LIMIT_WHEN_CUT 1000
 /* How often a restore starts over because a gc has moved the entry's chunks to other packs. */
 #define RELOAD_LIMIT 3
+
+/* Sets `variant` if the entry agrees with the run. */
+static bool try_variant(struct ce_cache *cache, const struct ce_run_facts *run, const char *key,
+                        const char **variant, struct ce_error *err)
+{
+    struct ce_entry entry;
+    const char *reason;
+    if (!ce_candidate_open(cache, key, &entry, &reason, err))
+        return reason || err->kind == CE_NOT_FOUND;
+    if (!ce_mismatch_as_result(cache->arena, run, &entry).reason)
+        *variant = key;
+    return true;
+}
+
+/* Looks only at the newest variants of a listing. A variant's key depends on all that its run knew,
+ * so this is how "cache restore", which knows no command, finds the result of a "cache run". */
+static bool list_variants(struct ce_cache *cache, const struct ce_run_facts *run,
+                          const char *stored_key, const char **variant, struct ce_error *err)
+{
+    *variant = NULL;
+    struct ce_candidates *candidates =
+        ce_candidates_new(cache, ce_variants_prefix(cache->arena, stored_key), NULL);
+    for (unsigned looked = 0; !*variant && looked < VARIANT_LIMIT; looked++) {
+        const struct ce_entry_info *info;
+        if (!ce_candidates_next(candidates, &info, err))
+            return false;
+        if (!info)
+            break;
+        if (ce_is_variant_of(cache->arena, info->key, stored_key) &&
+            !try_variant(cache, run, info->key, variant, err))
+            return false;
+    }
+    return true;
+}
+
+bool ce_candidate_find_variant(struct ce_cache *cache, const struct ce_run_facts *run,
+                               const char *stored_key, const char **variant, struct ce_error *err)
+{
+    *variant = NULL;
+    for (unsigned slot = 1; !*variant && slot < CE_VARIANT_SLOTS; slot++)
+        if (!try_variant(cache, run, ce_variant_key(cache->arena, run, stored_key, slot), variant,
+                         err))
+            return false;
+    return *variant || list_variants(cache, run, stored_key, variant, err);
+}
+
+bool ce_cache_find_variant(struct ce_cache *cache, const struct ce_restore_request *request,
+                           const char **stored, struct ce_error *err)
+{
+    struct ce_run_facts run = {.key = request->expansion, .command = &request->command};
+    const char *variant = NULL;
+    *stored = request->key;
+    if (!request->expansion->parts.count)
+        return true;
+    if (!try_variant(cache, &run, request->key, &variant, err) ||
+        (!variant && !ce_candidate_find_variant(cache, &run, request->key, &variant, err)))
+        return false;
+    *stored = variant ? variant : request->key;
+    return true;
+}
+
+bool ce_cache_remove_with_variants(struct ce_cache *cache, const char *key, struct ce_error *err)
+{
+    struct ce_entry_infos entries;
+    struct ce_error failure;
+    bool removed = ce_cache_remove(cache, key, err);
+    if (!removed && err->kind != CE_NOT_FOUND)
+        return false;
+    /* A server may let a writer delete what it cannot list. */
+    if (!ce_cache_list(cache, ce_variants_prefix(cache->arena, key), &entries, &failure))
+        return removed;
+    CE_EACH (entry, &entries) {
+        if (!ce_is_variant_of(cache->arena, entry->key, key))
+            continue;
+        if (!ce_cache_remove(cache, entry->key, err))
+            return false;
+        removed = true;
+    }
+    return removed;
+}
 
 struct search {
     struct ce_cache *cache;
@@ -134,7 +215,11 @@ static bool write_entry(struct search *search, struct attempt *attempt, struct c
     if (moved)
         ce_location_note_move(cache, target.tree, &then, &search->run.here);
     warn_after_restore(search, &target, moved);
-    ce_entry_note_restore(cache, entry, all_frames_local);
+    ce_entry_note_use(cache, entry);
+    if (cache->local) {
+        ce_base_remember(cache, entry);
+        ce_entry_keep_copy(cache, entry, all_frames_local);
+    }
     return true;
 }
 
@@ -248,7 +333,7 @@ static bool try_with_variants(struct search *search, const char *stored_key, str
             return false;
     if (has_hit(search))
         return true;
-    if (!ce_candidate_list_variants(search->cache, &search->run, stored_key, &variant, err) ||
+    if (!list_variants(search->cache, &search->run, stored_key, &variant, err) ||
         (variant && !try_entry(search, variant, NULL, err)))
         return false;
     if (has_hit(search))
@@ -275,37 +360,18 @@ static bool try_key(struct search *search, struct ce_error *err)
            try_with_variants(search, scoped, err);
 }
 
-/* A stored key holds only the start of a long key, and a storage of bundles shows only its newest
- * match. But such a storage knows its entries by their whole keys. */
-static bool try_whole_prefix(struct search *search, const char *prefix, struct ce_error *err)
-{
-    struct ce_cache *cache = search->cache;
-    const char *whole = ce_format(cache->arena, "%s%s", search->scope, prefix);
-    struct ce_objects objects = {0};
-    struct ce_entry_info *info;
-    if (has_hit(search))
-        return true;
-    if (!cache->storage->newest(cache->storage, ce_entry_full_name(cache->arena, whole, false),
-                                &objects, err))
-        return false;
-    return !objects.count || (ce_entry_read_headers(cache, objects.items, 1, &info, err) &&
-                              (!info->key || !ce_after(info->key, search->scope) ||
-                               try_entry(search, info->key, prefix, err)));
-}
-
 /* The labels are in the header, so an entry from other paths is passed over without being read. */
 static bool try_prefix(struct search *search, const char *prefix, bool scoped, struct ce_error *err)
 {
     struct ce_arena *arena = search->cache->arena;
     const char *stored_prefix = scoped ? ce_scoped_prefix(arena, search->scope, prefix) : prefix;
-    struct ce_candidates *candidates = ce_candidates_new(search->cache, stored_prefix);
+    bool cut = scoped && !ce_ends_with(stored_prefix, prefix);
+    struct ce_candidates *candidates = ce_candidates_new(
+        search->cache, stored_prefix, cut ? ce_format(arena, "%s%s", search->scope, prefix) : NULL);
     /* In actions/cache, a key that equals the prefix beats newer keys that start with it. */
     const char *equal_key = scoped ? ce_scoped_key(arena, search->scope, prefix) : prefix;
     if (search->request->where.match_paths && !ce_equal(prefix, search->request->key) &&
         !try_entry(search, equal_key, prefix, err))
-        return false;
-    bool cut = scoped && !ce_ends_with(stored_prefix, prefix);
-    if (cut && search->cache->bundled && !try_whole_prefix(search, prefix, err))
         return false;
     unsigned limit = cut ? CANDIDATE_LIMIT_WHEN_CUT : CANDIDATE_LIMIT;
     for (unsigned looked = 0; looked < limit && !has_hit(search); looked++) {
@@ -367,15 +433,15 @@ bool ce_cache_restore(struct ce_cache *cache, const struct ce_restore_request *r
                             .rules = {.allowed = &allowed,
                                       .paths_given = where->paths.count,
                                       .outside_links = where->outside_links,
-                                      .store = cache->root},
-                            .run = {request->origin, &request->command, &search.inputs,
+                                      .local_cache = cache->root},
+                            .run = {request->expansion, &request->command, &search.inputs,
                                     ce_location_here(cache->context, where, allowed.current)},
                             .scope = ce_scope_of(cache->arena, &allowed),
                             .result = result};
     if (!find_and_restore(&search, err))
         return false;
-    if (request->origin && !request->command.count && !request->lookup_only)
-        ce_sources_note_restore(cache, request->origin);
+    if (request->expansion && !request->command.count && !request->lookup_only)
+        ce_sources_note_restore(cache, request->expansion);
     if (cache->remote && result->bytes_written)
         ce_cache_keep_within_limit(search.cache, NULL);
     return true;

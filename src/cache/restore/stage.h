@@ -4,7 +4,8 @@
 #ifndef CUDAENV_CACHE_RESTORE_STAGE_H
 #define CUDAENV_CACHE_RESTORE_STAGE_H
 
-#include "plan.h"
+#include "diff.h"
+#include "journal.h"
 
 struct ce_staged_node {
     const char *path; /* NULL for a node that is not created */
@@ -16,21 +17,16 @@ struct ce_staged_node {
 struct ce_staged {
     struct ce_staged_node *nodes; /* one for each node of the tree */
     size_t links_as_files;        /* symbolic links that Windows did not allow */
-    bool all_frames_local;        /* The local store now has every frame of a remote's entry. */
+    bool all_frames_local;        /* The local cache now has every frame of a remote's entry. */
 };
 
 struct ce_stages;
 
 /* Removes the stages that a killed restore of the same roots left behind. New ones are made when
  * they are first needed. */
-struct ce_stages *ce_stages_open(struct ce_arena *arena, const struct ce_restore_plan *plan);
-/* Gives a path in a stage to each node that the plan creates, and checks that there is room. */
+struct ce_stages *ce_stages_open(struct ce_arena *arena, const struct ce_diff *diff);
+/* Gives a path in a stage to each node that the diff creates, and checks that there is room. */
 bool ce_stages_lay_out(struct ce_stages *stages, struct ce_staged *staged, struct ce_error *err);
-/* Gives a free path from which and to which `place` can be renamed. */
-bool ce_stages_new_path(struct ce_stages *stages, const char *place, const char **path,
-                        struct ce_error *err);
-/* Whether a stage is or was somewhere below this folder. Removing one changes a folder's time. */
-bool ce_stages_are_below(const struct ce_stages *stages, const char *folder);
 /* Guards what was staged against a loss of power. */
 bool ce_stages_flush(const struct ce_stages *stages, struct ce_error *err);
 
@@ -41,5 +37,24 @@ enum ce_stages_ending {
 };
 
 void ce_stages_close(struct ce_stages *stages, enum ce_stages_ending ending);
+
+/* The last step of a restore, and the only one that changes what the user can see. */
+
+struct ce_commit {
+    struct ce_arena *arena;
+    const struct ce_diff *diff;
+    const struct ce_staged *staged;
+    const struct ce_strings *removals; /* the paths that --clean takes away */
+    struct ce_stages *stages;
+    struct ce_journal *journal; /* receives every change, so that the caller can take it back */
+};
+
+/* Moves the removals and whatever is replaced into the stages, moves what is staged into place, and
+ * sets the modes and times of kept files and of folders. It adds to `known` each file whose state
+ * is sure to change with its content. */
+bool ce_restore_commit(const struct ce_commit *commit, struct ce_stat_cache *known,
+                       struct ce_error *err);
+/* Sets the modes and times of the folders that held a stage. Call it once the stages are gone. */
+bool ce_restore_finish_folders(const struct ce_commit *commit, struct ce_error *err);
 
 #endif

@@ -228,10 +228,10 @@ bool ce_result_object_write(struct ce_cache *cache, const struct ce_digest *key,
     return ce_cache_write(cache, &upload, err);
 }
 
-/* A storage of bundles limits its requests, so it is not asked for single results. */
+/* A storage that limits its requests is not asked for single results. */
 static bool takes_results(const struct ce_cache *cache)
 {
-    return cache->remote && !cache->bundled;
+    return cache->remote && !cache->storage->keeps_only_entries;
 }
 
 static void serve_request(void *user)

@@ -1,11 +1,11 @@
 #include "cudaenv/cache/results.h"
 
 #include "cache/format/result.h"
-#include "cache/gc/limit.h"
-#include "cache/repo/local/usage.h"
-#include "cache/repo/local_copy.h"
-#include "cache/storage/access.h"
-#include "cache/storage/ownership.h"
+#include "cache/gc/collect.h"
+#include "cache/repo/packs.h"
+#include "cache/repo/repo.h"
+#include "cache/storage/folder.h"
+#include "cache/storage/storage.h"
 #include "cudaenv/base/files.h"
 #include "cudaenv/base/move.h"
 #include "cudaenv/base/path.h"
@@ -67,7 +67,7 @@ void ce_results_close(struct ce_results *results)
     if (!results)
         return;
     if (results->has_grown)
-        ce_local_store_evict(results->local, NULL, false);
+        ce_local_evict(results->local, NULL, false);
     ce_result_remote_close(results->remote);
     ce_cache_close(results->local);
 }
@@ -279,7 +279,7 @@ static bool import_result(const struct ce_cache *local, const char *path,
     if (!ce_make_parents(stored, err) || !ce_move(path, stored, err) ||
         !ce_os_set_time(stored, used, err))
         return false;
-    ce_store_restrict_file(local->root, stored);
+    ce_local_restrict_file(local->root, stored);
     ce_usage_add(local->arena, local->root, stat.size);
     return true;
 }
@@ -301,7 +301,7 @@ bool ce_results_import(const struct ce_context *context, const char *folder, siz
         }
     }
     if (*count)
-        ce_local_store_evict(local, NULL, false);
+        ce_local_evict(local, NULL, false);
     ce_cache_close(local);
     return ok;
 }

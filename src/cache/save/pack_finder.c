@@ -1,8 +1,7 @@
 #include "pack_finder.h"
 
-#include "cache/repo/hints/remote_index.h"
+#include "cache/repo/hints.h"
 #include "cache/repo/index.h"
-#include "cache/repo/local/pack_index.h"
 
 /* This bounds the requests of one save, whatever the samples say. */
 #define REMOTE_TABLE_LIMIT 256
@@ -26,21 +25,13 @@ struct ce_pack_finder {
     _Atomic bool can_guess;
 };
 
-static bool index_is_empty(struct ce_index *index)
-{
-    ce_index_begin(index, false);
-    bool empty = ce_index_is_empty(index);
-    ce_index_end(index);
-    return empty;
-}
-
 /* An empty index may have been deleted, so it is filled from the packs. */
 static bool open_local_index(struct ce_pack_finder *finder, struct ce_error *err)
 {
     struct ce_cache *cache = finder->cache;
-    if (index_is_empty(cache->index) && !ce_pack_index_update(cache, err))
+    if (ce_index_is_empty(cache->index) && !ce_pack_index_update(cache, err))
         return false;
-    finder->can_guess = !index_is_empty(cache->index);
+    finder->can_guess = !ce_index_is_empty(cache->index);
     return true;
 }
 
@@ -64,26 +55,21 @@ void ce_pack_finder_free(struct ce_pack_finder *finder)
     struct ce_index *index = finder->cache->index;
     if (!finder->cache->remote)
         ce_index_end(index);
-    CE_EACH (guess, &finder->guesses) {
-        if ((*guess)->examined) {
-            ce_index_begin(index, true);
+    CE_EACH (guess, &finder->guesses)
+        if ((*guess)->examined)
             ce_index_set_fingerprint(index, &(*guess)->pack, (*guess)->fingerprint);
-            ce_index_end(index);
-        }
-    }
     ce_marks_free(&finder->marks);
     ce_map_free(&finder->seen);
     ce_map_free(&finder->lost);
     ce_map_free(&finder->samples);
 }
 
-/* On a remote, the gc of cudaenv 0.1 would delete one of its packs without seeing our entry. */
 bool ce_pack_finder_adopt(struct ce_pack_finder *finder, const struct ce_pack *pack)
 {
     struct ce_cache *cache = finder->cache;
     struct ce_storage *storage = cache->storage;
     ce_map_insert(&finder->seen, &pack->name, sizeof pack->name, pack);
-    return !(cache->remote && pack->legacy) && !ce_marks_forbid(&finder->marks, pack) &&
+    return !ce_marks_forbid(&finder->marks, pack) &&
            !ce_map_find(&finder->lost, &pack->name, sizeof pack->name) &&
            (!storage->can_reuse || storage->can_reuse(storage, ce_pack_object(cache->arena, pack)));
 }

@@ -1,9 +1,9 @@
-/* Finds the stored packs that may hold a chunk, without listing the store. The local store has an
- * index of all its chunks, and a remote's index has a sample of each pack. */
+/* Finds the stored packs that may hold a chunk, without a listing. The local cache
+ * has an index of all its chunks, and a remote's index has a sample of each pack. */
 #ifndef CUDAENV_CACHE_SAVE_PACK_FINDER_H
 #define CUDAENV_CACHE_SAVE_PACK_FINDER_H
 
-#include "cache/repo/marks.h"
+#include "cache/repo/packs.h"
 
 struct ce_pack_finder;
 

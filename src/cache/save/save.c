@@ -2,20 +2,19 @@
  */
 #include "cudaenv/cache/save.h"
 
-#include "base.h"
-#include "cache/key/scope.h"
+#include "cache/key/key.h"
 #include "cache/key/sources.h"
 #include "cache/key/variant.h"
 #include "cache/repo/entries.h"
-#include "cache/repo/entry/objects.h"
-#include "cache/repo/hints/bases.h"
-#include "cache/repo/hints/remote_index.h"
-#include "cache/repo/local/pack_index.h"
-#include "cache/repo/local/public.h"
-#include "cache/tree/inputs.h"
-#include "cache/tree/recent.h"
+#include "cache/repo/hints.h"
+#include "cache/repo/objects.h"
+#include "cache/repo/packs.h"
+#include "cache/repo/repo.h"
+#include "cache/storage/folder.h"
 #include "cache/tree/scan.h"
-#include "confirm.h"
+#include "cudaenv/base/files.h"
+#include "cudaenv/base/parallel.h"
+#include "cudaenv/base/path.h"
 #include "cudaenv/cache/gc.h"
 #include "cudaenv/core/text.h"
 #include "ingest.h"
@@ -56,14 +55,14 @@ static bool describe_run(struct save *save, struct ce_error *err)
         return true;
     if (!ce_patterns_parse_for(save->cache->arena, where, &where->paths, &paths, err))
         return false;
-    save->run = (struct ce_run_facts){request->origin, &request->command, &save->entry.inputs,
+    save->run = (struct ce_run_facts){request->expansion, &request->command, &save->entry.inputs,
                                       ce_location_here(save->cache->context, where, paths.current)};
     return save->entry.inputs.count ||
            ce_inputs_record(save->cache, &where->inputs, &paths, &save->entry.inputs, err);
 }
 
 /* Sets `keep` when the slot has an entry that would restore, and `taken` when that is another run's
- * result. A copy of a remote's entry never stands in the way of the local store's own. */
+ * result. A copy of a remote's entry never stands in the way of the local cache's own. */
 static bool check_existing(struct save *save, bool *keep, bool *taken, struct ce_error *err)
 {
     struct ce_cache *cache = save->cache;
@@ -73,7 +72,7 @@ static bool check_existing(struct save *save, bool *keep, bool *taken, struct ce
     if (!read && err->kind != CE_INTEGRITY)
         return err->kind == CE_NOT_FOUND;
     save->replacing = true;
-    if (read && *existing.origin && !cache->remote)
+    if (read && *existing.copy_of && !cache->remote)
         return true;
     const char *reason = read ? reason_to_sign(cache, &existing) : NULL;
     if (reason) {
@@ -88,8 +87,8 @@ static bool check_existing(struct save *save, bool *keep, bool *taken, struct ce
         return err->kind == CE_INTEGRITY;
     if (!describe_run(save, err))
         return false;
-    *taken =
-        save->request->origin && ce_mismatch_as_result(cache->arena, &save->run, &existing).reason;
+    *taken = save->request->expansion &&
+             ce_mismatch_as_result(cache->arena, &save->run, &existing).reason;
     *keep = !*taken && !save->request->renew;
     save->result->entry = existing.info;
     return true;
@@ -126,19 +125,20 @@ static bool scan(struct save *save, struct ce_error *err)
            ce_fail(err, CE_FAILED, "its labels are past the limit of %d bytes", CE_LABELS_LIMIT);
 }
 
-static bool store_with(struct save *save, struct ce_chunk_store *store,
+static bool store_with(struct save *save, struct ce_chunk_writer *writer,
                        struct ce_stat_cache *stat_cache, struct ce_packs *fresh,
                        struct ce_error *err)
 {
     struct ce_entry *entry = &save->entry;
-    if (!ce_ingest(save->cache, store, &entry->tree, stat_cache, &save->result->bytes_read, err))
+    if (!ce_ingest(save->cache, writer, &entry->tree, stat_cache, &save->result->bytes_read, err))
         return false;
     ce_entry_encode_file_list(save->cache->arena, entry);
     if (entry->list.size > CE_ENTRY_LIMIT)
         return ce_fail(err, CE_FAILED, "the list of files is past the limit of 1 GiB");
-    if (save->base && !save->superseded && ce_chunk_store_new_bytes(store) <= entry->info.bytes / 2)
+    if (save->base && !save->superseded &&
+        ce_chunk_writer_new_bytes(writer) <= entry->info.bytes / 2)
         save->superseded = save->base->info.key;
-    return ce_chunk_store_finish(store, entry, fresh, err);
+    return ce_chunk_writer_finish(writer, entry, fresh, err);
 }
 
 static bool store_chunks(struct save *save, struct ce_error *err)
@@ -151,10 +151,10 @@ static bool store_chunks(struct save *save, struct ce_error *err)
         cache->index, ce_stat_cache_scope(cache->arena, "outputs", &save->entry.tree), &stat_cache);
     bool ok = ce_pack_finder_new(cache, &save->lost, &finder, err);
     if (ok) {
-        struct ce_chunk_store *store =
-            ce_chunk_store_new(cache, finder, &save->entry.tree, save->base, save->request->level);
-        ok = store_with(save, store, &stat_cache, &fresh, err);
-        ce_chunk_store_free(store);
+        struct ce_chunk_writer *writer =
+            ce_chunk_writer_new(cache, finder, &save->entry.tree, save->base, save->request->level);
+        ok = store_with(save, writer, &stat_cache, &fresh, err);
+        ce_chunk_writer_free(writer);
         ce_pack_finder_free(finder);
     }
     ce_stat_cache_close(&stat_cache, ok && !save->request->where.no_local_copy);
@@ -181,12 +181,10 @@ static bool write_entry(struct save *save, struct ce_error *err)
     struct ce_upload upload = ce_entry_upload(cache->arena, entry, &bytes);
     /* A restore key must be able to match the part of a long key that was cut off. */
     const char *unscoped = ce_after_scope(save->key);
-    if (unscoped && save->request->origin && !ce_after(unscoped, save->request->origin->text))
-        upload.full_name =
-            ce_entry_full_name(cache->arena,
-                               ce_format(cache->arena, "%.*s%s", (int)(unscoped - save->key),
-                                         save->key, save->request->origin->text),
-                               false);
+    if (unscoped && save->request->expansion && !ce_after(unscoped, save->request->expansion->text))
+        upload.full_name = ce_entry_full_name(
+            cache->arena, ce_format(cache->arena, "%.*s%s", (int)(unscoped - save->key), save->key,
+                                    save->request->expansion->text));
     upload.only_new = !save->replacing;
     save->result->saved = ce_os_check_interrupt(err) && ce_cache_write(cache, &upload, err);
     save->result->entry = entry->info;
@@ -196,12 +194,53 @@ static bool write_entry(struct save *save, struct ce_error *err)
     return save->result->saved || err->kind == CE_EXISTS;
 }
 
+struct confirmation {
+    struct ce_cache *cache;
+    struct ce_marks marks;
+    struct ce_packs packs;
+    bool *lost;
+};
+
+static bool confirm_pack(void *user, size_t index, unsigned worker, struct ce_error *err)
+{
+    (void)worker;
+    struct confirmation *confirmation = user;
+    struct ce_pack *pack = confirmation->packs.items[index];
+    if (ce_marks_find(&confirmation->marks, CE_MARK_DELETING, pack)) {
+        confirmation->lost[index] = true;
+        return true;
+    }
+    confirmation->lost[index] = !ce_pack_probe(confirmation->cache, pack, err);
+    return !confirmation->lost[index] || err->kind == CE_INTEGRITY;
+}
+
+/* Appends to `lost` those packs of a written entry that are gone or are about to be deleted.
+ *
+ * A gc on another machine marks packs, reads the entries, deletes the packs, and removes its marks.
+ * We write the entry, look for marks, and then look for the packs. So either the gc sees our entry,
+ * or we see a mark or a missing pack. */
+static bool confirm_packs(struct ce_cache *cache, const struct ce_entry *entry,
+                          struct ce_packs *lost, struct ce_error *err)
+{
+    struct confirmation confirmation = {.cache = cache,
+                                        .packs = ce_packs_of(cache->arena, &entry->frames)};
+    size_t count = confirmation.packs.count;
+    confirmation.lost = CE_NEW(cache->arena, bool, count);
+    bool ok = ce_marks_list(cache, &confirmation.marks, err) &&
+              ce_parallel(ce_cache_workers(cache), count, confirm_pack, &confirmation, err);
+    ce_marks_free(&confirmation.marks);
+    for (size_t i = 0; i < count; i++)
+        if (confirmation.lost[i])
+            CE_PUSH(cache->arena, lost, confirmation.packs.items[i]);
+    return ok;
+}
+
 /* Sets `done` unless another attempt is called for. */
 static bool attempt(struct save *save, bool *done, struct ce_error *err)
 {
     struct ce_cache *cache = save->cache;
     struct ce_storage *storage = cache->storage;
-    const char *name = ce_entry_name(cache->arena, save->key, false);
+    const char *name = ce_entry_name(cache->arena, save->key);
     bool only_new = !save->replacing && !storage->reservation_expired;
     *done = true;
     if (storage->reserve && !storage->reserve(storage, name, only_new, err))
@@ -213,10 +252,10 @@ static bool attempt(struct save *save, bool *done, struct ce_error *err)
         ce_log(cache->context, CE_STATUS, "The remote has dropped the upload; starting it again");
         return true;
     }
-    if (!save->result->saved || !ce_cache_has_remote_index(cache))
+    if (!save->result->saved || !cache->remote || storage->packs_go_with_entries)
         return true;
     size_t lost_before = save->lost.count;
-    if (!ce_confirm_packs(cache, &save->entry, &save->lost, err))
+    if (!confirm_packs(cache, &save->entry, &save->lost, err))
         return false;
     *done = save->lost.count == lost_before;
     if (!*done) {
@@ -228,6 +267,57 @@ static bool attempt(struct save *save, bool *done, struct ce_error *err)
         save->replacing = true;
     }
     return true;
+}
+
+static bool has_public_modes(const struct ce_tree *tree)
+{
+    CE_EACH (node, tree) {
+        uint32_t rights = ce_node_is_folder(node) ? CE_ALL_READ | CE_ALL_ENTER : CE_ALL_READ;
+        if (!node->target && (node->mode & rights) != rights)
+            return false;
+    }
+    return true;
+}
+
+static bool all_can_enter(struct ce_arena *arena, const char *folder)
+{
+    for (const char *child = ""; !ce_equal(folder, child);
+         folder = ce_path_parent(arena, child = folder))
+        if (!ce_path_grants(folder, CE_ALL_ENTER))
+            return false;
+    return true;
+}
+
+/* A walk follows the links that a pattern spells out, which may lead into a private folder. So the
+ * way is checked to each root, and to each folder that a pattern passes through. */
+static bool all_can_reach(struct ce_arena *arena, const struct ce_tree *tree,
+                          const struct ce_strings *patterns)
+{
+    CE_EACH (node, tree) {
+        bool named = node->parent == CE_NO_NODE;
+        CE_EACH (pattern, patterns)
+            named = named || (*pattern[0] != '!' && strstr(*pattern, node->name));
+        if (named &&
+            !all_can_enter(arena, ce_path_parent(arena, ce_resolve_path(arena, node->path))))
+            return false;
+    }
+    return true;
+}
+
+/* Other users may restore from a local cache that they cannot write, as from that of a site's home.
+ * They get the entries whose files and inputs they could have read where those are. */
+static void release_if_public(struct ce_cache *cache, const struct ce_entry *entry,
+                              const struct ce_packs *fresh)
+{
+    struct ce_arena *arena = cache->arena;
+    if (cache->remote || !ce_path_grants(cache->root, CE_ALL_ENTER) ||
+        !has_public_modes(&entry->tree) || !has_public_modes(&entry->inputs) ||
+        !all_can_reach(arena, &entry->tree, &entry->patterns) ||
+        !all_can_reach(arena, &entry->inputs, &(struct ce_strings){0}))
+        return;
+    const char *name = ce_entry_name(arena, entry->info.key);
+    ce_packs_release(cache, fresh);
+    ce_local_release_file(ce_cache_path(cache, ce_object_name(arena, CE_ENTRIES, name)));
 }
 
 static bool uses_only_fresh_packs(const struct save *save)
@@ -247,11 +337,9 @@ static void announce(struct save *save)
 {
     struct ce_cache *cache = save->cache;
     const struct ce_entry *entry = &save->entry;
-    struct ce_error ignored;
-    /* cudaenv 0.1 would go on restoring the entry that was replaced. */
-    if (save->replacing && !cache->bundled)
-        ce_entry_delete(cache, ce_entry_name(cache->arena, entry->info.key, true), &ignored);
-    ce_entry_release_if_public(cache, entry, &save->fresh);
+    if (save->replacing)
+        ce_entry_remove_hidden(cache, entry->info.key);
+    release_if_public(cache, entry, &save->fresh);
     if (ce_cache_has_remote_index(cache)) {
         ce_bases_publish(cache, entry, save->superseded);
         ce_remote_index_add(cache, entry, save->object_size, &save->fresh);
@@ -267,8 +355,8 @@ static bool is_outdated(struct save *save)
 {
     const struct ce_save_request *request = save->request;
     const char *edited =
-        request->origin && !request->command.count && !request->where.unpacked
-            ? ce_sources_unbuilt_edit(save->cache, request->origin, &save->entry.tree)
+        request->expansion && !request->command.count && !request->where.unpacked
+            ? ce_sources_unbuilt_edit(save->cache, request->expansion, &save->entry.tree)
             : NULL;
     if (edited)
         save->result->declined = ce_format(
@@ -295,9 +383,9 @@ static bool save_entry(struct save *save, struct ce_error *err)
             return false;
     if (done && save->result->saved)
         announce(save);
-    if (done || cache->bundled)
+    if (done || !save->lost.count)
         return done;
-    return ce_entry_delete(cache, ce_entry_name(cache->arena, save->key, false), err) &&
+    return ce_entry_delete(cache, ce_entry_name(cache->arena, save->key), err) &&
            ce_fail(err, CE_FAILED, "its packs keep being removed");
 }
 

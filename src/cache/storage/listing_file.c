@@ -4,7 +4,6 @@
 #include "cudaenv/base/path.h"
 #include "cudaenv/core/text.h"
 #include "cudaenv/os/os.h"
-#include "ownership.h"
 
 #include <inttypes.h>
 #include <pthread.h>
@@ -261,7 +260,8 @@ struct ce_storage *ce_storage_with_listing_files(const struct ce_context *contex
                     .write = listed_write,
                     .list = listed_list,
                     .remove = listed_remove,
-                    .close = listed_close},
+                    .close = listed_close,
+                    .keeps_times = inner->keeps_times},
         .inner = inner,
         .context = context,
         .arena = context->arena,

@@ -9,7 +9,7 @@
 
 #include <stdatomic.h>
 
-/* The folders of a store, which cudaenv-cache(5) describes. */
+/* The folders of a cache, which cudaenv-cache(5) describes. */
 #define CE_PACKS "packs"
 #define CE_ENTRIES "entries"
 #define CE_USES "uses"
@@ -30,17 +30,14 @@
 struct ce_object {
     const char *name; /* without its folder */
     uint64_t size;
-    int64_t modified;     /* nanoseconds since 1970 */
-    uint64_t fingerprint; /* changes with any write; 0 where the storage cannot tell */
+    int64_t modified; /* nanoseconds since 1970 */
+    uint32_t mode;    /* 0 where objects have none */
 };
 
 struct ce_objects {
     CE_VECTOR(struct ce_object);
 };
 
-/* Tells whether this name, which has no folder, has only the characters that objects' names have.
- */
-bool ce_object_name_is_valid(const char *name);
 /* A comparison for CE_SORT. */
 int ce_object_compare_newest_first(const void *a, const void *b);
 
@@ -51,10 +48,12 @@ struct ce_upload {
     bool only_new;    /* a taken name is CE_EXISTS, as far as the storage can tell */
     bool commits;     /* it refers to objects written before, which must be durable first */
     bool unlisted;    /* it is only ever read by name, so listing files need not have it */
-    bool harmless;    /* it tells nothing of any file, so the local store need not guard it */
+    bool harmless;    /* it tells nothing of any file, so the local cache need not guard it */
     int64_t modified; /* the time that a folder gives the object; 0 means now */
+    uint32_t mode;    /* the mode that a folder gives it; 0 means the usual one */
 
-    /* Only a storage of bundles reads these, from the upload that commits. Both are optional. */
+    /* Only a storage that has `reserve` reads these, from the upload that commits. Both are
+     * optional. */
     const struct ce_strings *references; /* the names of all objects that the entry needs */
     const char *full_name; /* the escaped key, which the name cuts at CE_NAME_PREFIX_LIMIT */
 };
@@ -67,7 +66,7 @@ struct ce_storage {
     /* Creates or replaces an object. A failure leaves the old one, or none. */
     bool (*write)(struct ce_storage *storage, const struct ce_upload *upload, struct ce_error *err);
     /* Appends, in no order, the objects of a folder whose names start with `prefix` and are of our
-     * form; see ownership.h. */
+     * form; see ce_object_name_is_ours. */
     bool (*list)(struct ce_storage *storage, const char *folder, const char *prefix,
                  struct ce_objects *objects, struct ce_error *err);
     /* Removing an absent object succeeds. */
@@ -78,21 +77,36 @@ struct ce_storage {
     /* Finishes pending work and frees what the arena does not own. It may be NULL. */
     void (*close)(struct ce_storage *storage);
 
-    /* Only a storage of bundles has the members below. There an entry and its packs are published
-     * together, packs are never listed, and there are no marks. */
+    /* The rest says how a storage differs from a plain bucket of objects, and may be zeroed. */
 
-    /* Starts the bundle of the entry of this name, before its packs are written. With `only_new`, a
-     * taken name is CE_EXISTS. */
+    /* It gives an object the time that its upload names, and `only_new` holds against other
+     * writers. */
+    bool keeps_times;
+    /* It may hold copies of packs that have holes. */
+    bool is_local;
+    /* An entry is listed, read and removed together with its packs, which never show apart. So no
+     * gc can take a pack from under it. Reading an entry counts as its use. */
+    bool packs_go_with_entries;
+    /* It takes no marks, hints or results, and reading one is CE_NOT_FOUND. */
+    bool keeps_only_entries;
+    /* A job that may save cannot be expected to have the right to list and remove. */
+    bool restricts_removal;
+    /* A save builds on no entry that takes fewer bytes than this. */
+    uint64_t least_base_size;
+
+    /* Announces the entry of this name, before its packs are written. With `only_new`, a taken name
+     * is CE_EXISTS. */
     bool (*reserve)(struct ce_storage *storage, const char *name, bool only_new,
                     struct ce_error *err);
-    /* Appends the newest entry whose full name starts with `prefix`, if there is one. Past
-     * CE_NAME_PREFIX_LIMIT the match may be wrong, so the caller checks the entry's key. */
+    /* Stands in for `list` in a restore. It appends the newest entry whose full name starts with
+     * `prefix`, if there is one. Past CE_NAME_PREFIX_LIMIT the match may be wrong, so the caller
+     * checks the entry's key. */
     bool (*newest)(struct ce_storage *storage, const char *prefix, struct ce_objects *objects,
                    struct ce_error *err);
     /* Tells whether a new entry may refer to this object, which belongs to an entry that was read
      * before. Reading the new entry is CE_INTEGRITY once the object has been evicted. */
     bool (*can_reuse)(struct ce_storage *storage, const char *name);
-    /* A write that fails sets this when the server has dropped the bundle. A save that starts again
+    /* A write that fails sets this when the server has dropped the upload. A save that starts again
      * at `reserve`, which clears it, may then succeed. */
     atomic_bool reservation_expired;
 };
@@ -105,9 +119,17 @@ bool ce_storage_remove_many(struct ce_storage *storage, const struct ce_strings 
 bool ce_storage_remove_each(struct ce_storage *storage, const struct ce_strings *names,
                             struct ce_error *err);
 
-/* Returns the storage in a folder, which need not exist yet. `shared` means that other machines use
- * it too, so that objects have no fingerprints, and the umask decides who may read them. */
-struct ce_storage *ce_folder_storage(const struct ce_context *context, const char *folder,
-                                     bool shared);
+/* Tells cudaenv's objects from the user's files. The local cache or a remote may be any folder or
+ * bucket, whose own folders may have the names of ours. */
+
+/* Tells whether cudaenv gives names of this form to the objects of this folder. Listings show no
+ * other names, so nothing else is ever read, counted or removed. */
+bool ce_object_name_is_ours(const char *folder, const char *name);
+/* Tells whether these first bytes of a file are those of one of our formats. */
+bool ce_object_has_our_magic(const struct ce_buf *start);
+/* Sets `ours` if a listed object may be removed. Other programs name files by a bare digest too, so
+ * for such a name this reads the start of the object. */
+bool ce_object_check_owner(struct ce_storage *storage, const char *folder,
+                           const struct ce_object *object, bool *ours, struct ce_error *err);
 
 #endif

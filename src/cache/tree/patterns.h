@@ -3,6 +3,7 @@
 #ifndef CUDAENV_CACHE_TREE_PATTERNS_H
 #define CUDAENV_CACHE_TREE_PATTERNS_H
 
+#include "cache/format/tree.h"
 #include "cudaenv/cache/paths.h"
 
 struct ce_pattern {
@@ -42,6 +43,9 @@ bool ce_patterns_parse_for(struct ce_arena *arena, const struct ce_cache_paths *
 /* Gives the absolute path that a stored path means on this machine. */
 bool ce_patterns_locate(struct ce_arena *arena, const struct ce_patterns *patterns,
                         const char *stored, const char **path, struct ce_error *err);
+/* Sets the path of each node of an entry's tree in that way. */
+bool ce_patterns_locate_tree(struct ce_arena *arena, const struct ce_patterns *patterns,
+                             struct ce_tree *tree, struct ce_error *err);
 
 /* Returns the name that a stored path has in an archive. No member may point outside the folder
  * that it is unpacked in, so the name has no root and no "..", and "~" becomes "home". */
@@ -71,5 +75,14 @@ const char *ce_patterns_resolve(struct ce_arena *arena, const struct ce_patterns
 /* Whether a symbolic link at `path` with this target is sure to stay within the patterns' bases. */
 bool ce_patterns_hold_link(const struct ce_patterns *patterns, const char *path,
                            const char *target);
+
+/* A glob matches one name. It may have "*", "?", "[a-z]", "[!a]" and backslash escapes, and its
+ * wildcards also match a leading dot. */
+
+bool ce_glob_matches(const char *glob, const char *name);
+/* Returns the one name that the glob matches, or NULL when it has a wildcard. */
+const char *ce_glob_literal(struct ce_arena *arena, const char *glob);
+/* Returns the glob that matches this text and nothing else. */
+const char *ce_glob_escape(struct ce_arena *arena, const char *text);
 
 #endif
