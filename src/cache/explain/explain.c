@@ -133,7 +133,7 @@ static void compare_files(struct ce_arena *arena, const struct ce_key_part *now,
 
 static const char *files_differ(struct ce_arena *arena, size_t count)
 {
-    return ce_format(arena, count == 1 ? "%zu file differs" : "%zu files differ", count);
+    return ce_plural(arena, count, "file differs", "files differ");
 }
 
 /* A {hash:...} whose patterns were edited is still best compared with the old one. */

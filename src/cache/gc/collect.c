@@ -264,8 +264,8 @@ static bool evict(struct ce_cache *local, const char *spared, struct ce_error *e
     if (!collect(local, &request, &result, err))
         return false;
     if (result.removed.count)
-        ce_log(local->context, CE_STATUS, "Evicted %zu %s to keep the local cache within %s",
-               result.removed.count, result.removed.count == 1 ? "entry" : "entries",
+        ce_log(local->context, CE_STATUS, "Evicted %s to keep the local cache within %s",
+               ce_plural(local->arena, result.removed.count, "entry", "entries"),
                ce_format_size(local->arena, local->size_limit));
     if (spared && result.entries_kept == 1 && result.bytes_kept > local->size_limit)
         ce_log(local->context, CE_NOTICE, "this entry alone is larger than CUDAENV_CACHE_MAX_SIZE");

@@ -115,8 +115,8 @@ bool ce_gc_migrate(struct ce_cache *cache, struct ce_error *err)
     ce_gc_lease_release(&migration.lease);
     ce_map_free(&migration.uses);
     if (migration.count)
-        ce_log(cache->context, CE_STATUS, "Rewrote %zu %s of cudaenv 0.1 in the current format",
-               migration.count, migration.count == 1 ? "entry" : "entries");
+        ce_log(cache->context, CE_STATUS, "Rewrote %s of cudaenv 0.1 in the current format",
+               ce_plural(cache->arena, migration.count, "entry", "entries"));
     if (!ok && err->kind != CE_INTERRUPTED)
         ce_log(cache->context, CE_NOTICE, "entries of cudaenv 0.1 keep their format: %s",
                err->message);
