@@ -54,7 +54,7 @@ bool ce_json_read_record(const char *path, int newest, json_t **record, struct c
 bool ce_json_parse(const char *bytes, size_t size, const char *name, json_t **object,
                    struct ce_error *err)
 {
-    size_t mark = size >= 3 && memcmp(bytes, "\xEF\xBB\xBF", 3) == 0 ? 3 : 0;
+    size_t mark = size < 3 ? 0 : (size_t)(ce_skip_bom(bytes) - bytes);
     json_error_t problem;
     *object = json_loadb(bytes + mark, size - mark, JSON_REJECT_DUPLICATES, &problem);
     if (!*object)

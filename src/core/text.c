@@ -237,35 +237,39 @@ char *ce_percent_decode(struct ce_arena *arena, const char *text)
     return ce_buf_finish(&buf, arena);
 }
 
-/* Returns the length of the character at `c`, or 0 when the bytes there are not UTF-8. */
-static size_t character_size(const unsigned char *c)
+const char *ce_skip_bom(const char *text)
+{
+    return ce_after(text, "\xEF\xBB\xBF") ? text + 3 : text;
+}
+
+uint32_t ce_utf8_next(const char **text)
 {
     static const uint32_t smallest[] = {0, 0, 0x80, 0x800, 0x10000};
-    if (*c < 0x80)
-        return 1;
+    const unsigned char *c = (const unsigned char *)(*text)++;
     if (*c < 0xC0 || *c > 0xF4)
-        return 0;
+        return *c < 0x80 ? *c : CE_NOT_UTF8 + *c;
     size_t size = *c < 0xE0 ? 2 : *c < 0xF0 ? 3 : 4;
     uint32_t code = *c & (0x7Fu >> size);
     for (size_t i = 1; i < size; i++) {
         if ((c[i] & 0xC0) != 0x80)
-            return 0;
+            return CE_NOT_UTF8 + *c;
         code = code << 6 | (c[i] & 0x3Fu);
     }
-    bool surrogate = code >= 0xD800 && code <= 0xDFFF;
-    return code < smallest[size] || code > 0x10FFFF || surrogate ? 0 : size;
+    if (code < smallest[size] || code >= CE_NOT_UTF8 || (code >= 0xD800 && code <= 0xDFFF))
+        return CE_NOT_UTF8 + *c;
+    *text += size - 1;
+    return code;
 }
 
 char *ce_valid_utf8(struct ce_arena *arena, const char *text)
 {
     struct ce_buf buf = {0};
     while (*text) {
-        size_t size = character_size((const unsigned char *)text);
-        if (size)
-            ce_buf_add_bytes(&buf, text, size);
+        const char *start = text;
+        if (ce_utf8_next(&text) < CE_NOT_UTF8)
+            ce_buf_add_bytes(&buf, start, (size_t)(text - start));
         else
             ce_buf_add(&buf, "\xEF\xBF\xBD");
-        text += size ? size : 1;
     }
     return ce_buf_finish(&buf, arena);
 }

@@ -50,6 +50,13 @@ char *ce_nearest(struct ce_arena *arena, const char *typed, const struct ce_stri
 char *ce_percent_encode(struct ce_arena *arena, const char *text, const char *keep);
 /* Undoes percent-encoding. A % without two hex digits after it, and %00, stay as they are. */
 char *ce_percent_decode(struct ce_arena *arena, const char *text);
+
+/* Returns what follows UTF-8's byte order mark, or the whole text when it has none. */
+const char *ce_skip_bom(const char *text);
+#define CE_NOT_UTF8 0x110000u
+/* Steps over one character and returns its code point. A byte that is not part of valid UTF-8 is a
+ * character by itself, whose code is CE_NOT_UTF8 plus the byte. */
+uint32_t ce_utf8_next(const char **text);
 /* Replaces each byte that is not part of valid UTF-8 with U+FFFD, as JSON and XML need. */
 char *ce_valid_utf8(struct ce_arena *arena, const char *text);
 

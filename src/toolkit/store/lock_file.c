@@ -1,7 +1,7 @@
 #include "cudaenv/toolkit/lock_file.h"
 
 #include "cudaenv/base/files.h"
-#include "cudaenv/base/user_file.h"
+#include "cudaenv/base/user_text.h"
 #include "cudaenv/core/text.h"
 #include "cudaenv/toolkit/store.h"
 
