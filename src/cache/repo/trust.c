@@ -1,7 +1,7 @@
 #include "trust.h"
 
 #include "cudaenv/base/files.h"
-#include "cudaenv/base/user_file.h"
+#include "cudaenv/base/user_text.h"
 #include "cudaenv/base/variables.h"
 #include "cudaenv/cache/cache.h"
 #include "cudaenv/core/text.h"

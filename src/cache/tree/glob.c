@@ -2,19 +2,10 @@
 
 #include "cudaenv/core/text.h"
 
-/* Steps over one UTF-8 character, and gives a number that orders as characters do. */
-static uint32_t take_character(const char **text)
-{
-    uint32_t code = (unsigned char)*(*text)++;
-    for (int more = code >= 0xC0 ? 3 : 0; more && (**text & 0xC0) == 0x80; more--)
-        code = code << 8 | (unsigned char)*(*text)++;
-    return code;
-}
-
 static uint32_t take_literal(const char **glob)
 {
     *glob += (*glob)[0] == '\\' && (*glob)[1];
-    return take_character(glob);
+    return ce_utf8_next(glob);
 }
 
 /* Returns what follows the class at `glob`, or NULL when its "[" is never closed and so is plain
@@ -57,10 +48,10 @@ bool ce_glob_matches(const char *glob, const char *name)
         if (*glob == '*') {
             after_star = ++glob;
             retry = name;
-        } else if (!match_one(&glob, take_character(&name))) {
+        } else if (!match_one(&glob, ce_utf8_next(&name))) {
             if (!after_star)
                 return false;
-            take_character(&retry);
+            ce_utf8_next(&retry);
             glob = after_star;
             name = retry;
         }

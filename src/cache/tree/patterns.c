@@ -168,11 +168,10 @@ bool ce_patterns_parse_for(struct ce_arena *arena, const struct ce_cache_paths *
 {
     if (!find_folders(arena, where, patterns, err))
         return false;
-    struct ce_strings lines =
-        ce_words(arena, ce_replace(arena, ce_join(arena, texts, "\n"), "\xEF\xBB\xBF", ""), "\r\n");
+    struct ce_strings lines = ce_words(arena, ce_join(arena, texts, "\n"), "\r\n");
     bool includes = false;
     CE_EACH (each, &lines) {
-        const char *line = ce_trim(arena, *each);
+        const char *line = ce_trim(arena, ce_skip_bom(*each));
         struct ce_pattern pattern = {0};
         if (!*line || *line == '#')
             continue;

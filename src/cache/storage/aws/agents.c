@@ -3,6 +3,7 @@
 #include "provider.h"
 
 #include "cudaenv/base/json.h"
+#include "cudaenv/base/user_text.h"
 #include "cudaenv/base/variables.h"
 #include "cudaenv/core/text.h"
 #include "cudaenv/os/os.h"
@@ -34,41 +35,17 @@ static bool parse_keys(struct ce_arena *arena, const char *text, const char *tok
     return ok && ce_aws_check_keys(keys, err);
 }
 
-/* Splits a command as AWS's tools do: quotes join words, and no shell is involved. A backslash
- * escapes the next character, except on Windows, whose paths are full of them. */
-static bool split_command(struct ce_arena *arena, const char *command, struct ce_strings *words,
-                          struct ce_error *err)
-{
-    for (const char *at = command; *(at += strspn(at, " \t"));) {
-        struct ce_buf word = {0};
-        char quote = 0;
-        for (; *at && (quote || !strchr(" \t", *at)); at++) {
-            bool escapes = *at == '\\' && at[1] && !ce_os_traits.windows_names &&
-                           (!quote || (quote == '"' && strchr("\"\\", at[1])));
-            if (escapes)
-                ce_buf_add_char(&word, *++at);
-            else if (*at == quote)
-                quote = 0;
-            else if (!quote && strchr("\"'", *at))
-                quote = *at;
-            else
-                ce_buf_add_char(&word, *at);
-        }
-        CE_PUSH(arena, words, ce_buf_finish(&word, arena));
-        if (quote)
-            return ce_fail(err, CE_FAILED, "the command has a quote that is not closed");
-    }
-    return words->count || ce_fail(err, CE_FAILED, "the command is empty");
-}
-
 bool ce_aws_fetch_from_process(const struct ce_aws_config *config,
                                const struct ce_aws_provider *provider, struct ce_aws_keys *keys,
                                struct ce_error *err)
 {
     struct ce_arena *arena = config->context->arena;
     struct ce_strings words = {0}, environment = ce_os_environment(arena);
-    if (!split_command(arena, provider->command, &words, err))
-        return false;
+    enum ce_dialect dialect = ce_os_traits.windows_names ? CE_DIALECT_AWS_WINDOWS : CE_DIALECT_AWS;
+    if (!ce_split_words(arena, provider->command, dialect, &words))
+        return ce_fail(err, CE_FAILED, "the command has a quote that is not closed");
+    if (!words.count)
+        return ce_fail(err, CE_FAILED, "the command is empty");
     const char *name = words.items[0];
     words.items[0] = ce_find_program(arena, &environment, name);
     if (!words.items[0])

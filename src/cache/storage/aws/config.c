@@ -2,7 +2,7 @@
 
 #include "cudaenv/base/files.h"
 #include "cudaenv/base/path.h"
-#include "cudaenv/base/user_file.h"
+#include "cudaenv/base/user_text.h"
 #include "cudaenv/core/text.h"
 
 #include <assert.h>

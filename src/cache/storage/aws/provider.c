@@ -1,6 +1,6 @@
 #include "provider.h"
 
-#include "cudaenv/base/user_file.h"
+#include "cudaenv/base/user_text.h"
 #include "cudaenv/core/text.h"
 
 bool ce_aws_check_keys(const struct ce_aws_keys *keys, struct ce_error *err)
