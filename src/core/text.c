@@ -1,5 +1,6 @@
 #include "cudaenv/core/text.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
 
 #define SPACES " \t\r\n"
@@ -177,9 +178,12 @@ char *ce_format_size(struct ce_arena *arena, uint64_t bytes)
     return ce_format(arena, "%.*f %s", unit ? 1 : 0, value, units[unit]);
 }
 
-/* Returns the Levenshtein distance over the first 63 bytes, since no name that we suggest is
- * longer. */
-static size_t edit_distance(const char *a, const char *b)
+char *ce_plural(struct ce_arena *arena, uint64_t count, const char *one, const char *many)
+{
+    return ce_format(arena, "%" PRIu64 " %s", count, count == 1 ? one : many);
+}
+
+size_t ce_edit_distance(const char *a, const char *b)
 {
     size_t row[64];
     size_t width = CE_MIN(strlen(b), CE_COUNT(row) - 1);
@@ -200,10 +204,10 @@ char *ce_nearest(struct ce_arena *arena, const char *typed, const struct ce_stri
 {
     size_t best = SIZE_MAX;
     CE_EACH (candidate, candidates)
-        best = CE_MIN(best, edit_distance(typed, *candidate));
+        best = CE_MIN(best, ce_edit_distance(typed, *candidate));
     struct ce_strings nearest = {0};
     CE_EACH (candidate, candidates)
-        if (nearest.count < 3 && edit_distance(typed, *candidate) == best)
+        if (nearest.count < 3 && ce_edit_distance(typed, *candidate) == best)
             ce_strings_add_once(arena, &nearest, *candidate);
     if (nearest.count < 2)
         return ce_join(arena, &nearest, "");

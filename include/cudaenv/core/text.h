@@ -40,9 +40,14 @@ bool ce_parse_size(const char *text, uint64_t *bytes);
 bool ce_parse_duration(const char *text, uint64_t *seconds);
 /* Returns text such as "49.2 MB", in the decimal units that download sizes are quoted in. */
 char *ce_format_size(struct ce_arena *arena, uint64_t bytes);
+/* Returns the count with the words that suit it, as in "1 entry" and "2 entries". */
+char *ce_plural(struct ce_arena *arena, uint64_t count, const char *one, const char *many);
 /* Formats nanoseconds since 1970 in UTC, as in "2026-01-31 14:05:09". */
 char *ce_format_time(struct ce_arena *arena, int64_t time);
 char *ce_base64(struct ce_arena *arena, const char *text);
+/* Returns the Levenshtein distance over the first 63 bytes, since no name that we suggest is
+ * longer. */
+size_t ce_edit_distance(const char *a, const char *b);
 /* Returns up to three candidates that are most like `typed`, written as "a, b or c". */
 char *ce_nearest(struct ce_arena *arena, const char *typed, const struct ce_strings *candidates);
 

@@ -16,4 +16,9 @@ struct ce_collected {
 bool ce_collect_garbage(const struct ce_context *context, bool dry_run,
                         struct ce_collected *collected, struct ce_error *err);
 
+/* Counts the toolkits in the user's own home, and the bytes that they take together with the store,
+ * the host compilers and the downloads. A file with several names counts once. */
+bool ce_home_size(const struct ce_context *context, size_t *toolkits, uint64_t *bytes,
+                  struct ce_error *err);
+
 #endif

@@ -1,6 +1,7 @@
 #include "cudaenv/toolkit/gc.h"
 
 #include "cudaenv/base/files.h"
+#include "cudaenv/base/map.h"
 #include "cudaenv/base/path.h"
 #include "cudaenv/core/text.h"
 #include "cudaenv/toolkit/managed_gcc.h"
@@ -172,5 +173,55 @@ bool ce_collect_garbage(const struct ce_context *context, bool dry_run,
                               .downloads = downloads.count,
                               .locked_trees = collection.unused_trees.count,
                               .bytes = components.bytes + downloads.bytes + collection.copied};
+    return ok;
+}
+
+struct distinct_files {
+    struct ce_arena *arena;
+    struct ce_map seen;
+    uint64_t bytes;
+};
+
+static bool add_size_once(void *user, const char *path, const char *relative,
+                          const struct ce_stat *stat, struct ce_error *err)
+{
+    struct distinct_files *files = user;
+    uint64_t *id = CE_NEW(files->arena, uint64_t, 2);
+    id[0] = stat->device;
+    id[1] = stat->inode;
+    return (stat->links > 1 && ce_map_insert(&files->seen, id, 2 * sizeof *id, id)) ||
+           add_size(&files->bytes, path, relative, stat, err);
+}
+
+static bool add_folder_once(const struct ce_context *context, const char *folder,
+                            struct distinct_files *files, struct ce_error *err)
+{
+    struct ce_strings paths;
+    struct ce_stat stat;
+    bool ok = ce_home_list_own(context, folder, &paths, err);
+    CE_EACH (path, &paths)
+        ok = ok && ce_os_stat(*path, &stat, err) &&
+             (stat.type == CE_FOLDER ? ce_walk(*path, add_size_once, files, err)
+                                     : add_size_once(files, *path, "", &stat, err));
+    return ok;
+}
+
+bool ce_home_size(const struct ce_context *context, size_t *toolkits, uint64_t *bytes,
+                  struct ce_error *err)
+{
+    struct distinct_files files = {.arena = context->arena};
+    bool ok = add_folder_once(context, "store", &files, err) &&
+              add_folder_once(context, CE_COMPILERS_FOLDER, &files, err) &&
+              add_folder_once(context, "downloads", &files, err);
+    *toolkits = 0;
+    for (size_t i = 0; ok && ce_platform_at(i); i++) {
+        struct ce_toolkit_trees trees = {0};
+        ok = ce_toolkit_trees(context, context->home, ce_platform_at(i), &trees, err);
+        CE_EACH (tree, &trees)
+            ok = ok && ce_walk(tree->folder, add_size_once, &files, err);
+        *toolkits += trees.count;
+    }
+    ce_map_free(&files.seen);
+    *bytes = files.bytes;
     return ok;
 }
