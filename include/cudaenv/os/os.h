@@ -170,6 +170,12 @@ enum ce_lock_result ce_os_try_lock(const struct ce_file *file, bool shared);
 
 #define CE_PROCESS_OUTPUT_LIMIT (4 * CE_MIB)
 
+/* What a program took. On POSIX, that includes the programs that it has waited for. */
+struct ce_process_usage {
+    int64_t cpu_time; /* It is in nanoseconds, and counts the kernel's work too. */
+    uint64_t peak_memory;
+};
+
 struct ce_process {
     /* The first argument is the program's path. PATH is not searched, and no shell reads them. */
     const struct ce_strings *arguments;
@@ -184,7 +190,8 @@ struct ce_process {
     bool shares_stderr;       /* Only stdout is captured in `output`. */
     /* With this set beside `output`, stderr is captured here, and neither stream is cut off. */
     struct ce_buf *errors;
-    int *ended_by; /* If set, it gets the signal that ended the program, or 0. */
+    int *ended_by;                  /* If set, it gets the signal that ended the program, or 0. */
+    struct ce_process_usage *usage; /* If set, it is filled in when the program has ended. */
 
     /* We stand in for the program: a signal sent to us reaches all that it has started, and after
      * an interrupt none of that is left running. No other program may be running meanwhile. */

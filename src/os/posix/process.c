@@ -7,8 +7,12 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <pthread.h>
+#include <sys/eventfd.h>
+#include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
+
+#define NEVER INT64_MAX
 
 /* One output stream of a child. Both ends are -1 where it is not captured, or no longer open. */
 struct capture {
@@ -22,6 +26,7 @@ struct child {
     struct capture output;
     struct capture errors;
     struct ce_forwarded forwarded;
+    struct ce_waiter *waiter;
 };
 
 static char **terminated(struct ce_arena *arena, const struct ce_strings *strings)
@@ -72,6 +77,7 @@ static bool spawn(struct child *child)
     if (child->id == 0) {
         ce_posix_reset_signals();
         pthread_sigmask(SIG_SETMASK, &usual, NULL);
+        ce_posix_mask_child_endings(SIG_UNBLOCK);
         if (connect_streams(child))
             execvpe(arguments[0], arguments, environment);
         code = errno;
@@ -89,15 +95,24 @@ static bool spawn(struct child *child)
     return code == 0;
 }
 
-/* Reads what arrives within a moment, and closes a stream at its end. */
-static void collect(struct child *child)
+/* Sleeps until a child ends, a signal is noted, output arrives or the deadline passes. It reads
+ * that output, and closes a stream at its end. */
+static void wait_for_event(struct child *child, int64_t deadline)
 {
     struct capture *captures[] = {&child->output, &child->errors};
     struct pollfd ready[] = {{.fd = child->output.ends[0], .events = POLLIN},
-                             {.fd = child->errors.ends[0], .events = POLLIN}};
-    if (poll(ready, CE_COUNT(ready), 50) <= 0)
+                             {.fd = child->errors.ends[0], .events = POLLIN},
+                             {.fd = child->waiter->event, .events = POLLIN}};
+    int64_t left = deadline - ce_os_ticks();
+    struct timespec timeout = ce_posix_time(CE_MAX(left, 0));
+    sigset_t mask;
+    pthread_sigmask(SIG_SETMASK, NULL, &mask);
+    sigdelset(&mask, SIGCHLD);
+    if (ppoll(ready, CE_COUNT(ready), deadline == NEVER ? NULL : &timeout, &mask) <= 0)
         return;
-    for (size_t i = 0; i < CE_COUNT(ready); i++) {
+    if (ready[CE_COUNT(captures)].revents)
+        eventfd_read(child->waiter->event, &(eventfd_t){0});
+    for (size_t i = 0; i < CE_COUNT(captures); i++) {
         if (!ready[i].revents)
             continue;
         char block[64 * CE_KIB];
@@ -119,41 +134,51 @@ static void forward_signals(struct child *child)
     }
 }
 
-/* Returns as waitpid does. A transparent parent also reaps the orphans that it has inherited. */
-static pid_t reap(const struct child *child, int *status)
+/* Returns as wait4 does. A transparent parent also reaps the orphans that it has inherited. */
+static pid_t reap(const struct child *child, int *status, struct rusage *usage)
 {
     pid_t ended;
     do
-        ended = waitpid(child->process->transparent ? -1 : child->id, status, WNOHANG);
+        ended = wait4(child->process->transparent ? -1 : child->id, status, WNOHANG, usage);
     while (ended > 0 && ended != child->id);
     return ended;
 }
 
+static int64_t nanoseconds_in(struct timeval time)
+{
+    return time.tv_sec * CE_SECOND + time.tv_usec * 1000;
+}
+
+/* A program has ended once its output has, except after a failure, when the output is not needed.
+ */
 static bool supervise(struct child *child, int *status, struct ce_error *err)
 {
     const struct ce_process *process = child->process;
     const char *program = process->arguments->items[0];
-    int64_t deadline = ce_os_ticks() + process->timeout_seconds * CE_SECOND;
-    int64_t pause = CE_SECOND / 50000;
+    int64_t deadline =
+        process->timeout_seconds ? ce_os_ticks() + process->timeout_seconds * CE_SECOND : NEVER;
+    struct rusage usage;
     bool ok = true;
-    pid_t ended = 0;
-    while (!ended) {
+    pid_t ended;
+    for (;; wait_for_event(child, deadline)) {
         forward_signals(child);
         ok = ok && ce_os_check_interrupt(err);
-        if (process->timeout_seconds && ce_os_ticks() > deadline) {
+        if (ce_os_ticks() >= deadline) {
             ok = ce_fail(err, CE_FAILED, "%s did not finish within %u s", program,
                          process->timeout_seconds);
             kill(child->id, SIGKILL);
+            deadline = NEVER;
         }
-        if (ok && (child->output.ends[0] >= 0 || child->errors.ends[0] >= 0)) {
-            collect(child);
-        } else if (!(ended = reap(child, status))) {
-            ce_os_sleep(pause);
-            pause = CE_MIN(pause + pause / 4, CE_SECOND / 100);
-        }
+        bool has_output = child->output.ends[0] >= 0 || child->errors.ends[0] >= 0;
+        if (!(ok && has_output) && (ended = reap(child, status, &usage)))
+            break;
     }
     if (ended < 0)
         return ce_posix_fail(err, "wait for", program);
+    if (process->usage)
+        *process->usage = (struct ce_process_usage){nanoseconds_in(usage.ru_utime) +
+                                                        nanoseconds_in(usage.ru_stime),
+                                                    (uint64_t)usage.ru_maxrss * CE_KIB};
     if (process->ended_by)
         *process->ended_by = WIFSIGNALED(*status) ? WTERMSIG(*status) : 0;
     *status = WIFSIGNALED(*status) ? 128 + WTERMSIG(*status) : WEXITSTATUS(*status);
@@ -170,7 +195,10 @@ bool ce_os_run(const struct ce_process *process, int *status, struct ce_error *e
     assert(process->output || !process->errors);
     struct child child = {.process = process,
                           .output = {process->output, {-1, -1}},
-                          .errors = {process->errors, {-1, -1}}};
+                          .errors = {process->errors, {-1, -1}},
+                          .waiter = ce_posix_take_waiter()};
+    if (!child.waiter)
+        return ce_posix_fail(err, "run", process->arguments->items[0]);
     if (process->transparent)
         ce_posix_stand_in_for_child(true);
     bool ok = (open_capture(&child.output) && open_capture(&child.errors) && spawn(&child)) ||
@@ -180,6 +208,7 @@ bool ce_os_run(const struct ce_process *process, int *status, struct ce_error *e
     ok = ok && supervise(&child, status, err);
     close_end(&child.output.ends[0]);
     close_end(&child.errors.ends[0]);
+    child.waiter->in_use = false;
     if (process->transparent) {
         if (!ok && err->kind == CE_INTERRUPTED)
             ce_posix_end_descendants();
@@ -192,6 +221,7 @@ bool ce_os_exec(const struct ce_process *process, struct ce_error *err)
 {
     struct ce_arena arena = {0};
     const char *program = process->arguments->items[0];
+    ce_posix_mask_child_endings(SIG_UNBLOCK);
     execvpe(program, terminated(&arena, process->arguments),
             terminated(&arena, process->environment));
     ce_posix_error(err, "run", program);

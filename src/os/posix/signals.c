@@ -1,9 +1,13 @@
-/* Catching signals. The handlers only take notes, which long work and process.c poll. */
+/* Catching signals. The handlers only take notes, which long work checks, and wake the threads
+ * that wait for a child. */
 #include "signals.h"
 
 #include "posix.h"
 
+#include <errno.h>
+#include <pthread.h>
 #include <stdatomic.h>
+#include <sys/eventfd.h>
 #include <sys/prctl.h>
 
 static const int interrupts[] = {SIGINT, SIGTERM, SIGHUP};
@@ -15,11 +19,57 @@ static atomic_int interrupted_by;
 static atomic_uint received[NSIG];
 static sigset_t caught;
 
+static struct ce_waiter *_Atomic waiters;
+
+static void wake_waiters(int number)
+{
+    (void)number;
+    int code = errno;
+    for (struct ce_waiter *waiter = waiters; waiter; waiter = waiter->next)
+        if (waiter->in_use)
+            eventfd_write(waiter->event, 1);
+    errno = code;
+}
+
+/* SIGCHLD stays blocked except during the wait for a child, so that it breaks off no other call.
+ * The handler also replaces a parent's SIG_IGN, under which every exit status would be lost. */
+static void catch_child_endings(void)
+{
+    struct sigaction action = {.sa_handler = wake_waiters, .sa_flags = SA_RESTART | SA_NOCLDSTOP};
+    sigaction(SIGCHLD, &action, NULL);
+    ce_posix_mask_child_endings(SIG_BLOCK);
+}
+
+void ce_posix_mask_child_endings(int how)
+{
+    sigset_t set;
+    sigemptyset(&set);
+    sigaddset(&set, SIGCHLD);
+    pthread_sigmask(how, &set, NULL);
+}
+
+struct ce_waiter *ce_posix_take_waiter(void)
+{
+    for (struct ce_waiter *waiter = waiters; waiter; waiter = waiter->next)
+        if (!atomic_exchange(&waiter->in_use, true))
+            return waiter;
+    int event = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+    if (event < 0)
+        return NULL;
+    struct ce_waiter *waiter = ce_resize(NULL, 1, sizeof *waiter);
+    *waiter = (struct ce_waiter){waiters, event, true};
+    while (!atomic_compare_exchange_weak(&waiters, &waiter->next, waiter))
+        continue;
+    catch_child_endings();
+    return waiter;
+}
+
 static void note_for_forwarding(int number, siginfo_t *info, void *unused)
 {
     (void)unused;
     if (info->si_code != SI_KERNEL || number == SIGHUP)
         received[number]++;
+    wake_waiters(number);
 }
 
 static void note_interrupt(int number, siginfo_t *info, void *unused)
@@ -50,8 +100,7 @@ void ce_os_catch_interrupts(void)
 {
     catch_signals(interrupts, CE_COUNT(interrupts), note_interrupt);
     catch_signals(write_failures, CE_COUNT(write_failures), do_nothing);
-    /* If a parent left SIGCHLD ignored, the exit status of every child would be lost. */
-    signal(SIGCHLD, SIG_DFL);
+    catch_child_endings();
 }
 
 bool ce_os_check_interrupt(struct ce_error *err)

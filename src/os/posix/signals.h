@@ -3,8 +3,22 @@
 #define CUDAENV_OS_POSIX_SIGNALS_H
 
 #include <signal.h>
+#include <stdatomic.h>
 #include <stdbool.h>
 #include <sys/types.h>
+
+/* One thread's wait for a child. Its eventfd becomes readable whenever a child of ours ends or a
+ * signal is noted. A handler may reach a waiter at any time, so it is reused and never freed. */
+struct ce_waiter {
+    struct ce_waiter *next;
+    int event;
+    atomic_bool in_use;
+};
+
+/* Sets errno and returns NULL on failure. The caller clears `in_use` when it has finished. */
+struct ce_waiter *ce_posix_take_waiter(void);
+/* Applies SIG_BLOCK or SIG_UNBLOCK to SIGCHLD in this thread. It is safe to call after fork. */
+void ce_posix_mask_child_endings(int how);
 
 /* How many signals of each number have been passed on to one child. It starts zeroed. */
 struct ce_forwarded {

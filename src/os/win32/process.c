@@ -3,6 +3,7 @@
 
 #include "cudaenv/core/text.h"
 
+#include <psapi.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <wchar.h>
@@ -115,7 +116,8 @@ static void collect(HANDLE pipe, struct ce_buf *output, bool whole)
 }
 
 /* This waits for the process, and not for the end of its pipes, which helpers that MSVC leaves
- * running keep open. Ctrl-C reaches the child from the console. */
+ * running keep open. Ctrl-C reaches the child from the console. The wait ends as soon as the child
+ * does, but an anonymous pipe cannot be waited for, so those are emptied at intervals. */
 static bool supervise(const struct ce_process *process, HANDLE child, const HANDLE pipes[2],
                       struct ce_error *err)
 {
@@ -133,6 +135,18 @@ static bool supervise(const struct ce_process *process, HANDLE child, const HAND
         }
     }
     return ce_os_check_interrupt(err);
+}
+
+static struct ce_process_usage usage_of(HANDLE child)
+{
+    FILETIME started, ended, kernel = {0}, user = {0};
+    PROCESS_MEMORY_COUNTERS memory = {0};
+    GetProcessTimes(child, &started, &ended, &kernel, &user);
+    K32GetProcessMemoryInfo(child, &memory, sizeof memory);
+    int64_t high = (int64_t)kernel.dwHighDateTime + user.dwHighDateTime;
+    return (struct ce_process_usage){((high << 32) + kernel.dwLowDateTime + user.dwLowDateTime) *
+                                         100,
+                                     memory.PeakWorkingSetSize};
 }
 
 bool ce_os_run(const struct ce_process *process, int *status, struct ce_error *err)
@@ -156,6 +170,8 @@ bool ce_os_run(const struct ce_process *process, int *status, struct ce_error *e
         *status = (int)code;
         if (process->ended_by)
             *process->ended_by = 0;
+        if (process->usage)
+            *process->usage = usage_of(child.hProcess);
         CloseHandle(child.hProcess);
         CloseHandle(child.hThread);
     }
