@@ -1,9 +1,10 @@
-/* libarchive, loaded at first use: with the libxml2, ICU and libstdc++ that it brings, it would be
- * a third of the time of "env". */
+/* Reading archives through libarchive. It is loaded at first use: with the libxml2, ICU and
+ * libstdc++ that it brings, it would be a third of the time of "env". */
 #ifndef CUDAENV_BASE_LIBARCHIVE_H
 #define CUDAENV_BASE_LIBARCHIVE_H
 
-#include "cudaenv/core/error.h"
+#include "cudaenv/base/context.h"
+#include "cudaenv/os/os.h"
 
 #include <archive.h>
 #include <archive_entry.h>
@@ -73,5 +74,63 @@ struct ce_libarchive {
 extern struct ce_libarchive ce_libarchive;
 
 bool ce_libarchive_load(struct ce_error *err);
+
+struct ce_stream {
+    /* Returns the next bytes, which stay valid until the next call. A size of 0 marks the end. */
+    bool (*read)(void *user, const void **bytes, size_t *size, struct ce_error *err);
+    void *user;
+    /* Works as lseek does, or is NULL. */
+    int64_t (*seek)(void *user, int64_t offset, int whence);
+};
+
+/* The bytes of a file from `start` on. The caller closes `file`, after a failure too. */
+struct ce_file_stream {
+    struct ce_stream stream;
+    struct ce_file file;
+    uint64_t start;
+    uint64_t size;
+    uint64_t position;
+    void *block;
+    struct ce_progress_meter *meter; /* The caller may set this, to count the bytes read. */
+};
+
+bool ce_file_stream_open(struct ce_arena *arena, const char *path, uint64_t start,
+                         struct ce_file_stream *input, struct ce_error *err);
+
+/* The strings last until the next member is read, and are NULL where the member has none. */
+struct ce_member {
+    const char *name;
+    const char *original; /* The member is a hard link to this earlier one. */
+    const char *target;
+    enum ce_file_type type;
+    uint32_t mode;
+    uint64_t size;
+    int64_t modified;
+    bool is_sparse;
+};
+
+/* A zeroed reader is closed. */
+struct ce_archive_reader {
+    struct archive *archive;
+    struct ce_stream stream;
+    struct ce_error stream_error; /* It has a message once the stream has failed. */
+};
+
+/* Opens a zip, or a tar that is plain or compressed with xz, zstd, bzip2 or gzip. A 7z takes a
+ * stream that can seek, and only with one are a zip's CRCs tested. With `whole`, all that the
+ * stream decompresses to is one member. Damage is CE_INTEGRITY in all of these functions. Close the
+ * reader after a failure too. */
+bool ce_archive_reader_open(struct ce_archive_reader *reader, const struct ce_stream *stream,
+                            bool whole, struct ce_error *err);
+/* After the last member, the name is NULL. */
+bool ce_archive_reader_next(struct ce_archive_reader *reader, struct ce_member *member,
+                            struct ce_error *err);
+/* Gives the next block of the member and its offset there. A size of 0 marks the member's end. */
+bool ce_archive_reader_block(struct ce_archive_reader *reader, const void **bytes, size_t *size,
+                             uint64_t *offset, struct ce_error *err);
+void ce_archive_reader_close(struct ce_archive_reader *reader);
+
+/* Tells whether a member of this name could land outside the folder that it is unpacked into. */
+bool ce_member_name_escapes(const char *name);
 
 #endif

@@ -5,6 +5,7 @@
 #ifndef CUDAENV_TOOLKIT_SOURCE_UNPACK_H
 #define CUDAENV_TOOLKIT_SOURCE_UNPACK_H
 
+#include "cudaenv/base/libarchive.h"
 #include "cudaenv/base/map.h"
 #include "cudaenv/os/os.h"
 #include "cudaenv/toolkit/layout.h"
@@ -12,14 +13,6 @@
 
 #define CE_MEMBER_LIMIT 500000
 #define CE_UNPACKED_LIMIT (64 * CE_GIB)
-
-struct ce_stream {
-    /* Returns the next bytes, which stay valid until the next call. A size of 0 marks the end. */
-    bool (*read)(void *user, const void **bytes, size_t *size, struct ce_error *err);
-    void *user;
-    /* Works as lseek does. It is set for a 7z archive, and is NULL for the other formats. */
-    int64_t (*seek)(void *user, int64_t offset, int origin);
-};
 
 /* The state of unpacking one archive. The caller sets the first group and zeroes the second. */
 struct ce_unpacker {
@@ -51,14 +44,15 @@ struct ce_unpack_rules {
      * hashed, and are listed with a digest of zeroes for the source to fill in. */
     const char *index;
     /* Serves an archive of many components. It returns the unpacker that gets the member, or NULL
-     * for none; `user` is the stream's. A link that cannot be placed is then left out. */
+     * for none. A link that cannot be placed is then left out. */
     struct ce_unpacker *(*route)(void *user, const char *member);
+    void *user; /* It is passed to `route`. */
     /* Takes the place of `place` for an archive of archives. It returns the rules for the inner
      * archive of this name, or NULL to skip it. */
     const struct ce_unpack_rules *(*rules_inside)(const char *member);
 };
 
-/* Reads a zip, a 7z, or a tar that is plain or compressed with xz, zstd, bzip2 or gzip. */
+/* Unpacks any format that ce_archive_reader_open takes, as its bytes arrive. */
 bool ce_unpack_stream(struct ce_unpacker *unpacker, const struct ce_stream *stream,
                       const struct ce_unpack_rules *rules, struct ce_error *err);
 /* Reads the unpacker's input to its end, and then unpacks it as a zip on several threads. The rules

@@ -11,7 +11,6 @@
 #include "toolkit/source/pins.h"
 #include "toolkit/source/unpack.h"
 
-#define BLOCK_SIZE (256 * CE_KIB)
 #define TEXT_LIMIT (16 * CE_MIB)
 
 struct ce_archives ce_conda_gcc_packages(struct ce_arena *arena, const struct ce_platform *platform,
@@ -20,21 +19,6 @@ struct ce_archives ce_conda_gcc_packages(struct ce_arena *arena, const struct ce
     struct ce_pins pins = ce_pins_load(arena, "gcc", platform);
     pins.source = ce_source_conda.name;
     return ce_pins_in_force(arena, &pins, release);
-}
-
-struct package_file {
-    struct ce_file file;
-    uint64_t position;
-    void *block;
-};
-
-static bool read_block(void *user, const void **bytes, size_t *size, struct ce_error *err)
-{
-    struct package_file *package = user;
-    *bytes = package->block;
-    bool ok = ce_os_read(&package->file, package->position, package->block, BLOCK_SIZE, size, err);
-    package->position += *size;
-    return ok;
 }
 
 static const char *place_as_it_is(struct ce_unpacker *unpacker, const char *member, bool is_link)
@@ -74,17 +58,16 @@ static bool relocate(struct ce_unpacker *unpacker, json_t *stated, struct ce_err
 static bool unpack_package(struct ce_unpacker *unpacker, const char *path, struct ce_error *err)
 {
     static const struct ce_unpack_rules container = {.rules_inside = rules_inside};
-    struct package_file package = {.block = ce_alloc(&unpacker->arena, BLOCK_SIZE, 1)};
+    struct ce_file_stream package;
     const struct ce_unpack_rules *rules =
         ce_ends_with(unpacker->archive->file, ".conda") ? &container : &files;
     json_t *index = NULL, *stated;
     size_t i;
     ce_buf_truncate(&unpacker->index, 0);
-    bool ok =
-        ce_os_open(path, CE_OPEN_READ, &package.file, err) &&
-        ce_unpack_stream(unpacker, &(struct ce_stream){read_block, &package, NULL}, rules, err) &&
-        ce_json_parse(ce_buf_text(&unpacker->index), unpacker->index.size, "its paths.json", &index,
-                      err);
+    bool ok = ce_file_stream_open(&unpacker->arena, path, 0, &package, err) &&
+              ce_unpack_stream(unpacker, &package.stream, rules, err) &&
+              ce_json_parse(ce_buf_text(&unpacker->index), unpacker->index.size, "its paths.json",
+                            &index, err);
     json_array_foreach (json_object_get(index, "paths"), i, stated)
         ok = ok && relocate(unpacker, stated, err);
     json_decref(index);

@@ -4,6 +4,8 @@
 #include "cudaenv/base/files.h"
 #include "cudaenv/core/text.h"
 
+#include <libdeflate.h>
+
 #define STUB_LIMIT (32 * CE_MIB)
 #define HEADER_OF_7Z 32
 
@@ -16,15 +18,10 @@ static bool starts(const unsigned char *at, size_t left, size_t offset, const ch
 /* The stub, which is 7-Zip's own extractor, has the signature too, but no checksum that fits it. */
 static bool is_7z(const unsigned char *at, size_t left)
 {
-    uint32_t crc = UINT32_MAX;
     if (left < HEADER_OF_7Z || !starts(at, left, 0, "7z\xBC\xAF\x27\x1C", 6))
         return false;
-    for (size_t i = 12; i < HEADER_OF_7Z; i++) {
-        crc ^= at[i];
-        for (int bit = 0; bit < 8; bit++)
-            crc = crc >> 1 ^ (crc & 1 ? 0xEDB88320 : 0);
-    }
-    return ~crc == (at[8] | (uint32_t)at[9] << 8 | (uint32_t)at[10] << 16 | (uint32_t)at[11] << 24);
+    return libdeflate_crc32(0, at + 12, HEADER_OF_7Z - 12) ==
+           (at[8] | (uint32_t)at[9] << 8 | (uint32_t)at[10] << 16 | (uint32_t)at[11] << 24);
 }
 
 /* Knows gzip, bzip2, xz, zstd and plain tar. A plain tar pads its first name with zeroes, which

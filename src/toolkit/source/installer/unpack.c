@@ -6,18 +6,11 @@
 #include "cudaenv/toolkit/component.h"
 #include "cudaenv/toolkit/layout.h"
 
-#define BLOCK_SIZE (1 * CE_MIB)
-
 struct reading {
     struct ce_unpacker *unpackers;
     size_t count;
     struct ce_arena *arena;
     struct ce_components known;
-    struct ce_file file;
-    uint64_t start;
-    uint64_t position;
-    struct ce_progress_meter meter; /* its total is the payload's size */
-    void *block;
 };
 
 struct origin {
@@ -97,52 +90,25 @@ static const char *place(struct ce_unpacker *unpacker, const char *member, bool 
                 : NULL;
 }
 
-static bool read_block(void *user, const void **bytes, size_t *size, struct ce_error *err)
-{
-    struct reading *reading = user;
-    *bytes = reading->block;
-    if (!ce_os_check_interrupt(err) ||
-        !ce_os_read(&reading->file, reading->start + reading->position, reading->block, BLOCK_SIZE,
-                    size, err))
-        return false;
-    reading->position += *size;
-    ce_meter_add(&reading->meter, *size);
-    return true;
-}
-
-static int64_t seek(void *user, int64_t offset, int origin)
-{
-    struct reading *reading = user;
-    uint64_t from = origin == SEEK_SET   ? 0
-                    : origin == SEEK_CUR ? reading->position
-                                         : reading->meter.total;
-    reading->position = CE_MIN(from + (uint64_t)offset, reading->meter.total);
-    return (int64_t)reading->position;
-}
-
 bool ce_installer_unpack(const struct ce_context *context, const char *path,
                          struct ce_unpacker *unpackers, size_t count, struct ce_error *err)
 {
-    static const struct ce_unpack_rules rules = {.place = place, .route = route};
     struct ce_arena arena = {0};
-    struct reading reading = {.unpackers = unpackers,
-                              .count = count,
-                              .arena = &arena,
-                              .known = ce_components_load(&arena),
-                              .meter = {.context = context, .name = "unpacking"},
-                              .block = ce_alloc(&arena, BLOCK_SIZE, 1)};
+    struct reading reading = {unpackers, count, &arena, ce_components_load(&arena)};
+    struct ce_unpack_rules rules = {.place = place, .route = route, .user = &reading};
     struct ce_payload payload = {0};
-    struct ce_stat stat = {0};
+    struct ce_file_stream input = {0};
     bool ok = ce_payload_of(path, &payload, err) &&
-              ce_os_open(path, CE_OPEN_READ, &reading.file, err) &&
-              ce_os_file_stat(&reading.file, &stat, err);
-    reading.start = payload.offset;
-    reading.meter.total = stat.size - payload.offset;
-    struct ce_stream stream = {read_block, &reading, payload.windows ? seek : NULL};
-    ok = ok && (ce_unpack_stream(unpackers, &stream, &rules, err) ||
+              ce_file_stream_open(&arena, path, payload.offset, &input, err);
+    struct ce_progress_meter meter = {.context = context, .name = "unpacking", .total = input.size};
+    input.meter = &meter;
+    /* Only the 7z of Windows needs to seek, and the meter would miss what a tar skips that way. */
+    if (!payload.windows)
+        input.stream.seek = NULL;
+    ok = ok && (ce_unpack_stream(unpackers, &input.stream, &rules, err) ||
                 ce_wrap(err, "cannot unpack %s", ce_path_name(unpackers->archive->file)));
-    ce_meter_end(&reading.meter);
-    ce_os_close_quietly(&reading.file);
+    ce_meter_end(&meter);
+    ce_os_close_quietly(&input.file);
     ce_arena_free(&arena);
     return ok;
 }

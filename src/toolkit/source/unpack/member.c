@@ -19,7 +19,7 @@ bool ce_member_check(struct ce_unpacker *unpacker, const char *name, struct ce_e
 {
     if (++unpacker->members > CE_MEMBER_LIMIT)
         return ce_fail(err, CE_INTEGRITY, "it has more than %d members", CE_MEMBER_LIMIT);
-    if (*name == '/' || strstr(ce_format(&unpacker->arena, "/%s/", name), "/../"))
+    if (ce_member_name_escapes(name))
         return ce_member_refuse(unpacker, name, "leaves its folder", err);
     return true;
 }

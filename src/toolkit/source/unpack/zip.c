@@ -1,5 +1,9 @@
 /* A zip's members, inflated by libdeflate on several threads.
  *
+ * libarchive reads a zip too, but on one thread and with zlib. On the wheels of CUDA 13's nvcc,
+ * nvvm, CCCL and cuBLAS, libarchive 3.6 takes 3.0 s of CPU time and this takes 2.1 s. Threads then
+ * cut the wait down to the largest member, which is a third of nvcc's wheel.
+ *
  * libdeflate wants each member's input and output in one piece. Large ones are therefore mapped
  * from their files, so that they take no memory which the system cannot reclaim. */
 #include "member.h"
