@@ -6,8 +6,7 @@
 #include "cudaenv/core/text.h"
 #include "cudaenv/toolkit/store.h"
 
-/* Format 2 is written only for a toolkit with additions or subsets, which cudaenv 0.1.0 would
- * misread. So that release goes on reading all the others. */
+/* Format 1 has no additions and no subsets. */
 #define FORMAT 2
 /* This rises when trees are made differently, so that older trees can be brought up to date. */
 #define LAYOUT 3
@@ -47,11 +46,10 @@ bool ce_record_write(struct ce_arena *arena, const struct ce_toolkit *toolkit, c
                      struct ce_error *err)
 {
     const struct ce_release_contents *contents = &toolkit->contents;
-    int format = toolkit->additions.count || ce_toolkit_is_runtime(toolkit) ? FORMAT : 1;
     json_t *additions = json_array();
     CE_EACH (addition, &toolkit->additions)
         json_array_append_new(additions, part_json(arena, addition));
-    json_t *record = json_pack("{si si ss ss ss ss sb sI}", "format", format, "layout", LAYOUT,
+    json_t *record = json_pack("{si si ss ss ss ss sb sI}", "format", FORMAT, "layout", LAYOUT,
                                "release", ce_version_show(contents->release).text, "root",
                                encoded(arena, ce_is_adopted(contents) ? toolkit->root : NULL),
                                "math_root", encoded(arena, toolkit->math_root), "host_compiler",
