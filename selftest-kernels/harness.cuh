@@ -2,7 +2,7 @@
 //
 //     result <check> <device> <passed|failed|skipped> <milliseconds> <reason>
 //
-// src/selftest/programs.c lists the programs and their checks; a new one needs a row there.
+// src/selftest/selftest.c lists the programs and their checks; a new one needs a row there.
 // Everything in this folder is C++14 and keeps to what CUDA 11.0 and 13 both have.
 #pragma once
 

@@ -1,11 +1,8 @@
 #include "cudaenv/base/context.h"
 
-#include <stdatomic.h>
-
-#include "cudaenv/core/text.h"
 #include "cudaenv/os/os.h"
 
-#include <inttypes.h>
+#include <stdatomic.h>
 
 void ce_log(const struct ce_context *context, enum ce_level level, const char *format, ...)
 {
@@ -34,14 +31,4 @@ void ce_meter_add(struct ce_progress_meter *meter, uint64_t amount)
 void ce_meter_end(struct ce_progress_meter *meter)
 {
     meter->context->events.progress(meter->context->events.user, NULL, 0);
-}
-
-bool ce_number_setting(const char *name, uint64_t least, uint64_t most, uint64_t *value,
-                       struct ce_error *err)
-{
-    const char *text = ce_os_variable(name);
-    if (!text || (ce_parse_u64(text, value) && *value >= least && *value <= most))
-        return true;
-    return ce_fail(err, CE_USAGE, "%s must be a number from %" PRIu64 " to %" PRIu64 ", not '%s'",
-                   name, least, most, text);
 }

@@ -1,67 +1,11 @@
 #include "cudaenv/base/files.h"
 
+#include "cudaenv/base/crypto.h"
 #include "cudaenv/base/path.h"
-#include "cudaenv/base/walk.h"
 #include "cudaenv/core/text.h"
 
 #include <inttypes.h>
 #include <strings.h>
-
-enum ce_file_type ce_type_of(const char *path)
-{
-    struct ce_stat stat;
-    struct ce_error ignored;
-    return ce_os_stat_target(path, &stat, &ignored) ? stat.type : CE_ABSENT;
-}
-
-bool ce_absolute_path(struct ce_arena *arena, const char *path, const char **absolute,
-                      struct ce_error *err)
-{
-    const char *current = "";
-    path = ce_os_plain_path(arena, path);
-    if (!ce_os_is_absolute(path) && !ce_os_current_folder(arena, &current, err))
-        return false;
-    *absolute = ce_path_clean(arena, ce_path_join(arena, current, path));
-    return true;
-}
-
-bool ce_typed_path(struct ce_arena *arena, const char *typed, const char **absolute,
-                   struct ce_error *err)
-{
-    const char *path = ce_os_plain_path(arena, typed), *below_home = ce_path_inside(path, "~"),
-               *user = below_home ? ce_os_user_folder(arena) : NULL;
-    if (user)
-        return ce_absolute_path(arena, ce_path_join(arena, user, below_home), absolute, err);
-    const char *first = ce_copy_bytes(arena, path, strcspn(path, "/"));
-    if (!*first || !strchr("~$%", *first) || ce_type_of(first) != CE_ABSENT)
-        return ce_absolute_path(arena, path, absolute, err);
-    ce_error_set(err, CE_USAGE, "no shell has expanded the %s in %s", first, typed);
-    return ce_hint(err, "give the whole path, or start it with ./ if that is the folder's name");
-}
-
-const char *ce_resolve_path(struct ce_arena *arena, const char *path)
-{
-    const char *real, *parent = ce_path_parent(arena, path);
-    struct ce_error ignored;
-    if (ce_os_real_path(arena, path, &real, &ignored))
-        return real;
-    return ce_equal(parent, path)
-               ? path
-               : ce_path_join(arena, ce_resolve_path(arena, parent), ce_path_name(path));
-}
-
-bool ce_find_upwards(struct ce_arena *arena, const char *name, const char **path,
-                     struct ce_error *err)
-{
-    const char *folder, *child = "";
-    *path = NULL;
-    if (!ce_os_current_folder(arena, &folder, err))
-        return err->kind == CE_NOT_FOUND;
-    for (; !*path && !ce_equal(folder, child); folder = ce_path_parent(arena, child = folder))
-        if (ce_type_of(ce_path_join(arena, folder, name)) != CE_ABSENT)
-            *path = ce_path_join(arena, folder, name);
-    return true;
-}
 
 bool ce_read_range(const char *path, uint64_t offset, uint64_t size, struct ce_buf *bytes,
                    struct ce_error *err)
@@ -149,36 +93,32 @@ bool ce_replace_file(const char *path, const void *bytes, size_t size, struct ce
     return ok;
 }
 
+/* Gives the empty file `copy` the content, the mode and the time of `source`, and closes it. */
+static bool copy_into(const struct ce_file *source, struct ce_file *copy, struct ce_error *err)
+{
+    struct ce_stat stat;
+    char block[64 * CE_KIB];
+    size_t size = sizeof block;
+    if (!ce_os_file_stat(source, &stat, err))
+        return false;
+    uint64_t at =
+        ce_os_clone(source, copy) ? stat.size : ce_os_copy_in_kernel(source, copy, stat.size);
+    for (bool whole = at && at == stat.size; !whole && size == sizeof block; at += size)
+        if (!ce_os_read(source, at, block, sizeof block, &size, err) ||
+            !ce_os_write(copy, at, block, size, err))
+            return false;
+    return ce_os_file_set_mode_and_time(copy, stat.mode, stat.modified, err) &&
+           ce_os_close(copy, err);
+}
+
 bool ce_copy_file(const char *from, const char *to, struct ce_error *err)
 {
     struct ce_file source, copy = {0};
-    struct ce_stat stat;
     bool ok = ce_os_open(from, CE_OPEN_READ, &source, err) &&
-              ce_os_file_stat(&source, &stat, err) && ce_os_open(to, CE_OPEN_NEW, &copy, err);
-    char block[64 * CE_KIB];
-    size_t size = sizeof block;
-    uint64_t at = 0;
-    if (ok)
-        at = ce_os_clone(&source, &copy) ? stat.size
-                                         : ce_os_copy_in_kernel(&source, &copy, stat.size);
-    for (bool whole = at && at == stat.size; ok && !whole && size == sizeof block; at += size)
-        ok = ce_os_read(&source, at, block, sizeof block, &size, err) &&
-             ce_os_write(&copy, at, block, size, err);
-    ok = ok && ce_os_file_set_mode_and_time(&copy, stat.mode, stat.modified, err) &&
-         ce_os_close(&copy, err);
+              ce_os_open(to, CE_OPEN_NEW, &copy, err) && copy_into(&source, &copy, err);
     ce_os_close_quietly(&source);
     ce_os_close_quietly(&copy);
     return ok;
-}
-
-bool ce_list_folder(struct ce_arena *arena, const char *path, struct ce_strings *names,
-                    struct ce_error *err)
-{
-    *names = (struct ce_strings){0};
-    if (!ce_os_list(arena, path, names, err))
-        return err->kind == CE_NOT_FOUND;
-    ce_strings_sort(names);
-    return true;
 }
 
 bool ce_make_folders(const char *path, struct ce_error *err)
@@ -237,32 +177,175 @@ void ce_remove_tree_quietly(const char *path)
         ce_remove_tree(path, &ignored);
 }
 
-struct whole_walk {
-    struct ce_arena arena;
-    const char *root;
-    ce_visitor *visit;
-    void *user;
-};
-
-static bool visit_and_enter(void *user, struct ce_visit *visit, struct ce_error *err)
-{
-    struct whole_walk *walk = user;
-    if (visit->stat.type == CE_FOLDER)
-        visit->enter.path = ce_copy(&walk->arena, visit->path);
-    return walk->visit(walk->user, visit->path, ce_path_inside(visit->path, walk->root),
-                       &visit->stat, err);
-}
-
-bool ce_walk(const char *root, ce_visitor *visit, void *user, struct ce_error *err)
-{
-    struct whole_walk walk = {.root = root, .visit = visit, .user = user};
-    bool ok =
-        ce_walk_folders(&(struct ce_walk_folder){.path = root}, 1, 1, visit_and_enter, &walk, err);
-    ce_arena_free(&walk.arena);
-    return ok;
-}
-
 bool ce_flush_before_publishing(const char *path, struct ce_error *err)
 {
     return !ce_wants_flush() || ce_os_flush_volume(path, err);
+}
+
+/* File systems without hard links answer "not permitted", and so does Linux for a link to a file of
+ * another user. */
+static bool link_was_refused(const struct ce_error *err)
+{
+    return err->kind == CE_UNSUPPORTED || err->kind == CE_DENIED;
+}
+
+static bool rename_was_refused(const struct ce_error *err)
+{
+    return err->kind == CE_UNSUPPORTED;
+}
+
+bool ce_link_or_copy(const char *from, const char *to, struct ce_error *err)
+{
+    return ce_os_hard_link(from, to, err) || (link_was_refused(err) && ce_copy_file(from, to, err));
+}
+
+struct copied_folder {
+    const char *path;
+    struct ce_stat stat;
+};
+
+struct tree_copy {
+    struct ce_arena arena;
+    const char *to;
+    CE_VECTOR(struct copied_folder);
+};
+
+static bool copy_name(void *user, const char *path, const char *relative,
+                      const struct ce_stat *stat, struct ce_error *err)
+{
+    struct tree_copy *copy = user;
+    const char *to = ce_path_join(&copy->arena, copy->to, relative), *target;
+    switch (stat->type) {
+    case CE_FOLDER:
+        CE_PUSH(&copy->arena, copy, (struct copied_folder){to, *stat});
+        return ce_os_make_folder(to, err);
+    case CE_SYMLINK:
+        return ce_os_read_link(&copy->arena, path, &target, err) &&
+               ce_os_symlink(target, to, ce_type_of(path) == CE_FOLDER, err) &&
+               ce_os_set_time(to, stat->modified, err);
+    case CE_SPECIAL:
+        return ce_fail(err, CE_FAILED, "cannot copy %s: it is a socket, a pipe or a device", path);
+    default:
+        return ce_copy_file(path, to, err);
+    }
+}
+
+bool ce_copy_tree(const char *from, const char *to, struct ce_error *err)
+{
+    struct tree_copy copy = {.to = to};
+    struct ce_stat stat;
+    bool ok = ce_os_stat(from, &stat, err) && copy_name(&copy, from, "", &stat, err) &&
+              (stat.type != CE_FOLDER || ce_walk(from, copy_name, &copy, err));
+    /* Folders get their modes and times last, since filling one needs the first and changes the
+     * second. */
+    for (size_t i = copy.count; ok && i--;)
+        ok = ce_os_set_mode(copy.items[i].path, copy.items[i].stat.mode, err) &&
+             ce_os_set_time(copy.items[i].path, copy.items[i].stat.modified, err);
+    /* What was at `to` before is not ours to remove. */
+    if (!ok && err->kind != CE_EXISTS)
+        ce_remove_tree_quietly(to);
+    ce_arena_free(&copy.arena);
+    return ok;
+}
+
+typedef bool placer(const char *from, const char *to, struct ce_error *err);
+
+static bool move_by(placer *place, const char *from, const char *to, struct ce_error *err)
+{
+    if (place(from, to, err))
+        return true;
+    if (!rename_was_refused(err))
+        return false;
+    struct ce_arena arena = {0};
+    const char *name = ce_format(&arena, ".cudaenv-%.16s.tmp", ce_random_name().text);
+    const char *copy = ce_path_join(&arena, ce_path_parent(&arena, to), name);
+    bool placed = ce_copy_tree(from, copy, err) && ce_flush_before_publishing(copy, err) &&
+                  place(copy, to, err);
+    if (!placed)
+        ce_remove_tree_quietly(copy);
+    ce_arena_free(&arena);
+    return placed && ce_remove_tree(from, err);
+}
+
+bool ce_move(const char *from, const char *to, struct ce_error *err)
+{
+    return move_by(ce_os_rename, from, to, err);
+}
+
+/* A hard link is the one way to take a name only if it is free that NFS has too. */
+static bool rename_if_absent(const char *from, const char *to, struct ce_error *err)
+{
+    if (ce_os_hard_link(from, to, err)) {
+        ce_remove_tree_quietly(from);
+        return true;
+    }
+    if (!link_was_refused(err))
+        return false;
+    if (ce_type_of(to) != CE_ABSENT)
+        return ce_fail(err, CE_EXISTS, "%s exists already", to);
+    return ce_os_rename(from, to, err);
+}
+
+bool ce_move_if_absent(const char *from, const char *to, struct ce_error *err)
+{
+    return move_by(rename_if_absent, from, to, err);
+}
+
+bool ce_retire(const char *path, const char *marker, const char *trash, struct ce_error *err)
+{
+    if (ce_os_rename(path, trash, err))
+        return true;
+    if (!rename_was_refused(err) && err->kind != CE_NO_SPACE)
+        return err->kind == CE_NOT_FOUND;
+    struct ce_arena arena = {0};
+    bool ok = (!marker || ce_type_of(path) != CE_FOLDER ||
+               ce_remove_tree(ce_path_join(&arena, path, marker), err)) &&
+              ce_remove_tree(path, err);
+    ce_arena_free(&arena);
+    return ok;
+}
+
+static bool open_named(struct ce_draft *draft, struct ce_file *file, struct ce_error *err)
+{
+    draft->is_named = ce_os_open(draft->temporary_path, CE_OPEN_NEW, file, err);
+    return draft->is_named;
+}
+
+bool ce_draft_open(struct ce_arena *arena, const char *path, struct ce_draft *draft,
+                   struct ce_error *err)
+{
+    *draft = (struct ce_draft){
+        .path = path,
+        .temporary_path = ce_format(arena, "%s.%" PRIx64 ".tmp", path, (uint64_t)ce_os_ticks())};
+    return ce_os_open_unnamed(path, &draft->file) || open_named(draft, &draft->file, err);
+}
+
+/* Naming a file is making a hard link, which some file systems refuse. */
+static bool copy_to_temporary_path(struct ce_draft *draft, struct ce_error *err)
+{
+    struct ce_file copy = {0};
+    bool ok = open_named(draft, &copy, err) && copy_into(&draft->file, &copy, err);
+    ce_os_close_quietly(&copy);
+    return ok;
+}
+
+bool ce_draft_publish(struct ce_draft *draft, struct ce_error *err)
+{
+    if (!draft->is_named && ce_os_name_file(&draft->file, draft->path, err))
+        return ce_os_close(&draft->file, err);
+    if (!draft->is_named)
+        draft->is_named = ce_os_name_file(&draft->file, draft->temporary_path, err);
+    if ((!draft->is_named && !copy_to_temporary_path(draft, err)) ||
+        !ce_os_close(&draft->file, err) || !ce_move(draft->temporary_path, draft->path, err))
+        return false;
+    draft->is_named = false;
+    return true;
+}
+
+void ce_draft_close(struct ce_draft *draft)
+{
+    ce_os_close_quietly(&draft->file);
+    if (draft->is_named)
+        ce_remove_tree_quietly(draft->temporary_path);
+    *draft = (struct ce_draft){0};
 }

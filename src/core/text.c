@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 #include <stdlib.h>
+#include <time.h>
 
 #define SPACES " \t\r\n"
 
@@ -176,6 +177,16 @@ char *ce_format_size(struct ce_arena *arena, uint64_t bytes)
     for (; value >= 999.95 && unit + 1 < CE_COUNT(units); unit++)
         value /= 1000;
     return ce_format(arena, "%.*f %s", unit ? 1 : 0, value, units[unit]);
+}
+
+char *ce_format_time(struct ce_arena *arena, int64_t time)
+{
+    time_t seconds = time / 1000000000;
+    struct tm parts;
+    char text[64] = "?";
+    if (gmtime_r(&seconds, &parts))
+        strftime(text, sizeof text, "%Y-%m-%d %H:%M:%S", &parts);
+    return ce_copy(arena, text);
 }
 
 char *ce_plural(struct ce_arena *arena, uint64_t count, const char *one, const char *many)

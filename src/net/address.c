@@ -1,9 +1,7 @@
 #include "cudaenv/net/address.h"
 
-#include "cudaenv/base/files.h"
 #include "cudaenv/base/path.h"
 #include "cudaenv/core/text.h"
-#include "cudaenv/net/redact.h"
 #include "curl.h"
 
 #include <strings.h>
@@ -150,4 +148,156 @@ const char *ce_address_identity(struct ce_arena *arena, const char *address)
         return address;
     address = split_login(arena, address, &login);
     return ce_copy_bytes(arena, address, strcspn(address, "?"));
+}
+
+#define LOWER "abcdefghijklmnopqrstuvwxyz"
+#define UPPER "ABCDEFGHIJKLMNOPQRSTUVWXYZ"
+#define DIGITS "0123456789"
+#define ALPHANUMERIC LOWER UPPER DIGITS
+#define WHITE_SPACE " \t\r\n"
+/* A run of letters and digits this long, in a name that changes between them this often, was drawn
+ * at random. */
+#define RANDOM_RUN 12
+#define RANDOM_CHANGES 4
+
+static bool is_one_of(char c, const char *set)
+{
+    return c && strchr(set, c);
+}
+
+/* Hints write "host:port" for what the user must fill in. */
+static bool is_host(const char *text, size_t size)
+{
+    size_t at =
+        *text == '[' ? strspn(text, "[]:.%" ALPHANUMERIC) : strspn(text, ALPHANUMERIC "-._");
+    if (text[at] == ':')
+        at += 1 + (ce_after(text + at, ":port") ? strlen("port") : strspn(text + at + 1, DIGITS));
+    return at == size;
+}
+
+static bool looks_random(const char *name)
+{
+    size_t changes = 0, longest = 0;
+    for (const char *c = name; *c; c++) {
+        longest = CE_MAX(longest, strspn(c, ALPHANUMERIC));
+        changes += (is_one_of(*c, LOWER) && is_one_of(c[1], UPPER DIGITS)) ||
+                   (is_one_of(*c, UPPER) && is_one_of(c[1], DIGITS)) ||
+                   (is_one_of(*c, DIGITS) && is_one_of(c[1], LOWER UPPER));
+    }
+    return longest >= RANDOM_RUN && changes >= RANDOM_CHANGES;
+}
+
+static bool is_plain_name(const char *name)
+{
+    for (; *name; name++)
+        if ((unsigned char)*name < 0x80 && !is_one_of(*name, ALPHANUMERIC " -._~+!,()[]*"))
+            return false;
+    return true;
+}
+
+/* Servers take a token as a folder: conda's after "t", and others' anywhere. The last name is that
+ * of a file, which is often a digest. */
+static const char *show_path(struct ce_arena *arena, const char *path)
+{
+    struct ce_strings names = ce_split(arena, path, '/');
+    bool announced = false;
+    for (size_t i = 0; i < names.count; i++) {
+        const char *name = ce_percent_decode(arena, names.items[i]);
+        if (!*name)
+            continue;
+        if (announced || !is_plain_name(name) || (i + 1 < names.count && looks_random(name)))
+            names.items[i] = CE_HIDDEN;
+        announced = strcasecmp(name, "t") == 0 || strcasecmp(name, "token") == 0;
+    }
+    return ce_join(arena, &names, "/");
+}
+
+/* Returns where the host starts, or NULL if that is in doubt. People leave "/", "?" and "@" raw in
+ * a password, and "@" in a query, so an "@" after a "?" may be of either kind. */
+static const char *find_host(struct ce_arena *arena, const char *start)
+{
+    size_t before_query = strcspn(start, "?#");
+    const char *query = start + before_query, *last = strrchr(query, '@');
+    if (last && !memchr(query, '=', (size_t)(last - query)))
+        return last + 1;
+    const char *at = strrchr(ce_copy_bytes(arena, start, before_query), '@');
+    const char *host = at ? query - strlen(at + 1) : start;
+    size_t size = strcspn(host, "/?#");
+    return last && host + size == query ? NULL : host;
+}
+
+/* `start` is what follows the scheme. */
+static const char *show_location(struct ce_arena *arena, const char *start)
+{
+    const char *host = find_host(arena, start);
+    if (!host || !is_host(host, strcspn(host, "/?#")))
+        return CE_HIDDEN;
+    const char *path = host + strcspn(host, "/?#");
+    return ce_format(arena, "%.*s%s", (int)(path - host), host,
+                     show_path(arena, ce_copy_bytes(arena, path, strcspn(path, "?#"))));
+}
+
+/* Returns what follows the first scheme in the text, or NULL. An address that was taken for a path
+ * has lost one of its slashes. */
+static const char *after_scheme(const char *text)
+{
+    static const char *const schemes[] = {"http", "https", "s3"};
+    for (const char *colon = text; (colon = strstr(colon, ":/")); colon++) {
+        if (colon[2] == '/')
+            return colon + strlen("://");
+        for (size_t i = 0; i < CE_COUNT(schemes); i++) {
+            size_t size = strlen(schemes[i]);
+            if ((size_t)(colon - text) >= size && strncasecmp(colon - size, schemes[i], size) == 0)
+                return colon + strlen(":/");
+        }
+    }
+    return NULL;
+}
+
+/* Without a scheme, it takes a password, a query, or a host with a token to tell an address from a
+ * path or a key. */
+static bool is_bare_address(const char *text)
+{
+    const char *at = strrchr(text, '@'), *colon = strchr(text, ':'), *query = strchr(text, '?');
+    bool has_drive = colon == text + 1 && is_one_of(colon[1], "/\\");
+    size_t first = strcspn(text, "/");
+    return (at && colon && colon < at && !has_drive) || (query && strchr(query, '=')) ||
+           (*text != '.' && strcspn(text, ".:") < first && !has_drive && strstr(text, "/t/"));
+}
+
+bool ce_looks_like_address(const char *text)
+{
+    return after_scheme(text) || is_bare_address(text);
+}
+
+const char *ce_redact_address(struct ce_arena *arena, const char *text)
+{
+    const char *start = after_scheme(text);
+    if (!start)
+        return is_bare_address(text) ? show_location(arena, text) : text;
+    const char *before = ce_copy_bytes(arena, text, (size_t)(start - text));
+    if (*start == '/' && ce_ends_with(before, "file://"))
+        return ce_copy_bytes(arena, text, strcspn(text, "?"));
+    /* A login may stand before the scheme, or be all that there is between its slashes. */
+    if (strpbrk(before, "@?") || (*start == '/' && !strchr(start, '@')))
+        return CE_HIDDEN;
+    return ce_format(arena, "%s%s", before, show_location(arena, start));
+}
+
+const char *ce_redact_text(struct ce_arena *arena, const char *text)
+{
+    struct ce_buf shown = {0};
+    while (*text) {
+        size_t gap = strspn(text, WHITE_SPACE "'\"(<"), size = strcspn(text + gap, WHITE_SPACE);
+        ce_buf_add_bytes(&shown, text, gap);
+        text += gap;
+        size_t kept = size;
+        while (kept && is_one_of(text[kept - 1], "'\")>:;,.?"))
+            kept--;
+        const char *word = ce_copy_bytes(arena, text, kept);
+        ce_buf_add(&shown, after_scheme(word) ? ce_redact_address(arena, word) : word);
+        ce_buf_add_bytes(&shown, text + kept, size - kept);
+        text += size;
+    }
+    return ce_buf_finish(&shown, arena);
 }

@@ -1,9 +1,8 @@
 #include "cudaenv/net/http.h"
 
-#include "attempt.h"
+#include "cudaenv/base/environment.h"
 #include "cudaenv/base/files.h"
-#include "cudaenv/core/text.h"
-#include "transfer.h"
+#include "request.h"
 
 #include <assert.h>
 #include <pthread.h>

@@ -2,18 +2,53 @@
 #include "cudaenv/selftest/selftest.h"
 
 #include "cudaenv/base/embedded.h"
+#include "cudaenv/base/environment.h"
 #include "cudaenv/base/files.h"
 #include "cudaenv/base/parallel.h"
 #include "cudaenv/base/path.h"
-#include "cudaenv/base/variables.h"
 #include "cudaenv/core/text.h"
-#include "cudaenv/selftest/compat.h"
 #include "cudaenv/toolkit/environment.h"
 #include "cudaenv/toolkit/nvcc_path.h"
-#include "programs.h"
-#include "run.h"
+#include "diagnose.h"
 
 #include <stdlib.h>
+
+struct program {
+    const char *name;      /* The source is this name with ".cu". */
+    const char *checks;    /* The program must report each of these CHECKs on each GPU. */
+    const char *arguments; /* nvcc also gets these flags and sources. */
+    /* nvcc gets one of these too, by the toolkit's major version and platform. */
+    const char *before_13, *since_13, *msvc_since_13;
+    const char *component; /* The program is skipped unless this component is installed. */
+    bool ptx_only;         /* The program gets no machine code, so the driver must compile it. */
+};
+
+/* To add a kernel to the selftest, write selftest-kernels/NAME.cu with a CHECK from harness.cuh,
+ * and add its row here. The first program is the quick set. */
+static const struct program programs[] = {
+    {.name = "quick",
+     .checks = "single_precision double_precision shared_memory warp_shuffles atomics"},
+    /* From CUDA 13 on, CCCL needs C++17, and refuses MSVC's traditional preprocessor. */
+    {.name = "cccl",
+     .checks = "thrust cub",
+     .since_13 = "-std=c++17",
+     .msvc_since_13 = "-std=c++17 -Xcompiler=/Zc:preprocessor"},
+    {.name = "tensor_cores", .checks = "tensor_cores"},
+    {.name = "separate",
+     .checks = "separate_compilation",
+     .arguments = "-rdc=true separate_callee.cu"},
+    {.name = "ptx_jit", .checks = "ptx_jit", .ptx_only = true},
+    {.name = "nvrtc",
+     .checks = "nvrtc",
+     .arguments = "-lnvrtc",
+     .before_13 = "-lcuda",
+     .component = "nvrtc"},
+    {.name = "cublas", .checks = "cublas", .arguments = "-lcublas", .component = "cublas"},
+    {.name = "cufft", .checks = "cufft", .arguments = "-lcufft", .component = "cufft"},
+    {.name = "curand", .checks = "curand", .arguments = "-lcurand", .component = "curand"},
+    {.name = "cusparse", .checks = "cusparse", .arguments = "-lcusparse", .component = "cusparse"},
+    {.name = "cusolver", .checks = "cusolver", .arguments = "-lcusolver", .component = "cusolver"},
+};
 
 #define BUILD_TIMEOUT 900
 #define RUN_TIMEOUT 300
@@ -79,8 +114,7 @@ static bool run_step(const struct ce_selftest_run *run, const struct ce_strings 
     return ran || err->kind != CE_INTERRUPTED;
 }
 
-static const char *executable_of(const struct ce_selftest_run *run,
-                                 const struct ce_test_program *program)
+static const char *executable_of(const struct ce_selftest_run *run, const struct program *program)
 {
     return ce_format(run->context->arena, "%s/%s%s", run->folder, program->name,
                      run->toolkit->contents.platform->windows ? ".exe" : "");
@@ -88,7 +122,7 @@ static const char *executable_of(const struct ce_selftest_run *run,
 
 /* Says why the toolkit cannot build the program, or returns NULL when it can. */
 static const char *reason_not_to_build(const struct ce_selftest_run *run,
-                                       const struct ce_test_program *program)
+                                       const struct program *program)
 {
     struct ce_arena *arena = run->context->arena;
     const struct ce_toolkit *toolkit = run->toolkit;
@@ -104,8 +138,7 @@ static const char *reason_not_to_build(const struct ce_selftest_run *run,
     return NULL;
 }
 
-static const char *flags_for(const struct ce_toolkit *toolkit,
-                             const struct ce_test_program *program)
+static const char *flags_for(const struct ce_toolkit *toolkit, const struct program *program)
 {
     const char *flags =
         toolkit->contents.release.part[0] < 13 ? program->before_13 : program->since_13;
@@ -120,7 +153,7 @@ static bool build(void *user, size_t index, unsigned worker, struct ce_error *er
     (void)worker;
     struct builds *builds = user;
     const struct ce_selftest_run *run = builds->run;
-    const struct ce_test_program *program = &ce_test_programs[index];
+    const struct program *program = &programs[index];
     struct ce_arena *arena = run->context->arena;
     if (reason_not_to_build(run, program))
         return true;
@@ -190,8 +223,8 @@ static void read_result(const struct ce_selftest_run *run, const struct step *st
 }
 
 /* Gives the result a reason when a program that was built cannot run here. */
-static void skip_unless_it_can_run(const struct ce_selftest_run *run,
-                                   const struct ce_test_program *program, struct ce_result *result)
+static void skip_unless_it_can_run(const struct ce_selftest_run *run, const struct program *program,
+                                   struct ce_result *result)
 {
     struct ce_arena *arena = run->context->arena;
     const struct ce_report *report = run->report;
@@ -208,7 +241,7 @@ static void skip_unless_it_can_run(const struct ce_selftest_run *run,
     }
 }
 
-static bool run_program(struct ce_selftest_run *run, const struct ce_test_program *program,
+static bool run_program(struct ce_selftest_run *run, const struct program *program,
                         const struct step *built, struct ce_error *err)
 {
     struct ce_arena *arena = run->context->arena;
@@ -287,7 +320,7 @@ bool ce_selftest(const struct ce_context *context, const struct ce_toolkit *tool
                  struct ce_error *err)
 {
     struct ce_selftest_run run = {.context = context, .toolkit = toolkit, .report = report};
-    size_t count = options->quick ? 1 : ce_test_program_count;
+    size_t count = options->quick ? 1 : CE_COUNT(programs);
     struct builds builds = {&run, CE_NEW(context->arena, struct step, count)};
     *report = (struct ce_report){.release = toolkit->contents.release};
     bool ok = prepare(&run, err) && write_kernels(&run, options->kernels, err) &&
@@ -296,7 +329,7 @@ bool ce_selftest(const struct ce_context *context, const struct ce_toolkit *tool
     /* The programs run one at a time, because a GPU in exclusive mode takes no second process, and
      * because their times are reported. */
     for (size_t i = 0; ok && i < count; i++)
-        ok = run_program(&run, &ce_test_programs[i], &builds.steps[i], err);
+        ok = run_program(&run, &programs[i], &builds.steps[i], err);
     ce_remove_tree_quietly(run.folder);
     return ok;
 }

@@ -4,7 +4,7 @@
 #include "cache/format/bundle.h"
 #include "cudaenv/base/encoding.h"
 #include "cudaenv/base/xml.h"
-#include "cudaenv/net/redact.h"
+#include "cudaenv/net/address.h"
 
 static bool read_from(void *user, uint64_t offset, uint64_t size, struct ce_buf *bytes,
                       struct ce_error *err)

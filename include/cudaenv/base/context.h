@@ -67,8 +67,4 @@ struct ce_progress_meter {
 void ce_meter_add(struct ce_progress_meter *meter, uint64_t amount);
 void ce_meter_end(struct ce_progress_meter *meter);
 
-/* Reads a whole number from a variable, or leaves `value` as it is when the variable is unset. */
-bool ce_number_setting(const char *name, uint64_t least, uint64_t most, uint64_t *value,
-                       struct ce_error *err);
-
 #endif

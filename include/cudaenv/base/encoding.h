@@ -2,7 +2,7 @@
 #ifndef CUDAENV_BASE_ENCODING_H
 #define CUDAENV_BASE_ENCODING_H
 
-#include "cudaenv/base/sha256.h"
+#include "cudaenv/base/crypto.h"
 
 /* Numbers are written in LEB128, and signed ones are zigzag-encoded first. A text is its length and
  * then its bytes. */

@@ -1,26 +1,9 @@
-/* Whole files and whole trees, on top of the OS layer. */
+/* Reading, writing, moving and removing whole files and trees, on top of the OS layer. */
 #ifndef CUDAENV_BASE_FILES_H
 #define CUDAENV_BASE_FILES_H
 
-#include "cudaenv/os/os.h"
+#include "cudaenv/base/path.h"
 
-/* Returns what the path leads to, following links. What cannot be inspected counts as CE_ABSENT. */
-enum ce_file_type ce_type_of(const char *path);
-/* Makes a path absolute and clean. It does not resolve links. */
-bool ce_absolute_path(struct ce_arena *arena, const char *path, const char **absolute,
-                      struct ce_error *err);
-/* The same for a path from a variable or an option, which no shell may have seen. A leading "~" is
- * the user's folder, and a start such as "~name" or "$HOME" is refused unless it exists. */
-bool ce_typed_path(struct ce_arena *arena, const char *typed, const char **absolute,
-                   struct ce_error *err);
-
-/* Resolves the links in as much of an absolute path as exists. */
-const char *ce_resolve_path(struct ce_arena *arena, const char *path);
-
-/* Finds the nearest file of this name, from the working directory upwards. It sets `path` to NULL
- * when there is none. */
-bool ce_find_upwards(struct ce_arena *arena, const char *name, const char **path,
-                     struct ce_error *err);
 /* Appends the file's bytes. Fails when it is larger than `limit`. */
 bool ce_read_file(const char *path, uint64_t limit, struct ce_buf *bytes, struct ce_error *err);
 /* Appends up to `size` bytes; fewer mean that the file ends. */
@@ -41,9 +24,6 @@ bool ce_replace_file(const char *path, const void *bytes, size_t size, struct ce
 /* Copies a file, with its mode and time, to a name that must be new. */
 bool ce_copy_file(const char *from, const char *to, struct ce_error *err);
 
-/* Gives the names in a folder in byte order. A missing folder counts as empty. */
-bool ce_list_folder(struct ce_arena *arena, const char *path, struct ce_strings *names,
-                    struct ce_error *err);
 /* Creates the folder and those above it, as "mkdir -p" does. */
 bool ce_make_folders(const char *path, struct ce_error *err);
 bool ce_make_parents(const char *path, struct ce_error *err);
@@ -54,19 +34,58 @@ bool ce_remove_tree(const char *path, struct ce_error *err);
  * `path` may be NULL. */
 void ce_remove_tree_quietly(const char *path);
 
-/* A visitor gets each name below a folder, and gets a folder before anything in it. `relative` is
- * the part of `path` below that folder. */
-typedef bool ce_visitor(void *user, const char *path, const char *relative,
-                        const struct ce_stat *stat, struct ce_error *err);
-/* Visits the whole tree on one thread, without following links below `root`. walk.h has the general
- * form. */
-bool ce_walk(const char *root, ce_visitor *visit, void *user, struct ce_error *err);
-
 /* Is false where the variable CI says that this is a CI job, which would rather save the time. */
 bool ce_wants_flush(void);
 /* Flushes the volume, so that a power cut cannot leave a published name with unwritten content.
  * Call it once, after staging and before the rename. It does nothing unless ce_wants_flush, so what
  * is published this way must be checked by its readers. */
 bool ce_flush_before_publishing(const char *path, struct ce_error *err);
+
+/* Renames and hard links, and what to do where the file system refuses them.
+ *
+ * A rename is refused between two mounts, even of one disk, and for a folder in a lower layer of
+ * overlayfs, which is where a container image keeps its files. A hard link is refused there too,
+ * and on FAT, on many FUSE and SMB mounts, and for another user's file. Code that changes files
+ * calls these functions, and not ce_os_rename or ce_os_hard_link, so that it works in all of those
+ * places. Refused locks are the business of lock.h. */
+
+/* Makes a hard link, or else a copy with the same mode and time. `to` must be a new name. */
+bool ce_link_or_copy(const char *from, const char *to, struct ce_error *err);
+
+/* Copies a file, a symbolic link or a tree, with modes and times, to a new name. Files that are
+ * hard links of each other become separate. A failure leaves nothing at `to`. */
+bool ce_copy_tree(const char *from, const char *to, struct ce_error *err);
+
+/* Moves a file, a link or a tree, replacing a file at `to`. Where a rename is refused, this copies
+ * to a temporary name beside `to`, renames that, and then removes `from`. So `to` appears whole or
+ * not at all either way, but a kill or an error during the removal can leave part of `from`. */
+bool ce_move(const char *from, const char *to, struct ce_error *err);
+
+/* Moves a file to a name that must be free, and fails with CE_EXISTS if it is not. Of several
+ * processes that try at once exactly one wins, except without hard links, where the last may. */
+bool ce_move_if_absent(const char *from, const char *to, struct ce_error *err);
+
+/* Takes a file or a tree out of use in one step, by renaming it to `trash`, which the caller
+ * removes later. Where that is refused, this deletes it in place, starting with `marker`: the path
+ * in the tree, or NULL, without which readers take the tree to be absent. An absent `path` is no
+ * error. */
+bool ce_retire(const char *path, const char *marker, const char *trash, struct ce_error *err);
+
+/* A file that is written among the user's files, and appears under its name only when it is whole.
+ * Where the file system allows, it has no name until then, so a kill leaves nothing behind. */
+
+struct ce_draft {
+    struct ce_file file;
+    const char *path;
+    const char *temporary_path;
+    bool is_named; /* The file is at its temporary path. */
+};
+
+bool ce_draft_open(struct ce_arena *arena, const char *path, struct ce_draft *draft,
+                   struct ce_error *err);
+/* Closes the file, and replaces what is at its path in one step. It does not wait for the disk. */
+bool ce_draft_publish(struct ce_draft *draft, struct ce_error *err);
+/* Removes a draft that was not published. It takes any draft, a zeroed one too. */
+void ce_draft_close(struct ce_draft *draft);
 
 #endif

@@ -1,4 +1,4 @@
-/* Arenas, vectors and the growable buffer.
+/* Arenas, vectors, the growable buffer and the hash table.
  *
  * No function here fails. When memory runs out, the program prints an error and exits with status
  * 1, which the stored formats survive as they do any kill. */
@@ -76,5 +76,24 @@ const char *ce_buf_text(const struct ce_buf *buf);
 /* Hands the bytes to the arena and leaves the buffer empty. */
 char *ce_buf_finish(struct ce_buf *buf, struct ce_arena *arena);
 void ce_buf_free(struct ce_buf *buf);
+
+/* A hash table from byte strings to pointers. It starts zeroed. It borrows its keys, so they must
+ * outlive it. */
+
+struct ce_map {
+    struct ce_map_slot *slots;
+    size_t count;
+    size_t capacity;
+};
+
+/* Returns NULL when the key is absent, so NULL cannot be stored as a value. */
+void *ce_map_find(const struct ce_map *map, const void *key, size_t size);
+/* Inserts the value and returns NULL if the key is new. Otherwise it keeps the earlier value and
+ * returns that. */
+void *ce_map_insert(struct ce_map *map, const void *key, size_t size, const void *value);
+/* These two do the same for keys that are strings. */
+void *ce_map_get(const struct ce_map *map, const char *key);
+void *ce_map_add(struct ce_map *map, const char *key, const void *value);
+void ce_map_free(struct ce_map *map);
 
 #endif

@@ -44,7 +44,6 @@ char *ce_format_size(struct ce_arena *arena, uint64_t bytes);
 char *ce_plural(struct ce_arena *arena, uint64_t count, const char *one, const char *many);
 /* Formats nanoseconds since 1970 in UTC, as in "2026-01-31 14:05:09". */
 char *ce_format_time(struct ce_arena *arena, int64_t time);
-char *ce_base64(struct ce_arena *arena, const char *text);
 /* Returns the Levenshtein distance over the first 63 bytes, since no name that we suggest is
  * longer. */
 size_t ce_edit_distance(const char *a, const char *b);

@@ -2,9 +2,25 @@
 #ifndef CUDAENV_DOCTOR_DOCTOR_H
 #define CUDAENV_DOCTOR_DOCTOR_H
 
-#include "cudaenv/doctor/finding.h"
 #include "cudaenv/selftest/gpu.h"
-#include "cudaenv/toolkit/toolkit.h"
+
+enum ce_health {
+    CE_HEALTH_OK,
+    CE_HEALTH_SKIPPED,
+    CE_HEALTH_WARNING, /* Builds work, but perhaps not as the user thinks. */
+    CE_HEALTH_FAILED,
+};
+
+struct ce_finding {
+    const char *check;
+    enum ce_health health;
+    const char *message;
+    const char *hint; /* Each warning and failure says what to do. */
+};
+
+struct ce_findings {
+    CE_VECTOR(struct ce_finding);
+};
 
 /* Runs every check. It builds nothing, and fails only when it is interrupted or cannot read the
  * toolkit. */

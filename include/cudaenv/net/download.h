@@ -5,7 +5,7 @@
 #ifndef CUDAENV_NET_DOWNLOAD_H
 #define CUDAENV_NET_DOWNLOAD_H
 
-#include "cudaenv/base/sha256.h"
+#include "cudaenv/base/crypto.h"
 #include "cudaenv/net/http.h"
 #include "cudaenv/os/os.h"
 

@@ -9,7 +9,6 @@
 #define CUDAENV_NET_HTTP_H
 
 #include "cudaenv/base/context.h"
-#include "cudaenv/net/header.h"
 #include "cudaenv/net/request.h"
 
 /* A pool of connections that stay open between requests. Threads may share one. */

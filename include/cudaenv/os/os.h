@@ -36,6 +36,9 @@ const char *ce_os_name_problem(const char *name);
 /* Converts the text to the code page that cmd.exe reads. Returns NULL when that lacks one of its
  * characters. */
 const char *ce_os_for_cmd(struct ce_arena *arena, const char *text);
+/* Tells whether the system's ANSI code page has every character of the text. Outside Windows, that
+ * is always so. */
+bool ce_os_fits_ansi_code_page(struct ce_arena *arena, const char *text);
 
 static inline bool ce_os_is_absolute(const char *path)
 {
@@ -114,6 +117,26 @@ void ce_os_close_quietly(struct ce_file *file);
 bool ce_os_output(const char *path, bool append, const void *bytes, size_t size,
                   struct ce_error *err);
 
+/* Files mapped into memory, for libraries that need all of their input or output in one piece. */
+
+/* Zeroed means that nothing is mapped. */
+struct ce_mapping {
+    unsigned char *bytes;
+    size_t size;
+};
+
+/* Both take a size above 0, and fail with CE_UNSUPPORTED where the file cannot be mapped. */
+
+/* Maps the first `size` bytes of a file, which must have that many, for reading. */
+bool ce_os_map_input(const struct ce_file *file, size_t size, struct ce_mapping *mapping,
+                     struct ce_error *err);
+/* Gives an empty file this size and maps it for writing. The disk space is reserved first, so a
+ * full disk is an error here and never a crash later. */
+bool ce_os_map_output(const struct ce_file *file, size_t size, struct ce_mapping *mapping,
+                      struct ce_error *err);
+/* Accepts a zeroed mapping too. */
+void ce_os_unmap(struct ce_mapping *mapping);
+
 /* Names */
 
 /* The first describes a link itself, and the second what it leads to. A missing name is no error:
@@ -130,7 +153,7 @@ bool ce_os_make_unique_folder(struct ce_arena *arena, const char *prefix, const 
 bool ce_os_remove_folder(const char *path, struct ce_error *err);
 bool ce_os_remove_file(const char *path, struct ce_error *err);
 /* Replaces a file at `to`. It never copies, and fails with CE_UNSUPPORTED where a copy would be
- * needed. base/move.h deals with that. */
+ * needed. base/files.h deals with that. */
 bool ce_os_rename(const char *from, const char *to, struct ce_error *err);
 /* Swaps two names in one step, or fails with CE_UNSUPPORTED. */
 bool ce_os_exchange(const char *a, const char *b, struct ce_error *err);
@@ -150,6 +173,9 @@ bool ce_os_real_path(struct ce_arena *arena, const char *path, const char **real
 const char *ce_os_executable(struct ce_arena *arena, const char *path);
 /* Returns whether this user may create files in the folder. Windows cannot tell, and says yes. */
 bool ce_os_can_write(const char *folder);
+/* Whether a file can be renamed from one folder to the other. Two mounts of one disk have the same
+ * device number, and still allow no such rename. */
+bool ce_os_same_mount(const char *a, const char *b);
 bool ce_os_free_space(const char *path, uint64_t *bytes, struct ce_error *err);
 /* Flushes every pending write on the volume that holds `path`. */
 bool ce_os_flush_volume(const char *path, struct ce_error *err);
@@ -165,6 +191,12 @@ enum ce_lock_result {
 /* Never waits. The lock ends when the file is closed or the process dies. base/lock.h builds on it.
  */
 enum ce_lock_result ce_os_try_lock(const struct ce_file *file, bool shared);
+/* Locks a name in a folder that is open for reading, or with NULL all its names. The lock creates
+ * no file, never waits, and ends when the folder is closed. It holds among the processes of one
+ * machine, in any container. Two that try at once may both be told CE_LOCK_BUSY; close the folder
+ * then, and try again after a random pause. Windows has no such locks. */
+enum ce_lock_result ce_os_try_lock_name(const struct ce_file *folder, const char *name,
+                                        bool shared);
 
 /* Processes */
 

@@ -3,7 +3,7 @@
 #define CUDAENV_SELFTEST_GPU_H
 
 #include "cudaenv/base/json.h"
-#include "cudaenv/toolkit/version.h"
+#include "cudaenv/toolkit/toolkit.h"
 
 struct ce_gpu {
     const char *name;
@@ -28,5 +28,18 @@ struct ce_gpus ce_gpus_probe(struct ce_arena *arena);
 struct ce_gpus ce_gpus_probe_in(struct ce_arena *arena, const struct ce_strings *environment);
 /* The caller owns the result, which ce_gpus_probe_in can read back. */
 json_t *ce_gpus_json(const struct ce_gpus *gpus);
+
+/* Decides when to use a toolkit's forward-compatible driver libraries, which let a newer CUDA run
+ * on an older driver. */
+
+bool ce_compat_is_installed(struct ce_arena *arena, const struct ce_toolkit *toolkit);
+/* Tells whether the toolkit has them, the machine's driver is older than the toolkit, and the GPUs
+ * start with them. If so, `gpus` gets what they report; it may be NULL. A toolkit without them
+ * costs one stat. */
+bool ce_compat_applies(struct ce_arena *arena, const struct ce_toolkit *toolkit,
+                       struct ce_gpus *gpus);
+/* Returns advice to install them, to follow another hint, as ", or on a data-centre GPU run '...'".
+ * It is "" where they do not exist for the toolkit, or are installed and did not help. */
+const char *ce_compat_hint(struct ce_arena *arena, const struct ce_toolkit *toolkit);
 
 #endif

@@ -2,7 +2,6 @@
 #ifndef CUDAENV_SELFTEST_REPORT_H
 #define CUDAENV_SELFTEST_REPORT_H
 
-#include "cudaenv/base/json.h"
 #include "cudaenv/selftest/gpu.h"
 #include "cudaenv/toolkit/compiler.h"
 

@@ -3,7 +3,6 @@
 #define CUDAENV_SELFTEST_SELFTEST_H
 
 #include "cudaenv/selftest/report.h"
-#include "cudaenv/toolkit/toolkit.h"
 
 struct ce_selftest_options {
     bool quick;

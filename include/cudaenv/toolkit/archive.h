@@ -3,7 +3,7 @@
 #ifndef CUDAENV_TOOLKIT_ARCHIVE_H
 #define CUDAENV_TOOLKIT_ARCHIVE_H
 
-#include "cudaenv/base/sha256.h"
+#include "cudaenv/base/crypto.h"
 #include "cudaenv/toolkit/platform.h"
 #include "cudaenv/toolkit/version.h"
 

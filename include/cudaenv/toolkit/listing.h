@@ -3,7 +3,7 @@
 #ifndef CUDAENV_TOOLKIT_LISTING_H
 #define CUDAENV_TOOLKIT_LISTING_H
 
-#include "cudaenv/base/sha256.h"
+#include "cudaenv/base/crypto.h"
 
 /* The folder in a toolkit that holds its record and its listings. */
 #define CE_RECORD_FOLDER ".cudaenv"

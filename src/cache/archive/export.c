@@ -3,7 +3,6 @@
 #include "cache/repo/entries.h"
 #include "cache/repo/packs.h"
 #include "cache/restore/check_paths.h"
-#include "cudaenv/base/draft.h"
 #include "cudaenv/base/files.h"
 #include "cudaenv/base/libarchive.h"
 #include "cudaenv/cache/archive.h"

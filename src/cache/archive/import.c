@@ -6,8 +6,8 @@
 #include "cache/tree/glob.h"
 #include "cudaenv/base/files.h"
 #include "cudaenv/base/libarchive.h"
-#include "cudaenv/base/map.h"
 #include "cudaenv/base/path.h"
+#include "cudaenv/core/memory.h"
 #include "cudaenv/core/text.h"
 #include "cudaenv/os/nofollow.h"
 

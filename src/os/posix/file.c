@@ -1,14 +1,81 @@
-/* Open files. */
-#include "posix.h"
-
+/* Open files, and the translation of what the system says about them. */
 #include "cudaenv/core/text.h"
+#include "posix.h"
 
 #include <errno.h>
 #include <fcntl.h>
+#include <string.h>
 #include <sys/file.h>
 #include <sys/ioctl.h>
+#include <sys/mman.h>
 #include <sys/syscall.h>
 #include <unistd.h>
+
+static enum ce_error_kind kind_of(int code)
+{
+    switch (code) {
+    case ENOENT:
+        return CE_NOT_FOUND;
+    case EEXIST:
+    case ENOTEMPTY:
+        return CE_EXISTS;
+    case EACCES:
+    case EPERM:
+    case EROFS:
+        return CE_DENIED;
+    case ENOSPC:
+    case EDQUOT:
+        return CE_NO_SPACE;
+    case EXDEV:
+    case EBUSY:
+    case EMLINK:
+    case ENOSYS:
+    case EOPNOTSUPP:
+        return CE_UNSUPPORTED;
+    default:
+        return CE_FAILED;
+    }
+}
+
+void ce_posix_error(struct ce_error *err, const char *action, const char *path)
+{
+    int code = errno;
+    ce_error_set(err, kind_of(code), "cannot %s %.1500s: %s", action, path, strerror(code));
+    if (err->kind == CE_NO_SPACE)
+        ce_error_set_hint(err, CE_DISK_FULL_HINT);
+}
+
+static int64_t nanoseconds_of(struct timespec time)
+{
+    int64_t seconds = CE_MAX(CE_MIN(time.tv_sec, INT64_MAX / CE_SECOND - 1), INT64_MIN / CE_SECOND);
+    return seconds * CE_SECOND + time.tv_nsec;
+}
+
+struct timespec ce_posix_time(int64_t nanoseconds)
+{
+    int64_t rest = nanoseconds % CE_SECOND;
+    return (struct timespec){.tv_sec = nanoseconds / CE_SECOND - (rest < 0),
+                             .tv_nsec = rest < 0 ? rest + CE_SECOND : rest};
+}
+
+struct ce_stat ce_posix_stat(const struct stat *native)
+{
+    mode_t mode = native->st_mode;
+    return (struct ce_stat){
+        .type = S_ISREG(mode)   ? CE_REGULAR
+                : S_ISDIR(mode) ? CE_FOLDER
+                : S_ISLNK(mode) ? CE_SYMLINK
+                                : CE_SPECIAL,
+        .mode = mode & 07777,
+        .size = (uint64_t)native->st_size,
+        .allocated = (uint64_t)native->st_blocks * 512,
+        .modified = nanoseconds_of(native->st_mtim),
+        .changed = nanoseconds_of(native->st_ctim),
+        .device = native->st_dev,
+        .inode = native->st_ino,
+        .links = native->st_nlink,
+    };
+}
 
 static int descriptor(const struct ce_file *file)
 {
@@ -190,4 +257,52 @@ enum ce_lock_result ce_os_try_lock(const struct ce_file *file, bool shared)
     if (flock(descriptor(file), (shared ? LOCK_SH : LOCK_EX) | LOCK_NB) == 0)
         return CE_LOCK_HELD;
     return errno == EWOULDBLOCK || errno == EINTR ? CE_LOCK_BUSY : CE_LOCK_UNSUPPORTED;
+}
+
+#ifndef MADV_POPULATE_WRITE
+#define MADV_POPULATE_WRITE 23 /* since Linux 5.14 */
+#endif
+
+static bool map(const struct ce_file *file, size_t size, int protection, struct ce_mapping *mapping,
+                struct ce_error *err)
+{
+    void *bytes = mmap(NULL, size, protection, MAP_SHARED, (int)file->handle, 0);
+    if (bytes == MAP_FAILED) {
+        ce_posix_error(err, "map", file->path);
+        err->kind = CE_UNSUPPORTED;
+        return false;
+    }
+    *mapping = (struct ce_mapping){bytes, size};
+    return true;
+}
+
+bool ce_os_map_input(const struct ce_file *file, size_t size, struct ce_mapping *mapping,
+                     struct ce_error *err)
+{
+    return map(file, size, PROT_READ, mapping, err);
+}
+
+/* This calls fallocate and not posix_fallocate, which would write every block where the file system
+ * cannot reserve space. */
+bool ce_os_map_output(const struct ce_file *file, size_t size, struct ce_mapping *mapping,
+                      struct ce_error *err)
+{
+    if (fallocate((int)file->handle, 0, 0, (off_t)size) != 0) {
+        bool full = errno == ENOSPC || errno == EDQUOT;
+        ce_posix_error(err, "write", file->path);
+        err->kind = full ? err->kind : CE_UNSUPPORTED;
+        return false;
+    }
+    if (!map(file, size, PROT_READ | PROT_WRITE, mapping, err))
+        return false;
+    /* One call is much cheaper than a fault for each page. An older kernel just refuses it. */
+    madvise(mapping->bytes, size, MADV_POPULATE_WRITE);
+    return true;
+}
+
+void ce_os_unmap(struct ce_mapping *mapping)
+{
+    if (mapping->bytes)
+        munmap(mapping->bytes, mapping->size);
+    *mapping = (struct ce_mapping){0};
 }

@@ -1,7 +1,6 @@
 /* Variables, standard folders, clocks, the terminal and loadable libraries. */
-#include "posix.h"
-
 #include "cudaenv/core/text.h"
+#include "posix.h"
 
 #include <dlfcn.h>
 #include <locale.h>
@@ -10,6 +9,7 @@
 #include <sys/ioctl.h>
 #include <time.h>
 #include <unistd.h>
+
 #ifdef __GLIBC__
 #include <gnu/libc-version.h>
 #endif

@@ -1,5 +1,4 @@
 #include "cudaenv/os/nofollow.h"
-
 #include "cudaenv/core/text.h"
 #include "posix.h"
 

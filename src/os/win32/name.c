@@ -1,7 +1,6 @@
 /* Folders, links and whatever else goes by a path. */
-#include "win32.h"
-
 #include "cudaenv/core/text.h"
+#include "win32.h"
 
 #include <winioctl.h>
 
@@ -249,4 +248,19 @@ bool ce_os_flush_volume(const char *path, struct ce_error *err)
                                                : INVALID_HANDLE_VALUE;
     return volume == INVALID_HANDLE_VALUE || ce_win_close(volume, FlushFileBuffers(volume)) ||
            GetLastError() != ERROR_DISK_FULL || ce_win_fail(err, "flush", path);
+}
+
+/* Windows renames anywhere within a volume. */
+bool ce_os_same_mount(const char *a, const char *b)
+{
+    struct ce_stat first, second;
+    struct ce_error ignored;
+    return ce_os_stat_target(a, &first, &ignored) && ce_os_stat_target(b, &second, &ignored) &&
+           first.device == second.device;
+}
+
+enum ce_lock_result ce_os_try_lock_name(const struct ce_file *folder, const char *name, bool shared)
+{
+    (void)folder, (void)name, (void)shared;
+    return CE_LOCK_UNSUPPORTED;
 }

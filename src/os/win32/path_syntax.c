@@ -1,7 +1,6 @@
 /* The syntax of paths on Windows, and the names that it refuses. */
-#include "win32.h"
-
 #include "cudaenv/core/text.h"
+#include "win32.h"
 
 #include <ctype.h>
 
@@ -71,4 +70,18 @@ const char *ce_os_name_problem(const char *name)
     if (!MultiByteToWideChar(CP_UTF8, MB_ERR_INVALID_CHARS, name, -1, NULL, 0))
         return "is not UTF-8, which Windows needs";
     return is_device(name) ? "is the name of a device on Windows" : NULL;
+}
+
+/* GetACP would give the UTF-8 that our own manifest asks for, so this asks the system's locale. */
+bool ce_os_fits_ansi_code_page(struct ce_arena *arena, const char *text)
+{
+    DWORD page = 0;
+    BOOL lossy = FALSE;
+    GetLocaleInfoW(LOCALE_SYSTEM_DEFAULT, LOCALE_IDEFAULTANSICODEPAGE | LOCALE_RETURN_NUMBER,
+                   (wchar_t *)&page, sizeof page / sizeof(wchar_t));
+    if (page == CP_ACP || page == CP_UTF8)
+        return true;
+    WideCharToMultiByte(page, WC_NO_BEST_FIT_CHARS, ce_win_wide(arena, text), -1, NULL, 0, NULL,
+                        &lossy);
+    return !lossy;
 }

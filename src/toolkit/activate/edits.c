@@ -1,6 +1,6 @@
 #include "edits.h"
 
-#include "cudaenv/base/variables.h"
+#include "cudaenv/base/environment.h"
 #include "cudaenv/core/text.h"
 
 #include <assert.h>

@@ -1,6 +1,6 @@
 #include "cudaenv/toolkit/environment.h"
 
-#include "cudaenv/base/variables.h"
+#include "cudaenv/base/environment.h"
 #include "cudaenv/core/text.h"
 #include "cudaenv/os/os.h"
 #include "cudaenv/toolkit/host_compiler.h"

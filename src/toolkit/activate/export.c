@@ -1,7 +1,7 @@
 /* Hands an activation to programs that start later, where no shell would carry it. */
 #include "cudaenv/toolkit/shell.h"
 
-#include "cudaenv/base/github_step.h"
+#include "cudaenv/base/environment.h"
 #include "cudaenv/core/text.h"
 #include "cudaenv/os/os.h"
 #include "edits.h"

@@ -1,9 +1,8 @@
 #include "cudaenv/toolkit/in_use.h"
 
+#include "cudaenv/base/environment.h"
 #include "cudaenv/base/files.h"
-#include "cudaenv/base/nvcc.h"
 #include "cudaenv/base/path.h"
-#include "cudaenv/base/variables.h"
 #include "cudaenv/core/text.h"
 #include "cudaenv/toolkit/choice.h"
 #include "cudaenv/toolkit/environment.h"

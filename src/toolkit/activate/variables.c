@@ -1,8 +1,8 @@
 #include "variables.h"
 
+#include "cudaenv/base/crypto.h"
 #include "cudaenv/base/files.h"
 #include "cudaenv/base/path.h"
-#include "cudaenv/base/sha256.h"
 #include "cudaenv/core/text.h"
 #include "cudaenv/toolkit/generated.h"
 #include "cudaenv/toolkit/layout.h"

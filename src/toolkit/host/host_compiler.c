@@ -1,8 +1,8 @@
 #include "cudaenv/toolkit/host_compiler.h"
 
+#include "cudaenv/base/environment.h"
 #include "cudaenv/base/files.h"
 #include "cudaenv/base/path.h"
-#include "cudaenv/base/variables.h"
 #include "cudaenv/core/text.h"
 #include "cudaenv/toolkit/glibc.h"
 #include "cudaenv/toolkit/managed_gcc.h"

@@ -2,9 +2,9 @@
  * standard library names the oldest CUDA that it accepts. */
 #include "msvc.h"
 
+#include "cudaenv/base/environment.h"
 #include "cudaenv/base/files.h"
 #include "cudaenv/base/path.h"
-#include "cudaenv/base/variables.h"
 #include "cudaenv/core/text.h"
 #include "cudaenv/toolkit/visual_studio.h"
 

@@ -1,7 +1,6 @@
 #include "cudaenv/toolkit/nvcc_path.h"
 
 #include "cudaenv/core/text.h"
-#include "cudaenv/os/code_page.h"
 #include "cudaenv/os/os.h"
 
 /* cmd.exe leaves %NAME% as it is unless that variable is set. */

@@ -1,10 +1,10 @@
 /* Finding Visual Studio. */
 #include "cudaenv/toolkit/visual_studio.h"
 
+#include "cudaenv/base/environment.h"
 #include "cudaenv/base/files.h"
 #include "cudaenv/base/json.h"
 #include "cudaenv/base/path.h"
-#include "cudaenv/base/variables.h"
 #include "cudaenv/core/text.h"
 
 /* From 2019 on there is a folder for each toolset, such as v170, older ones included. */

@@ -1,8 +1,8 @@
 #include "cudaenv/toolkit/gc.h"
 
 #include "cudaenv/base/files.h"
-#include "cudaenv/base/map.h"
 #include "cudaenv/base/path.h"
+#include "cudaenv/core/memory.h"
 #include "cudaenv/core/text.h"
 #include "cudaenv/toolkit/managed_gcc.h"
 #include "cudaenv/toolkit/store.h"

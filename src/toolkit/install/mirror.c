@@ -2,7 +2,6 @@
 
 #include "cudaenv/base/files.h"
 #include "cudaenv/base/lock.h"
-#include "cudaenv/base/move.h"
 #include "cudaenv/base/path.h"
 #include "cudaenv/core/text.h"
 #include "cudaenv/net/address.h"

@@ -6,7 +6,7 @@
 #define CUDAENV_TOOLKIT_SOURCE_UNPACK_H
 
 #include "cudaenv/base/libarchive.h"
-#include "cudaenv/base/map.h"
+#include "cudaenv/core/memory.h"
 #include "cudaenv/os/os.h"
 #include "cudaenv/toolkit/layout.h"
 #include "cudaenv/toolkit/source.h"

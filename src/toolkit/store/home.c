@@ -1,7 +1,6 @@
 #include "cudaenv/toolkit/home.h"
 
 #include "cudaenv/base/files.h"
-#include "cudaenv/base/move.h"
 #include "cudaenv/base/path.h"
 #include "cudaenv/core/text.h"
 #include "cudaenv/toolkit/listing.h"

@@ -1,9 +1,9 @@
 #include "cudaenv/toolkit/power_cut.h"
 
 #include "cudaenv/base/files.h"
-#include "cudaenv/base/map.h"
 #include "cudaenv/base/parallel.h"
 #include "cudaenv/base/path.h"
+#include "cudaenv/core/memory.h"
 #include "cudaenv/core/text.h"
 #include "ownership.h"
 #include "record.h"

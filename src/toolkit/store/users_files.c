@@ -1,9 +1,8 @@
 #include "users_files.h"
 
 #include "cudaenv/base/files.h"
-#include "cudaenv/base/map.h"
-#include "cudaenv/base/move.h"
 #include "cudaenv/base/path.h"
+#include "cudaenv/core/memory.h"
 #include "cudaenv/core/text.h"
 #include "record.h"
 

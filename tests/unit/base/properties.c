@@ -1,8 +1,8 @@
 #include "../unit.h"
 
 #include "cudaenv/base/json.h"
-#include "cudaenv/base/map.h"
 #include "cudaenv/base/path.h"
+#include "cudaenv/core/memory.h"
 
 PROPERTY(percent_encoding_round_trips)
 {

@@ -1,6 +1,6 @@
 #include "../unit.h"
 
-#include "cudaenv/base/variables.h"
+#include "cudaenv/base/environment.h"
 #include "toolkit/activate/edits.h"
 
 PROPERTY(undoing_edits_restores_the_environment)

@@ -2,7 +2,7 @@
 #ifndef CUDAENV_TOOLKIT_INSTALL_BUNDLE_BINARY_H
 #define CUDAENV_TOOLKIT_INSTALL_BUNDLE_BINARY_H
 
-#include "cudaenv/base/map.h"
+#include "cudaenv/core/memory.h"
 
 struct ce_binary {
     bool windows;

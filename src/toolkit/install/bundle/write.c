@@ -2,7 +2,6 @@
 #include "cudaenv/toolkit/bundle.h"
 
 #include "cudaenv/base/files.h"
-#include "cudaenv/base/move.h"
 #include "cudaenv/base/path.h"
 #include "cudaenv/core/text.h"
 #include "cudaenv/toolkit/layout.h"

@@ -1,9 +1,9 @@
 #include "cudaenv/toolkit/torch.h"
 
+#include "cudaenv/base/environment.h"
 #include "cudaenv/base/files.h"
 #include "cudaenv/base/path.h"
 #include "cudaenv/base/user_text.h"
-#include "cudaenv/base/variables.h"
 #include "cudaenv/core/text.h"
 
 /* This prints the path of torch/__init__.py after a mark, since an environment's start-up files may

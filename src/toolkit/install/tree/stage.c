@@ -1,7 +1,6 @@
 #include "stage.h"
 
 #include "cudaenv/base/files.h"
-#include "cudaenv/base/move.h"
 #include "cudaenv/base/parallel.h"
 #include "cudaenv/base/path.h"
 #include "cudaenv/core/text.h"

@@ -2,7 +2,6 @@
 
 #include "cudaenv/base/files.h"
 #include "cudaenv/base/path.h"
-#include "cudaenv/base/walk.h"
 #include "cudaenv/core/text.h"
 
 struct surveyor {

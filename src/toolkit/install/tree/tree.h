@@ -3,7 +3,7 @@
 #ifndef CUDAENV_TOOLKIT_INSTALL_TREE_TREE_H
 #define CUDAENV_TOOLKIT_INSTALL_TREE_TREE_H
 
-#include "cudaenv/base/map.h"
+#include "cudaenv/core/memory.h"
 #include "cudaenv/toolkit/toolkit.h"
 #include "tree_file.h"
 

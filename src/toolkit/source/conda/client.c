@@ -1,9 +1,9 @@
 #include "client.h"
 
 #include "conda.h"
+#include "cudaenv/base/environment.h"
 #include "cudaenv/base/files.h"
 #include "cudaenv/base/path.h"
-#include "cudaenv/base/variables.h"
 #include "cudaenv/core/text.h"
 #include "toolkit/source/client.h"
 

@@ -1,8 +1,8 @@
 /* Downloading wheels by name with the machine's pip, or with the pip that its uv provides. */
 #include "wheel.h"
 
+#include "cudaenv/base/environment.h"
 #include "cudaenv/base/files.h"
-#include "cudaenv/base/variables.h"
 #include "cudaenv/core/text.h"
 #include "toolkit/source/client.h"
 

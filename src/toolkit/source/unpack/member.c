@@ -1,7 +1,6 @@
 #include "member.h"
 
 #include "cudaenv/base/files.h"
-#include "cudaenv/base/move.h"
 #include "cudaenv/base/path.h"
 #include "cudaenv/core/text.h"
 #include "cudaenv/toolkit/store.h"

@@ -11,7 +11,7 @@
 #include "cudaenv/base/parallel.h"
 #include "cudaenv/base/path.h"
 #include "cudaenv/core/text.h"
-#include "cudaenv/os/mapping.h"
+#include "cudaenv/os/os.h"
 #include "zip_directory.h"
 
 #include <assert.h>

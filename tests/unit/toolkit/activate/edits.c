@@ -1,7 +1,7 @@
 #include "toolkit/activate/edits.h"
 
 #include "../../unit.h"
-#include "cudaenv/base/variables.h"
+#include "cudaenv/base/environment.h"
 
 #define AWKWARD "ab ,%:'\"\\\n\xc3\xa9"
 

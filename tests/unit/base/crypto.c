@@ -1,6 +1,6 @@
 #include "../unit.h"
 
-#include "cudaenv/base/signature.h"
+#include "cudaenv/base/crypto.h"
 
 /* The keys and the signature are those of the first test in RFC 8032. */
 TEST(ed25519_agrees_with_its_rfc)

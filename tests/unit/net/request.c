@@ -1,6 +1,6 @@
 #include "../unit.h"
 
-#include "cudaenv/net/http.h"
+#include "cudaenv/net/request.h"
 #include "cudaenv/os/os.h"
 #include "net/curl.h"
 

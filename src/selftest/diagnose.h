@@ -1,9 +1,8 @@
-/* The state of one selftest run, and the steps that selftest.c leaves to other files. */
-#ifndef CUDAENV_SELFTEST_RUN_H
-#define CUDAENV_SELFTEST_RUN_H
+/* Foresees and explains the failures of a selftest run. */
+#ifndef CUDAENV_SELFTEST_DIAGNOSE_H
+#define CUDAENV_SELFTEST_DIAGNOSE_H
 
 #include "cudaenv/selftest/report.h"
-#include "cudaenv/toolkit/toolkit.h"
 
 struct ce_diagnosis {
     const char *cause; /* It is NULL when nothing is wrong. */

@@ -1,6 +1,6 @@
 /* One attempt at a request, with the redirects that it leads to. */
-#ifndef CUDAENV_NET_ATTEMPT_H
-#define CUDAENV_NET_ATTEMPT_H
+#ifndef CUDAENV_NET_REQUEST_PRIVATE_H
+#define CUDAENV_NET_REQUEST_PRIVATE_H
 
 #include "cudaenv/net/request.h"
 #include "curl.h"
@@ -21,5 +21,7 @@ struct ce_attempt {
 
 /* The error does not name the address, so that the caller can add it once. */
 bool ce_attempt_run(CURL *curl, struct ce_attempt *attempt, struct ce_error *err);
+/* Fails with CE_INTERRUPTED after Ctrl-C, or once the request is cancelled. */
+bool ce_request_check_cancelled(const struct ce_http_request *request, struct ce_error *err);
 
 #endif
