@@ -1,7 +1,7 @@
 #include "compile.h"
 
 #include "cli/cache/common.h"
-#include "cudaenv/base/variables.h"
+#include "cudaenv/base/environment.h"
 #include "cudaenv/compile/compile.h"
 #include "cudaenv/compile/launcher.h"
 #include "cudaenv/os/os.h"

@@ -1,8 +1,8 @@
 /* Parsing the command line, and reading what it said. */
 #include "command.h"
 
+#include "cudaenv/base/environment.h"
 #include "cudaenv/base/files.h"
-#include "cudaenv/base/variables.h"
 #include "cudaenv/core/text.h"
 #include "secrets.h"
 

@@ -2,7 +2,7 @@
 
 #include "cudaenv/base/files.h"
 #include "cudaenv/core/text.h"
-#include "cudaenv/net/redact.h"
+#include "cudaenv/net/address.h"
 
 #include <ctype.h>
 

@@ -1,10 +1,8 @@
 #include "cudaenv/compile/compile.h"
 
-#include "cudaenv/base/draft.h"
+#include "cudaenv/base/environment.h"
 #include "cudaenv/base/files.h"
-#include "cudaenv/base/nvcc.h"
 #include "cudaenv/base/path.h"
-#include "cudaenv/base/variables.h"
 #include "cudaenv/compile/launcher.h"
 #include "cudaenv/core/text.h"
 #include "inputs/toolchain.h"

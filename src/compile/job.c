@@ -1,8 +1,8 @@
 #include "job.h"
 
+#include "cudaenv/base/environment.h"
 #include "cudaenv/base/files.h"
 #include "cudaenv/base/path.h"
-#include "cudaenv/base/variables.h"
 
 const char *ce_job_variable(const struct ce_job *job, const char *name)
 {

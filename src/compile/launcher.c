@@ -1,11 +1,9 @@
 #include "cudaenv/compile/launcher.h"
 
-#include "cudaenv/base/draft.h"
+#include "cudaenv/base/crypto.h"
+#include "cudaenv/base/environment.h"
 #include "cudaenv/base/files.h"
-#include "cudaenv/base/nvcc.h"
 #include "cudaenv/base/path.h"
-#include "cudaenv/base/sha256.h"
-#include "cudaenv/base/variables.h"
 #include "cudaenv/cache/cache.h"
 #include "cudaenv/core/text.h"
 #include "store/store.h"

@@ -2,7 +2,7 @@
 #ifndef CUDAENV_CACHE_KEY_PART_H
 #define CUDAENV_CACHE_KEY_PART_H
 
-#include "cudaenv/base/sha256.h"
+#include "cudaenv/base/crypto.h"
 
 struct ce_hashed_file {
     const char *name; /* the same on every machine, as "src/a.cu", "../a.h" or "~/.bazelrc" */

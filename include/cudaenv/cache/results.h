@@ -5,7 +5,7 @@
 #define CUDAENV_CACHE_RESULTS_H
 
 #include "cudaenv/base/context.h"
-#include "cudaenv/base/sha256.h"
+#include "cudaenv/base/crypto.h"
 
 struct ce_results;
 

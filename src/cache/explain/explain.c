@@ -7,8 +7,8 @@
 #include "cache/tree/glob.h"
 #include "cache/tree/inputs.h"
 #include "cache/tree/location.h"
-#include "cudaenv/base/map.h"
 #include "cudaenv/base/path.h"
+#include "cudaenv/core/memory.h"
 #include "cudaenv/core/text.h"
 #include "nearest.h"
 

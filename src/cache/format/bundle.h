@@ -4,7 +4,7 @@
 #ifndef CUDAENV_CACHE_FORMAT_BUNDLE_H
 #define CUDAENV_CACHE_FORMAT_BUNDLE_H
 
-#include "cudaenv/base/sha256.h"
+#include "cudaenv/base/crypto.h"
 
 /* The head has a fixed size, so that members can be uploaded before the table is known. */
 #define CE_BUNDLE_HEAD_SIZE (8 * CE_KIB)

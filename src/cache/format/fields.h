@@ -2,8 +2,8 @@
 #ifndef CUDAENV_CACHE_FORMAT_FIELDS_H
 #define CUDAENV_CACHE_FORMAT_FIELDS_H
 
+#include "cudaenv/base/crypto.h"
 #include "cudaenv/base/encoding.h"
-#include "cudaenv/base/signature.h"
 
 /* The signature that an entry or a result may carry. */
 struct ce_signing {

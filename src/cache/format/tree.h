@@ -2,7 +2,7 @@
 #ifndef CUDAENV_CACHE_FORMAT_TREE_H
 #define CUDAENV_CACHE_FORMAT_TREE_H
 
-#include "cudaenv/base/sha256.h"
+#include "cudaenv/base/crypto.h"
 #include "cudaenv/os/os.h"
 
 #define CE_NO_NODE UINT32_MAX

@@ -3,6 +3,7 @@
 #include "cache/repo/entry/objects.h"
 #include "cache/repo/local/usage.h"
 #include "cache/repo/packs.h"
+#include "cudaenv/base/environment.h"
 #include "cudaenv/base/parallel.h"
 #include "cudaenv/core/text.h"
 

@@ -2,9 +2,9 @@
 
 #include "cache/tree/walk.h"
 #include "cudaenv/base/encoding.h"
+#include "cudaenv/base/environment.h"
 #include "cudaenv/base/files.h"
 #include "cudaenv/base/path.h"
-#include "cudaenv/base/variables.h"
 #include "cudaenv/cache/cache.h"
 #include "cudaenv/core/text.h"
 

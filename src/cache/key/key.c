@@ -1,7 +1,7 @@
 #include "cudaenv/cache/key.h"
 
-#include "cudaenv/base/map.h"
 #include "cudaenv/base/path.h"
+#include "cudaenv/core/memory.h"
 #include "cudaenv/core/text.h"
 #include "cudaenv/os/os.h"
 #include "git.h"

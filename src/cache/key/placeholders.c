@@ -2,9 +2,9 @@
 
 #include "cache/tree/walk.h"
 #include "cudaenv/base/files.h"
-#include "cudaenv/base/map.h"
 #include "cudaenv/base/parallel.h"
 #include "cudaenv/base/path.h"
+#include "cudaenv/core/memory.h"
 #include "cudaenv/core/text.h"
 
 struct hashing {

@@ -5,8 +5,8 @@
 
 #include "cache/format/entry.h"
 #include "cache/tree/patterns.h"
-#include "cudaenv/base/map.h"
 #include "cudaenv/cache/key.h"
+#include "cudaenv/core/memory.h"
 
 /* The content of a file that was written while a build read it. It equals no other. */
 #define CE_UNKNOWN_CONTENT 0

@@ -3,7 +3,7 @@
 #include "attributes.h"
 #include "cache/tree/inputs.h"
 #include "cudaenv/base/encoding.h"
-#include "cudaenv/base/map.h"
+#include "cudaenv/core/memory.h"
 #include "cudaenv/core/text.h"
 #include "scope.h"
 

@@ -3,7 +3,7 @@
 #define CUDAENV_CACHE_REPO_MARKS_H
 
 #include "cache/format/pack.h"
-#include "cudaenv/base/map.h"
+#include "cudaenv/core/memory.h"
 #include "repo.h"
 
 enum ce_mark_kind {

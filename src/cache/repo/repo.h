@@ -3,8 +3,8 @@
 #define CUDAENV_CACHE_REPO_REPO_H
 
 #include "cache/storage/storage.h"
+#include "cudaenv/base/crypto.h"
 #include "cudaenv/base/lock.h"
-#include "cudaenv/base/sha256.h"
 #include "cudaenv/cache/cache.h"
 #include "cudaenv/cache/paths.h"
 #include "trust.h"

@@ -1,8 +1,8 @@
 #include "trust.h"
 
+#include "cudaenv/base/environment.h"
 #include "cudaenv/base/files.h"
 #include "cudaenv/base/user_text.h"
-#include "cudaenv/base/variables.h"
 #include "cudaenv/cache/cache.h"
 #include "cudaenv/core/text.h"
 

@@ -3,7 +3,6 @@
 #include "cache/key/git.h"
 #include "cudaenv/base/files.h"
 #include "cudaenv/base/path.h"
-#include "cudaenv/base/walk.h"
 #include "cudaenv/core/text.h"
 
 /* The working directory may be a whole home folder, and builds show near the top of theirs. */

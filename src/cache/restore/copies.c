@@ -5,8 +5,8 @@
 #include "cache/repo/repo.h"
 #include "cache/tree/recent.h"
 #include "candidate.h"
-#include "cudaenv/base/map.h"
 #include "cudaenv/base/path.h"
+#include "cudaenv/core/memory.h"
 #include "cudaenv/core/text.h"
 
 #include <stdlib.h>

@@ -1,8 +1,8 @@
 #include "roles.h"
 
 #include "cache/tree/glob.h"
+#include "cudaenv/base/crypto.h"
 #include "cudaenv/base/path.h"
-#include "cudaenv/base/sha256.h"
 #include "cudaenv/core/text.h"
 
 #define MATCHES(globs, name) matches(globs, CE_COUNT(globs), name)

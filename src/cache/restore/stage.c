@@ -5,8 +5,8 @@
 #include "cudaenv/base/files.h"
 #include "cudaenv/base/path.h"
 #include "cudaenv/core/text.h"
-#include "cudaenv/os/folder.h"
 #include "cudaenv/os/nofollow.h"
+#include "cudaenv/os/os.h"
 
 /* Threads that create files in one folder wait for each other, so a stage has many folders. */
 #define NAMES_PER_FOLDER 64

@@ -7,10 +7,10 @@
 #include "cache/repo/repo.h"
 #include "cudaenv/base/files.h"
 #include "cudaenv/base/lock.h"
-#include "cudaenv/base/map.h"
 #include "cudaenv/base/path.h"
+#include "cudaenv/core/memory.h"
 #include "cudaenv/core/text.h"
-#include "cudaenv/os/folder.h"
+#include "cudaenv/os/os.h"
 
 #include <assert.h>
 

@@ -6,7 +6,6 @@
 #include "cache/repo/packs.h"
 #include "cache/tree/windows_compat.h"
 #include "cudaenv/base/files.h"
-#include "cudaenv/base/move.h"
 #include "cudaenv/base/parallel.h"
 #include "cudaenv/os/nofollow.h"
 

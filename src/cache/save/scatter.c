@@ -1,6 +1,6 @@
 #include "scatter.h"
 
-#include "cudaenv/base/map.h"
+#include "cudaenv/core/memory.h"
 
 /* An entry on a remote may use this many packs, and one more for each BYTES_PER_PACK that it needs.
  */

@@ -2,10 +2,9 @@
 #include "remote_kind.h"
 
 #include "access.h"
+#include "cudaenv/base/crypto.h"
 #include "cudaenv/base/files.h"
-#include "cudaenv/base/move.h"
 #include "cudaenv/base/path.h"
-#include "cudaenv/base/sha256.h"
 #include "cudaenv/core/text.h"
 #include "cudaenv/net/address.h"
 #include "ownership.h"

@@ -1,7 +1,7 @@
 #include "listing_file.h"
 
-#include "cudaenv/base/map.h"
 #include "cudaenv/base/path.h"
+#include "cudaenv/core/memory.h"
 #include "cudaenv/core/text.h"
 #include "cudaenv/os/os.h"
 #include "ownership.h"

@@ -1,6 +1,7 @@
 /* Storage on a web server: WebDAV, a repository manager, or a static server to read from. */
 #include "http_objects.h"
 
+#include "cudaenv/base/crypto.h"
 #include "cudaenv/base/path.h"
 #include "cudaenv/base/xml.h"
 #include "cudaenv/core/text.h"

@@ -5,8 +5,8 @@
 
 #include "cache/format/tree.h"
 #include "cache/repo/index.h"
-#include "cudaenv/base/map.h"
 #include "cudaenv/cache/cache.h"
+#include "cudaenv/core/memory.h"
 
 /* The members are private. They are here only so that a caller can keep one on its stack. */
 struct ce_stat_cache {

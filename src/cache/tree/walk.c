@@ -1,9 +1,8 @@
 #include "walk.h"
 
 #include "cudaenv/base/files.h"
-#include "cudaenv/base/map.h"
 #include "cudaenv/base/path.h"
-#include "cudaenv/base/walk.h"
+#include "cudaenv/core/memory.h"
 #include "cudaenv/core/text.h"
 
 #include <stdlib.h>

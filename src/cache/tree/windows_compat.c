@@ -4,8 +4,8 @@
 #include "cache/repo/repo.h"
 #include "cudaenv/base/encoding.h"
 #include "cudaenv/base/files.h"
-#include "cudaenv/base/map.h"
 #include "cudaenv/base/path.h"
+#include "cudaenv/core/memory.h"
 #include "cudaenv/core/text.h"
 #include "cudaenv/os/nofollow.h"
 

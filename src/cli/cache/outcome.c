@@ -1,6 +1,6 @@
 #include "outcome.h"
 
-#include "cudaenv/base/github_step.h"
+#include "cudaenv/base/environment.h"
 #include "cudaenv/core/text.h"
 #include "cudaenv/os/os.h"
 

@@ -3,10 +3,10 @@
 
 #include "cli/cache/common.h"
 #include "cli/compile.h"
-#include "cudaenv/base/variables.h"
+#include "cudaenv/base/environment.h"
 #include "cudaenv/compile/launcher.h"
 #include "cudaenv/core/text.h"
-#include "cudaenv/selftest/compat.h"
+#include "cudaenv/selftest/gpu.h"
 #include "cudaenv/toolkit/host_compiler.h"
 #include "cudaenv/toolkit/nvcc_path.h"
 

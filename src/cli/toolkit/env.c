@@ -1,8 +1,8 @@
 #include "common.h"
 
 #include "cli/compile.h"
+#include "cudaenv/base/environment.h"
 #include "cudaenv/base/files.h"
-#include "cudaenv/base/variables.h"
 #include "cudaenv/core/text.h"
 #include "cudaenv/doctor/doctor.h"
 #include "cudaenv/toolkit/in_use.h"

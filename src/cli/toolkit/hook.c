@@ -2,7 +2,7 @@
 
 #include "cli/compile.h"
 #include "common.h"
-#include "cudaenv/base/variables.h"
+#include "cudaenv/base/environment.h"
 #include "cudaenv/compile/launcher.h"
 #include "cudaenv/core/text.h"
 #include "cudaenv/os/os.h"

@@ -2,8 +2,8 @@
  * src/toolkit/activate/shell/. */
 #include "cli/command.h"
 
+#include "cudaenv/base/environment.h"
 #include "cudaenv/base/files.h"
-#include "cudaenv/base/variables.h"
 #include "cudaenv/core/text.h"
 #include "cudaenv/toolkit/shell.h"
 

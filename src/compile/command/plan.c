@@ -1,7 +1,7 @@
 #include "plan.h"
 
+#include "cudaenv/base/environment.h"
 #include "cudaenv/base/path.h"
-#include "cudaenv/base/variables.h"
 #include "cudaenv/core/text.h"
 #include "cudaenv/os/os.h"
 #include "shell_words.h"

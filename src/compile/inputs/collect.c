@@ -2,8 +2,8 @@
 
 #include "compile/source/conditions.h"
 #include "cudaenv/base/files.h"
-#include "cudaenv/base/map.h"
 #include "cudaenv/base/path.h"
+#include "cudaenv/core/memory.h"
 #include "cudaenv/core/text.h"
 
 #include <assert.h>

@@ -1,8 +1,8 @@
 #include "state.h"
 
+#include "cudaenv/base/environment.h"
 #include "cudaenv/base/files.h"
 #include "cudaenv/base/path.h"
-#include "cudaenv/base/variables.h"
 #include "cudaenv/core/text.h"
 
 #define LARGE_FILE CE_MIB

@@ -1,8 +1,8 @@
 #include "toolchain.h"
 
+#include "cudaenv/base/environment.h"
 #include "cudaenv/base/files.h"
 #include "cudaenv/base/path.h"
-#include "cudaenv/base/variables.h"
 #include "cudaenv/core/text.h"
 
 struct inspection {

@@ -5,7 +5,7 @@
 #ifndef CUDAENV_COMPILE_INPUTS_VIEW_H
 #define CUDAENV_COMPILE_INPUTS_VIEW_H
 
-#include "cudaenv/base/map.h"
+#include "cudaenv/core/memory.h"
 #include "cudaenv/os/os.h"
 
 /* A file's times move in ticks, so two edits this close together can leave the same times. */

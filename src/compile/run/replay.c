@@ -2,10 +2,10 @@
 
 #include "compile/source/dependency_file.h"
 #include "compile/steps/translate.h"
+#include "cudaenv/base/environment.h"
 #include "cudaenv/base/files.h"
 #include "cudaenv/base/parallel.h"
 #include "cudaenv/base/path.h"
-#include "cudaenv/base/variables.h"
 #include "cudaenv/core/text.h"
 
 #include <stdlib.h>

@@ -1,8 +1,8 @@
 #include "scratch.h"
 
+#include "cudaenv/base/crypto.h"
 #include "cudaenv/base/files.h"
 #include "cudaenv/base/path.h"
-#include "cudaenv/base/sha256.h"
 #include "cudaenv/core/text.h"
 
 #define RANDOM_CHARACTERS 6

@@ -1,6 +1,6 @@
 #include "conditions.h"
 
-#include "cudaenv/base/map.h"
+#include "cudaenv/core/memory.h"
 #include "cudaenv/core/text.h"
 #include "lines.h"
 

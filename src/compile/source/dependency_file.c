@@ -1,6 +1,6 @@
 #include "dependency_file.h"
 
-#include "cudaenv/base/map.h"
+#include "cudaenv/core/memory.h"
 #include "cudaenv/core/text.h"
 
 void ce_dependencies_add(struct ce_arena *arena, const struct ce_nvcc_call *call,

@@ -3,7 +3,7 @@
 #define CUDAENV_COMPILE_SOURCE_PREPROCESSED_H
 
 #include "compile/command/roots.h"
-#include "cudaenv/base/sha256.h"
+#include "cudaenv/base/crypto.h"
 
 #define CE_PREPROCESSED_LIMIT CE_GIB
 

@@ -2,7 +2,7 @@
 
 #include "compile/source/lines.h"
 #include "cudaenv/base/files.h"
-#include "cudaenv/base/map.h"
+#include "cudaenv/core/memory.h"
 #include "cudaenv/core/text.h"
 #include "module_id.h"
 

@@ -1,8 +1,8 @@
 #include "step.h"
 
+#include "cudaenv/base/environment.h"
 #include "cudaenv/base/files.h"
 #include "cudaenv/base/path.h"
-#include "cudaenv/base/variables.h"
 #include "cudaenv/core/text.h"
 
 #include <assert.h>

@@ -1,10 +1,10 @@
 #include "translate.h"
 
 #include "cicc.h"
+#include "cudaenv/base/environment.h"
 #include "cudaenv/base/files.h"
 #include "cudaenv/base/parallel.h"
 #include "cudaenv/base/path.h"
-#include "cudaenv/base/variables.h"
 #include "cudaenv/core/text.h"
 #include "module_id.h"
 

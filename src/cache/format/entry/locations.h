@@ -8,7 +8,7 @@
 
 #include "cache/format/fields.h"
 #include "cache/format/pack.h"
-#include "cudaenv/base/map.h"
+#include "cudaenv/core/memory.h"
 
 /* A range of a frame's uncompressed bytes, which holds one or more whole chunks. */
 struct ce_span {

@@ -1,6 +1,6 @@
 #include "names.h"
 
-#include "cudaenv/base/map.h"
+#include "cudaenv/core/memory.h"
 #include "cudaenv/core/text.h"
 
 #define PREFIX "e-"

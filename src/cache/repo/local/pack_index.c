@@ -1,7 +1,7 @@
 #include "pack_index.h"
 
 #include "cache/repo/index.h"
-#include "cudaenv/base/map.h"
+#include "cudaenv/core/memory.h"
 
 #include <assert.h>
 

@@ -2,9 +2,9 @@
  * agent or the instance metadata service. */
 #include "provider.h"
 
+#include "cudaenv/base/environment.h"
 #include "cudaenv/base/json.h"
 #include "cudaenv/base/user_text.h"
-#include "cudaenv/base/variables.h"
 #include "cudaenv/core/text.h"
 #include "cudaenv/os/os.h"
 

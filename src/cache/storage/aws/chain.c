@@ -1,5 +1,6 @@
 #include "chain.h"
 
+#include "cudaenv/base/environment.h"
 #include "cudaenv/core/text.h"
 #include "cudaenv/os/os.h"
 

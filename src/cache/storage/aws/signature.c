@@ -1,6 +1,6 @@
 #include "signature.h"
 
-#include "cudaenv/base/sha256.h"
+#include "cudaenv/base/crypto.h"
 #include "cudaenv/core/text.h"
 
 #include <assert.h>

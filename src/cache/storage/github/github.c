@@ -2,8 +2,8 @@
  * so an entry is saved as one bundle with its new packs, and names the bundles that hold the rest.
  */
 #include "cache/storage/remote_kind.h"
-#include "cudaenv/base/map.h"
 #include "cudaenv/base/path.h"
+#include "cudaenv/core/memory.h"
 #include "cudaenv/core/text.h"
 #include "keys.h"
 #include "reader.h"

@@ -1,7 +1,8 @@
 #include "keys.h"
 
 #include "cache/storage/ownership.h"
-#include "cudaenv/base/sha256.h"
+#include "cudaenv/base/crypto.h"
+#include "cudaenv/base/environment.h"
 #include "cudaenv/core/text.h"
 #include "cudaenv/os/os.h"
 #include "rest.h"

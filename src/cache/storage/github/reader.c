@@ -1,7 +1,7 @@
 #include "reader.h"
 
-#include "cudaenv/base/map.h"
 #include "cudaenv/base/parallel.h"
+#include "cudaenv/core/memory.h"
 #include "cudaenv/core/text.h"
 
 #include <pthread.h>

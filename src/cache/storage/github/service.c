@@ -1,5 +1,6 @@
 #include "service.h"
 
+#include "cudaenv/base/environment.h"
 #include "cudaenv/base/path.h"
 #include "cudaenv/core/text.h"
 #include "cudaenv/os/os.h"

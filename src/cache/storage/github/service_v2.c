@@ -1,7 +1,7 @@
 /* Version 2 of the cache service: Twirp calls, which give signed URLs into Azure's blob storage. */
 #include "service.h"
 
-#include "cudaenv/base/sha256.h"
+#include "cudaenv/base/crypto.h"
 #include "cudaenv/core/text.h"
 #include "cudaenv/os/os.h"
 
