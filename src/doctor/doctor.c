@@ -3,16 +3,11 @@
 #include "cudaenv/base/environment.h"
 #include "cudaenv/base/path.h"
 #include "cudaenv/core/text.h"
-#include "cudaenv/toolkit/catalog.h"
-#include "cudaenv/toolkit/environment.h"
-#include "cudaenv/toolkit/generated.h"
-#include "cudaenv/toolkit/glibc.h"
-#include "cudaenv/toolkit/gpu_targets.h"
-#include "cudaenv/toolkit/in_use.h"
-#include "cudaenv/toolkit/maintenance.h"
-#include "cudaenv/toolkit/managed_gcc.h"
-#include "cudaenv/toolkit/nvcc_path.h"
-#include "cudaenv/toolkit/shell.h"
+#include "cudaenv/toolkit/activate/in_use.h"
+#include "cudaenv/toolkit/activate/shell.h"
+#include "cudaenv/toolkit/catalog/catalog.h"
+#include "cudaenv/toolkit/host/host_compiler.h"
+#include "cudaenv/toolkit/install/maintenance.h"
 
 #include <assert.h>
 

@@ -2,9 +2,7 @@
 
 #include "cudaenv/core/text.h"
 #include "cudaenv/os/os.h"
-#include "cudaenv/toolkit/catalog.h"
-#include "cudaenv/toolkit/gpu_targets.h"
-#include "cudaenv/toolkit/nvcc_path.h"
+#include "cudaenv/toolkit/catalog/catalog.h"
 
 #include <limits.h>
 

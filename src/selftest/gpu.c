@@ -3,7 +3,7 @@
 #include "cudaenv/base/environment.h"
 #include "cudaenv/base/path.h"
 #include "cudaenv/core/text.h"
-#include "cudaenv/toolkit/environment.h"
+#include "cudaenv/toolkit/activate/activation.h"
 
 #define PROBE_TIMEOUT 60
 

@@ -5,10 +5,8 @@
 #include "cudaenv/base/environment.h"
 #include "cudaenv/base/files.h"
 #include "cudaenv/base/parallel.h"
-#include "cudaenv/base/path.h"
 #include "cudaenv/core/text.h"
-#include "cudaenv/toolkit/environment.h"
-#include "cudaenv/toolkit/nvcc_path.h"
+#include "cudaenv/toolkit/activate/activation.h"
 #include "diagnose.h"
 
 #include <stdlib.h>

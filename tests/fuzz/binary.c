@@ -2,7 +2,8 @@
 #include "fuzz.h"
 
 #include "cudaenv/base/files.h"
-#include "toolkit/install/bundle/binary.h"
+#include "cudaenv/core/text.h"
+#include "toolkit/install/binary.h"
 
 static void read_binary(struct ce_arena *arena, const void *data, size_t size, struct ce_error *err)
 {

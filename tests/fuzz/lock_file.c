@@ -2,7 +2,7 @@
 #include "fuzz.h"
 
 #include "cudaenv/base/files.h"
-#include "cudaenv/toolkit/lock_file.h"
+#include "cudaenv/toolkit/home/lock_file.h"
 
 TARGET(lock,
        "format 1\nrelease 12.2.2\nplatform linux-x86_64 nvidia 1\narchive nvcc 1 conda - 5 " D32 D32

@@ -1,11 +1,11 @@
 /* Versions, NVIDIA's installers, wheels, package indexes and mirrors. */
 #include "fuzz.h"
 
-#include "cudaenv/toolkit/version.h"
-#include "toolkit/source/installer/installer.h"
+#include "cudaenv/core/text.h"
+#include "toolkit/source/installer.h"
 #include "toolkit/source/mirror_index.h"
-#include "toolkit/source/pypi/wheel.h"
-#include "toolkit/source/unpack/zip_directory.h"
+#include "toolkit/source/pypi.h"
+#include "toolkit/source/unpack.h"
 
 TARGET(version, "cu122")
 {

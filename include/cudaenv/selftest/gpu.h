@@ -3,7 +3,7 @@
 #define CUDAENV_SELFTEST_GPU_H
 
 #include "cudaenv/base/json.h"
-#include "cudaenv/toolkit/toolkit.h"
+#include "cudaenv/toolkit/home/toolkit.h"
 
 struct ce_gpu {
     const char *name;

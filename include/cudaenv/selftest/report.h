@@ -3,7 +3,7 @@
 #define CUDAENV_SELFTEST_REPORT_H
 
 #include "cudaenv/selftest/gpu.h"
-#include "cudaenv/toolkit/compiler.h"
+#include "cudaenv/toolkit/host/compilers.h"
 
 enum ce_outcome {
     CE_CHECK_PASSED, /* A check passes only by running on a GPU. */

@@ -1,12 +1,10 @@
-#include "cudaenv/toolkit/in_use.h"
+#include "cudaenv/toolkit/activate/in_use.h"
 
+#include "activation.h"
 #include "cudaenv/base/environment.h"
-#include "cudaenv/base/files.h"
 #include "cudaenv/base/path.h"
 #include "cudaenv/core/text.h"
-#include "cudaenv/toolkit/choice.h"
-#include "cudaenv/toolkit/environment.h"
-#include "edits.h"
+#include "cudaenv/toolkit/activate/choice.h"
 
 bool ce_active_toolkit(const struct ce_context *context, const struct ce_strings *environment,
                        struct ce_toolkit *toolkit, struct ce_error *err)

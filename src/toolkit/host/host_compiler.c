@@ -1,15 +1,104 @@
-#include "cudaenv/toolkit/host_compiler.h"
+#include "host_compiler.h"
 
+#include "compilers.h"
 #include "cudaenv/base/environment.h"
 #include "cudaenv/base/files.h"
-#include "cudaenv/base/path.h"
 #include "cudaenv/core/text.h"
-#include "cudaenv/toolkit/glibc.h"
-#include "cudaenv/toolkit/managed_gcc.h"
 #include "msvc.h"
-#include "supported.h"
+#include "toolkit/home/home.h"
+#include "toolkit/home/projects.h"
+#include "toolkit/source/conda.h"
 
 #include <limits.h>
+
+/* conda writes the folder's name into its files, so a compiler cannot be staged and renamed. This
+ * file is written last, and marks a complete one. */
+#define COMPLETE_MARKER ".cudaenv-whole"
+/* This is the newest gcc to install, even for a toolkit that accepts a later one. */
+#define NEWEST_GCC 14
+
+static unsigned gcc_for(struct ce_arena *arena, const struct ce_toolkit *toolkit)
+{
+    struct ce_supported_compilers supported = ce_supported_compilers_read(arena, toolkit);
+    return CE_MIN(ce_newest_gcc(&supported), NEWEST_GCC);
+}
+
+/* From 12.8 on, the libraries need symbols of glibc 2.27. */
+static const char *glibc_for(const struct ce_toolkit *toolkit)
+{
+    return ce_version_compare(toolkit->contents.release, (struct ce_version){{12, 8}, 2}) < 0
+               ? "2.17"
+               : "2.28";
+}
+
+static bool is_arm(const struct ce_toolkit *toolkit)
+{
+    const char *name = toolkit->contents.platform->name;
+    return ce_equal(name, "linux-sbsa") || ce_equal(name, "linux-aarch64");
+}
+
+const char *ce_managed_gcc_name(struct ce_arena *arena, const struct ce_toolkit *toolkit)
+{
+    return ce_format(arena, "%s-gcc-%u-glibc-%s", toolkit->contents.platform->name,
+                     gcc_for(arena, toolkit), glibc_for(toolkit));
+}
+
+static const char *prefix_in(struct ce_arena *arena, const char *home,
+                             const struct ce_toolkit *toolkit)
+{
+    return ce_format(arena, "%s/" CE_COMPILERS_FOLDER "/%s", home,
+                     ce_managed_gcc_name(arena, toolkit));
+}
+
+const char *ce_managed_gcc_path(const struct ce_context *context, const struct ce_toolkit *toolkit)
+{
+    struct ce_arena *arena = context->arena;
+    struct ce_strings homes = ce_homes(context);
+    CE_EACH (home, &homes) {
+        const char *prefix = prefix_in(arena, *home, toolkit);
+        if (ce_type_of(ce_path_join(arena, prefix, COMPLETE_MARKER)) != CE_ABSENT)
+            return ce_os_executable(arena, ce_format(arena, "%s/bin/%s-conda-linux-gnu-g++", prefix,
+                                                     is_arm(toolkit) ? "aarch64" : "x86_64"));
+    }
+    return NULL;
+}
+
+static bool create_managed_gcc(const struct ce_context *context, struct ce_home_session *session,
+                               const struct ce_toolkit *toolkit, struct ce_error *err)
+{
+    struct ce_arena *arena = context->arena;
+    const char *prefix = prefix_in(arena, context->home, toolkit),
+               *system = is_arm(toolkit) ? "linux-aarch64" : "linux-64",
+               *packages = ce_home_stage(context, session);
+    struct ce_strings wanted =
+        ce_words(arena,
+                 ce_format(arena, "gxx_impl_%s=%u sysroot_%s=%s", system, gcc_for(arena, toolkit),
+                           system, glibc_for(toolkit)),
+                 " ");
+    ce_log(context, CE_STATUS, "Installing gcc %u with the headers of glibc %s",
+           gcc_for(arena, toolkit), glibc_for(toolkit));
+    bool mirrored;
+    return ce_home_may_replace(context, prefix, err) &&
+           ce_home_retire(context, session, prefix, err) && ce_make_parents(prefix, err) &&
+           ce_make_folders(packages, err) &&
+           ce_conda_gcc_from_mirror(context, toolkit->contents.platform, toolkit->contents.release,
+                                    prefix, &mirrored, err) &&
+           (mirrored || ce_conda_create(context, prefix, packages, &wanted, err)) &&
+           ce_os_flush_volume(prefix, err) &&
+           ce_write_new_file(ce_path_join(arena, prefix, COMPLETE_MARKER), "1\n", 2, err);
+}
+
+bool ce_managed_gcc_install(const struct ce_context *context, const struct ce_toolkit *toolkit,
+                            struct ce_error *err)
+{
+    struct ce_home_session session;
+    bool ok = ce_home_begin(context, &session, err) &&
+              (ce_managed_gcc_path(context, toolkit) ||
+               create_managed_gcc(context, &session, toolkit, err));
+    ce_home_end(&session);
+    ce_prefix_note_use(context, toolkit);
+    return ok || ce_wrap(err, "cannot install a host compiler");
+}
 
 #define ARM "aarch64"
 #define RECORD_ORIGIN "'cudaenv install --host-compiler'"
@@ -278,4 +367,80 @@ bool ce_host_compiler_find(struct ce_arena *arena, const struct ce_strings *envi
     struct ce_compiler compiler = ce_compiler_identify(arena, environment, *path);
     return ce_is_cxx_compiler(arena, environment, &compiler) ||
            ce_fail(err, CE_USAGE, "%s is no C++ compiler", *path);
+}
+
+static const char *key_name(struct ce_arena *arena, const struct ce_compiler *compiler)
+{
+    const char *name = ce_replace(arena, compiler->name, " ", "-");
+    const char *native = strstr(ce_os_platform(), "x86_64") ? "x86_64" : "aarch64";
+    if (!*compiler->processor || ce_equal(compiler->processor, native))
+        return name;
+    return ce_format(arena, "%s-%s", name, compiler->processor);
+}
+
+/* The command may have a launcher such as ccache before the compiler, and flags after it. For nvcc,
+ * it may also be the compiler's folder. Returns NULL when no word of it is a compiler. */
+static const char *name_of(struct ce_arena *arena, const struct ce_strings *environment,
+                           const char *command)
+{
+    if (strchr(command, '/') && ce_type_of(command) == CE_FOLDER)
+        command = ce_path_join(arena, command, "g++");
+    struct ce_strings words =
+        ce_words(arena, command, ce_os_executable(arena, command) ? "" : " \t");
+    CE_EACH (word, &words) {
+        const char *path = ce_find_program(arena, environment, *word);
+        struct ce_compiler compiler =
+            path ? ce_compiler_identify(arena, environment, path) : (struct ce_compiler){0};
+        if (compiler.family != CE_UNKNOWN_FAMILY)
+            return key_name(arena, &compiler);
+    }
+    const char *msvc =
+        ce_platform_native()->windows ? ce_msvc_name(arena, environment, command) : NULL;
+    return msvc ? ce_replace(arena, msvc, " ", "-") : NULL;
+}
+
+static const char *setting(const struct ce_strings *environment, const char *name)
+{
+    const char *value = ce_variables_get(environment, name);
+    return value && *value ? value : NULL;
+}
+
+bool ce_build_compilers(struct ce_arena *arena, const struct ce_strings *environment,
+                        const char **name, struct ce_error *err)
+{
+    const char *usual = ce_platform_native()->windows ? "cl" : "c++";
+    const char *cxx = setting(environment, "CXX"), *cc = setting(environment, "CC");
+    struct {
+        const char *origin, *command;
+    } compilers[] = {
+        {"CXX", cxx},
+        {"CC", cc},
+        {"CUDAHOSTCXX", setting(environment, "CUDAHOSTCXX")},
+        {"NVCC_CCBIN", setting(environment, "NVCC_CCBIN")},
+        {"NVCC_PREPEND_FLAGS",
+         ce_compiler_in_flags(arena, setting(environment, "NVCC_PREPEND_FLAGS"))},
+        {"NVCC_APPEND_FLAGS",
+         ce_compiler_in_flags(arena, setting(environment, "NVCC_APPEND_FLAGS"))},
+    };
+    struct ce_strings names = {0};
+    /* A machine may have no c++ at all, and build with the named compilers alone. */
+    const char *fallback = cxx ? NULL : name_of(arena, environment, usual);
+    if (fallback)
+        CE_PUSH(arena, &names, fallback);
+    for (size_t i = 0; i < CE_COUNT(compilers); i++) {
+        if (!compilers[i].command)
+            continue;
+        const char *found = name_of(arena, environment, compilers[i].command);
+        if (!found) {
+            ce_error_set(err, CE_FAILED, "'%s' is no compiler that tells its version",
+                         compilers[i].command);
+            return ce_hint(err, "change %s", compilers[i].origin);
+        }
+        ce_strings_add_once(arena, &names, found);
+    }
+    *name = ce_join(arena, &names, "+");
+    if (names.count)
+        return true;
+    ce_error_set(err, CE_FAILED, "'%s' is no compiler that tells its version", usual);
+    return ce_hint(err, "set CXX to the build's compiler");
 }

@@ -4,9 +4,8 @@
 
 #include "cudaenv/base/environment.h"
 #include "cudaenv/base/files.h"
-#include "cudaenv/base/path.h"
 #include "cudaenv/core/text.h"
-#include "cudaenv/toolkit/visual_studio.h"
+#include "cudaenv/toolkit/host/visual_studio.h"
 
 #include <limits.h>
 #include <stdlib.h>

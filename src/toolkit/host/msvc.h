@@ -2,8 +2,7 @@
 #ifndef CUDAENV_TOOLKIT_HOST_MSVC_H
 #define CUDAENV_TOOLKIT_HOST_MSVC_H
 
-#include "cudaenv/toolkit/compiler.h"
-#include "cudaenv/toolkit/toolkit.h"
+#include "cudaenv/toolkit/host/compilers.h"
 
 /* `chosen` is the cl.exe that the user named, or its folder, and `origin` is where it was named.
  * When both are NULL, this takes the cl.exe on PATH, or else the newest toolset that the toolkit

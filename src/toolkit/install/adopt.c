@@ -1,14 +1,12 @@
-#include "cudaenv/toolkit/adopt.h"
-
-#include "cudaenv/base/embedded.h"
+/* Recognises a toolkit that something else installed, and writes a record for it. */
 #include "cudaenv/base/files.h"
 #include "cudaenv/base/json.h"
-#include "cudaenv/base/path.h"
 #include "cudaenv/core/text.h"
-#include "cudaenv/toolkit/choice.h"
-#include "cudaenv/toolkit/home.h"
-#include "cudaenv/toolkit/layout.h"
-#include "toolkit/store/record.h"
+#include "cudaenv/toolkit/install/install.h"
+#include "toolkit/activate/choice.h"
+#include "toolkit/catalog/archive.h"
+#include "toolkit/catalog/catalog.h"
+#include "toolkit/home/toolkit.h"
 
 /* Each row has a component, and a header that shows that a toolkit has it. */
 static const char *const evidence[][2] = {

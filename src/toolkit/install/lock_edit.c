@@ -1,7 +1,6 @@
 /* Changes one platform of a lock, and keeps all that was not asked to change. */
-#include "cudaenv/toolkit/install.h"
-
 #include "cudaenv/core/text.h"
+#include "cudaenv/toolkit/install/install.h"
 
 #include <assert.h>
 
@@ -107,12 +106,6 @@ static void keep_archives(const struct edit *edit, const struct ce_release_conte
             CE_PUSH(edit->arena, &part->archives, taken);
         }
     }
-}
-
-bool ce_request_selects(const struct ce_install_request *request)
-{
-    return request->profile_given || request->with.count || request->without.count ||
-           request->headers.count || request->targets.count;
 }
 
 bool ce_plan_lock_edit(const struct ce_context *context, const struct ce_install_request *request,

@@ -1,13 +1,12 @@
-#include "cudaenv/toolkit/mirror.h"
-
+/* Fills a folder with the archives of a toolkit, for a machine without a network. */
 #include "cudaenv/base/files.h"
 #include "cudaenv/base/lock.h"
-#include "cudaenv/base/path.h"
 #include "cudaenv/core/text.h"
-#include "cudaenv/net/address.h"
-#include "toolkit/source/conda/gcc.h"
-#include "toolkit/source/fetch.h"
+#include "cudaenv/toolkit/install/install.h"
+#include "toolkit/catalog/archive.h"
+#include "toolkit/source/conda.h"
 #include "toolkit/source/mirror_index.h"
+#include "toolkit/source/source.h"
 
 /* Unfinished downloads are kept here, on the mirror's own volume. */
 #define WORK_FOLDER ".cudaenv-partial"

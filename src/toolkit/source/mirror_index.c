@@ -2,11 +2,10 @@
 
 #include "cudaenv/base/files.h"
 #include "cudaenv/base/json.h"
-#include "cudaenv/base/path.h"
 #include "cudaenv/core/text.h"
-#include "cudaenv/net/address.h"
 #include "cudaenv/net/http.h"
-#include "nvidia/redist.h"
+#include "source.h"
+#include "toolkit/catalog/archive.h"
 
 #define INDEX "cudaenv-mirror.json"
 #define FORMAT 1

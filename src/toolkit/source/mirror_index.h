@@ -6,7 +6,7 @@
 #ifndef CUDAENV_TOOLKIT_SOURCE_MIRROR_INDEX_H
 #define CUDAENV_TOOLKIT_SOURCE_MIRROR_INDEX_H
 
-#include "cudaenv/toolkit/source.h"
+#include "cudaenv/toolkit/source/source.h"
 
 struct ce_mirrored_release {
     const char *source;

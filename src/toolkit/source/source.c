@@ -1,7 +1,28 @@
-#include "cudaenv/toolkit/source.h"
+#include "source.h"
 
+#include "cudaenv/base/path.h"
 #include "cudaenv/core/text.h"
-#include "cudaenv/os/os.h"
+#include "cudaenv/net/download.h"
+#include "toolkit/catalog/archive.h"
+#include "toolkit/catalog/version.h"
+
+/* No other file knows which sources exist. The order is the default of CUDAENV_SOURCES. */
+static const struct ce_source *const table[] = {
+    &ce_source_installer,
+    &ce_source_nvidia,
+    &ce_source_conda,
+    &ce_source_pypi,
+};
+
+const struct ce_source *ce_source_at(size_t index)
+{
+    return index < CE_COUNT(table) ? table[index] : NULL;
+}
+
+const struct ce_source *ce_source_of_installers(void)
+{
+    return &ce_source_installer;
+}
 
 const struct ce_source *ce_source_named(const char *name)
 {
@@ -110,4 +131,90 @@ const struct ce_source *ce_source_with_release(struct ce_arena *arena, struct ce
             return *source;
     }
     return NULL;
+}
+
+bool ce_companion_matches(const char *wanted, const char *version)
+{
+    const char *rest = ce_after(version, wanted);
+    return rest && (!*wanted || !*rest || *rest == '.');
+}
+
+/* cuDNN 9.11 dropped Maxwell, Pascal and Volta, for which CUDA 12 still builds. */
+static bool drops_gpus(const char *component, const char *version, struct ce_version release)
+{
+    return ce_equal(component, "cudnn") && release.part[0] <= 12 &&
+           ce_version_compare(ce_version_prefix(version), (struct ce_version){{9, 11}, 2}) >= 0;
+}
+
+/* The version of compat is the newest release that it runs. The oldest that is new enough comes
+ * first, since each one drops some of the old drivers. */
+static struct ce_strings rank_compat(struct ce_arena *arena, struct ce_version release,
+                                     const struct ce_strings *versions)
+{
+    struct ce_version minor = {{release.part[0], release.part[1]}, 2};
+    struct ce_strings ranked = {0};
+    CE_EACH (version, versions)
+        if (ce_version_compare(ce_version_prefix(*version), minor) >= 0)
+            CE_PUSH(arena, &ranked, *version);
+    return ranked;
+}
+
+struct ce_strings ce_companion_rank(struct ce_arena *arena, const char *component,
+                                    struct ce_version release, const struct ce_strings *versions)
+{
+    if (ce_equal(component, "compat"))
+        return rank_compat(arena, release, versions);
+    struct ce_strings ranked = {0};
+    for (size_t i = versions->count; i--;)
+        if (!drops_gpus(component, versions->items[i], release))
+            CE_PUSH(arena, &ranked, versions->items[i]);
+    for (size_t i = versions->count; i--;)
+        ce_strings_add_once(arena, &ranked, versions->items[i]);
+    return ranked;
+}
+
+bool ce_companion_fail_missing(struct ce_arena *arena, const char *component, const char *version,
+                               const struct ce_release_contents *contents,
+                               const struct ce_strings *others, struct ce_error *err)
+{
+    struct ce_version release = contents->release;
+    release.count = ce_equal(component, "compat") ? 2 : 1;
+    return ce_fail(err, CE_NOT_FOUND, "no %s%s%s for CUDA %s on %s%s%s", component,
+                   *version ? " " : "", version, ce_version_show(release).text,
+                   contents->platform->name, others->count ? "; there is " : "",
+                   ce_join(arena, others, ", "));
+}
+
+static struct ce_download download_of(const struct ce_archive *archive)
+{
+    return (struct ce_download){
+        .url = archive->address,
+        .name = ce_archive_is_in_installer(archive) ? "the installer" : ce_path_name(archive->file),
+        .sha256 = archive->sha256,
+        .size = archive->size,
+    };
+}
+
+bool ce_archive_check_file(const struct ce_archive *archive, const char *path, struct ce_error *err)
+{
+    struct ce_download expected = download_of(archive);
+    struct ce_digest digest;
+    struct ce_stat stat;
+    return ce_os_stat_target(path, &stat, err) &&
+           (stat.type == CE_ABSENT || !archive->size ||
+            ce_download_check_size(&expected, stat.size, err)) &&
+           ce_sha256_of_file(path, &digest, err) &&
+           ce_download_check_digest(&expected, &digest, err);
+}
+
+bool ce_archive_fetch(const struct ce_context *context, const struct ce_archive *archive,
+                      const char **path, struct ce_error *err)
+{
+    *path = archive->address;
+    if (!ce_address_is_remote(archive->address))
+        return ce_archive_check_file(archive, archive->address, err);
+    struct ce_download download = download_of(archive);
+    bool ok = ce_download_verified(context, &download, err);
+    *path = download.path;
+    return ok;
 }

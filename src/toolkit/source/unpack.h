@@ -6,13 +6,10 @@
 #define CUDAENV_TOOLKIT_SOURCE_UNPACK_H
 
 #include "cudaenv/base/libarchive.h"
-#include "cudaenv/core/memory.h"
-#include "cudaenv/os/os.h"
-#include "cudaenv/toolkit/layout.h"
-#include "cudaenv/toolkit/source.h"
+#include "toolkit/catalog/archive.h"
+#include "toolkit/home/store.h"
 
 #define CE_MEMBER_LIMIT 500000
-#define CE_UNPACKED_LIMIT (64 * CE_GIB)
 
 /* The state of unpacking one archive. The caller sets the first group and zeroes the second. */
 struct ce_unpacker {
@@ -63,5 +60,58 @@ bool ce_unpack_zip(struct ce_unpacker *unpacker, const struct ce_unpack_rules *r
  * the index states into `placed`; a file that has none there is hashed. */
 bool ce_unpacker_complete_digests(struct ce_unpacker *unpacker, struct ce_error *err);
 void ce_unpacker_free(struct ce_unpacker *unpacker);
+
+/* Checking, placing and listing an archive's members, whatever the archive's format is. */
+
+/* The limit for a member that is read into memory, to be edited or parsed. */
+#define CE_TEXT_MEMBER_LIMIT (16 * CE_MIB)
+
+/* Fails with CE_INTEGRITY, as "its member 'NAME' " and the reason. */
+bool ce_member_refuse(struct ce_unpacker *unpacker, const char *member, const char *reason,
+                      struct ce_error *err);
+/* Counts a member, and refuses one too many or a name that leaves the archive's folder. */
+bool ce_member_check(struct ce_unpacker *unpacker, const char *name, struct ce_error *err);
+/* Counts unpacked bytes, and refuses more than 64 GiB. */
+bool ce_member_count_bytes(struct ce_unpacker *unpacker, uint64_t size, struct ce_error *err);
+
+/* Sets `file` to a new entry that has the member's path in the toolkit, or to NULL when the member
+ * is not wanted. The entry is not in the listing until ce_member_list. */
+bool ce_member_place(struct ce_unpacker *unpacker, const struct ce_unpack_rules *rules,
+                     const char *member, bool is_link, struct ce_listed **file,
+                     struct ce_error *err);
+void ce_member_list(struct ce_unpacker *unpacker, const struct ce_listed *file);
+
+/* Makes the folders above a placed file, and sets `full` to its path on disk. */
+bool ce_member_make_parents(struct ce_unpacker *unpacker, const char *path, const char **full,
+                            struct ce_error *err);
+/* Returns the source's edit or the layout's for a placed file, or NULL. */
+ce_text_editor *ce_member_editor(const struct ce_unpack_rules *rules, const char *path);
+/* Writes the edited text, and sets the size and the digest of `file`. */
+bool ce_member_write_edited(struct ce_arena *arena, ce_text_editor *edit, const char *text,
+                            const struct ce_file *output, struct ce_listed *file,
+                            struct ce_error *err);
+/* Gives a written file the mode and the time of its entry, and closes it. */
+bool ce_member_close(struct ce_file *output, const struct ce_listed *file, struct ce_error *err);
+
+/* A member as a zip's central directory states it. libarchive gives no access to the compressed
+ * bytes, and so cannot feed a faster inflater or several threads. */
+struct ce_zip_member {
+    const char *name;
+    const unsigned char *data; /* points into the zip */
+    uint64_t data_size;
+    uint64_t size; /* once it is unpacked */
+    bool deflated; /* otherwise it is stored as it is */
+    uint32_t mode; /* a Unix file type and permissions, or 0 from other systems */
+    int64_t modified;
+};
+
+struct ce_zip_members {
+    CE_VECTOR(struct ce_zip_member);
+};
+
+/* Lists the members of a whole zip file, Zip64 included. Anything malformed, encrypted or
+ * compressed in another way than deflate is CE_INTEGRITY, as are more than `limit` members. */
+bool ce_zip_read_directory(struct ce_arena *arena, const unsigned char *bytes, size_t size,
+                           uint64_t limit, struct ce_zip_members *members, struct ce_error *err);
 
 #endif

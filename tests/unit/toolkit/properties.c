@@ -1,7 +1,8 @@
 #include "../unit.h"
 
 #include "cudaenv/base/environment.h"
-#include "toolkit/activate/edits.h"
+#include "cudaenv/core/text.h"
+#include "toolkit/activate/activation.h"
 
 PROPERTY(undoing_edits_restores_the_environment)
 {
@@ -18,7 +19,7 @@ PROPERTY(undoing_edits_restores_the_environment)
     }
     struct ce_strings after = ce_variables_copy(arena, &before);
     ce_edits_apply(arena, &edits, &after);
-    ce_edits_undo(arena, &after);
+    ce_deactivate(arena, &after);
     EXPECT(after.count == before.count);
     CE_EACH (variable, &before)
         EXPECT(ce_strings_has(&after, *variable));

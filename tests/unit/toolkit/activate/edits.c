@@ -1,7 +1,8 @@
-#include "toolkit/activate/edits.h"
-
 #include "../../unit.h"
+
 #include "cudaenv/base/environment.h"
+#include "cudaenv/core/text.h"
+#include "toolkit/activate/activation.h"
 
 #define AWKWARD "ab ,%:'\"\\\n\xc3\xa9"
 
@@ -32,7 +33,7 @@ TEST(an_entry_is_taken_out_wherever_it_has_moved)
 {
     struct ce_strings environment = edited(arena, "P=/a", (struct ce_edit){"P", ":", "/new", NULL});
     ce_variables_set(arena, &environment, "P", "/newer:/a:/new:/new");
-    ce_edits_undo(arena, &environment);
+    ce_deactivate(arena, &environment);
     EXPECT(has(&environment, "P", "/newer:/a:/new"));
 }
 
@@ -40,7 +41,7 @@ TEST(a_value_that_the_user_changed_stays)
 {
     struct ce_strings environment = edited(arena, "V=old", (struct ce_edit){"V", "", "ours", NULL});
     ce_variables_set(arena, &environment, "V", "theirs");
-    ce_edits_undo(arena, &environment);
+    ce_deactivate(arena, &environment);
     EXPECT(has(&environment, "V", "theirs"));
 }
 
@@ -70,7 +71,7 @@ PROPERTY(undoing_edits_gives_the_environment_back)
     struct ce_strings after = ce_variables_copy(arena, &before);
     ce_edits_apply(arena, &edits, &after);
     EXPECT(ce_edits_in(arena, &after).count == edits.count);
-    ce_edits_undo(arena, &after);
+    ce_deactivate(arena, &after);
     EXPECT(after.count == before.count);
     for (size_t i = 0; i < CE_COUNT(names); i++)
         EXPECT(has(&after, names[i], ce_variables_get(&before, names[i])));

@@ -1,6 +1,7 @@
-#include "cudaenv/toolkit/shell.h"
-
 #include "../../unit.h"
+
+#include "cudaenv/core/text.h"
+#include "cudaenv/toolkit/activate/shell.h"
 
 /* Returns NULL when the shell cannot hold the value. */
 static const char *script_for(struct ce_arena *arena, const char *name, const char *value)

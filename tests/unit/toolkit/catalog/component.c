@@ -1,6 +1,7 @@
 #include "../../unit.h"
 
-#include "cudaenv/toolkit/component.h"
+#include "cudaenv/core/text.h"
+#include "cudaenv/toolkit/catalog/catalog.h"
 
 TEST(a_component_is_found_by_any_of_its_names)
 {

@@ -1,6 +1,7 @@
 #include "../../unit.h"
 
-#include "cudaenv/toolkit/platform.h"
+#include "cudaenv/core/text.h"
+#include "toolkit/catalog/version.h"
 
 TEST(a_jetson_has_its_own_toolkit_until_cuda_13)
 {

@@ -1,6 +1,7 @@
 #include "../../unit.h"
 
-#include "cudaenv/toolkit/version.h"
+#include "cudaenv/core/text.h"
+#include "cudaenv/toolkit/catalog/version.h"
 
 static struct ce_version version(const char *text)
 {

@@ -1,6 +1,7 @@
 #include "../../unit.h"
 
-#include "cudaenv/toolkit/plan.h"
+#include "cudaenv/core/text.h"
+#include "toolkit/install/plan.h"
 
 #define AVAILABLE "nvcc cudart cccl crt cublas cusparse cusolver nvjitlink cuobjdump nvdisasm cupti"
 

@@ -1,8 +1,10 @@
 #include "../../unit.h"
 
-#include "cudaenv/toolkit/component.h"
-#include "toolkit/source/companion_version.h"
-#include "toolkit/source/nvidia/redist.h"
+#include "cudaenv/core/text.h"
+#include "cudaenv/toolkit/catalog/catalog.h"
+#include "toolkit/catalog/archive.h"
+#include "toolkit/source/redist.h"
+#include "toolkit/source/source.h"
 
 #define FILE_AT(path)                                                                              \
     "{'relative_path': '" path "', 'size': '7', 'sha256': '"                                       \

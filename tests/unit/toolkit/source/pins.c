@@ -1,9 +1,11 @@
 #include "../../unit.h"
 
-#include "cudaenv/toolkit/component.h"
-#include "toolkit/source/conda/gcc.h"
-#include "toolkit/source/pins.h"
-#include "toolkit/source/pypi/wheel.h"
+#include "cudaenv/core/text.h"
+#include "toolkit/catalog/archive.h"
+#include "toolkit/catalog/version.h"
+#include "toolkit/source/conda.h"
+#include "toolkit/source/packages.h"
+#include "toolkit/source/pypi.h"
 
 static void check_rows(struct ce_arena *arena, const struct ce_pins *pins)
 {
