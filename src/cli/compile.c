@@ -5,8 +5,8 @@
 #include "cudaenv/compile/compile.h"
 #include "cudaenv/compile/launcher.h"
 #include "cudaenv/os/os.h"
-#include "cudaenv/toolkit/environment.h"
-#include "cudaenv/toolkit/in_use.h"
+#include "cudaenv/toolkit/activate/activation.h"
+#include "cudaenv/toolkit/activate/in_use.h"
 
 /* A build cannot pass --read-only to the compiles that it starts, so this variable does. */
 #define READ_ONLY_VARIABLE "CUDAENV_COMPILE_READ_ONLY"

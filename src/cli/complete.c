@@ -2,8 +2,8 @@
 #include "cli/toolkit/common.h"
 
 #include "cudaenv/core/text.h"
-#include "cudaenv/toolkit/shell.h"
-#include "cudaenv/toolkit/source.h"
+#include "cudaenv/toolkit/activate/shell.h"
+#include "cudaenv/toolkit/source/source.h"
 
 static struct ce_strings command_words(struct ce_arena *arena, const struct ce_strings *typed)
 {

@@ -6,7 +6,7 @@
 #include "cudaenv/base/path.h"
 #include "cudaenv/cache/cache.h"
 #include "cudaenv/core/text.h"
-#include "cudaenv/toolkit/home.h"
+#include "cudaenv/toolkit/home/home.h"
 
 #include <stdio.h>
 

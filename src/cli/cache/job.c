@@ -4,10 +4,10 @@
 #include "cudaenv/core/text.h"
 #include "cudaenv/os/os.h"
 #include "cudaenv/selftest/gpu.h"
-#include "cudaenv/toolkit/build_compilers.h"
-#include "cudaenv/toolkit/choice.h"
-#include "cudaenv/toolkit/in_use.h"
-#include "cudaenv/toolkit/lock_file.h"
+#include "cudaenv/toolkit/activate/choice.h"
+#include "cudaenv/toolkit/activate/in_use.h"
+#include "cudaenv/toolkit/home/lock_file.h"
+#include "cudaenv/toolkit/host/host_compiler.h"
 
 const struct option path_option = {
     .name = "path", "PATTERN", "files to cache, with ~, *, ** and ! to exclude (repeatable)"};

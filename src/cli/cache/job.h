@@ -4,7 +4,7 @@
 
 #include "common.h"
 #include "cudaenv/cache/key.h"
-#include "cudaenv/toolkit/toolkit.h"
+#include "cudaenv/toolkit/home/toolkit.h"
 
 extern const struct option path_option, inputs_option, match_paths_option, relative_to_option,
     outside_links_option, restore_key_option, clean_option, level_option, replace_option;

@@ -7,8 +7,8 @@
 #include "cudaenv/compile/launcher.h"
 #include "cudaenv/core/text.h"
 #include "cudaenv/selftest/gpu.h"
-#include "cudaenv/toolkit/host_compiler.h"
-#include "cudaenv/toolkit/nvcc_path.h"
+#include "cudaenv/toolkit/host/compilers.h"
+#include "cudaenv/toolkit/host/host_compiler.h"
 
 const struct option build_target_option = {
     .name = "target",

@@ -2,8 +2,8 @@
 
 #include "cudaenv/core/text.h"
 #include "cudaenv/os/os.h"
-#include "cudaenv/toolkit/gpu_targets.h"
-#include "cudaenv/toolkit/source.h"
+#include "cudaenv/toolkit/catalog/catalog.h"
+#include "cudaenv/toolkit/source/source.h"
 
 /* An installed toolkit comes before a release that is only in the catalog. */
 static bool find_release(struct invocation *cli, struct ce_version *release, struct ce_error *err)

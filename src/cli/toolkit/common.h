@@ -3,11 +3,11 @@
 #define CUDAENV_CLI_TOOLKIT_COMMON_H
 
 #include "cli/command.h"
-#include "cudaenv/toolkit/plan.h"
+#include "cudaenv/toolkit/install/request.h"
 
 #include "cudaenv/selftest/selftest.h"
-#include "cudaenv/toolkit/choice.h"
-#include "cudaenv/toolkit/environment.h"
+#include "cudaenv/toolkit/activate/activation.h"
+#include "cudaenv/toolkit/activate/choice.h"
 
 extern const struct option platform_option;
 extern const struct option source_option;

@@ -5,8 +5,8 @@
 #include "cudaenv/base/files.h"
 #include "cudaenv/core/text.h"
 #include "cudaenv/doctor/doctor.h"
-#include "cudaenv/toolkit/in_use.h"
-#include "cudaenv/toolkit/shell.h"
+#include "cudaenv/toolkit/activate/in_use.h"
+#include "cudaenv/toolkit/activate/shell.h"
 #include "hook.h"
 
 #include <stdio.h>

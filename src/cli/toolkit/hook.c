@@ -6,7 +6,7 @@
 #include "cudaenv/compile/launcher.h"
 #include "cudaenv/core/text.h"
 #include "cudaenv/os/os.h"
-#include "cudaenv/toolkit/in_use.h"
+#include "cudaenv/toolkit/activate/in_use.h"
 
 bool hook_event_parse(const char *name, enum hook_event *event, struct ce_error *err)
 {

@@ -3,8 +3,7 @@
 
 #include "cudaenv/core/text.h"
 #include "cudaenv/os/os.h"
-#include "cudaenv/toolkit/host_compiler.h"
-#include "cudaenv/toolkit/managed_gcc.h"
+#include "cudaenv/toolkit/host/host_compiler.h"
 
 const struct option host_compiler_option = {
     .name = "host-compiler",

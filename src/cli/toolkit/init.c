@@ -5,7 +5,7 @@
 #include "cudaenv/base/environment.h"
 #include "cudaenv/base/files.h"
 #include "cudaenv/core/text.h"
-#include "cudaenv/toolkit/shell.h"
+#include "cudaenv/toolkit/activate/shell.h"
 
 /* The scripts run cudaenv by its full path, since PATH may lack it now or later. Where PATH has a
  * link to this program, the link is used: it outlasts an upgrade. */

@@ -1,6 +1,6 @@
 #include "common.h"
 
-#include "cudaenv/toolkit/power_cut.h"
+#include "cudaenv/toolkit/home/toolkit.h"
 
 static bool run(struct invocation *cli, struct ce_error *err)
 {

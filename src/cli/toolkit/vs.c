@@ -4,7 +4,7 @@
 #include "cudaenv/base/path.h"
 #include "cudaenv/core/text.h"
 #include "cudaenv/os/os.h"
-#include "cudaenv/toolkit/visual_studio.h"
+#include "cudaenv/toolkit/host/visual_studio.h"
 
 const struct option vs_root_option = {
     .name = "vs-root",

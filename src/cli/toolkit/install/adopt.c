@@ -1,6 +1,6 @@
 #include "cli/toolkit/common.h"
 
-#include "cudaenv/toolkit/adopt.h"
+#include "cudaenv/toolkit/install/install.h"
 
 static bool run(struct invocation *cli, struct ce_error *err)
 {

@@ -2,7 +2,7 @@
 
 #include "cudaenv/base/files.h"
 #include "cudaenv/core/text.h"
-#include "cudaenv/toolkit/bundle.h"
+#include "cudaenv/toolkit/install/bundle.h"
 
 /* The arguments are programs, so the version is an option here. */
 static bool open_toolkit(const struct invocation *cli, struct ce_toolkit *toolkit,

@@ -2,7 +2,7 @@
 
 #include "cli/toolkit/common.h"
 #include "cudaenv/core/text.h"
-#include "cudaenv/toolkit/home.h"
+#include "cudaenv/toolkit/home/home.h"
 
 static struct ce_strings headers_of(struct ce_arena *arena, const struct ce_toolkit *toolkit)
 {

@@ -3,7 +3,7 @@
 #define CUDAENV_CLI_TOOLKIT_INSTALL_DESCRIBE_H
 
 #include "cli/command.h"
-#include "cudaenv/toolkit/toolkit.h"
+#include "cudaenv/toolkit/home/toolkit.h"
 
 /* Returns toolkit_json with the members headers, targets, runtime, locked and shared added. */
 json_t *toolkit_details_json(const struct invocation *cli, const struct ce_toolkit *toolkit);

@@ -2,7 +2,7 @@
 
 #include "cudaenv/core/text.h"
 #include "cudaenv/selftest/gpu.h"
-#include "cudaenv/toolkit/catalog.h"
+#include "cudaenv/toolkit/catalog/catalog.h"
 
 static struct ce_version minor_of(struct ce_version release)
 {

@@ -3,7 +3,7 @@
 #define CUDAENV_CLI_TOOLKIT_INSTALL_DRIVER_H
 
 #include "cli/command.h"
-#include "cudaenv/toolkit/install_request.h"
+#include "cudaenv/toolkit/install/request.h"
 
 /* Limits the request to the releases that the driver runs and that can build for every GPU. */
 bool cli_limit_to_driver(const struct invocation *cli, struct ce_install_request *request,

@@ -1,7 +1,7 @@
 #include "cli/command.h"
 
 #include "cudaenv/core/text.h"
-#include "cudaenv/toolkit/gc.h"
+#include "cudaenv/toolkit/install/maintenance.h"
 
 static bool run(struct invocation *cli, struct ce_error *err)
 {

@@ -3,8 +3,8 @@
 #include "cudaenv/base/files.h"
 #include "cudaenv/core/text.h"
 #include "cudaenv/os/os.h"
-#include "cudaenv/toolkit/install.h"
-#include "cudaenv/toolkit/lock_file.h"
+#include "cudaenv/toolkit/home/lock_file.h"
+#include "cudaenv/toolkit/install/install.h"
 #include "describe.h"
 
 struct listing {

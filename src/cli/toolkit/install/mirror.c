@@ -3,9 +3,8 @@
 #include "cli/toolkit/common.h"
 #include "cudaenv/base/files.h"
 #include "cudaenv/core/text.h"
-#include "cudaenv/toolkit/install.h"
-#include "cudaenv/toolkit/lock_file.h"
-#include "cudaenv/toolkit/mirror.h"
+#include "cudaenv/toolkit/home/lock_file.h"
+#include "cudaenv/toolkit/install/install.h"
 
 static const struct option platforms_option = {
     .name = "platform",

@@ -3,8 +3,8 @@
 #include "cli/toolkit/common.h"
 #include "cudaenv/base/files.h"
 #include "cudaenv/core/text.h"
-#include "cudaenv/toolkit/lock_file.h"
-#include "cudaenv/toolkit/torch.h"
+#include "cudaenv/toolkit/home/lock_file.h"
+#include "cudaenv/toolkit/install/request.h"
 #include "driver.h"
 
 #define CHOOSING_OPTIONS                                                                           \

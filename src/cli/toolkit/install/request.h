@@ -3,7 +3,7 @@
 #define CUDAENV_CLI_TOOLKIT_INSTALL_REQUEST_H
 
 #include "cli/command.h"
-#include "cudaenv/toolkit/install_request.h"
+#include "cudaenv/toolkit/install/request.h"
 
 extern const struct option profile_option, with_option, without_option, headers_option,
     cross_target_option;

@@ -1,8 +1,9 @@
 #include "cli/toolkit/common.h"
 
 #include "cudaenv/core/text.h"
-#include "cudaenv/toolkit/install.h"
-#include "cudaenv/toolkit/visual_studio.h"
+#include "cudaenv/toolkit/host/visual_studio.h"
+#include "cudaenv/toolkit/install/install.h"
+#include "cudaenv/toolkit/install/maintenance.h"
 
 static void announce(struct invocation *cli, const struct ce_platform *platform,
                      const struct ce_removal *removal)

@@ -1,7 +1,7 @@
 #include "cli/toolkit/common.h"
 
 #include "cudaenv/core/text.h"
-#include "cudaenv/toolkit/maintenance.h"
+#include "cudaenv/toolkit/install/maintenance.h"
 
 #include <stdio.h>
 
