@@ -47,8 +47,7 @@ bool ce_json_read_record(const char *path, int newest, json_t **record, struct c
         return ok;
     json_decref(*record);
     *record = NULL;
-    ce_error_set(err, CE_UNSUPPORTED, "%s was written by a later cudaenv", path);
-    return ce_hint(err, "update cudaenv");
+    return ce_fail_too_new(err, path);
 }
 
 bool ce_json_parse(const char *bytes, size_t size, const char *name, json_t **object,

@@ -54,8 +54,7 @@ static void check_driver(const struct examination *exam, const struct ce_gpus *g
 {
     struct ce_arena *arena = exam->arena;
     const struct ce_toolkit *toolkit = exam->toolkit;
-    struct ce_version release = toolkit->contents.release,
-                      minor = {{release.part[0], release.part[1]}, 2};
+    struct ce_version release = toolkit->contents.release, minor = ce_version_minor(release);
     const char *supported = ce_copy(arena, ce_version_show(gpus->driver).text);
     const char *oldest = ce_catalog_driver(arena, release, toolkit->contents.platform);
     const char *unusable = ce_compat_is_installed(arena, toolkit)
@@ -127,8 +126,7 @@ static void check_libc(const struct examination *exam, const struct ce_host_comp
     const char *glibc = ce_os_glibc_version();
     const char *managed = ce_managed_gcc_path(exam->context, exam->toolkit);
     const char *problem = ce_glibc_problem(arena, exam->toolkit);
-    bool needs_2_27 =
-        ce_version_compare(exam->toolkit->contents.release, (struct ce_version){{12, 8}, 2}) >= 0;
+    bool needs_2_27 = !ce_version_before(exam->toolkit->contents.release, 12, 8);
     if (!glibc)
         add_finding(exam, "c-library", CE_HEALTH_SKIPPED, "this system has no glibc", NULL);
     else if (problem && !(managed && compiler->path && ce_equal(managed, compiler->path)))

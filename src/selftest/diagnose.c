@@ -1,7 +1,7 @@
 #include "diagnose.h"
 
+#include "cudaenv/base/environment.h"
 #include "cudaenv/core/text.h"
-#include "cudaenv/os/os.h"
 #include "cudaenv/toolkit/catalog/catalog.h"
 
 #include <limits.h>
@@ -18,17 +18,13 @@ struct numbers {
 static bool ask_nvcc(struct ce_selftest_run *run, struct numbers *known, struct ce_error *err)
 {
     struct ce_arena *arena = run->context->arena;
-    struct ce_strings arguments = {0};
-    struct ce_buf output = {0};
+    const char *command[] = {run->nvcc, "--list-gpu-code"}, *output;
+    struct ce_strings arguments = {.items = command, .count = CE_COUNT(command)};
+    struct ce_process process = {
+        .arguments = &arguments, .environment = &run->environment, .timeout_seconds = 60};
     int status;
-    CE_PUSH(arena, &arguments, run->nvcc);
-    CE_PUSH(arena, &arguments, "--list-gpu-code");
-    bool ok = ce_os_run(&(struct ce_process){.arguments = &arguments,
-                                             .environment = &run->environment,
-                                             .output = &output,
-                                             .timeout_seconds = 60},
-                        &status, err);
-    struct ce_strings words = ce_words(arena, ce_buf_finish(&output, arena), " \r\n");
+    bool ok = ce_run_for_text(arena, process, &output, &status, err);
+    struct ce_strings words = ce_words(arena, output, " \r\n");
     uint64_t sm;
     CE_EACH (word, &words)
         if (ce_after(*word, "sm_") && ce_parse_u64(*word + 3, &sm))

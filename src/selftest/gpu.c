@@ -156,8 +156,7 @@ bool ce_compat_applies(struct ce_arena *arena, const struct ce_toolkit *toolkit,
 {
     if (!ce_compat_is_installed(arena, toolkit))
         return false;
-    const struct ce_version *release = &toolkit->contents.release;
-    struct ce_version minor = {{release->part[0], release->part[1]}, 2};
+    struct ce_version minor = ce_version_minor(toolkit->contents.release);
     struct ce_strings environment = ce_os_environment(arena);
     ce_deactivate(arena, &environment);
     struct ce_gpus own = ce_gpus_probe_in(arena, &environment);

@@ -226,7 +226,7 @@ static void skip_unless_it_can_run(const struct ce_selftest_run *run, const stru
 {
     struct ce_arena *arena = run->context->arena;
     const struct ce_report *report = run->report;
-    struct ce_version minor = {{report->release.part[0], report->release.part[1]}, 2};
+    struct ce_version minor = ce_version_minor(report->release);
     if (!report->gpus.count) {
         result->reason = ce_format(arena, "compiled and linked, not run: %s", report->gpus.absence);
     } else if (program->ptx_only && !run->driver.cause &&

@@ -51,5 +51,9 @@ static inline bool ce_false(void)
 #define ce_fail(...) (ce_error_set(__VA_ARGS__), ce_false())
 #define ce_hint(...) (ce_error_set_hint(__VA_ARGS__), ce_false())
 #define ce_wrap(...) (ce_error_add_context(__VA_ARGS__), ce_false())
+/* Fails for a file whose format is newer than any that this cudaenv knows. */
+#define ce_fail_too_new(err, name)                                                                 \
+    (ce_error_set(err, CE_UNSUPPORTED, "%s was written by a later cudaenv", name),                 \
+     ce_hint(err, "update cudaenv"))
 
 #endif

@@ -231,8 +231,7 @@ static void add_msvc(struct builder *builder, const struct ce_host_compiler *com
 static bool ccbin_flag_works(const struct ce_toolkit *toolkit,
                              const struct ce_host_compiler *compiler)
 {
-    return !strchr(compiler->path, ' ') &&
-           ce_version_compare(toolkit->contents.release, (struct ce_version){{11, 5}, 2}) >= 0;
+    return !strchr(compiler->path, ' ') && !ce_version_before(toolkit->contents.release, 11, 5);
 }
 
 /* Before nvcc reads its profile, it asks the gcc on PATH for the compiler's family, its processor

@@ -5,7 +5,7 @@
 
 #include <assert.h>
 
-/* The quoting that the shells share. */
+/* What the shells share. */
 
 /* Appends the text in single quotes, with `before` and `after` around each byte in `special`. */
 static void add_quoted(struct ce_buf *script, const char *text, const char *special,
@@ -34,23 +34,33 @@ static const char *unix_value(struct ce_arena *arena, const struct ce_change *ch
     return ce_join(arena, &folders, ":");
 }
 
+static bool write_quoted(const struct ce_shell *shell, struct ce_arena *arena,
+                         struct ce_buf *script, const struct ce_change *change,
+                         struct ce_error *err)
+{
+    (void)err;
+    ce_buf_add(script,
+               ce_replace(arena, change->value ? shell->set : shell->unset, "NAME", change->name));
+    if (change->value)
+        shell->quote(arena, script, change->value);
+    ce_buf_add(script, ";\n");
+    return true;
+}
+
+static bool write_for_unix(const struct ce_shell *shell, struct ce_arena *arena,
+                           struct ce_buf *script, const struct ce_change *change,
+                           struct ce_error *err)
+{
+    struct ce_change translated = {change->name, change->value ? unix_value(arena, change) : NULL};
+    return write_quoted(shell, arena, script, &translated, err);
+}
+
 /* sh, bash and zsh, which share their syntax and differ in their hooks. */
 
 static void sh_quote(struct ce_arena *arena, struct ce_buf *script, const char *text)
 {
     (void)arena;
     add_quoted(script, text, "'", "'\\", "'");
-}
-
-static bool write_sh(struct ce_arena *arena, struct ce_buf *script, const struct ce_change *change,
-                     struct ce_error *err)
-{
-    (void)err;
-    ce_buf_format(script, change->value ? "export %s=" : "unset %s", change->name);
-    if (change->value)
-        sh_quote(arena, script, unix_value(arena, change));
-    ce_buf_add(script, ";\n");
-    return true;
 }
 
 /* Both functions keep the status of the user's last command. A prompt starts no program unless the
@@ -114,7 +124,9 @@ static const char zsh_completion[] =
 
 static const struct ce_shell shell_sh = {
     .name = "sh",
-    .write = write_sh,
+    .write = write_for_unix,
+    .set = "export NAME=",
+    .unset = "unset NAME",
     .failure = "false",
     .hook = sh_hook,
     .quote = sh_quote,
@@ -122,7 +134,9 @@ static const struct ce_shell shell_sh = {
 
 static const struct ce_shell shell_bash = {
     .name = "bash",
-    .write = write_sh,
+    .write = write_for_unix,
+    .set = "export NAME=",
+    .unset = "unset NAME",
     .failure = "false",
     .hook = bash_hook,
     .completion = bash_completion,
@@ -131,32 +145,22 @@ static const struct ce_shell shell_bash = {
 
 static const struct ce_shell shell_zsh = {
     .name = "zsh",
-    .write = write_sh,
+    .write = write_for_unix,
+    .set = "export NAME=",
+    .unset = "unset NAME",
     .failure = "false",
     .hook = zsh_hook,
     .completion = zsh_completion,
     .quote = sh_quote,
 };
 
-/* fish. */
+/* fish. It splits a variable whose name ends in PATH at each ":" by itself. Erasing a variable that
+ * is not set is a failure there. */
 
 static void fish_quote(struct ce_arena *arena, struct ce_buf *script, const char *text)
 {
     (void)arena;
     add_quoted(script, text, "'\\", "\\", "");
-}
-
-/* fish splits a variable whose name ends in PATH at each ":" by itself. Erasing a variable that is
- * not set is a failure there. */
-static bool write_fish(struct ce_arena *arena, struct ce_buf *script,
-                       const struct ce_change *change, struct ce_error *err)
-{
-    (void)err;
-    ce_buf_format(script, change->value ? "set -gx %s " : "set -e -g %s; or true", change->name);
-    if (change->value)
-        fish_quote(arena, script, unix_value(arena, change));
-    ce_buf_add(script, ";\n");
-    return true;
 }
 
 static const char fish_hook[] =
@@ -181,7 +185,9 @@ static const char fish_completion[] =
 
 static const struct ce_shell shell_fish = {
     .name = "fish",
-    .write = write_fish,
+    .write = write_for_unix,
+    .set = "set -gx NAME ",
+    .unset = "set -e -g NAME; or true",
     .failure = "false",
     .hook = fish_hook,
     .completion = fish_completion,
@@ -208,17 +214,6 @@ static void tcsh_quote(struct ce_arena *arena, struct ce_buf *script, const char
     ce_buf_add_char(script, '\'');
 }
 
-static bool write_tcsh(struct ce_arena *arena, struct ce_buf *script,
-                       const struct ce_change *change, struct ce_error *err)
-{
-    (void)err;
-    ce_buf_format(script, change->value ? "setenv %s " : "unsetenv %s", change->name);
-    if (change->value)
-        tcsh_quote(arena, script, unix_value(arena, change));
-    ce_buf_add(script, ";\n");
-    return true;
-}
-
 /* tcsh runs the alias cwdcmd after a change of folder, and precmd before each prompt. The user's
  * own aliases of those names stay, and run first. Pipes are unreliable in them, hence the eval. The
  * program is behind an alias because its path would be parsed again between the backquotes. */
@@ -235,7 +230,9 @@ static const char tcsh_hook[] =
 
 static const struct ce_shell shell_tcsh = {
     .name = "tcsh",
-    .write = write_tcsh,
+    .write = write_for_unix,
+    .set = "setenv NAME ",
+    .unset = "unsetenv NAME",
     .failure = "false",
     .hook = tcsh_hook,
     .quote = tcsh_quote,
@@ -252,18 +249,6 @@ static void pwsh_quote(struct ce_arena *arena, struct ce_buf *script, const char
     ce_buf_add(script, plain ? "" : "[Uri]::UnescapeDataString(");
     add_quoted(script, plain ? text : encoded, "'", "'", "");
     ce_buf_add(script, plain ? "" : ")");
-}
-
-static bool write_pwsh(struct ce_arena *arena, struct ce_buf *script,
-                       const struct ce_change *change, struct ce_error *err)
-{
-    (void)err;
-    ce_buf_format(script, change->value ? "$env:%s = " : "Remove-Item -ErrorAction Ignore Env:%s",
-                  change->name);
-    if (change->value)
-        pwsh_quote(arena, script, change->value);
-    ce_buf_add(script, ";\n");
-    return true;
 }
 
 /* Invoke-Expression takes its input line by line, so each statement is one line. Only PowerShell 7
@@ -294,7 +279,9 @@ static const char pwsh_completion[] =
 
 static const struct ce_shell shell_pwsh = {
     .name = "pwsh",
-    .write = write_pwsh,
+    .write = write_quoted,
+    .set = "$env:NAME = ",
+    .unset = "Remove-Item -ErrorAction Ignore Env:NAME",
     .failure = "throw 'cudaenv failed'",
     .hook = pwsh_hook,
     .completion = pwsh_completion,
@@ -322,9 +309,10 @@ static const char *variable_at(struct ce_arena *arena, const char *text)
 
 /* A quote in the value ends the quoting of the line, after which special characters need a caret.
  */
-static bool write_cmd(struct ce_arena *arena, struct ce_buf *script, const struct ce_change *change,
-                      struct ce_error *err)
+static bool write_cmd(const struct ce_shell *shell, struct ce_arena *arena, struct ce_buf *script,
+                      const struct ce_change *change, struct ce_error *err)
 {
+    (void)shell;
     struct ce_buf text = {0};
     bool quoted = true;
     ce_buf_format(&text, "set \"%s=", change->name);
@@ -499,7 +487,7 @@ bool ce_shell_script(struct ce_arena *arena, const struct ce_shell *shell,
     struct ce_buf text = {0};
     bool ok = true;
     CE_EACH (change, changes)
-        ok = ok && shell->write(arena, &text, change, err);
+        ok = ok && shell->write(shell, arena, &text, change, err);
     *script = ce_buf_finish(&text, arena);
     return ok;
 }

@@ -247,7 +247,7 @@ static bool check(struct ce_architecture known, const struct ce_target *target,
                   struct ce_version release, struct ce_error *err)
 {
     struct ce_version suffix_since = {{12, ce_equal(target->suffix, "f") ? 9 : 0}, 2},
-                      minor = {{release.part[0], release.part[1]}, 2};
+                      minor = ce_version_minor(release);
     if (*target->suffix && ce_version_compare(known.first, suffix_since) < 0)
         known.first = suffix_since;
     if (ce_architecture_is_in(&known, release))

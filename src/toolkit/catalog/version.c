@@ -63,6 +63,16 @@ int ce_version_compare(struct ce_version a, struct ce_version b)
     return 0;
 }
 
+bool ce_version_before(struct ce_version version, unsigned major, unsigned minor)
+{
+    return ce_version_compare(version, (struct ce_version){{major, minor}, 2}) < 0;
+}
+
+struct ce_version ce_version_minor(struct ce_version release)
+{
+    return (struct ce_version){{release.part[0], release.part[1]}, 2};
+}
+
 bool ce_version_matches(struct ce_version wanted, struct ce_version release)
 {
     return memcmp(wanted.part, release.part, wanted.count * sizeof wanted.part[0]) == 0;

@@ -231,8 +231,7 @@ bool ce_lock_file_read(struct ce_arena *arena, const char *path, struct ce_lock_
                            i + 1) ||
                    ce_hint(err, DAMAGE_HINT);
         if (parser.format > FORMAT)
-            return ce_fail(err, CE_UNSUPPORTED, "%s was written by a later cudaenv", path) ||
-                   ce_hint(err, "update cudaenv");
+            return ce_fail_too_new(err, path);
     }
     return (lock->count && !parser.missing) ||
            ce_fail(err, CE_INTEGRITY, "%s is cut short", path) || ce_hint(err, DAMAGE_HINT);

@@ -73,10 +73,8 @@ bool ce_listing_read(struct ce_arena *arena, const char *path, struct ce_listing
     struct ce_strings lines = ce_words(arena, text, "\n");
     bool ok = lines.count >= 2 && ce_after(text, MAGIC) &&
               has_valid_checksum(text, lines.items[lines.count - 1]);
-    if (ok && !ce_equal(lines.items[0], HEADER)) {
-        ce_error_set(err, CE_UNSUPPORTED, "%s was written by a later cudaenv", path);
-        return ce_hint(err, "update cudaenv");
-    }
+    if (ok && !ce_equal(lines.items[0], HEADER))
+        return ce_fail_too_new(err, path);
     for (size_t i = 1; ok && i + 1 < lines.count; i++) {
         struct ce_listed file;
         if ((ok = parse_line(arena, lines.items[i], &file)))

@@ -14,17 +14,15 @@ static const char *output_of(struct ce_arena *arena, const struct ce_strings *en
 {
     struct ce_strings arguments = ce_words(arena, ce_format(arena, "PROGRAM %s", flags), " ");
     struct ce_strings untranslated = ce_variables_copy(arena, environment);
-    struct ce_buf output = {0};
+    struct ce_process process = {
+        .arguments = &arguments, .environment = &untranslated, .timeout_seconds = TIMEOUT};
+    const char *output;
     struct ce_error ignored;
     int status;
     arguments.items[0] = path;
     ce_variables_set(arena, &untranslated, "LC_ALL", "C");
-    ce_os_run(&(struct ce_process){.arguments = &arguments,
-                                   .environment = &untranslated,
-                                   .output = &output,
-                                   .timeout_seconds = TIMEOUT},
-              &status, &ignored);
-    return ce_buf_finish(&output, arena);
+    ce_run_for_text(arena, process, &output, &status, &ignored);
+    return output;
 }
 
 struct ce_compiler ce_compiler_identify(struct ce_arena *arena,
@@ -147,7 +145,7 @@ struct ce_supported_compilers ce_supported_compilers_read(struct ce_arena *arena
 /* Before 11.6, nvcc passes gcc 11.2 and later through its check and then fails in <functional>. */
 static bool breaks_on_gcc_11(const struct ce_supported_compilers *supported)
 {
-    return ce_version_compare(supported->release, (struct ce_version){{11, 6}, 2}) < 0;
+    return ce_version_before(supported->release, 11, 6);
 }
 
 unsigned ce_newest_gcc(const struct ce_supported_compilers *supported)
@@ -173,7 +171,7 @@ const char *ce_compiler_problem(struct ce_arena *arena,
 
 bool ce_nvcc_reads_ccbin(struct ce_version release)
 {
-    return ce_version_compare(release, (struct ce_version){{12, 6}, 2}) >= 0;
+    return !ce_version_before(release, 12, 6);
 }
 
 static const struct {

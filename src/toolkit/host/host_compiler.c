@@ -26,9 +26,7 @@ static unsigned gcc_for(struct ce_arena *arena, const struct ce_toolkit *toolkit
 /* From 12.8 on, the libraries need symbols of glibc 2.27. */
 static const char *glibc_for(const struct ce_toolkit *toolkit)
 {
-    return ce_version_compare(toolkit->contents.release, (struct ce_version){{12, 8}, 2}) < 0
-               ? "2.17"
-               : "2.28";
+    return ce_version_before(toolkit->contents.release, 12, 8) ? "2.17" : "2.28";
 }
 
 static bool is_arm(const struct ce_toolkit *toolkit)
@@ -103,8 +101,6 @@ bool ce_managed_gcc_install(const struct ce_context *context, const struct ce_to
 #define ARM "aarch64"
 #define RECORD_ORIGIN "'cudaenv install --host-compiler'"
 
-static const char *const flag_variables[] = {"NVCC_APPEND_FLAGS", "NVCC_PREPEND_FLAGS"};
-
 struct search {
     const struct ce_context *context;
     struct ce_arena *arena;
@@ -112,6 +108,28 @@ struct search {
     const struct ce_strings *environment;
     struct ce_supported_compilers supported;
 };
+
+static struct search start_search(const struct ce_context *context,
+                                  const struct ce_toolkit *toolkit,
+                                  const struct ce_strings *environment)
+{
+    return (struct search){context, context->arena, toolkit, environment,
+                           ce_supported_compilers_read(context->arena, toolkit)};
+}
+
+/* Returns the compiler that nvcc's own flags name, or NULL, and gives the variable that has them.
+ */
+static const char *named_in_flags(const struct search *search, const char **variable)
+{
+    static const char *const variables[] = {"NVCC_APPEND_FLAGS", "NVCC_PREPEND_FLAGS"};
+    const char *name = NULL;
+    for (size_t i = 0; !name && i < CE_COUNT(variables); i++) {
+        *variable = variables[i];
+        name =
+            ce_compiler_in_flags(search->arena, ce_variables_get(search->environment, *variable));
+    }
+    return name;
+}
 
 static struct ce_host_compiler result_of(const struct ce_compiler *compiler)
 {
@@ -255,26 +273,21 @@ struct ce_host_compiler ce_host_compiler_choose(const struct ce_context *context
                                                 const struct ce_strings *environment)
 {
     static const char *const variables[] = {"CUDAHOSTCXX", "NVCC_CCBIN"};
-    struct ce_arena *arena = context->arena;
-    struct search search = {context, arena, toolkit, environment,
-                            ce_supported_compilers_read(arena, toolkit)};
-    for (size_t i = 0; i < CE_COUNT(flag_variables); i++) {
-        const char *name =
-            ce_compiler_in_flags(arena, ce_variables_get(environment, flag_variables[i]));
-        if (name)
-            return take_named(&search, name, flag_variables[i], true);
-    }
+    struct search search = start_search(context, toolkit, environment);
+    const char *flags, *name = named_in_flags(&search, &flags);
+    if (name)
+        return take_named(&search, name, flags, true);
     if (toolkit->host_compiler && ce_equal(toolkit->host_compiler, CE_FORCE_INSTALL))
         return take_managed(&search);
     if (toolkit->host_compiler)
         return take_named(&search, toolkit->host_compiler, RECORD_ORIGIN, false);
     for (size_t i = 0; i < CE_COUNT(variables); i++) {
-        const char *name = ce_variables_get(environment, variables[i]);
+        name = ce_variables_get(environment, variables[i]);
         if (name && *name)
             return take_named(&search, name, variables[i], false);
     }
     if (toolkit->contents.platform->windows)
-        return ce_msvc_choose(arena, toolkit, environment, NULL, NULL);
+        return ce_msvc_choose(search.arena, toolkit, environment, NULL, NULL);
     return choose_freely(&search);
 }
 
@@ -322,21 +335,17 @@ struct ce_host_compiler ce_cross_compiler_choose(const struct ce_context *contex
 {
     static const char *const variables[] = {"CUDAHOSTCXX", "NVCC_CCBIN", "CXX"};
     struct ce_arena *arena = context->arena;
-    struct search search = {context, arena, toolkit, environment,
-                            ce_supported_compilers_read(arena, toolkit)};
-    for (size_t i = 0; i < CE_COUNT(flag_variables); i++) {
-        const char *name =
-            ce_compiler_in_flags(arena, ce_variables_get(environment, flag_variables[i]));
-        if (!name)
-            continue;
+    struct search search = start_search(context, toolkit, environment);
+    const char *flags, *name = named_in_flags(&search, &flags);
+    if (name) {
         struct ce_compiler compiler = identify(&search, name);
-        struct ce_host_compiler result = take_named_cross(&search, &compiler, flag_variables[i]);
+        struct ce_host_compiler result = take_named_cross(&search, &compiler, flags);
         result.in_flags = true;
         return result;
     }
     /* A native compiler in these variables is meant for native builds, and is passed over. */
     for (size_t i = 0; i < CE_COUNT(variables); i++) {
-        const char *name = ce_variables_get(environment, variables[i]);
+        name = ce_variables_get(environment, variables[i]);
         struct ce_compiler compiler = identify(&search, name ? name : "");
         if (ce_equal(compiler.processor, ARM))
             return take_named_cross(&search, &compiler, variables[i]);

@@ -45,18 +45,18 @@ static bool ask_vswhere(struct ce_arena *arena, struct ce_studios *studios, stru
 {
     struct ce_strings arguments =
         ce_words(arena, "vswhere -all -prerelease -products * -format json -utf8", " ");
-    struct ce_buf output = {0};
-    int status = 0;
+    struct ce_process process = {.arguments = &arguments, .timeout_seconds = 60};
+    const char *text;
+    int status;
     if (!(arguments.items[0] = find_vswhere(arena)))
         return true;
-    bool ran = ce_os_run(
-        &(struct ce_process){.arguments = &arguments, .output = &output, .timeout_seconds = 60},
-        &status, err);
-    const char *text = ce_buf_finish(&output, arena), *start = strchr(text, '[');
-    json_t *found = ran && !status && start ? json_loads(start, 0, NULL) : NULL;
+    if (!ce_run_for_text(arena, process, &text, &status, err))
+        return false;
+    const char *start = strchr(text, '[');
+    json_t *found = !status && start ? json_loads(start, 0, NULL) : NULL;
     if (!found)
-        return ran && (ce_fail(err, CE_FAILED, "vswhere says: %.300s", ce_trim(arena, text)) ||
-                       ce_hint(err, "name Visual Studio's folder with --vs-root"));
+        return ce_fail(err, CE_FAILED, "vswhere says: %.300s", ce_trim(arena, text)) ||
+               ce_hint(err, "name Visual Studio's folder with --vs-root");
     for (size_t i = 0; i < json_array_size(found); i++) {
         const char *root = NULL, *name = "Visual Studio";
         if (json_unpack(json_array_get(found, i), "{ss s?s}", "installationPath", &root,

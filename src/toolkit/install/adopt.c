@@ -1,4 +1,5 @@
 /* Recognises a toolkit that something else installed, and writes a record for it. */
+#include "cudaenv/base/environment.h"
 #include "cudaenv/base/files.h"
 #include "cudaenv/base/json.h"
 #include "cudaenv/core/text.h"
@@ -69,16 +70,14 @@ static bool release_by_nvcc(struct ce_arena *arena, const char *root, struct ce_
 {
     struct ce_strings arguments = ce_words(arena, "nvcc --version", " ");
     struct ce_table pins = ce_embedded_table(arena, "conda-linux-x86_64.tsv");
-    struct ce_buf output = {0};
+    struct ce_process process = {.arguments = &arguments, .timeout_seconds = 60};
+    const char *said;
     int status;
     arguments.items[0] = ce_os_executable(arena, ce_path_join(arena, root, "bin/nvcc"));
-    bool ran = ce_os_run(
-        &(struct ce_process){.arguments = &arguments, .output = &output, .timeout_seconds = 60},
-        &status, err);
-    const char *said = strstr(ce_buf_finish(&output, arena), "release ");
-    struct ce_strings words = ce_words(arena, said ? said : "", " ,V\r\n");
-    if (!ran)
+    if (!ce_run_for_text(arena, process, &said, &status, err))
         return false;
+    said = strstr(said, "release ");
+    struct ce_strings words = ce_words(arena, said ? said : "", " ,V\r\n");
     if (words.count < 3 || !ce_release_parse(ce_format(arena, "%s.0", words.items[1]), release))
         return ce_fail(err, CE_FAILED, "%s does not tell its release", arguments.items[0]) ||
                ce_hint(err, "name it with --as, as in --as 12.2.2");

@@ -12,7 +12,7 @@
  * half of that. These low estimates refuse no install that would fit. */
 static uint64_t least_unpacked_size(const struct ce_archive *archive, struct ce_version release)
 {
-    uint64_t tenths = ce_version_compare(release, (struct ce_version){{12, 8}, 2}) < 0 ? 25 : 13;
+    uint64_t tenths = ce_version_before(release, 12, 8) ? 25 : 13;
     if (archive->subset == CE_SUBSET_HEADERS)
         return 0;
     bool has_static = archive->subset == CE_SUBSET_ALL && !archive->without_static;

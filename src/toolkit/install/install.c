@@ -78,7 +78,7 @@ static bool try_each(const struct ce_context *context, const struct ce_install_r
     if (request->locked)
         return step(user, &request->locked->contents, err);
     if (request->installer.file)
-        return find_release(context, request, ce_source_of_installers(), &available, err) &&
+        return find_release(context, request, &ce_source_installer, &available, err) &&
                step(user, &available, err);
     CE_EACH (source, &request->sources) {
         bool found = find_release(context, request, *source, &available, err);

@@ -3,8 +3,7 @@
 #include "cudaenv/base/files.h"
 #include "cudaenv/base/parallel.h"
 #include "cudaenv/core/text.h"
-#include "cudaenv/net/download.h"
-#include "cudaenv/toolkit/source/source.h"
+#include "toolkit/source/source.h"
 #include "toolkit/source/unpack.h"
 
 #include <assert.h>
@@ -20,17 +19,17 @@
 /* The streams of one pipeline. Only `readers` of them are read at a time: the earliest ones that
  * have bytes waiting. The first is the largest archive, which decides when the install ends, so it
  * never has to share a core. */
-struct download_streams {
+struct streams {
     pthread_mutex_t mutex;
     pthread_cond_t changed;
     atomic_bool cancelled;
     unsigned readers;
-    struct download_stream *items;
+    struct stream *items;
     size_t count;
 };
 
-struct download_stream {
-    struct download_streams *all;
+struct stream {
+    struct streams *all;
     const struct ce_archive *archive;
     struct ce_download download; /* Its path is NULL for a local archive. */
 
@@ -51,7 +50,7 @@ struct download_stream {
 static bool announce_bytes(void *user, uint64_t received, uint64_t total, struct ce_error *err)
 {
     (void)total, (void)err;
-    struct download_stream *stream = user;
+    struct stream *stream = user;
     pthread_mutex_lock(&stream->all->mutex);
     if (stream->reading && stream->received == stream->consumed)
         pthread_cond_broadcast(&stream->all->changed);
@@ -61,23 +60,18 @@ static bool announce_bytes(void *user, uint64_t received, uint64_t total, struct
 }
 
 /* Adds a stream for a located archive. `all->items` must have room for it. */
-static bool download_stream_open(const struct ce_context *context, struct download_streams *all,
-                                 const struct ce_archive *archive, struct ce_error *err)
+static bool stream_open(const struct ce_context *context, struct streams *all,
+                        const struct ce_archive *archive, struct ce_error *err)
 {
     assert(archive->address);
-    struct download_stream *stream = &all->items[all->count++];
-    *stream = (struct download_stream){
-        .all = all,
-        .archive = archive,
-        .download = {.url = archive->address,
-                     .name = ce_path_name(archive->file),
-                     .sha256 = archive->sha256,
-                     .size = archive->size,
-                     .on_progress = announce_bytes,
-                     .user = stream,
-                     .cancelled = &all->cancelled},
-        .hash = ce_sha256_new(),
-    };
+    struct stream *stream = &all->items[all->count++];
+    *stream = (struct stream){.all = all,
+                              .archive = archive,
+                              .download = ce_archive_download(archive),
+                              .hash = ce_sha256_new()};
+    stream->download.on_progress = announce_bytes;
+    stream->download.user = stream;
+    stream->download.cancelled = &all->cancelled;
     if (ce_address_is_remote(archive->address)) {
         bool ok = ce_download_open(context, &stream->download, err);
         stream->received = stream->download.received;
@@ -92,7 +86,7 @@ static bool download_stream_open(const struct ce_context *context, struct downlo
 }
 
 /* Closes all streams. Unfinished downloads stay on the disk for the next run. */
-static void download_streams_close(struct download_streams *all)
+static void streams_close(struct streams *all)
 {
     CE_EACH (stream, all) {
         ce_download_close(&stream->download);
@@ -100,55 +94,49 @@ static void download_streams_close(struct download_streams *all)
     }
 }
 
-static void begin_change(struct download_streams *all)
-{
-    pthread_mutex_lock(&all->mutex);
-}
-
-static void end_change(struct download_streams *all)
+static void wake_and_unlock(struct streams *all)
 {
     pthread_cond_broadcast(&all->changed);
     pthread_mutex_unlock(&all->mutex);
 }
 
 /* Makes every download and every read end soon with CE_INTERRUPTED. */
-static void download_streams_cancel(struct download_streams *all)
+static void streams_cancel(struct streams *all)
 {
-    begin_change(all);
+    pthread_mutex_lock(&all->mutex);
     all->cancelled = true;
-    end_change(all);
+    wake_and_unlock(all);
 }
 
 /* Downloads the rest of a remote archive, waking its reader as bytes arrive. */
-static bool download_stream_run(struct download_stream *stream, struct ce_http *http,
-                                struct ce_error *err)
+static bool stream_run(struct stream *stream, struct ce_http *http, struct ce_error *err)
 {
     if (!ce_download_run(http, &stream->download, err))
         return false;
-    begin_change(stream->all);
+    pthread_mutex_lock(&stream->all->mutex);
     stream->download_ended = true;
-    end_change(stream->all);
+    wake_and_unlock(stream->all);
     return true;
 }
 
-static bool is_ready(const struct download_stream *stream)
+static bool is_ready(const struct stream *stream)
 {
     return stream->reading && (stream->consumed < stream->received || stream->download_ended);
 }
 
-static bool may_read(const struct download_stream *stream)
+static bool may_read(const struct stream *stream)
 {
     unsigned ahead = 0;
-    for (const struct download_stream *other = stream->all->items; other != stream; other++)
+    for (const struct stream *other = stream->all->items; other != stream; other++)
         ahead += is_ready(other);
     return is_ready(stream) && ahead < stream->all->readers;
 }
 
 /* Returns how many bytes to read. Those of the last read count as consumed only now, when the
  * reader is back for more. */
-static size_t wait_for_bytes(struct download_stream *stream)
+static size_t wait_for_bytes(struct stream *stream)
 {
-    struct download_streams *all = stream->all;
+    struct streams *all = stream->all;
     pthread_mutex_lock(&all->mutex);
     stream->reading = true;
     stream->consumed += stream->last_read;
@@ -163,9 +151,9 @@ static size_t wait_for_bytes(struct download_stream *stream)
 }
 
 /* Serves as the `read` of a struct ce_stream. It waits until there are bytes to read. */
-static bool download_stream_read(void *user, const void **bytes, size_t *size, struct ce_error *err)
+static bool stream_read(void *user, const void **bytes, size_t *size, struct ce_error *err)
 {
-    struct download_stream *stream = user;
+    struct stream *stream = user;
     size_t wanted = wait_for_bytes(stream);
     if (stream->all->cancelled)
         return ce_fail(err, CE_INTERRUPTED, "interrupted");
@@ -181,11 +169,11 @@ static bool download_stream_read(void *user, const void **bytes, size_t *size, s
 }
 
 /* Reads whatever is left, and fails with CE_INTEGRITY if the digest is not the archive's. */
-static bool download_stream_verify(struct download_stream *stream, struct ce_error *err)
+static bool stream_verify(struct stream *stream, struct ce_error *err)
 {
     const void *bytes;
     for (size_t size = 1; size;)
-        if (!download_stream_read(stream, &bytes, &size, err))
+        if (!stream_read(stream, &bytes, &size, err))
             return false;
     struct ce_digest actual = ce_sha256_finish(stream->hash);
     return ce_download_check_digest(&stream->download, &actual, err);
@@ -193,12 +181,12 @@ static bool download_stream_verify(struct download_stream *stream, struct ce_err
 
 /* Ends the reading, so that another stream can start; the file must not be read afterwards. With
  * `discard`, the download is removed. */
-static void download_stream_end(struct download_stream *stream, bool discard)
+static void stream_end(struct stream *stream, bool discard)
 {
-    begin_change(stream->all);
+    pthread_mutex_lock(&stream->all->mutex);
     stream->reading = false;
     bool download_ended = stream->download_ended;
-    end_change(stream->all);
+    wake_and_unlock(stream->all);
     free(stream->block);
     stream->block = NULL;
     /* A removed file keeps its space, and is still written to the disk, for as long as it is open.
@@ -219,7 +207,7 @@ struct job {
 struct pipeline {
     const struct ce_context *context;
     const struct ce_release_contents *contents;
-    struct download_streams streams;
+    struct streams streams;
     struct job *jobs; /* There is one for each stream. */
     struct ce_http *http;
     struct ce_strings components;
@@ -227,12 +215,12 @@ struct pipeline {
     atomic_bool bad_resume; /* Bytes that an earlier run left may be what was wrong. */
 };
 
-static bool fail_stream(struct pipeline *pipeline, const struct download_stream *stream,
+static bool fail_stream(struct pipeline *pipeline, const struct stream *stream,
                         const struct ce_error *err)
 {
     if (err->kind == CE_INTEGRITY && stream->download.resumed)
         pipeline->bad_resume = true;
-    download_streams_cancel(&pipeline->streams);
+    streams_cancel(&pipeline->streams);
     return false;
 }
 
@@ -240,8 +228,8 @@ static bool download_one(void *user, size_t index, unsigned worker, struct ce_er
 {
     (void)worker;
     struct pipeline *pipeline = user;
-    struct download_stream *stream = &pipeline->streams.items[index];
-    if (!stream->download.path || download_stream_run(stream, pipeline->http, err))
+    struct stream *stream = &pipeline->streams.items[index];
+    if (!stream->download.path || stream_run(stream, pipeline->http, err))
         return true;
     if (err->kind == CE_INTEGRITY)
         ce_remove_tree_quietly(stream->download.path);
@@ -249,14 +237,14 @@ static bool download_one(void *user, size_t index, unsigned worker, struct ce_er
 }
 
 /* Damage usually breaks the decoder first, but the wrong digest is the cause to report. */
-static bool unpack_and_verify(struct pipeline *pipeline, struct download_stream *stream,
+static bool unpack_and_verify(struct pipeline *pipeline, struct stream *stream,
                               struct ce_unpacker *unpacker, struct ce_error *err)
 {
     bool unpacked = ce_source_named(pipeline->contents->source)->unpack(unpacker, err);
     if (!unpacked && err->kind != CE_INTEGRITY)
         return false;
     struct ce_error mismatch;
-    if (!download_stream_verify(stream, &mismatch)) {
+    if (!stream_verify(stream, &mismatch)) {
         *err = mismatch;
         return false;
     }
@@ -273,7 +261,7 @@ static bool unpack_one(void *user, size_t index, unsigned worker, struct ce_erro
     (void)worker;
     struct pipeline *pipeline = user;
     struct ce_arena *arena = pipeline->context->arena;
-    struct download_stream *stream = &pipeline->streams.items[index];
+    struct stream *stream = &pipeline->streams.items[index];
     struct job *job = &pipeline->jobs[index];
     struct ce_unpacker unpacker = {
         .archive = stream->archive,
@@ -281,14 +269,14 @@ static bool unpack_one(void *user, size_t index, unsigned worker, struct ce_erro
         .folder = ce_path_join(arena, job->staged, CE_STORE_FILES),
         .file = &stream->download.file,
         .jobs = pipeline->context->jobs,
-        .input = {download_stream_read, stream, NULL},
+        .input = {stream_read, stream, NULL},
     };
     bool ok = ce_make_folders(unpacker.folder, err) &&
               unpack_and_verify(pipeline, stream, &unpacker, err) &&
               ce_listing_write(&unpacker.listing,
                                ce_path_join(arena, job->staged, CE_STORE_LISTING), err);
     ce_unpacker_free(&unpacker);
-    download_stream_end(stream, ok || err->kind == CE_INTEGRITY);
+    stream_end(stream, ok || err->kind == CE_INTEGRITY);
     job->finished = ok;
     pipeline->finished += ok;
     return ok || fail_stream(pipeline, stream, err);
@@ -348,7 +336,7 @@ static bool run_stage(void *user, size_t stage, unsigned worker, struct ce_error
                   : ce_parallel(pipeline->streams.readers + CONNECTIONS - 1,
                                 pipeline->streams.count, unpack_one, pipeline, err);
     if (!ok)
-        download_streams_cancel(&pipeline->streams);
+        streams_cancel(&pipeline->streams);
     return ok;
 }
 
@@ -374,7 +362,7 @@ static bool run_stages(struct pipeline *pipeline, struct ce_home_session *sessio
 {
     CE_EACH (archive, &pipeline->contents->archives) {
         pipeline->jobs[pipeline->streams.count].staged = ce_home_stage(pipeline->context, session);
-        if (!download_stream_open(pipeline->context, &pipeline->streams, archive, err))
+        if (!stream_open(pipeline->context, &pipeline->streams, archive, err))
             return false;
     }
     pipeline->http = ce_http_new(pipeline->context);
@@ -403,12 +391,12 @@ bool ce_pipeline_run(const struct ce_context *context, struct ce_home_session *s
         .context = context,
         .contents = contents,
         .streams = {PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER, .readers = context->jobs,
-                    .items = CE_NEW(context->arena, struct download_stream, count)},
+                    .items = CE_NEW(context->arena, struct stream, count)},
         .jobs = CE_NEW(context->arena, struct job, count),
         .components = ce_archives_components(context->arena, &contents->archives),
     };
     bool ok = run_stages(&pipeline, session, err);
-    download_streams_close(&pipeline.streams);
+    streams_close(&pipeline.streams);
 
     struct ce_release_contents rest = {
         .source = contents->source, .platform = contents->platform, .release = contents->release};

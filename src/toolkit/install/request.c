@@ -80,18 +80,13 @@ static const char *find_python(struct ce_arena *arena, const char *given)
 static bool find_package(struct ce_arena *arena, const char *python, const char **folder,
                          struct ce_error *err)
 {
-    struct ce_strings arguments = {0};
-    struct ce_buf output = {0};
+    const char *words[] = {python, "-c", find_torch}, *said;
+    struct ce_strings arguments = {.items = words, .count = CE_COUNT(words)};
+    struct ce_process process = {.arguments = &arguments, .timeout_seconds = 60};
     int status;
-    CE_PUSH(arena, &arguments, python);
-    CE_PUSH(arena, &arguments, "-c");
-    CE_PUSH(arena, &arguments, find_torch);
-    bool ran = ce_os_run(
-        &(struct ce_process){.arguments = &arguments, .output = &output, .timeout_seconds = 60},
-        &status, err);
-    const char *said = ce_buf_finish(&output, arena), *answer = strstr(said, MARK);
-    if (!ran)
+    if (!ce_run_for_text(arena, process, &said, &status, err))
         return false;
+    const char *answer = strstr(said, MARK);
     if (status != 0 || !answer)
         return ce_fail(err, CE_FAILED, "%s is no working Python 3%s%.300s", python,
                        *said ? ": " : "", ce_trim(arena, said));
@@ -145,7 +140,6 @@ bool ce_torch_find(const struct ce_context *context, const char *python, struct 
     if (!ce_version_parse(cuda, &torch->cuda, err) || torch->cuda.count < 2)
         return ce_fail(err, CE_FAILED, "%s/version.py states no CUDA version, but '%.40s'", folder,
                        cuda);
-    torch->cuda.count = 2;
-    torch->cuda.part[2] = 0;
+    torch->cuda = ce_version_minor(torch->cuda);
     return true;
 }

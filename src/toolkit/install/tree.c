@@ -93,15 +93,23 @@ static bool generate(struct ce_arena *arena, const struct ce_toolkit *toolkit,
     return ok && ce_generate_for_activation(arena, toolkit, nvcc_profile, generated, err);
 }
 
+/* Returns the file of the tree that has the name of a folder above `path`, or NULL. */
+static const struct ce_tree_file *file_above(const struct ce_tree *tree, const char *path)
+{
+    const struct ce_tree_file *file = NULL;
+    for (const char *slash = strchr(path, '/'); slash && !file; slash = strchr(slash + 1, '/'))
+        file = ce_map_find(&tree->by_path, path, (size_t)(slash - path));
+    return file;
+}
+
 /* This is what keeps every write inside the tree: no path leads through a link. */
-static bool check_parents(struct ce_tree *tree, struct ce_error *err)
+static bool check_parents(const struct ce_tree *tree, struct ce_error *err)
 {
     CE_EACH (file, &tree->files) {
-        const char *path = file->listed.path;
-        for (const char *slash = strchr(path, '/'); slash; slash = strchr(slash + 1, '/'))
-            if (ce_map_find(&tree->by_path, path, (size_t)(slash - path)))
-                return ce_fail(err, CE_INTEGRITY, "%s would lie below %.*s, which is no folder",
-                               path, (int)(slash - path), path);
+        const struct ce_tree_file *above = file_above(tree, file->listed.path);
+        if (above)
+            return ce_fail(err, CE_INTEGRITY, "%s would lie below %s, which is no folder",
+                           file->listed.path, above->listed.path);
     }
     return true;
 }
@@ -177,14 +185,6 @@ static void add_folders(const struct ce_tree *tree, struct ce_map *folders)
     }
 }
 
-static bool is_below_file(const struct ce_tree *tree, const char *path)
-{
-    for (const char *slash = strchr(path, '/'); slash; slash = strchr(slash + 1, '/'))
-        if (ce_map_find(&tree->by_path, path, (size_t)(slash - path)))
-            return true;
-    return false;
-}
-
 static bool same_content(const struct ce_listed *a, const struct ce_listed *b)
 {
     if (a->target || b->target)
@@ -201,7 +201,7 @@ static struct ce_strings *sort_file(const struct surveyor *surveyor, const char 
     const struct ce_tree_file *old = ce_tree_find(survey->old, path),
                               *wanted = ce_tree_find(survey->tree, path);
     bool in_the_way =
-             wanted || ce_map_get(&surveyor->folders, path) || is_below_file(survey->tree, path),
+             wanted || ce_map_get(&surveyor->folders, path) || file_above(survey->tree, path),
          stays = old && wanted && same_content(&old->listed, &wanted->listed),
          repairs = survey->edits != CE_KEEP_EDITS || !survey->old->files.count;
     if (survey->is_foreign)
@@ -235,7 +235,7 @@ static bool visit(void *user, struct ce_visit *found, struct ce_error *err)
         found->enter =
             (struct ce_walk_folder){.path = path, .optional = ce_equal(relative, "lost+found")};
         if (!ce_map_get(&surveyor->old_folders, relative) &&
-            !ce_tree_find(survey->tree, relative) && !is_below_file(survey->tree, relative))
+            !ce_tree_find(survey->tree, relative) && !file_above(survey->tree, relative))
             CE_PUSH(surveyor->arena, &survey->kept, relative);
         return true;
     }

@@ -4,7 +4,6 @@
 #include "cudaenv/base/files.h"
 #include "cudaenv/base/json.h"
 #include "cudaenv/core/text.h"
-#include "cudaenv/net/address.h"
 #include "mirror_index.h"
 #include "packages.h"
 #include "source.h"

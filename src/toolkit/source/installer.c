@@ -2,7 +2,6 @@
 
 #include "cudaenv/base/files.h"
 #include "cudaenv/core/text.h"
-#include "cudaenv/net/address.h"
 #include "redist.h"
 #include "source.h"
 #include "toolkit/catalog/catalog.h"

@@ -3,7 +3,6 @@
 #include "cudaenv/base/files.h"
 #include "cudaenv/base/json.h"
 #include "cudaenv/core/text.h"
-#include "cudaenv/net/http.h"
 #include "source.h"
 #include "toolkit/catalog/archive.h"
 
@@ -41,10 +40,8 @@ bool ce_mirror_index_parse(struct ce_arena *arena, const struct ce_buf *text, co
     json_decref(root);
     if (ok)
         return true;
-    if (format > FORMAT) {
-        ce_error_set(err, CE_UNSUPPORTED, "%s was written by a later cudaenv", name);
-        return ce_hint(err, "update cudaenv");
-    }
+    if (format > FORMAT)
+        return ce_fail_too_new(err, name);
     if (parsed)
         ce_error_set(err, CE_INTEGRITY, "%s is damaged", name);
     return ce_hint(err,

@@ -95,12 +95,12 @@ static bool add_from_manifest(const struct ce_context *context, const char *comp
     return true;
 }
 
-/* Does the same for the manifest that lists this archive of a companion.
+/* Copies into a mirror the manifest that lists this archive of a companion.
  *
  * The label is the archive's version without its build number, except where the catalog says so. */
-static bool redist_copy_for_companion(const struct ce_context *context,
-                                      const struct ce_archive *archive, unsigned major,
-                                      const char *mirror, struct ce_error *err)
+static bool copy_companion_manifest(const struct ce_context *context,
+                                    const struct ce_archive *archive, unsigned major,
+                                    const char *mirror, struct ce_error *err)
 {
     struct ce_arena *arena = context->arena;
     const char *label = ce_copy(arena, ce_version_show(ce_version_prefix(archive->version)).text);
@@ -130,11 +130,9 @@ static bool find_compat(const struct ce_context *context, const char *version,
                                      &(struct ce_strings){0}, err);
 }
 
-/* This is the `find_companion` of the source.
- *
- * A mirror seldom has every version, and not every version has every platform. So the best version
+/* A mirror seldom has every version, and not every version has every platform. So the best version
  * that is there is taken. */
-static bool redist_find_companion(const struct ce_context *context, const char *component,
+static bool nvidia_find_companion(const struct ce_context *context, const char *component,
                                   const char *version, struct ce_release_contents *contents,
                                   struct ce_error *err)
 {
@@ -187,7 +185,7 @@ static void nvidia_add_published(const struct ce_context *context, struct ce_ver
 /* Before 11.8, cuda_profiler_api.h is in nvprof's archive, so that one stands for both. */
 static void add_profiler_api(struct ce_arena *arena, struct ce_release_contents *contents)
 {
-    if (ce_version_compare(contents->release, (struct ce_version){{11, 8}, 2}) >= 0)
+    if (!ce_version_before(contents->release, 11, 8))
         return;
     CE_EACH (archive, &contents->archives) {
         if (ce_equal(archive->component, "nvprof")) {
@@ -245,8 +243,7 @@ static bool nvidia_copy_manifests(const struct ce_context *context,
         if (!ce_after(archive->file,
                       ce_format(context->arena, "../../%s/redist/", archive->component)))
             of_cuda = true;
-        else if (!redist_copy_for_companion(context, archive, contents->release.part[0], mirror,
-                                            err))
+        else if (!copy_companion_manifest(context, archive, contents->release.part[0], mirror, err))
             return false;
     }
     struct ce_digest pin;
@@ -284,7 +281,7 @@ const struct ce_source ce_source_nvidia = {
     .mirror_folder = CE_REDIST_FOLDER,
     .releases = nvidia_releases,
     .add_published = nvidia_add_published,
-    .find_companion = redist_find_companion,
+    .find_companion = nvidia_find_companion,
     .find_release = nvidia_find_release,
     .locate = ce_redist_locate,
     .copy_manifests = nvidia_copy_manifests,

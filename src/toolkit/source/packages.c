@@ -1,8 +1,8 @@
 #include "packages.h"
 
+#include "cudaenv/base/environment.h"
 #include "cudaenv/base/path.h"
 #include "cudaenv/core/text.h"
-#include "cudaenv/net/address.h"
 #include "source.h"
 #include "toolkit/catalog/version.h"
 
@@ -128,12 +128,10 @@ bool ce_client_run(const struct ce_context *context, const struct ce_strings *ar
     const char *name = ce_path_name(arguments->items[0]);
     ce_log(context, CE_STATUS, "Downloading from %s with %s", registry, name);
     ce_log(context, CE_DETAIL, "%s", ce_join(arena, arguments, " "));
-    struct ce_buf output = {0};
-    int status = 0;
-    bool ok = ce_os_run(
-        &(struct ce_process){.arguments = arguments, .environment = environment, .output = &output},
-        &status, err);
-    const char *printed = ce_buf_finish(&output, arena);
+    struct ce_process process = {.arguments = arguments, .environment = environment};
+    const char *printed;
+    int status;
+    bool ok = ce_run_for_text(arena, process, &printed, &status, err);
     if (!ok || status == 0)
         return ok;
     ce_error_set(err, CE_UNREACHABLE, "%s failed with status %d: %s", name, status,

@@ -4,7 +4,6 @@
 #include "cudaenv/base/files.h"
 #include "cudaenv/base/parallel.h"
 #include "cudaenv/core/text.h"
-#include "cudaenv/net/http.h"
 #include "mirror_index.h"
 #include "packages.h"
 #include "source.h"
@@ -111,9 +110,7 @@ static void note_stated_digest(struct ce_unpacker *unpacker, const char *line)
         memcpy(file->sha256.bytes, bytes, sizeof file->sha256.bytes);
 }
 
-/* This is the `unpack` of the source.
- *
- * The wheel's own digest covers RECORD, so the files need not be hashed again. */
+/* The wheel's own digest covers RECORD, so the files need not be hashed again. */
 static bool wheel_unpack(struct ce_unpacker *unpacker, struct ce_error *err)
 {
     struct ce_arena *arena = &unpacker->arena;
@@ -251,17 +248,16 @@ static bool wheels_find_in_index(const struct ce_context *context, const char *i
 
 /* Downloading wheels by name with the machine's pip, or with the pip that its uv provides. */
 
-static bool has_pip(const char *python)
+static bool has_pip(struct ce_arena *arena, const char *python)
 {
     const char *words[] = {python, "-c", "import pip"};
     struct ce_strings arguments = {.items = words, .count = CE_COUNT(words)};
-    struct ce_buf output = {0};
     struct ce_error ignored;
+    const char *output;
     int status;
-    bool ran = ce_os_run(&(struct ce_process){.arguments = &arguments, .output = &output}, &status,
-                         &ignored);
-    ce_buf_free(&output);
-    return ran && status == 0;
+    return ce_run_for_text(arena, (struct ce_process){.arguments = &arguments}, &output, &status,
+                           &ignored) &&
+           status == 0;
 }
 
 /* uv has no command that keeps a wheel, so it runs pip, which is told of uv's index. */
@@ -285,7 +281,7 @@ static struct ce_strings find_pip(struct ce_arena *arena, struct ce_strings *env
     for (size_t i = 0; i < CE_COUNT(commands); i++) {
         struct ce_strings command = ce_words(arena, commands[i], " ");
         command.items[0] = ce_find_program(arena, environment, command.items[0]);
-        if (command.items[0] && (command.count == 1 || has_pip(command.items[0])))
+        if (command.items[0] && (command.count == 1 || has_pip(arena, command.items[0])))
             return command;
     }
     const char *uv = ce_find_program(arena, environment, "uv");

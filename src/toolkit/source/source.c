@@ -2,11 +2,10 @@
 
 #include "cudaenv/base/path.h"
 #include "cudaenv/core/text.h"
-#include "cudaenv/net/download.h"
 #include "toolkit/catalog/archive.h"
 #include "toolkit/catalog/version.h"
 
-/* No other file knows which sources exist. The order is the default of CUDAENV_SOURCES. */
+/* The order is the default of CUDAENV_SOURCES. */
 static const struct ce_source *const table[] = {
     &ce_source_installer,
     &ce_source_nvidia,
@@ -17,11 +16,6 @@ static const struct ce_source *const table[] = {
 const struct ce_source *ce_source_at(size_t index)
 {
     return index < CE_COUNT(table) ? table[index] : NULL;
-}
-
-const struct ce_source *ce_source_of_installers(void)
-{
-    return &ce_source_installer;
 }
 
 const struct ce_source *ce_source_named(const char *name)
@@ -143,7 +137,7 @@ bool ce_companion_matches(const char *wanted, const char *version)
 static bool drops_gpus(const char *component, const char *version, struct ce_version release)
 {
     return ce_equal(component, "cudnn") && release.part[0] <= 12 &&
-           ce_version_compare(ce_version_prefix(version), (struct ce_version){{9, 11}, 2}) >= 0;
+           !ce_version_before(ce_version_prefix(version), 9, 11);
 }
 
 /* The version of compat is the newest release that it runs. The oldest that is new enough comes
@@ -151,7 +145,7 @@ static bool drops_gpus(const char *component, const char *version, struct ce_ver
 static struct ce_strings rank_compat(struct ce_arena *arena, struct ce_version release,
                                      const struct ce_strings *versions)
 {
-    struct ce_version minor = {{release.part[0], release.part[1]}, 2};
+    struct ce_version minor = ce_version_minor(release);
     struct ce_strings ranked = {0};
     CE_EACH (version, versions)
         if (ce_version_compare(ce_version_prefix(*version), minor) >= 0)
@@ -185,7 +179,7 @@ bool ce_companion_fail_missing(struct ce_arena *arena, const char *component, co
                    ce_join(arena, others, ", "));
 }
 
-static struct ce_download download_of(const struct ce_archive *archive)
+struct ce_download ce_archive_download(const struct ce_archive *archive)
 {
     return (struct ce_download){
         .url = archive->address,
@@ -197,7 +191,7 @@ static struct ce_download download_of(const struct ce_archive *archive)
 
 bool ce_archive_check_file(const struct ce_archive *archive, const char *path, struct ce_error *err)
 {
-    struct ce_download expected = download_of(archive);
+    struct ce_download expected = ce_archive_download(archive);
     struct ce_digest digest;
     struct ce_stat stat;
     return ce_os_stat_target(path, &stat, err) &&
@@ -213,7 +207,7 @@ bool ce_archive_fetch(const struct ce_context *context, const struct ce_archive 
     *path = archive->address;
     if (!ce_address_is_remote(archive->address))
         return ce_archive_check_file(archive, archive->address, err);
-    struct ce_download download = download_of(archive);
+    struct ce_download download = ce_archive_download(archive);
     bool ok = ce_download_verified(context, &download, err);
     *path = download.path;
     return ok;

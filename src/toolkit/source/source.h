@@ -2,6 +2,7 @@
 #ifndef CUDAENV_TOOLKIT_SOURCE_SOURCE_PRIVATE_H
 #define CUDAENV_TOOLKIT_SOURCE_SOURCE_PRIVATE_H
 
+#include "cudaenv/net/download.h"
 #include "cudaenv/toolkit/source/source.h"
 
 /* NVIDIA's archives and installers are named relative to this folder of its server or a mirror. */
@@ -12,9 +13,6 @@ extern const struct ce_source ce_source_installer, ce_source_nvidia, ce_source_c
 
 /* Returns a row of the table, or NULL past the last. */
 const struct ce_source *ce_source_at(size_t index);
-
-/* Returns the source that reads the file of --from. */
-const struct ce_source *ce_source_of_installers(void);
 /* Returns false for an archive that need not be downloaded, given its `subset` and
  * `without_static`. */
 bool ce_source_archive_is_needed(const struct ce_archive *archive);
@@ -45,6 +43,8 @@ bool ce_companion_fail_missing(struct ce_arena *arena, const char *component, co
 
 /* Getting one whole archive as a file, for the uses that cannot work on a stream. */
 
+/* Returns the download of a located archive, not yet opened. */
+struct ce_download ce_archive_download(const struct ce_archive *archive);
 /* Checks that a local file has the archive's size and digest. Any other is CE_INTEGRITY. */
 bool ce_archive_check_file(const struct ce_archive *archive, const char *path,
                            struct ce_error *err);

@@ -10,8 +10,10 @@ struct ce_shell {
 
     /* A shell runs the output in the environment that cudaenv saw, so it is given the resulting
      * values. This appends the command that makes one change. Any value must stay text. */
-    bool (*write)(struct ce_arena *arena, struct ce_buf *script, const struct ce_change *change,
-                  struct ce_error *err);
+    bool (*write)(const struct ce_shell *shell, struct ce_arena *arena, struct ce_buf *script,
+                  const struct ce_change *change, struct ce_error *err);
+    /* Most shells write one of these, with the variable for NAME, and then any value in quotes. */
+    const char *set, *unset;
     /* A file format, such as a Dockerfile, is applied later and elsewhere, so it has this in place
      * of `write`. GitHub Actions has neither. */
     bool (*write_edit)(struct ce_arena *arena, struct ce_buf *script, const struct ce_edit *edit,

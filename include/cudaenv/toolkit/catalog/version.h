@@ -26,6 +26,9 @@ bool ce_release_parse(const char *text, struct ce_version *release);
 struct ce_version_text ce_version_show(struct ce_version version);
 /* Orders versions as strcmp orders strings. A missing part counts as 0. */
 int ce_version_compare(struct ce_version a, struct ce_version b);
+bool ce_version_before(struct ce_version version, unsigned major, unsigned minor);
+/* Returns 12.2 for 12.2.2. */
+struct ce_version ce_version_minor(struct ce_version release);
 /* Tells whether `release` starts with the parts of `wanted`. */
 bool ce_version_matches(struct ce_version wanted, struct ce_version release);
 
