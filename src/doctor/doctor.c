@@ -197,7 +197,7 @@ static void check_host_compiler(const struct examination *exam)
 #define LIBRARIES "libcudart.so libcudart_static.a libcublas.so cudart.lib"
 #define ROOTS "bin/nvcc bin/nvcc.exe include/cuda.h"
 
-static struct ce_strings entries_of(const struct examination *exam, const char *name)
+static struct ce_strings folders_in(const struct examination *exam, const char *name)
 {
     const char *value = ce_variables_get(exam->environment, name);
     return ce_words(exam->arena, value ? value : "",
@@ -258,7 +258,7 @@ static void check_programs(const struct examination *exam)
 /* Once the list has reached the toolkit's own folder, what follows does no harm. */
 static void check_search_path(const struct examination *exam, const char *name, const char *files)
 {
-    struct ce_strings folders = entries_of(exam, name), kept = {0};
+    struct ce_strings folders = folders_in(exam, name), kept = {0};
     const char *message = NULL;
     bool reached = false;
     CE_EACH (folder, &folders) {
@@ -341,7 +341,7 @@ static const char *library_in(struct ce_arena *arena, const char *folder)
 static void check_library_path(const struct examination *exam, const char *name)
 {
     struct ce_arena *arena = exam->arena;
-    struct ce_strings folders = entries_of(exam, name), kept = {0};
+    struct ce_strings folders = folders_in(exam, name), kept = {0};
     const char *stubs = NULL;
     CE_EACH (folder, &folders) {
         assert(*folder);
@@ -435,8 +435,8 @@ static struct ce_strings wheel_library_folders(const struct examination *exam)
 static bool is_replaced(const struct examination *exam, const struct ce_strings *search_path,
                         const char *name)
 {
-    CE_EACH (entry, search_path) {
-        const char *path = ce_path_join(exam->arena, *entry, name);
+    CE_EACH (folder, search_path) {
+        const char *path = ce_path_join(exam->arena, *folder, name);
         if (strstr(name, ".so") && ce_type_of(path) == CE_REGULAR)
             return ce_toolkit_holds(exam->arena, exam->toolkit, path);
     }
@@ -475,22 +475,22 @@ static void check_wheels(const struct examination *exam)
 
 static bool check_files(const struct examination *exam, struct ce_error *err)
 {
-    struct ce_verdict verdict;
+    struct ce_damages damages;
     struct ce_arena *arena = exam->arena;
     if (!ce_check_nvcc_can_run(arena, exam->toolkit, err))
         add_finding(exam, "files", CE_HEALTH_FAILED, ce_copy(arena, err->message),
                     ce_copy(arena, err->hint));
     else if (ce_is_adopted(&exam->toolkit->contents))
         add_finding(exam, "files", CE_HEALTH_SKIPPED, "an adopted toolkit has no digests", NULL);
-    else if (!ce_verify(exam->context, exam->toolkit, &verdict, err))
+    else if (!ce_verify(exam->context, exam->toolkit, &damages, err))
         return false;
-    else if (verdict.count)
+    else if (damages.count)
         add_finding(exam, "files", CE_HEALTH_FAILED,
-                    ce_format(arena, "%zu damaged, such as %s", verdict.count, verdict.items->path),
+                    ce_format(arena, "%zu damaged, such as %s", damages.count, damages.items->path),
                     ce_format(arena, "run 'cudaenv verify %s --repair'", exam->release));
     else
         add_finding(exam, "files", CE_HEALTH_OK,
-                    ce_format(arena, "all %zu are whole", verdict.files_checked), NULL);
+                    ce_format(arena, "all %zu are whole", damages.files_checked), NULL);
     return true;
 }
 

@@ -11,7 +11,7 @@
 #include <curl/curl.h>
 
 #if LIBCURL_VERSION_NUM < 0x073e00
-#error "cudaenv needs libcurl 7.62 or later; its bundle and its wheel carry their own"
+#error "cudaenv needs libcurl 7.62 or later; its standalone build and its wheel carry their own"
 #endif
 
 /* clang-format off */

@@ -189,9 +189,9 @@ static size_t on_upload(char *bytes, size_t unit, size_t count, void *user)
 }
 
 /* libcurl starts over when a kept connection turns out to be dead. */
-static int on_rewind(void *user, curl_off_t offset, int origin)
+static int on_rewind(void *user, curl_off_t offset, int whence)
 {
-    (void)origin;
+    (void)whence;
     ((struct transfer *)user)->sent = (uint64_t)offset;
     return CURL_SEEKFUNC_OK;
 }
@@ -251,8 +251,9 @@ static void set_trusted_certificates(CURL *curl, const char *ca_file)
             (long)(CURLSSLOPT_REVOKE_BEST_EFFORT | (file ? 0 : CURLSSLOPT_NATIVE_CA)));
 #endif
 #ifdef CE_BUNDLED
-    /* A system's libcurl knows where that system keeps its certificates. The bundle's does not. */
-    static const char *const stores[] = {
+    /* A system's libcurl knows where that system keeps its certificates. A standalone build's does
+     * not. */
+    static const char *const authorities[] = {
         "/etc/ssl/certs/ca-certificates.crt",                /* Debian, Ubuntu, Arch */
         "/etc/pki/tls/certs/ca-bundle.crt",                  /* RHEL, and Fedora up to 43 */
         "/etc/pki/ca-trust/extracted/pem/tls-ca-bundle.pem", /* Fedora from 44 */
@@ -260,9 +261,9 @@ static void set_trusted_certificates(CURL *curl, const char *ca_file)
         "/etc/ssl/cert.pem",                                 /* Alpine */
     };
     ce_curl.easy_setopt(curl, CURLOPT_CAPATH, NULL);
-    for (size_t i = 0; !file && i < CE_COUNT(stores); i++)
-        if (ce_type_of(stores[i]) == CE_REGULAR)
-            file = stores[i];
+    for (size_t i = 0; !file && i < CE_COUNT(authorities); i++)
+        if (ce_type_of(authorities[i]) == CE_REGULAR)
+            file = authorities[i];
 #endif
     /* The curl program reads the two variables, but the library does not. */
     if (file)

@@ -332,8 +332,8 @@ bool ce_selftest(const struct ce_context *context, const struct ce_toolkit *tool
     return ok;
 }
 
-bool ce_report_verdict(const struct ce_report *report, const struct ce_selftest_options *options,
-                       struct ce_error *err)
+bool ce_report_check(const struct ce_report *report, const struct ce_selftest_options *options,
+                     struct ce_error *err)
 {
     CE_EACH (result, report) {
         if (result->outcome == CE_CHECK_FAILED) {

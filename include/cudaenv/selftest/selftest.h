@@ -16,7 +16,7 @@ bool ce_selftest(const struct ce_context *context, const struct ce_toolkit *tool
                  const struct ce_selftest_options *options, struct ce_report *report,
                  struct ce_error *err);
 /* Fails, with the cause and a hint, when a check failed or a required GPU is missing. */
-bool ce_report_verdict(const struct ce_report *report, const struct ce_selftest_options *options,
-                       struct ce_error *err);
+bool ce_report_check(const struct ce_report *report, const struct ce_selftest_options *options,
+                     struct ce_error *err);
 
 #endif

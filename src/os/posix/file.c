@@ -168,7 +168,7 @@ bool ce_os_find_data(const struct ce_file *file, uint64_t offset, uint64_t size,
 
 bool ce_os_clone(const struct ce_file *from, const struct ce_file *to)
 {
-    /* This is FICLONE, which the kernel headers that the bundles are built with do not have. */
+    /* This is FICLONE, which the kernel headers of the standalone builds do not have. */
     return ioctl(descriptor(to), _IOW(0x94, 9, int), descriptor(from)) == 0;
 }
 

@@ -76,10 +76,10 @@ bool ce_os_list(struct ce_arena *arena, const char *path, struct ce_strings *nam
     DIR *folder = opendir(path);
     if (!folder)
         return ce_posix_fail(err, "list", path);
-    const struct dirent *entry;
-    while (errno = 0, (entry = readdir(folder)))
-        if (!ce_equal(entry->d_name, ".") && !ce_equal(entry->d_name, ".."))
-            CE_PUSH(arena, names, ce_copy(arena, entry->d_name));
+    const struct dirent *found;
+    while (errno = 0, (found = readdir(folder)))
+        if (!ce_equal(found->d_name, ".") && !ce_equal(found->d_name, ".."))
+            CE_PUSH(arena, names, ce_copy(arena, found->d_name));
     bool ok = errno == 0 || ce_posix_fail(err, "list", path);
     closedir(folder);
     return ok;

@@ -63,18 +63,18 @@ struct ce_edits ce_edits_in(struct ce_arena *arena, const struct ce_strings *env
     return edits;
 }
 
-/* Takes one occurrence of the entry out of the list, wherever other tools have moved it. */
-static const char *without_entry(struct ce_arena *arena, const char *list,
-                                 const struct ce_edit *edit)
+/* Takes one occurrence of the edit's value out of the list, wherever other tools have moved it. */
+static const char *without_item(struct ce_arena *arena, const char *list,
+                                const struct ce_edit *edit)
 {
     const char *gap = edit->separator;
     const char *padded = ce_format(arena, "%s%s%s", gap, list, gap),
-               *entry = ce_format(arena, "%s%s%s", gap, edit->value, gap);
-    const char *found = strstr(padded, entry);
+               *item = ce_format(arena, "%s%s%s", gap, edit->value, gap);
+    const char *found = strstr(padded, item);
     if (!found)
         return list;
     const char *rest =
-        ce_format(arena, "%.*s%s%s", (int)(found - padded), padded, gap, found + strlen(entry));
+        ce_format(arena, "%.*s%s%s", (int)(found - padded), padded, gap, found + strlen(item));
     size_t size = strlen(rest), padding = 2 * strlen(gap);
     return size < padding ? edit->before : ce_copy_bytes(arena, rest + strlen(gap), size - padding);
 }
@@ -87,7 +87,7 @@ void ce_deactivate(struct ce_arena *arena, struct ce_strings *environment)
         const struct ce_edit *edit = &edits.items[i];
         const char *now = ce_variables_get(environment, edit->name);
         if (now && *edit->separator)
-            ce_variables_set(arena, environment, edit->name, without_entry(arena, now, edit));
+            ce_variables_set(arena, environment, edit->name, without_item(arena, now, edit));
         else if (now && ce_equal(now, edit->value))
             ce_variables_set(arena, environment, edit->name, edit->before);
     }

@@ -115,7 +115,7 @@ static bool choose_by_lock(struct ce_arena *arena, struct ce_choice *choice, str
 {
     struct ce_lock_file lock;
     choice->by = CE_BY_LOCK;
-    choice->origin = choice->lock;
+    choice->setting = choice->lock;
     if (!ce_lock_file_read(arena, choice->lock, &lock, err))
         return false;
     if (!lock.count)
@@ -130,9 +130,9 @@ static bool choose_by_default(const struct ce_context *context, struct ce_choice
     struct ce_strings homes = ce_homes(context);
     choice->by = CE_BY_DEFAULT;
     CE_EACH (home, &homes) {
-        choice->origin = ce_path_join(context->arena, *home, DEFAULT_FILE);
-        if (ce_type_of(choice->origin) != CE_ABSENT)
-            return version_file_read(context->arena, choice->origin, &choice->version, err);
+        choice->setting = ce_path_join(context->arena, *home, DEFAULT_FILE);
+        if (ce_type_of(choice->setting) != CE_ABSENT)
+            return version_file_read(context->arena, choice->setting, &choice->version, err);
     }
     ce_error_set(err, CE_NOT_FOUND, "no CUDA version is chosen");
     return ce_hint(err, "name one, as in 'cudaenv install 12.2'; 'cudaenv pin' and 'cudaenv "
@@ -153,7 +153,7 @@ bool ce_choose_unchecked(const struct ce_context *context, const char *argument,
         return ce_version_parse(argument, &choice->version, err);
     if (variable && *variable) {
         choice->by = CE_BY_VARIABLE;
-        choice->origin = "CUDAENV_VERSION";
+        choice->setting = "CUDAENV_VERSION";
         const char *named = ce_activated_value(arena, environment, "CUDAENV_VERSION");
         if (named && ce_equal(named, variable))
             choice->active_root = ce_activated_value(arena, environment, "CUDA_HOME");
@@ -163,7 +163,7 @@ bool ce_choose_unchecked(const struct ce_context *context, const char *argument,
         return false;
     if (pin && (!choice->lock || ce_path_inside(pin, ce_path_parent(arena, choice->lock)))) {
         choice->by = CE_BY_PIN;
-        choice->origin = pin;
+        choice->setting = pin;
         return version_file_read(arena, pin, &choice->version, err);
     }
     return choice->lock ? choose_by_lock(arena, choice, err)
@@ -175,7 +175,7 @@ static bool lock_governs(struct ce_arena *arena, const struct ce_choice *choice)
 {
     return choice->by == CE_BY_LOCK ||
            (choice->by == CE_BY_PIN && choice->lock &&
-            ce_equal(ce_path_parent(arena, choice->origin), ce_path_parent(arena, choice->lock)));
+            ce_equal(ce_path_parent(arena, choice->setting), ce_path_parent(arena, choice->lock)));
 }
 
 bool ce_choose(const struct ce_context *context, const char *argument,
@@ -194,7 +194,7 @@ bool ce_choose(const struct ce_context *context, const char *argument,
         return true;
     }
     ce_error_set(err, CE_FAILED, CE_LOCK_FILE " has CUDA %s, and %s asks for %s",
-                 ce_version_show(locked).text, choice->origin,
+                 ce_version_show(locked).text, choice->setting,
                  ce_version_show(choice->version).text);
     return ce_hint(err, "run 'cudaenv lock %s' or 'cudaenv pin %s'",
                    ce_version_show(choice->version).text, ce_version_show(locked).text);
@@ -237,7 +237,7 @@ static bool match_lock(const struct ce_context *context, const struct ce_choice 
         *locked = ce_lock_file_find(&lock, platform);
     else if (choice->by == CE_BY_PIN)
         ce_log(context, CE_NOTICE, "%s takes this folder out of %s, which has CUDA %s",
-               choice->origin, choice->lock, ce_version_show(release).text);
+               choice->setting, choice->lock, ce_version_show(release).text);
     return true;
 }
 
@@ -292,5 +292,5 @@ bool ce_choice_open(const struct ce_context *context, const struct ce_choice *ch
         return false;
     bool ok = locked ? open_for_lock(context, choice, locked, toolkit, err)
                      : open_by_version(context, choice, platform, toolkit, err);
-    return ok || (choice->origin && ce_wrap(err, "%s", choice->origin));
+    return ok || (choice->setting && ce_wrap(err, "%s", choice->setting));
 }

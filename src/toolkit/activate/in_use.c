@@ -117,7 +117,7 @@ const char *ce_other_toolkit_in(struct ce_arena *arena, const struct ce_toolkit 
                      ce_variables_get(environment, names.items[0]));
 }
 
-static struct ce_strings path_entries(struct ce_arena *arena, const struct ce_strings *environment)
+static struct ce_strings path_items(struct ce_arena *arena, const struct ce_strings *environment)
 {
     const char *path = ce_variables_get(environment, "PATH");
     return ce_split(arena, path ? path : "", ce_os_list_separator);
@@ -126,17 +126,17 @@ static struct ce_strings path_entries(struct ce_arena *arena, const struct ce_st
 bool ce_activation_is_intact(struct ce_arena *arena, const struct ce_strings *environment)
 {
     struct ce_edits edits = ce_edits_in(arena, environment);
-    struct ce_strings entries = path_entries(arena, environment);
+    struct ce_strings items = path_items(arena, environment);
     CE_EACH (edit, &edits)
-        if (ce_equal(edit->name, "PATH") && !ce_strings_has(&entries, edit->value))
+        if (ce_equal(edit->name, "PATH") && !ce_strings_has(&items, edit->value))
             return false;
     return edits.count && ce_variables_get(environment, CE_ACTIVE_VARIABLE);
 }
 
-static bool is_toolkit_folder(const struct ce_context *context, const char *entry)
+static bool is_toolkit_folder(const struct ce_context *context, const char *item)
 {
     struct ce_arena *arena = context->arena;
-    const char *folder = ce_os_plain_path(arena, entry);
+    const char *folder = ce_os_plain_path(arena, item);
     struct ce_toolkit toolkit;
     struct ce_error ignored;
     if (ce_launched_nvcc(arena, folder))
@@ -151,11 +151,11 @@ static bool is_toolkit_folder(const struct ce_context *context, const char *entr
 void ce_drop_toolkits_from_path(const struct ce_context *context, struct ce_strings *environment)
 {
     struct ce_arena *arena = context->arena;
-    struct ce_strings entries = path_entries(arena, environment), kept = {0};
-    CE_EACH (entry, &entries)
-        if (!is_toolkit_folder(context, *entry))
-            CE_PUSH(arena, &kept, *entry);
-    if (kept.count < entries.count)
+    struct ce_strings items = path_items(arena, environment), kept = {0};
+    CE_EACH (item, &items)
+        if (!is_toolkit_folder(context, *item))
+            CE_PUSH(arena, &kept, *item);
+    if (kept.count < items.count)
         ce_variables_set(arena, environment, "PATH",
                          ce_join(arena, &kept, ce_copy_bytes(arena, &ce_os_list_separator, 1)));
 }

@@ -369,7 +369,7 @@ static const char *tcl_string(struct ce_arena *arena, const char *text, bool as_
 }
 
 /* Lmod translates the file to Lua, with two faults. It reads the file as Latin-1, and it pastes the
- * entry of a search path into a Lua string without escaping it. Where either matters, the file has
+ * folder of a search path into a Lua string without escaping it. Where either matters, the file has
  * both forms, and knows Lmod by a command that only its translator defines. */
 static const char *tcl_value(struct ce_arena *arena, const struct ce_edit *edit)
 {
@@ -421,7 +421,7 @@ static bool write_dockerfile(struct ce_arena *arena, struct ce_buf *script,
     ce_buf_format(script, "ENV %s=\"", edit->name);
     for (const char *c = edit->value; *c; c++)
         ce_buf_format(script, "%s%c", strchr("\"$\\", *c) ? "\\" : "", *c);
-    /* An empty entry in a search path would stand for the working directory. */
+    /* An empty item in a search path would stand for the working directory. */
     if (*edit->separator)
         ce_buf_format(script, "${%s:+%s$%s}", edit->name, edit->separator, edit->name);
     ce_buf_add(script, "\"\n");

@@ -7,7 +7,7 @@
 #include <assert.h>
 #include <stdlib.h>
 
-static const char *manifest_text(const char *name)
+static const char *table_text(const char *name)
 {
     for (const struct ce_embedded_file *file = ce_embedded_files; file->path; file++) {
         const char *rest = ce_after(file->path, "manifests/");
@@ -20,7 +20,7 @@ static const char *manifest_text(const char *name)
 struct ce_table ce_embedded_table(struct ce_arena *arena, const char *name)
 {
     struct ce_table table = {0};
-    struct ce_strings lines = ce_words(arena, manifest_text(name), "\r\n");
+    struct ce_strings lines = ce_words(arena, table_text(name), "\r\n");
     CE_EACH (line, &lines) {
         if (**line == '#')
             continue;

@@ -99,7 +99,7 @@ bool ce_managed_gcc_install(const struct ce_context *context, const struct ce_to
 }
 
 #define ARM "aarch64"
-#define RECORD_ORIGIN "'cudaenv install --host-compiler'"
+#define BY_RECORD "'cudaenv install --host-compiler'"
 
 struct search {
     const struct ce_context *context;
@@ -184,7 +184,7 @@ static const char *install_command(const struct search *search, const char *comp
 }
 
 /* The hint for a compiler that the user chose ends in a command that replaces it. */
-static const char *replacement_hint(const struct search *search, const char *origin, bool in_flags)
+static const char *replacement_hint(const struct search *search, const char *chooser, bool in_flags)
 {
     struct ce_arena *arena = search->arena;
     const char *other =
@@ -193,21 +193,22 @@ static const char *replacement_hint(const struct search *search, const char *ori
         other = ce_format(arena, "'%s'", ce_replace(arena, other, "'", "'\\''"));
     /* nvcc's flags outrank the record, and an adopted toolkit is never installed again. */
     if (in_flags || ce_is_adopted(&search->toolkit->contents))
-        return ce_format(arena, "change %s to name %s", origin,
+        return ce_format(arena, "change %s to name %s", chooser,
                          other ? other : gcc_package(search));
     const char *command = install_command(search, other ? other : CE_FORCE_INSTALL);
-    if (ce_equal(origin, RECORD_ORIGIN))
+    if (ce_equal(chooser, BY_RECORD))
         return ce_format(arena, "run: %s", command);
-    return ce_format(arena, "change %s, or override it for this toolkit with: %s", origin, command);
+    return ce_format(arena, "change %s, or override it for this toolkit with: %s", chooser,
+                     command);
 }
 
 static struct ce_host_compiler take_named(const struct search *search, const char *name,
-                                          const char *origin, bool in_flags)
+                                          const char *chooser, bool in_flags)
 {
     struct ce_arena *arena = search->arena;
     struct ce_host_compiler result;
     if (search->toolkit->contents.platform->windows) {
-        result = ce_msvc_choose(arena, search->toolkit, search->environment, name, origin);
+        result = ce_msvc_choose(arena, search->toolkit, search->environment, name, chooser);
         result.in_flags = in_flags;
         return result;
     }
@@ -222,8 +223,8 @@ static struct ce_host_compiler take_named(const struct search *search, const cha
     result = result_of(&compiler);
     result.in_flags = in_flags;
     if (problem) {
-        result.problem = ce_format(arena, "%s (chosen by %s)", problem, origin);
-        result.hint = replacement_hint(search, origin, in_flags);
+        result.problem = ce_format(arena, "%s (chosen by %s)", problem, chooser);
+        result.hint = replacement_hint(search, chooser, in_flags);
     }
     return result;
 }
@@ -232,7 +233,7 @@ static struct ce_host_compiler take_managed(const struct search *search)
 {
     const char *path = ce_managed_gcc_path(search->context, search->toolkit);
     if (path)
-        return take_named(search, path, RECORD_ORIGIN, false);
+        return take_named(search, path, BY_RECORD, false);
     return (struct ce_host_compiler){
         .problem = "the gcc that this toolkit is set to use is not installed",
         .hint = ce_format(search->arena, "run: %s", install_command(search, CE_FORCE_INSTALL))};
@@ -280,7 +281,7 @@ struct ce_host_compiler ce_host_compiler_choose(const struct ce_context *context
     if (toolkit->host_compiler && ce_equal(toolkit->host_compiler, CE_FORCE_INSTALL))
         return take_managed(&search);
     if (toolkit->host_compiler)
-        return take_named(&search, toolkit->host_compiler, RECORD_ORIGIN, false);
+        return take_named(&search, toolkit->host_compiler, BY_RECORD, false);
     for (size_t i = 0; i < CE_COUNT(variables); i++) {
         name = ce_variables_get(environment, variables[i]);
         if (name && *name)
@@ -316,15 +317,15 @@ bool ce_default_compiler_is_certain(struct ce_arena *arena, const struct ce_tool
 
 static struct ce_host_compiler take_named_cross(const struct search *search,
                                                 const struct ce_compiler *compiler,
-                                                const char *origin)
+                                                const char *chooser)
 {
     struct ce_host_compiler result = result_of(compiler);
     const char *problem = ce_equal(compiler->processor, ARM)
                               ? problem_of(search, compiler)
                               : "the host compiler does not build for " ARM;
     if (problem) {
-        result.problem = ce_format(search->arena, "%s (chosen by %s)", problem, origin);
-        result.hint = ce_format(search->arena, "change %s", origin);
+        result.problem = ce_format(search->arena, "%s (chosen by %s)", problem, chooser);
+        result.hint = ce_format(search->arena, "change %s", chooser);
     }
     return result;
 }
@@ -420,7 +421,7 @@ bool ce_build_compilers(struct ce_arena *arena, const struct ce_strings *environ
     const char *usual = ce_platform_native()->windows ? "cl" : "c++";
     const char *cxx = setting(environment, "CXX"), *cc = setting(environment, "CC");
     struct {
-        const char *origin, *command;
+        const char *chooser, *command;
     } compilers[] = {
         {"CXX", cxx},
         {"CC", cc},
@@ -443,7 +444,7 @@ bool ce_build_compilers(struct ce_arena *arena, const struct ce_strings *environ
         if (!found) {
             ce_error_set(err, CE_FAILED, "'%s' is no compiler that tells its version",
                          compilers[i].command);
-            return ce_hint(err, "change %s", compilers[i].origin);
+            return ce_hint(err, "change %s", compilers[i].chooser);
         }
         ce_strings_add_once(arena, &names, found);
     }

@@ -175,7 +175,7 @@ static unsigned platform_toolset(const struct toolset *toolset)
  */
 struct ce_host_compiler ce_msvc_choose(struct ce_arena *arena, const struct ce_toolkit *toolkit,
                                        const struct ce_strings *environment, const char *chosen,
-                                       const char *origin)
+                                       const char *chooser)
 {
     struct limits limits = read_limits(arena, toolkit);
     struct toolsets installed = installed_toolsets(arena);
@@ -188,8 +188,8 @@ struct ce_host_compiler ce_msvc_choose(struct ce_arena *arena, const struct ce_t
     const char *given = ce_find_program(arena, environment, name);
     if (chosen && !given)
         return (struct ce_host_compiler){
-            .problem = ce_format(arena, "there is no program %s (chosen by %s)", name, origin),
-            .hint = ce_format(arena, "change %s", origin)};
+            .problem = ce_format(arena, "there is no program %s (chosen by %s)", name, chooser),
+            .hint = ce_format(arena, "change %s", chooser)};
     if (!given && !installed.count)
         return (struct ce_host_compiler){.problem = "there is no Visual Studio with C++",
                                          .hint = toolset_to_add(arena, &limits)};
@@ -207,7 +207,7 @@ struct ce_host_compiler ce_msvc_choose(struct ce_arena *arena, const struct ce_t
     const char *better =
         !usable ? toolset_to_add(arena, &limits)
         : chosen
-            ? ce_format(arena, "change %s to %s", origin, usable->compiler)
+            ? ce_format(arena, "change %s to %s", chooser, usable->compiler)
             : ce_format(arena, "start the developer prompt with 'vcvarsall x64 -vcvars_ver=%s'",
                         usable->version);
     result.problem = describe_mismatch(arena, &limits, &toolset);

@@ -97,18 +97,18 @@ static void read_dynamic_section(struct reader *reader, struct segment dynamic,
 {
     uint64_t strings = 0, count = 0, tag;
     for (; count < CE_MIN(dynamic.size / TAG_SIZE, TABLE_LIMIT); count++) {
-        uint64_t entry = dynamic.offset + count * TAG_SIZE;
-        if ((tag = number_at(reader, entry, 8)) == TAG_END)
+        uint64_t row = dynamic.offset + count * TAG_SIZE;
+        if ((tag = number_at(reader, row, 8)) == TAG_END)
             break;
         if (tag == TAG_STRINGS)
-            strings = offset_of(reader, number_at(reader, entry + 8, 8));
+            strings = offset_of(reader, number_at(reader, row + 8, 8));
     }
     for (uint64_t i = 0; i < count && !reader->damaged; i++) {
-        uint64_t entry = dynamic.offset + i * TAG_SIZE;
-        tag = number_at(reader, entry, 8);
+        uint64_t row = dynamic.offset + i * TAG_SIZE;
+        tag = number_at(reader, row, 8);
         if (tag != TAG_NEEDED && tag != TAG_SONAME && tag != TAG_RPATH && tag != TAG_RUNPATH)
             continue;
-        const char *text = string_at(reader, strings + number_at(reader, entry + 8, 8));
+        const char *text = string_at(reader, strings + number_at(reader, row + 8, 8));
         if (tag == TAG_NEEDED)
             CE_PUSH(reader->arena, &binary->needed, text);
         else if (tag == TAG_SONAME)
@@ -133,10 +133,10 @@ static const char *read_elf(struct reader *reader, struct ce_binary *binary)
              count = CE_MIN(number_at(reader, ELF_SEGMENT_COUNT, 2), TABLE_LIMIT);
     struct segment dynamic = {0};
     for (uint64_t i = 0; i < count && !reader->damaged; i++) {
-        uint64_t entry = table + i * step, kind = number_at(reader, entry, 4);
-        struct segment segment = {number_at(reader, entry + SEGMENT_ADDRESS, 8),
-                                  number_at(reader, entry + SEGMENT_OFFSET, 8),
-                                  number_at(reader, entry + SEGMENT_FILE_SIZE, 8)};
+        uint64_t row = table + i * step, kind = number_at(reader, row, 4);
+        struct segment segment = {number_at(reader, row + SEGMENT_ADDRESS, 8),
+                                  number_at(reader, row + SEGMENT_OFFSET, 8),
+                                  number_at(reader, row + SEGMENT_FILE_SIZE, 8)};
         if (kind == SEGMENT_LOAD)
             CE_PUSH(reader->arena, reader, segment);
         if (kind == SEGMENT_DYNAMIC)
@@ -170,7 +170,7 @@ static void read_imports(struct reader *reader, uint64_t header, struct ce_binar
     /* These are the ordinary imports, and those that are loaded at their first call. */
     static const struct {
         uint64_t directory;
-        uint64_t entry_size;
+        uint64_t row_size;
         uint64_t name;
     } tables[] = {{1, 20, 12}, {13, 32, 4}};
     for (size_t t = 0; t < CE_COUNT(tables); t++) {
@@ -179,8 +179,8 @@ static void read_imports(struct reader *reader, uint64_t header, struct ce_binar
         uint64_t table =
             number_at(reader, header + PE_DIRECTORIES + tables[t].directory * PE_DIRECTORY_SIZE, 4);
         for (uint64_t i = 0; table && i < TABLE_LIMIT && !reader->damaged; i++) {
-            uint64_t entry = offset_of(reader, table + i * tables[t].entry_size),
-                     name = number_at(reader, entry + tables[t].name, 4);
+            uint64_t row = offset_of(reader, table + i * tables[t].row_size),
+                     name = number_at(reader, row + tables[t].name, 4);
             if (!name)
                 break;
             CE_PUSH(reader->arena, &binary->needed, string_at(reader, offset_of(reader, name)));
@@ -202,10 +202,10 @@ static const char *read_pe(struct reader *reader, struct ce_binary *binary)
                      number_at(reader, header + PE_OPTIONAL_HEADER_SIZE, 2),
              count = CE_MIN(number_at(reader, header + PE_SECTION_COUNT, 2), TABLE_LIMIT);
     for (uint64_t i = 0; i < count && !reader->damaged; i++) {
-        uint64_t entry = table + i * SECTION_SIZE;
-        struct segment section = {number_at(reader, entry + SECTION_ADDRESS, 4),
-                                  number_at(reader, entry + SECTION_OFFSET, 4),
-                                  number_at(reader, entry + SECTION_FILE_SIZE, 4)};
+        uint64_t row = table + i * SECTION_SIZE;
+        struct segment section = {number_at(reader, row + SECTION_ADDRESS, 4),
+                                  number_at(reader, row + SECTION_OFFSET, 4),
+                                  number_at(reader, row + SECTION_FILE_SIZE, 4)};
         CE_PUSH(reader->arena, reader, section);
     }
     read_imports(reader, header, binary);

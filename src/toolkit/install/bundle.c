@@ -192,13 +192,13 @@ static void add_loader(struct search *search, const char *name, const char *path
             return;
     struct loader loader = {
         .name = name, .path = path, .binary = *binary, .in_toolkit = in_toolkit};
-    const char *origin = ce_path_parent(arena, path);
+    const char *own_folder = ce_path_parent(arena, path);
     if (binary->windows)
-        CE_PUSH(arena, &loader.folders, origin);
+        CE_PUSH(arena, &loader.folders, own_folder);
     CE_EACH (folder, &binary->search_folders)
-        CE_PUSH(
-            arena, &loader.folders,
-            ce_replace(arena, ce_replace(arena, *folder, "${ORIGIN}", origin), "$ORIGIN", origin));
+        CE_PUSH(arena, &loader.folders,
+                ce_replace(arena, ce_replace(arena, *folder, "${ORIGIN}", own_folder), "$ORIGIN",
+                           own_folder));
     CE_EACH (folder, inherited)
         ce_strings_add_once(arena, &loader.folders, *folder);
     CE_PUSH(arena, search, loader);

@@ -196,11 +196,13 @@ static void announce(const struct install *install, const struct ce_archives *la
 {
     const struct ce_context *context = install->context;
     const struct ce_release_contents *contents = &install->change.planned.contents;
-    ce_log(context, CE_STATUS, "%s CUDA %s from %s: %s%zu components, %s to %s",
+    ce_log(context, CE_STATUS, "%s CUDA %s from %s: %s%s, %s to %s",
            install->result->existed ? "Changing" : "Installing",
            ce_version_show(contents->release).text, contents->source,
            ce_archives_need_installer(lacking) ? "up to " : "",
-           ce_archives_components(context->arena, &contents->archives).count,
+           ce_plural(context->arena,
+                     ce_archives_components(context->arena, &contents->archives).count, "component",
+                     "components"),
            ce_archives_show_size(context->arena, lacking),
            contents->installer.file ? "read" : "download");
 }

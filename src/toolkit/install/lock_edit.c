@@ -43,11 +43,11 @@ static struct ce_archives ask_for_companions(const struct edit *edit,
 
 /* Returns what the plan is to add to. */
 static struct ce_toolkit make_basis(struct edit *edit, const struct ce_toolkit *old,
-                                    bool same_origin)
+                                    bool same_contents)
 {
     struct ce_install_request *request = &edit->request;
     struct ce_toolkit basis = *old;
-    if (same_origin && !request->profile_given)
+    if (same_contents && !request->profile_given)
         return basis;
     basis.contents.archives = ask_for_companions(edit, &old->contents.archives, &request->with);
     basis.additions = (struct ce_toolkit_parts){0};
@@ -114,13 +114,13 @@ bool ce_plan_lock_edit(const struct ce_context *context, const struct ce_install
 {
     struct edit edit = {context->arena, ce_components_load(context->arena), *request};
     struct ce_installation plan;
-    bool same_origin = ce_version_compare(request->version, old->contents.release) == 0 &&
-                       (!request->sources_given ||
-                        ce_equal(request->sources.items[0]->name, old->contents.source));
+    bool same_contents = ce_version_compare(request->version, old->contents.release) == 0 &&
+                         (!request->sources_given ||
+                          ce_equal(request->sources.items[0]->name, old->contents.source));
     *edited = *old;
-    if (same_origin && !ce_request_selects(request))
+    if (same_contents && !ce_request_selects(request))
         return true;
-    struct ce_toolkit basis = make_basis(&edit, old, same_origin);
+    struct ce_toolkit basis = make_basis(&edit, old, same_contents);
     edit.request.afresh = true;
     edit.request.basis = &basis;
     edit.request.platform = old->contents.platform;
@@ -130,7 +130,7 @@ bool ce_plan_lock_edit(const struct ce_context *context, const struct ce_install
     if (!ce_install_plan(context, &edit.request, &plan, err))
         return false;
     *edited = plan.toolkit;
-    if (!same_origin)
+    if (!same_contents)
         return true;
     edit.request = *request;
     keep_archives(&edit, &old->contents, &edited->contents);

@@ -26,34 +26,34 @@ static bool inspect_file(void *user, size_t index, unsigned worker, struct ce_er
 }
 
 static bool inspect(const struct ce_context *context, struct inspection *inspection,
-                    struct ce_verdict *verdict, struct ce_error *err)
+                    struct ce_damages *damages, struct ce_error *err)
 {
     const struct ce_tree_files *files = &inspection->tree.files;
-    verdict->files_checked = files->count;
+    damages->files_checked = files->count;
     inspection->problems = CE_NEW(context->arena, const char *, files->count);
     if (!ce_parallel(context->jobs, files->count, inspect_file, inspection, err))
         return false;
     for (size_t i = 0; i < files->count; i++)
         if (inspection->problems[i])
-            CE_PUSH(context->arena, verdict,
+            CE_PUSH(context->arena, damages,
                     (struct ce_damage){ce_copy(context->arena, files->items[i].listed.path),
                                        inspection->problems[i]});
     return true;
 }
 
 bool ce_verify(const struct ce_context *context, const struct ce_toolkit *toolkit,
-               struct ce_verdict *verdict, struct ce_error *err)
+               struct ce_damages *damages, struct ce_error *err)
 {
     struct inspection inspection = {.root = toolkit->root};
-    *verdict = (struct ce_verdict){0};
+    *damages = (struct ce_damages){0};
     if (ce_is_adopted(&toolkit->contents))
         return ce_fail(err, CE_UNSUPPORTED, "an adopted toolkit has no digests to check it by") ||
                ce_hint(err, "'cudaenv selftest' shows whether it works");
     bool ok;
     if (ce_tree_from_record(toolkit, &inspection.tree, err)) {
-        ok = inspect(context, &inspection, verdict, err);
+        ok = inspect(context, &inspection, damages, err);
     } else {
-        CE_PUSH(context->arena, verdict, (struct ce_damage){CE_RECORD_FOLDER, "listing lost"});
+        CE_PUSH(context->arena, damages, (struct ce_damage){CE_RECORD_FOLDER, "listing lost"});
         ok = err->kind == CE_NOT_FOUND || err->kind == CE_INTEGRITY;
     }
     ce_tree_free(&inspection.tree);

@@ -78,7 +78,7 @@ struct reading {
     struct ce_components known;
 };
 
-struct origin {
+struct part {
     const char *folder;
     const char *path; /* as in the component's own archive, or NULL to leave it out */
 };
@@ -112,17 +112,17 @@ static const char *in_run(const struct ce_platform *platform, const char *path)
                                                                 : path;
 }
 
-static struct origin origin_of(struct ce_arena *arena, const struct ce_platform *platform,
-                               const char *member)
+static struct part part_of(struct ce_arena *arena, const struct ce_platform *platform,
+                           const char *member)
 {
     const char *path =
         platform->windows || !ce_after(member, "builds/") ? member : after_first_name(member);
     const char *wrapper = ce_after(path, "integration/Sanitizer/"), *rest = after_first_name(path);
     if (ce_equal(ce_path_name(path), "EULA.txt") &&
         (!rest || ce_after(path, "cuda_documentation/")))
-        return (struct origin){"nvcc", "LICENSE"};
+        return (struct part){"nvcc", "LICENSE"};
     if (wrapper)
-        return (struct origin){"sanitizer", ce_path_join(arena, "bin", wrapper)};
+        return (struct part){"sanitizer", ce_path_join(arena, "bin", wrapper)};
     const char *folder = ce_copy_bytes(arena, path, strcspn(path, "/"));
     if (ce_equal(folder, "CUDAVisualStudioIntegration"))
         folder = "visual_studio_integration";
@@ -130,17 +130,17 @@ static struct origin origin_of(struct ce_arena *arena, const struct ce_platform 
     if (ce_ends_with(folder, "nvprof") &&
         (ce_ends_with(path, "/cuda_profiler_api.h") || ce_ends_with(path, "/cudaProfiler.h")))
         folder = "profiler_api";
-    return (struct origin){folder, !rest               ? NULL
-                                   : platform->windows ? in_exe(arena, rest)
-                                                       : in_run(platform, rest)};
+    return (struct part){folder, !rest               ? NULL
+                                 : platform->windows ? in_exe(arena, rest)
+                                                     : in_run(platform, rest)};
 }
 
 static struct ce_unpacker *route(void *user, const char *member)
 {
     struct reading *reading = user;
-    struct origin origin = origin_of(reading->arena, reading->unpackers->platform, member);
-    const char *component = ce_component_named(reading->arena, &reading->known, origin.folder).name;
-    for (size_t i = 0; origin.path && i < reading->count; i++)
+    struct part part = part_of(reading->arena, reading->unpackers->platform, member);
+    const char *component = ce_component_named(reading->arena, &reading->known, part.folder).name;
+    for (size_t i = 0; part.path && i < reading->count; i++)
         if (ce_equal(reading->unpackers[i].archive->component, component))
             return &reading->unpackers[i];
     return NULL;
@@ -149,7 +149,7 @@ static struct ce_unpacker *route(void *user, const char *member)
 static const char *place(struct ce_unpacker *unpacker, const char *member, bool is_link)
 {
     (void)is_link;
-    const char *path = origin_of(&unpacker->arena, unpacker->platform, member).path;
+    const char *path = part_of(&unpacker->arena, unpacker->platform, member).path;
     return path ? ce_layout_place(&unpacker->arena, unpacker->platform,
                                   unpacker->archive->component, path)
                 : NULL;

@@ -48,11 +48,11 @@ bool ce_mirror_index_parse(struct ce_arena *arena, const struct ce_buf *text, co
                    "copy the mirror again, or remove that file and run 'cudaenv mirror' again");
 }
 
-static bool is_from(const struct ce_mirrored_release *entry,
+static bool is_from(const struct ce_mirrored_release *mirrored,
                     const struct ce_release_contents *contents)
 {
-    return ce_equal(entry->source, contents->source) &&
-           ce_equal(entry->platform, contents->platform->name);
+    return ce_equal(mirrored->source, contents->source) &&
+           ce_equal(mirrored->platform, contents->platform->name);
 }
 
 bool ce_mirror_index_add(struct ce_arena *arena, const char *folder,
@@ -67,17 +67,18 @@ bool ce_mirror_index_add(struct ce_arena *arena, const char *folder,
     ce_buf_free(&old);
     if (!ok)
         return false;
-    CE_EACH (entry, &index)
-        if (is_from(entry, contents) && !ce_version_compare(entry->release, contents->release))
+    CE_EACH (mirrored, &index)
+        if (is_from(mirrored, contents) &&
+            !ce_version_compare(mirrored->release, contents->release))
             return true;
     CE_PUSH(arena, &index,
             (struct ce_mirrored_release){contents->source, contents->platform->name,
                                          contents->release});
     json_t *toolkits = json_array();
-    CE_EACH (entry, &index)
-        json_array_append_new(toolkits, json_pack("{ss ss ss}", "version",
-                                                  ce_version_show(entry->release).text, "platform",
-                                                  entry->platform, "source", entry->source));
+    CE_EACH (mirrored, &index)
+        json_array_append_new(
+            toolkits, json_pack("{ss ss ss}", "version", ce_version_show(mirrored->release).text,
+                                "platform", mirrored->platform, "source", mirrored->source));
     const char *text =
         ce_json_finish(arena, json_pack("{si so}", "format", FORMAT, "toolkits", toolkits));
     return ce_replace_file(path, text, strlen(text), err);
@@ -147,11 +148,11 @@ bool ce_mirror_newest(const struct ce_context *context, const struct ce_sources 
     struct ce_version newest;
     if (!read_once(context, err))
         return false;
-    CE_EACH (entry, &mirror.index)
+    CE_EACH (mirrored, &mirror.index)
         CE_EACH (source, sources)
-            if (ce_equal(entry->source, (*source)->name) &&
-                ce_equal(entry->platform, platform->name))
-                ce_versions_add(context->arena, &releases, entry->release);
+            if (ce_equal(mirrored->source, (*source)->name) &&
+                ce_equal(mirrored->platform, platform->name))
+                ce_versions_add(context->arena, &releases, mirrored->release);
     if (ce_versions_newest(&releases, *wanted, &newest))
         *wanted = newest;
     return true;
@@ -165,12 +166,12 @@ bool ce_mirror_narrow(const struct ce_context *context, const struct ce_release_
     struct ce_strings all = {0};
     if (!read_once(context, err))
         return false;
-    CE_EACH (entry, &mirror.index) {
-        if (is_from(entry, contents))
-            ce_versions_add(arena, &releases, entry->release);
+    CE_EACH (mirrored, &mirror.index) {
+        if (is_from(mirrored, contents))
+            ce_versions_add(arena, &releases, mirrored->release);
         CE_PUSH(arena, &all,
-                ce_format(arena, "%s for %s from %s", ce_version_show(entry->release).text,
-                          entry->platform, entry->source));
+                ce_format(arena, "%s for %s from %s", ce_version_show(mirrored->release).text,
+                          mirrored->platform, mirrored->source));
     }
     if (!mirror.root || ce_versions_newest(&releases, *wanted, wanted))
         return true;

@@ -214,11 +214,13 @@ static bool describe(const struct ce_context *context, const char *product, cons
     manifest->shown = ce_address_show(arena, manifest->address);
     manifest->pinned = pin && !mirror_is_trusted();
     manifest->pin = pin ? *pin : manifest->pin;
-    /* The copy is named by its origin, so that one mirror's manifest never passes for another's. */
+    /* The copy is named by its address, so that one mirror's manifest never passes for another's.
+     */
     const char *place = ce_address_identity(arena, manifest->address);
-    struct ce_digest origin = manifest->pinned ? manifest->pin : ce_sha256_of(place, strlen(place));
-    manifest->copy =
-        ce_format(arena, "%s/manifests/%.16s-%s", context->home, ce_digest_hex(&origin).text, name);
+    struct ce_digest identity =
+        manifest->pinned ? manifest->pin : ce_sha256_of(place, strlen(place));
+    manifest->copy = ce_format(arena, "%s/manifests/%.16s-%s", context->home,
+                               ce_digest_hex(&identity).text, name);
     return true;
 }
 

@@ -74,8 +74,8 @@ bool ce_member_check(struct ce_unpacker *unpacker, const char *name, struct ce_e
 /* Counts unpacked bytes, and refuses more than 64 GiB. */
 bool ce_member_count_bytes(struct ce_unpacker *unpacker, uint64_t size, struct ce_error *err);
 
-/* Sets `file` to a new entry that has the member's path in the toolkit, or to NULL when the member
- * is not wanted. The entry is not in the listing until ce_member_list. */
+/* Sets `file` to a new one that has the member's path in the toolkit, or to NULL when the member
+ * is not wanted. It is not in the listing until ce_member_list. */
 bool ce_member_place(struct ce_unpacker *unpacker, const struct ce_unpack_rules *rules,
                      const char *member, bool is_link, struct ce_listed **file,
                      struct ce_error *err);
@@ -90,7 +90,7 @@ ce_text_editor *ce_member_editor(const struct ce_unpack_rules *rules, const char
 bool ce_member_write_edited(struct ce_arena *arena, ce_text_editor *edit, const char *text,
                             const struct ce_file *output, struct ce_listed *file,
                             struct ce_error *err);
-/* Gives a written file the mode and the time of its entry, and closes it. */
+/* Gives a written file the mode and the time that it is listed with, and closes it. */
 bool ce_member_close(struct ce_file *output, const struct ce_listed *file, struct ce_error *err);
 
 /* A member as a zip's central directory states it. libarchive gives no access to the compressed

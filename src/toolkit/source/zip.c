@@ -20,7 +20,7 @@
 #define END_SIZE 22
 #define LOCATOR_SIZE 20
 #define END64_SIZE 56
-#define ENTRY_SIZE 46
+#define CENTRAL_SIZE 46
 #define HEADER_SIZE 30
 #define DEFLATE 8
 #define DEFLATE_MOST_RATIO 1032
@@ -97,27 +97,27 @@ static int64_t seconds_of(uint64_t date, uint64_t time)
     return days * 86400 + (int64_t)((time >> 11) * 3600 + (time >> 5 & 63) * 60 + (time & 31) * 2);
 }
 
-/* Reads the entry at `offset`, and moves `offset` past it. */
-static bool read_entry(struct ce_arena *arena, const struct zip *zip, uint64_t *offset,
-                       struct ce_zip_member *member)
+/* Reads the central directory's header at `offset`, and moves `offset` past it. */
+static bool read_member(struct ce_arena *arena, const struct zip *zip, uint64_t *offset,
+                        struct ce_zip_member *member)
 {
-    const unsigned char *entry = record(zip, *offset, ENTRY_SIZE, "PK\1\2");
-    if (!entry)
+    const unsigned char *central = record(zip, *offset, CENTRAL_SIZE, "PK\1\2");
+    if (!central)
         return false;
-    size_t name_size = number(entry + 28, 2), extra_size = number(entry + 30, 2);
-    const unsigned char *name = range(zip, *offset + ENTRY_SIZE, name_size + extra_size);
-    uint64_t method = number(entry + 10, 2), header_offset = number(entry + 42, 4);
-    bool encrypted = entry[8] & 1;
+    size_t name_size = number(central + 28, 2), extra_size = number(central + 30, 2);
+    const unsigned char *name = range(zip, *offset + CENTRAL_SIZE, name_size + extra_size);
+    uint64_t method = number(central + 10, 2), header_offset = number(central + 42, 4);
+    bool encrypted = central[8] & 1;
     if (!name || memchr(name, 0, name_size) || encrypted || (method && method != DEFLATE))
         return false;
-    *offset += ENTRY_SIZE + name_size + extra_size + number(entry + 32, 2);
+    *offset += CENTRAL_SIZE + name_size + extra_size + number(central + 32, 2);
     *member = (struct ce_zip_member){
         .name = ce_copy_bytes(arena, (const char *)name, name_size),
-        .data_size = number(entry + 20, 4),
-        .size = number(entry + 24, 4),
+        .data_size = number(central + 20, 4),
+        .size = number(central + 24, 4),
         .deflated = method == DEFLATE,
-        .mode = (uint32_t)number(entry + 40, 2),
-        .modified = seconds_of(number(entry + 14, 2), number(entry + 12, 2)),
+        .mode = (uint32_t)number(central + 40, 2),
+        .modified = seconds_of(number(central + 14, 2), number(central + 12, 2)),
     };
     read_zip64(name + name_size, extra_size,
                (uint64_t *const[]){&member->size, &member->data_size, &header_offset});
@@ -144,7 +144,7 @@ bool ce_zip_read_directory(struct ce_arena *arena, const unsigned char *bytes, s
         return ce_fail(err, CE_INTEGRITY, "it has more than %u members", (unsigned)limit);
     while (members->count < count) {
         struct ce_zip_member member;
-        if (!read_entry(arena, &zip, &offset, &member))
+        if (!read_member(arena, &zip, &offset, &member))
             return ce_fail(err, CE_INTEGRITY,
                            "its member number %zu is damaged, encrypted or not deflated",
                            members->count + 1);

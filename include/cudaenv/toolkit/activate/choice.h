@@ -16,8 +16,8 @@ enum ce_chooser {
 struct ce_choice {
     struct ce_version version;
     enum ce_chooser by;
-    const char *origin; /* This names the variable or the file. It is NULL for an argument. */
-    const char *lock;   /* This is the nearest lock file upwards, or NULL. */
+    const char *setting; /* This names the variable or the file. It is NULL for an argument. */
+    const char *lock;    /* This is the nearest lock file upwards, or NULL. */
     /* When an activation named the version, this is the root of its toolkit, and otherwise NULL. */
     const char *active_root;
 };
