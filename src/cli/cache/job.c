@@ -51,7 +51,7 @@ static void follow_project(struct cache_job *job, const struct ce_choice *choice
         job->unsavable = ce_format(
             cli->arena,
             "{cuda} is the active toolkit in %s, but %s chooses another; run 'cudaenv env' again",
-            job->toolkit.root, choice->by == CE_BY_VARIABLE ? choice->lock : choice->origin);
+            job->toolkit.root, choice->by == CE_BY_VARIABLE ? choice->lock : choice->setting);
 }
 
 /* The release's own tree may stand in for a lock's elsewhere, but its results are not the lock's.

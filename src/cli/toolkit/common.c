@@ -44,7 +44,7 @@ void cli_notice_override(const struct invocation *cli, enum ce_chooser made_by)
     if (!ce_choose(&cli->context, NULL, &environment, &choice, &problem))
         ce_log(&cli->context, CE_NOTICE, "%s; %s", problem.message, problem.hint);
     else if (choice.by < made_by)
-        ce_log(&cli->context, CE_NOTICE, "here %s comes first, and chooses %s", choice.origin,
+        ce_log(&cli->context, CE_NOTICE, "here %s comes first, and chooses %s", choice.setting,
                ce_version_show(choice.version).text);
 }
 

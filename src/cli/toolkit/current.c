@@ -15,11 +15,12 @@ static bool run(struct invocation *cli, struct ce_error *err)
         !ce_choice_open(&cli->context, &choice, ce_platform_native(), &toolkit, err))
         return false;
     cli_print(cli, "%s (chosen by %s)", ce_version_show(toolkit.contents.release).text,
-              choice.by == CE_BY_DEFAULT ? "the default" : choice.origin);
+              choice.by == CE_BY_DEFAULT ? "the default" : choice.setting);
     json_t *result = toolkit_json(cli->arena, &toolkit);
-    json_object_update_new(
-        result, json_pack("{ss ss so}", "requested", ce_version_show(choice.version).text,
-                          "chosen_by", choosers[choice.by], "origin", ce_json_text(choice.origin)));
+    json_object_update_new(result,
+                           json_pack("{ss ss so}", "requested",
+                                     ce_version_show(choice.version).text, "chosen_by",
+                                     choosers[choice.by], "origin", ce_json_text(choice.setting)));
     cli_answer(cli, result);
     return true;
 }

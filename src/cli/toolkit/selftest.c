@@ -45,7 +45,7 @@ static bool run(struct invocation *cli, struct ce_error *err)
     cli_answer(cli, ce_report_json(&report));
     return write_if_asked(cli, "junit", ce_report_junit(cli->arena, &report), err) &&
            write_if_asked(cli, "bench-json", ce_report_benchmark(cli->arena, &report), err) &&
-           ce_report_verdict(&report, &options, err);
+           ce_report_check(&report, &options, err);
 }
 
 const struct command command_selftest = {

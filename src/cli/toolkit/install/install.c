@@ -108,7 +108,7 @@ static bool prove(struct invocation *cli, const struct ce_toolkit *toolkit, json
                    report.compiler.name);
         ce_log(&cli->context, CE_STATUS, "Selftest: %s", report_summary(cli->arena, &report));
     }
-    return (ok && ce_report_verdict(&report, &options, err)) ||
+    return (ok && ce_report_check(&report, &options, err)) ||
            ce_wrap(err, "CUDA %s is installed, but unproven",
                    ce_version_show(toolkit->contents.release).text);
 }

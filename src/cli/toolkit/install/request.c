@@ -206,7 +206,7 @@ static bool check_against_lock(const struct invocation *cli, const char *argumen
     if (choice.by == CE_BY_DEFAULT || ce_version_matches(choice.version, locked))
         return true;
     ce_error_set(err, CE_FAILED, CE_LOCK_FILE " has CUDA %s, and %s asks for %s",
-                 ce_version_show(locked).text, argument ? "the command" : choice.origin,
+                 ce_version_show(locked).text, argument ? "the command" : choice.setting,
                  ce_version_show(choice.version).text);
     return ce_hint(err, "run 'cudaenv lock %s'", ce_version_show(choice.version).text);
 }
@@ -234,7 +234,7 @@ bool cli_versions(const struct invocation *cli, const struct ce_install_request 
         if (choice.by == CE_BY_LOCK)
             ce_log(&cli->context, CE_NOTICE,
                    "taking only the version from %s; --locked takes its components too",
-                   choice.origin);
+                   choice.setting);
         CE_PUSH(cli->arena, versions, choice.version);
     }
     return true;

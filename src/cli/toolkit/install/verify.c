@@ -7,7 +7,7 @@
 
 #define MOST_SHOWN 20
 
-static json_t *show_damage(struct invocation *cli, const struct ce_verdict *verdict)
+static json_t *show_damage(struct invocation *cli, const struct ce_damages *verdict)
 {
     json_t *damaged = json_array();
     CE_EACH (damage, verdict) {
@@ -39,7 +39,7 @@ static void renew_layout(struct invocation *cli, struct ce_toolkit *toolkit)
 static bool run(struct invocation *cli, struct ce_error *err)
 {
     struct ce_toolkit toolkit;
-    struct ce_verdict verdict;
+    struct ce_damages verdict;
     if (!cli_toolkit(cli, &toolkit, err) || !ce_verify(&cli->context, &toolkit, &verdict, err))
         return false;
     struct ce_version_text release = ce_version_show(toolkit.contents.release);
