@@ -1,6 +1,5 @@
 #include "cudaenv/base/libarchive.h"
 
-#include "cudaenv/base/parallel.h"
 #include "cudaenv/core/text.h"
 
 #define BLOCK_SIZE (256 * CE_KIB)

@@ -1,6 +1,6 @@
 #include "cudaenv/base/path.h"
 
-#include "cudaenv/base/parallel.h"
+#include "cudaenv/base/context.h"
 #include "cudaenv/core/text.h"
 
 char *ce_path_join(struct ce_arena *arena, const char *folder, const char *name)

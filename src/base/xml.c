@@ -1,6 +1,6 @@
 #include "cudaenv/base/xml.h"
 
-#include "cudaenv/base/parallel.h"
+#include "cudaenv/base/context.h"
 #include "cudaenv/core/text.h"
 #include "cudaenv/os/os.h"
 

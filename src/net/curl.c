@@ -1,6 +1,6 @@
 #include "curl.h"
 
-#include "cudaenv/base/parallel.h"
+#include "cudaenv/base/context.h"
 #include "cudaenv/os/os.h"
 
 struct ce_curl ce_curl;

@@ -4,7 +4,6 @@
 #include "cudaenv/base/embedded.h"
 #include "cudaenv/base/environment.h"
 #include "cudaenv/base/files.h"
-#include "cudaenv/base/parallel.h"
 #include "cudaenv/core/text.h"
 #include "cudaenv/toolkit/activate/activation.h"
 #include "diagnose.h"

@@ -1,7 +1,8 @@
-/* Reading, writing, moving and removing whole files and trees, on top of the OS layer. */
+/* Reading, writing, moving, removing and locking whole files and trees, on top of the OS layer. */
 #ifndef CUDAENV_BASE_FILES_H
 #define CUDAENV_BASE_FILES_H
 
+#include "cudaenv/base/context.h"
 #include "cudaenv/base/path.h"
 
 /* Appends the file's bytes. Fails when it is larger than `limit`. */
@@ -47,7 +48,7 @@ bool ce_flush_before_publishing(const char *path, struct ce_error *err);
  * overlayfs, which is where a container image keeps its files. A hard link is refused there too,
  * and on FAT, on many FUSE and SMB mounts, and for another user's file. Code that changes files
  * calls these functions, and not ce_os_rename or ce_os_hard_link, so that it works in all of those
- * places. Refused locks are the business of lock.h. */
+ * places. */
 
 /* Makes a hard link, or else a copy with the same mode and time. `to` must be a new name. */
 bool ce_link_or_copy(const char *from, const char *to, struct ce_error *err);
@@ -87,5 +88,40 @@ bool ce_draft_open(struct ce_arena *arena, const char *path, struct ce_draft *dr
 bool ce_draft_publish(struct ce_draft *draft, struct ce_error *err);
 /* Removes a draft that was not published. It takes any draft, a zeroed one too. */
 void ce_draft_close(struct ce_draft *draft);
+
+/* Locks between processes. A lock ends with the process that holds it, so none is ever stale.
+ *
+ * This is the one place that knows what to do when a lock is refused. Where the file system has no
+ * locks, as NFS without its lock service, the work goes on unguarded after one notice. */
+
+struct ce_lock {
+    struct ce_file file;
+    bool held;      /* It is false where the work goes on unguarded. */
+    bool temporary; /* The file is removed on release. */
+};
+
+enum ce_lock_flags {
+    CE_LOCK_EXCLUSIVE = 0,
+    CE_LOCK_SHARED = 1 << 0,
+    /* Where the file cannot be created, as on a read-only or full disk, an existing one is opened
+     * for reading, and without one the call succeeds with a lock that is not held. */
+    CE_LOCK_OPTIONAL = 1 << 1,
+    /* The call waits for a few seconds at most, and then fails with CE_EXISTS. */
+    CE_LOCK_BRIEF_WAIT = 1 << 2,
+    /* The file is removed on release, so that one lock for each key leaves no litter. It cannot be
+     * combined with CE_LOCK_SHARED. */
+    CE_LOCK_TEMPORARY = 1 << 3,
+    /* The call does not wait or say anything: it fails with CE_EXISTS if the lock is busy. */
+    CE_LOCK_NO_WAIT = 1 << 4,
+};
+
+/* Creates the file and its folders, and waits for the lock, saying once that it waits for `what`.
+ * `path` must stay valid until the lock is released. */
+bool ce_lock_take(const struct ce_context *context, const char *path, unsigned flags,
+                  const char *what, struct ce_lock *lock, struct ce_error *err);
+/* Takes the lock exclusively if nobody holds it, and returns whether it did. */
+bool ce_lock_try(const char *path, struct ce_lock *lock);
+/* A lock that is zeroed or was not taken may be released too. */
+void ce_lock_release(struct ce_lock *lock);
 
 #endif

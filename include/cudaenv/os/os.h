@@ -188,7 +188,8 @@ enum ce_lock_result {
     CE_LOCK_UNSUPPORTED,
 };
 
-/* Never waits. The lock ends when the file is closed or the process dies. base/lock.h builds on it.
+/* Never waits. The lock ends when the file is closed or the process dies. base/files.h builds on
+ * it.
  */
 enum ce_lock_result ce_os_try_lock(const struct ce_file *file, bool shared);
 /* Locks a name in a folder that is open for reading, or with NULL all its names. The lock creates

@@ -333,6 +333,19 @@ const char *ce_activated_value(struct ce_arena *arena, const struct ce_strings *
     return NULL;
 }
 
+bool ce_active_toolkit(const struct ce_context *context, const struct ce_strings *environment,
+                       struct ce_toolkit *toolkit, struct ce_error *err)
+{
+    const char *name = ce_activated_value(context->arena, environment, CE_ACTIVE_VARIABLE);
+    const char *root = ce_activated_value(context->arena, environment, "CUDA_HOME");
+    struct ce_version release;
+    if (!name || !root || !ce_release_parse(name, &release))
+        return ce_fail(err, CE_NOT_FOUND, "no toolkit is active");
+    /* An adopted toolkit's record is not in its root, and is found by the release. */
+    return ce_toolkit_open_at(context, ce_os_plain_path(context->arena, root), toolkit, err) ||
+           ce_toolkit_open(context, ce_platform_native(), release, toolkit, err);
+}
+
 bool ce_compat_is_active(struct ce_arena *arena, const struct ce_strings *environment)
 {
     struct ce_edits edits = ce_edits_in(arena, environment);

@@ -1,7 +1,6 @@
 #include "choice.h"
 
 #include "cudaenv/base/environment.h"
-#include "cudaenv/base/files.h"
 #include "cudaenv/base/user_text.h"
 #include "cudaenv/core/text.h"
 #include "cudaenv/toolkit/activate/activation.h"

@@ -1,7 +1,5 @@
 #include "changes.h"
 
-#include "cudaenv/base/files.h"
-#include "cudaenv/base/parallel.h"
 #include "cudaenv/core/text.h"
 #include "toolkit.h"
 

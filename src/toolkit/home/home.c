@@ -1,6 +1,5 @@
 #include "home.h"
 
-#include "cudaenv/base/files.h"
 #include "cudaenv/core/text.h"
 #include "cudaenv/toolkit/catalog/version.h"
 

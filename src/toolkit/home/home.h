@@ -2,7 +2,7 @@
 #ifndef CUDAENV_TOOLKIT_HOME_HOME_PRIVATE_H
 #define CUDAENV_TOOLKIT_HOME_HOME_PRIVATE_H
 
-#include "cudaenv/base/lock.h"
+#include "cudaenv/base/files.h"
 #include "cudaenv/toolkit/home/home.h"
 
 /* The folder in a toolkit that holds its record and its listings. */

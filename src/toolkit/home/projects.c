@@ -1,6 +1,5 @@
 #include "projects.h"
 
-#include "cudaenv/base/files.h"
 #include "cudaenv/base/json.h"
 #include "cudaenv/core/text.h"
 #include "cudaenv/toolkit/home/lock_file.h"

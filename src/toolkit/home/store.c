@@ -1,7 +1,5 @@
 #include "store.h"
 
-#include "cudaenv/base/files.h"
-#include "cudaenv/base/parallel.h"
 #include "cudaenv/core/text.h"
 #include "toolkit/catalog/archive.h"
 
@@ -110,7 +108,8 @@ static const char *problem_at(struct ce_arena *arena, const struct ce_listed *fi
     return ce_digest_equal(&actual, &file->sha256) ? NULL : "changed";
 }
 
-/* The same, where the file is read only if its inode has changed after the time `checked`. */
+/* Works as ce_listed_problem does, but reads the file only if its inode has changed after the time
+ * `checked`. */
 static const char *listed_problem_since(const struct ce_listed *file, const char *root,
                                         int64_t checked)
 {

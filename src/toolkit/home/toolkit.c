@@ -1,6 +1,5 @@
 #include "toolkit.h"
 
-#include "cudaenv/base/files.h"
 #include "cudaenv/base/json.h"
 #include "cudaenv/core/text.h"
 #include "toolkit/catalog/archive.h"

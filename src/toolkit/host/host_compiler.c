@@ -2,7 +2,6 @@
 
 #include "compilers.h"
 #include "cudaenv/base/environment.h"
-#include "cudaenv/base/files.h"
 #include "cudaenv/core/text.h"
 #include "msvc.h"
 #include "toolkit/home/home.h"

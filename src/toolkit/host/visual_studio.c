@@ -1,7 +1,6 @@
 #include "cudaenv/toolkit/host/visual_studio.h"
 
 #include "cudaenv/base/environment.h"
-#include "cudaenv/base/files.h"
 #include "cudaenv/base/json.h"
 #include "cudaenv/core/text.h"
 #include "toolkit/catalog/archive.h"

@@ -1,6 +1,5 @@
 /* Recognises a toolkit that something else installed, and writes a record for it. */
 #include "cudaenv/base/environment.h"
-#include "cudaenv/base/files.h"
 #include "cudaenv/base/json.h"
 #include "cudaenv/core/text.h"
 #include "cudaenv/toolkit/install/install.h"

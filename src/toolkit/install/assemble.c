@@ -1,7 +1,5 @@
 #include "assemble.h"
 
-#include "cudaenv/base/files.h"
-#include "cudaenv/base/parallel.h"
 #include "cudaenv/core/text.h"
 #include "toolkit/home/changes.h"
 #include "toolkit/home/toolkit.h"

@@ -1,7 +1,6 @@
 #include "cudaenv/toolkit/install/bundle.h"
 
 #include "binary.h"
-#include "cudaenv/base/files.h"
 #include "cudaenv/core/text.h"
 #include "cudaenv/toolkit/catalog/catalog.h"
 #include "toolkit/catalog/archive.h"

@@ -1,6 +1,5 @@
 #include "change.h"
 
-#include "cudaenv/base/files.h"
 #include "cudaenv/core/text.h"
 #include "plan.h"
 #include "toolkit/home/toolkit.h"

@@ -1,6 +1,5 @@
 #include "fill.h"
 
-#include "cudaenv/base/files.h"
 #include "cudaenv/core/text.h"
 #include "pipeline.h"
 #include "toolkit/catalog/archive.h"

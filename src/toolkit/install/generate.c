@@ -1,6 +1,5 @@
 #include "generate.h"
 
-#include "cudaenv/base/files.h"
 #include "cudaenv/base/json.h"
 #include "cudaenv/core/text.h"
 #include "cudaenv/toolkit/catalog/catalog.h"

@@ -1,8 +1,6 @@
 #include "cudaenv/toolkit/install/maintenance.h"
 
 #include "assemble.h"
-#include "cudaenv/base/parallel.h"
-#include "cudaenv/base/path.h"
 #include "cudaenv/core/text.h"
 #include "fill.h"
 #include "toolkit/activate/choice.h"

@@ -1,6 +1,5 @@
 /* Fills a folder with the archives of a toolkit, for a machine without a network. */
 #include "cudaenv/base/files.h"
-#include "cudaenv/base/lock.h"
 #include "cudaenv/core/text.h"
 #include "cudaenv/toolkit/install/install.h"
 #include "toolkit/catalog/archive.h"

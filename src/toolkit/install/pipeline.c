@@ -1,7 +1,5 @@
 #include "pipeline.h"
 
-#include "cudaenv/base/files.h"
-#include "cudaenv/base/parallel.h"
 #include "cudaenv/core/text.h"
 #include "toolkit/source/source.h"
 #include "toolkit/source/unpack.h"

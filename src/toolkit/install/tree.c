@@ -1,6 +1,5 @@
 #include "tree.h"
 
-#include "cudaenv/base/path.h"
 #include "cudaenv/core/text.h"
 #include "toolkit/home/toolkit.h"
 

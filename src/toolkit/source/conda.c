@@ -1,7 +1,6 @@
 #include "conda.h"
 
 #include "cudaenv/base/environment.h"
-#include "cudaenv/base/files.h"
 #include "cudaenv/base/json.h"
 #include "cudaenv/core/text.h"
 #include "mirror_index.h"

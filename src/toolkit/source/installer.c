@@ -1,6 +1,5 @@
 #include "installer.h"
 
-#include "cudaenv/base/files.h"
 #include "cudaenv/core/text.h"
 #include "redist.h"
 #include "source.h"

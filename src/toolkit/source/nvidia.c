@@ -1,5 +1,4 @@
 /* The source "nvidia": NVIDIA's redistributable archives, and its installers before 11.4.2. */
-#include "cudaenv/base/path.h"
 #include "cudaenv/core/text.h"
 #include "installer.h"
 #include "mirror_index.h"

@@ -1,8 +1,6 @@
 #include "pypi.h"
 
 #include "cudaenv/base/environment.h"
-#include "cudaenv/base/files.h"
-#include "cudaenv/base/parallel.h"
 #include "cudaenv/core/text.h"
 #include "mirror_index.h"
 #include "packages.h"

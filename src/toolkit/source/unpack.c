@@ -1,6 +1,5 @@
 #include "unpack.h"
 
-#include "cudaenv/base/files.h"
 #include "cudaenv/core/text.h"
 
 #include <assert.h>

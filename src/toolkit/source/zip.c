@@ -6,8 +6,6 @@
  *
  * libdeflate wants each member's input and output in one piece. Large ones are therefore mapped
  * from their files, so that they take no memory which the system cannot reclaim. */
-#include "cudaenv/base/parallel.h"
-#include "cudaenv/base/path.h"
 #include "cudaenv/core/text.h"
 #include "unpack.h"
 

@@ -1,6 +1,6 @@
 #include "../unit.h"
 
-#include "cudaenv/base/parallel.h"
+#include "cudaenv/base/context.h"
 #include "cudaenv/os/os.h"
 
 static bool run_script(const char *script, struct ce_process process, int *status,

@@ -65,6 +65,9 @@ void ce_activation_add(struct ce_arena *arena, struct ce_activation *activation,
  * none. The variable itself may have been changed since. */
 const char *ce_activated_value(struct ce_arena *arena, const struct ce_strings *environment,
                                const char *name);
+/* Opens the toolkit that is active in `environment`. Fails with CE_NOT_FOUND when none is. */
+bool ce_active_toolkit(const struct ce_context *context, const struct ce_strings *environment,
+                       struct ce_toolkit *toolkit, struct ce_error *err);
 /* Tells whether the activation in `environment` uses a toolkit's compat libraries. */
 bool ce_compat_is_active(struct ce_arena *arena, const struct ce_strings *environment);
 /* Takes out what an earlier activation added. What the user changed since then stays. */

@@ -3,11 +3,8 @@
 #ifndef CUDAENV_TOOLKIT_ACTIVATE_IN_USE_H
 #define CUDAENV_TOOLKIT_ACTIVATE_IN_USE_H
 
-#include "cudaenv/toolkit/home/toolkit.h"
+#include "cudaenv/toolkit/activate/activation.h"
 
-/* Opens the toolkit that is active in `environment`. Fails with CE_NOT_FOUND when none is. */
-bool ce_active_toolkit(const struct ce_context *context, const struct ce_strings *environment,
-                       struct ce_toolkit *toolkit, struct ce_error *err);
 /* Opens the active toolkit, or without one the toolkit that a command would choose here. */
 bool ce_toolkit_in_use(const struct ce_context *context, const struct ce_strings *environment,
                        struct ce_toolkit *toolkit, struct ce_error *err);
