@@ -2,8 +2,8 @@
 
 #include "cache/repo/local/public.h"
 #include "cache/repo/pack_writer.h"
+#include "cudaenv/base/context.h"
 #include "cudaenv/base/files.h"
-#include "cudaenv/base/parallel.h"
 
 #define LEVEL 3
 

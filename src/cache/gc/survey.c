@@ -3,8 +3,8 @@
 #include "cache/repo/entry/objects.h"
 #include "cache/repo/local/usage.h"
 #include "cache/repo/packs.h"
+#include "cudaenv/base/context.h"
 #include "cudaenv/base/environment.h"
-#include "cudaenv/base/parallel.h"
 #include "cudaenv/core/text.h"
 
 #define DEFAULT_GRACE_SECONDS 3600

@@ -4,7 +4,7 @@
 #include "cache/repo/hints/bases.h"
 #include "cache/repo/packs.h"
 #include "cache/storage/ownership.h"
-#include "cudaenv/base/parallel.h"
+#include "cudaenv/base/context.h"
 #include "cudaenv/core/text.h"
 
 #include <pthread.h>

@@ -1,7 +1,7 @@
 #include "entries.h"
 
 #include "cache/repo/entry/objects.h"
-#include "cudaenv/base/parallel.h"
+#include "cudaenv/base/context.h"
 #include "cudaenv/core/text.h"
 #include "local_copy.h"
 

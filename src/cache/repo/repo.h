@@ -4,7 +4,7 @@
 
 #include "cache/storage/storage.h"
 #include "cudaenv/base/crypto.h"
-#include "cudaenv/base/lock.h"
+#include "cudaenv/base/files.h"
 #include "cudaenv/cache/cache.h"
 #include "cudaenv/cache/paths.h"
 #include "trust.h"

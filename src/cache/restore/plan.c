@@ -1,8 +1,8 @@
 #include "plan.h"
 
 #include "cache/tree/walk.h"
+#include "cudaenv/base/context.h"
 #include "cudaenv/base/files.h"
-#include "cudaenv/base/parallel.h"
 #include "cudaenv/core/text.h"
 #include "guard.h"
 

@@ -6,7 +6,6 @@
 
 #include "cache/repo/repo.h"
 #include "cudaenv/base/files.h"
-#include "cudaenv/base/lock.h"
 #include "cudaenv/base/path.h"
 #include "cudaenv/core/memory.h"
 #include "cudaenv/core/text.h"

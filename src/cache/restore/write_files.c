@@ -5,8 +5,8 @@
 #include "cache/repo/local_copy.h"
 #include "cache/repo/packs.h"
 #include "cache/tree/windows_compat.h"
+#include "cudaenv/base/context.h"
 #include "cudaenv/base/files.h"
-#include "cudaenv/base/parallel.h"
 #include "cudaenv/os/nofollow.h"
 
 #include <assert.h>

@@ -3,7 +3,7 @@
 #include "cache/format/chunker.h"
 #include "cache/repo/hints/remote_index.h"
 #include "cache/repo/pack_writer.h"
-#include "cudaenv/base/parallel.h"
+#include "cudaenv/base/context.h"
 #include "scatter.h"
 
 #include <assert.h>

@@ -1,7 +1,7 @@
 #include "confirm.h"
 
 #include "cache/repo/marks.h"
-#include "cudaenv/base/parallel.h"
+#include "cudaenv/base/context.h"
 
 struct confirmation {
     struct ce_cache *cache;

@@ -1,7 +1,7 @@
 #include "ingest.h"
 
 #include "cache/format/chunker.h"
-#include "cudaenv/base/parallel.h"
+#include "cudaenv/base/context.h"
 #include "cudaenv/core/text.h"
 
 #include <stdlib.h>

@@ -6,9 +6,9 @@
 #include "cache/repo/local_copy.h"
 #include "cache/storage/access.h"
 #include "cache/storage/ownership.h"
+#include "cudaenv/base/context.h"
 #include "cudaenv/base/environment.h"
 #include "cudaenv/base/files.h"
-#include "cudaenv/base/parallel.h"
 #include "cudaenv/base/path.h"
 #include "cudaenv/core/text.h"
 

@@ -1,6 +1,6 @@
 #include "storage.h"
 
-#include "cudaenv/base/parallel.h"
+#include "cudaenv/base/context.h"
 
 #include <string.h>
 

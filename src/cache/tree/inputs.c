@@ -1,7 +1,7 @@
 #include "inputs.h"
 
 #include "cache/repo/repo.h"
-#include "cudaenv/base/parallel.h"
+#include "cudaenv/base/context.h"
 #include "cudaenv/core/text.h"
 #include "stat_cache.h"
 #include "walk.h"

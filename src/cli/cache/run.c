@@ -1,7 +1,7 @@
 #include "outcome.h"
 
 #include "cli/compile.h"
-#include "cudaenv/base/lock.h"
+#include "cudaenv/base/files.h"
 #include "cudaenv/cache/build.h"
 
 /* A hit needs no turn. After a miss, whoever had the turn before us may have saved the key. */

@@ -2,9 +2,9 @@
 
 #include "compile/source/dependency_file.h"
 #include "compile/steps/translate.h"
+#include "cudaenv/base/context.h"
 #include "cudaenv/base/environment.h"
 #include "cudaenv/base/files.h"
-#include "cudaenv/base/parallel.h"
 #include "cudaenv/base/path.h"
 #include "cudaenv/core/text.h"
 

@@ -1,9 +1,9 @@
 #include "translate.h"
 
 #include "cicc.h"
+#include "cudaenv/base/context.h"
 #include "cudaenv/base/environment.h"
 #include "cudaenv/base/files.h"
-#include "cudaenv/base/parallel.h"
 #include "cudaenv/base/path.h"
 #include "cudaenv/core/text.h"
 #include "module_id.h"

@@ -3,7 +3,7 @@
 #include "cache/repo/index.h"
 #include "cache/repo/local/pack_index.h"
 #include "cache/repo/marks.h"
-#include "cudaenv/base/parallel.h"
+#include "cudaenv/base/context.h"
 
 struct pack_check {
     struct ce_cache *cache;

@@ -1,7 +1,7 @@
 #include "objects.h"
 
 #include "cache/repo/packs.h"
-#include "cudaenv/base/parallel.h"
+#include "cudaenv/base/context.h"
 #include "cudaenv/core/text.h"
 
 #define HEADER_READERS 16

@@ -1,6 +1,6 @@
 /* Reads every byte of entries, and checks the digest of each chunk. */
 #include "cache/repo/entries.h"
-#include "cudaenv/base/parallel.h"
+#include "cudaenv/base/context.h"
 #include "cudaenv/core/text.h"
 
 struct verification {

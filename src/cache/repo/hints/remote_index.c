@@ -2,7 +2,7 @@
 
 #include "cache/repo/entry/objects.h"
 #include "cache/storage/ownership.h"
-#include "cudaenv/base/parallel.h"
+#include "cudaenv/base/context.h"
 #include "cudaenv/core/text.h"
 
 #define HEAD "head"

@@ -1,6 +1,6 @@
 #include "reader.h"
 
-#include "cudaenv/base/parallel.h"
+#include "cudaenv/base/context.h"
 #include "cudaenv/core/memory.h"
 #include "cudaenv/core/text.h"
 
