@@ -82,15 +82,6 @@ static struct ce_gpus ask_driver(struct ce_arena *arena, bool may_be_hidden)
                             .hidden = hidden};
 }
 
-struct ce_gpus ce_gpus_probe(struct ce_arena *arena)
-{
-    struct ce_strings environment = ce_os_environment(arena);
-    if (!ce_compat_is_active(arena, &environment))
-        return ask_driver(arena, ce_variables_get(&environment, "CUDA_VISIBLE_DEVICES") != NULL);
-    ce_deactivate(arena, &environment);
-    return ce_gpus_probe_in(arena, &environment);
-}
-
 json_t *ce_gpus_json(const struct ce_gpus *gpus)
 {
     json_t *listed = json_array();
@@ -117,7 +108,9 @@ static void read_answer(struct ce_arena *arena, json_t *answer, struct ce_gpus *
     }
 }
 
-struct ce_gpus ce_gpus_probe_in(struct ce_arena *arena, const struct ce_strings *environment)
+/* Asks the driver that a program with this environment would load. A process can load only one, so
+ * this runs "cudaenv doctor --driver". */
+static struct ce_gpus probe_in(struct ce_arena *arena, const struct ce_strings *environment)
 {
     struct ce_strings arguments = ce_words(arena, "cudaenv doctor --driver --json", " ");
     struct ce_buf output = {0}, errors = {0};
@@ -143,6 +136,15 @@ struct ce_gpus ce_gpus_probe_in(struct ce_arena *arena, const struct ce_strings 
     return gpus;
 }
 
+struct ce_gpus ce_gpus_probe(struct ce_arena *arena)
+{
+    struct ce_strings environment = ce_os_environment(arena);
+    if (!ce_compat_is_active(arena, &environment))
+        return ask_driver(arena, ce_variables_get(&environment, "CUDA_VISIBLE_DEVICES") != NULL);
+    ce_deactivate(arena, &environment);
+    return probe_in(arena, &environment);
+}
+
 bool ce_compat_is_installed(struct ce_arena *arena, const struct ce_toolkit *toolkit)
 {
     return ce_type_of(ce_path_join(arena, toolkit->root, CE_COMPAT_FOLDER "/libcuda.so.1")) ==
@@ -159,7 +161,7 @@ bool ce_compat_applies(struct ce_arena *arena, const struct ce_toolkit *toolkit,
     struct ce_version minor = ce_version_minor(toolkit->contents.release);
     struct ce_strings environment = ce_os_environment(arena);
     ce_deactivate(arena, &environment);
-    struct ce_gpus own = ce_gpus_probe_in(arena, &environment);
+    struct ce_gpus own = probe_in(arena, &environment);
     if (!own.count || ce_version_compare(own.driver, minor) >= 0)
         return false;
 
@@ -167,7 +169,7 @@ bool ce_compat_applies(struct ce_arena *arena, const struct ce_toolkit *toolkit,
     const char *rest = ce_variables_get(&environment, "LD_LIBRARY_PATH");
     ce_variables_set(arena, &environment, "LD_LIBRARY_PATH",
                      rest && *rest ? ce_format(arena, "%s:%s", folder, rest) : folder);
-    struct ce_gpus with_compat = ce_gpus_probe_in(arena, &environment);
+    struct ce_gpus with_compat = probe_in(arena, &environment);
     if (with_compat.count < own.count || ce_version_compare(with_compat.driver, own.driver) <= 0)
         return false;
     if (gpus)

@@ -14,8 +14,8 @@ bool ce_address_is_remote(const char *address);
  * host and query. A URL that cannot be parsed is returned as it is, since any request for it fails
  * and names the cause. */
 const char *ce_address_join(struct ce_arena *arena, const char *folder, const char *relative);
-/* Returns a path as it is, and of a URL the parts that redact.h knows to be harmless. No other form
- * may be printed or stored. */
+/* Returns a path as it is, and of a URL the parts that ce_redact_address knows to be harmless. No
+ * other form may be printed or stored. */
 const char *ce_address_show(struct ce_arena *arena, const char *address);
 /* Returns what tells this place from any other, whoever logs in. Its path may hold a token, so only
  * a digest of it may be kept. */

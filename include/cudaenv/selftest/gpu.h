@@ -23,10 +23,7 @@ struct ce_gpus {
 /* Asks the machine's own driver, even while a toolkit's compat libraries are active. A machine
  * without a driver or a GPU gives an empty list. */
 struct ce_gpus ce_gpus_probe(struct ce_arena *arena);
-/* Asks the driver that a program with this environment would load. A process can load only one, so
- * this runs "cudaenv doctor --driver". */
-struct ce_gpus ce_gpus_probe_in(struct ce_arena *arena, const struct ce_strings *environment);
-/* The caller owns the result, which ce_gpus_probe_in can read back. */
+/* The caller owns the result, which another cudaenv can read back. */
 json_t *ce_gpus_json(const struct ce_gpus *gpus);
 
 /* Decides when to use a toolkit's forward-compatible driver libraries, which let a newer CUDA run

@@ -11,7 +11,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-/* On POSIX a path may hold any bytes and has one form, so there is nothing to convert. */
+/* On POSIX a path may hold any bytes and has one form, so the first functions convert nothing. */
 
 const struct ce_os_traits ce_os_traits = {.kept_modes = 07777, .time_grain = 1};
 
