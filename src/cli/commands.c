@@ -3,7 +3,7 @@
 #include "console.h"
 
 #include "cudaenv/core/text.h"
-#include "cudaenv/toolkit/platform.h"
+#include "cudaenv/toolkit/catalog/version.h"
 
 #include <stdio.h>
 

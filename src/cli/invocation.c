@@ -3,8 +3,8 @@
 #include "command.h"
 #include "console.h"
 
+#include "cudaenv/base/environment.h"
 #include "cudaenv/base/files.h"
-#include "cudaenv/base/variables.h"
 #include "cudaenv/cache/cache.h"
 #include "cudaenv/core/text.h"
 #include "cudaenv/os/os.h"

@@ -2,11 +2,11 @@
  * scripts' text is in the toolkit layer. */
 #include "cli/toolkit/request.h"
 
+#include "cudaenv/base/environment.h"
 #include "cudaenv/base/files.h"
-#include "cudaenv/base/variables.h"
 #include "cudaenv/core/text.h"
-#include "cudaenv/toolkit/shell.h"
-#include "cudaenv/toolkit/source.h"
+#include "cudaenv/toolkit/activate/shell.h"
+#include "cudaenv/toolkit/source/source.h"
 
 static struct ce_strings command_words(struct ce_arena *arena, const struct ce_strings *typed)
 {

@@ -1,9 +1,9 @@
 #include "cudaenv/selftest/gpu.h"
 
-#include "cudaenv/base/variables.h"
+#include "cudaenv/base/environment.h"
+#include "cudaenv/base/path.h"
 #include "cudaenv/core/text.h"
-#include "cudaenv/os/os.h"
-#include "cudaenv/toolkit/environment.h"
+#include "cudaenv/toolkit/activate/activation.h"
 
 #define PROBE_TIMEOUT 60
 
@@ -82,15 +82,6 @@ static struct ce_gpus ask_driver(struct ce_arena *arena, bool may_be_hidden)
                             .hidden = hidden};
 }
 
-struct ce_gpus ce_gpus_probe(struct ce_arena *arena)
-{
-    struct ce_strings environment = ce_os_environment(arena);
-    if (!ce_compat_is_active(arena, &environment))
-        return ask_driver(arena, ce_variables_get(&environment, "CUDA_VISIBLE_DEVICES") != NULL);
-    ce_deactivate(arena, &environment);
-    return ce_gpus_probe_in(arena, &environment);
-}
-
 json_t *ce_gpus_json(const struct ce_gpus *gpus)
 {
     json_t *listed = json_array();
@@ -117,7 +108,9 @@ static void read_answer(struct ce_arena *arena, json_t *answer, struct ce_gpus *
     }
 }
 
-struct ce_gpus ce_gpus_probe_in(struct ce_arena *arena, const struct ce_strings *environment)
+/* Asks the driver that a program with this environment would load. A process can load only one, so
+ * this runs "cudaenv doctor --driver". */
+static struct ce_gpus probe_in(struct ce_arena *arena, const struct ce_strings *environment)
 {
     struct ce_strings arguments = ce_words(arena, "cudaenv doctor --driver --json", " ");
     struct ce_buf output = {0}, errors = {0};
@@ -141,4 +134,55 @@ struct ce_gpus ce_gpus_probe_in(struct ce_arena *arena, const struct ce_strings 
     if (gpus.failed)
         gpus.absence = "the NVIDIA driver does not start; see nvidia-smi";
     return gpus;
+}
+
+struct ce_gpus ce_gpus_probe(struct ce_arena *arena)
+{
+    struct ce_strings environment = ce_os_environment(arena);
+    if (!ce_compat_is_active(arena, &environment))
+        return ask_driver(arena, ce_variables_get(&environment, "CUDA_VISIBLE_DEVICES") != NULL);
+    ce_deactivate(arena, &environment);
+    return probe_in(arena, &environment);
+}
+
+bool ce_compat_is_installed(struct ce_arena *arena, const struct ce_toolkit *toolkit)
+{
+    return ce_type_of(ce_path_join(arena, toolkit->root, CE_COMPAT_FOLDER "/libcuda.so.1")) ==
+           CE_REGULAR;
+}
+
+/* NVIDIA limits the libraries to certain GPUs and driver branches, and publishes no list that a
+ * program could read. On any other, the driver refuses to start, so they are simply tried. */
+bool ce_compat_applies(struct ce_arena *arena, const struct ce_toolkit *toolkit,
+                       struct ce_gpus *gpus)
+{
+    if (!ce_compat_is_installed(arena, toolkit))
+        return false;
+    struct ce_version minor = ce_version_minor(toolkit->contents.release);
+    struct ce_strings environment = ce_os_environment(arena);
+    ce_deactivate(arena, &environment);
+    struct ce_gpus own = probe_in(arena, &environment);
+    if (!own.count || ce_version_compare(own.driver, minor) >= 0)
+        return false;
+
+    const char *folder = ce_path_join(arena, toolkit->root, CE_COMPAT_FOLDER);
+    const char *rest = ce_variables_get(&environment, "LD_LIBRARY_PATH");
+    ce_variables_set(arena, &environment, "LD_LIBRARY_PATH",
+                     rest && *rest ? ce_format(arena, "%s:%s", folder, rest) : folder);
+    struct ce_gpus with_compat = probe_in(arena, &environment);
+    if (with_compat.count < own.count || ce_version_compare(with_compat.driver, own.driver) <= 0)
+        return false;
+    if (gpus)
+        *gpus = with_compat;
+    return true;
+}
+
+const char *ce_compat_hint(struct ce_arena *arena, const struct ce_toolkit *toolkit)
+{
+    const struct ce_release_contents *contents = &toolkit->contents;
+    if (contents->platform->windows || ce_is_adopted(contents) ||
+        ce_compat_is_installed(arena, toolkit))
+        return "";
+    return ce_format(arena, ", or on a data-centre GPU run 'cudaenv install %s --with compat'",
+                     ce_version_show(contents->release).text);
 }

@@ -8,8 +8,8 @@
 #include "cache/tree/location.h"
 #include "cache/tree/patterns.h"
 #include "cache/tree/scan.h"
-#include "cudaenv/base/map.h"
 #include "cudaenv/base/path.h"
+#include "cudaenv/core/memory.h"
 #include "cudaenv/core/text.h"
 
 #define SEPARATORS "-_/;:=, "

@@ -11,7 +11,7 @@
 #ifndef CUDAENV_CACHE_FORMAT_ENTRY_H
 #define CUDAENV_CACHE_FORMAT_ENTRY_H
 
-#include "cudaenv/base/map.h"
+#include "cudaenv/core/memory.h"
 #include "fields.h"
 #include "pack.h"
 

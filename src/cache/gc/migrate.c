@@ -1,5 +1,6 @@
 /* The new object is written first, and only if its name is free, so it never replaces what a save
  * has written. From then on it hides the old one, which is deleted last. So a kill at any point
+#include "cudaenv/core/text.h"
  * leaves the entry whole, and the next gc finishes the work. */
 #include "migrate.h"
 

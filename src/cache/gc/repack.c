@@ -2,8 +2,8 @@
 
 #include "cache/repo/packs.h"
 #include "cache/storage/folder.h"
+#include "cudaenv/base/context.h"
 #include "cudaenv/base/files.h"
-#include "cudaenv/base/parallel.h"
 
 #define LEVEL 3
 

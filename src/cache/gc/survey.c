@@ -2,7 +2,8 @@
 
 #include "cache/repo/objects.h"
 #include "cache/repo/repo.h"
-#include "cudaenv/base/parallel.h"
+#include "cudaenv/base/context.h"
+#include "cudaenv/base/environment.h"
 #include "cudaenv/core/text.h"
 
 #define DEFAULT_GRACE_SECONDS 3600

@@ -4,7 +4,7 @@
 #include "cache/repo/objects.h"
 #include "cache/repo/packs.h"
 #include "cache/storage/storage.h"
-#include "cudaenv/base/parallel.h"
+#include "cudaenv/base/context.h"
 #include "cudaenv/core/text.h"
 
 #include <pthread.h>

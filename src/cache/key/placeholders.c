@@ -1,13 +1,13 @@
 #include "placeholders.h"
 
 #include "cache/tree/scan.h"
+#include "cudaenv/base/context.h"
 #include "cudaenv/base/encoding.h"
+#include "cudaenv/base/environment.h"
 #include "cudaenv/base/files.h"
-#include "cudaenv/base/map.h"
-#include "cudaenv/base/parallel.h"
 #include "cudaenv/base/path.h"
-#include "cudaenv/base/variables.h"
 #include "cudaenv/cache/cache.h"
+#include "cudaenv/core/memory.h"
 #include "cudaenv/core/text.h"
 
 #define SUBMODULE_MODE "160000 "

@@ -7,7 +7,7 @@
 
 #include "cache/tree/scan.h"
 #include "cudaenv/base/encoding.h"
-#include "cudaenv/base/map.h"
+#include "cudaenv/core/memory.h"
 #include "cudaenv/core/text.h"
 #include "key.h"
 

@@ -1,6 +1,6 @@
 #include "entries.h"
 
-#include "cudaenv/base/parallel.h"
+#include "cudaenv/base/context.h"
 #include "cudaenv/core/text.h"
 #include "index.h"
 #include "objects.h"

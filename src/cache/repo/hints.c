@@ -1,7 +1,7 @@
 #include "hints.h"
 
 #include "cache/storage/storage.h"
-#include "cudaenv/base/parallel.h"
+#include "cudaenv/base/context.h"
 #include "cudaenv/core/text.h"
 #include "entries.h"
 #include "index.h"

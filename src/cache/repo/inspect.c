@@ -1,5 +1,5 @@
 /* Listing, describing, verifying and removing entries. */
-#include "cudaenv/base/parallel.h"
+#include "cudaenv/base/context.h"
 #include "cudaenv/core/text.h"
 #include "entries.h"
 #include "hints.h"

@@ -1,8 +1,8 @@
 #include "objects.h"
 
 #include "cache/format/v1.h"
-#include "cudaenv/base/map.h"
-#include "cudaenv/base/parallel.h"
+#include "cudaenv/base/context.h"
+#include "cudaenv/core/memory.h"
 #include "cudaenv/core/text.h"
 #include "packs.h"
 

@@ -3,7 +3,7 @@
 #define CUDAENV_CACHE_REPO_PACKS_H
 
 #include "cache/format/pack.h"
-#include "cudaenv/base/map.h"
+#include "cudaenv/core/memory.h"
 #include "repo.h"
 
 /* Any thread may call the functions that read. A pack that is absent,

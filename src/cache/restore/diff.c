@@ -1,8 +1,8 @@
 #include "diff.h"
 
 #include "cache/tree/scan.h"
+#include "cudaenv/base/context.h"
 #include "cudaenv/base/files.h"
-#include "cudaenv/base/parallel.h"
 #include "cudaenv/core/text.h"
 #include "guard.h"
 

@@ -9,9 +9,9 @@
 #include "cache/tree/patterns.h"
 #include "cache/tree/scan.h"
 #include "cache/tree/stat_cache.h"
+#include "cudaenv/base/crypto.h"
 #include "cudaenv/base/encoding.h"
 #include "cudaenv/base/path.h"
-#include "cudaenv/base/sha256.h"
 #include "cudaenv/core/text.h"
 
 #define MATCHES(globs, name) matches(globs, CE_COUNT(globs), name)

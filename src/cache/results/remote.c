@@ -1,8 +1,9 @@
 #include "remote.h"
 
 #include "cache/repo/repo.h"
+#include "cudaenv/base/context.h"
+#include "cudaenv/base/environment.h"
 #include "cudaenv/base/files.h"
-#include "cudaenv/base/parallel.h"
 #include "cudaenv/base/path.h"
 #include "cudaenv/core/text.h"
 

@@ -4,7 +4,7 @@
 #define CUDAENV_CACHE_RESULTS_REMOTE_H
 
 #include "cudaenv/base/context.h"
-#include "cudaenv/base/sha256.h"
+#include "cudaenv/base/crypto.h"
 
 struct ce_result_remote;
 

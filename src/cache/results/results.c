@@ -7,7 +7,6 @@
 #include "cache/storage/folder.h"
 #include "cache/storage/storage.h"
 #include "cudaenv/base/files.h"
-#include "cudaenv/base/move.h"
 #include "cudaenv/base/path.h"
 #include "cudaenv/core/text.h"
 #include "remote.h"

@@ -2,8 +2,8 @@
 
 #include "cache/repo/hints.h"
 #include "cache/repo/packs.h"
-#include "cudaenv/base/map.h"
-#include "cudaenv/base/parallel.h"
+#include "cudaenv/base/context.h"
+#include "cudaenv/core/memory.h"
 
 #include <assert.h>
 #include <pthread.h>

@@ -1,10 +1,9 @@
 /* Storage in a folder: the local cache, and remotes on a shared file system. */
 #include "folder.h"
 
+#include "cudaenv/base/crypto.h"
 #include "cudaenv/base/files.h"
-#include "cudaenv/base/move.h"
 #include "cudaenv/base/path.h"
-#include "cudaenv/base/sha256.h"
 #include "cudaenv/core/text.h"
 #include "cudaenv/net/address.h"
 #include "remote.h"

@@ -1,7 +1,7 @@
 #include "storage.h"
 
 #include "cache/format/v1.h"
-#include "cudaenv/base/parallel.h"
+#include "cudaenv/base/context.h"
 #include "cudaenv/base/path.h"
 #include "cudaenv/core/text.h"
 

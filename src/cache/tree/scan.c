@@ -1,11 +1,10 @@
 #include "scan.h"
 
 #include "cache/repo/repo.h"
+#include "cudaenv/base/context.h"
 #include "cudaenv/base/files.h"
-#include "cudaenv/base/map.h"
-#include "cudaenv/base/parallel.h"
 #include "cudaenv/base/path.h"
-#include "cudaenv/base/walk.h"
+#include "cudaenv/core/memory.h"
 #include "cudaenv/core/text.h"
 #include "location.h"
 #include "stat_cache.h"

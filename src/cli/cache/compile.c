@@ -1,6 +1,7 @@
 /* The commands of the compile cache. */
 #include "cli/toolkit/common.h"
 
+#include "cudaenv/base/environment.h"
 #include "cudaenv/cache/results.h"
 #include "cudaenv/compile/compile.h"
 #include "cudaenv/compile/launcher.h"

@@ -5,10 +5,10 @@
 #include "cudaenv/core/text.h"
 #include "cudaenv/os/os.h"
 #include "cudaenv/selftest/gpu.h"
-#include "cudaenv/toolkit/build_compilers.h"
-#include "cudaenv/toolkit/choice.h"
-#include "cudaenv/toolkit/in_use.h"
-#include "cudaenv/toolkit/lock_file.h"
+#include "cudaenv/toolkit/activate/choice.h"
+#include "cudaenv/toolkit/activate/in_use.h"
+#include "cudaenv/toolkit/home/lock_file.h"
+#include "cudaenv/toolkit/host/host_compiler.h"
 
 const struct option key_option = {
     .name = "key",
@@ -55,7 +55,7 @@ static void follow_project(struct cache_job *job, const struct ce_choice *choice
         job->unsavable = ce_format(
             cli->arena,
             "{cuda} is the active toolkit in %s, but %s chooses another; run 'cudaenv env' again",
-            job->toolkit.root, choice->by == CE_BY_VARIABLE ? choice->lock : choice->origin);
+            job->toolkit.root, choice->by == CE_BY_VARIABLE ? choice->lock : choice->setting);
 }
 
 /* The release's own tree may stand in for a lock's elsewhere, but its results are not the lock's.

@@ -6,7 +6,7 @@
 #include "cudaenv/cache/key.h"
 #include "cudaenv/cache/restore.h"
 #include "cudaenv/cache/save.h"
-#include "cudaenv/toolkit/toolkit.h"
+#include "cudaenv/toolkit/home/toolkit.h"
 
 extern const struct option key_option, path_option, inputs_option, match_paths_option,
     relative_to_option, outside_links_option, restore_key_option, clean_option, level_option,

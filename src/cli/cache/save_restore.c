@@ -3,8 +3,8 @@
 #include "cli/toolkit/common.h"
 #include "job.h"
 
-#include "cudaenv/base/github_step.h"
-#include "cudaenv/base/lock.h"
+#include "cudaenv/base/environment.h"
+#include "cudaenv/base/files.h"
 #include "cudaenv/cache/archive.h"
 #include "cudaenv/cache/build.h"
 #include "cudaenv/core/text.h"

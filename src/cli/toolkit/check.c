@@ -5,7 +5,7 @@
 #include "cudaenv/cache/restore.h"
 #include "cudaenv/core/text.h"
 #include "cudaenv/doctor/doctor.h"
-#include "cudaenv/toolkit/maintenance.h"
+#include "cudaenv/toolkit/install/maintenance.h"
 
 #include <stdio.h>
 
@@ -74,7 +74,7 @@ static bool run_selftest(struct invocation *cli, struct ce_error *err)
     cli_answer(cli, "o", ce_report_json(&report));
     return write_if_asked(cli, "junit", ce_report_junit(cli->arena, &report), err) &&
            write_if_asked(cli, "bench-json", ce_report_benchmark(cli->arena, &report), err) &&
-           ce_report_verdict(&report, &options, err);
+           ce_report_check(&report, &options, err);
 }
 
 const struct command command_selftest = {
@@ -178,7 +178,7 @@ const struct command command_doctor = {
     .run = run_doctor,
 };
 
-static json_t *show_damage(struct invocation *cli, const struct ce_verdict *verdict)
+static json_t *show_damage(struct invocation *cli, const struct ce_damages *verdict)
 {
     json_t *damaged = json_array();
     CE_EACH (damage, verdict) {
@@ -209,7 +209,7 @@ static void renew_layout(struct invocation *cli, struct ce_toolkit *toolkit)
 static bool run_verify(struct invocation *cli, struct ce_error *err)
 {
     struct ce_toolkit toolkit;
-    struct ce_verdict verdict;
+    struct ce_damages verdict;
     if (!cli_toolkit(cli, &toolkit, err) || !ce_verify(&cli->context, &toolkit, &verdict, err))
         return false;
     struct ce_version_text release = ce_version_show(toolkit.contents.release);

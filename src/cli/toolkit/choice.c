@@ -4,10 +4,10 @@
 #include "cudaenv/base/files.h"
 #include "cudaenv/core/text.h"
 #include "cudaenv/os/os.h"
-#include "cudaenv/toolkit/gpu_targets.h"
-#include "cudaenv/toolkit/lock_file.h"
-#include "cudaenv/toolkit/power_cut.h"
-#include "cudaenv/toolkit/source.h"
+#include "cudaenv/toolkit/catalog/catalog.h"
+#include "cudaenv/toolkit/home/lock_file.h"
+#include "cudaenv/toolkit/home/toolkit.h"
+#include "cudaenv/toolkit/source/source.h"
 
 const struct option platform_option = {.name = "platform",
                                        "NAME",
@@ -84,7 +84,7 @@ static void notice_override(const struct invocation *cli, enum ce_chooser made_b
     if (!cli_choose(cli, NULL, &choice, &problem))
         cli_notice_problem(cli, &problem);
     else if (choice.by < made_by)
-        cli_notice(cli, "here %s comes first, and chooses %s", choice.origin,
+        cli_notice(cli, "here %s comes first, and chooses %s", choice.setting,
                    ce_version_show(choice.version).text);
 }
 
@@ -158,10 +158,10 @@ static bool run_current(struct invocation *cli, struct ce_error *err)
         !ce_choice_open(&cli->context, &choice, ce_platform_native(), &toolkit, err))
         return false;
     cli_print(cli, "%s (chosen by %s)", ce_version_show(toolkit.contents.release).text,
-              choice.by == CE_BY_DEFAULT ? "the default" : choice.origin);
+              choice.by == CE_BY_DEFAULT ? "the default" : choice.setting);
     cli_answer(cli, "o", toolkit_json(cli->arena, &toolkit));
     cli_answer(cli, "{ss ss so}", "requested", ce_version_show(choice.version).text, "chosen_by",
-               choosers[choice.by], "origin", ce_json_text(choice.origin));
+               choosers[choice.by], "origin", ce_json_text(choice.setting));
     return true;
 }
 

@@ -3,11 +3,11 @@
 #define CUDAENV_CLI_TOOLKIT_COMMON_H
 
 #include "cli/command.h"
-#include "cudaenv/toolkit/plan.h"
+#include "cudaenv/toolkit/install/request.h"
 
 #include "cudaenv/selftest/selftest.h"
-#include "cudaenv/toolkit/choice.h"
-#include "cudaenv/toolkit/environment.h"
+#include "cudaenv/toolkit/activate/activation.h"
+#include "cudaenv/toolkit/activate/choice.h"
 
 /* A build cannot pass --read-only to the compiles that it starts, so this variable does. */
 #define READ_ONLY_VARIABLE "CUDAENV_COMPILE_READ_ONLY"

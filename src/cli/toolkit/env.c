@@ -1,17 +1,17 @@
 /* Activation, as "env", "exec", the shell hook and "cache run" share it. */
 #include "common.h"
 
+#include "cudaenv/base/environment.h"
 #include "cudaenv/base/files.h"
-#include "cudaenv/base/variables.h"
 #include "cudaenv/compile/launcher.h"
 #include "cudaenv/core/text.h"
 #include "cudaenv/doctor/doctor.h"
 #include "cudaenv/os/os.h"
-#include "cudaenv/selftest/compat.h"
-#include "cudaenv/toolkit/host_compiler.h"
-#include "cudaenv/toolkit/in_use.h"
-#include "cudaenv/toolkit/nvcc_path.h"
-#include "cudaenv/toolkit/shell.h"
+#include "cudaenv/selftest/gpu.h"
+#include "cudaenv/toolkit/activate/in_use.h"
+#include "cudaenv/toolkit/activate/shell.h"
+#include "cudaenv/toolkit/host/compilers.h"
+#include "cudaenv/toolkit/host/host_compiler.h"
 
 #include <stdio.h>
 

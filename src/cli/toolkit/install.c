@@ -7,16 +7,14 @@
 #include "cudaenv/cache/save.h"
 #include "cudaenv/core/text.h"
 #include "cudaenv/net/address.h"
-#include "cudaenv/toolkit/adopt.h"
-#include "cudaenv/toolkit/catalog.h"
-#include "cudaenv/toolkit/gc.h"
-#include "cudaenv/toolkit/host_compiler.h"
-#include "cudaenv/toolkit/install.h"
-#include "cudaenv/toolkit/layout.h"
-#include "cudaenv/toolkit/managed_gcc.h"
-#include "cudaenv/toolkit/shell.h"
-#include "cudaenv/toolkit/store.h"
-#include "cudaenv/toolkit/visual_studio.h"
+#include "cudaenv/toolkit/activate/shell.h"
+#include "cudaenv/toolkit/catalog/archive.h"
+#include "cudaenv/toolkit/catalog/catalog.h"
+#include "cudaenv/toolkit/home/store.h"
+#include "cudaenv/toolkit/host/host_compiler.h"
+#include "cudaenv/toolkit/host/visual_studio.h"
+#include "cudaenv/toolkit/install/install.h"
+#include "cudaenv/toolkit/install/maintenance.h"
 
 static struct ce_cache_paths paths_of(const struct invocation *cli, const char *folder,
                                       const char *name)
@@ -185,7 +183,7 @@ static bool prove(struct invocation *cli, const struct ce_toolkit *toolkit, json
             cli_status(cli, "Host compiler: %s (%s)", report.compiler.path, report.compiler.name);
         cli_status(cli, "Selftest: %s", report_summary(cli->arena, &report));
     }
-    return (ok && ce_report_verdict(&report, &options, err)) ||
+    return (ok && ce_report_check(&report, &options, err)) ||
            ce_wrap(err, "CUDA %s is installed, but unproven",
                    ce_version_show(toolkit->contents.release).text);
 }

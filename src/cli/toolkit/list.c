@@ -3,9 +3,9 @@
 
 #include "cudaenv/cache/gc.h"
 #include "cudaenv/core/text.h"
-#include "cudaenv/toolkit/gc.h"
-#include "cudaenv/toolkit/home.h"
-#include "cudaenv/toolkit/install.h"
+#include "cudaenv/toolkit/home/home.h"
+#include "cudaenv/toolkit/install/install.h"
+#include "cudaenv/toolkit/install/maintenance.h"
 
 json_t *toolkit_json(struct ce_arena *arena, const struct ce_toolkit *toolkit)
 {

@@ -3,8 +3,8 @@
 
 #include "cudaenv/base/files.h"
 #include "cudaenv/core/text.h"
-#include "cudaenv/toolkit/install.h"
-#include "cudaenv/toolkit/lock_file.h"
+#include "cudaenv/toolkit/home/lock_file.h"
+#include "cudaenv/toolkit/install/install.h"
 
 #define USUAL_PLATFORMS "linux-x86_64 linux-sbsa windows-x86_64"
 

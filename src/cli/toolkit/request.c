@@ -5,11 +5,10 @@
 #include "cudaenv/core/text.h"
 #include "cudaenv/os/os.h"
 #include "cudaenv/selftest/gpu.h"
-#include "cudaenv/toolkit/catalog.h"
-#include "cudaenv/toolkit/host_compiler.h"
-#include "cudaenv/toolkit/lock_file.h"
-#include "cudaenv/toolkit/managed_gcc.h"
-#include "cudaenv/toolkit/torch.h"
+#include "cudaenv/toolkit/catalog/catalog.h"
+#include "cudaenv/toolkit/home/lock_file.h"
+#include "cudaenv/toolkit/host/host_compiler.h"
+#include "cudaenv/toolkit/install/request.h"
 
 #define CHOOSING_OPTIONS                                                                           \
     "profile with without headers target source from sha256 for-torch for-driver"
@@ -338,7 +337,7 @@ static bool check_against_lock(const struct invocation *cli, const char *argumen
     if (choice.by == CE_BY_DEFAULT || ce_version_matches(choice.version, locked))
         return true;
     ce_error_set(err, CE_FAILED, CE_LOCK_FILE " has CUDA %s, and %s asks for %s",
-                 ce_version_show(locked).text, argument ? "the command" : choice.origin,
+                 ce_version_show(locked).text, argument ? "the command" : choice.setting,
                  ce_version_show(choice.version).text);
     return ce_hint(err, "run 'cudaenv lock %s'", ce_version_show(choice.version).text);
 }
@@ -364,7 +363,7 @@ bool cli_versions(const struct invocation *cli, const struct ce_install_request 
                    ce_hint(err, "put commas between components, as in --with cublas,cufft");
         if (choice.by == CE_BY_LOCK)
             cli_notice(cli, "taking only the version from %s; --locked takes its components too",
-                       choice.origin);
+                       choice.setting);
         CE_PUSH(cli->arena, versions, choice.version);
     }
     return true;

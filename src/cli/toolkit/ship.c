@@ -4,10 +4,9 @@
 
 #include "cudaenv/base/files.h"
 #include "cudaenv/core/text.h"
-#include "cudaenv/toolkit/bundle.h"
-#include "cudaenv/toolkit/install.h"
-#include "cudaenv/toolkit/lock_file.h"
-#include "cudaenv/toolkit/mirror.h"
+#include "cudaenv/toolkit/home/lock_file.h"
+#include "cudaenv/toolkit/install/bundle.h"
+#include "cudaenv/toolkit/install/install.h"
 
 static const struct option platforms_option = {
     .name = "platform",

@@ -2,7 +2,7 @@
 #ifndef CUDAENV_COMPILE_CALL_JOB_H
 #define CUDAENV_COMPILE_CALL_JOB_H
 
-#include "cudaenv/base/variables.h"
+#include "cudaenv/base/environment.h"
 #include "cudaenv/cache/results.h"
 #include "roots.h"
 

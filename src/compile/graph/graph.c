@@ -1,6 +1,6 @@
 #include "graph.h"
 
-#include "cudaenv/base/parallel.h"
+#include "cudaenv/base/context.h"
 #include "cudaenv/base/path.h"
 #include "cudaenv/core/text.h"
 

@@ -1,7 +1,7 @@
 #include "cicc.h"
 
 #include "compile/source/lines.h"
-#include "cudaenv/base/map.h"
+#include "cudaenv/core/memory.h"
 #include "cudaenv/core/text.h"
 #include "module_id.h"
 

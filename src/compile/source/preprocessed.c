@@ -1,8 +1,8 @@
 #include "preprocessed.h"
 
 #include "cudaenv/base/files.h"
-#include "cudaenv/base/map.h"
 #include "cudaenv/base/path.h"
+#include "cudaenv/core/memory.h"
 #include "cudaenv/core/text.h"
 #include "lines.h"
 

@@ -2,8 +2,8 @@
  * so an entry is saved as one blob with its new packs, and names the blobs that hold the rest.
  */
 #include "cache/storage/remote.h"
-#include "cudaenv/base/map.h"
 #include "cudaenv/base/path.h"
+#include "cudaenv/core/memory.h"
 #include "cudaenv/core/text.h"
 #include "keys.h"
 #include "reader.h"

@@ -2,7 +2,8 @@
 
 #include "cache/format/fields.h"
 #include "cache/storage/storage.h"
-#include "cudaenv/base/sha256.h"
+#include "cudaenv/base/crypto.h"
+#include "cudaenv/base/environment.h"
 #include "cudaenv/core/text.h"
 #include "cudaenv/os/os.h"
 

@@ -1,7 +1,8 @@
 #include "service.h"
 
+#include "cudaenv/base/crypto.h"
+#include "cudaenv/base/environment.h"
 #include "cudaenv/base/path.h"
-#include "cudaenv/base/sha256.h"
 #include "cudaenv/core/text.h"
 #include "cudaenv/os/os.h"
 
