@@ -5,6 +5,18 @@
 #include "cudaenv/base/context.h"
 #include "cudaenv/base/path.h"
 
+/* A file's times move in ticks, so a second edit within one tick can leave them as they are.
+ * Linux's tick is at most 10 ms and Windows' 16. */
+#define CE_FILE_TICK (CE_SECOND / 50)
+
+/* Takes a file's change time, and returns the time from which every further edit changes that. A
+ * time in whole seconds comes from a file system whose tick may be two. */
+static inline int64_t ce_stable_at(int64_t changed)
+{
+    return CE_MIN(changed, INT64_MAX - 3 * CE_SECOND) +
+           (changed % CE_SECOND ? CE_FILE_TICK : 2 * CE_SECOND);
+}
+
 /* Appends the file's bytes. Fails when it is larger than `limit`. */
 bool ce_read_file(const char *path, uint64_t limit, struct ce_buf *bytes, struct ce_error *err);
 /* Appends up to `size` bytes; fewer mean that the file ends. */

@@ -1,11 +1,11 @@
 /* The new object is written first, and only if its name is free, so it never replaces what a save
  * has written. From then on it hides the old one, which is deleted last. So a kill at any point
-#include "cudaenv/core/text.h"
  * leaves the entry whole, and the next gc finishes the work. */
 #include "migrate.h"
 
 #include "cache/format/v1.h"
 #include "cache/repo/objects.h"
+#include "cudaenv/core/text.h"
 #include "lease.h"
 
 struct migration {

@@ -30,7 +30,7 @@ static bool has_content(const struct ce_node *node, struct ce_step *step)
     struct ce_error ignored;
     struct ce_file file;
     struct ce_stat after;
-    step->stable = ce_file_state_stable_at(&step->state) <= ce_os_now();
+    step->stable = ce_stable_at(step->state.changed) <= ce_os_now();
     bool same =
         ce_os_open(step->place, CE_OPEN_READ, &file, &ignored) && ce_file_is_copy(&file, node);
     same = same && ce_os_file_stat(&file, &after, &ignored) && after.changed == step->state.changed;

@@ -304,7 +304,7 @@ static void add_known_files(const struct ce_commit *commit, int64_t published,
         if (step->action == CE_KEEP && step->stable && !metadata_differs(node, step))
             ce_stat_cache_add(known, &step->state, node->extents, node->extent_count);
         else if (staged->has_state && !step->moves &&
-                 ce_file_state_stable_at(&staged->state) <= published)
+                 ce_stable_at(staged->state.changed) <= published)
             ce_stat_cache_add(known, &staged->state, node->extents, node->extent_count);
     }
 }

@@ -81,14 +81,6 @@ void ce_stat_cache_close(struct ce_stat_cache *files, bool keep)
     ce_buf_free(next);
 }
 
-/* Linux's tick is at most 10 ms and Windows' 16. A time in whole seconds comes from a file system
- * whose tick may be two. */
-int64_t ce_file_state_stable_at(const struct ce_file_state *state)
-{
-    return CE_MIN(state->changed, INT64_MAX - 3 * CE_SECOND) +
-           (state->changed % CE_SECOND ? CE_SECOND / 50 : 2 * CE_SECOND);
-}
-
 bool ce_file_state_can_await(const struct ce_file_state *state, int64_t now)
 {
     return state->changed <= now;
@@ -97,8 +89,8 @@ bool ce_file_state_can_await(const struct ce_file_state *state, int64_t now)
 void ce_file_state_await(const struct ce_file_state *state)
 {
     for (int64_t now; now = ce_os_now(),
-                      ce_file_state_can_await(state, now) && now < ce_file_state_stable_at(state);)
-        ce_os_sleep(ce_file_state_stable_at(state) - now);
+                      ce_file_state_can_await(state, now) && now < ce_stable_at(state->changed);)
+        ce_os_sleep(ce_stable_at(state->changed) - now);
 }
 
 bool ce_file_state_equal(const struct ce_file_state *a, const struct ce_file_state *b)

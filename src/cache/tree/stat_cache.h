@@ -32,12 +32,9 @@ void ce_stat_cache_add(struct ce_stat_cache *files, const struct ce_file_state *
 /* With `keep`, the added records replace the loaded ones. It accepts a zeroed stat cache. */
 void ce_stat_cache_close(struct ce_stat_cache *files, bool keep);
 
-/* A file's times move in ticks, so a second edit within one tick leaves its state as it is. This
- * returns the time from which the state is stable: every later edit changes it. */
-int64_t ce_file_state_stable_at(const struct ce_file_state *state);
 /* Returns false for a state from the future, as a file server whose clock is ahead gives. */
 bool ce_file_state_can_await(const struct ce_file_state *state, int64_t now);
-/* Sleeps until the state is stable, unless it is from the future. */
+/* Sleeps until the state is stable, as ce_stable_at means it, unless it is from the future. */
 void ce_file_state_await(const struct ce_file_state *state);
 bool ce_file_state_equal(const struct ce_file_state *a, const struct ce_file_state *b);
 

@@ -6,12 +6,6 @@
 /* Names and links together may nest this deep. */
 #define DEPTH_LIMIT 512
 
-/* A time in whole seconds comes from a file system whose tick may be two seconds. */
-bool ce_was_unchanged_at(const struct ce_stat *stat, int64_t time)
-{
-    return stat->changed <= time - (stat->changed % CE_SECOND ? CE_FILE_TICK : 2 * CE_SECOND);
-}
-
 /* Returns what the link holds, or NULL when the path names no link. */
 static const char *inspect(struct ce_arena *arena, const char *path, struct ce_stat *stat)
 {

@@ -5,11 +5,8 @@
 #ifndef CUDAENV_COMPILE_INPUTS_VIEW_H
 #define CUDAENV_COMPILE_INPUTS_VIEW_H
 
+#include "cudaenv/base/files.h"
 #include "cudaenv/core/memory.h"
-#include "cudaenv/os/os.h"
-
-/* A file's times move in ticks, so two edits this close together can leave the same times. */
-#define CE_FILE_TICK (CE_SECOND / 50)
 
 /* What a path leads to. */
 struct ce_place {
@@ -35,6 +32,9 @@ const struct ce_place *ce_view_find(struct ce_view *view, const char *path);
 void ce_view_free(struct ce_view *view);
 
 /* Says whether the inode's last change was surely before this time. */
-bool ce_was_unchanged_at(const struct ce_stat *stat, int64_t time);
+static inline bool ce_was_unchanged_at(const struct ce_stat *stat, int64_t time)
+{
+    return ce_stable_at(stat->changed) <= time;
+}
 
 #endif
