@@ -22,7 +22,7 @@ struct ce_compile_variables {
 
 /* Gives the changes for an environment in which a toolkit may be active, and makes the launcher.
  * Where none can be made, and on Windows, it gives a notice, and builds go on without the cache.
- * It also gives notice of trouble with the local store or with `remote`, which may be NULL. */
+ * It also gives notice of trouble with the local cache or with `remote`, which may be NULL. */
 struct ce_compile_variables ce_compile_cache_variables(const struct ce_context *context,
                                                        const char *remote,
                                                        const struct ce_strings *environment);

@@ -10,7 +10,7 @@
 struct ce_result {
     struct ce_digest key;
     int64_t created;
-    bool is_copy; /* It came to the local store from another machine. */
+    bool is_copy; /* It came to the local cache from another machine. */
     struct ce_signing signing;
     uint64_t size;      /* of the value */
     const void *packed; /* borrowed from the bytes that were decoded, or from the caller's buffer */
