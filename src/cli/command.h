@@ -132,6 +132,9 @@ extern const struct option remote_option, read_only_option, ignore_errors_option
 
 /* Returns the address of the remote that --remote or the environment names, or NULL. */
 const char *cli_remote(const struct invocation *cli);
+/* Returns what keeps a suggested command on the local cache: " --remote local" where a remote is
+ * set, and otherwise "". Advice that frees this disk must never empty a shared remote. */
+const char *cli_local_option(void);
 /* Opens `cli->cache` at the first call. main closes it. */
 bool cli_open_cache(struct invocation *cli, struct ce_error *err);
 /* Returns true, having given a notice, for an error that --ignore-errors covers. */

@@ -65,7 +65,7 @@ static const struct {
     {"cache ls", "cache list"},
     {"cache remove,cache delete", "cache rm"},
     {"cache clean,cache prune,cache purge", "cache gc"},
-    {"cache clear", "cache gc --max-size 0"},
+    {"cache clear", "cache gc --remote local --max-size 0"},
 };
 
 static const struct option *const *const common_options =

@@ -208,7 +208,7 @@ void cli_notice_problem(const struct invocation *cli, const struct ce_error *pro
 }
 
 const struct option read_only_option = {
-    .name = "read-only", NULL, "change neither the build cache nor the compile cache"};
+    .name = "read-only", NULL, "write nothing to the remote, or without one to the local cache"};
 const struct option remote_option = {
     .name = "remote",
     "URL",
@@ -222,6 +222,11 @@ const char *cli_remote(const struct invocation *cli)
         cli_has(cli, "remote") ? cli_value(cli, "remote") : ce_os_variable("CUDAENV_CACHE_REMOTE");
     remote = ce_trim(cli->arena, remote ? remote : "");
     return *remote && !ce_equal(remote, "local") ? remote : NULL;
+}
+
+const char *cli_local_option(void)
+{
+    return ce_os_variable("CUDAENV_CACHE_REMOTE") ? " --remote local" : "";
 }
 
 bool cli_open_cache(struct invocation *cli, struct ce_error *err)

@@ -55,8 +55,10 @@ static int report_failure(struct invocation *cli, struct ce_error *err)
         ce_error_set_hint(err, "run 'cudaenv %s%s--help'", name ? name : "", name ? " " : "");
     if (err->kind == CE_NO_SPACE && name && ce_after(name, "cache") &&
         ce_equal(err->hint, CE_DISK_FULL_HINT))
-        ce_error_set_hint(err, "free some space ('cudaenv cache gc --max-size SIZE' may help), or "
-                               "set CUDAENV_CACHE_DIR to a folder on a larger disk");
+        ce_error_set_hint(err,
+                          "free some space ('cudaenv cache gc%s --max-size SIZE' may help), or "
+                          "set CUDAENV_CACHE_DIR to a folder on a larger disk",
+                          cli_local_option());
     /* An empty script would succeed, and the build go on with some other nvcc. */
     const char *failing =
         cli->command && cli->command->failing_script ? cli->command->failing_script(cli) : NULL;

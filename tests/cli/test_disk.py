@@ -1,6 +1,7 @@
 """What takes the disk, as "list --disk" shows it."""
 
 import os
+import re
 
 import pytest
 
@@ -51,6 +52,20 @@ def test_linked_files_count_once_and_each_remedy_frees_its_row(cudaenv, toolkit,
     assert disk()["size"] == found["results"]["size"]
     cudaenv("cache", "gc", "--max-size=0")
     assert disk()["size"] == 0
+
+
+def test_the_advice_frees_this_disk_and_leaves_a_remote_alone(cudaenv):
+    cudaenv.env["CUDAENV_CACHE_REMOTE"] = str(cudaenv.folder / "remote")
+    (cudaenv.cwd / "file").write_text("text")
+    for remote in (["--remote", "local"], []):
+        cudaenv("cache", "save", "--key", "k", "--path", "file", *remote)
+    said = cudaenv("list", "--disk").stdout + cudaenv("cache", "clear", status=2).stderr
+    advice = re.findall(r"cudaenv cache [\w -]+", said)
+    assert len(advice) == 4
+    for command in advice:
+        cudaenv.shell(command.replace("KEY", "k").replace("SIZE", "0"))
+    assert cudaenv.json("list", "--disk")["entries"]["size"] == 0
+    assert "k" in cudaenv("cache", "list").stdout.split()
 
 
 def test_a_damaged_toolkit_still_counts(cudaenv, toolkit):

@@ -2,6 +2,8 @@
 
 import threading
 
+import pytest
+
 from tests.compile.project import COMMAND, KERNEL, TWO_TARGETS
 from tests.support.server import Handler, Server
 
@@ -40,7 +42,14 @@ def test_architectures_side_by_side_report_the_error_that_nvcc_meets_first(proje
         }"""
     project.write({"src/a.cu": KERNEL + broken})
     plain = project.plain(*COMMAND, *TWO_TARGETS)
-    status = plain.returncode
-    assert project.compile(*COMMAND, *TWO_TARGETS, "--threads=2", status=status) == "error"
+    assert project.compile(*COMMAND, *TWO_TARGETS, "--threads=2", status=255) == "error"
     for said in (plain.stderr, project.last.stderr):
         assert "no_such_instruction" in said and "undeclared" not in said
+
+
+@pytest.mark.parametrize("threads", ["-t0", "-t1", "-t2"])
+@pytest.mark.parametrize("phase", ["-c", "-ptx"])
+def test_an_error_has_nvccs_status_with_any_threads(project, phase, threads):
+    project.write({"src/a.cu": "__global__ void broken() { undeclared(); }\n"})
+    status = project.plain(phase, "src/a.cu", threads).returncode
+    assert project.compile(phase, "src/a.cu", threads, status=status) == "error"

@@ -229,6 +229,10 @@ struct ce_process {
     /* We stand in for the program: a signal sent to us reaches all that it has started, and after
      * an interrupt none of that is left running. No other program may be running meanwhile. */
     bool transparent;
+    /* If this is set beside `transparent`, what the program has started gets 2 s to end after it.
+     * This then says whether any of that is still running, other than daemons. Windows cannot tell.
+     */
+    bool *left_running;
 };
 
 /* Runs the program and waits for it, passing on the interrupts that we get. A program that a signal

@@ -274,7 +274,10 @@ bool ce_patterns_parse_for(struct ce_arena *arena, const struct ce_cache_paths *
     }
     CE_EACH (checkout, &where->checkouts)
         leave_out_repositories(arena, *checkout, patterns);
-    return includes || !texts->count || ce_fail(err, CE_USAGE, "the paths name nothing to include");
+    return includes || !texts->count ||
+           ce_fail(err, CE_USAGE,
+                   "the patterns name nothing to include; to leave files out of this folder, give "
+                   "'.' as well");
 }
 
 /* Bit i of a state means that the first i globs are matched. "**" may match no name at all. */

@@ -301,7 +301,8 @@ static bool run_rm(struct invocation *cli, struct ce_error *err)
     if (!cli_key(cli, &key, err) || !cli_open_cache(cli, err) ||
         !ce_cache_remove_with_variants(cli->cache, key, err))
         return false;
-    cli_status(cli, "Removed %s. 'cudaenv cache gc' frees its space.", key);
+    cli_status(cli, "Removed %s. 'cudaenv cache gc%s' frees its space.", key,
+               ce_cache_is_remote(cli->cache) ? "" : cli_local_option());
     cli_answer(cli, "{so}", "key", ce_json_text(key));
     return true;
 }
@@ -364,6 +365,8 @@ static bool run_gc(struct invocation *cli, struct ce_error *err)
         !ce_cache_gc(cli->cache, &request, &result, err))
         return false;
     print_gc_result(cli, &result, request.dry_run);
+    if (ce_cache_is_remote(cli->cache))
+        cli_status(cli, "That is on the remote; --remote local collects this machine's cache");
     /* clang-format off */
     cli_answer(cli, "{sI sI sI sI sI sI sI sI so sb}",
         "entries_removed", (json_int_t)result.removed.count,

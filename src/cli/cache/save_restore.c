@@ -299,10 +299,12 @@ static bool build(struct cache_job *job, struct ce_save_request *request, struct
     struct ce_strings environment;
     struct ce_build *watch;
     const char *untrue = NULL;
+    bool left_running = false;
     struct ce_process process = {.arguments = &cli->program,
                                  .environment = &environment,
                                  .stdout_to_stderr = cli->json,
-                                 .transparent = true};
+                                 .transparent = true,
+                                 .left_running = &left_running};
     if (!cli_job_environment(job, &environment, err) ||
         !cli_enable_compile_cache(cli, &environment, err) ||
         !cli_find_program(cli, &environment, err) || !start_watching(cli, request, &watch, err))
@@ -323,6 +325,9 @@ static bool build(struct cache_job *job, struct ce_save_request *request, struct
         if (!cli_ignores_error(cli, err))
             return false;
     }
+    if (left_running)
+        untrue = "the command has left a process running, which may still be writing; wait for it, "
+                 "or detach it with setsid";
     if (watched && !untrue)
         return save(job, request, err);
     skip_save(job, watched ? untrue : cli->ignored_error);

@@ -286,16 +286,17 @@ static bool list_disk(struct invocation *cli, struct ce_error *err)
         cli_notice_problem(cli, err);
     uint64_t unused = CE_MIN(garbage.bytes, home),
              total = home + cached.entry_bytes + cached.result_bytes;
+    const char *here = cli_local_option();
     cli_print(cli, "%9s  %-22s %s", "SIZE", "WHAT", "TO FREE IT");
     print_size(cli, home - unused, ce_plural(arena, toolkits, "toolkit", "toolkits"),
                "cudaenv uninstall VERSION && cudaenv gc");
     print_size(cli, unused, "unused archives", "cudaenv gc");
     print_size(cli, cached.entry_bytes,
                ce_plural(arena, cached.entries, "cache entry", "cache entries"),
-               "cudaenv cache rm KEY && cudaenv cache gc");
+               ce_format(arena, "cudaenv cache rm%s KEY && cudaenv cache gc%s", here, here));
     print_size(cli, cached.result_bytes,
                ce_plural(arena, cached.results, "compile result", "compile results"),
-               "cudaenv cache gc --max-size SIZE (entries too)");
+               ce_format(arena, "cudaenv cache gc%s --max-size SIZE (entries too)", here));
     cli_print(cli,
               "%9s  in all\n\nToolkits are in %s\nThe caches are in %s, and are kept within %s",
               ce_format_size(arena, total), context->home, folder,

@@ -184,7 +184,8 @@ static bool answer_with_error(const struct ce_graph *graph, struct ce_answer *an
     if (room < SCRATCH_MARGIN || !strstr(failure->outcome.messages.errors, "error"))
         return ce_fail(err, CE_UNSUPPORTED, "a step that failed for no clear reason");
     answer->messages = ce_graph_messages(graph);
-    answer->status = failure->status;
+    /* With --threads, nvcc does not pass the tool's status on. */
+    answer->status = graph->job->call.threads == 1 ? failure->status : 255;
     return true;
 }
 

@@ -199,8 +199,12 @@ bool ce_os_run(const struct ce_process *process, int *status, struct ce_error *e
                           .waiter = ce_posix_take_waiter()};
     if (!child.waiter)
         return ce_posix_fail(err, "run", process->arguments->items[0]);
-    if (process->transparent)
+    struct ce_arena arena = {0};
+    struct ce_process_ids earlier = {0};
+    if (process->transparent) {
+        earlier = ce_posix_descendants(&arena, &earlier);
         ce_posix_stand_in_for_child(true);
+    }
     bool ok = (open_capture(&child.output) && open_capture(&child.errors) && spawn(&child)) ||
               ce_posix_fail(err, "run", process->arguments->items[0]);
     close_end(&child.output.ends[1]);
@@ -210,10 +214,14 @@ bool ce_os_run(const struct ce_process *process, int *status, struct ce_error *e
     close_end(&child.errors.ends[0]);
     child.waiter->in_use = false;
     if (process->transparent) {
+        if (ok && process->left_running)
+            *process->left_running = !ce_posix_await_descendants(&earlier, 2 * CE_SECOND);
+        ok = ok && ce_os_check_interrupt(err);
         if (!ok && err->kind == CE_INTERRUPTED)
-            ce_posix_end_descendants();
+            ce_posix_end_descendants(&earlier);
         ce_posix_stand_in_for_child(false);
     }
+    ce_arena_free(&arena);
     return ok;
 }
 

@@ -11,6 +11,7 @@
 #include <stdlib.h>
 #include <sys/eventfd.h>
 #include <sys/prctl.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 static const int interrupts[] = {SIGINT, SIGTERM, SIGHUP};
@@ -228,24 +229,59 @@ void ce_posix_signal_descendants(pid_t child, int number)
     ce_arena_free(&arena);
 }
 
+static bool has_id(const struct ce_process_ids *ids, pid_t id)
+{
+    CE_EACH (each, ids)
+        if (*each == id)
+            return true;
+    return false;
+}
+
+struct ce_process_ids ce_posix_descendants(struct ce_arena *arena,
+                                           const struct ce_process_ids *known)
+{
+    struct ce_process_ids ids = {0}, skipped = {0};
+    siginfo_t ignored;
+    /* Having no children is the usual case, and takes no look at /proc. */
+    if (waitid(P_ALL, 0, &ignored, WEXITED | WNOHANG | WNOWAIT) != 0)
+        return ids;
+    const struct processes found = family(arena);
+    for (size_t i = 1; i < found.count; i++) {
+        const struct process *process = &found.items[i];
+        if (has_id(known, process->id) || has_id(&skipped, process->parent))
+            CE_PUSH(arena, &skipped, process->id);
+        else if (process->session == getsid(0))
+            CE_PUSH(arena, &ids, process->id);
+    }
+    return ids;
+}
+
 /* Returns whether there were any. Signal 0 only asks. */
-static bool signal_session(int number)
+static bool signal_session(int number, const struct ce_process_ids *spared)
 {
     struct ce_arena arena = {0};
-    struct processes found = family(&arena);
+    const struct ce_process_ids ids = ce_posix_descendants(&arena, spared);
     bool any = false;
-    for (size_t i = 1; i < found.count; i++)
-        if (found.items[i].session == getsid(0))
-            any |= kill(found.items[i].id, number) == 0;
+    CE_EACH (id, &ids)
+        any |= kill(*id, number) == 0;
     ce_arena_free(&arena);
     return any;
 }
 
-void ce_posix_end_descendants(void)
+bool ce_posix_await_descendants(const struct ce_process_ids *spared, int64_t nanoseconds)
 {
-    int64_t deadline = ce_os_ticks() + GRACE;
-    for (bool any = signal_session(SIGTERM); any && ce_os_ticks() < deadline;
-         any = signal_session(0))
+    int64_t deadline = ce_os_ticks() + nanoseconds;
+    while (signal_session(0, spared)) {
+        if (ce_os_ticks() >= deadline)
+            return false;
         ce_os_sleep(CE_SECOND / 20);
-    signal_session(SIGKILL);
+    }
+    return true;
+}
+
+void ce_posix_end_descendants(const struct ce_process_ids *spared)
+{
+    signal_session(SIGTERM, spared);
+    if (!ce_posix_await_descendants(spared, GRACE))
+        signal_session(SIGKILL, spared);
 }

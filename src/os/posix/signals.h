@@ -2,6 +2,8 @@
 #ifndef CUDAENV_OS_POSIX_SIGNALS_H
 #define CUDAENV_OS_POSIX_SIGNALS_H
 
+#include "cudaenv/core/memory.h"
+
 #include <signal.h>
 #include <stdatomic.h>
 #include <stdbool.h>
@@ -38,8 +40,19 @@ void ce_posix_reset_signals(void);
 /* Signals our descendants that are in our process group, which are the ones that a terminal would
  * signal. `child` gets the signal in any case. */
 void ce_posix_signal_descendants(pid_t child, int number);
+
+struct ce_process_ids {
+    CE_VECTOR(pid_t);
+};
+
+/* Returns the descendants that are in our session, apart from those in `known` and theirs. A shell
+ * can hand us children of its own, as with "> >(tee log)". */
+struct ce_process_ids ce_posix_descendants(struct ce_arena *arena,
+                                           const struct ce_process_ids *known);
+/* Waits at most this long for those to end, and says whether they have. */
+bool ce_posix_await_descendants(const struct ce_process_ids *spared, int64_t nanoseconds);
 /* Asks the descendants that are still in our session to end, and kills those that have not after
  * five seconds. Daemons have a session of their own, so they stay. */
-void ce_posix_end_descendants(void);
+void ce_posix_end_descendants(const struct ce_process_ids *spared);
 
 #endif

@@ -108,3 +108,22 @@ def test_read_only_reaches_the_compiles_of_any_build(cache):
     command = [*RUN[1:], "sh", "-c", "mkdir -p out; echo is=$CUDAENV_COMPILE_READ_ONLY"]
     assert "is=1\n" in cache("run", "--read-only", *command).stdout and cache.keys() == []
     assert "is=\n" in cache("run", *command).stdout and cache.keys() == ["k"]
+
+
+def test_what_the_command_leaves_running_is_waited_for_or_keeps_the_save_back(cache):
+    late = "echo 1 >out; (until [ -e go ]; do sleep 0.05; done; echo 2 >>out) >/dev/null 2>&1 &"
+    assert "left a process running" in cache(*RUN, "sh", "-c", late).stderr
+    (cache.cudaenv.cwd / "go").touch()
+    wait_until(lambda: (cache.cudaenv.cwd / "out").read_text() == "1\n2\n")
+    for said in ("Saved", "Restored"):
+        (cache.cudaenv.cwd / "out").unlink()
+        assert said in cache(*RUN, "sh", "-c", late).stderr
+        assert (cache.cudaenv.cwd / "out").read_text() == "1\n2\n"
+
+
+def test_a_daemon_and_the_shells_own_children_do_not_keep_the_save_back(cache):
+    daemon = "setsid sh -c 'until [ -e go ]; do sleep 0.05; done' >/dev/null 2>&1 & touch out"
+    script = f'exec cudaenv cache {" ".join(RUN)} sh -c "$DAEMON" > >(exec cat &>/dev/null)'
+    cache.cudaenv.shell(script, "bash", DAEMON=daemon)
+    (cache.cudaenv.cwd / "go").touch()
+    assert cache.keys() == ["k"]
