@@ -7,7 +7,6 @@ import pytest
 
 from tests.support.cache import Cache
 from tests.support.program import ROOT, Cudaenv
-from tests.support.released import released_program
 from tests.support.server import Server
 
 
@@ -33,12 +32,6 @@ def server(tmp_path):
 def cudaenv(tmp_path, server):
     """The program with an empty home, aimed at the test's own server and nothing else."""
     return Cudaenv(tmp_path, CUDAENV_MIRROR=server.url, CUDAENV_TRUST_MIRROR="1")
-
-
-@pytest.fixture
-def released(cudaenv):
-    """Release 0.1.0, with the same home, working folder and server as `cudaenv`."""
-    return Cudaenv(cudaenv.folder, program=released_program(), **cudaenv.settings)
 
 
 @pytest.fixture

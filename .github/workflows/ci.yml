@@ -15,10 +15,7 @@ jobs:
       options: --privileged --init
     steps:
       - run: apt-get update && apt-get install -y --no-install-recommends git make curl ca-certificates bzip2
-      # The tests of compatibility build the last release from the history.
       - uses: actions/checkout@v4
-        with:
-          fetch-depth: 0
       # Debian 12 has Node 18, which is too old for @actions/cache and the linters.
       - uses: actions/setup-node@v4
         with:

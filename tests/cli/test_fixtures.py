@@ -1,62 +1,73 @@
 """What each release stored opens whole in this one."""
 
-import json
 import os
-import platform
-import subprocess
 
 import pytest
 
 from tests.support import trees
-from tests.support.cache import Cache
-from tests.support.program import ROOT
-from tests.support.release import publish
+from tests.support.stored import RELEASES, each_release, read_json, unpack_into
 
-FIXTURES = sorted((ROOT / "tests/fixtures").glob("*.tar.xz"))
-pytestmark = pytest.mark.skipif(platform.machine() != "x86_64", reason="the toolkits are x86-64's")
+PLACES = pytest.mark.parametrize("place", ["local", "share"])
 
 
-def aim(cudaenv):
-    cudaenv.env |= {"CUDAENV_MIRROR": cudaenv.folder / "mirror", "CUDAENV_TRUST_MIRROR": "1"}
-    return Cache(cudaenv), f"file://{cudaenv.folder}/share"
+def use(cudaenv, place):
+    """Leaves the program only the scene's local cache, or only its remote."""
+    if place == "share":
+        trees.remove(cudaenv.home)
+        cudaenv.env["CUDAENV_CACHE_REMOTE"] = f"file://{cudaenv.folder}/share"
+    cudaenv.env["CUDAENV_CACHE_GRACE"] = "0"
+    return cudaenv.folder / ("share" if place == "share" else "home/cache")
 
 
-def store_everything(cudaenv):
-    cache, remote = aim(cudaenv)
-    publish(cudaenv.folder / "mirror", cuda_nvcc={"bin/nvcc": "#!/bin/sh\necho kept"})
-    cudaenv.install("12.2", "--profile", "compiler", "--with", "cublas", "--without", "static")
-    cudaenv("pin", "12.2")
-    cudaenv("lock", "--platform", "linux-x86_64")
-    trees.write(
-        cudaenv.cwd, {"src/a.c": "source", "build/é/a.o": "object " * 50_000, "build/b": ""}
-    )
-    os.truncate(cache.build / "b", 1 << 20)
-    os.link(cache.build / "b", cache.build / "twin")
-    (cache.build / "link").symlink_to("é/a.o")
-    cache.save("Local key", "--inputs", "src")
-    cache.save("shared", "--remote", remote)
-    (cudaenv.cwd / "tree.json").write_text(json.dumps(trees.snapshot(cache.build)))
-    trees.remove(cache.build)
+def test_this_release_has_its_fixtures(cudaenv):
+    assert cudaenv.json("--version")["version"] in RELEASES
 
 
-def test_this_release_has_its_fixture(cudaenv):
-    assert f"{cudaenv.json('--version')['version']}.tar.xz" in [each.name for each in FIXTURES]
-
-
-@pytest.mark.parametrize("fixture", FIXTURES, ids=lambda path: path.name)
-def test_everything_opens(cudaenv, fixture):
-    subprocess.run(["tar", "--no-same-owner", "-xpf", fixture, "-C", cudaenv.folder], check=True)
-    cache, remote = aim(cudaenv)
+@each_release("main")
+def test_everything_opens(cudaenv, cache, stored):
+    unpack_into(stored, cudaenv)
     assert cudaenv.installed() == {"12.2.2": ["cccl", "cublas", "cudart", "nvcc"]}
     assert cudaenv.json("verify")["damaged"] == [] and cudaenv.json("gc")["archives"] == 0
     assert cudaenv("exec", "--", "nvcc", cwd=cudaenv.bin).stdout == "kept\n"
     cudaenv("uninstall", "12.2")
     assert cudaenv.json("install", "--locked", "--no-selftest")["toolkits"][0]["downloaded"] == 0
 
-    wanted = {k: tuple(v) for k, v in json.loads((cudaenv.cwd / "tree.json").read_text()).items()}
+    wanted = read_json((cudaenv.cwd / "tree.json").read_text())
     assert cache.json("gc")["entries_removed"] == 0
     assert cache.fresh("none", "--restore-key", "Local") == wanted
     assert cache.restore("Local key", "--inputs", "src")["inputs_changed"] == 0
     assert cache.save("again")["bytes_new"] < 1000
     trees.remove(cache.store)
-    assert cache.fresh("shared", "--remote", remote) == wanted
+    assert cache.fresh("shared", "--remote", f"file://{cudaenv.folder}/share") == wanted
+
+
+@each_release("signed")
+def test_a_signature_still_holds(cudaenv, cache, stored):
+    notes = unpack_into(stored, cudaenv)
+    use(cudaenv, "share")
+    stranger = cache.json("keygen", "other.key")["public_key"]
+    assert cache.fresh("k", CUDAENV_CACHE_TRUSTED_KEYS=stranger) is None
+    assert cache.fresh("k", CUDAENV_CACHE_TRUSTED_KEYS=notes["public_key"]) == notes["k"]
+    assert cache.json("show", "k")["signer"] == notes["public_key"]
+
+
+@PLACES
+@each_release("repacked")
+def test_a_repacked_entry_is_found_at_its_new_locations(cudaenv, cache, stored, place):
+    notes = unpack_into(stored, cudaenv)
+    folder = use(cudaenv, place)
+    assert os.listdir(folder / "locations") and cache.fresh("part") == notes[place]
+    assert cache.json("gc")["entries_removed"] == 0
+    cache("verify")
+    cache("gc", "--max-size", "0")
+    assert trees.names(folder / "locations") == trees.names(folder / "packs") == []
+
+
+@PLACES
+@each_release("compile_results")
+def test_gc_frees_compile_results(cudaenv, cache, stored, place):
+    unpack_into(stored, cudaenv)
+    results = use(cudaenv, place) / "results"
+    count = len(trees.names(results))
+    assert cache.json("gc", "--max-size", "0")["results_removed"] == count > 0
+    assert trees.names(results) == []

@@ -20,6 +20,7 @@ void launch(int *x) { kernel<<<1, 1>>>(x); }
 """
 SOURCES = {"src/a.cu": KERNEL, "include/value.h": "#define VALUE 1\n"}
 COMMAND = ["-Iinclude", "-c", "src/a.cu", "-o", "a.o"]
+PTX = ["-Iinclude", "-ptx", "src/a.cu"]
 TWO_TARGETS = ["-gencode=arch=compute_80,code=sm_80", "-gencode=arch=compute_90,code=sm_90"]
 
 

@@ -10,11 +10,10 @@ import time
 
 import pytest
 
-from tests.compile.project import COMMAND, KERNEL, LIGHT
+from tests.compile.project import COMMAND, KERNEL, LIGHT, PTX
 from tests.support.program import finish, wait_until
 from tests.support.server import Handler, Server
 
-PTX = ["-Iinclude", "-ptx", "src/a.cu"]
 COUNT = 40000
 # Quadratic work on any of these would take minutes.
 LARGE_HEADERS = {

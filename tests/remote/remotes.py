@@ -91,18 +91,12 @@ class Bundles:
         head = sealed(
             b"cudaenvB" + number(1) + number(1) + text(f"entries/{name}") + number(len(data))
         )
-        identity = f"{name}.1", hashlib.sha256(b"cudaenv bundle 1").hexdigest()
-        self.service.CreateCacheEntry(*identity)
-        self.service.entries[identity]["data"] = head + data
-        self.service.FinalizeCacheEntryUpload(*identity, len(head + data))
+        self.service.add(f"{name}.1", hashlib.sha256(b"cudaenv bundle 1").hexdigest(), head + data)
 
     def add_files(self, files):
         """Adds the entries of another action, with each file's own name as the key."""
         for name, data in files.items():
-            identity = name.split("/")[-1], name
-            self.service.CreateCacheEntry(*identity)
-            self.service.entries[identity]["data"] = data
-            self.service.FinalizeCacheEntryUpload(*identity, len(data))
+            self.service.add(name.split("/")[-1], name, data)
 
     def files(self, names):
         return {each["version"]: each["data"] for each in self.service.saved}

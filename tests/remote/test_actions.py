@@ -7,7 +7,7 @@ import pytest
 from tests.support import trees
 from tests.support.job import Job
 from tests.support.real import node_tools
-from tests.support.released import released_checkout
+from tests.support.stored import each_release, unpack
 from tests.support.trees import MIB, noise
 
 BUILD = {"path": "build", "key": "k"}
@@ -100,18 +100,17 @@ def test_the_workspace_and_the_temporary_folder_may_differ(job, tmp_path):
     assert [(folder / "a").read_text() for folder in folders] == ["llvm", "build"]
 
 
-def test_an_entry_of_the_last_release_restores_for_the_same_paths_only(job):
-    old = job("old", checkout=released_checkout())
-    trees.write(old.build, {"a": "1"})
-    old.uses("cache/save", BUILD | {"cudaenv-path": released_checkout() / "build/cudaenv"})
+@each_release("github")
+def test_an_entry_of_a_release_restores_for_the_same_paths_only(job, service, stored, tmp_path):
+    old = unpack(stored, tmp_path / "old")
+    for key, version, data in old["blobs"]:
+        service.add(key, version, bytes.fromhex(data))
     exact, by_prefix, more = job("exact"), job("by prefix"), job("more")
     assert exact.uses("cache", BUILD)["cache-hit"] == "true"
     assert (
         by_prefix.uses("cache", BUILD | {"key": "x", "restore-keys": "k"})["cache-hit"] == "false"
     )
-    assert (
-        trees.snapshot(exact.build) == trees.snapshot(by_prefix.build) == trees.snapshot(old.build)
-    )
+    assert trees.snapshot(exact.build) == trees.snapshot(by_prefix.build) == old["k"]
     assert "cache-hit" not in more.uses("cache", BUILD | {"path": "build\ntools"})
 
 

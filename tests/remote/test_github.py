@@ -6,6 +6,7 @@ import pytest
 
 from tests.remote.remotes import only
 from tests.support import trees
+from tests.support.stored import each_release, unpack
 from tests.support.trees import MIB, noise
 
 BOTH_VERSIONS = only("github", "github-v1")
@@ -111,16 +112,16 @@ def test_the_secret_in_the_services_path_is_never_shown(machine):
     assert "PATCH " in said and "HTTP 401" in said and "secret" not in said
 
 
-@only("github")
-def test_0_1_0_and_this_version_share_a_cache(machine, remote, released):
-    files = {"a": noise(MIB)}
-    trees.write(released.cwd / "build", files)
-    released("cache", *SAVE, **remote.variables)
+@BOTH_VERSIONS
+@each_release("github")
+def test_a_blob_of_a_release_is_restored_and_built_on(machine, service, stored, tmp_path):
+    old = unpack(stored, tmp_path / "old")
+    for key, version, data in old["blobs"]:
+        service.add(key, version, bytes.fromhex(data))
     cache = machine()
-    assert cache.fresh("new", "--restore-key", "k") == trees.snapshot(released.cwd / "build")
-    wanted = cache.saved("new", files | {"b": "more"})
-    assert released.json("cache", "restore", "--key", "k", **remote.variables)["cache_hit"]
-    assert machine().fresh("new") == wanted
+    assert cache.fresh("v-1") == old["v-1"] and "v-1" in cache.keys()
+    wanted = build_on_newest(machine(), "v-2", {"c": "more"})
+    assert machine().fresh("v-2") == wanted and machine().fresh("v-1") == old["v-1"]
 
 
 def build_on_newest(cache, key, files):

@@ -125,6 +125,11 @@ class CacheService(Server):
         self.signatures[signature] = entry
         return f"{self.url}/account/container/{entry['id']}?sig={signature}"
 
+    def add(self, key, version, data):
+        self.CreateCacheEntry(key, version)
+        self.entries[key, version]["data"] = data
+        self.FinalizeCacheEntryUpload(key, version, len(data))
+
     def CreateCacheEntry(self, key, version):
         assert len(key) <= 512 and "," not in key
         if self.read_only:

@@ -80,6 +80,7 @@ COMPONENTS = {
     "nvidia_driver": {"lib/libcuda.so.1": "driver"},
 }
 COMPILER = ["cccl", "cudart", "nvcc"]
+CUPTI_IN_AN_ARCHIVE = {"include/cupti.h": "header", "lib/libcupti.so.12": "library"}
 
 
 def archive(top, files):

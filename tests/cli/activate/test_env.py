@@ -7,7 +7,7 @@ import pytest
 
 from tests.support.program import PROGRAM
 from tests.support.release import publish
-from tests.support.released import released_program
+from tests.support.stored import USERS_VARIABLES, each_release, unpack_into
 
 ACTIVATE = {name: 'eval "$(cudaenv env {} --shell ' + name + ')"' for name in ("sh", "bash", "zsh")}
 ACTIVATE["fish"] = "cudaenv env {} --shell fish | source"
@@ -147,19 +147,17 @@ def test_the_users_compiler_wins(cudaenv, toolkit):
     assert variables_of(cudaenv)["CUDAHOSTCXX"].endswith("g++-12")
 
 
-def test_an_activation_by_the_last_release_is_undone(cudaenv, toolkit):
-    add_compilers(cudaenv, gxx="13.2.0", gxx_12="12.3.0")
-    programs = {"OLD": released_program(), "NEW": PROGRAM}
-    users = {"CUDA_HOME": "/opt/my cuda", "NVCC_PREPEND_FLAGS": "-O1", "LD_LIBRARY_PATH": ""}
+@each_release("activated")
+def test_an_activation_by_a_release_is_undone(cudaenv, stored):
+    scripts = {"OLD": unpack_into(stored, cudaenv)["script"], "NEW": PROGRAM}
 
     def after(*steps):
-        script = "".join(f'eval "$({step})"; ' for step in steps) + "export -p"
-        return cudaenv.shell(script, "/bin/sh", **programs, **users)
+        script = "".join(f'eval "{step}"; ' for step in steps) + "export -p"
+        return cudaenv.shell(script, "/bin/sh", PATH=cudaenv.bin, **scripts, **USERS_VARIABLES)
 
-    assert "-ccbin" in after("$OLD env 12.2")
-    assert after("$OLD env 12.2", "$NEW env --unset") == after()
-    assert after("$OLD env 12.2", "$NEW env 12.2") == after("$NEW env 12.2")
-    assert after("$NEW env 12.2", "$OLD env --unset") == after()
+    assert f"NVCC_PREPEND_FLAGS='-ccbin {cudaenv.bin}" in after("$OLD")
+    assert after("$OLD", "$($NEW env --unset)") == after()
+    assert after("$OLD", "$($NEW env 12.2)") == after("$($NEW env 12.2)")
 
 
 def test_env_loads_no_library_that_it_does_not_need(cudaenv, toolkit):

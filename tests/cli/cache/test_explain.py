@@ -3,6 +3,7 @@
 import shlex
 
 from tests.support import trees
+from tests.support.stored import each_release, unpack_into
 
 KEY = "lib-{env:MODE}-{hash:src/**}"
 
@@ -75,9 +76,9 @@ def test_a_damaged_entry_is_the_reason(cache):
     assert cache.restore("k")["reason"] == "damaged"
 
 
-def test_an_entry_of_the_released_program_is_compared_by_its_text(cache, released):
-    trees.write(cache.build, {"a": ""})
-    released(*"cache save --key lib-old-1 --path build".split())
+@each_release("entries")
+def test_an_entry_of_a_release_is_compared_by_its_text(cache, stored):
+    unpack_into(stored, cache.cudaenv)
     nearest, found = differences(cache, "--key", "lib-{env:MODE}-1", MODE="new")
     assert (nearest, found["text"]["then"]) == ("lib-old-1", "old")
 

@@ -2,6 +2,7 @@
 
 from tests.support import trees
 from tests.support.entry import FOLDER, node, plant
+from tests.support.stored import each_release, unpack_into
 
 
 def scoped(cache, command, key, *paths, more=(), **options):
@@ -22,13 +23,13 @@ def test_one_key_holds_an_entry_for_each_set_of_paths(cache):
     assert [each["kind"] for each in explained["differences"]] == ["paths"]
 
 
-def test_an_entry_of_the_released_program_serves_the_same_paths(cache, released):
-    trees.write(cache.build, {"a": ""})
-    released(*"cache save --key k-1 --path build".split())
-    prefix = ["--restore-key", "k-"]
-    assert scoped(cache, "restore", "k-1", "build")["cache_hit"]
-    assert scoped(cache, "restore", "k-2", "build", more=prefix)["matched_key"] == "k-1"
-    assert scoped(cache, "restore", "k-1", "build", "tools", more=prefix)["matched_key"] is None
+@each_release("entries")
+def test_an_entry_of_a_release_serves_the_same_paths(cache, stored):
+    unpack_into(stored, cache.cudaenv)
+    prefix = ["--restore-key", "pa"]
+    assert scoped(cache, "restore", "part", "build")["cache_hit"]
+    assert scoped(cache, "restore", "other", "build", more=prefix)["matched_key"] == "part"
+    assert scoped(cache, "restore", "part", "build", "tools", more=prefix)["matched_key"] is None
 
 
 def test_a_key_that_equals_the_prefix_comes_first(cache):

@@ -5,6 +5,7 @@ import shutil
 import pytest
 
 from tests.support import trees
+from tests.support.stored import MADE_IN, each_release, unpack_into
 
 PROJECT = "cmake_minimum_required(VERSION 3.16)\nproject(p NONE)\n" + (
     "add_custom_target(p ALL cp ${CMAKE_SOURCE_DIR}/source result)\n"
@@ -67,13 +68,12 @@ def test_a_checkout_behind_a_link_is_one_place(cache, tmp_path):
     assert cache.json(*prefix)["reason"] == "moved"
 
 
-def test_a_build_folder_of_the_released_program_is_not_moved_either(cache, released, tmp_path):
-    one = checkout(tmp_path, "one")
-    cache.cudaenv.shell(BUILD, cwd=one)
-    released(*"cache save --key p-1 --path build --inputs .".split(), cwd=one)
-    prefix = "restore --key p-2 --restore-key p-".split()
+@each_release("build_folder")
+def test_a_build_folder_of_a_release_is_not_moved_either(cache, stored):
+    unpack_into(stored, cache.cudaenv)
+    prefix = "restore --key p-2 --restore-key p- --lookup-only".split()
     assert cache.json(*prefix)["reason"] == "moved"
-    assert cache.json(*prefix, cwd=one)["matched_key"] == "p-1"
+    assert cache.json(*prefix, cwd=MADE_IN.parent)["matched_key"] == "p-1"
 
 
 def test_an_imported_build_folder_keeps_its_location(cache, tmp_path):

@@ -8,6 +8,7 @@ import pytest
 from tests.support import trees
 from tests.support.entry import sealed
 from tests.support.release import publish
+from tests.support.stored import archive, unpack
 from tests.support.trees import MIB, noise
 
 
@@ -129,16 +130,13 @@ def test_a_bad_key_is_an_error_that_does_not_quote_it(cache, name, value):
     assert name in said and "123abc" not in said
 
 
-def test_an_entry_of_the_released_program_does_not_hide_a_signed_one(cache, keys, released):
+def test_an_entry_of_version_1_does_not_hide_a_signed_one(cache, keys, tmp_path):
     signer, reader, _ = keys
-    cache.saved("k", {"a": "signed"}, **signer)
-    trees.write(cache.build, {"a": "unsigned"})
-    remote = cache.cudaenv.env["CUDAENV_CACHE_REMOTE"]
-    released("cache", "save", "--key", "k", "--path", "build", "--remote", remote)
-    for variables, content in (({}, "unsigned"), (reader, "signed")):
-        trees.remove(cache.build)
-        cache("restore", "--key", "k", **variables)
-        assert (cache.build / "a").read_text() == content
+    signed = cache.saved("part", {"a": "signed"}, **signer)
+    old = unpack(archive("0.1.0", "entries"), tmp_path)
+    assert len(list(tmp_path.glob("share/entries/?-part_*"))) == 2
+    assert cache.fresh("part", **reader) == signed
+    assert cache.fresh("all") == old["all"] and "not signed" in refusal(cache, "all", reader)
 
 
 def test_verify_tells_an_unsigned_entry_from_a_damaged_one(cache, keys):

@@ -6,9 +6,9 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.release import COMPONENTS, publish
+from tests.support.release import COMPONENTS, CUPTI_IN_AN_ARCHIVE, publish
+from tests.support.stored import archive, unpack_into
 
-CUPTI_IN_AN_ARCHIVE = {"include/cupti.h": "header", "lib/libcupti.so.12": "library"}
 CUPTI_IN_AN_INSTALLER = {
     "extras/CUPTI/include/cupti.h": "header",
     "extras/CUPTI/lib64/libcupti.so.12": "library",
@@ -94,13 +94,10 @@ def test_leaving_out_static_libraries_needs_no_download(cudaenv, server, manifes
     assert cudaenv.json("verify")["damaged"] == []
 
 
-def test_a_toolkit_from_the_last_release_works_and_can_be_brought_up_to_date(
-    cudaenv, released, server
-):
-    publish(server.folder, components=COMPONENTS | {"cuda_cupti": CUPTI_IN_AN_ARCHIVE})
-    publish(server.folder, "12.4.1", cuda_cupti=CUPTI_IN_AN_ARCHIVE)
-    released.install("12.2", "12.4", "--profile", "full")
-    server.requests.clear()
+def test_a_toolkit_of_the_first_layout_works_and_can_be_brought_up_to_date(cudaenv):
+    unpack_into(archive("0.1.0", "toolkits"), cudaenv)
+    for file in cudaenv.folder.glob("mirror/**/*.tar.xz"):
+        file.unlink()
     for version, mend in [("12.2", ("verify", "--repair")), ("12.4", ("install", "--no-selftest"))]:
         root = cudaenv.root(version)
         (root / "mine").write_text("kept")
@@ -110,8 +107,6 @@ def test_a_toolkit_from_the_last_release_works_and_can_be_brought_up_to_date(
         assert (root / "lib64/stubs/libcuda.so.1").exists()
         assert os.access(root / "bin/nvcc", os.W_OK)
         assert cudaenv("verify", version).stderr == ""
-        assert released.json("verify", version)["damaged"] == []
-    assert not server.requests
 
 
 def test_a_mode_stays_in_its_tree_and_with_its_lock(cudaenv, toolkit):

@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 from tests.support.release import COMPILER
+from tests.support.stored import each_release, unpack_into
 
 LINUX = ("--platform", "linux-x86_64")
 
@@ -120,13 +121,14 @@ def test_repair_and_uninstall_reach_the_locks_tree(cudaenv, project):
     assert not list(cudaenv.home.glob("toolkits/*/*"))
 
 
-def test_a_lock_that_the_last_release_installed_stays_in_use(cudaenv, released, manifest):
-    released("lock", "12.2", "--profile", "compiler", *LINUX)
-    released.install("--locked")
-    assert cudaenv("path").stderr == "" and cudaenv.root() == released.root()
+@each_release("locked")
+def test_a_lock_that_a_release_installed_stays_in_use(cudaenv, stored):
+    root = unpack_into(stored, cudaenv)["root"]
+    said = cudaenv("path")
+    assert (said.stdout, said.stderr) == (f"{root}\n", "")
     answer = cudaenv.json("install", "--locked", "--no-selftest", "--offline")["toolkits"][0]
     assert answer["locked"] and not answer["changed"]
-    assert list(released.installed()) == ["12.2.2"]
+    assert cudaenv.json("verify")["damaged"] == []
 
 
 def test_a_runtime_lock_leaves_the_release_to_a_later_install(cudaenv, manifest):

@@ -8,6 +8,7 @@ import time
 import pytest
 
 from tests.support.release import publish
+from tests.support.stored import archive, unpack_into
 
 HEADER = "include/thrust/sort.h"
 LIBRARY = "lib64/libcudart_static.a"
@@ -64,12 +65,13 @@ def test_trees_share_files_only_on_request(cudaenv, install):
     assert "'soft'" in cudaenv.error("install", "12.2", CUDAENV_LINK_MODE="soft", status=2)
 
 
-def test_install_separates_the_trees_of_an_earlier_release(cudaenv, released, server, install):
-    for version in ("12.2.0", "12.2.1"):
-        publish(server.folder, version)
-        released.install(version, "--profile", "compiler")
-    assert inodes(cudaenv.root("12.2.0")) & inodes(cudaenv.root("12.2.1"))
-    assert not inodes(install("12.2.0")) & inodes(cudaenv.root("12.2.1"))
+@pytest.mark.parametrize("release", ["0.1.0", "0.2.0"])
+def test_install_separates_the_trees_of_an_earlier_release(cudaenv, release):
+    unpack_into(archive(release, "toolkits"), cudaenv)
+    assert inodes(cudaenv.root("12.2")) & inodes(cudaenv.root("12.4"))
+    cudaenv.install("12.2")
+    assert not inodes(cudaenv.root("12.2")) & inodes(cudaenv.root("12.4"))
+    assert all(cudaenv.json("verify", version)["damaged"] == [] for version in ("12.2", "12.4"))
 
 
 def reboot(cudaenv):
