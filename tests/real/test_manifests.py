@@ -7,21 +7,23 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.program import ROOT, Cudaenv
+from tests.support.program import Cudaenv
 
-FOLDER = Path(os.environ.get("CUDAENV_TEST_MANIFESTS", ROOT / "../shared/data/nvidia-manifests"))
-MANIFESTS = {f.stem.split("_")[1]: f for f in sorted(FOLDER.glob("cuda/redistrib_*.json"))}
+FOLDER = os.environ.get("CUDAENV_TEST_MANIFESTS")
+FILES = sorted(Path(FOLDER).glob("cuda/redistrib_*.json")) if FOLDER else []
+MANIFESTS = {file.stem.split("_")[1]: file for file in FILES}
 LIBRARIES = {f"lib{name}" for name in "cublas cufft curand cusolver cusparse npp nvjpeg".split()}
 DRIVER = {"nvidia_driver", "nvidia_fs", "fabricmanager", "libnvidia_nscq", "imex", "cuda_compat"}
 
 pytestmark = pytest.mark.skipif(
-    not MANIFESTS, reason="CUDAENV_TEST_MANIFESTS names no folder of NVIDIA's manifests"
+    not FOLDER, reason="CUDAENV_TEST_MANIFESTS is not set to a folder of NVIDIA's manifests"
 )
 
 
 @pytest.fixture
 def planner(tmp_path):
-    for product in FOLDER.glob("*/"):
+    assert MANIFESTS, f"{FOLDER} has no cuda/redistrib_*.json"
+    for product in Path(FOLDER).glob("*/"):
         (tmp_path / "mirror" / product.name).mkdir(parents=True)
         (tmp_path / "mirror" / product.name / "redist").symlink_to(product.resolve())
     return Cudaenv(tmp_path, CUDAENV_MIRROR=tmp_path / "mirror")
@@ -62,7 +64,7 @@ NAMED_BY_USERS += " 126 128 129 11.3 11.7 11.5.1"
 
 @pytest.mark.parametrize("platform", ["linux-x86_64", "windows-x86_64"])
 def test_every_release_that_users_name_has_a_plan(planner, platform):
-    with open(FOLDER.parent / "installers.tsv") as table:
+    with open(Path(FOLDER).parent / "installers.tsv") as table:
         installers = {row["sha256"]: row for row in csv.DictReader(table, delimiter="\t")}
     newest = {"128": "12.8.1", "129": "12.9.1"}  # of which the manifest is at hand
     for version in NAMED_BY_USERS.split():
