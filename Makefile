@@ -29,8 +29,9 @@ WARNINGS := -Wall -Wextra -Wconversion -Wshadow -Wstrict-prototypes -Wformat=2
 COMPILE_FLAGS = -std=c11 -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -DCE_VERSION='"$(VERSION)"' -pthread \
 	$(OS_FLAGS) -Iinclude -Isrc $(LIBRARY_CFLAGS) $(WARNINGS) $(CPPFLAGS)
 LINK_FLAGS = $(LDFLAGS) $(LIBRARY_LIBS) $(OS_LIBRARIES)
-SANITIZE := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
-SANITIZE_THREADS := -O1 -g -fsanitize=thread
+# A report needs only the lines, and more debug information makes the build a quarter slower.
+SANITIZE := -O1 -g1 -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
+SANITIZE_THREADS := -O1 -g1 -fsanitize=thread
 
 sources_in = $(sort $(wildcard $(addprefix $(1)/,*.c */*.c */*/*.c */*/*/*.c)))
 CLI_SOURCES := $(call sources_in,src/cli)

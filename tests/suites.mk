@@ -1,7 +1,7 @@
 # The suites, the linters and the benchmarks. docs/testing.md describes them.
 .PHONY: test test-slow test-mounts test-sanitized test-threads test-stress fuzz \
 	test-ship test-runner test-compile test-compile-sanitized test-compile-threads test-real test-remote test-windows test-gpu \
-	bench node-tools lint tidy format
+	bench node-tools sanitized style tidy tidy-windows lint format
 
 # The program that the suites run. Name another to test a copy built elsewhere.
 CUDAENV ?= $(PROGRAM)
@@ -23,7 +23,10 @@ test-slow: $(CUDAENV)
 test-mounts: $(CUDAENV)
 	unshare --map-root-user --mount env $(call run_suite,mounts)
 
-test-sanitized:
+sanitized:
+	$(MAKE) BUILD=$(BUILD)/sanitized CFLAGS='$(SANITIZE)' all $(BUILD)/sanitized/unit-tests
+
+test-sanitized: sanitized
 	$(MAKE) BUILD=$(BUILD)/sanitized CFLAGS='$(SANITIZE)' test
 
 test-threads:
@@ -48,7 +51,7 @@ test-ship test-runner: test-%: $(CUDAENV) release
 test-compile: $(CUDAENV)
 	$(call run_suite,compile) $(if $(COMPILE_TESTS),-k '$(COMPILE_TESTS)')
 
-test-compile-sanitized:
+test-compile-sanitized: sanitized
 	$(MAKE) BUILD=$(BUILD)/sanitized CFLAGS='$(SANITIZE)' test-compile
 
 test-compile-threads:
@@ -79,16 +82,20 @@ TIDIED ?= $(filter-out src/os/win32/% tests/windows/%,$(shell git ls-files -co -
 
 tidy: $(patsubst %.c,$(BUILD)/%.tidy,$(TIDIED))
 
-$(BUILD)/%.tidy: %.c $(wildcard include/*/*/*.h) .clang-tidy
+# The analyzer spends its time in large hash tables, which huge pages make faster.
+$(BUILD)/%.tidy: %.c $(wildcard include/*/*/*.h include/*/*/*/*.h) .clang-tidy
 	@mkdir -p $(@D)
-	@clang-tidy --quiet $< -- -fno-caret-diagnostics $(TIDY_TARGET) $(COMPILE_FLAGS)
+	@GLIBC_TUNABLES=glibc.malloc.hugetlb=1 clang-tidy --quiet $< -- -fno-caret-diagnostics $(TIDY_TARGET) $(COMPILE_FLAGS)
 	@touch $@
 
-lint: node-tools
-	scripts/lint
-	$(MAKE) BUILD=$(BUILD)/strict CFLAGS='-O2 -Werror' all tidy
-	$(MAKE) windows
+tidy-windows: windows
 	$(MAKE) $(CROSS) TIDY_TARGET=--target=x86_64-w64-mingw32 TIDIED='$(wildcard src/os/win32/*.c tests/windows/*.c)' tidy
+
+style: node-tools
+	scripts/lint
+
+lint: style tidy tidy-windows
+	$(MAKE) BUILD=$(BUILD)/strict CFLAGS='-O2 -Werror' all
 
 format: node-tools
 	scripts/lint --fix

@@ -35,7 +35,7 @@ def as_root(command, **options):
     return result.stdout
 
 
-@alone()
+@alone("debian")
 def debian():
     root = DATA / "debian"
     if not root.exists():

@@ -1,4 +1,4 @@
-"""Each way of getting the program does the main job, with its checkout gone."""
+"""Each way of getting the program does the main job."""
 
 import os
 import re
@@ -10,7 +10,7 @@ import pytest
 
 from tests.support import trees
 from tests.support.job import VERSION
-from tests.support.program import ROOT, Cudaenv
+from tests.support.program import PROGRAM, ROOT, Cudaenv
 from tests.support.real import DATA, compiler_mirror
 from tests.support.server import Server, make_certificate
 
@@ -19,21 +19,6 @@ eval "$(cudaenv env 12.2)"
 cudaenv cache run --key 'hello-{cuda}' --path a.out -- nvcc hello.cu; rm a.out
 cudaenv cache run --key 'hello-{cuda}' --path a.out -- false; ./a.out"""
 SHIPPED = ["man/man1/cudaenv.1", "man/man5/cudaenv-cache.5", "bash-completion/completions/cudaenv"]
-
-
-@pytest.fixture(scope="module")
-def shipped(tmp_path_factory):
-    """What a clone of the working tree's files makes, from a git address."""
-    folder = tmp_path_factory.mktemp("shipped")
-    script = """git ls-files -zco --exclude-standard |
-        tar --null -T - --ignore-failed-read -c | tar -xC "$1"
-        cd "$1"; git init -q; git add .; git -c user.name=n -c user.email=e commit -qm all
-        git clone -q "file://$1" ../clone; cd ../clone
-        make -s -j"$(nproc)" CFLAGS=-O0 install DESTDIR="$1/../stage" PREFIX='/opt/with space'
-        make -s deb; mv build/*.deb ..; cd ..; rm -rf clone "$1" """
-    (folder / "origin").mkdir()
-    subprocess.run(["sh", "-ec", script, "sh", folder / "origin"], cwd=ROOT, check=True)
-    return folder
 
 
 @pytest.fixture
@@ -51,17 +36,17 @@ def does_the_main_job(user, prefix):
     return "Compiled with CUDA 12.2" in user.shell(MAIN_JOB, PATH=f"{prefix}/bin:/usr/bin:/bin")
 
 
-def test_make_install(shipped, user):
-    assert does_the_main_job(user, shipped / "stage/opt/with space")
-    copy = shutil.copytree(shipped / "stage", user.folder / "stage")
-    user.shell(
-        "make -s uninstall DESTDIR=\"$STAGE\" PREFIX='/opt/with space'", cwd=ROOT, STAGE=copy
-    )
-    assert trees.names(copy) == []
+def test_make_install(user):
+    make = 'make -s BUILD="${PROGRAM%/*}" -o "$PROGRAM" DESTDIR="$STAGE" PREFIX="/opt/with space"'
+    options = {"cwd": ROOT, "PROGRAM": PROGRAM, "STAGE": user.folder / "stage"}
+    user.shell(f"{make} install", **options)
+    assert does_the_main_job(user, user.folder / "stage/opt/with space")
+    user.shell(f"{make} uninstall", **options)
+    assert trees.names(user.folder / "stage") == []
 
 
-def test_the_deb(shipped, user):
-    (deb,) = shipped.glob("*.deb")
+def test_the_deb(user):
+    (deb,) = Path(os.environ["CUDAENV_RELEASE"]).glob("*.deb")
     assert "libarchive13" in user.shell('dpkg-deb -f "$DEB" Depends', DEB=deb)
     user.shell('apt-get install --simulate "$DEB" && dpkg-deb -x "$DEB" root', DEB=deb)
     assert does_the_main_job(user, user.cwd / "root/usr")

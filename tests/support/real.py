@@ -12,17 +12,17 @@ DATA = Path(os.environ.get("CUDAENV_TEST_DATA", ROOT / "build/test-data")).resol
 
 
 @contextlib.contextmanager
-def alone():
-    """Test workers share DATA."""
+def alone(name):
+    """Suites and their workers share DATA. Each kind of download has a lock of its own."""
     DATA.mkdir(parents=True, exist_ok=True)
-    with (DATA / "lock").open("w") as lock:
+    with (DATA / f"{name}.lock").open("w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
         yield
 
 
-@alone()
 def made_by(tool, name, *arguments):
-    subprocess.run([ROOT / "tests/tools" / tool, DATA / name, *arguments], check=True, stdout=2)
+    with alone(name):
+        subprocess.run([ROOT / "tests/tools" / tool, DATA / name, *arguments], check=True, stdout=2)
     return DATA / name
 
 
@@ -34,7 +34,7 @@ def library_mirror():
     return made_by("make-mirror", "mirror-libs", "--libraries")
 
 
-@alone()
+@alone("conda")
 def conda_package(name, *more):
     """The prefix of an environment with these packages of conda-forge."""
     prefix = DATA / "+".join([name, *more])

@@ -26,7 +26,7 @@ def project_of(file):
     return file.split("-")[0].replace("_", "-")
 
 
-@alone()
+@alone("wheels")
 def real_index(platform, components=COMPILER):
     """A folder that has these wheels, and that Server offers as a simple index."""
     for file in pinned(platform, components):
