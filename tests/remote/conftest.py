@@ -3,7 +3,7 @@ import secrets
 
 import pytest
 
-from tests.remote.remotes import Bundles, FilerObjects, FolderObjects
+from tests.remote.remotes import KINDS, Bundles, FilerObjects, FolderObjects
 from tests.support import daemons
 from tests.support.cache import Cache
 from tests.support.github import CacheService
@@ -31,7 +31,7 @@ def service(request, tmp_path):
         yield running
 
 
-@pytest.fixture(params=["file", "s3", "dav", "dav-tls", "raw", "github", "github-v1"])
+@pytest.fixture(params=KINDS)
 def remote(request, tmp_path):
     """An empty remote: its `variables`, and a way to its objects that is not cudaenv's."""
     name, kind = f"{secrets.token_hex(4)}/a b+é", request.param

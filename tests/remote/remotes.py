@@ -11,6 +11,11 @@ from tests.support import foreign
 from tests.support.daemons import DIRECT
 from tests.support.entry import number, sealed, text
 
+KINDS = ["file", "s3", "dav", "raw", "github"]
+# These differ from one of the kinds only in how a request travels, so they get the round trip
+# and the tests of what differs.
+TRANSPORTS = ["dav-tls", "github-v1"]
+
 
 def only(*kinds):
     return pytest.mark.parametrize("remote", kinds, indirect=True)

@@ -1,6 +1,6 @@
 """One suite for every kind of remote."""
 
-from tests.remote.remotes import only
+from tests.remote.remotes import KINDS, TRANSPORTS, only
 from tests.support import foreign, trees
 from tests.support.entry import FOLDER, node, plant
 from tests.support.program import finish
@@ -9,6 +9,7 @@ from tests.support.trees import MIB, noise
 SHARED_PACKS = only("file", "s3", "dav", "raw")
 
 
+@only(*KINDS, *TRANSPORTS)
 def test_a_tree_reaches_another_machine(machine):
     first, second = machine(), machine()
     assert second.fresh("k") is None
@@ -21,6 +22,7 @@ def test_a_tree_reaches_another_machine(machine):
     assert second.json("show", "k")["bytes"] >= 40 * MIB
 
 
+@only(*KINDS, "github-v1")
 def test_any_characters_in_a_key(machine):
     keys = ["a/../b", "A/../B", "?x=1&y#z %41+,é😀'\"<>\\", "..", "-" * 511 + "1", "-" * 511 + "2"]
     first, second = machine(), machine()
@@ -48,6 +50,7 @@ def test_gc_takes_only_what_cudaenv_made(machine, remote):
     assert remote.files(foreign.FILES) == foreign.FILES and len(remote.packs()) == others
 
 
+@only(*KINDS, "github-v1")
 def test_prefixes_replace_and_rm(machine):
     first, second = machine(), machine()
     wanted = {key: first.saved(key, {"key": key}) for key in ("v-9", "v-10", "w")}
@@ -73,6 +76,7 @@ def test_more_than_a_thousand_entries(machine, remote, tmp_path):
     assert machine().fresh("none", "--restore-key", "many-") == wanted
 
 
+@only(*KINDS, "github-v1")
 def test_eight_machines_saving_one_key_leave_one_whole_entry(machine):
     machines = [machine() for _ in range(8)]
     for i, each in enumerate(machines):
