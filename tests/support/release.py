@@ -1,8 +1,10 @@
 """Tiny stand-in releases in the shape of NVIDIA's redistributable archives."""
 
+import functools
 import hashlib
 import io
 import json
+import lzma
 import random
 import tarfile
 import zipfile
@@ -83,10 +85,16 @@ COMPILER = ["cccl", "cudart", "nvcc"]
 CUPTI_IN_AN_ARCHIVE = {"include/cupti.h": "header", "lib/libcupti.so.12": "library"}
 
 
+@functools.lru_cache(maxsize=64)
+def compressed(data):
+    """Most tests publish the same archives."""
+    return lzma.compress(data, preset=0)
+
+
 def archive(top, files):
     """A name that starts with "!" is taken as it is, outside the top folder."""
     packed = io.BytesIO()
-    with tarfile.open(fileobj=packed, mode="w:xz", preset=0) as tar:
+    with tarfile.open(fileobj=packed, mode="w") as tar:
         for name, content in files.items():
             member = tarfile.TarInfo(name[1:] if name[0] == "!" else f"{top}/{name}")
             member.mtime = 1_600_000_000
@@ -97,7 +105,7 @@ def archive(top, files):
             data = content if isinstance(content, bytes) else content.encode()
             member.size, member.mode = len(data), 0o755 if data.startswith(b"#!") else 0o644
             tar.addfile(member, io.BytesIO(data))
-    return packed.getvalue()
+    return compressed(packed.getvalue())
 
 
 def zip_archive(top, files):

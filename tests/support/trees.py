@@ -3,6 +3,7 @@
 import hashlib
 import os
 import random
+import shutil
 import stat
 import subprocess
 from pathlib import Path
@@ -47,8 +48,11 @@ def snapshot(root):
 
 
 def remove(root):
-    subprocess.run(["chmod", "-Rf", "u+rwx", root])
-    subprocess.run(["rm", "-rf", root], check=True)
+    """Most trees go without the cost of starting a program."""
+    shutil.rmtree(root, ignore_errors=True)
+    if os.path.lexists(root):
+        subprocess.run(["chmod", "-Rf", "u+rwx", root])
+        subprocess.run(["rm", "-rf", root], check=True)
 
 
 def flip_bit(path, position):

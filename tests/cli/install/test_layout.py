@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.release import COMPONENTS, CUPTI_IN_AN_ARCHIVE, publish
+from tests.support.release import CUPTI_IN_AN_ARCHIVE, publish
 from tests.support.stored import archive, unpack_into
 
 CUPTI_IN_AN_INSTALLER = {
