@@ -3,7 +3,6 @@
 import hashlib
 import os
 import random
-import shutil
 import stat
 import subprocess
 from pathlib import Path
@@ -48,11 +47,8 @@ def snapshot(root):
 
 
 def remove(root):
-    """Most trees go without the cost of starting a program."""
-    shutil.rmtree(root, ignore_errors=True)
-    if os.path.lexists(root):
-        subprocess.run(["chmod", "-Rf", "u+rwx", root])
-        subprocess.run(["rm", "-rf", root], check=True)
+    subprocess.run(["chmod", "-Rf", "u+rwx", root])
+    subprocess.run(["rm", "-rf", root], check=True)
 
 
 def flip_bit(path, position):
