@@ -12,8 +12,8 @@ from tests.support.server import Server
 pytestmark = pytest.mark.skipif(os.geteuid() != 0, reason="debootstrap and chroot need root")
 
 MAIN_JOB = """cudaenv install 12.2 --profile compiler --no-selftest; eval "$(cudaenv env 12.2)"
-cudaenv cache run --key 'v-{cuda}' --path out -- sh -c 'nvcc --version >out'; rm out
-cudaenv cache run --key 'v-{cuda}' --path out -- false; cat out"""
+build() { cudaenv cache run --key 'v-{cuda}' --path out -- sh -c 'nvcc --version >out'; }
+build; rm out; build | grep cache-hit=true; cat out"""
 
 
 @pytest.fixture

@@ -16,8 +16,8 @@ from tests.support.server import Server, make_certificate
 
 MAIN_JOB = """set -e; cudaenv install 12.2 --profile compiler --no-selftest
 eval "$(cudaenv env 12.2)"
-cudaenv cache run --key 'hello-{cuda}' --path a.out -- nvcc hello.cu; rm a.out
-cudaenv cache run --key 'hello-{cuda}' --path a.out -- false; ./a.out"""
+build() { cudaenv cache run --key 'hello-{cuda}' --path a.out -- nvcc hello.cu; }
+build; rm a.out; build | grep cache-hit=true; ./a.out"""
 SHIPPED = ["man/man1/cudaenv.1", "man/man5/cudaenv-cache.5", "bash-completion/completions/cudaenv"]
 
 
