@@ -1,6 +1,8 @@
-"""Chosen edits to device code, with the real headers, for each release that may use the IR layer.
+"""Chosen edits to device code, for each release that may use the IR layer.
 
 Every edit below must reach the object. One that the key did not show would give a stale hit.
+The real headers make a compile ten times dearer, so all the tests have them only for a release that
+COMPILE_RELEASES names.
 """
 
 import os
@@ -58,8 +60,15 @@ def source(text, side):
 
 
 @pytest.fixture(params=os.environ.get("COMPILE_RELEASES", " ".join(PROVED)).split())
-def project(request, tmp_path):
+def real_project(request, tmp_path):
     return project_with(request.param, tmp_path)
+
+
+@pytest.fixture
+def project(real_project, stand_ins):
+    if "COMPILE_RELEASES" not in os.environ:
+        real_project.flags.append(stand_ins)
+    return real_project
 
 
 def test_every_device_edit_changes_the_ir(project):
@@ -81,7 +90,8 @@ def test_what_both_the_ir_and_the_listing_could_drop_is_seen(project):
         project.check("-c", *COMMAND, **IR)
 
 
-def test_a_host_edit_hits_and_gives_nvccs_object_and_warnings(project):
+def test_a_host_edit_hits_and_gives_nvccs_object_and_warnings(real_project):
+    project = real_project
     text = """«¦static int early(int a) { for (int i = 0; i < 3; i++) a += i; return a; }
     inline D int never_called() { return 3; }
     »namespace { K k(float *x, int n) { __shared__ float s[4]; int unused; s[n] = 1; %s *x = *s; } }

@@ -16,7 +16,7 @@ from random import Random
 import pytest
 
 from tests.compile.device_programs.generator import HARMLESS, compose, mixed_kinds
-from tests.compile.device_programs.headers import HEADERS
+from tests.compile.headers import HEADERS
 from tests.compile.project import Project, moved_toolkit
 from tests.compile.test_device_ir import IR, PROVED
 from tests.compile.toolkits import toolkit

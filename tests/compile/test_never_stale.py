@@ -87,6 +87,12 @@ EDITS = {
 }
 
 
+@pytest.fixture
+def project(project, stand_ins):
+    project.flags.append(stand_ins)
+    return project
+
+
 @pytest.mark.parametrize("name", EDITS)
 def test_an_edit_is_seen(project, name):
     before, edit = EDITS[name]
@@ -347,8 +353,12 @@ CHOICES = {
 }
 
 
-@pytest.mark.parametrize("seed", [1, 2])
-def test_random_edits_flags_and_moves_always_give_nvccs_result(project, tmp_path, seed):
+@pytest.mark.parametrize("seed, headers", [(1, "real"), (2, "stand-in")])
+def test_random_edits_flags_and_moves_always_give_nvccs_result(
+    project, stand_ins, tmp_path, seed, headers
+):
+    if headers == "real":
+        project.flags.remove(stand_ins)
     generator = random.Random(seed)
     state = {name: values[0] for name, values in CHOICES.items()}
     outcomes = set()

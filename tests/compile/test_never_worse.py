@@ -27,6 +27,12 @@ LARGE_HEADERS = {
 }
 
 
+@pytest.fixture
+def project(project, stand_ins):
+    project.flags.append(stand_ins)
+    return project
+
+
 @pytest.mark.parametrize("name", LARGE_HEADERS)
 def test_work_is_linear_in_the_source(project, name):
     """The limit is on processor time, and far above what is needed even under a sanitizer."""

@@ -1,4 +1,4 @@
-"""Compile results are derived, so those of an earlier release may be misses, and are never wrong."""
+"""Compile results are derived, so an earlier release's may be misses, but are never wrong."""
 
 from tests.compile.project import PTX, Project
 from tests.compile.toolkits import toolkit
