@@ -10,11 +10,10 @@ import time
 
 import pytest
 
-from tests.compile.project import COMMAND, KERNEL, LIGHT
+from tests.compile.project import COMMAND, KERNEL, LIGHT, PTX
 from tests.support.program import finish, wait_until
 from tests.support.server import Handler, Server
 
-PTX = ["-Iinclude", "-ptx", "src/a.cu"]
 COUNT = 40000
 # Quadratic work on any of these would take minutes.
 LARGE_HEADERS = {
@@ -26,6 +25,12 @@ LARGE_HEADERS = {
     "comments": "/* a */" * COUNT * 4,
     "raw strings": "".join(f'const char *r{i} = R"x(a)x";' for i in range(COUNT // 4)),
 }
+
+
+@pytest.fixture
+def project(project, stand_ins):
+    project.flags.append(stand_ins)
+    return project
 
 
 @pytest.mark.parametrize("name", LARGE_HEADERS)
