@@ -232,7 +232,7 @@ bool ce_result_object_write(struct ce_cache *cache, const struct ce_digest *key,
 /* A storage that limits its requests is not asked for single results. */
 static bool takes_results(const struct ce_cache *cache)
 {
-    return cache->remote && !cache->storage->keeps_only_entries;
+    return cache && cache->remote && !cache->storage->keeps_only_entries;
 }
 
 static void serve_request(void *user)
@@ -316,7 +316,7 @@ static bool request(struct ce_result_remote *remote, const struct ce_digest *key
         remote->idle = connection;
     }
     pthread_mutex_unlock(&remote->mutex);
-    if (!ok && ce_os_ticks() > deadline - CE_SECOND / 10)
+    if (!has_ended || (!ok && ce_os_ticks() > deadline - CE_SECOND / 10))
         return ce_fail(err, left > CE_SECOND ? CE_DENIED : CE_UNREACHABLE,
                        "it is too slow; a larger CUDAENV_STALL_TIMEOUT allows it longer");
     return ok;

@@ -93,14 +93,16 @@ static bool declare(const struct ce_graph *graph, struct ce_action *action, stru
 static struct ce_host_prelude prelude(struct ce_arena *arena, const struct ce_action *pass)
 {
     struct ce_host_prelude found = {0};
-    for (size_t i = 1; i < pass->words.count; i++) {
-        const char *option = pass->words.items[i - 1], *word = pass->words.items[i];
-        const char *macro = ce_equal(option, "-D") ? word : ce_after(word, "-D");
-        macro = macro ? macro : ce_after(word, "-Wp,-D");
-        if (macro)
-            CE_PUSH(arena, &found.macros, macro);
+    const char *option = "";
+    CE_EACH (word, &pass->words) {
+        const char *joined = ce_after(*word, ce_after(*word, "-Wp,") ? "-Wp,-D" : "-D");
         if (ce_equal(option, "-include"))
-            CE_PUSH(arena, &found.headers, word);
+            CE_PUSH(arena, &found.headers, *word);
+        if (ce_equal(option, "-D"))
+            CE_PUSH(arena, &found.macros, *word);
+        else if (joined)
+            CE_PUSH(arena, &found.macros, joined);
+        option = *word;
     }
     return found;
 }
