@@ -29,6 +29,10 @@ char *ce_path_parent(struct ce_arena *arena, const char *path)
 char *ce_path_clean(struct ce_arena *arena, const char *path)
 {
     size_t root = ce_os_root_size(path);
+    /* A restore cleans a path for each file, and nearly all are clean already. */
+    if (root && path[root] && !strchr("./", path[root]) && !strstr(path + root, "/.") &&
+        !strstr(path + root, "//") && !ce_ends_with(path, "/") && path[root - 1] == '/')
+        return ce_copy(arena, path);
     struct ce_strings names = ce_words(arena, path + root, "/");
     size_t kept = 0;
     CE_EACH (name, &names) {

@@ -93,8 +93,10 @@ struct ce_strings ce_words(struct ce_arena *arena, const char *text, const char 
 char *ce_join(struct ce_arena *arena, const struct ce_strings *strings, const char *separator)
 {
     struct ce_buf buf = {0};
-    for (size_t i = 0; i < strings->count; i++)
-        ce_buf_format(&buf, "%s%s", i ? separator : "", strings->items[i]);
+    for (size_t i = 0; i < strings->count; i++) {
+        ce_buf_add(&buf, i ? separator : "");
+        ce_buf_add(&buf, strings->items[i]);
+    }
     return ce_buf_finish(&buf, arena);
 }
 

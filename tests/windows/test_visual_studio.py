@@ -79,7 +79,7 @@ def test_the_selftest_builds_with_the_newest_toolset_that_passes(windows, releas
     assert windows("cache", "key", "{os}-{cc}").stdout == "windows-msvc-14.44.35207\n"
 
 
-def test_both_gates_name_their_cure(windows, release, studios):
+def test_both_gates_give_a_hint(windows, release, studios):
     release()
     windows.install("12.2")
     assert "no Visual Studio" in windows("env").stderr

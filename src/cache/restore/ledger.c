@@ -205,23 +205,32 @@ void ce_ledger_store(const struct ce_ledger *ledger, const struct ce_ledger_upda
     ce_buf_free(&bytes);
 }
 
+/* A glob that starts with "*" must end in a plain letter. Each file of an entry comes here, and
+ * most differ from a glob in the first letter or the last. */
 static bool matches(const char *const *globs, size_t count, const char *name)
 {
-    for (size_t i = 0; i < count; i++)
-        if (ce_glob_matches(globs[i], name))
+    for (size_t i = 0; *name && i < count; i++) {
+        const char *glob = globs[i];
+        bool may_match = *glob == '*' ? glob[strlen(glob) - 1] == name[strlen(name) - 1]
+                                      : *glob == '[' || *glob == *name;
+        if (may_match && ce_glob_matches(glob, name))
             return true;
+    }
     return false;
 }
 
 /* Whether the file or one of the folders above it matches. */
 static bool has_part(const char *const *globs, size_t count, const char *name)
 {
-    struct ce_arena arena = {0};
-    struct ce_strings parts = ce_words(&arena, name, "/");
+    struct ce_buf part = {0};
     bool found = false;
-    CE_EACH (part, &parts)
-        found = found || matches(globs, count, *part);
-    ce_arena_free(&arena);
+    for (size_t size; *name && !found; name += size + (name[size] == '/')) {
+        size = strcspn(name, "/");
+        ce_buf_truncate(&part, 0);
+        ce_buf_add_bytes(&part, name, size);
+        found = matches(globs, count, ce_buf_text(&part));
+    }
+    ce_buf_free(&part);
     return found;
 }
 
