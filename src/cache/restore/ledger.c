@@ -205,17 +205,11 @@ void ce_ledger_store(const struct ce_ledger *ledger, const struct ce_ledger_upda
     ce_buf_free(&bytes);
 }
 
-/* A glob that starts with "*" must end in a plain letter. Each file of an entry comes here, and
- * most differ from a glob in the first letter or the last. */
 static bool matches(const char *const *globs, size_t count, const char *name)
 {
-    for (size_t i = 0; *name && i < count; i++) {
-        const char *glob = globs[i];
-        bool may_match = *glob == '*' ? glob[strlen(glob) - 1] == name[strlen(name) - 1]
-                                      : *glob == '[' || *glob == *name;
-        if (may_match && ce_glob_matches(glob, name))
+    for (size_t i = 0; i < count; i++)
+        if (ce_glob_matches(globs[i], name))
             return true;
-    }
     return false;
 }
 

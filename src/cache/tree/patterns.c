@@ -49,6 +49,11 @@ static bool match_one(const char **glob, uint32_t character)
 /* Only the last "*" is ever gone back to, so the time is at most the product of the lengths. */
 bool ce_glob_matches(const char *glob, const char *name)
 {
+    /* A plain last letter must be the name's too, which settles most names without a search. */
+    size_t glob_size = strlen(glob), name_size = strlen(name);
+    if (glob_size && name_size && !strchr("*?]", glob[glob_size - 1]) &&
+        glob[glob_size - 1] != name[name_size - 1])
+        return false;
     const char *after_star = NULL, *retry = NULL;
     while (*name) {
         if (*glob == '*') {
