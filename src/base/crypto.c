@@ -68,6 +68,13 @@ struct ce_digest ce_sha256_of(const void *bytes, size_t size)
     return digest;
 }
 
+struct ce_digest ce_digest_finish(struct ce_buf *bytes)
+{
+    const struct ce_digest digest = ce_sha256_of(ce_buf_text(bytes), bytes->size);
+    ce_buf_free(bytes);
+    return digest;
+}
+
 bool ce_sha256_of_file(const char *path, struct ce_digest *digest, struct ce_error *err)
 {
     struct ce_file file;

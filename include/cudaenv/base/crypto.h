@@ -21,6 +21,8 @@ struct ce_digest ce_sha256_finish(struct ce_sha256 *hash);
 void ce_sha256_free(struct ce_sha256 *hash);
 
 struct ce_digest ce_sha256_of(const void *bytes, size_t size);
+/* Returns the digest of the bytes, and frees them. */
+struct ce_digest ce_digest_finish(struct ce_buf *bytes);
 bool ce_sha256_of_file(const char *path, struct ce_digest *digest, struct ce_error *err);
 
 bool ce_digest_equal(const struct ce_digest *a, const struct ce_digest *b);

@@ -261,9 +261,7 @@ struct ce_digest ce_entry_id(const struct ce_entry *entry)
     ce_put_number(&bytes, entry->info.bytes);
     ce_put_attributes(&bytes, &entry->info.labels);
     ce_put_digest(&bytes, &entry->list.digest);
-    struct ce_digest id = ce_sha256_of(bytes.data, bytes.size);
-    ce_buf_free(&bytes);
-    return id;
+    return ce_digest_finish(&bytes);
 }
 
 /* A stored size that equals the list's own says that it is not compressed. */

@@ -35,9 +35,7 @@ struct ce_digest ce_result_id(const struct ce_result *result)
     ce_put_text(&bytes, "cudaenv result 1");
     ce_put_digest(&bytes, &result->key);
     ce_put_digest(&bytes, &content);
-    struct ce_digest id = ce_sha256_of(bytes.data, bytes.size);
-    ce_buf_free(&bytes);
-    return id;
+    return ce_digest_finish(&bytes);
 }
 
 void ce_result_encode(const struct ce_result *result, struct ce_buf *bytes)

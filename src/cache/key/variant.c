@@ -18,13 +18,6 @@
 #define PATHS "paths"
 #define TRAITS "traits"
 
-static struct ce_digest finish_digest(struct ce_buf *bytes)
-{
-    struct ce_digest digest = ce_sha256_of(ce_buf_text(bytes), bytes->size);
-    ce_buf_free(bytes);
-    return digest;
-}
-
 struct ce_digest ce_key_files_digest(const struct ce_key *key)
 {
     struct ce_buf bytes = {0};
@@ -36,7 +29,7 @@ struct ce_digest ce_key_files_digest(const struct ce_key *key)
             ce_put_digest(&bytes, &file->digest);
         }
     }
-    return finish_digest(&bytes);
+    return ce_digest_finish(&bytes);
 }
 
 /* Returns a digest, in hex, of which hashed files are executable and of the place of each
@@ -51,7 +44,7 @@ static const char *traits_of(struct ce_arena *arena, const struct ce_key *key)
             if (file->executable)
                 ce_put_text(&bytes, file->name);
     }
-    struct ce_digest digest = finish_digest(&bytes);
+    struct ce_digest digest = ce_digest_finish(&bytes);
     return ce_copy(arena, ce_digest_hex(&digest).text);
 }
 
@@ -63,7 +56,7 @@ struct ce_digest ce_parts_flags_digest(const struct ce_key_parts *parts, bool wi
     CE_EACH (part, parts)
         if (flags && ce_part_kind(part) == CE_PART_VARIABLE)
             ce_put_text(&bytes, part->value);
-    return finish_digest(&bytes);
+    return ce_digest_finish(&bytes);
 }
 
 const char *ce_key_setting_text(struct ce_arena *arena, const char *text,
@@ -311,8 +304,7 @@ const char *ce_variant_key(struct ce_arena *arena, const struct ce_run_facts *ru
     }
     for (size_t i = 0; slot > 1 && i < CE_LOCATION_KINDS; i++)
         ce_put_text(&facts, run->here.paths[i] ? run->here.paths[i] : "");
-    struct ce_digest digest = ce_sha256_of(facts.data, facts.size);
-    ce_buf_free(&facts);
+    struct ce_digest digest = ce_digest_finish(&facts);
     return ce_format(arena, "%s%.*s", ce_variants_prefix(arena, stored), CE_VARIANT_DIGITS,
                      ce_digest_hex(&digest).text);
 }

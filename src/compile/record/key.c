@@ -60,13 +60,6 @@ void ce_key_add_paths(struct ce_key *key, const struct ce_job *job, ce_binding b
         ce_key_add_text(key, "output", job->output);
 }
 
-struct ce_digest ce_digest_finish(struct ce_buf *bytes)
-{
-    const struct ce_digest digest = ce_sha256_of(bytes->data, bytes->size);
-    ce_buf_free(bytes);
-    return digest;
-}
-
 struct ce_digest ce_key_finish(struct ce_key *key)
 {
     return ce_digest_finish(&key->fields);

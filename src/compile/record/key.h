@@ -19,7 +19,4 @@ void ce_key_add_paths(struct ce_key *key, const struct ce_job *job, ce_binding b
 /* Frees the fields. */
 struct ce_digest ce_key_finish(struct ce_key *key);
 
-/* Returns the digest of bytes that make one field, and frees them. */
-struct ce_digest ce_digest_finish(struct ce_buf *bytes);
-
 #endif

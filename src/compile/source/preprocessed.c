@@ -193,11 +193,9 @@ bool ce_preprocessed_read(struct ce_arena *arena, const char *path, const struct
     bool ok = ce_read_file(path, CE_PREPROCESSED_LIMIT, &bytes, err) &&
               scan(&scanner, &bytes, err) &&
               ce_os_output(path, false, scanner.text.data, scanner.text.size, err);
-    source->tokens = ce_sha256_of(ce_buf_text(&scanner.tokens), scanner.tokens.size);
-    source->text = ce_sha256_of(ce_buf_text(&scanner.text), scanner.text.size);
+    source->tokens = ce_digest_finish(&scanner.tokens);
+    source->text = ce_digest_finish(&scanner.text);
     ce_buf_free(&bytes);
-    ce_buf_free(&scanner.text);
-    ce_buf_free(&scanner.tokens);
     return ok;
 }
 
