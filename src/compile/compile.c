@@ -5,6 +5,7 @@
 #include "cudaenv/base/path.h"
 #include "cudaenv/compile/launcher.h"
 #include "cudaenv/core/text.h"
+#include "graph/steps.h"
 #include "inputs/toolchain.h"
 #include "source/preprocessed.h"
 #include "tokens.h"
@@ -213,10 +214,12 @@ bool ce_compile(const struct ce_context *context, const struct ce_compile_reques
     struct settings settings;
     if (!read_settings(&settings, err))
         return false;
+    struct ce_steps steps = {.mutex = PTHREAD_MUTEX_INITIALIZER};
     struct ce_job job = {.context = context,
                          .arena = context->arena,
                          .host = &ce_gnu_host,
                          .executor = &ce_local_executor,
+                         .steps = &steps,
                          .ir_use = settings.ir_use};
     struct ce_compile_stats stats = {0};
     struct ce_answer answer = {0};

@@ -50,7 +50,7 @@ static struct fields describe_command(const struct ce_job *job)
 static struct ce_digest command_key(const struct ce_job *job)
 {
     const struct fields fields = describe_command(job);
-    struct ce_key key = ce_key_start("history");
+    struct ce_key_fields key = ce_key_start("history");
     CE_EACH (root, &job->roots)
         ce_key_add_number(&key, "root is movable", root->movable);
     ce_key_add_tool_variables(&key, job);
@@ -74,7 +74,7 @@ static ce_binding spelled_out_roots(const struct ce_job *job)
 
 static struct ce_digest bound_paths(const struct ce_job *job, ce_binding binding)
 {
-    struct ce_key key = ce_key_start("paths");
+    struct ce_key_fields key = ce_key_start("paths");
     ce_key_add_paths(&key, job, binding);
     return ce_key_finish(&key);
 }
@@ -116,7 +116,7 @@ static bool answer_from(const struct ce_job *job, const struct ce_candidate *can
  * inputs had then. It lets the usual hit go without reading a single header. */
 static struct ce_digest shortcut_key(const struct ce_job *job, const struct ce_digest *command)
 {
-    struct ce_key key = ce_key_start("shortcut");
+    struct ce_key_fields key = ce_key_start("shortcut");
     ce_key_add_digest(&key, "command", command);
     ce_key_add_paths(&key, job, CE_BOUND_TO_ALL_FOLDERS);
     return ce_key_finish(&key);

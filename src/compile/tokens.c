@@ -83,7 +83,7 @@ static const char *describe_action(const struct ce_replay *replay, size_t index,
     const struct ce_job *job = replay->graph.job;
     const struct ce_action *action = &replay->graph.actions.items[index];
     const struct ce_preprocessed *pass = &replay->passes[index];
-    struct ce_key key = ce_key_start("action");
+    struct ce_key_fields key = ce_key_start("action");
     ce_key_add_number(&key, "tool", action->tool);
     if (action->tool == CE_TOOL_PREPROCESSOR) {
         ce_key_add_text(&key, "output", ce_path_name(action->outputs.items[0]));
@@ -111,7 +111,7 @@ static struct ce_digest tokens_key(const struct ce_replay *replay)
     for (size_t i = 0; i < replay->graph.actions.count; i++)
         CE_PUSH(job->arena, &actions, describe_action(replay, i, exact));
     ce_strings_sort(&actions);
-    struct ce_key key = ce_key_start("graph");
+    struct ce_key_fields key = ce_key_start("graph");
     ce_key_add_digest(&key, "NVIDIA's tools", &replay->toolchain.nvidia);
     ce_key_add_digest(&key, "host compiler", &replay->toolchain.host);
     ce_key_add_paths(&key, job, exact ? CE_BOUND_TO_FOLDER : 0);
@@ -122,7 +122,7 @@ static struct ce_digest tokens_key(const struct ce_replay *replay)
 
 static struct ce_digest result_key(const struct build *build)
 {
-    struct ce_key key = ce_key_start("result");
+    struct ce_key_fields key = ce_key_start("result");
     ce_key_add_digest(&key, "graph", &build->tokens_key);
     ce_key_add_paths(&key, build->job, build->id_binding);
     return ce_key_finish(&key);

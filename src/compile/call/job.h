@@ -18,6 +18,7 @@ struct ce_job {
     struct ce_results *results; /* It is NULL for a compile that only checks another. */
     const struct ce_host *host;
     const struct ce_executor *executor;
+    struct ce_steps *steps;
     struct ce_strings environment;
     struct ce_nvcc_call call;
     struct ce_roots roots;

@@ -24,6 +24,15 @@ enum ce_action_state {
     CE_ACTION_REUSED_BY_IR,
 };
 
+/* What one run of a tool cost. Times are in nanoseconds. */
+struct ce_cost {
+    int64_t waited_for_core;
+    int64_t waited_for_memory;
+    int64_t cpu_time;
+    uint64_t peak_memory;
+    bool on_cluster;
+};
+
 struct ce_action {
     enum ce_tool tool;
     struct ce_strings words;
@@ -40,6 +49,7 @@ struct ce_action {
     enum ce_action_state state;
     int status;                /* This is other than 0 only if the tool ran and exited so. */
     struct ce_outcome outcome; /* For a reused action, it is that of the run that was stored. */
+    struct ce_cost cost;       /* It is zeroed for a reused action. */
 };
 
 /* Fails with CE_UNSUPPORTED, for a step of nvcc that cannot be declared as an action. */
@@ -66,8 +76,8 @@ struct ce_executor {
     /* Returns how many of a job's actions may be under way at once, up to those of this tool. */
     unsigned (*capacity)(const struct ce_job *job, enum ce_tool tool);
     /* Runs the action and waits for it. It leaves the outputs in place, and sets the status and the
-     * outcome's messages and duration. It fails only when the tool did not run to its own end. Any
-     * thread may call it. */
+     * outcome's messages and duration, and the cost. It fails only when the tool did not run to its
+     * own end. Any thread may call it. */
     bool (*run)(const struct ce_job *job, struct ce_action *action, struct ce_error *err);
 };
 

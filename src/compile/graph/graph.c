@@ -3,8 +3,7 @@
 #include "cudaenv/base/context.h"
 #include "cudaenv/base/path.h"
 #include "cudaenv/core/text.h"
-
-#include <pthread.h>
+#include "steps.h"
 
 struct ce_action *ce_graph_find(const struct ce_graph *graph, enum ce_tool tool)
 {
@@ -46,6 +45,13 @@ struct ce_messages ce_graph_messages(const struct ce_graph *graph)
                                 ce_buf_finish(&errors, graph->job->arena)};
 }
 
+static void note_step(const struct ce_job *job, const struct ce_action *action, int64_t started)
+{
+    pthread_mutex_lock(&job->steps->mutex);
+    CE_PUSH(job->arena, job->steps, (struct ce_step){*action, started, ce_os_ticks()});
+    pthread_mutex_unlock(&job->steps->mutex);
+}
+
 bool ce_graph_execute(const struct ce_graph *graph, struct ce_action *action, struct ce_error *err)
 {
     const struct ce_job *job = graph->job;
@@ -53,8 +59,11 @@ bool ce_graph_execute(const struct ce_graph *graph, struct ce_action *action, st
     struct ce_outcome *outcome = &action->outcome;
     *outcome = (struct ce_outcome){.messages = {"", ""}, .module_id = ""};
     action->state = CE_ACTION_RAN;
+    action->cost = (struct ce_cost){0};
+    int64_t started = ce_os_ticks();
     if (!job->executor->run(job, action, err))
         return false;
+    note_step(job, action, started);
     /* ptxas names its input, in a folder that is gone by the time that anyone reads the message. */
     const char *scratch = ce_format(job->arena, "%s/", graph->scratch);
     outcome->messages.output = ce_replace(job->arena, outcome->messages.output, scratch, "");
@@ -75,6 +84,7 @@ static bool reuse(const struct ce_graph *graph, struct ce_action *action,
     struct ce_arena arena = {0};
     struct ce_cursor record;
     struct ce_action_result result;
+    int64_t started = ce_os_ticks();
     bool found = ce_result_get(job->results, &key->digest, scope, &arena, &record) &&
                  ce_action_result_decode(&record, &result) &&
                  (!lookup->adapt || lookup->adapt(graph, key, &arena, &result));
@@ -85,6 +95,8 @@ static bool reuse(const struct ce_graph *graph, struct ce_action *action,
         action->outcome.messages.output = ce_copy(job->arena, result.outcome.messages.output);
         action->outcome.messages.errors = ce_copy(job->arena, result.outcome.messages.errors);
         action->outcome.module_id = ce_copy(job->arena, result.outcome.module_id);
+        action->cost = (struct ce_cost){0};
+        note_step(job, action, started);
         ce_log(job->context, CE_DETAIL, "Reused the output of %s",
                ce_path_name(action->words.items[0]));
     }

@@ -19,16 +19,20 @@ static bool run(const struct ce_job *job, struct ce_action *action, struct ce_er
         return ce_fail(err, CE_UNSUPPORTED, "a tool that cannot be found");
     struct ce_buf output = {0}, errors = {0};
     int status = 0, signal = 0;
+    struct ce_process_usage usage = {0};
     const struct ce_process process = {.arguments = &command,
                                        .environment = action->environment,
                                        .output = &output,
                                        .errors = &errors,
-                                       .ended_by = &signal};
+                                       .ended_by = &signal,
+                                       .usage = &usage};
     int64_t start = ce_os_ticks();
     bool ok = ce_os_run(&process, &status, err) &&
               (!signal || ce_fail(err, CE_UNSUPPORTED, "a step that a signal ended"));
     action->status = ok ? status : 0;
     action->outcome.duration = ce_os_ticks() - start;
+    action->cost.cpu_time = usage.cpu_time;
+    action->cost.peak_memory = usage.peak_memory;
     action->outcome.messages.output = ce_buf_finish(&output, job->arena);
     action->outcome.messages.errors = ce_buf_finish(&errors, job->arena);
     return ok;

@@ -58,7 +58,7 @@ bool ce_input_digest(const struct ce_job *job, const char *path, struct ce_diges
     struct ce_buf metadata = {0}, record = {0};
     put_metadata(&metadata, &stat);
     const struct ce_digest state = ce_digest_finish(&metadata);
-    struct ce_key fields = ce_key_start("file digest");
+    struct ce_key_fields fields = ce_key_start("file digest");
     ce_key_add_digest(&fields, "metadata", &state);
     const struct ce_digest key = ce_key_finish(&fields);
     struct ce_cursor known;

@@ -9,7 +9,7 @@ struct inspection {
     const struct ce_job *job;
     const struct ce_graph *graph;
     struct ce_toolchain *toolchain;
-    struct ce_key key; /* This makes up the digest that is being worked out. */
+    struct ce_key_fields key; /* This makes up the digest that is being worked out. */
 };
 
 bool ce_toolchain_check_environment(const struct ce_strings *environment, struct ce_error *err)
@@ -26,7 +26,7 @@ bool ce_toolchain_check_environment(const struct ce_strings *environment, struct
     return true;
 }
 
-void ce_key_add_tool_variables(struct ce_key *key, const struct ce_job *job)
+void ce_key_add_tool_variables(struct ce_key_fields *key, const struct ce_job *job)
 {
     static const char *const prefixes[] = {"NV_NVVM", "LIBNVVM_", "NVVM_", "PTXAS_", "EDG_"};
     struct ce_strings found = {0};

@@ -29,6 +29,6 @@ bool ce_toolchain_is_unchanged(const struct ce_job *job, const struct ce_toolcha
 /* Fails with CE_UNSUPPORTED when a variable makes the tools do what their words do not show. */
 bool ce_toolchain_check_environment(const struct ce_strings *environment, struct ce_error *err);
 /* Adds to a key the variables that NVIDIA's tools read. */
-void ce_key_add_tool_variables(struct ce_key *key, const struct ce_job *job);
+void ce_key_add_tool_variables(struct ce_key_fields *key, const struct ce_job *job);
 
 #endif

@@ -98,7 +98,7 @@ static bool positions_matter(const struct ce_replay *replay, const struct ce_act
 static struct ce_action_key key_by_input(struct ce_graph *graph, const struct ce_action *action)
 {
     const struct ce_replay *replay = (const struct ce_replay *)graph;
-    struct ce_key key = ce_replay_key_start(replay, action, "cicc");
+    struct ce_key_fields key = ce_replay_key_start(replay, action, "cicc");
     if (positions_matter(replay, action)) {
         ce_key_add_digest(&key, "text", &ce_replay_input(replay, action)->text);
         ce_key_add_paths(&key, graph->job, CE_BOUND_TO_FOLDER);
@@ -132,7 +132,7 @@ static bool adapt_module_id(const struct ce_graph *graph, const struct ce_action
 /* Adds the digest of C that the front end wrote, less two traces of the host code. Temporaries are
  * named __T0, __T1 and so on by a counter that host code moves too, so they are numbered here by
  * their first appearance. And each host type leaves an empty conditional in the listing. */
-static void add_generated_code(struct ce_arena *arena, struct ce_key *key, const char *label,
+static void add_generated_code(struct ce_arena *arena, struct ce_key_fields *key, const char *label,
                                const char *code)
 {
     struct ce_map numbers = {0};
@@ -208,7 +208,7 @@ static struct ce_action_key compute_ir_key(const struct ce_replay *replay,
         !ce_action_read_outputs(arena, &variant, &made, &err) || !made.outputs[0].size ||
         !made.outputs[1].size || assumes_falsehood(made.outputs[1].data))
         return (struct ce_action_key){0};
-    struct ce_key key = ce_replay_key_start(replay, action, "cicc by IR");
+    struct ce_key_fields key = ce_replay_key_start(replay, action, "cicc by IR");
     const struct ce_digest ir = ce_sha256_of(made.outputs[0].data, made.outputs[0].size);
     ce_key_add_digest(&key, "IR", &ir);
     add_generated_code(arena, &key, "listing", made.outputs[1].data);

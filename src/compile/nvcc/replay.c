@@ -51,10 +51,10 @@ const struct ce_preprocessed *ce_replay_input(const struct ce_replay *replay,
     return &replay->passes[ce_graph_writer(graph, action->inputs.items[0]) - graph->actions.items];
 }
 
-struct ce_key ce_replay_key_start(const struct ce_replay *replay, const struct ce_action *action,
-                                  const char *kind)
+struct ce_key_fields ce_replay_key_start(const struct ce_replay *replay,
+                                         const struct ce_action *action, const char *kind)
 {
-    struct ce_key key = ce_key_start(kind);
+    struct ce_key_fields key = ce_key_start(kind);
     ce_key_add_digest(&key, "NVIDIA's tools", &replay->toolchain.nvidia);
     ce_key_add_number(&key, "tool", action->tool);
     for (size_t i = 1; i < action->words.count; i++) {

@@ -28,7 +28,7 @@ const struct ce_preprocessed *ce_replay_input(const struct ce_replay *replay,
                                               const struct ce_action *action);
 /* Starts a key with the tools and the action's options, leaving out the paths of scratch files and
  * of the source. */
-struct ce_key ce_replay_key_start(const struct ce_replay *replay, const struct ce_action *action,
-                                  const char *kind);
+struct ce_key_fields ce_replay_key_start(const struct ce_replay *replay,
+                                         const struct ce_action *action, const char *kind);
 
 #endif

@@ -18,6 +18,7 @@ static bool run_as(const struct ce_graph *graph, struct ce_action *action, struc
     action->state = variant.state;
     action->status = variant.status;
     action->outcome = variant.outcome;
+    action->cost = variant.cost;
     return ok;
 }
 
@@ -75,7 +76,7 @@ static bool run_front_end(struct ce_graph *graph, struct ce_action *action, stru
 static struct ce_action_key key_by_text(struct ce_graph *graph, const struct ce_action *action)
 {
     const struct ce_replay *replay = (const struct ce_replay *)graph;
-    struct ce_key key = ce_replay_key_start(replay, action, "front end");
+    struct ce_key_fields key = ce_replay_key_start(replay, action, "front end");
     ce_key_add_text(&key, "source", replay->source);
     ce_key_add_digest(&key, "text", &ce_replay_input(replay, action)->text);
     ce_key_add_text(&key, "working folder", graph->job->folder);
@@ -93,7 +94,8 @@ static const struct ce_rule front_end_rule = {
 
 static struct ce_action_key key_by_inputs(struct ce_graph *graph, const struct ce_action *action)
 {
-    struct ce_key key = ce_replay_key_start((const struct ce_replay *)graph, action, "inputs");
+    struct ce_key_fields key =
+        ce_replay_key_start((const struct ce_replay *)graph, action, "inputs");
     struct ce_error ignored;
     bool is_known = true;
     CE_EACH (path, &action->inputs) {

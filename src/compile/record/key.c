@@ -7,40 +7,40 @@
 /* Raise this with any change to a key, to a record, or to the way a result is made. */
 #define FORMAT_VERSION 2
 
-static void add_field(struct ce_key *key, const char *label, const void *value, size_t size)
+static void add_field(struct ce_key_fields *key, const char *label, const void *value, size_t size)
 {
     ce_put_text(&key->fields, label);
     ce_put_number(&key->fields, size);
     ce_buf_add_bytes(&key->fields, value, size);
 }
 
-void ce_key_add_text(struct ce_key *key, const char *label, const char *text)
+void ce_key_add_text(struct ce_key_fields *key, const char *label, const char *text)
 {
     add_field(key, label, text, strlen(text));
 }
 
-void ce_key_add_number(struct ce_key *key, const char *label, uint64_t number)
+void ce_key_add_number(struct ce_key_fields *key, const char *label, uint64_t number)
 {
     char text[24];
     snprintf(text, sizeof text, "%ju", (uintmax_t)number);
     ce_key_add_text(key, label, text);
 }
 
-void ce_key_add_digest(struct ce_key *key, const char *label, const struct ce_digest *digest)
+void ce_key_add_digest(struct ce_key_fields *key, const char *label, const struct ce_digest *digest)
 {
     add_field(key, label, digest->bytes, sizeof digest->bytes);
 }
 
-struct ce_key ce_key_start(const char *kind)
+struct ce_key_fields ce_key_start(const char *kind)
 {
-    struct ce_key key = {0};
+    struct ce_key_fields key = {0};
     ce_key_add_text(&key, "kind", kind);
     ce_key_add_number(&key, "format", FORMAT_VERSION);
     return key;
 }
 
 /* Compilers write the working folder as PWD spells it. */
-void ce_key_add_paths(struct ce_key *key, const struct ce_job *job, ce_binding binding)
+void ce_key_add_paths(struct ce_key_fields *key, const struct ce_job *job, ce_binding binding)
 {
     const char *source = job->call.source;
     ce_key_add_number(key, "binding", binding);
@@ -60,7 +60,7 @@ void ce_key_add_paths(struct ce_key *key, const struct ce_job *job, ce_binding b
         ce_key_add_text(key, "output", job->output);
 }
 
-struct ce_digest ce_key_finish(struct ce_key *key)
+struct ce_digest ce_key_finish(struct ce_key_fields *key)
 {
     return ce_digest_finish(&key->fields);
 }

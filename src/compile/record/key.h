@@ -6,17 +6,18 @@
 
 #include "compile/call/job.h"
 
-struct ce_key {
+struct ce_key_fields {
     struct ce_buf fields;
 };
 
-struct ce_key ce_key_start(const char *kind);
-void ce_key_add_text(struct ce_key *key, const char *label, const char *text);
-void ce_key_add_number(struct ce_key *key, const char *label, uint64_t number);
-void ce_key_add_digest(struct ce_key *key, const char *label, const struct ce_digest *digest);
+struct ce_key_fields ce_key_start(const char *kind);
+void ce_key_add_text(struct ce_key_fields *key, const char *label, const char *text);
+void ce_key_add_number(struct ce_key_fields *key, const char *label, uint64_t number);
+void ce_key_add_digest(struct ce_key_fields *key, const char *label,
+                       const struct ce_digest *digest);
 /* Adds the job's paths that the binding names. */
-void ce_key_add_paths(struct ce_key *key, const struct ce_job *job, ce_binding binding);
+void ce_key_add_paths(struct ce_key_fields *key, const struct ce_job *job, ce_binding binding);
 /* Frees the fields. */
-struct ce_digest ce_key_finish(struct ce_key *key);
+struct ce_digest ce_key_finish(struct ce_key_fields *key);
 
 #endif

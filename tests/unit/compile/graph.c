@@ -1,6 +1,7 @@
 #include "../unit.h"
 
 #include "compile/graph/graph.h"
+#include "compile/graph/steps.h"
 
 #include <stdatomic.h>
 
@@ -52,8 +53,11 @@ static void ignore(void *user, enum ce_level level, const char *text)
 PROPERTY(a_graph_on_any_number_of_threads_says_what_its_actions_would_one_by_one)
 {
     const struct ce_context context = {.arena = arena, .events.message = ignore};
-    const struct ce_job job = {
-        .context = &context, .arena = arena, .executor = &(struct ce_executor){capacity, run}};
+    struct ce_steps steps = {.mutex = PTHREAD_MUTEX_INITIALIZER};
+    const struct ce_job job = {.steps = &steps,
+                               .context = &context,
+                               .arena = arena,
+                               .executor = &(struct ce_executor){capacity, run}};
     struct ce_graph graph = {.job = &job, .scratch = "/t"};
     struct ce_buf expected = {0};
     bool any_fails = false;
