@@ -214,8 +214,7 @@ static bool search_history(struct search *search, enum ce_result_scope scope,
 bool ce_direct_find(const struct ce_job *job, struct ce_direct_lookup *lookup,
                     struct ce_answer *answer)
 {
-    *lookup = (struct ce_direct_lookup){.key = command_key(job),
-                                        .history = {.random_id = "", .random_id_owner = ""}};
+    *lookup = (struct ce_direct_lookup){.key = command_key(job)};
     struct search search = {
         .job = job, .lookup = lookup, .view = {job->arena, job->folder, ce_os_now(), {0}}};
     bool found = follow_shortcut(&search, answer) ||

@@ -2,8 +2,9 @@
 
 #include "compile/graph/scratch.h"
 #include "compile/inputs/collect.h"
-#include "compile/nvcc/cicc.h"
+#include "compile/nvcc/device_ir.h"
 #include "compile/nvcc/module_id.h"
+#include "compile/nvcc/paths.h"
 #include "compile/nvcc/rules.h"
 #include "cudaenv/base/path.h"
 #include "cudaenv/core/text.h"
@@ -15,7 +16,7 @@ struct build {
     struct ce_collection collection;
     bool has_candidate; /* The collection decides the result, so it can be a candidate. */
     struct ce_digest tokens_key;
-    ce_binding id_binding;
+    ce_binding found_binding; /* Only the result has shown that it depends on these paths. */
 };
 
 /* Learns the toolchain, runs the passes, and lists the inputs of both. */
@@ -58,27 +59,8 @@ static bool preprocess_and_collect(struct build *build, int64_t called, struct c
     return true;
 }
 
-static bool positions_matter(const struct ce_replay *replay)
-{
-    bool matter = ce_replay_records_positions(replay) || replay->toolchain.report.shows_positions;
-    for (size_t i = 0; i < replay->graph.actions.count; i++)
-        matter |= replay->passes[i].uses_positions ||
-                  (replay->passes[i].toolkit_uses_positions && !replay->hides_toolkit);
-    return matter;
-}
-
-/* Says which paths the result will hold, apart from the module id. */
-static ce_binding binding_of(const struct ce_replay *replay)
-{
-    ce_binding binding =
-        positions_matter(replay) ? CE_BOUND_TO_ALL_FOLDERS | CE_BOUND_TO_SOURCE : 0;
-    for (size_t i = 0; i < replay->graph.actions.count; i++)
-        binding |= replay->passes[i].shown_roots;
-    return binding;
-}
-
 /* A pass is known by what it gave, and not by its options: an unused macro changes nothing. */
-static const char *describe_action(const struct ce_replay *replay, size_t index, bool exact)
+static const char *describe_action(const struct ce_replay *replay, size_t index, bool by_lines)
 {
     const struct ce_job *job = replay->graph.job;
     const struct ce_action *action = &replay->graph.actions.items[index];
@@ -87,14 +69,16 @@ static const char *describe_action(const struct ce_replay *replay, size_t index,
     ce_key_add_number(&key, "tool", action->tool);
     if (action->tool == CE_TOOL_PREPROCESSOR) {
         ce_key_add_text(&key, "output", ce_path_name(action->outputs.items[0]));
-        ce_key_add_digest(&key, exact ? "text" : "tokens", exact ? &pass->text : &pass->tokens);
+        ce_key_add_digest(&key, "tokens", &pass->tokens);
+        if (by_lines)
+            ce_key_add_digest(&key, "lines", &pass->lines);
     }
     for (size_t i = 1; action->tool != CE_TOOL_PREPROCESSOR && i < action->words.count; i++) {
         const char *word =
             ce_replace(job->arena, action->words.items[i], replay->graph.scratch, "");
-        if (!exact && ce_equal(action->words.items[i - 1], CE_SOURCE_PATH_OPTION))
+        if (ce_equal(action->words.items[i - 1], CE_SOURCE_PATH_OPTION))
             word = ce_path_name(word);
-        else if (!exact)
+        else
             word = ce_roots_abstract_text(job->arena, &job->roots, word);
         ce_key_add_text(&key, "word", word);
     }
@@ -105,16 +89,16 @@ static const char *describe_action(const struct ce_replay *replay, size_t index,
 static struct ce_digest tokens_key(const struct ce_replay *replay)
 {
     const struct ce_job *job = replay->graph.job;
-    bool exact = positions_matter(replay);
+    bool by_lines = ce_paths_lines_matter(replay);
     /* -MD and --threads change the order of the actions, and not what they make. */
     struct ce_strings actions = {0};
     for (size_t i = 0; i < replay->graph.actions.count; i++)
-        CE_PUSH(job->arena, &actions, describe_action(replay, i, exact));
+        CE_PUSH(job->arena, &actions, describe_action(replay, i, by_lines));
     ce_strings_sort(&actions);
     struct ce_key_fields key = ce_key_start("graph");
     ce_key_add_digest(&key, "NVIDIA's tools", &replay->toolchain.nvidia);
     ce_key_add_digest(&key, "host compiler", &replay->toolchain.host);
-    ce_key_add_paths(&key, job, exact ? CE_BOUND_TO_FOLDER : 0);
+    ce_key_add_paths(&key, job, ce_paths_expected(replay));
     CE_EACH (action, &actions)
         ce_key_add_text(&key, "action", *action);
     return ce_key_finish(&key);
@@ -124,19 +108,21 @@ static struct ce_digest result_key(const struct build *build)
 {
     struct ce_key_fields key = ce_key_start("result");
     ce_key_add_digest(&key, "graph", &build->tokens_key);
-    ce_key_add_paths(&key, build->job, build->id_binding);
+    ce_key_add_paths(&key, build->job, build->found_binding);
     return ce_key_finish(&key);
 }
 
-/* Only the result shows what its module id ties it to, so each possible key is tried. */
+/* Only the result shows all that it is tied to, as by its module id, so each possible key is tried.
+ */
 static bool find_by_tokens(struct build *build, struct ce_answer *answer)
 {
-    static const ce_binding bindings[] = {0, CE_BOUND_TO_SOURCE,
-                                          CE_BOUND_TO_SOURCE | CE_BOUND_TO_OUTPUT};
+    static const ce_binding bindings[] = {
+        0, CE_BOUND_TO_SOURCE, CE_BOUND_TO_SOURCE | CE_BOUND_TO_OUTPUT, CE_BOUND_TO_PLACE,
+        CE_BOUND_TO_PLACE | CE_BOUND_TO_OUTPUT};
     if (ce_has_messages(ce_graph_messages(&build->replay.graph)))
         return false;
     for (size_t i = 0; i < CE_COUNT(bindings); i++) {
-        build->id_binding = bindings[i];
+        build->found_binding = bindings[i];
         const struct ce_digest key = result_key(build);
         enum ce_result_scope scope = bindings[i] ? CE_RESULT_LOCAL : CE_RESULT_ANYWHERE;
         if (ce_compile_result_load(build->job, &key, scope, &answer->result)) {
@@ -165,10 +151,7 @@ static void note_for_next_time(const struct build *build)
     struct ce_history *history = &build->lookup->history;
     history->ir_pays = false;
     CE_EACH (action, &replay->graph.actions)
-        history->ir_pays |= action->tool == CE_TOOL_CICC && ce_cicc_ir_pays(replay, action);
-    bool keeps_id = ce_module_id_is_random(replay->module_id) && !build->id_binding;
-    history->random_id = keeps_id ? replay->module_id : "";
-    history->random_id_owner = keeps_id ? build->job->output : "";
+        history->ir_pays |= action->tool == CE_TOOL_CICC && ce_device_ir_pays(replay, action);
 }
 
 static bool make_actions(struct build *build, struct ce_answer *answer, enum ce_counter *outcome,
@@ -180,14 +163,14 @@ static bool make_actions(struct build *build, struct ce_answer *answer, enum ce_
     /* A remote that has never seen the command is unlikely to have its actions. */
     replay->graph.asks_remote = build->lookup->known_to_remote;
     replay->tries_ir = history->ir_pays || job->ir_use == CE_IR_ALWAYS;
-    replay->known_id = ce_equal(history->random_id_owner, job->output) ? history->random_id : "";
     if (!ce_replay_finish(replay, answer, err))
         return false;
     *outcome = answer->status ? CE_COUNT_ERRORS : outcome_of(replay);
     if (answer->status)
         return true;
-    build->id_binding =
-        ce_module_id_binding(&replay->graph, replay->module_id, answer->result.output);
+    build->found_binding =
+        ce_module_id_binding(&replay->graph, replay->module_id, answer->result.output) |
+        (ce_paths_have_leaked(replay) ? CE_BOUND_TO_PLACE : 0);
     note_for_next_time(build);
     if (!ce_toolchain_is_unchanged(job, &replay->toolchain)) {
         build->has_candidate = false;
@@ -215,8 +198,8 @@ static bool answer_call(struct build *build, const char *scratch, struct ce_answ
         return false;
     answer->messages.errors =
         ce_format(job->arena, "%s%s", replay->dry_run.warnings, answer->messages.errors);
-    struct ce_candidate candidate = {.binding = build->collection.binding | binding_of(replay) |
-                                                build->id_binding,
+    struct ce_candidate candidate = {.binding = build->collection.binding |
+                                                ce_paths_expected(replay) | build->found_binding,
                                      .result_key = result_key(build),
                                      .messages = answer->messages,
                                      .dependencies = answer->dependencies,

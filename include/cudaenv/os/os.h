@@ -214,6 +214,8 @@ struct ce_process {
     const struct ce_strings *arguments;
     /* Each string is NAME=value. With NULL, the program inherits our environment. */
     const struct ce_strings *environment;
+    const char
+        *folder; /* ce_os_run starts the program there, or with NULL in our working folder. */
 
     /* With `output` NULL, the program shares our three standard streams. Otherwise its stdin is
      * empty, and `output` gets stdout and stderr together, up to CE_PROCESS_OUTPUT_LIMIT. */

@@ -41,15 +41,40 @@ static bool is_installers_folder(struct ce_arena *arena, const char *folder)
     return false;
 }
 
-/* pip, build and uv give these folders random names, and remove them after the build. */
-static bool is_temporary(struct ce_arena *arena, const char *folder)
+/* uv unpacks a source package into CACHE/sdists-vN/.../RANDOM/src, and makes its build environments
+ * in CACHE/builds-vN/.tmpRANDOM. Returns what follows the random name, or NULL. */
+static const char *below_uvs_folder(struct ce_arena *arena, const char *path)
 {
-    if (strstr(folder, "/builds-v0/.tmp"))
-        return true;
-    for (; !ce_equal(folder, "/"); folder = ce_path_parent(arena, folder))
-        if (is_installers_folder(arena, folder))
-            return true;
-    return false;
+    const char *builds = strstr(path, "/builds-v0/.tmp"), *sources = strstr(path, "/sdists-v");
+    if (builds) {
+        builds += strlen("/builds-v0/");
+        return builds + strcspn(builds, "/");
+    }
+    if (!sources || ce_type_of(ce_format(arena, "%.*s/CACHEDIR.TAG", (int)(sources - path),
+                                         path)) != CE_REGULAR)
+        return NULL;
+    for (; (sources = strstr(sources + 1, "/src"));)
+        if (!sources[strlen("/src")] || sources[strlen("/src")] == '/')
+            return sources;
+    return NULL;
+}
+
+/* pip, build and uv give their folders random names, and no user works in them. Returns what
+ * follows the random part of this clean path, or NULL when it has none. */
+static const char *below_temporary_folder(struct ce_arena *arena, const char *path)
+{
+    const char *rest = below_uvs_folder(arena, path);
+    for (const char *folder = path; !rest && !ce_equal(folder, "/");
+         folder = ce_path_parent(arena, folder)) {
+        if (!is_installers_folder(arena, folder))
+            continue;
+        rest = path + strlen(folder);
+        /* Below these, pip names a folder for each package, with random digits. */
+        if (*rest &&
+            CE_HAS_PREFIX(ce_path_name(folder), "pip-install-", "pip-wheel-", "pip-download-"))
+            rest += 1 + strcspn(rest + 1, "/");
+    }
+    return rest;
 }
 
 static const char *prefix_of_program(struct ce_arena *arena, const char *program)
@@ -106,7 +131,7 @@ static void add_root(struct ce_arena *arena, struct ce_roots *roots, const char 
 struct ce_roots ce_roots_of(struct ce_arena *arena, const struct ce_nvcc_call *call,
                             bool all_movable)
 {
-    struct ce_roots roots = {0};
+    struct ce_roots roots = {.all_movable = all_movable};
     struct ce_strings toolkit = {0}, folders = named_folders(arena, call);
     add_folder(arena, &toolkit, prefix_of_program(arena, call->words->items[0]));
     add_root(arena, &roots, toolkit.count ? toolkit.items[0] : "", true);
@@ -116,7 +141,7 @@ struct ce_roots ce_roots_of(struct ce_arena *arena, const struct ce_nvcc_call *c
             nested |= other != folder && starts_with_folder(*folder, *other);
         if (!nested)
             add_root(arena, &roots, *folder,
-                     all_movable || is_temporary(arena, ce_path_clean(arena, *folder)));
+                     all_movable || below_temporary_folder(arena, ce_path_clean(arena, *folder)));
     }
     return roots;
 }
@@ -151,6 +176,31 @@ bool ce_roots_in_toolkit(const struct ce_roots *roots, const char *path)
 ce_binding ce_root_binding(const struct ce_roots *roots, const struct ce_root *root)
 {
     return (ce_binding)1 << CE_MIN(FIRST_ROOT_BIT + (root - roots->items), 63);
+}
+
+ce_binding ce_roots_unmovable(const struct ce_roots *roots)
+{
+    ce_binding binding = 0;
+    CE_EACH (root, roots)
+        if (!root->movable)
+            binding |= ce_root_binding(roots, root);
+    return binding;
+}
+
+const char *ce_root_relative_name(struct ce_arena *arena, const struct ce_root *root,
+                                  const char *path)
+{
+    const char *rest = path + strlen(root->path);
+    const char *name = ce_path_clean(arena, rest + strspn(rest, "/"));
+    return strchr(name, '/') ? name : ce_format(arena, "./%s", name);
+}
+
+const char *ce_roots_lasting_name(struct ce_arena *arena, const struct ce_roots *roots,
+                                  const char *folder, const char *path)
+{
+    path = ce_path_clean(arena, path);
+    const char *rest = below_temporary_folder(arena, path);
+    return rest ? rest : roots->all_movable ? ce_path_relative(arena, folder, path) : NULL;
 }
 
 ce_binding ce_roots_shown(const struct ce_roots *roots, const char *text)

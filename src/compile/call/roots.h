@@ -9,7 +9,7 @@
 struct ce_root {
     const char *path;
     /* In a file below a movable root, __FILE__ gives a name that is relative to the root. Below any
-     * other root it says what nvcc would. */
+     * other root, that is so only in device code. */
     bool movable;
 };
 
@@ -20,11 +20,13 @@ typedef uint64_t ce_binding;
 #define CE_BOUND_TO_OUTPUT ((ce_binding)2)
 #define CE_BOUND_TO_FOLDER ((ce_binding)4) /* This is the working folder. */
 #define CE_BOUND_TO_ALL_FOLDERS (~(CE_BOUND_TO_SOURCE | CE_BOUND_TO_OUTPUT))
+#define CE_BOUND_TO_PLACE (~CE_BOUND_TO_OUTPUT)
 
 /* Each folder has two items, as the call spells it and with links resolved, because GCC reports
  * system headers in the second form. The toolkit comes first. */
 struct ce_roots {
     CE_VECTOR(struct ce_root);
+    bool all_movable; /* The user has asked for relative names, in debug information too. */
 };
 
 /* The toolkit and the temporary folders of Python's installers are movable. With `all_movable`,
@@ -36,6 +38,15 @@ struct ce_roots ce_roots_of(struct ce_arena *arena, const struct ce_nvcc_call *c
 const struct ce_root *ce_roots_find(const struct ce_roots *roots, const char *path);
 bool ce_roots_in_toolkit(const struct ce_roots *roots, const char *path);
 ce_binding ce_root_binding(const struct ce_roots *roots, const struct ce_root *root);
+ce_binding ce_roots_unmovable(const struct ce_roots *roots);
+/* Returns the name of a file below the root. It has a slash, since code often looks for the last.
+ */
+const char *ce_root_relative_name(struct ce_arena *arena, const struct ce_root *root,
+                                  const char *path);
+/* Returns what tells a file from the others of its build, and stays the same when the build moves.
+ * That is NULL in a place that does not move. `folder` is the working folder. */
+const char *ce_roots_lasting_name(struct ce_arena *arena, const struct ce_roots *roots,
+                                  const char *folder, const char *path);
 /* Returns the roots whose paths stand anywhere in `text`. */
 ce_binding ce_roots_shown(const struct ce_roots *roots, const char *text);
 

@@ -37,6 +37,14 @@ struct ce_action ce_action_with(struct ce_arena *arena, const struct ce_action *
     return variant;
 }
 
+void ce_action_take_over(struct ce_action *action, const struct ce_action *variant)
+{
+    action->state = variant->state;
+    action->status = variant->status;
+    action->outcome = variant->outcome;
+    action->cost = variant->cost;
+}
+
 /* The stub is the only C among the outputs that are kept. */
 static bool is_stub(const char *path)
 {

@@ -37,6 +37,7 @@ struct ce_action {
     enum ce_tool tool;
     struct ce_strings words;
     const struct ce_strings *environment;
+    const char *folder; /* It runs there, or with NULL in the call's working folder. */
     /* The first is the file that it translates. The host compiler's two tools read headers as well,
      * and the preprocessor reads the source where it is. */
     struct ce_strings inputs;
@@ -44,7 +45,8 @@ struct ce_action {
     /* It writes paths and line numbers into its output: for a debugger or profiler, or as part of
      * the IR for link-time optimisation. */
     bool records_positions;
-    const struct ce_rule *rule; /* With NULL, it always runs as it is. */
+    const struct ce_preprocessed *source; /* For cudafe++ and cicc, it describes the first input. */
+    const struct ce_rule *rule;           /* With NULL, it always runs as it is. */
 
     enum ce_action_state state;
     int status;                /* This is other than 0 only if the tool ran and exited so. */
@@ -64,6 +66,9 @@ const char *ce_action_value(const struct ce_action *action, const char *option);
  * The copy's lists are its own. */
 struct ce_action ce_action_with(struct ce_arena *arena, const struct ce_action *action,
                                 const char *from, const char *to);
+
+/* Gives the action what became of a variant that was made in its place. */
+void ce_action_take_over(struct ce_action *action, const struct ce_action *variant);
 
 /* Read and write the declared outputs, in the form that holds in any scratch folder. */
 bool ce_action_read_outputs(struct ce_arena *arena, const struct ce_action *action,

@@ -87,7 +87,7 @@ static bool reuse(const struct ce_graph *graph, struct ce_action *action,
     int64_t started = ce_os_ticks();
     bool found = ce_result_get(job->results, &key->digest, scope, &arena, &record) &&
                  ce_action_result_decode(&record, &result) &&
-                 (!lookup->adapt || lookup->adapt(graph, key, &arena, &result));
+                 (!lookup->adapt || lookup->adapt(graph, action, key, &arena, &result));
     bool ok = !found || ce_action_write_outputs(&arena, action, &result, err);
     if (found) {
         action->state = lookup->state;
@@ -108,22 +108,22 @@ static bool store(const struct ce_graph *graph, const struct ce_action *action,
                   const struct ce_lookup *lookup, const struct ce_action_key *key,
                   struct ce_error *err)
 {
-    if (!key->is_known || (lookup->admits && !lookup->admits(action, key)) ||
-        !graph->can_store(graph))
+    if (!key->is_known || !graph->can_store(graph))
         return true;
     struct ce_arena arena = {0};
     struct ce_action_result result;
     struct ce_buf record = {0};
     bool ok = ce_action_read_outputs(&arena, action, &result, err);
-    if (ok)
+    bool keeps = ok && (!lookup->abstract || lookup->abstract(graph, action, key, &arena, &result));
+    if (keeps)
         ce_action_result_encode(&record, &result);
     ce_arena_free(&arena);
-    if (ok)
+    if (keeps)
         ce_result_put(graph->job->results, &key->digest, lookup->scope, &record);
     return ok;
 }
 
-static bool make_action(struct ce_graph *graph, struct ce_action *action, struct ce_error *err)
+bool ce_graph_make_action(struct ce_graph *graph, struct ce_action *action, struct ce_error *err)
 {
     const struct ce_rule *rule = action->rule ? action->rule : &(struct ce_rule){0};
     struct ce_action_key keys[CE_LOOKUP_LIMIT];
@@ -211,8 +211,9 @@ static bool work(void *user, size_t task, unsigned worker, struct ce_error *err)
     for (size_t index; take_action(schedule, &index);) {
         schedule->progress[index] = UNDER_WAY;
         pthread_mutex_unlock(&schedule->mutex);
-        bool ok = ce_os_check_interrupt(err) &&
-                  make_action(schedule->graph, &schedule->graph->actions.items[index], err);
+        bool ok =
+            ce_os_check_interrupt(err) &&
+            ce_graph_make_action(schedule->graph, &schedule->graph->actions.items[index], err);
         pthread_mutex_lock(&schedule->mutex);
         schedule->progress[index] = DONE;
         if (!ok && index < schedule->end) {

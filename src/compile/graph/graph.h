@@ -31,10 +31,14 @@ struct ce_lookup {
     struct ce_action_key (*key)(struct ce_graph *graph, const struct ce_action *action);
     /* Changes a stored result into what the action would make now, or says that it cannot. The
      * arena is for the outputs. With NULL, every result is right as it is. */
-    bool (*adapt)(const struct ce_graph *graph, const struct ce_action_key *key,
-                  struct ce_arena *arena, struct ce_action_result *result);
-    /* Says whether the action's result may be stored under the key. With NULL, every one may. */
-    bool (*admits)(const struct ce_action *action, const struct ce_action_key *key);
+    bool (*adapt)(const struct ce_graph *graph, const struct ce_action *action,
+                  const struct ce_action_key *key, struct ce_arena *arena,
+                  struct ce_action_result *result);
+    /* Changes the action's result into what is stored under the key, or says that none may be. With
+     * NULL, every result is stored as it is. */
+    bool (*abstract)(const struct ce_graph *graph, const struct ce_action *action,
+                     const struct ce_action_key *key, struct ce_arena *arena,
+                     struct ce_action_result *result);
     enum ce_result_scope scope;
     enum ce_action_state state; /* A hit leaves the action in this state. */
 };
@@ -56,6 +60,8 @@ struct ce_rule {
  * the one that nvcc would meet. */
 bool ce_graph_make(struct ce_graph *graph, enum ce_tool first, enum ce_tool last,
                    struct ce_error *err);
+/* Makes one action by its rule. It may be a variant of one in the graph. */
+bool ce_graph_make_action(struct ce_graph *graph, struct ce_action *action, struct ce_error *err);
 /* Runs an action, which may be a variant of one in the graph, with no lookup. It fails with
  * CE_FAILED when the tool does. */
 bool ce_graph_execute(const struct ce_graph *graph, struct ce_action *action, struct ce_error *err);

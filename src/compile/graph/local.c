@@ -22,6 +22,7 @@ static bool run(const struct ce_job *job, struct ce_action *action, struct ce_er
     struct ce_process_usage usage = {0};
     const struct ce_process process = {.arguments = &command,
                                        .environment = action->environment,
+                                       .folder = action->folder,
                                        .output = &output,
                                        .errors = &errors,
                                        .ended_by = &signal,

@@ -132,14 +132,20 @@ static bool can_hide_folders(const struct ce_graph *graph)
 /* Of several prefix maps the last one counts, so the user's own follow those of the folders. */
 static struct ce_action hiding_folders(const struct ce_graph *graph,
                                        const struct ce_action *compile,
-                                       const struct ce_strings *folders)
+                                       const struct ce_hidden_folders *hidden)
 {
     struct ce_arena *arena = graph->job->arena;
+    const char *const working[] = {graph->job->folder, ce_job_variable(graph->job, "PWD")};
     struct ce_action variant = *compile;
     variant.words = (struct ce_strings){0};
     CE_PUSH(arena, &variant.words, compile->words.items[0]);
-    CE_EACH (folder, folders)
-        CE_PUSH(arena, &variant.words, ce_format(arena, "-fmacro-prefix-map=%s/=", *folder));
+    for (size_t i = 0; hidden->in_debug && i < CE_COUNT(working); i++)
+        if (strlen(working[i]) > 1)
+            CE_PUSH(arena, &variant.words, ce_format(arena, "-fdebug-prefix-map=%s=.", working[i]));
+    CE_EACH (root, &hidden->roots)
+        CE_PUSH(
+            arena, &variant.words,
+            ce_format(arena, "-f%s-prefix-map=%s/=./", hidden->in_debug ? "file" : "macro", *root));
     for (size_t i = 1; i < compile->words.count; i++)
         CE_PUSH(arena, &variant.words, compile->words.items[i]);
     if (compile->records_positions)

@@ -28,6 +28,12 @@ struct ce_host_prelude {
     struct ce_strings headers;
 };
 
+/* The folders below which a compile is to give files relative names. */
+struct ce_hidden_folders {
+    struct ce_strings roots;
+    bool in_debug; /* That goes for debug information too, and there also for the working folder. */
+};
+
 /* A function that meets something unknown fails with CE_UNSUPPORTED. */
 struct ce_host {
     /* Says whether nvcc can pass this word on without a file being touched that no action declares.
@@ -48,7 +54,7 @@ struct ce_host {
     /* Returns the compile so that its object names neither those folders nor the scratch folder. */
     struct ce_action (*hiding_folders)(const struct ce_graph *graph,
                                        const struct ce_action *compile,
-                                       const struct ce_strings *folders);
+                                       const struct ce_hidden_folders *hidden);
 };
 
 static inline bool ce_unknown_host(struct ce_error *err)

@@ -122,7 +122,7 @@ static bool add_stub_headers(struct inspection *inspection, struct ce_error *err
     if (pass.status)
         return ce_unknown_host(err);
     struct ce_map seen = {0};
-    bool ok = ce_preprocessed_read(job->arena, output, &job->roots, false, read, err);
+    bool ok = ce_preprocessed_read(job->arena, output, &job->roots, read, err);
     CE_EACH (header, &read->headers) {
         struct ce_digest digest = {0};
         ok = ok && (ce_map_add(&seen, header->path, "") ||

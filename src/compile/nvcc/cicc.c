@@ -1,45 +1,32 @@
 #include "cicc.h"
 
-#include "compile/source/lines.h"
-#include "cudaenv/core/memory.h"
+#include "compile/source/portable.h"
+#include "cudaenv/base/context.h"
+#include "cudaenv/base/files.h"
+#include "cudaenv/base/path.h"
 #include "cudaenv/core/text.h"
+#include "device_ir.h"
 #include "module_id.h"
+#include "paths.h"
 
-/* The IR holds the module id even where the PTX does not, so it is made with this one. */
-#define FIXED_MODULE_ID "_00000000_4_a_cu_fixed"
-
-/* The options that stop cicc after its front end are not documented. A release belongs here once
- * tests/compile/test_device_programs.py has passed with it for 2,000 pairs. */
-static bool can_stop_after_front_end(const struct ce_replay *replay, const struct ce_action *action)
+enum ce_dependence ce_cicc_dependence(const struct ce_action *action)
 {
-    static const char *const proved[] = {"12.2", "12.9", "13.0", "13.2", "13.5"};
-    if (replay->graph.job->ir_use == CE_IR_NEVER || ce_action_value(action, "-olto") ||
-        ce_strings_has(&action->words, "-lto"))
-        return false;
-    for (size_t i = 0; i < CE_COUNT(proved); i++)
-        if (ce_equal(replay->dry_run.release, proved[i]))
-            return true;
-    return false;
+    if (!action->records_positions)
+        return CE_DEPENDS_ON_TOKENS;
+    CE_EACH (word, &action->words)
+        if (ce_equal(*word, "-g") ||
+            CE_HAS_PREFIX(*word, "--debug_mode", "-olto", "-lto", "--emit-optix-ir"))
+            return CE_DEPENDS_ON_PLACE;
+    /* A cicc that writes the module id is not made by this rule. */
+    return ce_strings_has(&action->words, "-generate-line-info") &&
+                   !ce_strings_has(&action->words, CE_GENERATE_MODULE_ID)
+               ? CE_DEPENDS_ON_LINES
+               : CE_DEPENDS_ON_PLACE;
 }
 
-/* cudafe++ is the same front end on nearly the same code, so it gives that part's time. Without
- * it, the front end is taken to last four times as long as the preprocessor. */
-bool ce_cicc_ir_pays(const struct ce_replay *replay, const struct ce_action *action)
+static enum ce_dependence dependence_with_source(const struct ce_action *action)
 {
-    const struct ce_action *cudafe = ce_graph_find(&replay->graph, CE_TOOL_CUDAFE);
-    const struct ce_action *pass = ce_graph_writer(&replay->graph, action->inputs.items[0]);
-    int64_t front_end = cudafe ? cudafe->outcome.duration : 4 * pass->outcome.duration;
-    return action->outcome.duration >= CE_SECOND && 2 * action->outcome.duration >= 5 * front_end;
-}
-
-/* Returns the variant that stops after the front end. It writes the IR in place of the PTX. */
-static struct ce_action front_end_of(struct ce_arena *arena, const struct ce_action *action)
-{
-    struct ce_action variant = ce_action_with(arena, action, ce_action_value(action, "-o"),
-                                              ce_format(arena, "%s.ir", action->inputs.items[0]));
-    CE_PUSH(arena, &variant.words, "-lto");
-    CE_PUSH(arena, &variant.words, "-O0");
-    return variant;
+    return action->source->uses_positions ? CE_DEPENDS_ON_PLACE : ce_cicc_dependence(action);
 }
 
 static size_t count_lines(struct ce_messages messages)
@@ -52,205 +39,233 @@ static size_t count_lines(struct ce_messages messages)
     return count;
 }
 
-static bool run(struct ce_graph *graph, struct ce_action *action, struct ce_error *err)
-{
-    const struct ce_replay *replay = (const struct ce_replay *)graph;
-    bool ok = ce_graph_execute(graph, action, err);
-    action->outcome.positions = ce_replay_input(replay, action)->text;
-    action->outcome.module_id = replay->module_id;
-    return ok;
-}
-
-bool ce_cicc_has_stale_stub(const struct ce_replay *replay, const struct ce_action *action)
+bool ce_cicc_has_stale_stub(const struct ce_action *action)
 {
     return action->rule == &ce_cicc_rule &&
-           !ce_digest_equal(&action->outcome.positions, &ce_replay_input(replay, action)->text);
+           !ce_digest_equal(&action->outcome.positions, &action->source->lines);
 }
 
-/* The action's messages came from the same tokens. When the front end prints fewer lines than
- * those, the others came from the optimiser, and only a whole run gives them back. */
+/* The action's messages came from the same code. When the front end prints fewer lines than those,
+ * the others came from the optimiser, and only a whole run gives them back. The PTX stays. */
 bool ce_cicc_refresh(struct ce_replay *replay, struct ce_action *action, struct ce_error *err)
 {
-    if (can_stop_after_front_end(replay, action)) {
-        struct ce_action front_end = front_end_of(replay->graph.job->arena, action);
-        if (ce_graph_execute(&replay->graph, &front_end, err) &&
-            count_lines(front_end.outcome.messages) == count_lines(action->outcome.messages)) {
-            action->outcome.messages = front_end.outcome.messages;
-            action->outcome.positions = ce_replay_input(replay, action)->text;
-            return true;
-        }
+    struct ce_arena *arena = replay->graph.job->arena;
+    struct ce_action variant = ce_device_ir_front_end(arena, action);
+    if (!ce_device_ir_is_available(replay, action) ||
+        !ce_graph_execute(&replay->graph, &variant, err) ||
+        count_lines(variant.outcome.messages) != count_lines(action->outcome.messages)) {
+        const char *ptx = ce_action_value(action, "-o");
+        variant = ce_action_with(arena, action, ptx, ce_format(arena, "%s.again", ptx));
+        if (!ce_os_check_interrupt(err) || !ce_replay_run_as(replay, action, variant, err))
+            return false;
+    } else {
+        action->outcome.messages = variant.outcome.messages;
     }
-    return ce_os_check_interrupt(err) && run(&replay->graph, action, err);
+    action->outcome.positions = action->source->lines;
+    return true;
 }
 
-static bool finish(struct ce_graph *graph, struct ce_action *action, struct ce_error *err)
+static struct ce_key_fields describe_input(const struct ce_replay *replay,
+                                           const struct ce_action *action, const char *kind)
 {
-    struct ce_replay *replay = (struct ce_replay *)graph;
-    return !ce_cicc_has_stale_stub(replay, action) || !ce_has_messages(action->outcome.messages) ||
-           ce_cicc_refresh(replay, action, err);
-}
-
-static bool positions_matter(const struct ce_replay *replay, const struct ce_action *action)
-{
-    return action->records_positions || ce_replay_input(replay, action)->uses_positions;
+    const struct ce_preprocessed *source = action->source;
+    struct ce_key_fields key = ce_replay_key_start(replay, action, kind);
+    enum ce_dependence dependence = dependence_with_source(action);
+    if (dependence == CE_DEPENDS_ON_PLACE) {
+        ce_key_add_digest(&key, "text", &source->text);
+        ce_key_add_paths(&key, replay->graph.job, CE_BOUND_TO_FOLDER);
+        ce_key_add_text(&key, "source", replay->source);
+    } else {
+        ce_key_add_digest(&key, "tokens", &source->tokens);
+        ce_key_add_paths(&key, replay->graph.job, source->shown_roots);
+    }
+    if (dependence == CE_DEPENDS_ON_LINES)
+        ce_key_add_digest(&key, "lines", &source->lines);
+    return key;
 }
 
 static struct ce_action_key key_by_input(struct ce_graph *graph, const struct ce_action *action)
 {
-    const struct ce_replay *replay = (const struct ce_replay *)graph;
-    struct ce_key_fields key = ce_replay_key_start(replay, action, "cicc");
-    if (positions_matter(replay, action)) {
-        ce_key_add_digest(&key, "text", &ce_replay_input(replay, action)->text);
-        ce_key_add_paths(&key, graph->job, CE_BOUND_TO_FOLDER);
-        ce_key_add_text(&key, "source", replay->source);
-    } else {
-        ce_key_add_digest(&key, "tokens", &ce_replay_input(replay, action)->tokens);
-    }
+    struct ce_key_fields key = describe_input((const struct ce_replay *)graph, action, "cicc");
     return (struct ce_action_key){.is_known = true, .digest = ce_key_finish(&key)};
 }
 
-/* Gives the result the replay's module id, where its outputs hold another. */
-static bool adapt_module_id(const struct ce_graph *graph, const struct ce_action_key *key,
-                            struct ce_arena *arena, struct ce_action_result *result)
+static bool abstract(const struct ce_graph *graph, const struct ce_action *action,
+                     const struct ce_action_key *key, struct ce_arena *arena,
+                     struct ce_action_result *result)
 {
     (void)key;
-    const char *old_id = result->outcome.module_id;
-    const char *id = result->outcome.module_id = ((const struct ce_replay *)graph)->module_id;
-    bool holds_other_id = false;
-    for (size_t i = 0; *old_id && !ce_equal(old_id, id) && i < CE_OUTPUT_LIMIT; i++)
-        holds_other_id |= ce_module_id_is_in(arena, old_id, result->outputs[i]);
-    if (!holds_other_id)
-        return true;
-    for (size_t i = 0; i < CE_OUTPUT_LIMIT; i++)
-        if (!ce_module_id_replace(arena, old_id, id, &result->outputs[i]))
-            return false;
-    /* A message can name a kernel, so it has to be made again. */
-    result->outcome.positions = (struct ce_digest){0};
-    return true;
+    return ce_paths_abstract(graph->job, action, arena, result);
 }
 
-/* Adds the digest of C that the front end wrote, less two traces of the host code. Temporaries are
- * named __T0, __T1 and so on by a counter that host code moves too, so they are numbered here by
- * their first appearance. And each host type leaves an empty conditional in the listing. */
-static void add_generated_code(struct ce_arena *arena, struct ce_key_fields *key, const char *label,
-                               const char *code)
+static bool adapt(const struct ce_graph *graph, const struct ce_action *action,
+                  const struct ce_action_key *key, struct ce_arena *arena,
+                  struct ce_action_result *result)
 {
-    struct ce_map numbers = {0};
-    struct ce_buf text = {0};
-    for (const char *at = code, *end; *at; at = end) {
-        if (*at == '\n' && (end = ce_after(at, "\n#if !defined(__CUDABE__)\n#endif")))
-            continue;
-        for (end = at + 1; ce_is_identifier_char(*at) && ce_is_identifier_char(*end);)
-            end++;
-        const char *digits = *at == '_' ? ce_after(at, "__T") : NULL;
-        size_t size = (size_t)(end - at);
-        if (!digits || digits == end || digits + strspn(digits, "0123456789") != end) {
-            ce_buf_add_bytes(&text, at, size);
-            continue;
-        }
-        if (!ce_map_find(&numbers, at, size))
-            ce_map_insert(&numbers, at, size, ce_format(arena, "__T%zu", numbers.count));
-        ce_buf_add(&text, ce_map_find(&numbers, at, size));
-    }
-    ce_map_free(&numbers);
-    const struct ce_digest digest = ce_digest_finish(&text);
-    ce_key_add_digest(key, label, &digest);
-}
-
-/* Makes the variant write another file in place of the one that `option` names, as its next output.
- */
-static bool divert_output(struct ce_arena *arena, struct ce_action *variant, const char *option)
-{
-    const char *usual = ce_action_value(variant, option);
-    if (!usual)
-        return false;
-    const char *diverted = ce_format(arena, "%s%s", variant->inputs.items[0], strrchr(usual, '.'));
-    *variant = ce_action_with(arena, variant, usual, diverted);
-    CE_PUSH(arena, &variant->outputs, diverted);
-    return true;
-}
-
-/* Assuming what is false is another way to say that code is unreachable. */
-static bool assumes_falsehood(const char *listing)
-{
-    for (const char *at = listing; (at = strstr(at, "assume("));)
-        for (; *at && *at != ';'; at++)
-            if ((*at == ')' || *at == '(') && ce_after(at + 1, "0)"))
-                return true;
-    return false;
-}
-
-/* The key joins three things that the front end writes, since none is faithful alone. The IR drops
- * the conditions that lead to undefined behaviour, which the optimiser uses. The listing has every
- * statement, but lacks some attributes and the sign of a NaN. The stub is the host's side of the
- * kernels. So that nothing can be missing from both, the input has no unreachable code.
- *
- * The input is renumbered first, since they hold line numbers too. A failure only leaves the key
- * unknown: a whole run of cicc reports any error with the right lines. */
-static struct ce_action_key compute_ir_key(const struct ce_replay *replay,
-                                           const struct ce_action *action, struct ce_arena *arena)
-{
-    const char *input = action->inputs.items[0];
-    const char *flat = ce_format(arena, "%s.flat.ii", input);
-    const char *id = ce_format(arena, "%s.module_id", input);
-    struct ce_action variant = front_end_of(arena, action);
-    variant = ce_action_with(arena, &variant, input, flat);
-    variant = ce_action_with(arena, &variant, replay->dry_run.module_id_file, id);
-    variant.outputs = (struct ce_strings){0};
-    CE_PUSH(arena, &variant.outputs, ce_action_value(&variant, "-o"));
-    struct ce_action_result made;
-    struct ce_error err;
-    if (!divert_output(arena, &variant, "--gen_device_file_name") ||
-        !divert_output(arena, &variant, "--stub_file_name") ||
-        !ce_preprocessed_flatten(arena, input, flat, &err) ||
-        !ce_os_output(id, false, FIXED_MODULE_ID, strlen(FIXED_MODULE_ID), &err) ||
-        !ce_graph_execute(&replay->graph, &variant, &err) ||
-        !ce_action_read_outputs(arena, &variant, &made, &err) || !made.outputs[0].size ||
-        !made.outputs[1].size || assumes_falsehood(made.outputs[1].data))
-        return (struct ce_action_key){0};
-    struct ce_key_fields key = ce_replay_key_start(replay, action, "cicc by IR");
-    const struct ce_digest ir = ce_sha256_of(made.outputs[0].data, made.outputs[0].size);
-    ce_key_add_digest(&key, "IR", &ir);
-    add_generated_code(arena, &key, "listing", made.outputs[1].data);
-    add_generated_code(arena, &key, "stub", made.outputs[2].data);
-    return (struct ce_action_key){true, ce_key_finish(&key), variant.outcome.messages};
+    (void)key;
+    ce_paths_expand(graph->job, action, arena, result);
+    return ce_module_id_adapt(arena, ((const struct ce_replay *)graph)->module_id, result);
 }
 
 /* A command whose IR has not paid before gets the key only after a run has shown that it would. */
 static struct ce_action_key key_by_ir(struct ce_graph *graph, const struct ce_action *action)
 {
     const struct ce_replay *replay = (const struct ce_replay *)graph;
-    struct ce_action_key key = {0};
-    struct ce_arena arena = {0};
-    if (!positions_matter(replay, action) && can_stop_after_front_end(replay, action) &&
+    enum ce_dependence dependence = dependence_with_source(action);
+    if (dependence != CE_DEPENDS_ON_PLACE && ce_device_ir_is_available(replay, action) &&
         (action->state == CE_ACTION_WAITING
              ? replay->tries_ir
-             : !replay->tries_ir && ce_cicc_ir_pays(replay, action) &&
+             : !replay->tries_ir && ce_device_ir_pays(replay, action) &&
                    ce_results_can_keep(graph->job->results)))
-        key = compute_ir_key(replay, action, &arena);
-    ce_arena_free(&arena);
-    return key;
+        return ce_device_ir_key(replay, action, dependence == CE_DEPENDS_ON_LINES);
+    return (struct ce_action_key){0};
 }
 
 /* A result is kept under its IR only if the optimiser was silent. After a hit, the messages of the
  * front end are therefore all that there are, though with the wrong lines. */
-static bool optimiser_was_silent(const struct ce_action *action, const struct ce_action_key *key)
+static bool abstract_for_ir(const struct ce_graph *graph, const struct ce_action *action,
+                            const struct ce_action_key *key, struct ce_arena *arena,
+                            struct ce_action_result *result)
 {
-    return count_lines(key->messages) == count_lines(action->outcome.messages);
+    return count_lines(key->messages) == count_lines(action->outcome.messages) &&
+           abstract(graph, action, key, arena, result);
 }
 
-static bool adapt_from_ir(const struct ce_graph *graph, const struct ce_action_key *key,
-                          struct ce_arena *arena, struct ce_action_result *result)
+static bool adapt_from_ir(const struct ce_graph *graph, const struct ce_action *action,
+                          const struct ce_action_key *key, struct ce_arena *arena,
+                          struct ce_action_result *result)
 {
     result->outcome.messages = key->messages;
     result->outcome.positions = (struct ce_digest){0};
-    return adapt_module_id(graph, key, arena, result);
+    return adapt(graph, action, key, arena, result);
 }
 
-const struct ce_rule ce_cicc_rule = {
-    .lookups = {{key_by_input, adapt_module_id, NULL, CE_RESULT_ANYWHERE, CE_ACTION_REUSED},
-                {key_by_ir, adapt_from_ir, optimiser_was_silent, CE_RESULT_ANYWHERE,
-                 CE_ACTION_REUSED_BY_IR}},
-    .run = run,
-    .finish = finish,
-};
+static bool translate(struct ce_graph *graph, struct ce_action *action, struct ce_error *err)
+{
+    bool ok = ce_graph_execute(graph, action, err);
+    action->outcome.positions = action->source->lines;
+    action->outcome.module_id = ((const struct ce_replay *)graph)->module_id;
+    return ok;
+}
+
+/* Fails with CE_FAILED, as cicc itself may, where the portable code would not mean the same. */
+static bool check_listing(const char *listing, const char *stub, struct ce_error *err)
+{
+    struct ce_arena arena = {0};
+    bool ok = ce_read_text(&arena, listing, CE_PREPROCESSED_LIMIT, &listing, err) &&
+              (!stub || ce_read_text(&arena, stub, CE_PREPROCESSED_LIMIT, &stub, err)) &&
+              (ce_portable_is_sound(listing, stub ? stub : "") ||
+               ce_fail(err, CE_FAILED, "the code is not portable"));
+    ce_arena_free(&arena);
+    return ok;
+}
+
+/* The listing that was made for the IR's key may show early that the run would be in vain. */
+static bool translate_portable(struct ce_graph *graph, struct ce_action *action,
+                               struct ce_error *err)
+{
+    struct ce_arena *arena = graph->job->arena;
+    const char *early = ce_device_ir_listing(arena, action);
+    if (ce_type_of(early) == CE_REGULAR && !check_listing(early, NULL, err))
+        return false;
+    const char *listing = ce_action_value(action, "--gen_device_file_name");
+    struct ce_action variant = *action;
+    variant.outputs = ce_variables_copy(arena, &action->outputs);
+    CE_PUSH(arena, &variant.outputs, listing);
+    bool ok = translate(graph, &variant, err);
+    ce_action_take_over(action, &variant);
+    return ok && check_listing(listing, ce_action_value(action, "--stub_file_name"), err);
+}
+
+#define LOOKUPS                                                                                    \
+    {                                                                                              \
+        {key_by_input, adapt, abstract, CE_RESULT_ANYWHERE, CE_ACTION_REUSED},                     \
+        {                                                                                          \
+            key_by_ir, adapt_from_ir, abstract_for_ir, CE_RESULT_ANYWHERE, CE_ACTION_REUSED_BY_IR  \
+        }                                                                                          \
+    }
+
+static const struct ce_rule plain_rule = {.lookups = LOOKUPS, .run = translate};
+static const struct ce_rule portable_rule = {.lookups = LOOKUPS, .run = translate_portable};
+
+/* Makes a variant in the action's place, and notes whether its stub and messages are nvcc's. */
+static bool make_as(struct ce_graph *graph, struct ce_action *action, struct ce_action variant,
+                    struct ce_error *err)
+{
+    bool ok = ce_graph_make_action(graph, &variant, err);
+    ce_action_take_over(action, &variant);
+    const struct ce_messages messages = variant.outcome.messages;
+    bool is_fresh = ok && ce_digest_equal(&variant.outcome.positions, &variant.source->lines) &&
+                    (variant.source == action->source || !ce_portable_shows_in(messages.errors));
+    action->outcome.positions = is_fresh ? action->source->lines : (struct ce_digest){0};
+    return ok;
+}
+
+/* Gives the variant that reads portable code. It has the action's own source if there is none. */
+static bool portable_variant(const struct ce_replay *replay, const struct ce_action *action,
+                             struct ce_action *variant, struct ce_error *err)
+{
+    const struct ce_job *job = replay->graph.job;
+    const char *input = action->inputs.items[0];
+    const char *path = ce_format(job->arena, "%s.portable.ii", ce_action_value(action, "-o"));
+    *variant = ce_action_with(job->arena, action, input, path);
+    variant->rule = &portable_rule;
+    return ce_cicc_dependence(action) == CE_DEPENDS_ON_PLACE ||
+           !ce_action_value(action, "--gen_device_file_name") ||
+           !ce_action_value(action, "--stub_file_name") ||
+           ce_portable_write(job->arena, &job->roots, action->source, input, path, &variant->source,
+                             err);
+}
+
+/* Tries portable code, and then the pass as it is. A record that the first cannot work saves later
+ * compiles the attempt. `used` gets the source that the outputs were made of. */
+static bool make_either(struct ce_replay *replay, struct ce_action *action,
+                        const struct ce_preprocessed **used, struct ce_error *err)
+{
+    struct ce_graph *graph = &replay->graph;
+    const struct ce_job *job = graph->job;
+    struct ce_action portable, plain = *action;
+    plain.rule = &plain_rule;
+    *used = action->source;
+    if (!portable_variant(replay, action, &portable, err))
+        return false;
+    if (portable.source == action->source)
+        return make_as(graph, action, plain, err);
+    struct ce_key_fields fields = describe_input(replay, &portable, "code that is not portable");
+    const struct ce_digest key = ce_key_finish(&fields);
+    enum ce_result_scope scope = graph->asks_remote ? CE_RESULT_ANYWHERE : CE_RESULT_LOCAL;
+    struct ce_cursor record;
+    bool is_known = ce_result_get(job->results, &key, scope, job->arena, &record);
+    if (!is_known && make_as(graph, action, portable, err)) {
+        *used = portable.source;
+        return true;
+    }
+    if (!is_known && err->kind != CE_FAILED)
+        return false;
+    if (!make_as(graph, action, plain, err))
+        return false;
+    ce_log(job->context, CE_DETAIL, "The device code depends on its path or position");
+    struct ce_buf mark = {0};
+    ce_put_number(&mark, 1);
+    if (!is_known)
+        ce_result_put(job->results, &key, CE_RESULT_ANYWHERE, &mark);
+    ce_buf_free(&mark);
+    return true;
+}
+
+static bool run(struct ce_graph *graph, struct ce_action *action, struct ce_error *err)
+{
+    struct ce_replay *replay = (struct ce_replay *)graph;
+    const struct ce_preprocessed *used;
+    if (!make_either(replay, action, &used, err))
+        return false;
+    if (used->uses_positions)
+        replay->needs_positions = true;
+    if (ce_cicc_has_stale_stub(action) && ce_has_messages(action->outcome.messages) &&
+        !ce_cicc_refresh(replay, action, err))
+        return false;
+    return ce_cicc_dependence(action) != CE_DEPENDS_ON_LINES || !ce_paths_shares_debug(replay) ||
+           ce_paths_make_relative(graph->job, action, err);
+}
+
+const struct ce_rule ce_cicc_rule = {.run = run};

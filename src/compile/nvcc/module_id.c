@@ -1,10 +1,12 @@
 #include "module_id.h"
 
+#include "compile/source/lines.h"
 #include "cudaenv/core/text.h"
 
 #include <stdlib.h>
 
 #define CHECKSUM_DIGITS 8
+#define PROCESS_DIGITS 7
 
 bool ce_module_id_is_random(const char *id)
 {
@@ -22,14 +24,9 @@ static const char *start_of(struct ce_arena *arena, const char *id)
     return ce_format(arena, "%.*s", CHECKSUM_DIGITS + 2, id);
 }
 
-/* Returns the first place of `text` in the bytes from `at` up to `end`, or NULL. */
 static const char *find_text(const char *at, const char *end, const char *text)
 {
-    size_t size = strlen(text);
-    for (; (at = memchr(at, *text, (size_t)(end - at))); at++)
-        if ((size_t)(end - at) >= size && !memcmp(at, text, size))
-            return at;
-    return NULL;
+    return ce_bytes_find((struct ce_bytes){at, (size_t)(end - at)}, text);
 }
 
 static bool holds(struct ce_bytes bytes, const char *text)
@@ -42,25 +39,108 @@ static bool is_binary(struct ce_bytes bytes)
     return memchr(bytes.data, '\0', bytes.size);
 }
 
-bool ce_module_id_is_in(struct ce_arena *arena, const char *id, struct ce_bytes output)
+/* Changes each id in the bytes in place. Returns false if only the start of one is there. */
+static bool replace_all(struct ce_arena *arena, const char *old_id, const char *new_id, char *bytes,
+                        size_t count)
 {
-    return is_binary(output) || holds(output, start_of(arena, id));
+    const char *start = start_of(arena, old_id), *end = bytes + count;
+    size_t size = strlen(old_id);
+    for (const char *at = bytes; (at = find_text(at, end, start)); at += size) {
+        if (size != strlen(new_id) || (size_t)(end - at) < size || memcmp(at, old_id, size) != 0)
+            return false;
+        memcpy(bytes + (at - bytes), new_id, size);
+    }
+    return true;
+}
+
+/* Returns the next number in the PTX's lists of bytes, which may go on over several lines. */
+static const char *next_listed_byte(const char *at)
+{
+    if (*at == ',')
+        return at + 1;
+    at = strstr(at, "\n.b8 ");
+    return at ? at + strlen("\n.b8 ") : NULL;
+}
+
+/* With line information, the PTX ends with the names of inlined functions, as lists of bytes. */
+static bool replace_in_lists(struct ce_arena *arena, const char *old_id, const char *new_id,
+                             struct ce_bytes *ptx)
+{
+    const char *section = strstr(ptx->data, "\t.section\t.debug_str"), *rest = ptx->data;
+    if (!section)
+        return true;
+    struct ce_buf names = {0}, text = {0};
+    char *end;
+    for (const char *at = section; (at = next_listed_byte(at)); at = end)
+        ce_buf_add_char(&names, (char)strtoul(at, &end, 10));
+    bool ok = replace_all(arena, old_id, new_id, names.data, names.size);
+    const char *name = names.data;
+    for (const char *at = section; name && (at = next_listed_byte(at)); at = end, name++) {
+        if ((char)strtoul(at, &end, 10) == *name)
+            continue;
+        ce_buf_add_bytes(&text, rest, (size_t)(at - rest));
+        ce_buf_format(&text, "%d", *name);
+        rest = end;
+    }
+    ce_buf_add(&text, rest);
+    ce_buf_free(&names);
+    ptx->size = text.size;
+    ptx->data = ce_buf_finish(&text, arena);
+    return ok;
 }
 
 bool ce_module_id_replace(struct ce_arena *arena, const char *old_id, const char *new_id,
                           struct ce_bytes *output)
 {
-    size_t size = strlen(old_id);
-    if (!size || size != strlen(new_id) || is_binary(*output))
+    if (!*old_id || ce_equal(old_id, new_id) || !output->size)
+        return true;
+    bool is_text = !is_binary(*output);
+    if (!is_text && !ce_after(output->data, "\177ELF"))
         return false;
-    char *text = ce_copy_bytes(arena, output->data, output->size), *end = text + output->size;
+    char *bytes = ce_copy_bytes(arena, output->data, output->size);
+    output->data = bytes;
+    return replace_all(arena, old_id, new_id, bytes, output->size) &&
+           (!is_text || replace_in_lists(arena, old_id, new_id, output));
+}
+
+static bool replace_in_text(struct ce_arena *arena, const char *old_id, const char *new_id,
+                            const char **text)
+{
+    struct ce_bytes bytes = {*text, strlen(*text)};
+    bool ok = ce_module_id_replace(arena, old_id, new_id, &bytes);
+    *text = bytes.data;
+    return ok;
+}
+
+bool ce_module_id_adapt(struct ce_arena *arena, const char *id, struct ce_action_result *result)
+{
+    struct ce_outcome *outcome = &result->outcome;
+    bool ok = replace_in_text(arena, outcome->module_id, id, &outcome->messages.output) &&
+              replace_in_text(arena, outcome->module_id, id, &outcome->messages.errors);
+    for (size_t i = 0; ok && i < CE_OUTPUT_LIMIT; i++)
+        ok = ce_module_id_replace(arena, outcome->module_id, id, &result->outputs[i]);
+    outcome->module_id = id;
+    return ok;
+}
+
+const char *ce_module_id_padded(struct ce_arena *arena, const char *id)
+{
+    const char *process = strrchr(id, '_') + 1;
+    return ce_format(arena, "%.*s%0*lu", (int)(process - id), id, PROCESS_DIGITS,
+                     strtoul(process, NULL, 10));
+}
+
+bool ce_module_id_rename_namespace(struct ce_arena *arena, const char *old_id, const char *new_id,
+                                   const char **code)
+{
+    const char *old_name = ce_format(arena, "_GLOBAL__N_%s", old_id);
     const char *start = start_of(arena, old_id);
-    for (const char *at = text; (at = find_text(at, end, start)); at += size) {
-        if (strncmp(at, old_id, size) != 0)
+    size_t before = strlen(old_name) - strlen(old_id);
+    for (const char *at = *code; (at = strstr(at, start)); at++)
+        if ((size_t)(at - *code) <= before || ce_is_identifier_char(*(at - before - 1)) ||
+            !ce_after(at - before, old_name))
             return false;
-        memcpy(text + (at - text), new_id, size);
-    }
-    output->data = text;
+    *code = ce_replace(arena, *code, old_id, new_id);
     return true;
 }
 

@@ -11,12 +11,20 @@
 
 bool ce_module_id_is_random(const char *id);
 
-/* Says whether an output of cicc may depend on the id. Only text can be searched. */
-bool ce_module_id_is_in(struct ce_arena *arena, const char *id, struct ce_bytes output);
-/* Changes the id in an output of cicc. Returns false where that would not give what cicc writes for
- * the new id: in binary output, or for an id of another length, which mangled names spell out. */
+/* Returns a random id with its process id padded, so that it is as long as any other of its source.
+ */
+const char *ce_module_id_padded(struct ce_arena *arena, const char *id);
+/* Changes the id in cudafe++'s output. Returns false if it is in more than a namespace's name. */
+bool ce_module_id_rename_namespace(struct ce_arena *arena, const char *old_id, const char *new_id,
+                                   const char **code);
+
+/* Changes the id in text or in a cubin. Returns false where that would not give what the tools
+ * write for the new id: in other binary output, or where an id of another length stands, since
+ * mangled names spell that out. */
 bool ce_module_id_replace(struct ce_arena *arena, const char *old_id, const char *new_id,
                           struct ce_bytes *output);
+/* Does that to a result's outputs and messages. */
+bool ce_module_id_adapt(struct ce_arena *arena, const char *id, struct ce_action_result *result);
 
 /* Returns the paths that the id ties the graph's output to. That is none unless the output exports
  * the id, and otherwise what keeps nvcc's ids apart: the source, and for a random id the output. */

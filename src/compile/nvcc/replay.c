@@ -29,26 +29,20 @@ bool ce_replay_begin(const struct ce_job *job, const char *scratch, const char *
                 action->words.items[i] = source;
         if (!replay->source)
             replay->source = ce_action_value(action, CE_SOURCE_PATH_OPTION);
-        if (!replay->source ||
-            ce_graph_writer(graph, action->inputs.items[0])->tool != CE_TOOL_PREPROCESSOR)
+        const struct ce_action *pass = ce_graph_writer(graph, action->inputs.items[0]);
+        if (!replay->source || pass->tool != CE_TOOL_PREPROCESSOR)
             return ce_unknown_action(err);
+        action->source = &replay->passes[pass - graph->actions.items];
     }
     return true;
 }
 
-bool ce_replay_records_positions(const struct ce_replay *replay)
+bool ce_replay_run_as(const struct ce_replay *replay, struct ce_action *action,
+                      struct ce_action variant, struct ce_error *err)
 {
-    CE_EACH (action, &replay->graph.actions)
-        if (action->records_positions)
-            return true;
-    return false;
-}
-
-const struct ce_preprocessed *ce_replay_input(const struct ce_replay *replay,
-                                              const struct ce_action *action)
-{
-    const struct ce_graph *graph = &replay->graph;
-    return &replay->passes[ce_graph_writer(graph, action->inputs.items[0]) - graph->actions.items];
+    bool ok = ce_graph_execute(&replay->graph, &variant, err);
+    ce_action_take_over(action, &variant);
+    return ok;
 }
 
 struct ce_key_fields ce_replay_key_start(const struct ce_replay *replay,

@@ -5,6 +5,8 @@
 #include "compile/inputs/toolchain.h"
 #include "dry_run.h"
 
+#include <stdatomic.h>
+
 struct ce_replay {
     struct ce_graph graph; /* It is first, so that a rule finds its replay from its graph. */
     struct ce_dry_run dry_run;
@@ -14,18 +16,17 @@ struct ce_replay {
     const char *module_id;          /* It is "" until an action has written it. */
     const char *known_id; /* Unless it is "", it takes the place of an id that nvcc makes up. */
     bool tries_ir;
-    bool hides_toolkit; /* The host compiler is to give relative names to the toolkit's headers. */
+    /* Device code depends on its own position, so every step must see nvcc's paths. */
+    atomic_bool needs_positions;
 };
 
 /* Asks nvcc for its steps, whose files go into the empty folder `scratch`. The module id is derived
  * from the path `source`, or with NULL from the source's own. The replay must not move. */
 bool ce_replay_begin(const struct ce_job *job, const char *scratch, const char *source,
                      struct ce_replay *replay, struct ce_error *err);
-/* Says whether any action writes positions into its output. */
-bool ce_replay_records_positions(const struct ce_replay *replay);
-/* Returns the pass whose output cudafe++ or cicc translates. */
-const struct ce_preprocessed *ce_replay_input(const struct ce_replay *replay,
-                                              const struct ce_action *action);
+/* Runs a variant in the action's place, with no lookup. */
+bool ce_replay_run_as(const struct ce_replay *replay, struct ce_action *action,
+                      struct ce_action variant, struct ce_error *err);
 /* Starts a key with the tools and the action's options, leaving out the paths of scratch files and
  * of the source. */
 struct ce_key_fields ce_replay_key_start(const struct ce_replay *replay,

@@ -5,32 +5,20 @@
 #include "cudaenv/base/path.h"
 #include "cudaenv/core/text.h"
 #include "module_id.h"
+#include "paths.h"
 
 #define MODULE_ID_LIMIT (64 * CE_KIB)
 /* With less room than this in the scratch folder, a tool's failure may not be the code's fault. */
 #define SCRATCH_MARGIN (64 * CE_MIB)
 
-/* Runs a variant in the action's place. */
-static bool run_as(const struct ce_graph *graph, struct ce_action *action, struct ce_action variant,
-                   struct ce_error *err)
-{
-    bool ok = ce_graph_execute(graph, &variant, err);
-    action->state = variant.state;
-    action->status = variant.status;
-    action->outcome = variant.outcome;
-    action->cost = variant.cost;
-    return ok;
-}
-
 static bool run_pass(struct ce_graph *graph, struct ce_action *action, struct ce_error *err)
 {
     const struct ce_replay *replay = (const struct ce_replay *)graph;
     const struct ce_job *job = graph->job;
-    if (!run_as(graph, action, job->host->as_pass(job->arena, action, false), err))
+    if (!ce_replay_run_as(replay, action, job->host->as_pass(job->arena, action, false), err))
         return action->status ? ce_fail(err, CE_UNSUPPORTED, "an error in the preprocessor")
                               : false;
     return ce_preprocessed_read(job->arena, action->outputs.items[0], &job->roots,
-                                !ce_replay_records_positions(replay),
                                 &replay->passes[action - graph->actions.items], err);
 }
 
@@ -48,14 +36,30 @@ static bool read_module_id(struct ce_graph *graph, struct ce_action *action, str
 {
     struct ce_replay *replay = (struct ce_replay *)graph;
     const char *file = replay->dry_run.module_id_file;
+    if (action->tool == CE_TOOL_CICC && action->source->uses_positions)
+        replay->needs_positions = true;
     return !writes_module_id(action) ||
            ((ce_type_of(file) != CE_ABSENT || ce_write_new_file(file, "", 0, err)) &&
             ce_read_text(graph->job->arena, file, MODULE_ID_LIMIT, &replay->module_id, err));
 }
 
-/* Where the action has made up an id, it runs again with the known one. Without the option that
- * asks for an id, both cudafe++ and cicc read it from the file. A second run of cicc costs more
- * than a stable id saves, except to check a result. */
+/* Gives cudafe++'s outputs another id without a second run, if it can. */
+static bool rename_outputs(const struct ce_replay *replay, const struct ce_action *cudafe,
+                           const char *id)
+{
+    struct ce_arena arena = {0};
+    struct ce_error err;
+    const char *path = ce_action_value(cudafe, "--gen_c_file_name"), *code;
+    bool ok = path && ce_read_text(&arena, path, CE_PREPROCESSED_LIMIT, &code, &err) &&
+              ce_module_id_rename_namespace(&arena, replay->module_id, id, &code) &&
+              ce_os_output(path, false, code, strlen(code), &err);
+    ce_arena_free(&arena);
+    return ok;
+}
+
+/* An id that the action has made up is replaced by the known one, or else padded, so that other
+ * compiles can reuse what is made with it. Without the option that asks for an id, both cudafe++
+ * and cicc read it from the file. A second run of cicc is worth it only to check a result. */
 static bool run_front_end(struct ce_graph *graph, struct ce_action *action, struct ce_error *err)
 {
     const struct ce_replay *replay = (const struct ce_replay *)graph;
@@ -63,12 +67,17 @@ static bool run_front_end(struct ce_graph *graph, struct ce_action *action, stru
     const char *id = replay->known_id, *file = replay->dry_run.module_id_file;
     if (!ce_graph_execute(graph, action, err) || !read_module_id(graph, action, err))
         return false;
-    if (!writes_module_id(action) || !*id || !ce_module_id_is_random(replay->module_id) ||
-        ce_equal(id, replay->module_id) || (action->tool == CE_TOOL_CICC && graph->job->results))
+    if (!writes_module_id(action) || !ce_module_id_is_random(replay->module_id))
+        return true;
+    if (!*id && action->tool == CE_TOOL_CUDAFE)
+        id = ce_module_id_padded(arena, replay->module_id);
+    if (!*id || ce_equal(id, replay->module_id))
         return true;
     struct ce_action variant = ce_action_with(arena, action, CE_GENERATE_MODULE_ID, NULL);
     CE_PUSH(arena, &variant.inputs, file);
-    return ce_os_output(file, false, id, strlen(id), err) && run_as(graph, action, variant, err);
+    return ce_os_output(file, false, id, strlen(id), err) &&
+           ((action->tool == CE_TOOL_CUDAFE && rename_outputs(replay, action, id)) ||
+            ce_replay_run_as(replay, action, variant, err));
 }
 
 /* cudafe++'s output has line markers, and an id may be meant for one object alone, so these results
@@ -78,7 +87,7 @@ static struct ce_action_key key_by_text(struct ce_graph *graph, const struct ce_
     const struct ce_replay *replay = (const struct ce_replay *)graph;
     struct ce_key_fields key = ce_replay_key_start(replay, action, "front end");
     ce_key_add_text(&key, "source", replay->source);
-    ce_key_add_digest(&key, "text", &ce_replay_input(replay, action)->text);
+    ce_key_add_digest(&key, "text", &action->source->text);
     ce_key_add_text(&key, "working folder", graph->job->folder);
     ce_key_add_text(&key, "output", graph->job->output);
     ce_key_add_text(&key, "module id", replay->module_id);
@@ -92,24 +101,66 @@ static const struct ce_rule front_end_rule = {
     .finish = read_module_id,
 };
 
-static struct ce_action_key key_by_inputs(struct ce_graph *graph, const struct ce_action *action)
+/* The module id is only part of some names, and ptxas treats all of one length alike. So the key
+ * has a blank one. */
+static struct ce_action_key key_by_ptx(struct ce_graph *graph, const struct ce_action *action)
 {
-    struct ce_key_fields key =
-        ce_replay_key_start((const struct ce_replay *)graph, action, "inputs");
+    const struct ce_replay *replay = (const struct ce_replay *)graph;
+    struct ce_key_fields key = ce_replay_key_start(replay, action, "ptxas");
+    struct ce_arena arena = {0};
+    struct ce_buf read = {0};
     struct ce_error ignored;
-    bool is_known = true;
-    CE_EACH (path, &action->inputs) {
-        struct ce_digest digest = {0};
-        is_known = is_known && ce_sha256_of_file(*path, &digest, &ignored);
-        ce_key_add_digest(&key, "input", &digest);
-    }
+    char *blank = ce_copy(&arena, replay->module_id);
+    memset(blank, '?', strlen(blank));
+    bool is_known = ce_read_file(action->inputs.items[0], CE_PREPROCESSED_LIMIT, &read, &ignored);
+    struct ce_bytes ptx = {ce_buf_text(&read), read.size};
+    if (!ce_module_id_replace(&arena, replay->module_id, blank, &ptx))
+        ce_key_add_text(&key, "module id", replay->module_id);
+    const struct ce_digest digest = ce_sha256_of(ptx.data, ptx.size);
+    ce_key_add_digest(&key, "PTX", &digest);
+    ce_buf_free(&read);
+    ce_arena_free(&arena);
     return (struct ce_action_key){.is_known = is_known, .digest = ce_key_finish(&key)};
 }
 
-/* This is for a tool whose outputs follow from its words and its declared inputs, such as ptxas. */
-static const struct ce_rule pure_rule = {
-    .lookups = {{.key = key_by_inputs, .scope = CE_RESULT_ANYWHERE, .state = CE_ACTION_REUSED}},
+static bool adapt_cubin(const struct ce_graph *graph, const struct ce_action *action,
+                        const struct ce_action_key *key, struct ce_arena *arena,
+                        struct ce_action_result *result)
+{
+    (void)action, (void)key;
+    return ce_module_id_adapt(arena, ((const struct ce_replay *)graph)->module_id, result);
+}
+
+static bool run_ptxas(struct ce_graph *graph, struct ce_action *action, struct ce_error *err)
+{
+    bool ok = ce_graph_execute(graph, action, err);
+    action->outcome.module_id = ((const struct ce_replay *)graph)->module_id;
+    return ok;
+}
+
+static const struct ce_rule ptxas_rule = {
+    .lookups = {{key_by_ptx, adapt_cubin, NULL, CE_RESULT_ANYWHERE, CE_ACTION_REUSED}},
+    .run = run_ptxas,
 };
+
+/* With line information, it is told the source's name. */
+static bool run_fatbinary(struct ce_graph *graph, struct ce_action *action, struct ce_error *err)
+{
+    const struct ce_replay *replay = (const struct ce_replay *)graph;
+    const struct ce_job *job = graph->job;
+    const char *source = job->call.source;
+    const struct ce_root *root = ce_roots_find(&job->roots, source);
+    if (!root || !ce_paths_shares_debug(replay))
+        return ce_graph_execute(graph, action, err);
+    const char *name = ce_root_relative_name(job->arena, root, source);
+    return ce_replay_run_as(replay, action,
+                            ce_action_with(job->arena, action,
+                                           ce_format(job->arena, "--ident=%s", source),
+                                           ce_format(job->arena, "--ident=%s", name)),
+                            err);
+}
+
+static const struct ce_rule fatbinary_rule = {.run = run_fatbinary};
 
 /* Each cicc writes a stub, and cudafe++'s output includes one of them. */
 static struct ce_action *find_stale_stub(const struct ce_replay *replay)
@@ -119,7 +170,7 @@ static struct ce_action *find_stale_stub(const struct ce_replay *replay)
     CE_EACH (action, &replay->graph.actions) {
         const char *stub = ce_action_value(action, "--stub_file_name");
         if (included && stub && ce_equal(ce_path_name(stub), ce_path_name(included)) &&
-            ce_cicc_has_stale_stub(replay, action))
+            ce_cicc_has_stale_stub(action))
             return action;
     }
     return NULL;
@@ -130,18 +181,16 @@ static bool run_host_compiler(struct ce_graph *graph, struct ce_action *action,
 {
     struct ce_replay *replay = (struct ce_replay *)graph;
     const struct ce_job *job = graph->job;
-    struct ce_strings hidden = {0};
-    CE_EACH (root, &job->roots)
-        if (replay->hides_toolkit && ce_roots_in_toolkit(&job->roots, root->path))
-            CE_PUSH(job->arena, &hidden, root->path);
+    const struct ce_hidden_folders hidden = ce_paths_to_hide(replay);
     const struct ce_action variant = job->host->hiding_folders(graph, action, &hidden);
     struct ce_action *stale = find_stale_stub(replay);
     if (stale && !action->records_positions) {
-        bool ok = run_as(graph, action, variant, err);
+        bool ok = ce_replay_run_as(replay, action, variant, err);
         if (!ce_has_messages(action->outcome.messages))
             return ok;
     }
-    return (!stale || ce_cicc_refresh(replay, stale, err)) && run_as(graph, action, variant, err);
+    return (!stale || ce_cicc_refresh(replay, stale, err)) &&
+           ce_replay_run_as(replay, action, variant, err);
 }
 
 static const struct ce_rule host_rule = {.run = run_host_compiler};
@@ -149,9 +198,9 @@ static const struct ce_rule host_rule = {.run = run_host_compiler};
 static const struct ce_rule *rule_of(const struct ce_action *action)
 {
     static const struct ce_rule *const rules[] = {
-        [CE_TOOL_PREPROCESSOR] = &pass_rule, [CE_TOOL_CUDAFE] = &front_end_rule,
-        [CE_TOOL_CICC] = &ce_cicc_rule,      [CE_TOOL_PTXAS] = &pure_rule,
-        [CE_TOOL_FATBINARY] = NULL,          [CE_TOOL_HOST_COMPILER] = &host_rule,
+        [CE_TOOL_PREPROCESSOR] = &pass_rule,   [CE_TOOL_CUDAFE] = &front_end_rule,
+        [CE_TOOL_CICC] = &ce_cicc_rule,        [CE_TOOL_PTXAS] = &ptxas_rule,
+        [CE_TOOL_FATBINARY] = &fatbinary_rule, [CE_TOOL_HOST_COMPILER] = &host_rule,
     };
     return action->tool == CE_TOOL_CICC && writes_module_id(action) ? &front_end_rule
                                                                     : rules[action->tool];
@@ -166,13 +215,8 @@ bool ce_replay_preprocess(struct ce_replay *replay, struct ce_answer *answer, st
     if (!ce_graph_make(graph, CE_TOOL_PREPROCESSOR, CE_TOOL_PREPROCESSOR, err))
         return false;
     *answer = (struct ce_answer){0};
-    for (size_t i = 0; i < graph->actions.count; i++) {
-        replay->hides_toolkit |= replay->passes[i].toolkit_uses_positions;
-        if (job->call.dependencies.file)
-            ce_dependencies_add(job->arena, &job->call, &replay->passes[i], &answer->dependencies);
-    }
-    replay->hides_toolkit &=
-        job->host->can_hide_folders(graph) && !ce_replay_records_positions(replay);
+    for (size_t i = 0; job->call.dependencies.file && i < graph->actions.count; i++)
+        ce_dependencies_add(job->arena, &job->call, &replay->passes[i], &answer->dependencies);
     return true;
 }
 

@@ -5,7 +5,7 @@
 #include "cudaenv/core/text.h"
 
 /* Raise this with any change to a key, to a record, or to the way a result is made. */
-#define FORMAT_VERSION 2
+#define FORMAT_VERSION 3
 
 static void add_field(struct ce_key_fields *key, const char *label, const void *value, size_t size)
 {
@@ -51,13 +51,20 @@ void ce_key_add_paths(struct ce_key_fields *key, const struct ce_job *job, ce_bi
         ce_key_add_text(key, "working folder", job->folder);
         ce_key_add_text(key, "PWD", ce_job_variable(job, "PWD"));
     }
-    if (binding & CE_BOUND_TO_SOURCE) {
-        source = ce_os_is_absolute(source) ? source : ce_path_join(job->arena, job->folder, source);
+    source = ce_os_is_absolute(source) ? source : ce_path_join(job->arena, job->folder, source);
+    const char *name = binding & CE_BOUND_TO_SOURCE && !(binding & CE_BOUND_TO_FOLDER)
+                           ? ce_roots_lasting_name(job->arena, &job->roots, job->folder, source)
+                           : NULL;
+    if (name) {
+        ce_key_add_text(key, "source's name", name);
+    } else if (binding & CE_BOUND_TO_SOURCE) {
         ce_key_add_text(key, "source", source);
         ce_key_add_text(key, "real source", ce_resolve_path(job->arena, source));
     }
     if (binding & CE_BOUND_TO_OUTPUT)
-        ce_key_add_text(key, "output", job->output);
+        ce_key_add_text(key, "output",
+                        name ? ce_path_relative(job->arena, job->folder, job->output)
+                             : job->output);
 }
 
 struct ce_digest ce_key_finish(struct ce_key_fields *key)

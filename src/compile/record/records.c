@@ -2,6 +2,16 @@
 
 #include <string.h>
 
+const char *ce_bytes_find(struct ce_bytes bytes, const char *text)
+{
+    const char *at = bytes.data, *end = at + bytes.size;
+    size_t size = strlen(text);
+    for (; at && (at = memchr(at, *text, (size_t)(end - at))); at++)
+        if ((size_t)(end - at) >= size && !memcmp(at, text, size))
+            return at;
+    return NULL;
+}
+
 static void put_bytes(struct ce_buf *record, struct ce_bytes bytes)
 {
     ce_put_number(record, bytes.size);
@@ -168,8 +178,6 @@ bool ce_candidate_decode(struct ce_arena *arena, const struct ce_roots *roots,
 void ce_history_encode(struct ce_buf *record, const struct ce_history *history)
 {
     size_t count = CE_MIN(history->candidates.count, CE_CANDIDATE_LIMIT);
-    put_text(record, history->random_id);
-    put_text(record, history->random_id_owner);
     ce_put_number(record, history->ir_pays);
     ce_put_number(record, count);
     for (size_t i = 0; i < count; i++)
@@ -178,9 +186,7 @@ void ce_history_encode(struct ce_buf *record, const struct ce_history *history)
 
 bool ce_history_decode(struct ce_arena *arena, struct ce_cursor *record, struct ce_history *history)
 {
-    *history = (struct ce_history){.random_id = take_text(record)};
-    history->random_id_owner = take_text(record);
-    history->ir_pays = take_flag(record);
+    *history = (struct ce_history){.ir_pays = take_flag(record)};
     for (uint64_t left = ce_take_number(record, CE_CANDIDATE_LIMIT); left; left--)
         CE_PUSH(arena, &history->candidates, take_bytes(record));
     return is_whole(record);

@@ -17,6 +17,9 @@ struct ce_bytes {
     size_t size;
 };
 
+/* Returns the first place of `text`, which is not empty, in the bytes, or NULL. */
+const char *ce_bytes_find(struct ce_bytes bytes, const char *text);
+
 struct ce_messages {
     const char *output;
     const char *errors;
@@ -51,7 +54,7 @@ struct ce_answer {
 struct ce_outcome {
     struct ce_messages messages;
     int64_t duration;
-    /* Only cicc's rule sets these two, since it reuses results that were made for other ones. */
+    /* cicc's and ptxas's results are reused for other lines and ids than they were made for. */
     struct ce_digest positions; /* The stub and the messages have their lines from this text. */
     const char *module_id;
 };
@@ -92,11 +95,6 @@ struct ce_candidate {
 
 /* What is known of one command from its earlier compiles. */
 struct ce_history {
-    /* nvcc makes up an id for a source that has no external symbol. While no other object can see
-     * that id, later compiles of the same output keep it, so that they can reuse steps. Both are ""
-     * when there is none. */
-    const char *random_id;
-    const char *random_id_owner;
     bool ir_pays;
     struct {
         CE_VECTOR(struct ce_bytes);

@@ -73,6 +73,15 @@ const char *ce_skip_token(const char *at)
     return ce_is_identifier_char(*at) ? skip_word(at) : at + 1;
 }
 
+const char *ce_file_name_in(const char *at, const char *end, const char *file)
+{
+    if (*at != '"')
+        return NULL;
+    bool is_stringized = ce_after(at, "\"\\\"");
+    const char *name = at + (is_stringized ? 3 : 1), *rest = ce_after(name, file);
+    return rest && ce_after(rest, is_stringized ? "\\\"\"" : "\"") == end ? name : NULL;
+}
+
 /* Lines inside a raw string can look like markers or be blank, so they must not be cut apart. */
 static char *end_of_line(char *start)
 {

@@ -44,6 +44,10 @@ bool ce_is_identifier_char(char c);
 /* Returns the first place where `name` stands in `text` as a whole identifier, or NULL. */
 const char *ce_find_identifier(const char *text, const char *name);
 
+/* Returns where the name starts, if the token from `at` to `end` is what __FILE__ gives in that
+ * file, or that made into a string once more. Otherwise it returns NULL. */
+const char *ce_file_name_in(const char *at, const char *end, const char *file);
+
 /* Finds inline assembly that makes the assembler read a file, which no line marker shows. It starts
  * zeroed, and is given the lines of code in order. */
 struct ce_assembly_scanner {

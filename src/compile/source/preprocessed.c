@@ -1,5 +1,6 @@
 #include "preprocessed.h"
 
+#include "cudaenv/base/encoding.h"
 #include "cudaenv/base/files.h"
 #include "cudaenv/base/path.h"
 #include "cudaenv/core/memory.h"
@@ -21,14 +22,19 @@ struct context {
 struct scanner {
     struct ce_arena *arena;
     const struct ce_roots *roots;
-    bool moves_files;
+    bool hides_builtins; /* No call of __builtin_LINE and its like is left in the text. */
     struct ce_preprocessed *source;
     struct ce_strings open_files; /* A #line directive changes a marker's name, but not these. */
+    struct ce_map files;
     struct ce_buf text;
     struct ce_buf tokens;
+    struct ce_sha256 *lines;
+    size_t hashed;          /* `lines` has the text up to here. */
     struct context context; /* It is that of the last line of code. */
     struct ce_assembly_scanner assembly;
     bool has_cuda_error;
+    bool has_builtin_source_location;
+    bool uses_namespace_std;
 };
 
 static void take_marker(struct scanner *scanner, const struct ce_line *line)
@@ -59,15 +65,45 @@ static bool take_include(struct scanner *scanner, const struct ce_line *line)
     return true;
 }
 
-static bool asks_for_position(const char *text)
+static bool names_position_builtin(const char *text)
 {
-    if (strstr(text, "source_location"))
-        return true;
     for (const char *at = text; (at = strstr(at, "__builtin_")); at++)
-        if (ce_after(at, "__builtin_LINE") || ce_after(at, "__builtin_FILE") ||
-            ce_after(at, "__builtin_COLUMN"))
+        if (CE_HAS_PREFIX(at, "__builtin_LINE", "__builtin_FILE", "__builtin_COLUMN"))
             return true;
     return false;
+}
+
+/* PyTorch has variables of this name. The type is found only by a qualified name, or after a
+ * using-directive. A name at either end of a line may be qualified on the next. */
+static bool names_source_location(const struct scanner *scanner, const struct ce_line *line)
+{
+    static const char name[] = "source_location";
+    const char *text = line->text + strspn(line->text, " \t");
+    for (const char *at = text; (at = ce_find_identifier(at, name)); at += strlen(name)) {
+        const char *before = at, *after = at + strlen(name) + strspn(at + strlen(name), " \t");
+        while (before > text && (before[-1] == ' ' || before[-1] == '\t'))
+            before--;
+        if (scanner->uses_namespace_std || before == text || before[-1] == ':' || !*after ||
+            *after == ':')
+            return true;
+    }
+    return false;
+}
+
+static bool asks_for_position(struct scanner *scanner, const struct ce_line *line)
+{
+    const char *text = line->text;
+    if (!scanner->hides_builtins)
+        return strstr(text, "source_location") || names_position_builtin(text);
+    scanner->uses_namespace_std |= strstr(text, "using namespace") && !line->in_system_header &&
+                                   ce_find_identifier(text, "std") &&
+                                   !ce_roots_in_toolkit(scanner->roots, line->file);
+    if (!strstr(text, "source_location"))
+        return false;
+    bool is_builtin = strstr(text, "__builtin_source_location");
+    scanner->has_builtin_source_location |= is_builtin;
+    return is_builtin ||
+           (scanner->has_builtin_source_location && names_source_location(scanner, line));
 }
 
 static bool names_cuda_error(const char *text)
@@ -82,7 +118,7 @@ static bool names_cuda_error(const char *text)
  * them do not count, and the lines that name what they declare do. */
 static void note_positions(struct scanner *scanner, const struct ce_line *line)
 {
-    bool asks = asks_for_position(line->text);
+    bool asks = asks_for_position(scanner, line);
     if (!asks && !(scanner->has_cuda_error && names_cuda_error(line->text)))
         return;
     bool in_toolkit = ce_roots_in_toolkit(scanner->roots, line->file);
@@ -98,36 +134,44 @@ static void note_positions(struct scanner *scanner, const struct ce_line *line)
     }
 }
 
-/* The name always has a slash, since code often looks for the last one. */
-static const char *relative_literal(struct ce_arena *arena, const char *below_root)
-{
-    const char *name = ce_path_clean(arena, below_root + strspn(below_root, "/"));
-    return ce_format(arena, "\"%s%s\"", strchr(name, '/') ? "" : "./", name);
-}
-
 /* Only a literal that is exactly the current file's name is moved, since any other path in the
  * code means what it says. Code that indexes the literal counts on its length, so that stays too.
  */
 static void add_with_files_moved(struct scanner *scanner, const struct ce_line *line)
 {
     const char *rest = line->text;
-    const struct ce_root *root = NULL;
-    if (scanner->moves_files && strstr(rest, "\"/"))
-        root = ce_roots_find(scanner->roots, line->file);
-    size_t size = strlen(line->file);
+    const struct ce_root *root =
+        strstr(rest, "\"/") ? ce_roots_find(scanner->roots, line->file) : NULL;
     for (const char *at = rest, *end; root && root->movable && *at && (end = ce_skip_token(at));
          at = end) {
-        if (*at != '"' || (size_t)(end - at) != size + 2 || memcmp(at + 1, line->file, size) != 0)
+        const char *name = ce_file_name_in(at, end, line->file);
+        if (!name || end[strspn(end, " ")] == '+' || end[strspn(end, " ")] == '[')
             continue;
-        char next = end[strspn(end, " ")];
-        if (next == '+' || next == '[')
-            continue;
-        ce_buf_add_bytes(&scanner->text, rest, (size_t)(at - rest));
-        ce_buf_add(&scanner->text,
-                   relative_literal(scanner->arena, line->file + strlen(root->path)));
-        rest = end;
+        ce_buf_add_bytes(&scanner->text, rest, (size_t)(name - rest));
+        ce_buf_add(&scanner->text, ce_root_relative_name(scanner->arena, root, line->file));
+        rest = name + strlen(line->file);
     }
     ce_buf_add(&scanner->text, rest);
+}
+
+/* Adds the marker to the text as it is, and to the digest of the lines with a placeholder for its
+ * root. With -g, a marker that ends in two slashes gives the working folder, and is no position. */
+static void add_marker(struct scanner *scanner, const struct ce_line *line)
+{
+    struct ce_buf *text = &scanner->text;
+    ce_sha256_add(scanner->lines, ce_buf_text(text) + scanner->hashed,
+                  text->size - scanner->hashed);
+    ce_buf_add_bytes(text, line->text, line->size);
+    scanner->hashed = text->size;
+    if (!ce_map_add(&scanner->files, line->file, ""))
+        CE_PUSH(scanner->arena, &scanner->source->files, line->file);
+    if (ce_ends_with(line->file, "//"))
+        return;
+    const char *marker =
+        ce_format(scanner->arena, "# %" PRIu64 " \"%s%s", line->number,
+                  ce_roots_abstract_path(scanner->arena, scanner->roots, line->file),
+                  strrchr(line->text, '"'));
+    ce_sha256_add(scanner->lines, marker, strlen(marker));
 }
 
 static void note_context(struct scanner *scanner, const struct ce_line *line)
@@ -160,6 +204,11 @@ static bool take_code(struct scanner *scanner, const struct ce_line *line, struc
     return true;
 }
 
+static bool not_recognised(struct ce_error *err)
+{
+    return ce_fail(err, CE_UNSUPPORTED, "preprocessor output that is not recognised");
+}
+
 static bool scan(struct scanner *scanner, struct ce_buf *bytes, struct ce_error *err)
 {
     bool readable = bytes->size && strlen(bytes->data) == bytes->size;
@@ -172,87 +221,58 @@ static bool scan(struct scanner *scanner, struct ce_buf *bytes, struct ce_error 
             readable = take_include(scanner, line);
         if (line->kind == CE_LINE_MARKER)
             take_marker(scanner, line);
-        if (line->kind == CE_LINE_MARKER || line->kind == CE_LINE_BLANK)
+        if (line->kind == CE_LINE_MARKER)
+            add_marker(scanner, line);
+        if (line->kind == CE_LINE_BLANK)
             ce_buf_add_bytes(&scanner->text, line->text, line->size);
         ce_buf_add_char(&scanner->text, '\n');
     }
-    /* Every pass includes cuda_runtime.h, so one without headers has not been understood. */
-    if (!readable || reader.failed || !scanner->source->headers.count ||
-        !scanner->source->includes.count)
-        return ce_fail(err, CE_UNSUPPORTED, "preprocessor output that is not recognised");
-    return true;
+    return (readable && !reader.failed) || not_recognised(err);
+}
+
+/* Scans the bytes, which it frees, and writes them to the file as they are then. */
+static bool take_text(struct scanner *scanner, struct ce_buf *bytes, const char *path,
+                      struct ce_error *err)
+{
+    struct ce_preprocessed *source = scanner->source;
+    struct ce_buf *text = &scanner->text;
+    *source = (struct ce_preprocessed){0};
+    scanner->lines = ce_sha256_new();
+    bool ok = scan(scanner, bytes, err) && ce_os_output(path, false, text->data, text->size, err);
+    ce_sha256_add(scanner->lines, ce_buf_text(text) + scanner->hashed,
+                  text->size - scanner->hashed);
+    source->lines = ce_sha256_finish(scanner->lines);
+    source->tokens = ce_digest_finish(&scanner->tokens);
+    /* Only the markers' roots are missing from the lines. */
+    const char *files = ce_join(scanner->arena, &source->files, "\n");
+    text->size = 0;
+    ce_put_digest(text, &source->lines);
+    ce_put_text(text, files);
+    source->text = ce_digest_finish(text);
+    ce_map_free(&scanner->files);
+    ce_buf_free(bytes);
+    return ok;
 }
 
 bool ce_preprocessed_read(struct ce_arena *arena, const char *path, const struct ce_roots *roots,
-                          bool moves_files, struct ce_preprocessed *source, struct ce_error *err)
+                          struct ce_preprocessed *source, struct ce_error *err)
 {
-    *source = (struct ce_preprocessed){0};
-    struct scanner scanner = {
-        .arena = arena, .roots = roots, .moves_files = moves_files, .source = source};
+    struct scanner scanner = {.arena = arena, .roots = roots, .source = source};
     struct ce_buf bytes = {0};
     bool ok = ce_read_file(path, CE_PREPROCESSED_LIMIT, &bytes, err) &&
-              scan(&scanner, &bytes, err) &&
-              ce_os_output(path, false, scanner.text.data, scanner.text.size, err);
-    source->tokens = ce_digest_finish(&scanner.tokens);
-    source->text = ce_digest_finish(&scanner.text);
+              take_text(&scanner, &bytes, path, err);
     ce_buf_free(&bytes);
-    return ok;
+    /* Every pass includes cuda_runtime.h, so one without headers has not been understood. */
+    return ok && ((source->headers.count && source->includes.count) || not_recognised(err));
 }
 
-/* Even at -O0, cicc drops the code that only decides whether __builtin_unreachable is reached. It
- * keeps that code before a call of a function that it does not know. */
-#define UNREACHABLE "__builtin_unreachable"
-#define OPAQUE "__cudaenv_unreachable"
-#define OPAQUE_DECLARATION                                                                         \
-    "extern \"C\" __attribute__((noreturn, nothrow, host, device)) void " OPAQUE "();\n"
-
-static void add_flattened_code(struct ce_buf *flat, const char *text)
+bool ce_preprocessed_write(struct ce_arena *arena, const char *path, const struct ce_roots *roots,
+                           struct ce_buf *text, bool hides_builtins, struct ce_preprocessed *source,
+                           struct ce_error *err)
 {
-    const char *rest = text + strspn(text, " \t");
-    for (const char *at = strstr(rest, UNREACHABLE) ? rest : "", *end;
-         *at && (end = ce_skip_token(at)); at = end) {
-        if (ce_after(at, UNREACHABLE) != end)
-            continue;
-        ce_buf_add_bytes(flat, rest, (size_t)(at - rest));
-        ce_buf_add(flat, OPAQUE);
-        rest = end;
-    }
-    ce_buf_add(flat, rest);
-    ce_buf_add(flat, "\n#line 1\n");
-}
-
-/* The markers keep their flags and a name for each file. Without them, cicc would take the headers
- * for the main file, and spend longer on warnings about their unused functions than on the code.
- * One that only skips lines is left out: the IR counts the lines of this file, and a comment that
- * grows would add such a marker. */
-static void add_flattened(struct ce_buf *flat, const struct ce_line *before,
-                          const struct ce_line *line)
-{
-    bool is_first = !flat->size;
-    bool changes_file = line->enters_file || line->leaves_file ||
-                        !ce_equal(before->file, line->file) ||
-                        before->in_system_header != line->in_system_header;
-    if (line->kind == CE_LINE_MARKER && changes_file)
-        ce_buf_format(flat, "# 1 \"%s\"%s%s%s\n%s", ce_path_name(line->file),
-                      line->enters_file ? " 1" : "", line->leaves_file ? " 2" : "",
-                      line->in_system_header ? " 3" : "", is_first ? OPAQUE_DECLARATION : "");
-    else if (line->kind == CE_LINE_CODE)
-        add_flattened_code(flat, line->text);
-}
-
-bool ce_preprocessed_flatten(struct ce_arena *arena, const char *from, const char *to,
-                             struct ce_error *err)
-{
-    struct ce_buf bytes = {0}, flat = {0};
-    bool ok = ce_read_file(from, CE_PREPROCESSED_LIMIT, &bytes, err);
-    struct ce_line_reader reader = ce_line_reader_over(arena, bytes.data);
-    for (struct ce_line before = reader.line; ok && bytes.size && ce_line_read(&reader);
-         before = reader.line)
-        add_flattened(&flat, &before, &reader.line);
-    ok = ok && ce_os_output(to, false, flat.data, flat.size, err);
-    ce_buf_free(&bytes);
-    ce_buf_free(&flat);
-    return ok;
+    struct scanner scanner = {
+        .arena = arena, .roots = roots, .hides_builtins = hides_builtins, .source = source};
+    return take_text(&scanner, text, path, err);
 }
 
 void ce_dependencies_add(struct ce_arena *arena, const struct ce_nvcc_call *call,

@@ -26,8 +26,10 @@ struct ce_include {
 struct ce_preprocessed {
     /* This covers the code and the file that each line is in, but not the numbers of the lines. */
     struct ce_digest tokens;
-    /* This covers every byte, so it changes when a line moves or a file has another path. */
-    struct ce_digest text;
+    /* This covers the numbers too, and the files' names below their roots. */
+    struct ce_digest lines;
+    struct ce_digest text;     /* This covers the files' whole paths as well. */
+    struct ce_strings files;   /* The markers have these names. */
     struct ce_headers headers; /* They are in the order in which they were entered, with repeats. */
     struct {
         CE_VECTOR(struct ce_include);
@@ -40,14 +42,14 @@ struct ce_preprocessed {
 };
 
 /* Reads the file that a pass with -dI wrote, and rewrites it for the next step. The #include lines
- * become blank. With `moves_files`, what __FILE__ gave below a movable root becomes relative. */
+ * become blank, and what __FILE__ gave below a movable root becomes relative. */
 bool ce_preprocessed_read(struct ce_arena *arena, const char *path, const struct ce_roots *roots,
-                          bool moves_files, struct ce_preprocessed *source, struct ce_error *err);
-
-/* Copies a file that ce_preprocessed_read has rewritten, with every line numbered 1 and not
- * indented, no folder in the names of files, and an unknown function for __builtin_unreachable. */
-bool ce_preprocessed_flatten(struct ce_arena *arena, const char *from, const char *to,
-                             struct ce_error *err);
+                          struct ce_preprocessed *source, struct ce_error *err);
+/* Writes and describes a changed copy of such a file, and frees `text`. With `hides_builtins`, the
+ * text calls none of __builtin_LINE, __builtin_FILE and __builtin_COLUMN. */
+bool ce_preprocessed_write(struct ce_arena *arena, const char *path, const struct ce_roots *roots,
+                           struct ce_buf *text, bool hides_builtins, struct ce_preprocessed *source,
+                           struct ce_error *err);
 
 /* nvcc writes the dependency file of -MD and -MMD itself, so none of its steps does. */
 

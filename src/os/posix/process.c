@@ -78,7 +78,7 @@ static bool spawn(struct child *child)
         ce_posix_reset_signals();
         pthread_sigmask(SIG_SETMASK, &usual, NULL);
         ce_posix_mask_child_endings(SIG_UNBLOCK);
-        if (connect_streams(child))
+        if (connect_streams(child) && (!child->process->folder || !chdir(child->process->folder)))
             execvpe(arguments[0], arguments, environment);
         code = errno;
         _exit(write(report[1], &code, sizeof code) < 0 ? 126 : 127);

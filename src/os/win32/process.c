@@ -160,9 +160,10 @@ static bool create(struct ce_arena *arena, const struct ce_process *process,
     } else {
         ce_win_restore_console();
     }
-    bool ok = CreateProcessW(command->program, command->line, NULL, NULL, TRUE,
-                             CREATE_UNICODE_ENVIRONMENT,
-                             environment_block(arena, process->environment), NULL, &start, child);
+    bool ok =
+        CreateProcessW(command->program, command->line, NULL, NULL, TRUE,
+                       CREATE_UNICODE_ENVIRONMENT, environment_block(arena, process->environment),
+                       process->folder ? ce_win_wide(arena, process->folder) : NULL, &start, child);
     if (process->errors)
         ok = ce_win_close(start.hStdError, ok);
     return process->output ? ce_win_close(start.hStdInput, ce_win_close(start.hStdOutput, ok)) : ok;
