@@ -140,13 +140,12 @@ def test_odd_names_reach_the_dependency_file_as_nvcc_writes_them(project):
         ([*COMMAND, "--time", "t.csv"], "the option --time", "t.csv"),
         ([*COMMAND, "--fdevice-time-trace=t"], "the option --fdevice-time-trace", "t.json"),
         ([*COMMAND, "-Xcompiler", "--coverage"], "the host compiler's option --coverage", "a.gcno"),
-        (["-Iinclude", "-c", "src/a.cu", "b.cu"], "a link, or several input files", "b.o"),
-        (["main.cpp", "-o", "main"], "a link, or several input files", "main"),
+        (["main.cpp", "-o", "main"], "a link", "main"),
         (["-c", "main.cpp"], "a source that is not CUDA", "main.o"),
     ],
 )
 def test_what_is_not_recognised_passes_through(project, arguments, reason, made):
-    project.write({"b.cu": "", "main.cpp": "int main() {}"})
+    project.write({"main.cpp": "int main() {}"})
     assert project.compile(*arguments) == reason
     assert (project.folder / made).exists()
 

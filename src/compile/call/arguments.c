@@ -14,6 +14,9 @@ struct parser {
     bool (*is_safe_host_flag)(const char *word);
     const char *phase;
     const char *language;
+    const char *output_folder;
+    struct ce_strings sources;
+    bool has_indirect_source; /* An options file or a variable names one. */
     const char *dependencies; /* It is "-MD", "-MMD" or NULL. */
     unsigned depth;
 };
@@ -106,6 +109,8 @@ static bool take_option(struct parser *parser, const struct ce_nvcc_option *opti
     switch (option->role) {
     case CE_OPTION_OUTPUT:
         return set_once(&call->output, value, option->name, err);
+    case CE_OPTION_OUTPUT_FOLDER:
+        return set_once(&parser->output_folder, value, option->name, err);
     case CE_OPTION_DEPENDENCY_FILE:
         return set_once(&call->dependencies.file, value, option->name, err);
     case CE_OPTION_DEPENDENCY_TARGET:
@@ -141,9 +146,8 @@ static bool parse_words(struct parser *parser, const struct ce_strings *words, s
     for (size_t i = 0; i < words->count; i++) {
         const char *word = words->items[i], *value;
         if (word[0] != '-') {
-            if (parser->call->source)
-                return ce_fail(err, CE_UNSUPPORTED, "a link, or several input files");
-            parser->call->source = word;
+            CE_PUSH(parser->arena, &parser->sources, word);
+            parser->has_indirect_source |= parser->depth > 0;
             continue;
         }
         const struct ce_nvcc_option *option = ce_nvcc_option_find(word, &value);
@@ -170,31 +174,66 @@ static const char *with_ending(struct ce_arena *arena, const char *path, const c
     return ce_format(arena, "%.*s.%s", (int)size, path, ending);
 }
 
-/* Checks that the call compiles one CUDA source, and gives its outputs nvcc's default names. */
-static bool finish(struct parser *parser, struct ce_error *err)
+static const char *default_output(const struct parser *parser, const char *source)
+{
+    const char *phase = parser->phase, *folder = parser->output_folder;
+    const char *ending =
+        CE_IS_ONE_OF(phase, "-c", "-dc", "-dw") ? "o" : ce_replace(parser->arena, phase, "-", "");
+    const char *name = with_ending(parser->arena, ce_path_name(source), ending);
+    return folder ? ce_path_join(parser->arena, folder, name) : name;
+}
+
+/* Without -o, the rule's target is the object's name even when no object is made. nvcc puts the
+ * folder of -odir before any target, even an absolute one. */
+static const char *dependency_target(const struct parser *parser)
+{
+    const struct ce_nvcc_call *call = parser->call;
+    const char *target = call->dependencies.target ? call->dependencies.target : call->output;
+    if (!target)
+        target = with_ending(parser->arena, ce_path_name(call->source), "o");
+    return parser->output_folder ? ce_format(parser->arena, "%s/%s", parser->output_folder, target)
+                                 : target;
+}
+
+/* Gives the outputs of a call with one source nvcc's default names. */
+static bool name_outputs(struct parser *parser, struct ce_error *err)
 {
     struct ce_nvcc_call *call = parser->call;
     struct ce_dependency_request *dependencies = &call->dependencies;
-    if (!parser->phase || !call->source)
-        return ce_fail(err, CE_UNSUPPORTED, "a link, or several input files");
-    if (parser->language ? !ce_equal(parser->language, "cu") : !ce_ends_with(call->source, ".cu"))
-        return ce_fail(err, CE_UNSUPPORTED, "a source that is not CUDA");
-    bool makes_object = ce_equal(parser->phase, "-c") || ce_after(parser->phase, "-d");
-    /* Without -o, the rule's target is the object's name even when no object is made. */
-    const char *target =
-        call->output ? call->output : with_ending(parser->arena, ce_path_name(call->source), "o");
+    if (parser->dependencies)
+        dependencies->target = dependency_target(parser);
     if (!call->output)
-        call->output = with_ending(parser->arena, ce_path_name(call->source),
-                                   makes_object ? "o" : parser->phase + 1);
+        call->output = default_output(parser, call->source);
     if (!parser->dependencies)
         return !(dependencies->file || dependencies->target || dependencies->phony_targets) ||
                ce_fail(err, CE_UNSUPPORTED, "a dependency option without -MD");
     dependencies->system_headers = ce_equal(parser->dependencies, "-MD");
     if (!dependencies->file)
         dependencies->file = with_ending(parser->arena, call->output, "d");
-    if (!dependencies->target)
-        dependencies->target = target;
     return true;
+}
+
+/* Reads all the options, and checks that the call compiles CUDA sources and does nothing else. */
+static bool parse_call(struct parser *parser, const struct ce_strings *words,
+                       const struct ce_strings *environment, struct ce_error *err)
+{
+    *parser->call = (struct ce_nvcc_call){.words = words, .threads = 1};
+    const struct ce_strings given = {.items = words->items + 1, .count = words->count - 1};
+    const char *before = ce_variables_get(environment, "NVCC_PREPEND_FLAGS");
+    const char *after = ce_variables_get(environment, "NVCC_APPEND_FLAGS");
+    const char *host_compiler = ce_variables_get(environment, "NVCC_CCBIN");
+    if (host_compiler)
+        CE_PUSH(parser->arena, &parser->call->arguments,
+                (struct ce_argument){"NVCC_CCBIN", host_compiler, CE_OPTION_HOST_COMPILER});
+    if ((before && !parse_text(parser, before, err)) || !parse_words(parser, &given, err) ||
+        (after && !parse_text(parser, after, err)))
+        return false;
+    if (!parser->phase || !parser->sources.count)
+        return ce_fail(err, CE_UNSUPPORTED, "a link");
+    CE_EACH (source, &parser->sources)
+        if (parser->language ? !ce_equal(parser->language, "cu") : !ce_ends_with(*source, ".cu"))
+            return ce_fail(err, CE_UNSUPPORTED, "a source that is not CUDA");
+    return !parser->output_folder || *parser->output_folder || refuse_option("-odir", err);
 }
 
 bool ce_nvcc_call_parse(struct ce_arena *arena, const struct ce_strings *words,
@@ -202,15 +241,49 @@ bool ce_nvcc_call_parse(struct ce_arena *arena, const struct ce_strings *words,
                         bool (*is_safe_host_flag)(const char *word), struct ce_nvcc_call *call,
                         struct ce_error *err)
 {
-    *call = (struct ce_nvcc_call){.words = words, .threads = 1};
     struct parser parser = {.arena = arena, .call = call, .is_safe_host_flag = is_safe_host_flag};
-    const struct ce_strings given = {.items = words->items + 1, .count = words->count - 1};
-    const char *before = ce_variables_get(environment, "NVCC_PREPEND_FLAGS");
-    const char *after = ce_variables_get(environment, "NVCC_APPEND_FLAGS");
-    const char *host_compiler = ce_variables_get(environment, "NVCC_CCBIN");
-    if (host_compiler)
-        CE_PUSH(arena, &call->arguments,
-                (struct ce_argument){"NVCC_CCBIN", host_compiler, CE_OPTION_HOST_COMPILER});
-    return (!before || parse_text(&parser, before, err)) && parse_words(&parser, &given, err) &&
-           (!after || parse_text(&parser, after, err)) && finish(&parser, err);
+    if (!parse_call(&parser, words, environment, err))
+        return false;
+    if (parser.sources.count > 1)
+        return ce_fail(err, CE_UNSUPPORTED, "several sources%s",
+                       call->threads == 1 ? " that cannot be compiled apart" : " with --threads");
+    call->source = parser.sources.items[0];
+    return name_outputs(&parser, err);
+}
+
+/* nvcc gives other temporary names to sources that share a name, and refuses one -o for several. */
+static bool are_independent(const struct parser *parser)
+{
+    struct ce_map outputs = {0};
+    bool ok = parser->call->threads == 1 && !parser->call->output && !parser->has_indirect_source;
+    CE_EACH (source, &parser->sources)
+        ok = ok && !ce_map_add(&outputs, default_output(parser, *source), "");
+    ce_map_free(&outputs);
+    return ok;
+}
+
+struct ce_nvcc_commands ce_nvcc_call_split(struct ce_arena *arena, const struct ce_strings *words,
+                                           const struct ce_strings *environment,
+                                           bool (*is_safe_host_flag)(const char *word))
+{
+    struct ce_nvcc_call call;
+    struct ce_error ignored;
+    struct ce_nvcc_commands commands = {0};
+    struct parser parser = {.arena = arena, .call = &call, .is_safe_host_flag = is_safe_host_flag};
+    if (!parse_call(&parser, words, environment, &ignored) || parser.sources.count == 1 ||
+        !are_independent(&parser))
+        return commands;
+    /* Sources are told by their addresses, since an option's value may have the same text. */
+    CE_EACH (source, &parser.sources) {
+        struct ce_strings command = {0};
+        size_t next = 0;
+        CE_EACH (word, words) {
+            bool is_source = next < parser.sources.count && *word == parser.sources.items[next];
+            next += is_source;
+            if (!is_source || *word == *source)
+                CE_PUSH(arena, &command, *word);
+        }
+        CE_PUSH(arena, &commands, command);
+    }
+    return commands;
 }

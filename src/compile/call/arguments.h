@@ -41,4 +41,14 @@ bool ce_nvcc_call_parse(struct ce_arena *arena, const struct ce_strings *words,
                         bool (*is_safe_host_flag)(const char *word), struct ce_nvcc_call *call,
                         struct ce_error *err);
 
+struct ce_nvcc_commands {
+    CE_VECTOR(struct ce_strings);
+};
+
+/* Returns a command for each source of a call that has several, where running them in turn does
+ * what the call does. For any other call it returns none. */
+struct ce_nvcc_commands ce_nvcc_call_split(struct ce_arena *arena, const struct ce_strings *words,
+                                           const struct ce_strings *environment,
+                                           bool (*is_safe_host_flag)(const char *word));
+
 #endif

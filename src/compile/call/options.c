@@ -9,7 +9,10 @@ static const struct ce_nvcc_option nvcc_options[] = {
     {"-ptx", "--ptx", false, CE_OPTION_PHASE},
     {"-cubin", "--cubin", false, CE_OPTION_PHASE},
     {"-fatbin", "--fatbin", false, CE_OPTION_PHASE},
+    {"-ltoir", "--ltoir", false, CE_OPTION_PHASE},
+    {"-optix-ir", "--optix-ir", false, CE_OPTION_PHASE},
     {"-o", "--output-file", true, CE_OPTION_OUTPUT},
+    {"-odir", "--output-directory", true, CE_OPTION_OUTPUT_FOLDER},
     {"-x", "--x", true, CE_OPTION_LANGUAGE},
     {"-I", "--include-path", true, CE_OPTION_INCLUDE_FOLDERS},
     {"-isystem", "--system-include", true, CE_OPTION_INCLUDE_FOLDERS},
@@ -69,6 +72,16 @@ static const struct ce_nvcc_option nvcc_options[] = {
     {"-compress-mode", "--compress-mode", true, CE_OPTION_PLAIN},
     {"-frandom-seed", "--frandom-seed", true, CE_OPTION_PLAIN},
     {"-target-dir", "--target-directory", true, CE_OPTION_PLAIN},
+    {"-stdlib", "--stdlib", true, CE_OPTION_PLAIN},
+    {"-fmax-errors", "--fmax-errors", true, CE_OPTION_PLAIN},
+    {"-sanitize", "--sanitize", true, CE_OPTION_PLAIN},
+    {"-fdevice-sanitize", "--fdevice-sanitize", true, CE_OPTION_PLAIN},
+    {"-Xarchive", "--archive-options", true, CE_OPTION_PLAIN},
+    {"-Xnvprune", "--nvprune-options", true, CE_OPTION_PLAIN},
+    {"-Xtileiras", "--tileiras-options", true, CE_OPTION_PLAIN},
+    {"-arbin", "--archiver-binary", true, CE_OPTION_PLAIN},
+    {"-hls", "--host-linker-script", true, CE_OPTION_PLAIN},
+    {"-run-args", "--run-args", true, CE_OPTION_PLAIN},
     {"-g", "--debug", false, CE_OPTION_PLAIN},
     {"-G", "--device-debug", false, CE_OPTION_PLAIN},
     {"-lineinfo", "--generate-line-info", false, CE_OPTION_PLAIN},
@@ -102,12 +115,41 @@ static const struct ce_nvcc_option nvcc_options[] = {
     {"-err-no", "--display-error-number", false, CE_OPTION_PLAIN},
     {"-no-err-no", "--no-display-error-number", false, CE_OPTION_PLAIN},
     {"-reloc-ptx", "--relocatable-ptx", false, CE_OPTION_PLAIN},
+    {"-jobserver", "--jobserver", false, CE_OPTION_PLAIN},
+    {"-lto", "--lto", false, CE_OPTION_PLAIN},
+    {"-gen-opt-lto", "--gen-opt-lto", false, CE_OPTION_PLAIN},
+    {"-r", "--relocatable-link", false, CE_OPTION_PLAIN},
+    {"-r", "--host-relocatable-link", false, CE_OPTION_PLAIN},
+    {"-m64", "--m64", false, CE_OPTION_PLAIN},
+    {"-pg", "--profile", false, CE_OPTION_PLAIN},
+    {"-Wconversion", "--Wconversion", false, CE_OPTION_PLAIN},
+    {"-concat", "--concat", false, CE_OPTION_PLAIN},
+    {"-simt-only", "--simt-only", false, CE_OPTION_PLAIN},
+    {"-utf-8", "--utf-8", false, CE_OPTION_PLAIN},
+    {"-v2", "--verbose2", false, CE_OPTION_PLAIN},
+    {"-astoolspatch", "--compile-as-tools-patch", false, CE_OPTION_PLAIN},
+    {"-safety-compat", "--safety-compatibility", false, CE_OPTION_PLAIN},
+    {"-skip-ptx-semantics-check", "--skip-ptx-semantics-check", false, CE_OPTION_PLAIN},
+    {"-no-align-double", "--no-align-double", false, CE_OPTION_PLAIN},
+    {"-nodlink", "--no-device-link", false, CE_OPTION_PLAIN},
+    {"-prune", "--prune", false, CE_OPTION_PLAIN},
+    {"-aug-hls", "--augment-host-linker-script", false, CE_OPTION_PLAIN},
+    {"-use-local-env", "--use-local-env", false, CE_OPTION_PLAIN},
+    {"-force-cl-env-setup", "--force-cl-env-setup", false, CE_OPTION_PLAIN},
 };
 
 bool ce_has_prefix(const char *text, const char *const *prefixes)
 {
     for (; *prefixes; prefixes++)
         if (ce_after(text, *prefixes))
+            return true;
+    return false;
+}
+
+bool ce_is_one_of(const char *text, const char *const *names)
+{
+    for (; *names; names++)
+        if (ce_equal(text, *names))
             return true;
     return false;
 }
@@ -138,6 +180,8 @@ const struct ce_nvcc_option *ce_nvcc_option_find(const char *word, const char **
     return joined;
 }
 
+/* These options of ptxas, cicc, cudafe++ and fatbinary set how code is made or what is reported.
+ * They are listed without their dashes, and a word may go on after one of the prefixes. */
 bool ce_tool_option_is_safe(const char *word)
 {
     if (strchr(word, '/'))
@@ -145,11 +189,21 @@ bool ce_tool_option_is_safe(const char *word)
     if (word[0] != '-')
         return true;
     const char *name = word + strspn(word, "-");
-    return ce_equal(name, "v") || ce_equal(name, "w") ||
-           CE_HAS_PREFIX(name, "O", "Werror", "allow-expensive-optimizations", "compress", "def-",
-                         "diag_", "diag-", "disable-", "display_error_number", "dlcm", "dscm",
-                         "flcm", "fmad", "force-", "fscm", "maxntid", "maxrregcount",
-                         "minnctapersm", "no-compress", "opt-level", "promote_warnings",
-                         "regUsageLevel", "register-usage-level", "suppress-", "uumn", "verbose",
-                         "warn");
+    return CE_IS_ONE_OF(name, "v", "v2", "w", "e", "g", "lineinfo", "ewp", "concat", "no-asm",
+                        "jobserver", "no-bb-merge", "ret-end", "opt-fp-atomics", "device-debug",
+                        "generate-line-info", "extensible-whole-program", "dont-merge-basicblocks",
+                        "return-at-end", "optimize-float-atomics", "preserve-relocs",
+                        "sp-bounds-check", "override-directive-values",
+                        "legacy-bar-warp-wide-behavior", "make-errors-visible-at-exit") ||
+           CE_HAS_PREFIX(name, "O", "allow-expensive-optimizations", "compress", "def-",
+                         "device-function-maxrregcount", "device-stack-protector", "disable-",
+                         "dlcm", "dscm", "e=", "enable-func-clone-sc", "entry", "flcm", "fmad",
+                         "force-", "fscm", "func-maxrregcount", "g-tensor-", "g-tmem-", "gno-",
+                         "maxntid", "maxrregcount", "minnctapersm", "no-compress", "opt-level",
+                         "pic", "position-independent-code", "regUsageLevel",
+                         "register-usage-level", "sanitize", "split-compile", "uumn") ||
+           CE_HAS_PREFIX(name, "Werror", "brief_diagnostics", "diag_", "diag-",
+                         "display_error_number", "error_limit", "no_display_error_number",
+                         "no_warnings", "no_wrap_diagnostics", "pending_instantiations",
+                         "promote_warnings", "remarks", "suppress-", "verbose", "warn");
 }

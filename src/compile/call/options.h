@@ -9,6 +9,7 @@ enum ce_option_role {
     CE_OPTION_PLAIN, /* It changes only the commands of nvcc's steps. */
     CE_OPTION_PHASE, /* It says what to produce. */
     CE_OPTION_OUTPUT,
+    CE_OPTION_OUTPUT_FOLDER,
     CE_OPTION_LANGUAGE,
     CE_OPTION_INCLUDE_FOLDERS,
     CE_OPTION_INCLUDE_FILES,
@@ -40,5 +41,8 @@ bool ce_tool_option_is_safe(const char *word);
 /* Says whether `text` starts with one of the prefixes in a list that ends with NULL. */
 bool ce_has_prefix(const char *text, const char *const *prefixes);
 #define CE_HAS_PREFIX(text, ...) ce_has_prefix(text, (const char *const[]){__VA_ARGS__, NULL})
+/* Says whether `text` equals one of the names in such a list. */
+bool ce_is_one_of(const char *text, const char *const *names);
+#define CE_IS_ONE_OF(text, ...) ce_is_one_of(text, (const char *const[]){__VA_ARGS__, NULL})
 
 #endif

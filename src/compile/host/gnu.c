@@ -4,59 +4,9 @@
 #include "cudaenv/base/files.h"
 #include "cudaenv/base/path.h"
 #include "cudaenv/core/text.h"
+#include "gnu_options.h"
 
 #include <stdlib.h>
-
-static bool is_safe_f_option(const char *name)
-{
-    if (CE_HAS_PREFIX(name, "file-prefix-map=", "macro-prefix-map=", "debug-prefix-map="))
-        return true;
-    return !strchr(name, '/') && !strstr(name, "list=") && !strstr(name, "file") &&
-           !CE_HAS_PREFIX(name, "branch-probabilities", "callgraph", "compare-debug", "coverage",
-                          "debug-cpp", "deps", "device-", "diagnostics-add-output",
-                          "diagnostics-format", "diagnostics-set-output", "directives-only", "dump",
-                          "embed", "input-charset", "lto", "mem-report", "module", "opt-info",
-                          "optimization-record", "pass-plugin", "pch", "plugin", "preprocessed",
-                          "proc-stat", "record-", "save-", "stack-usage", "syntax-only",
-                          "test-coverage", "time-", "use-line-directives", "xray");
-}
-
-static bool is_safe(const char *word)
-{
-    if (ce_after(word, "-f"))
-        return is_safe_f_option(word + 2);
-    if (CE_HAS_PREFIX(word, "-Wa,", "-Wp,"))
-        return !strchr(word + 4, ',') &&
-               CE_HAS_PREFIX(word, "-Wa,--noexecstack", "-Wa,-m", "-Wp,-D", "-Wp,-U");
-    if (CE_HAS_PREFIX(word, "-gsplit-dwarf", "-gembed", "-gen", "-g3", "-ggdb3", "-mllvm", "-I-"))
-        return false;
-    return ce_equal(word, "-w") ||
-           CE_HAS_PREFIX(word, "-D", "-U", "-I", "-O", "-W", "-g", "-m",
-                         "-std=", "-stdlib=", "-pthread", "-pipe", "-pedantic", "-rdynamic",
-                         "-shared", "-isystem", "-iquote", "-idirafter", "-isysroot", "--sysroot",
-                         "--target=", "--param=", "--gcc-toolchain=", "-nostdinc");
-}
-
-static bool takes_value(const char *word)
-{
-    static const char *const names[] = {"-D",      "-U",         "-I",        "-isystem",
-                                        "-iquote", "-idirafter", "-isysroot", "--sysroot"};
-    for (size_t i = 0; i < CE_COUNT(names); i++)
-        if (ce_equal(word, names[i]))
-            return true;
-    return false;
-}
-
-/* Says whether the option makes it write file names and line numbers into the object. */
-static bool records_positions(const char *word)
-{
-    return !ce_equal(word, "-g0") && CE_HAS_PREFIX(word, "-g", "-fsanitize", "-fcontract");
-}
-
-static bool is_safe_flag(const char *word)
-{
-    return is_safe(word) && !takes_value(word);
-}
 
 /* The user's options are checked here, as nvcc has split them. */
 static bool declare(const struct ce_graph *graph, struct ce_action *action, struct ce_error *err)
@@ -70,15 +20,14 @@ static bool declare(const struct ce_graph *graph, struct ce_action *action, stru
     for (size_t i = 1; i < action->words.count; i++) {
         const char *word = action->words.items[i];
         outputs += ce_equal(word, "-o");
-        if (ce_equal(word, "-o") || ce_equal(word, "-x") || takes_value(word) ||
-            (preprocesses && ce_equal(word, "-include")))
+        if (ce_equal(word, "-o") || ce_equal(word, "-x") || ce_gnu_takes_value(word))
             i++;
         else if (preprocesses ? ce_equal(word, graph->job->call.source)
                               : ce_graph_writer(graph, word) != NULL)
             CE_PUSH(arena, &action->inputs, word);
-        else if (records_positions(word) && is_safe(word))
+        else if (ce_gnu_records_positions(word) && ce_gnu_is_safe(word))
             action->records_positions = true;
-        else if (!ce_equal(word, preprocesses ? "-E" : "-c") && !is_safe(word))
+        else if (!ce_equal(word, preprocesses ? "-E" : "-c") && !ce_gnu_is_safe(word))
             return ce_fail(err, CE_UNSUPPORTED, "the host compiler's option %.*s",
                            (int)CE_MIN(strcspn(word, "=/"), 40), word);
     }
@@ -95,13 +44,14 @@ static struct ce_host_prelude prelude(struct ce_arena *arena, const struct ce_ac
     struct ce_host_prelude found = {0};
     const char *option = "";
     CE_EACH (word, &pass->words) {
-        const char *joined = ce_after(*word, ce_after(*word, "-Wp,") ? "-Wp,-D" : "-D");
+        struct ce_strings parts = ce_gnu_preprocessor_options(arena, *word);
         if (ce_equal(option, "-include"))
             CE_PUSH(arena, &found.headers, *word);
         if (ce_equal(option, "-D"))
             CE_PUSH(arena, &found.macros, *word);
-        else if (joined)
-            CE_PUSH(arena, &found.macros, joined);
+        CE_EACH (part, &parts)
+            if (ce_after(*part, "-D") && (*part)[2])
+                CE_PUSH(arena, &found.macros, *part + 2);
         option = *word;
     }
     return found;
@@ -113,9 +63,25 @@ static struct ce_action as_pass(struct ce_arena *arena, const struct ce_action *
     struct ce_action pass = ce_action_with(arena, action, "-c", "-E");
     pass.tool = CE_TOOL_PREPROCESSOR;
     CE_PUSH(arena, &pass.words, "-dI");
+    /* The macros of a forced header act on the host code once more. */
+    if (action->tool == CE_TOOL_HOST_COMPILER && ce_strings_has(&action->words, "-include"))
+        CE_PUSH(arena, &pass.words, "-dD");
     if (is_silent)
         CE_PUSH(arena, &pass.words, "-w");
     return pass;
+}
+
+static bool check_prelude(struct ce_arena *arena, const struct ce_action *compile,
+                          const struct ce_preprocessed *read, struct ce_error *err)
+{
+    if (!ce_strings_has(&compile->words, "-include"))
+        return true;
+    CE_EACH (header, &read->headers)
+        if (ce_type_of(ce_format(arena, "%s.gch", header->path)) != CE_ABSENT ||
+            ce_type_of(ce_format(arena, "%s.pch", header->path)) != CE_ABSENT)
+            return ce_fail(err, CE_UNSUPPORTED, "a precompiled header");
+    return compile->records_positions || !(read->shown_roots || read->uses_positions) ||
+           ce_fail(err, CE_UNSUPPORTED, "a path in a header that is forced on the host compiler");
 }
 
 /* -fmacro-prefix-map came with GCC 8. nvcc tells its front ends which GCC to imitate. */
@@ -276,9 +242,10 @@ static bool inspect(const struct ce_job *job, const struct ce_action *pass,
 }
 
 const struct ce_host ce_gnu_host = {
-    .is_safe_flag = is_safe_flag,
+    .is_safe_flag = ce_gnu_is_safe_flag,
     .declare = declare,
     .prelude = prelude,
+    .check_prelude = check_prelude,
     .inspect = inspect,
     .as_pass = as_pass,
     .can_hide_folders = can_hide_folders,

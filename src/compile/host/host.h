@@ -4,6 +4,7 @@
 #define CUDAENV_COMPILE_HOST_HOST_H
 
 #include "compile/graph/graph.h"
+#include "compile/source/preprocessed.h"
 
 /* What a host compiler says of itself for one command. */
 struct ce_host_report {
@@ -36,6 +37,10 @@ struct ce_host {
     /* Fills in an action from its words. The graph has the actions before it. */
     bool (*declare)(const struct ce_graph *graph, struct ce_action *action, struct ce_error *err);
     struct ce_host_prelude (*prelude)(struct ce_arena *arena, const struct ce_action *pass);
+    /* A header that is forced on the compile of the host code is read again there, without CUDA's
+     * macros. `read` is what the compile gave as a pass. This refuses what no key would cover. */
+    bool (*check_prelude)(struct ce_arena *arena, const struct ce_action *compile,
+                          const struct ce_preprocessed *read, struct ce_error *err);
     /* Runs the compiler to learn about it. */
     bool (*inspect)(const struct ce_job *job, const struct ce_action *pass,
                     struct ce_host_report *report, struct ce_error *err);

@@ -42,7 +42,8 @@ static bool declare_translation(struct parser *parser, struct ce_action *action,
             strstr(word, "generate-line-info") || ce_equal(word, "--debug_mode") ||
             ce_equal(word, "-olto") || ce_equal(word, "-lto"))
             action->records_positions = true;
-        if (!strchr(word, '/') || ce_after(option, "--orig_src_"))
+        action->records_positions |= CE_IS_ONE_OF(word, "-lineinfo", "--emit-optix-ir");
+        if (!strchr(word, '/') || CE_HAS_PREFIX(option, "--orig_src_", "--frandom-seed"))
             continue;
         if (!ce_path_inside(word, parser->graph->scratch))
             return ce_unknown_action(err);
@@ -146,6 +147,11 @@ static bool take_line(struct parser *parser, const char *line, struct ce_error *
     return true;
 }
 
+static bool is_diagnostic(const char *line)
+{
+    return !ce_after(line, "#$ ") && (strstr(line, " warning: ") || strstr(line, " note: "));
+}
+
 static const char *macro_value(const struct ce_action *action, const char *definition)
 {
     CE_EACH (word, &action->words)
@@ -166,7 +172,8 @@ bool ce_dry_run_parse(struct ce_graph *graph, const char *printed, struct ce_dry
     CE_EACH (line, &lines) {
         if (call->threads != 1 && strstr(*line, "redefinition for option 'threads'"))
             continue;
-        if (ce_after(*line, "nvcc warning"))
+        /* Before its steps, nvcc tries the host compiler, and lets that one's warnings through. */
+        if (ce_after(*line, "nvcc warning") || (!graph->actions.count && is_diagnostic(*line)))
             dry_run->warnings = ce_format(arena, "%s%s\n", dry_run->warnings, *line);
         else if (!ce_after(*line, "#$ "))
             return ce_unknown_action(err);
