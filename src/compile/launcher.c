@@ -7,6 +7,8 @@
 #include "cudaenv/cache/cache.h"
 #include "cudaenv/cache/results.h"
 #include "cudaenv/core/text.h"
+#include "host/host.h"
+#include "inputs/toolchain.h"
 
 #include <inttypes.h>
 #include <strings.h>
@@ -15,6 +17,7 @@
 #define CMAKE_LAUNCHER "cudaenv-nvcc"
 /* This lists the wrappers that the calls of cudaenv above this one have run. */
 #define WRAPPERS_VARIABLE "CUDAENV_NVCC_WRAPPERS"
+#define USUAL_NVCC "/usr/local/cuda/bin/nvcc"
 #define SCRIPT_LIMIT (64 * CE_KIB)
 
 static void drop_launchers_from_path(struct ce_arena *arena, struct ce_strings *environment)
@@ -40,6 +43,25 @@ bool ce_compile_cache_setting(bool *is_on, struct ce_error *err)
     return !value ||
            ce_fail(err, CE_USAGE, CE_COMPILE_CACHE_VARIABLE " must be 1 or 0, not '%s'", value) ||
            ce_hint(err, "set it to 1 to turn the compile cache on, and to 0 to turn it off");
+}
+
+bool ce_compile_check_environment(struct ce_arena *arena, const struct ce_strings *environment,
+                                  struct ce_error *err)
+{
+    const struct ce_strings words = ce_words(arena, "nvcc -c a.cu", " ");
+    struct ce_nvcc_call call;
+    return ce_toolchain_check_environment(environment, err) &&
+           (ce_nvcc_call_parse(arena, &words, environment, ce_gnu_host.is_safe_flag, &call, err) ||
+            ce_wrap(err, "NVCC_PREPEND_FLAGS or NVCC_APPEND_FLAGS"));
+}
+
+bool ce_is_nvcc(struct ce_arena *arena, const char *program)
+{
+    const char *name = ce_path_name(program), *version = ce_after(name, "nvcc");
+    if (version && !version[strspn(version, "-_.0123456789")])
+        return true;
+    const char *profile = ce_path_join(arena, ce_path_parent(arena, program), "nvcc.profile");
+    return strstr(name, "nvcc") && ce_type_of(profile) == CE_REGULAR;
 }
 
 static const char *next_nvcc(struct ce_arena *arena, const struct ce_strings *environment,
@@ -196,16 +218,21 @@ static bool make_launcher(const struct ce_context *context, const char *nvcc,
            (ce_cache_folder(context, &cache, err) && make_in(launcher, cache, err));
 }
 
+static bool needs_quotes(struct ce_arena *arena, const char *path)
+{
+    return !ce_equal(ce_percent_encode(arena, path, "/+"), path);
+}
+
 /* PyTorch copies its variable into a ninja file, from which it reaches a shell. */
 static const char *quote_for_ninja(struct ce_arena *arena, const char *path)
 {
-    if (ce_equal(ce_percent_encode(arena, path, "/+"), path))
+    if (!needs_quotes(arena, path))
         return path;
     return ce_replace(arena, quote_for_sh(arena, path), "$", "$$");
 }
 
-/* This is the order in which PyTorch looks. */
-static const char *find_toolkit_nvcc(struct ce_arena *arena, const struct ce_strings *environment)
+/* Returns the nvcc of the toolkit that a variable names, or NULL. */
+static const char *nvcc_of_home(struct ce_arena *arena, const struct ce_strings *environment)
 {
     static const char *const homes[] = {"CUDA_HOME", "CUDA_PATH"};
     for (size_t i = 0; i < CE_COUNT(homes); i++) {
@@ -213,8 +240,60 @@ static const char *find_toolkit_nvcc(struct ce_arena *arena, const struct ce_str
         if (home && *home)
             return ce_path_join(arena, home, "bin/nvcc");
     }
-    const char *found = ce_nvcc_on_path(arena, environment);
-    return found ? found : "/usr/local/cuda/bin/nvcc";
+    return NULL;
+}
+
+/* This is the order in which PyTorch looks. */
+static const char *find_toolkit_nvcc(struct ce_arena *arena, const struct ce_strings *environment)
+{
+    const char *found = nvcc_of_home(arena, environment);
+    found = found ? found : ce_nvcc_on_path(arena, environment);
+    return found ? found : USUAL_NVCC;
+}
+
+/* Says whether a build that looks for a toolkit would find another nvcc than this one. */
+static bool home_has_other_nvcc(struct ce_arena *arena, const struct ce_strings *environment,
+                                const char *nvcc)
+{
+    const char *found = nvcc_of_home(arena, environment);
+    found = found ? found : USUAL_NVCC;
+    return ce_os_executable(arena, found) && !ce_is_same_file(ce_nvcc_behind(arena, found), nvcc);
+}
+
+void ce_launcher_check_home(const struct ce_context *context, const struct ce_strings *environment,
+                            const char *nvcc)
+{
+    struct ce_arena *arena = context->arena;
+    const char *named = ce_variables_get(environment, "NVCC");
+    const char *homes = nvcc_of_home(arena, environment);
+    if (named && homes && !ce_equal(homes, nvcc) && !ce_equal(named, nvcc) &&
+        ce_equal(ce_nvcc_behind(arena, named), nvcc) &&
+        home_has_other_nvcc(arena, environment, nvcc))
+        ce_log(context, CE_NOTICE,
+               "compiling with %s, which NVCC leads to, and not with %s; "
+               "activate that toolkit, or unset NVCC",
+               nvcc, homes);
+}
+
+/* Makefiles and CMake's FindCUDA take nvcc from these variables. A user's own value stays, while
+ * a launcher is left from an outer activation. Makefiles do not quote the value, so for an odd path
+ * they get the name, which PATH leads to the launcher. */
+static void name_launcher(const struct launcher *launcher, const struct ce_strings *environment,
+                          struct ce_strings *settings)
+{
+    static const struct {
+        const char *name;
+        bool reaches_shell;
+    } variables[] = {{"NVCC", true}, {"CUDA_NVCC_EXECUTABLE", false}};
+    struct ce_arena *arena = launcher->arena;
+    const char *path = ce_path_join(arena, launcher->root, "bin/nvcc");
+    for (size_t i = 0; i < CE_COUNT(variables); i++) {
+        const char *old = ce_variables_get(environment, variables[i].name);
+        bool is_odd = variables[i].reaches_shell && needs_quotes(arena, path);
+        if (!old || !*old || !ce_equal(ce_nvcc_behind(arena, old), old))
+            CE_PUSH(arena, settings,
+                    ce_format(arena, "%s=%s", variables[i].name, is_odd ? "nvcc" : path));
+    }
 }
 
 struct ce_compile_variables ce_compile_cache_variables(const struct ce_context *context,
@@ -244,6 +323,8 @@ struct ce_compile_variables ce_compile_cache_variables(const struct ce_context *
     CE_PUSH(arena, &variables.settings,
             ce_format(arena, "PYTORCH_NVCC=%s compile %s", quote_for_ninja(arena, launcher.own),
                       quote_for_ninja(arena, find_toolkit_nvcc(arena, environment))));
+    if (launcher.nvcc && !home_has_other_nvcc(arena, environment, launcher.nvcc))
+        name_launcher(&launcher, environment, &variables.settings);
     return variables;
 }
 

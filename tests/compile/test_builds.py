@@ -71,6 +71,46 @@ def test_the_variable_that_pytorch_reads(cudaenv, project):
     assert counts(cudaenv) == (1, 1)
 
 
+def test_a_makefile_that_honours_nvcc(cudaenv, project, stand_ins, tmp_path):
+    rule = f"a.ptx:\n\t$(NVCC) {stand_ins} -Iinclude -ptx src/a.cu\n"
+    project.write({"Makefile": "NVCC ?= $(CUDA_HOME)/bin/nvcc\n" + rule})
+    make = ["exec", "--compile-cache", "--", "make", "-B"]
+    assert "notice" not in cudaenv(*make).stderr + cudaenv(*make).stderr
+    cudaenv(*make, NVCC=project.nvcc)
+    assert counts(cudaenv) == (1, 1)
+    (tmp_path / "other/bin").mkdir(parents=True)
+    shutil.copy("/bin/true", tmp_path / "other/bin/nvcc")
+    assert "unset NVCC" in cudaenv(*make, f"CUDA_HOME={tmp_path}/other").stderr
+
+
+def test_nvcc_is_set_only_to_the_toolkit_that_a_build_would_find(cudaenv, project, tmp_path):
+    (tmp_path / "other/bin").mkdir(parents=True)
+    shutil.copy("/bin/true", tmp_path / "other/bin/nvcc")
+    run = ["cache", "run", "--compile-cache", "--key=k", "--path=none", "--", "sh", "-c"]
+    other = {"PATH": f"{tmp_path}/other/bin:{cudaenv.env['PATH']}"}
+    homes = {"CUDA_HOME": project.nvcc.parents[1]}
+    assert "[]" in cudaenv(*run, 'echo "[$NVCC]"; false', status=1, **other | homes).stdout
+    script = 'echo "$NVCC"; cudaenv exec -- printenv NVCC; false'
+    outer, inner = cudaenv(*run, script, status=1, **other).stdout.split()[-2:]
+    assert outer != inner and "/launchers/" in outer and "/launchers/" in inner
+
+
+def test_cmakes_old_findcuda(cudaenv, project, stand_ins):
+    lists = f"""cmake_minimum_required(VERSION 3.10)
+        project(example NONE)
+        set(CMAKE_SIZEOF_VOID_P 8)
+        set(CUDA_USE_STATIC_CUDA_RUNTIME OFF CACHE BOOL "")
+        set(CUDA_HOST_COMPILER /usr/bin/g++ CACHE FILEPATH "")
+        find_package(CUDA REQUIRED)
+        cuda_include_directories({stand_ins[2:]} {project.folder}/include)
+        cuda_compile_ptx(made src/a.cu)
+        add_custom_target(example ALL DEPENDS ${{made}})"""
+    project.write({"CMakeLists.txt": lists})
+    script = "for folder in one two; do cmake -B$folder -GNinja && ninja -C$folder || exit; done"
+    cudaenv("exec", "--compile-cache", "--", "sh", "-c", script)
+    assert counts(cudaenv) == (1, 1)
+
+
 def test_a_failed_cache_run_keeps_what_it_compiled_on_its_remote(cudaenv, project, tmp_path):
     (served := tmp_path / "served").mkdir()
     project.write({"src/b.cu": "broken"})

@@ -30,6 +30,17 @@ struct ce_compile_variables ce_compile_cache_variables(const struct ce_context *
 void ce_compile_cache_enable(const struct ce_context *context, const char *remote,
                              struct ce_strings *environment);
 
+/* Gives a notice when NVCC still names the launcher of `nvcc`, while the build has been given
+ * another toolkit, as by "make CUDA_HOME=DIR". */
+void ce_launcher_check_home(const struct ce_context *context, const struct ce_strings *environment,
+                            const char *nvcc);
+/* Fails, with the reason, where a variable would make every compile run as plain nvcc. */
+bool ce_compile_check_environment(struct ce_arena *arena, const struct ce_strings *environment,
+                                  struct ce_error *err);
+
+/* Says whether the program is nvcc by its name, which may end in a version. In a toolkit's own
+ * folder, any name with "nvcc" in it counts. */
+bool ce_is_nvcc(struct ce_arena *arena, const char *program);
 /* Finds a program as ce_find_program does, but sees through launchers and links to cudaenv. A
  * wrapper that is named nvcc may lead back to cudaenv. So for such a program the launchers are
  * taken off the PATH of `environment`, and a variable there makes later calls pass over the
