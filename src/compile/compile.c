@@ -73,7 +73,7 @@ static bool prepare(struct ce_job *job, const struct ce_compile_request *request
         return ce_fail(err, CE_UNSUPPORTED, CE_COMPILE_CACHE_VARIABLE "=0");
     if (ce_is_compiler_cache(arena, request->words->items[0]))
         return ce_fail(err, CE_UNSUPPORTED, "a call of another compiler cache");
-    if (!ce_equal(ce_path_name(request->words->items[0]), "nvcc"))
+    if (!ce_is_nvcc(arena, request->words->items[0]))
         return ce_fail(err, CE_UNSUPPORTED, "a program that is not named nvcc");
     job->environment = ce_variables_copy(arena, request->environment);
     if (!ce_nvcc_call_parse(arena, request->words, &job->environment, job->host->is_safe_flag,

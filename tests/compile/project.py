@@ -71,7 +71,7 @@ class Project:
 
     def outputs_of(self, action):
         """Runs it, and takes away the outputs that it left."""
-        endings = (".o", ".d", ".ptx", ".cubin", ".fatbin")
+        endings = (".o", ".d", ".ptx", ".cubin", ".fatbin", ".ltoir", ".optixir")
         paths = lambda: [p for p in self.folder.rglob("*") if p.suffix in endings]  # noqa: E731
         for path in paths():
             path.unlink()

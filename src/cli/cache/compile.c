@@ -5,6 +5,7 @@
 #include "cudaenv/cache/results.h"
 #include "cudaenv/compile/compile.h"
 #include "cudaenv/compile/launcher.h"
+#include "cudaenv/compile/sources.h"
 #include "cudaenv/compile/stats.h"
 #include "cudaenv/core/text.h"
 #include "cudaenv/os/os.h"
@@ -32,12 +33,13 @@ static bool run_compile(struct invocation *cli, struct ce_error *err)
     if (!ce_number_setting(READ_ONLY_VARIABLE, 0, 1, &read_only, err) ||
         !find_nvcc(cli, &environment, err))
         return false;
+    ce_launcher_check_home(&cli->context, &environment, cli->program.items[0]);
     const struct ce_compile_request request = {.words = &cli->program,
                                                .environment = &environment,
                                                .remote = cli_remote(cli),
                                                .read_only = read_only || cli_has(cli, "read-only")};
     struct ce_compile_reply reply;
-    if (!ce_compile(&cli->context, &request, &reply, err))
+    if (!ce_compile_sources(&cli->context, &request, &reply, err))
         return false;
     if (reply.needs_nvcc)
         return ce_os_exec(

@@ -4,6 +4,7 @@
 #include "cudaenv/base/files.h"
 #include "cudaenv/cache/restore.h"
 #include "cudaenv/core/text.h"
+#include "cudaenv/doctor/compile_cache.h"
 #include "cudaenv/doctor/doctor.h"
 #include "cudaenv/toolkit/install/maintenance.h"
 
@@ -134,6 +135,7 @@ static bool examine(struct invocation *cli, struct ce_findings *findings, struct
         ce_examine_machine(arena, &gpus, findings);
     }
     CE_PUSH(arena, findings, check_remote(cli));
+    ce_examine_compile_cache(&cli->context, cli_remote(cli), findings);
     return true;
 }
 

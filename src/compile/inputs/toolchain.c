@@ -64,6 +64,16 @@ static bool add_program(struct inspection *inspection, const char *name, struct 
     return add_file(inspection, ce_resolve_path(inspection->job->arena, path), name, err);
 }
 
+static bool is_script(const char *path)
+{
+    struct ce_buf start = {0};
+    struct ce_error err;
+    bool is_elf =
+        ce_read_range(path, 0, 4, &start, &err) && ce_equal(ce_buf_text(&start), "\177ELF");
+    ce_buf_free(&start);
+    return !is_elf;
+}
+
 static bool inspect_nvidia(struct inspection *inspection, struct ce_error *err)
 {
     struct ce_arena *arena = inspection->job->arena;
@@ -73,8 +83,11 @@ static bool inspect_nvidia(struct inspection *inspection, struct ce_error *err)
     const char *libdevice = ce_variables_get(&graph->environment, "NVVMIR_LIBRARY_DIR");
     if (!bin || !libdevice)
         return ce_fail(err, CE_UNSUPPORTED, "an nvcc without its profile");
-    const char *nvcc = ce_path_join(arena, bin, "nvcc");
-    inspection->toolchain->is_wrapped |= !ce_is_same_file(called, nvcc);
+    /* nvcc may have been renamed, to make room for a script. */
+    const char *nvcc = ce_path_join(arena, bin, ce_path_name(called));
+    if (!ce_is_same_file(called, nvcc))
+        nvcc = ce_path_join(arena, bin, "nvcc");
+    inspection->toolchain->is_wrapped |= !ce_is_same_file(called, nvcc) || is_script(called);
     inspection->key = ce_key_start("NVIDIA's tools");
     ce_key_add_tool_variables(&inspection->key, inspection->job);
     bool ok = add_file(inspection, nvcc, "", err) &&
@@ -85,16 +98,6 @@ static bool inspect_nvidia(struct inspection *inspection, struct ce_error *err)
             ok = add_program(inspection, ce_graph_find(graph, tool)->words.items[0], err);
     inspection->toolchain->nvidia = ce_key_finish(&inspection->key);
     return ok;
-}
-
-static bool is_script(const char *path)
-{
-    struct ce_buf start = {0};
-    struct ce_error err;
-    bool is_elf =
-        ce_read_range(path, 0, 4, &start, &err) && ce_equal(ce_buf_text(&start), "\177ELF");
-    ce_buf_free(&start);
-    return !is_elf;
 }
 
 /* The stub and the embedded fatbin include two headers, which no pass may have read. The host
@@ -122,7 +125,10 @@ static bool add_stub_headers(struct inspection *inspection, struct ce_error *err
     if (pass.status)
         return ce_unknown_host(err);
     struct ce_map seen = {0};
-    bool ok = ce_preprocessed_read(job->arena, output, &job->roots, false, read, err);
+    bool ok = ce_preprocessed_read(job->arena, output, &job->roots, false, read, err) &&
+              job->host->check_prelude(job->arena, compile, read, err);
+    if (job->host->prelude(job->arena, compile).headers.count)
+        ce_key_add_digest(&inspection->key, "forced headers", &read->tokens);
     CE_EACH (header, &read->headers) {
         struct ce_digest digest = {0};
         ok = ok && (ce_map_add(&seen, header->path, "") ||

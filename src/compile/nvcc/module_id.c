@@ -104,10 +104,11 @@ static bool is_the_toolkits(const char *name, const char *end, const char *id_st
 }
 
 /* Says whether a global or weak symbol of the source's own has `text` in its name. A file that is
- * not understood may have one. */
+ * not understood may have one, and so may one whose symbols are in GCC's IR. */
 static bool exports(struct ce_bytes file, const char *text)
 {
-    if (file.size < SECTION_BYTES || memcmp(file.data, "\177ELF\2\1", 6) != 0)
+    if (file.size < SECTION_BYTES || memcmp(file.data, "\177ELF\2\1", 6) != 0 ||
+        holds(file, ".gnu.lto_"))
         return true;
     uint64_t sections = number_at(file, SECTIONS_OFFSET, 8), table = sections;
     while (table < file.size && number_at(file, table + SECTION_TYPE, 4) != TYPE_SYMBOL_TABLE)

@@ -27,9 +27,27 @@ TEST(a_call_gets_nvccs_default_names)
 TEST(calls_with_side_effects_are_refused)
 {
     static const char *const options[] = {
-        "-time t", "-lib",  "-ltoir",          "-odir o",       "-o a -o b",     "-MF d",
-        "b.cu",    "-flto", "-fprofile-use",   "-Xptxas -o,x",  "-Xcicc a/b",    "-x c++",
-        "-v",      "-o",    "-Wa,-adhln=list", "-gsplit-dwarf", "-optf /absent", "-src-in-ptx",
+        "-time t",
+        "-lib",
+        "-ldir d",
+        "-odir a -odir b",
+        "-o a -o b",
+        "-MF d",
+        "b.cu",
+        "-objtemp",
+        "-fprofile-use",
+        "-Xptxas -o,x",
+        "-Xcicc a/b",
+        "-x c++",
+        "-v",
+        "-o",
+        "-Wa,-mx,-adhln=list",
+        "-gsplit-dwarf",
+        "-optf /absent",
+        "-src-in-ptx",
+        "-Wp,-DA,-MD,d",
+        "-specs=s",
+        "-Xptxas -optf=f",
     };
     for (size_t i = 0; i < CE_COUNT(options); i++) {
         struct ce_nvcc_call call;
