@@ -24,6 +24,14 @@ function folder() {
   return path.join(runner.temporaryFolder(), "cudaenv-compile-results");
 }
 
+/**
+ * The first setup step of a job leaves this file for the later ones. Its entry has the results of
+ * all toolkits, since it is restored before any compile and saved after the last.
+ */
+function claimFile() {
+  return `${folder()}.json`;
+}
+
 /** @param {string} key */
 function entryOptions(key) {
   const where = [`--path=${folder()}`, "--relative-to=RUNNER_TEMP", "--remote=github"];
@@ -38,6 +46,7 @@ function usesGitHub(access) {
 
 /**
  * Brings in this job's last results, or else those of any job with the same release and platform.
+ * Returns whether they were its own.
  * @param {string} program
  * @param {string[]} prefixes
  */
@@ -47,6 +56,7 @@ function fetchResults(program, prefixes) {
     ...prefixes.map((prefix) => `--restore-key=${keys.toProgram(prefix)}`),
   ]);
   if (found.matched_key) cudaenv.run(program, ["cache", "results", `--import=${folder()}`]);
+  return Boolean(found.matched_key && keys.fromProgram(found.matched_key).startsWith(prefixes[0]));
 }
 
 /**
@@ -73,7 +83,12 @@ function begin(program, toolkit) {
   const release = `compile-cache/${toolkit.platform}/${toolkit.version}/`;
   const family = `${release}${runner.input("compile-cache-key")}/`;
   if (cudaenv.remote() !== "github") cudaenv.exportRemote();
-  if (usesGitHub("read")) runner.step(() => fetchResults(program, [family, release]), "warning");
+  const isFirst = !fs.existsSync(claimFile());
+  let hasOwn = !isFirst && JSON.parse(fs.readFileSync(claimFile(), "utf8")).hasOwn;
+  if (!hasOwn && usesGitHub("read"))
+    runner.step(() => (hasOwn = fetchResults(program, [family, release])), "warning");
+  if (!isFirst) return;
+  if (usesGitHub("write")) fs.writeFileSync(claimFile(), JSON.stringify({ hasOwn }));
   /** @type {State} */
   const state = { program, family, counts: cudaenv.run(program, ["cache", "stats"]) };
   runner.assign("GITHUB_STATE", "compile_cache", JSON.stringify(state));
@@ -84,6 +99,7 @@ function end() {
   if (!process.env.STATE_compile_cache) return;
   /** @type {State} */
   const state = JSON.parse(process.env.STATE_compile_cache);
+  fs.rmSync(claimFile(), { force: true });
   const counts = cudaenv.run(state.program, ["cache", "stats"]);
   // A step that zeroed the counts makes the difference too small, or negative.
   const inThisJob = (/** @type {(counts: cudaenv.Answer) => number} */ count) =>
