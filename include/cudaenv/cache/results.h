@@ -9,6 +9,8 @@
 
 #include "cudaenv/base/context.h"
 #include "cudaenv/base/encoding.h"
+#include "cudaenv/cache/remote_counts.h"
+#include "cudaenv/cache/result_lists.h"
 
 struct ce_results;
 
@@ -17,7 +19,8 @@ struct ce_results;
  * the local cache. Returns NULL when not even the local cache can be opened. */
 struct ce_results *ce_results_open(const struct ce_context *context, const char *remote,
                                    bool read_only);
-/* Evicts if the local cache has grown past its limit and is not in use. Takes NULL. */
+/* Evicts if the local cache has grown past its limit and is not in use. No other thread may be
+ * running. Takes NULL. */
 void ce_results_close(struct ce_results *results);
 /* Gives a notice if results could not be written to the local cache, or the remote, which may be
  * NULL, could not be opened. The compiles that follow then give none of their own. */
@@ -29,7 +32,7 @@ enum ce_result_scope {
     CE_RESULT_REMOTE,   /* A get does not ask the local cache. */
 };
 
-/* These three take NULL for results that hold and keep nothing. */
+/* These four take NULL for results that hold and keep nothing. */
 
 /* Says whether the value was found, and sets `value` over its bytes, which the arena owns. One that
  * is damaged, or came from a remote and is not signed by a trusted key, is not found. A remote's
@@ -37,26 +40,21 @@ enum ce_result_scope {
 bool ce_result_get(struct ce_results *results, const struct ce_digest *key,
                    enum ce_result_scope scope, struct ce_arena *arena, struct ce_cursor *value);
 /* Creates or replaces a value in one step, locally and, unless the scope is local, on the remote.
- * One that is larger than 128 MiB once compressed stays local. It frees the buffer. */
+ * The upload goes on in the background, and one that is larger than 128 MiB once compressed stays
+ * local. It frees the buffer. */
 void ce_result_put(struct ce_results *results, const struct ce_digest *key,
                    enum ce_result_scope scope, struct ce_buf *value);
+/* The same as a put anywhere, for the value of a whole compile. The values that were put or found
+ * before it are its parts, and follow it to any remote that it goes to later. */
+void ce_result_put_whole(struct ce_results *results, const struct ce_digest *key,
+                         struct ce_buf *value);
+
 /* All use of the remote together gets 10 s, or twice CUDAENV_STALL_TIMEOUT, and writing three
  * tenths of that. Work that took this long adds a tenth of its time to both. */
 void ce_results_note_work(struct ce_results *results, int64_t duration);
 
 /* Returns false once it is clear that values are kept nowhere. */
 bool ce_results_can_keep(struct ce_results *results);
-
-/* What was asked of the remote since the results were opened. A request that is held back, because
- * an earlier one was refused or has failed, counts as refused or failed too. */
-struct ce_remote_counts {
-    uint64_t reads;          /* The lookups that it answered, with a value or without. */
-    uint64_t hits;           /* Those of them that gave a value that may be used. */
-    uint64_t writes;         /* The values that it took. */
-    uint64_t refused_reads;  /* The lookups that the credentials do not allow. */
-    uint64_t refused_writes; /* The writes that they do not allow. */
-    uint64_t failures;       /* The requests that ended in any other trouble, or took too long. */
-};
 
 /* Call this after the last get or put, and before ce_results_close. Takes NULL. */
 struct ce_remote_counts ce_results_remote_counts(struct ce_results *results);

@@ -7,11 +7,21 @@
 /* This leaves room for the other fields within the largest object that a storage reads. */
 #define CE_RESULT_LIMIT (1000 * CE_MIB)
 
+/* What the local cache knows of a result that this machine has made. No remote gets to see it. */
+struct ce_result_notes {
+    bool is_shared;          /* It is meant for remotes too. Otherwise there are no notes. */
+    bool rests_on_unchecked; /* Its compile used a remote's result, and checked no signature. */
+    uint64_t sent_to;        /* This names the remote that is known to have it, or is 0. */
+    const struct ce_digest *parts; /* The keys of the results that belong with it are borrowed. */
+    size_t part_count;
+};
+
 struct ce_result {
     struct ce_digest key;
     int64_t created;
     bool is_copy; /* It came to the local cache from another machine. */
     struct ce_signing signing;
+    struct ce_result_notes notes;
     uint64_t size;      /* of the value */
     const void *packed; /* borrowed from the bytes that were decoded, or from the caller's buffer */
     size_t packed_size;

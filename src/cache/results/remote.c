@@ -53,6 +53,7 @@ struct ce_result_remote {
     const struct ce_context *context;
     const char *address;
     bool read_only;
+    bool is_quiet;
     pthread_mutex_t mutex; /* It guards the members below. */
     bool knows_pauses;
     enum use use;
@@ -83,7 +84,7 @@ static struct ce_strings flag_paths(const struct ce_context *context, const char
     return paths;
 }
 
-static bool is_flagged(const struct ce_context *context, const char *topic, int64_t seconds)
+bool ce_is_flagged(const struct ce_context *context, const char *topic, int64_t seconds)
 {
     const struct ce_strings paths = flag_paths(context, topic);
     struct ce_stat stat;
@@ -104,7 +105,7 @@ bool ce_raise_flag(const struct ce_context *context, const char *topic, int64_t 
     CE_EACH (path, &paths) {
         if (ce_make_parents(*path, &err) && ce_write_new_file(*path, "", 0, &err))
             return true;
-        bool is_news = !is_flagged(context, topic, seconds);
+        bool is_news = !ce_is_flagged(context, topic, seconds);
         if (err.kind == CE_EXISTS && ce_os_set_time(*path, ce_os_now(), &err))
             return is_news;
     }
@@ -122,7 +123,7 @@ static bool can(struct ce_result_remote *remote, enum use wanted)
     const struct ce_context *context = remote->context;
     pthread_mutex_lock(&remote->mutex);
     for (enum use left = USE_NONE; !remote->knows_pauses && left < remote->use; left++) {
-        if (is_flagged(context, pause_topic(context, remote->address, left), PAUSE_SECONDS)) {
+        if (ce_is_flagged(context, pause_topic(context, remote->address, left), PAUSE_SECONDS)) {
             remote->use = left;
             remote->has_failed = true;
             ce_log(context, CE_DETAIL, "%s the remote is paused after a failure",
@@ -175,7 +176,7 @@ static void pause_after(const struct ce_result_remote *remote, bool wrote,
 {
     const struct ce_context *context = remote->context;
     enum use left = wrote && err->kind == CE_DENIED ? USE_READ : USE_NONE;
-    if (err->kind == CE_INTERRUPTED ||
+    if (remote->is_quiet || err->kind == CE_INTERRUPTED ||
         !ce_raise_flag(context, pause_topic(context, remote->address, left), PAUSE_SECONDS))
         return;
     if (left == USE_READ)
@@ -234,12 +235,22 @@ void ce_result_remote_close(struct ce_result_remote *remote)
     }
 }
 
+void ce_result_remote_keep_quiet(struct ce_result_remote *remote)
+{
+    remote->is_quiet = true;
+}
+
 void ce_result_remote_allow(struct ce_result_remote *remote, int64_t nanoseconds)
 {
     pthread_mutex_lock(&remote->mutex);
     remote->all.left += nanoseconds;
     remote->writing.left += nanoseconds;
     pthread_mutex_unlock(&remote->mutex);
+}
+
+const char *ce_result_path(const struct ce_cache *local, const char *name)
+{
+    return ce_cache_path(local, ce_object_name(local->arena, CE_RESULTS, name));
 }
 
 bool ce_result_object_read(struct ce_cache *cache, const struct ce_digest *key, uint64_t size,

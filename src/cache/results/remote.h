@@ -5,7 +5,7 @@
 
 #include "cudaenv/base/context.h"
 #include "cudaenv/base/crypto.h"
-#include "cudaenv/cache/results.h"
+#include "cudaenv/cache/remote_counts.h"
 
 struct ce_result_remote;
 
@@ -15,6 +15,8 @@ bool ce_result_remote_open(const struct ce_context *context, const char *address
 void ce_result_remote_close(struct ce_result_remote *remote);
 /* Gives a notice, and pauses the remote, if its address or settings are wrong. */
 void ce_result_remote_check(const struct ce_context *context, const char *address);
+/* From this call on, a failure gives no notice and pauses no other process. */
+void ce_result_remote_keep_quiet(struct ce_result_remote *remote);
 /* Adds to the time that requests may take. */
 void ce_result_remote_allow(struct ce_result_remote *remote, int64_t nanoseconds);
 bool ce_result_remote_can_write(struct ce_result_remote *remote);
@@ -28,9 +30,10 @@ void ce_result_remote_read(struct ce_result_remote *remote, const struct ce_dige
 void ce_result_remote_write(struct ce_result_remote *remote, const struct ce_digest *key,
                             struct ce_buf *object, bool is_optional);
 
-/* These two serve the local cache as well. An object that is absent or cannot be whole is read as
- * empty. */
+/* These are for the local cache, and the last two for a remote as well. An object that is absent or
+ * cannot be whole is read as empty. */
 struct ce_cache;
+const char *ce_result_path(const struct ce_cache *local, const char *name);
 bool ce_result_object_read(struct ce_cache *cache, const struct ce_digest *key, uint64_t size,
                            struct ce_buf *object, struct ce_error *err);
 bool ce_result_object_write(struct ce_cache *cache, const struct ce_digest *key,
@@ -41,5 +44,6 @@ bool ce_result_object_write(struct ce_cache *cache, const struct ce_digest *key,
  * the flag is news: it has not been raised in that many seconds. Of compiles that raise a new flag
  * at once, one is told so. */
 bool ce_raise_flag(const struct ce_context *context, const char *topic, int64_t seconds);
+bool ce_is_flagged(const struct ce_context *context, const char *topic, int64_t seconds);
 
 #endif

@@ -1,46 +1,33 @@
 #include "cudaenv/cache/results.h"
 
-#include "cache/format/result.h"
 #include "cache/gc/collect.h"
-#include "cache/repo/packs.h"
-#include "cache/repo/repo.h"
 #include "cache/storage/folder.h"
-#include "cache/storage/storage.h"
+#include "cache/storage/remote.h"
 #include "cudaenv/base/files.h"
 #include "cudaenv/base/path.h"
 #include "cudaenv/core/text.h"
-#include "remote.h"
+#include "outbox.h"
 
 /* A remote's gc goes by an object's time, which only a write can change. So a hit on a result that
  * is older than this writes it again. */
 #define REFRESH_AGE (7 * (86400 * CE_SECOND))
 /* An imported result's time is at least this far back, so it does not count as used by the job. */
 #define IMPORTED_AGE (3600 * CE_SECOND)
-/* Trouble with the local cache is told again only after this long without any. */
-#define QUIET_SECONDS 600
 
-struct ce_results {
-    struct ce_cache *local; /* It is read-only only if there is no remote. */
-    struct ce_result_remote *remote;
-    _Atomic uint64_t remote_hits;
-    atomic_bool has_grown;
-    atomic_bool has_failed_locally;
-};
-
-/* A compile's notice may end in a log, as in CMake's test of the compiler. So a command that the
- * user has typed gives it `always`. */
-static void complain(const struct ce_context *context, const struct ce_error *err, bool always)
+/* What went to a remote without our signature is still to be sent with it. */
+static uint64_t destination_of(const struct ce_cache *local, const char *address)
 {
-    if (ce_raise_flag(context, "local cache", QUIET_SECONDS) || always)
-        ce_log(context, CE_NOTICE, "compiles are not being cached: %s; %s", err->message,
-               err->kind == CE_USAGE ? "correct that setting"
-                                     : "set CUDAENV_CACHE_DIR to a folder that can be written");
-}
-
-static void fail_locally(struct ce_results *results, const struct ce_error *err)
-{
-    if (err->kind != CE_INTERRUPTED && !atomic_exchange(&results->has_failed_locally, true))
-        complain(results->local->context, err, false);
+    const struct ce_secret_key *key = local->trust.signing_key;
+    const char *place = ce_remote_place_of_results(local->arena, address);
+    if (!place)
+        return 0;
+    struct ce_buf bytes = {0};
+    ce_put_text(&bytes, place);
+    ce_put_text(&bytes, key ? ce_public_key_text(local->arena, &key->public_key) : "");
+    const struct ce_digest digest = ce_digest_finish(&bytes);
+    uint64_t number;
+    memcpy(&number, &digest, sizeof number);
+    return number | 1;
 }
 
 static bool open_results(const struct ce_context *context, const char *remote, bool read_only,
@@ -56,20 +43,27 @@ struct ce_results *ce_results_open(const struct ce_context *context, const char 
 {
     struct ce_results *results = CE_NEW(context->arena, struct ce_results, 1);
     struct ce_error err;
-    if (open_results(context, remote, read_only, results, &err))
-        return results;
-    complain(context, &err, false);
-    return NULL;
+    *results = (struct ce_results){.address = remote, .mutex = PTHREAD_MUTEX_INITIALIZER};
+    if (!open_results(context, remote, read_only, results, &err)) {
+        ce_store_complain(context, &err, false);
+        return NULL;
+    }
+    results->destination = remote && !read_only ? destination_of(results->local, remote) : 0;
+    return results;
 }
 
 void ce_results_close(struct ce_results *results)
 {
     if (!results)
         return;
+    ce_store_finish_uploads(results);
+    ce_result_remote_close(results->remote);
+    ce_outbox_send(results);
     if (results->has_grown)
         ce_local_evict(results->local, NULL, false);
-    ce_result_remote_close(results->remote);
     ce_cache_close(results->local);
+    ce_buf_free(&results->used);
+    ce_buf_free(&results->asked_value);
 }
 
 void ce_results_check(const struct ce_context *context, const char *remote)
@@ -80,7 +74,7 @@ void ce_results_check(const struct ce_context *context, const char *remote)
         !ce_make_folders(results.local->root, &err) ||
         !(ce_os_can_write(results.local->root) ||
           ce_fail(&err, CE_DENIED, "cannot write to %s", results.local->root)))
-        complain(context, &err, true);
+        ce_store_complain(context, &err, true);
     else if (remote)
         ce_result_remote_check(context, remote);
     ce_cache_close(results.local);
@@ -101,96 +95,42 @@ struct ce_remote_counts ce_results_remote_counts(struct ce_results *results)
 {
     if (!results)
         return (struct ce_remote_counts){0};
+    ce_store_finish_uploads(results);
     struct ce_remote_counts counts = ce_result_remote_counts(results->remote);
     counts.hits = results->remote_hits;
     return counts;
 }
 
-static const char *path_of(const struct ce_cache *local, const char *name)
+static void note_use(struct ce_results *results, const struct ce_result *result)
 {
-    return ce_cache_path(local, ce_object_name(local->arena, CE_RESULTS, name));
+    if (result->notes.rests_on_unchecked || (result->is_copy && !results->local->trust.keys.count))
+        results->has_used_unchecked = true;
+    if (ce_store_is_unsent(results, result))
+        results->has_used_unsent = true;
+    if (!result->notes.is_shared)
+        return;
+    pthread_mutex_lock(&results->mutex);
+    ce_put_digest(&results->used, &result->key);
+    pthread_mutex_unlock(&results->mutex);
 }
 
-/* What this machine has compiled itself needs no signature. */
-static bool is_trusted(struct ce_cache *local, const struct ce_result *result)
+static bool get(struct ce_results *results, const struct ce_digest *key, bool is_remote,
+                struct ce_buf *value)
 {
-    if (!local->trust.keys.count || !result->is_copy)
-        return true;
-    struct ce_digest id = ce_result_id(result);
-    const char *refusal = ce_trust_refusal(&local->trust, local->arena, &id, &result->signing);
-    if (refusal)
-        ce_log(local->context, CE_DETAIL, "A result is passed over: %s", refusal);
-    return !refusal;
-}
-
-/* Says whether the object holds a value for this key that may be used, and puts that in `bytes`.
- * The result borrows from the object. */
-static bool take_value(struct ce_cache *local, const struct ce_digest *key,
-                       const struct ce_buf *object, bool is_remote, struct ce_result *result,
-                       struct ce_buf *bytes)
-{
-    if (!object->size || !ce_result_decode(object, result) || !ce_digest_equal(&result->key, key))
-        return false;
-    result->is_copy |= is_remote;
-    return is_trusted(local, result) && ce_result_unpack(result, bytes);
-}
-
-static bool write_local(struct ce_results *results, const struct ce_digest *key,
-                        const struct ce_buf *object, struct ce_error *err)
-{
-    bool ok = ce_result_object_write(results->local, key, object, err);
-    if (ok)
-        results->has_grown = true;
-    return ok;
-}
-
-/* A copy of what a remote holds only saves work, so it must not take the last of the disk. */
-static void keep_copy(struct ce_results *results, const struct ce_digest *key,
-                      const struct ce_buf *object)
-{
-    struct ce_error ignored;
-    uint64_t available;
-    const char *root = results->local->root;
-    if (ce_make_folders(root, &ignored) && ce_os_free_space(root, &available, &ignored) &&
-        available >= object->size + CE_FREE_SPACE_RESERVE)
-        write_local(results, key, object, &ignored);
-}
-
-static bool get_local(struct ce_results *results, const struct ce_digest *key, struct ce_buf *bytes)
-{
-    struct ce_cache *local = results->local;
-    struct ce_buf object = {0};
-    struct ce_result result;
-    struct ce_error err;
-    if (!ce_result_object_read(local, key, CE_WHOLE, &object, &err))
-        fail_locally(results, &err);
-    bool found = take_value(local, key, &object, false, &result, bytes);
-    ce_buf_free(&object);
-    if (found && !local->read_only)
-        ce_os_set_time(path_of(local, ce_digest_hex(key).text), ce_os_now(), &err);
-    return found;
-}
-
-static bool get_remote(struct ce_results *results, const struct ce_digest *key,
-                       struct ce_buf *bytes)
-{
-    struct ce_buf object = {0}, copy = {0}, refreshed = {0};
-    struct ce_result result;
-    ce_result_remote_read(results->remote, key, &object);
-    bool found = take_value(results->local, key, &object, true, &result, bytes);
-    if (found) {
+    struct ce_loaded_result loaded = {0};
+    bool found = (is_remote ? ce_store_read_remote : ce_store_read_local)(results, key, &loaded) &&
+                 ce_result_unpack(&loaded.result, value);
+    if (found)
+        note_use(results, &loaded.result);
+    else
+        ce_buf_truncate(value, 0);
+    if (found && is_remote) {
         results->remote_hits++;
-        ce_result_encode(&result, &copy);
-        keep_copy(results, key, &copy);
-        ce_buf_free(&copy);
+        ce_store_write_local(results, &loaded.result, true);
+        if (loaded.result.created < ce_os_now() - REFRESH_AGE)
+            ce_store_write_remote(results, loaded.result, true);
     }
-    if (found && result.created < ce_os_now() - REFRESH_AGE) {
-        result.created = ce_os_now();
-        result.is_copy = false;
-        ce_result_encode(&result, &refreshed);
-        ce_result_remote_write(results->remote, key, &refreshed, true);
-    }
-    ce_buf_free(&object);
+    ce_buf_free(&loaded.bytes);
     return found;
 }
 
@@ -198,47 +138,47 @@ bool ce_result_get(struct ce_results *results, const struct ce_digest *key,
                    enum ce_result_scope scope, struct ce_arena *arena, struct ce_cursor *value)
 {
     struct ce_buf bytes = {0};
-    bool found = results && ((scope != CE_RESULT_REMOTE && get_local(results, key, &bytes)) ||
-                             (scope != CE_RESULT_LOCAL && get_remote(results, key, &bytes)));
+    bool found = results && ((scope != CE_RESULT_REMOTE && get(results, key, false, &bytes)) ||
+                             (scope != CE_RESULT_LOCAL && get(results, key, true, &bytes)));
     size_t size = bytes.size;
+    if (results && scope == CE_RESULT_REMOTE) {
+        pthread_mutex_lock(&results->mutex);
+        results->asked_key = *key;
+        ce_buf_truncate(&results->asked_value, 0);
+        ce_buf_add_bytes(&results->asked_value, ce_buf_text(&bytes), size);
+        pthread_mutex_unlock(&results->mutex);
+    }
     *value = ce_cursor_over(ce_buf_finish(&bytes, arena), size);
     return found;
 }
 
-static bool make_object(const struct ce_trust *trust, const struct ce_digest *key,
-                        const struct ce_buf *value, struct ce_buf *object, struct ce_error *err)
+static void put(struct ce_results *results, const struct ce_digest *key, bool is_shared,
+                bool is_whole, struct ce_buf *value)
 {
-    struct ce_result result = {.key = *key, .created = ce_os_now()};
-    struct ce_buf packed = {0};
-    bool ok = ce_result_pack(&result, value->data, value->size, &packed, err);
-    if (ok && trust->signing_key) {
-        const struct ce_digest id = ce_result_id(&result);
-        ok = ce_trust_sign(trust, &id, &result.signing, err);
+    struct ce_loaded_result made = {0};
+    if (results && !results->local->read_only && ce_store_make(results, key, value, &made)) {
+        if (is_shared) {
+            made.result.notes = ce_store_notes(results, is_whole);
+            ce_store_write_both(results, &made);
+            note_use(results, &made.result);
+        } else {
+            ce_store_write_local(results, &made.result, false);
+        }
     }
-    if (ok)
-        ce_result_encode(&result, object);
-    ce_buf_free(&packed);
-    return ok;
+    ce_buf_free(&made.bytes);
+    ce_buf_free(value);
 }
 
-/* Beside a remote that takes the result, the local one is optional, as the copy of an entry is. */
 void ce_result_put(struct ce_results *results, const struct ce_digest *key,
                    enum ce_result_scope scope, struct ce_buf *value)
 {
-    struct ce_buf object = {0};
-    struct ce_error err;
-    if (results && !results->local->read_only) {
-        bool ok = make_object(&results->local->trust, key, value, &object, &err);
-        bool is_shared = ok && scope != CE_RESULT_LOCAL;
-        if (is_shared && ce_result_remote_can_write(results->remote))
-            keep_copy(results, key, &object);
-        else if (!ok || !write_local(results, key, &object, &err))
-            fail_locally(results, &err);
-        if (is_shared)
-            ce_result_remote_write(results->remote, key, &object, false);
-    }
-    ce_buf_free(&object);
-    ce_buf_free(value);
+    put(results, key, scope != CE_RESULT_LOCAL, false, value);
+}
+
+void ce_result_put_whole(struct ce_results *results, const struct ce_digest *key,
+                         struct ce_buf *value)
+{
+    put(results, key, true, true, value);
 }
 
 /* Other programs name files by a digest too. */
@@ -271,7 +211,7 @@ bool ce_results_export(const struct ce_context *context, int64_t used_since, con
               ce_make_folders(folder, err);
     CE_EACH (object, &objects)
         ok = ok && (object->modified < used_since ||
-                    export_result(path_of(local, object->name),
+                    export_result(ce_result_path(local, object->name),
                                   ce_path_join(context->arena, folder, object->name), count, err));
     ce_cache_close(local);
     return ok;
@@ -280,7 +220,7 @@ bool ce_results_export(const struct ce_context *context, int64_t used_since, con
 static bool import_result(const struct ce_cache *local, const char *path,
                           const struct ce_digest *key, struct ce_error *err)
 {
-    const char *stored = path_of(local, ce_digest_hex(key).text);
+    const char *stored = ce_result_path(local, ce_digest_hex(key).text);
     struct ce_stat stat, existing;
     if (!ce_os_stat(path, &stat, err) || !ce_os_stat(stored, &existing, err))
         return false;

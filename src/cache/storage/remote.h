@@ -16,10 +16,16 @@ struct ce_remote {
 bool ce_remote_open(const struct ce_context *context, const char *address, struct ce_remote *remote,
                     struct ce_error *err);
 
+/* Returns a text that differs for any two places that an address can lead to, or NULL where that
+ * takes no results. It looks at no file, and may hold secrets. */
+const char *ce_remote_place_of_results(struct ce_arena *arena, const char *address);
+
 /* What a kind of remote gives to the table in remote.c. */
 struct ce_remote_kind {
     const char *example; /* an address, for the hint that names every kind */
     bool uses_network;
+    bool keeps_only_entries; /* as its storage does */
+    const char *variables;   /* those that decide where an address leads, between spaces, or NULL */
     /* The storage may be unable to list, or a static web server may later serve its objects. It
      * then gets listing files; see listing_file.h. */
     bool keeps_listing_files;

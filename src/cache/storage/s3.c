@@ -304,6 +304,8 @@ static bool open_remote(const struct ce_context *context, const char *address,
 const struct ce_remote_kind ce_remote_s3 = {
     .example = "s3://bucket/prefix",
     .uses_network = true,
+    .variables = "AWS_ENDPOINT_URL_S3 AWS_ENDPOINT_URL AWS_PROFILE AWS_DEFAULT_PROFILE "
+                 "AWS_CONFIG_FILE AWS_SHARED_CREDENTIALS_FILE",
     .accepts = accepts,
     .open = open_remote,
 };

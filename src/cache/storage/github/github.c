@@ -246,6 +246,7 @@ static bool open_remote(const struct ce_context *context, const char *address,
 const struct ce_remote_kind ce_remote_github = {
     .example = "github",
     .uses_network = true,
+    .keeps_only_entries = true,
     .accepts = accepts,
     .open = open_remote,
 };

@@ -179,9 +179,15 @@ PROPERTY(a_result_reads_back)
     struct ce_result result = {0}, copy;
     struct ce_error err;
     EXPECT(ce_result_pack(&result, text, strlen(text), &packed, &err));
+    const struct ce_digest part = ce_sha256_of(text, strlen(text));
+    if (strlen(text) % 2)
+        result.notes = (struct ce_result_notes){true, true, UINT64_MAX, &part, 1};
     ce_result_encode(&result, &bytes);
     EXPECT(ce_result_decode(&bytes, &copy) && ce_result_unpack(&copy, &value));
     EXPECT(ce_equal(ce_buf_text(&value), text));
+    EXPECT(copy.notes.sent_to == result.notes.sent_to);
+    EXPECT(copy.notes.part_count == result.notes.part_count);
+    EXPECT(!copy.notes.part_count || ce_digest_equal(copy.notes.parts, &part));
     ce_buf_free(&packed);
     ce_buf_free(&bytes);
     ce_buf_free(&value);
