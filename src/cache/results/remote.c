@@ -53,6 +53,7 @@ struct ce_result_remote {
     const struct ce_context *context;
     const char *address;
     bool read_only;
+    bool is_quiet;
     pthread_mutex_t mutex; /* It guards the members below. */
     bool knows_pauses;
     enum use use;
@@ -60,6 +61,8 @@ struct ce_result_remote {
     struct allowance writing; /* It is a part of that, since a write gains this compile nothing. */
     struct connection *idle;
     bool has_connected;
+    bool has_failed; /* It has lost its use through a failure, here or in another compile. */
+    struct ce_remote_counts counts;
 };
 
 /* A flag is an empty file whose time says when it was raised. It goes into the local cache, or
@@ -81,7 +84,7 @@ static struct ce_strings flag_paths(const struct ce_context *context, const char
     return paths;
 }
 
-static bool is_flagged(const struct ce_context *context, const char *topic, int64_t seconds)
+bool ce_is_flagged(const struct ce_context *context, const char *topic, int64_t seconds)
 {
     const struct ce_strings paths = flag_paths(context, topic);
     struct ce_stat stat;
@@ -102,7 +105,7 @@ bool ce_raise_flag(const struct ce_context *context, const char *topic, int64_t 
     CE_EACH (path, &paths) {
         if (ce_make_parents(*path, &err) && ce_write_new_file(*path, "", 0, &err))
             return true;
-        bool is_news = !is_flagged(context, topic, seconds);
+        bool is_news = !ce_is_flagged(context, topic, seconds);
         if (err.kind == CE_EXISTS && ce_os_set_time(*path, ce_os_now(), &err))
             return is_news;
     }
@@ -120,8 +123,9 @@ static bool can(struct ce_result_remote *remote, enum use wanted)
     const struct ce_context *context = remote->context;
     pthread_mutex_lock(&remote->mutex);
     for (enum use left = USE_NONE; !remote->knows_pauses && left < remote->use; left++) {
-        if (is_flagged(context, pause_topic(context, remote->address, left), PAUSE_SECONDS)) {
+        if (ce_is_flagged(context, pause_topic(context, remote->address, left), PAUSE_SECONDS)) {
             remote->use = left;
+            remote->has_failed = true;
             ce_log(context, CE_DETAIL, "%s the remote is paused after a failure",
                    left == USE_READ ? "Writing to" : "The use of");
         }
@@ -137,12 +141,42 @@ bool ce_result_remote_can_write(struct ce_result_remote *remote)
     return can(remote, USE_WRITE);
 }
 
+struct ce_remote_counts ce_result_remote_counts(struct ce_result_remote *remote)
+{
+    pthread_mutex_lock(&remote->mutex);
+    const struct ce_remote_counts counts = remote->counts;
+    pthread_mutex_unlock(&remote->mutex);
+    return counts;
+}
+
+/* Says whether a request may be sent, and counts one that earlier trouble holds back. */
+static bool may_send(struct ce_result_remote *remote, enum use wanted)
+{
+    if (can(remote, wanted))
+        return true;
+    pthread_mutex_lock(&remote->mutex);
+    if (remote->has_failed && !(wanted == USE_WRITE && remote->read_only))
+        ++*(remote->use == USE_READ ? &remote->counts.refused_writes : &remote->counts.failures);
+    pthread_mutex_unlock(&remote->mutex);
+    return false;
+}
+
+static void count_outcome(struct ce_remote_counts *counts, bool wrote, bool ok, bool was_refused)
+{
+    if (ok)
+        ++*(wrote ? &counts->writes : &counts->reads);
+    else if (was_refused)
+        ++*(wrote ? &counts->refused_writes : &counts->refused_reads);
+    else
+        counts->failures++;
+}
+
 static void pause_after(const struct ce_result_remote *remote, bool wrote,
                         const struct ce_error *err)
 {
     const struct ce_context *context = remote->context;
     enum use left = wrote && err->kind == CE_DENIED ? USE_READ : USE_NONE;
-    if (err->kind == CE_INTERRUPTED ||
+    if (remote->is_quiet || err->kind == CE_INTERRUPTED ||
         !ce_raise_flag(context, pause_topic(context, remote->address, left), PAUSE_SECONDS))
         return;
     if (left == USE_READ)
@@ -201,12 +235,22 @@ void ce_result_remote_close(struct ce_result_remote *remote)
     }
 }
 
+void ce_result_remote_keep_quiet(struct ce_result_remote *remote)
+{
+    remote->is_quiet = true;
+}
+
 void ce_result_remote_allow(struct ce_result_remote *remote, int64_t nanoseconds)
 {
     pthread_mutex_lock(&remote->mutex);
     remote->all.left += nanoseconds;
     remote->writing.left += nanoseconds;
     pthread_mutex_unlock(&remote->mutex);
+}
+
+const char *ce_result_path(const struct ce_cache *local, const char *name)
+{
+    return ce_cache_path(local, ce_object_name(local->arena, CE_RESULTS, name));
 }
 
 bool ce_result_object_read(struct ce_cache *cache, const struct ce_digest *key, uint64_t size,
@@ -280,7 +324,8 @@ static int64_t count_request(struct allowance *allowance, int change)
 }
 
 /* Writes the object and leaves it empty, or reads into it. After a failure the remote has no more
- * use. A write that runs out of only the time for writing is CE_DENIED. */
+ * use, and after a refused write it is only read. A write that runs out of only the time for
+ * writing is CE_DENIED. */
 static bool request(struct ce_result_remote *remote, const struct ce_digest *key, bool writes,
                     struct ce_buf *object, struct ce_error *err)
 {
@@ -305,18 +350,23 @@ static bool request(struct ce_result_remote *remote, const struct ce_digest *key
     }
     if (writes || !ok)
         ce_buf_free(object);
+    bool is_late = !has_ended || (!ok && ce_os_ticks() > deadline - CE_SECOND / 10);
+    bool was_refused = !ok && !is_late && err->kind == CE_DENIED;
 
     pthread_mutex_lock(&remote->mutex);
     int64_t left = count_request(&remote->all, -1);
     count_request(&remote->writing, -writes);
+    if (!ok || takes_results(connection->cache))
+        count_outcome(&remote->counts, writes, ok, was_refused);
     if (!ok || !takes_results(connection->cache))
-        remote->use = USE_NONE;
+        remote->use = writes && was_refused ? CE_MIN(remote->use, USE_READ) : USE_NONE;
+    remote->has_failed |= !ok;
     if (has_ended) {
         connection->next_idle = remote->idle;
         remote->idle = connection;
     }
     pthread_mutex_unlock(&remote->mutex);
-    if (!has_ended || (!ok && ce_os_ticks() > deadline - CE_SECOND / 10))
+    if (is_late)
         return ce_fail(err, left > CE_SECOND ? CE_DENIED : CE_UNREACHABLE,
                        "it is too slow; a larger CUDAENV_STALL_TIMEOUT allows it longer");
     return ok;
@@ -326,7 +376,7 @@ void ce_result_remote_read(struct ce_result_remote *remote, const struct ce_dige
                            struct ce_buf *object)
 {
     struct ce_error err;
-    if (can(remote, USE_READ) && !request(remote, key, false, object, &err))
+    if (may_send(remote, USE_READ) && !request(remote, key, false, object, &err))
         pause_after(remote, false, &err);
 }
 
@@ -334,7 +384,7 @@ void ce_result_remote_write(struct ce_result_remote *remote, const struct ce_dig
                             struct ce_buf *object, bool is_optional)
 {
     struct ce_error err;
-    if (object->size <= SIZE_LIMIT && can(remote, USE_WRITE) &&
+    if (object->size <= SIZE_LIMIT && may_send(remote, USE_WRITE) &&
         !request(remote, key, true, object, &err) && !is_optional)
         pause_after(remote, true, &err);
     ce_buf_free(object);
