@@ -47,6 +47,20 @@ void ce_results_note_work(struct ce_results *results, int64_t duration);
 /* Returns false once it is clear that values are kept nowhere. */
 bool ce_results_can_keep(struct ce_results *results);
 
+/* What was asked of the remote since the results were opened. A request that is held back, because
+ * an earlier one was refused or has failed, counts as refused or failed too. */
+struct ce_remote_counts {
+    uint64_t reads;          /* The lookups that it answered, with a value or without. */
+    uint64_t hits;           /* Those of them that gave a value that may be used. */
+    uint64_t writes;         /* The values that it took. */
+    uint64_t refused_reads;  /* The lookups that the credentials do not allow. */
+    uint64_t refused_writes; /* The writes that they do not allow. */
+    uint64_t failures;       /* The requests that ended in any other trouble, or took too long. */
+};
+
+/* Call this after the last get or put, and before ce_results_close. Takes NULL. */
+struct ce_remote_counts ce_results_remote_counts(struct ce_results *results);
+
 /* With these two, the results of a job can travel as the files of one entry. */
 
 /* Links or copies into `folder` the local results that were put or found since that time, which is

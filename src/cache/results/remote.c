@@ -60,6 +60,8 @@ struct ce_result_remote {
     struct allowance writing; /* It is a part of that, since a write gains this compile nothing. */
     struct connection *idle;
     bool has_connected;
+    bool has_failed; /* It has lost its use through a failure, here or in another compile. */
+    struct ce_remote_counts counts;
 };
 
 /* A flag is an empty file whose time says when it was raised. It goes into the local cache, or
@@ -122,6 +124,7 @@ static bool can(struct ce_result_remote *remote, enum use wanted)
     for (enum use left = USE_NONE; !remote->knows_pauses && left < remote->use; left++) {
         if (is_flagged(context, pause_topic(context, remote->address, left), PAUSE_SECONDS)) {
             remote->use = left;
+            remote->has_failed = true;
             ce_log(context, CE_DETAIL, "%s the remote is paused after a failure",
                    left == USE_READ ? "Writing to" : "The use of");
         }
@@ -135,6 +138,36 @@ static bool can(struct ce_result_remote *remote, enum use wanted)
 bool ce_result_remote_can_write(struct ce_result_remote *remote)
 {
     return can(remote, USE_WRITE);
+}
+
+struct ce_remote_counts ce_result_remote_counts(struct ce_result_remote *remote)
+{
+    pthread_mutex_lock(&remote->mutex);
+    const struct ce_remote_counts counts = remote->counts;
+    pthread_mutex_unlock(&remote->mutex);
+    return counts;
+}
+
+/* Says whether a request may be sent, and counts one that earlier trouble holds back. */
+static bool may_send(struct ce_result_remote *remote, enum use wanted)
+{
+    if (can(remote, wanted))
+        return true;
+    pthread_mutex_lock(&remote->mutex);
+    if (remote->has_failed && !(wanted == USE_WRITE && remote->read_only))
+        ++*(remote->use == USE_READ ? &remote->counts.refused_writes : &remote->counts.failures);
+    pthread_mutex_unlock(&remote->mutex);
+    return false;
+}
+
+static void count_outcome(struct ce_remote_counts *counts, bool wrote, bool ok, bool was_refused)
+{
+    if (ok)
+        ++*(wrote ? &counts->writes : &counts->reads);
+    else if (was_refused)
+        ++*(wrote ? &counts->refused_writes : &counts->refused_reads);
+    else
+        counts->failures++;
 }
 
 static void pause_after(const struct ce_result_remote *remote, bool wrote,
@@ -280,7 +313,8 @@ static int64_t count_request(struct allowance *allowance, int change)
 }
 
 /* Writes the object and leaves it empty, or reads into it. After a failure the remote has no more
- * use. A write that runs out of only the time for writing is CE_DENIED. */
+ * use, and after a refused write it is only read. A write that runs out of only the time for
+ * writing is CE_DENIED. */
 static bool request(struct ce_result_remote *remote, const struct ce_digest *key, bool writes,
                     struct ce_buf *object, struct ce_error *err)
 {
@@ -305,18 +339,23 @@ static bool request(struct ce_result_remote *remote, const struct ce_digest *key
     }
     if (writes || !ok)
         ce_buf_free(object);
+    bool is_late = !has_ended || (!ok && ce_os_ticks() > deadline - CE_SECOND / 10);
+    bool was_refused = !ok && !is_late && err->kind == CE_DENIED;
 
     pthread_mutex_lock(&remote->mutex);
     int64_t left = count_request(&remote->all, -1);
     count_request(&remote->writing, -writes);
+    if (!ok || takes_results(connection->cache))
+        count_outcome(&remote->counts, writes, ok, was_refused);
     if (!ok || !takes_results(connection->cache))
-        remote->use = USE_NONE;
+        remote->use = writes && was_refused ? CE_MIN(remote->use, USE_READ) : USE_NONE;
+    remote->has_failed |= !ok;
     if (has_ended) {
         connection->next_idle = remote->idle;
         remote->idle = connection;
     }
     pthread_mutex_unlock(&remote->mutex);
-    if (!has_ended || (!ok && ce_os_ticks() > deadline - CE_SECOND / 10))
+    if (is_late)
         return ce_fail(err, left > CE_SECOND ? CE_DENIED : CE_UNREACHABLE,
                        "it is too slow; a larger CUDAENV_STALL_TIMEOUT allows it longer");
     return ok;
@@ -326,7 +365,7 @@ void ce_result_remote_read(struct ce_result_remote *remote, const struct ce_dige
                            struct ce_buf *object)
 {
     struct ce_error err;
-    if (can(remote, USE_READ) && !request(remote, key, false, object, &err))
+    if (may_send(remote, USE_READ) && !request(remote, key, false, object, &err))
         pause_after(remote, false, &err);
 }
 
@@ -334,7 +373,7 @@ void ce_result_remote_write(struct ce_result_remote *remote, const struct ce_dig
                             struct ce_buf *object, bool is_optional)
 {
     struct ce_error err;
-    if (object->size <= SIZE_LIMIT && can(remote, USE_WRITE) &&
+    if (object->size <= SIZE_LIMIT && may_send(remote, USE_WRITE) &&
         !request(remote, key, true, object, &err) && !is_optional)
         pause_after(remote, true, &err);
     ce_buf_free(object);

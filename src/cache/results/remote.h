@@ -5,6 +5,7 @@
 
 #include "cudaenv/base/context.h"
 #include "cudaenv/base/crypto.h"
+#include "cudaenv/cache/results.h"
 
 struct ce_result_remote;
 
@@ -17,6 +18,8 @@ void ce_result_remote_check(const struct ce_context *context, const char *addres
 /* Adds to the time that requests may take. */
 void ce_result_remote_allow(struct ce_result_remote *remote, int64_t nanoseconds);
 bool ce_result_remote_can_write(struct ce_result_remote *remote);
+/* Leaves the hits at 0, since only the caller knows which objects could be used. */
+struct ce_remote_counts ce_result_remote_counts(struct ce_result_remote *remote);
 
 /* Leaves `object` empty when the remote does not deliver one. */
 void ce_result_remote_read(struct ce_result_remote *remote, const struct ce_digest *key,

@@ -22,6 +22,7 @@
 struct ce_results {
     struct ce_cache *local; /* It is read-only only if there is no remote. */
     struct ce_result_remote *remote;
+    _Atomic uint64_t remote_hits;
     atomic_bool has_grown;
     atomic_bool has_failed_locally;
 };
@@ -94,6 +95,15 @@ void ce_results_note_work(struct ce_results *results, int64_t duration)
 bool ce_results_can_keep(struct ce_results *results)
 {
     return !results->has_failed_locally || ce_result_remote_can_write(results->remote);
+}
+
+struct ce_remote_counts ce_results_remote_counts(struct ce_results *results)
+{
+    if (!results)
+        return (struct ce_remote_counts){0};
+    struct ce_remote_counts counts = ce_result_remote_counts(results->remote);
+    counts.hits = results->remote_hits;
+    return counts;
 }
 
 static const char *path_of(const struct ce_cache *local, const char *name)
@@ -169,6 +179,7 @@ static bool get_remote(struct ce_results *results, const struct ce_digest *key,
     ce_result_remote_read(results->remote, key, &object);
     bool found = take_value(results->local, key, &object, true, &result, bytes);
     if (found) {
+        results->remote_hits++;
         ce_result_encode(&result, &copy);
         keep_copy(results, key, &copy);
         ce_buf_free(&copy);
@@ -218,12 +229,13 @@ void ce_result_put(struct ce_results *results, const struct ce_digest *key,
     struct ce_error err;
     if (results && !results->local->read_only) {
         bool ok = make_object(&results->local->trust, key, value, &object, &err);
-        if (ok && scope != CE_RESULT_LOCAL && ce_result_remote_can_write(results->remote)) {
+        bool is_shared = ok && scope != CE_RESULT_LOCAL;
+        if (is_shared && ce_result_remote_can_write(results->remote))
             keep_copy(results, key, &object);
-            ce_result_remote_write(results->remote, key, &object, false);
-        } else if (!ok || !write_local(results, key, &object, &err)) {
+        else if (!ok || !write_local(results, key, &object, &err))
             fail_locally(results, &err);
-        }
+        if (is_shared)
+            ce_result_remote_write(results->remote, key, &object, false);
     }
     ce_buf_free(&object);
     ce_buf_free(value);
