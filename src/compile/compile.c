@@ -7,6 +7,7 @@
 #include "cudaenv/core/text.h"
 #include "graph/steps.h"
 #include "inputs/toolchain.h"
+#include "report/account.h"
 #include "source/preprocessed.h"
 #include "tokens.h"
 
@@ -15,6 +16,7 @@ struct settings {
     uint64_t verify;
     uint64_t share_paths;
     enum ce_ir_use ir_use;
+    bool keeps_nothing;
 };
 
 static bool read_settings(struct settings *settings, struct ce_error *err)
@@ -171,41 +173,100 @@ static bool verify(const struct ce_job *job, const struct ce_answer *cached,
                    output, output);
 }
 
-static bool answer_call(const struct ce_job *job, const struct settings *settings,
-                        struct ce_answer *answer, struct ce_compile_stats *stats,
-                        struct ce_error *err)
+/* What the counters and the log get to know of one call. */
+struct tally {
+    int64_t began; /* It is a time of ce_os_ticks. */
+    struct ce_compile_stats stats;
+    struct ce_logged_compile compile;
+};
+
+static const struct {
+    const char *name;
+    const char *words;
+} outcomes[] = {
+    [CE_COUNT_DIRECT_HITS] = {"direct", "a direct hit"},
+    [CE_COUNT_TOKEN_HITS] = {"tokens", "a hit by tokens"},
+    [CE_COUNT_IR_HITS] = {"device_ir", "a hit by device IR"},
+    [CE_COUNT_STEP_HITS] = {"steps", "a hit for some steps"},
+    [CE_COUNT_MISSES] = {"miss", "a miss"},
+    [CE_COUNT_ERRORS] = {"error", "an error"},
+    [CE_COUNT_PASSED_THROUGH] = {"passed_through", NULL},
+};
+
+static void count_call(struct tally *tally, enum ce_counter outcome, enum ce_counter layer)
 {
-    static const char *const outcomes[] = {
-        "a direct hit",         "a hit by tokens", "a hit by device IR",
-        "a hit for some steps", "a miss",          "an error",
-    };
-    int64_t start = ce_os_ticks();
+    tally->stats.counts[outcome]++;
+    tally->compile.outcome = outcomes[outcome].name;
+    tally->compile.layer = outcomes[layer].name;
+}
+
+static uint64_t milliseconds(int64_t time)
+{
+    return (uint64_t)CE_MAX(time, 0) / (CE_SECOND / 1000);
+}
+
+static bool answer_call(const struct ce_job *job, const struct settings *settings,
+                        struct ce_answer *answer, struct tally *tally, struct ce_error *err)
+{
     struct ce_direct_lookup lookup;
-    enum ce_counter outcome = CE_COUNT_DIRECT_HITS;
-    if (!ce_direct_find(job, &lookup, answer) && !ce_build(job, &lookup, answer, &outcome, err))
+    enum ce_counter layer = CE_COUNT_DIRECT_HITS;
+    if (!ce_direct_find(job, &lookup, answer) && !ce_build(job, &lookup, answer, &layer, err))
         return false;
-    bool is_hit = outcome < CE_COUNT_MISSES;
-    int64_t saved = is_hit ? answer->result.duration - (ce_os_ticks() - start) : 0;
-    if ((is_hit && settings->verify && !verify(job, answer, stats, err)) ||
+    const char *reason = "", *reuse = ce_account_reuse(job);
+    if (layer != CE_COUNT_DIRECT_HITS)
+        reason = answer->status ? ce_account_failure(job) : ce_direct_explain(job, &lookup);
+    if (*reason && !answer->status && settings->keeps_nothing)
+        reason = ce_format(job->arena, "%s; a read-only compile keeps nothing", reason);
+    bool has_reused = layer < CE_COUNT_MISSES;
+    int64_t saved = has_reused ? answer->result.duration - ce_account_work(job, tally->began) : 0;
+    if ((has_reused && settings->verify && !verify(job, answer, &tally->stats, err)) ||
         !ce_os_check_interrupt(err) || !write_outputs(job, answer, err))
         return false;
-    ce_log(job->context, CE_DETAIL, "%s was %s", job->call.source, outcomes[outcome]);
-    stats->counts[outcome]++;
-    stats->counts[CE_COUNT_MILLISECONDS_SAVED] = (uint64_t)CE_MAX(saved, 0) / (CE_SECOND / 1000);
+    /* To reuse some steps is a hit only where that saves a quarter of the compile. */
+    bool saved_little =
+        has_reused && layer > CE_COUNT_TOKEN_HITS && saved < answer->result.duration / 4;
+    enum ce_counter outcome = saved_little ? CE_COUNT_MISSES : layer;
+    ce_log(job->context, CE_DETAIL, "%s was %s%s%s%s%s", job->call.source, outcomes[outcome].words,
+           *reason ? ": " : "", reason, *reuse ? "; " : "", reuse);
+    count_call(tally, outcome, layer);
+    tally->stats.counts[CE_COUNT_MILLISECONDS_SAVED] = milliseconds(saved);
+    tally->compile.seconds_saved = ce_logged_seconds(saved);
+    tally->compile.reason = reason;
+    tally->compile.reuse = reuse;
     return true;
 }
 
 static void pass_through(const struct ce_context *context, const struct ce_error *cause,
-                         struct ce_compile_stats *stats)
+                         struct tally *tally)
 {
     const char *reason =
         cause->kind == CE_UNSUPPORTED ? cause->message : "a failure of the compile cache";
     ce_log(context, cause->kind == CE_UNSUPPORTED ? CE_DETAIL : CE_NOTICE,
            "running nvcc without the cache: %s", cause->message);
-    stats->counts[CE_COUNT_PASSED_THROUGH]++;
-    CE_PUSH(context->arena, &stats->reasons,
-            (struct ce_reason_count){ce_copy_bytes(context->arena, reason, strcspn(reason, "\t\n")),
-                                     1});
+    count_call(tally, CE_COUNT_PASSED_THROUGH, CE_COUNT_PASSED_THROUGH);
+    tally->compile.reason = ce_copy_bytes(context->arena, reason, strcspn(reason, "\t\n"));
+    CE_PUSH(context->arena, &tally->stats.reasons,
+            (struct ce_reason_count){tally->compile.reason, 1});
+}
+
+static void count_steps_and_requests(const struct ce_job *job, uint64_t *counts)
+{
+    CE_EACH (step, job->steps) {
+        const struct ce_cost *cost = &step->action.cost;
+        if (step->action.state == CE_ACTION_RAN)
+            counts[cost->on_cluster ? CE_COUNT_STEPS_ON_CLUSTER : CE_COUNT_STEPS_HERE]++;
+        counts[CE_COUNT_WAITS_FOR_MEMORY] += milliseconds(cost->waited_for_memory) > 0;
+        counts[CE_COUNT_MILLISECONDS_FOR_MEMORY] += milliseconds(cost->waited_for_memory);
+        counts[CE_COUNT_WAITS_FOR_CORE] += milliseconds(cost->waited_for_core) > 0;
+        counts[CE_COUNT_MILLISECONDS_FOR_CORE] += milliseconds(cost->waited_for_core);
+    }
+    const struct ce_remote_counts remote = ce_results_remote_counts(job->results);
+    counts[CE_COUNT_REMOTE_READS] = remote.reads;
+    counts[CE_COUNT_REMOTE_HITS] = remote.hits;
+    counts[CE_COUNT_REMOTE_WRITES] = remote.writes;
+    counts[CE_COUNT_REFUSED_READS] = remote.refused_reads;
+    counts[CE_COUNT_REFUSED_WRITES] = remote.refused_writes;
+    counts[CE_COUNT_REMOTE_FAILURES] = remote.failures;
 }
 
 bool ce_compile(const struct ce_context *context, const struct ce_compile_request *request,
@@ -214,6 +275,7 @@ bool ce_compile(const struct ce_context *context, const struct ce_compile_reques
     struct settings settings;
     if (!read_settings(&settings, err))
         return false;
+    settings.keeps_nothing = request->read_only && !request->remote;
     struct ce_steps steps = {.mutex = PTHREAD_MUTEX_INITIALIZER};
     struct ce_job job = {.context = context,
                          .arena = context->arena,
@@ -221,16 +283,19 @@ bool ce_compile(const struct ce_context *context, const struct ce_compile_reques
                          .executor = &ce_local_executor,
                          .steps = &steps,
                          .ir_use = settings.ir_use};
-    struct ce_compile_stats stats = {0};
+    struct tally tally = {.began = ce_os_ticks(),
+                          .compile = {.started_ms = milliseconds(ce_os_now()), .reuse = ""}};
     struct ce_answer answer = {0};
     bool answered = prepare(&job, request, &settings, err) &&
-                    answer_call(&job, &settings, &answer, &stats, err);
-    bool ok = answered || (!stats.counts[CE_COUNT_DIFFERENCES] && ce_os_check_interrupt(err));
+                    answer_call(&job, &settings, &answer, &tally, err);
+    bool ok = answered || (!tally.stats.counts[CE_COUNT_DIFFERENCES] && ce_os_check_interrupt(err));
     if (ok && !answered)
-        pass_through(context, err, &stats);
+        pass_through(context, err, &tally);
+    count_steps_and_requests(&job, tally.stats.counts);
     ce_results_close(job.results);
+    ce_account_close(&job, request->words, tally.began, &tally.compile);
     if (context->home)
-        ce_compile_stats_add(context, &stats);
+        ce_compile_stats_add(context, &tally.stats, ok ? &tally.compile : NULL);
     *reply = (struct ce_compile_reply){!answered, answer.messages.output, answer.messages.errors,
                                        answer.status};
     return ok;

@@ -2,6 +2,7 @@
 
 #include "compile/inputs/state.h"
 #include "compile/inputs/toolchain.h"
+#include "compile/report/reason.h"
 #include "cudaenv/core/text.h"
 
 /* These hold lists of include folders, which move with the roots. */
@@ -47,7 +48,7 @@ static struct fields describe_command(const struct ce_job *job)
     return fields;
 }
 
-static struct ce_digest command_key(const struct ce_job *job)
+static struct ce_key_fields command_fields(const struct ce_job *job)
 {
     const struct fields fields = describe_command(job);
     struct ce_key_fields key = ce_key_start("history");
@@ -56,7 +57,7 @@ static struct ce_digest command_key(const struct ce_job *job)
     ce_key_add_tool_variables(&key, job);
     CE_EACH (field, &fields)
         ce_key_add_text(&key, field->label, field->value);
-    return ce_key_finish(&key);
+    return key;
 }
 
 /* A candidate has placeholders in the paths of all its inputs. A root that the command also spells
@@ -72,13 +73,6 @@ static ce_binding spelled_out_roots(const struct ce_job *job)
     return binding;
 }
 
-static struct ce_digest bound_paths(const struct ce_job *job, ce_binding binding)
-{
-    struct ce_key_fields key = ce_key_start("paths");
-    ce_key_add_paths(&key, job, binding);
-    return ce_key_finish(&key);
-}
-
 static const char *locale_of(const struct ce_job *job)
 {
     return ce_format(job->arena, "%s %s %s %s %s", ce_job_variable(job, "LC_ALL"),
@@ -91,7 +85,7 @@ static bool decode_if_usable(const struct ce_job *job, struct ce_bytes encoded,
 {
     if (!ce_candidate_decode(job->arena, &job->roots, encoded, candidate))
         return false;
-    const struct ce_digest paths = bound_paths(job, candidate->binding);
+    const struct ce_digest paths = ce_bound_paths(job, candidate->binding);
     return ce_digest_equal(&paths, &candidate->bound_paths) &&
            (!ce_has_messages(candidate->messages) || ce_equal(candidate->locale, locale_of(job)));
 }
@@ -214,7 +208,9 @@ static bool search_history(struct search *search, enum ce_result_scope scope,
 bool ce_direct_find(const struct ce_job *job, struct ce_direct_lookup *lookup,
                     struct ce_answer *answer)
 {
-    *lookup = (struct ce_direct_lookup){.key = command_key(job),
+    struct ce_key_fields command = command_fields(job);
+    *lookup = (struct ce_direct_lookup){.key = ce_key_finish(&command),
+                                        .obstacle = "",
                                         .history = {.random_id = "", .random_id_owner = ""}};
     struct search search = {
         .job = job, .lookup = lookup, .view = {job->arena, job->folder, ce_os_now(), {0}}};
@@ -223,7 +219,22 @@ bool ce_direct_find(const struct ce_job *job, struct ce_direct_lookup *lookup,
                  search_history(&search, CE_RESULT_REMOTE, answer);
     ce_view_free(&search.view);
     ce_map_free(&search.digests);
+    lookup->found = lookup->history;
     return found;
+}
+
+const char *ce_direct_explain(const struct ce_job *job, const struct ce_direct_lookup *lookup)
+{
+    struct ce_miss miss = {.key = lookup->key,
+                           .fields = command_fields(job),
+                           .history = lookup->found,
+                           .inputs = lookup->inputs,
+                           .obstacle = lookup->obstacle,
+                           .locale = locale_of(job),
+                           .spelled_out_roots = spelled_out_roots(job)};
+    const char *reason = ce_explain_miss(job, &miss);
+    ce_buf_free(&miss.fields.fields);
+    return reason;
 }
 
 void ce_direct_record(const struct ce_job *job, struct ce_direct_lookup *lookup,
@@ -231,7 +242,7 @@ void ce_direct_record(const struct ce_job *job, struct ce_direct_lookup *lookup,
 {
     if (candidate) {
         candidate->binding |= spelled_out_roots(job);
-        candidate->bound_paths = bound_paths(job, candidate->binding);
+        candidate->bound_paths = ce_bound_paths(job, candidate->binding);
         candidate->locale = locale_of(job);
         struct ce_history newer = lookup->history;
         memset(&newer.candidates, 0, sizeof newer.candidates);

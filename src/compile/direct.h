@@ -10,6 +10,11 @@ struct ce_direct_lookup {
     struct ce_digest key;
     struct ce_history history;
     bool known_to_remote;
+
+    /* These only serve to explain a miss. The compile sets the last two. */
+    struct ce_history found; /* It is the history before the compile has added to it. */
+    struct ce_inputs inputs;
+    const char *obstacle; /* It says why there can be no candidate, and is otherwise "". */
 };
 
 /* Says whether there was a hit, and then fills `answer`. */
@@ -20,6 +25,9 @@ bool ce_direct_find(const struct ce_job *job, struct ce_direct_lookup *lookup,
  * paths and locale are filled in here. `fingerprint` is that of its inputs. */
 void ce_direct_record(const struct ce_job *job, struct ce_direct_lookup *lookup,
                       struct ce_candidate *candidate, const struct ce_digest *fingerprint);
+
+/* Says why there was no hit. Call it once, after a compile that succeeded. */
+const char *ce_direct_explain(const struct ce_job *job, const struct ce_direct_lookup *lookup);
 
 /* Says whether there is a result under this key. */
 bool ce_compile_result_load(const struct ce_job *job, const struct ce_digest *key,

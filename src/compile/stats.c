@@ -15,8 +15,28 @@
 #define LOCK_ATTEMPTS 2000
 
 static const char *const names[CE_COUNTERS] = {
-    "direct", "tokens",         "ir",       "steps",       "misses",
-    "errors", "passed_through", "verified", "differences", "milliseconds_saved",
+    "direct",
+    "tokens",
+    "ir",
+    "steps",
+    "misses",
+    "errors",
+    "passed_through",
+    "verified",
+    "differences",
+    "milliseconds_saved",
+    "steps_here",
+    "steps_on_cluster",
+    "waits_for_core",
+    "milliseconds_for_core",
+    "waits_for_memory",
+    "milliseconds_for_memory",
+    "remote_reads",
+    "remote_hits",
+    "remote_writes",
+    "refused_reads",
+    "refused_writes",
+    "remote_failures",
 };
 
 static void add_named(struct ce_arena *arena, struct ce_compile_stats *stats, const char *name,
@@ -82,15 +102,6 @@ static bool save(const struct ce_file *file, const struct ce_compile_stats *stat
     return ok;
 }
 
-static bool find_file(const struct ce_context *context, const char **path, struct ce_error *err)
-{
-    const char *folder;
-    if (!ce_cache_folder(context, &folder, err))
-        return false;
-    *path = ce_path_join(context->arena, folder, FILE_NAME);
-    return true;
-}
-
 static int most_frequent_first(const void *a, const void *b)
 {
     const struct ce_reason_count *first = a, *second = b;
@@ -100,35 +111,50 @@ static int most_frequent_first(const void *a, const void *b)
 }
 
 bool ce_compile_stats_read(const struct ce_context *context, bool zero,
-                           struct ce_compile_stats *stats, struct ce_error *err)
+                           struct ce_compile_stats *stats, struct ce_compile_log *log,
+                           struct ce_error *err)
 {
+    struct ce_arena *arena = context->arena;
     *stats = (struct ce_compile_stats){0};
-    const char *path;
-    if (!find_file(context, &path, err))
+    const char *folder;
+    if (!ce_cache_folder(context, &folder, err))
         return false;
-    if (ce_type_of(path) == CE_ABSENT)
-        return true;
+    const char *path = ce_path_join(arena, folder, FILE_NAME);
     struct ce_file file = {0};
-    bool ok = (zero ? open_locked(path, &file, err) : ce_os_open(path, CE_OPEN_READ, &file, err)) &&
-              load(context->arena, &file, stats, err) && (!zero || ce_os_resize(&file, 0, err));
+    struct ce_buf lines = {0};
+    bool ok =
+        ce_type_of(path) == CE_ABSENT ||
+        ((zero ? open_locked(path, &file, err) : ce_os_open(path, CE_OPEN_READ, &file, err)) &&
+         load(arena, &file, stats, err) &&
+         (!log || ce_compile_log_load(arena, folder, &lines, err)) &&
+         (!zero || (ce_compile_log_clear(arena, folder, err) && ce_os_resize(&file, 0, err))));
     ce_os_close_quietly(&file);
     CE_SORT(&stats->reasons, most_frequent_first);
+    if (log)
+        *log = ce_compile_log_parse(arena, &lines);
+    ce_buf_free(&lines);
     return ok;
 }
 
-void ce_compile_stats_add(const struct ce_context *context, const struct ce_compile_stats *added)
+void ce_compile_stats_add(const struct ce_context *context, const struct ce_compile_stats *added,
+                          const struct ce_logged_compile *compile)
 {
+    struct ce_arena *arena = context->arena;
     struct ce_compile_stats stats = {0};
     struct ce_file file = {0};
     struct ce_error err;
-    const char *path;
-    if (find_file(context, &path, &err) && ce_make_parents(path, &err) &&
-        open_locked(path, &file, &err) && load(context->arena, &file, &stats, &err)) {
+    const char *folder, *line = compile ? ce_compile_log_line(arena, compile) : NULL;
+    if (!ce_cache_folder(context, &folder, &err))
+        return;
+    const char *path = ce_path_join(arena, folder, FILE_NAME);
+    if (ce_make_parents(path, &err) && open_locked(path, &file, &err) &&
+        load(arena, &file, &stats, &err)) {
         for (size_t i = 0; i < CE_COUNTERS; i++)
             stats.counts[i] += added->counts[i];
         CE_EACH (each, &added->reasons)
-            add_named(context->arena, &stats, each->reason, each->count);
-        save(&file, &stats, &err);
+            add_named(arena, &stats, each->reason, each->count);
+        if (save(&file, &stats, &err) && line)
+            ce_compile_log_append(arena, folder, line, &err);
     }
     ce_os_close_quietly(&file);
 }

@@ -3,6 +3,7 @@
 #define CUDAENV_COMPILE_STATS_H
 
 #include "cudaenv/base/context.h"
+#include "cudaenv/compile/log.h"
 
 /* Each call counts in exactly one of the counters up to CE_COUNT_PASSED_THROUGH. */
 enum ce_counter {
@@ -16,6 +17,19 @@ enum ce_counter {
     CE_COUNT_VERIFIED,
     CE_COUNT_DIFFERENCES,
     CE_COUNT_MILLISECONDS_SAVED,
+    CE_COUNT_STEPS_HERE,
+    CE_COUNT_STEPS_ON_CLUSTER,
+    CE_COUNT_WAITS_FOR_CORE,
+    CE_COUNT_MILLISECONDS_FOR_CORE,
+    CE_COUNT_WAITS_FOR_MEMORY,
+    CE_COUNT_MILLISECONDS_FOR_MEMORY,
+    /* The rest are sums of struct ce_remote_counts. */
+    CE_COUNT_REMOTE_READS,
+    CE_COUNT_REMOTE_HITS,
+    CE_COUNT_REMOTE_WRITES,
+    CE_COUNT_REFUSED_READS,
+    CE_COUNT_REFUSED_WRITES,
+    CE_COUNT_REMOTE_FAILURES,
     CE_COUNTERS,
 };
 
@@ -31,10 +45,14 @@ struct ce_compile_stats {
     } reasons; /* They say why calls were passed through. */
 };
 
-/* Gives the reasons with the most frequent first. With `zero`, the counters then start again. */
+/* Gives the reasons with the most frequent first, and the log unless `log` is NULL. With `zero`,
+ * the counters and the log then start again. */
 bool ce_compile_stats_read(const struct ce_context *context, bool zero,
-                           struct ce_compile_stats *stats, struct ce_error *err);
-/* Adds to the stored counters. Where they cannot be written, the call goes uncounted. */
-void ce_compile_stats_add(const struct ce_context *context, const struct ce_compile_stats *added);
+                           struct ce_compile_stats *stats, struct ce_compile_log *log,
+                           struct ce_error *err);
+/* Adds to the stored counters, and to the log unless `compile` is NULL. Where they cannot be
+ * written, the call goes uncounted. */
+void ce_compile_stats_add(const struct ce_context *context, const struct ce_compile_stats *added,
+                          const struct ce_logged_compile *compile);
 
 #endif

@@ -60,6 +60,23 @@ void ce_key_add_paths(struct ce_key_fields *key, const struct ce_job *job, ce_bi
         ce_key_add_text(key, "output", job->output);
 }
 
+struct ce_digest ce_bound_paths(const struct ce_job *job, ce_binding binding)
+{
+    struct ce_key_fields key = ce_key_start("paths");
+    ce_key_add_paths(&key, job, binding);
+    return ce_key_finish(&key);
+}
+
+bool ce_key_next_field(struct ce_arena *arena, struct ce_cursor *fields, const char **label,
+                       const char **value)
+{
+    *label = ce_take_text(fields, arena, ce_cursor_left(fields));
+    size_t size = (size_t)ce_take_number(fields, ce_cursor_left(fields));
+    const char *bytes = ce_take_bytes(fields, size);
+    *value = bytes ? ce_copy_bytes(arena, bytes, size) : "";
+    return !fields->bad;
+}
+
 struct ce_digest ce_key_finish(struct ce_key_fields *key)
 {
     return ce_digest_finish(&key->fields);

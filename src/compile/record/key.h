@@ -17,6 +17,11 @@ void ce_key_add_digest(struct ce_key_fields *key, const char *label,
                        const struct ce_digest *digest);
 /* Adds the job's paths that the binding names. */
 void ce_key_add_paths(struct ce_key_fields *key, const struct ce_job *job, ce_binding binding);
+/* Returns the digest of those paths alone. */
+struct ce_digest ce_bound_paths(const struct ce_job *job, ce_binding binding);
+/* Takes the next field from a cursor over a key's fields, and returns false after the last. */
+bool ce_key_next_field(struct ce_arena *arena, struct ce_cursor *fields, const char **label,
+                       const char **value);
 /* Frees the fields. */
 struct ce_digest ce_key_finish(struct ce_key_fields *key);
 
