@@ -3,6 +3,7 @@
 import pytest
 
 from tests.compile.project import COMMAND, KERNEL, PTX
+from tests.compile.toolkits import toolkit
 from tests.support.program import Cudaenv
 from tests.support.server import Handler, Server
 
@@ -74,6 +75,12 @@ def test_a_tool_is_named_even_behind_a_wrapper(project):
     assert "no direct hit can follow: the source uses __DATE__, __TIME__" in why(project, *PTX)
 
 
+def test_another_toolkit_is_named_beside_an_option(project):
+    project.compile(*PTX)
+    project.nvcc = toolkit("12.2") / "bin/nvcc"
+    assert why(project, *PTX, "-w").startswith("the option -w is new, the tool cicc changed, ")
+
+
 def test_a_path_is_named_with_advice_that_works(project, tmp_path):
     def command(checkout):
         return [f"-I{checkout.folder}/include", "-ptx", checkout.folder / "src/a.cu"]
@@ -109,10 +116,9 @@ def test_a_reuse_that_saves_little_counts_as_a_miss(project):
 
 
 def test_the_front_end_of_cicc_is_a_step_of_its_own(project):
-    project.compile(*PTX, CUDAENV_COMPILE_IR="always")
-    assert [(step["name"], step["target"]) for step in project.logged["steps"]] == [
-        (name, "compute_75") for name in ("preprocessor", "cicc front end", "cicc")
-    ]
+    project.compile(*COMMAND, "-arch=sm_90", CUDAENV_COMPILE_IR="always")
+    steps = {(step["name"], step["target"]) for step in project.logged["steps"]}
+    assert {("cicc front end", "compute_90"), ("cicc", "compute_90"), ("ptxas", "sm_90")} < steps
 
 
 class RefusesWrites(Handler):

@@ -90,11 +90,11 @@ struct ce_strings ce_disk_changes(struct ce_disk *disk, const struct ce_inputs *
         }
     }
     ce_map_free(&seen);
-    if (clauses.count)
-        return clauses;
-    const struct ce_digest layout = ce_inputs_layout(job, &disk->view, earlier);
-    if (!ce_digest_equal(&layout, &earlier->layout))
-        CE_PUSH(job->arena, &clauses,
-                "a link on the way to a header, or the time of two equal headers, changed");
     return clauses;
+}
+
+bool ce_disk_has_layout(struct ce_disk *disk, const struct ce_inputs *earlier)
+{
+    const struct ce_digest layout = ce_inputs_layout(disk->job, &disk->view, earlier);
+    return ce_digest_equal(&layout, &earlier->layout);
 }

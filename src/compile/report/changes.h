@@ -13,8 +13,10 @@ struct ce_disk {
 /* The files among `known` are taken to hold what that says, and are not read again. */
 struct ce_disk ce_disk_open(const struct ce_job *job, const struct ce_inputs *known);
 void ce_disk_close(struct ce_disk *disk);
-/* Returns a clause for each change: first the tools, then the project's files, then the others. It
- * has none exactly where ce_inputs_match holds. */
+/* Returns a clause for each change: first the tools, then the project's files, then the others. */
 struct ce_strings ce_disk_changes(struct ce_disk *disk, const struct ce_inputs *earlier);
+/* Checks the rest of what ce_inputs_match does. The inputs must have been decoded with the job's
+ * roots. */
+bool ce_disk_has_layout(struct ce_disk *disk, const struct ce_inputs *earlier);
 
 #endif

@@ -126,22 +126,29 @@ struct comparison {
     struct ce_strings echoes;
 };
 
-/* Either term may be NULL. */
-static void add_clause(struct comparison *comparison, const struct ce_term *earlier,
+static void add_clause(struct comparison *comparison, const struct ce_term *term,
+                       const char *clause)
+{
+    ce_strings_add_once(comparison->arena,
+                        term->is_echo ? &comparison->echoes : &comparison->clauses, clause);
+}
+
+static void add_change(struct comparison *comparison, const struct ce_term *earlier,
                        const struct ce_term *now)
 {
-    struct ce_arena *arena = comparison->arena;
-    const struct ce_term *term = now ? now : earlier;
-    const char *clause;
-    if (!earlier || !now)
-        clause = ce_format(arena, "%s%s%s %s", term->name, *term->value ? " " : "", term->value,
-                           now ? "is new" : "is gone");
-    else if (*now->value && *earlier->value)
+    const char *clause = ce_format(comparison->arena, "%s changed", now->name);
+    if (*now->value && *earlier->value)
         clause =
-            ce_format(arena, "%s changed from %s to %s", now->name, earlier->value, now->value);
-    else
-        clause = ce_format(arena, "%s changed", now->name);
-    ce_strings_add_once(arena, term->is_echo ? &comparison->echoes : &comparison->clauses, clause);
+            ce_format(comparison->arena, "%s from %s to %s", clause, earlier->value, now->value);
+    add_clause(comparison, now, clause);
+}
+
+static void add_unpaired(struct comparison *comparison, const struct ce_term *term,
+                         const char *state)
+{
+    add_clause(comparison, term,
+               ce_format(comparison->arena, "%s%s%s is %s", term->name, *term->value ? " " : "",
+                         term->value, state));
 }
 
 struct ce_strings ce_terms_compare(struct ce_arena *arena, const struct ce_terms *earlier,
@@ -157,15 +164,15 @@ struct ce_strings ce_terms_compare(struct ce_arena *arena, const struct ce_terms
                     continue;
                 was_paired[j] = is_paired[i] = true;
                 if (likeness == BY_NAME)
-                    add_clause(&comparison, &earlier->items[j], &now->items[i]);
+                    add_change(&comparison, &earlier->items[j], &now->items[i]);
             }
         }
     }
     for (size_t i = 0; i < now->count; i++)
         if (!is_paired[i])
-            add_clause(&comparison, NULL, &now->items[i]);
+            add_unpaired(&comparison, &now->items[i], "new");
     for (size_t j = 0; j < earlier->count; j++)
         if (!was_paired[j])
-            add_clause(&comparison, &earlier->items[j], NULL);
+            add_unpaired(&comparison, &earlier->items[j], "gone");
     return comparison.clauses.count ? comparison.clauses : comparison.echoes;
 }

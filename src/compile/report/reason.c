@@ -97,12 +97,17 @@ static bool compare_history(struct inquiry *inquiry, const struct ce_digest *com
         if (!ce_candidate_decode(job->arena, roots, *encoded, &candidate))
             continue;
         struct finding finding = {.clauses = ce_disk_changes(&inquiry->disk, &candidate.inputs)};
+        bool has_own_roots = roots == &job->roots;
+        if (has_own_roots && !finding.clauses.count &&
+            !ce_disk_has_layout(&inquiry->disk, &candidate.inputs))
+            CE_PUSH(job->arena, &finding.clauses,
+                    "a link on the way to a header, or the time of two equal headers, changed");
         if (ce_has_messages(candidate.messages) &&
             !ce_equal(candidate.locale, inquiry->miss->locale))
             CE_PUSH(job->arena, &finding.clauses,
                     "the locale of its messages (LANG, LANGUAGE or an LC_ variable) changed");
         const struct ce_digest paths = ce_bound_paths(job, candidate.binding);
-        if (roots == &job->roots && !ce_digest_equal(&paths, &candidate.bound_paths))
+        if (has_own_roots && !ce_digest_equal(&paths, &candidate.bound_paths))
             finding.paths = describe_paths(inquiry, command, candidate.binding);
         if (!found || distance_of(&finding) < distance_of(nearest))
             *nearest = finding;
@@ -137,22 +142,39 @@ static void keep_inputs(const struct ce_job *job, const struct ce_miss *miss)
     ce_result_put(job->results, &key, CE_RESULT_LOCAL, &record);
 }
 
+/* Returns what the placeholders of the note's compile stand for now, or NULL if that is unknown.
+ * With other options, a checkout's folders may have other numbers, but the toolkit keeps its own.
+ */
+static const struct ce_roots *roots_for(const struct inquiry *inquiry, const struct ce_note *note)
+{
+    const struct ce_job *job = inquiry->job;
+    if (ce_digest_equal(&note->command, &inquiry->own.command))
+        return &job->roots;
+    if (!ce_equal(note->source, inquiry->own.source))
+        return note->roots.count == job->roots.count ? &job->roots : NULL;
+    struct ce_roots *roots = CE_NEW(job->arena, struct ce_roots, 1);
+    for (size_t i = 0; i < note->roots.count; i++) {
+        bool is_toolkit =
+            i < job->roots.count && ce_roots_in_toolkit(&job->roots, job->roots.items[i].path);
+        CE_PUSH(job->arena, roots, is_toolkit ? job->roots.items[i] : note->roots.items[i]);
+    }
+    return roots;
+}
+
 /* Compares the disk with what the note's compile found, as far as that is still known. */
 static struct finding compare_inputs(struct inquiry *inquiry, const struct ce_note *note)
 {
     const struct ce_job *job = inquiry->job;
     const struct ce_digest key = *note->obstacle ? inputs_key(&note->command) : note->command;
-    bool is_here = ce_equal(note->source, inquiry->own.source);
+    const struct ce_roots *roots = roots_for(inquiry, note);
     struct finding finding = {0};
     struct ce_cursor record;
     struct ce_history history;
     /* Under this command's own key, there is by now the candidate of this very compile. */
-    if (!ce_digest_equal(&key, &inquiry->miss->key) &&
-        (is_here || note->roots.count == job->roots.count) &&
+    if (!ce_digest_equal(&key, &inquiry->miss->key) && roots &&
         ce_result_get(job->results, &key, CE_RESULT_LOCAL, job->arena, &record) &&
         ce_history_decode(job->arena, &record, &history))
-        compare_history(inquiry, &note->command, &history, is_here ? &note->roots : &job->roots,
-                        &finding);
+        compare_history(inquiry, &note->command, &history, roots, &finding);
     return finding;
 }
 
