@@ -38,7 +38,7 @@ CLI_SOURCES := $(call sources_in,src/cli)
 LIBRARY_SOURCES := $(filter-out src/cli/% src/os/%,$(call sources_in,src)) \
 	$(call sources_in,src/os/$(OS_LAYER))
 UNIT_SOURCES := $(call sources_in,tests/unit)
-EMBEDDED := $(sort $(wildcard manifests/*.tsv selftest-kernels/*))
+EMBEDDED := $(sort $(wildcard manifests/*.tsv selftest-kernels/* src/compile/report/page.*))
 objects = $(patsubst %.c,$(BUILD)/%.o,$(1))
 
 .PHONY: all deps demo clean

@@ -17,6 +17,7 @@ const KEPT_SECONDS = 7 * 24 * 60 * 60;
  * @typedef {object} State What the post step needs to know.
  * @property {string} program
  * @property {string} family The start of the keys of this job's entries.
+ * @property {number} started The time of the setup, in milliseconds since 1970.
  * @property {cudaenv.Answer} counts The counts at setup, since a runner may keep them between jobs.
  */
 
@@ -74,8 +75,9 @@ function begin(program, toolkit) {
   const family = `${release}${runner.input("compile-cache-key")}/`;
   if (cudaenv.remote() !== "github") cudaenv.exportRemote();
   if (usesGitHub("read")) runner.step(() => fetchResults(program, [family, release]), "warning");
+  const started = Date.now();
   /** @type {State} */
-  const state = { program, family, counts: cudaenv.run(program, ["cache", "stats"]) };
+  const state = { program, family, started, counts: cudaenv.run(program, ["cache", "stats"]) };
   runner.assign("GITHUB_STATE", "compile_cache", JSON.stringify(state));
 }
 
@@ -84,7 +86,7 @@ function end() {
   if (!process.env.STATE_compile_cache) return;
   /** @type {State} */
   const state = JSON.parse(process.env.STATE_compile_cache);
-  const counts = cudaenv.run(state.program, ["cache", "stats"]);
+  const counts = cudaenv.run(state.program, ["cache", "stats", "--files"]);
   // A step that zeroed the counts makes the difference too small, or negative.
   const inThisJob = (/** @type {(counts: cudaenv.Answer) => number} */ count) =>
     count(counts) - (count(counts) < count(state.counts) ? 0 : count(state.counts));
@@ -100,6 +102,7 @@ function end() {
     "Time saved": `${Math.round(inThisJob((each) => each.seconds_saved))} s`,
     Saved: saved,
   });
+  summary.costliestMisses(counts.files ?? [], state.started);
 }
 
 module.exports = { begin, end };

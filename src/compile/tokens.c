@@ -29,8 +29,8 @@ static bool observe(struct build *build, struct ce_answer *answer, struct ce_err
         return false;
     build->has_candidate = ce_inputs_collect(&replay->graph, &replay->toolchain, replay->passes,
                                              started, &build->collection, err);
-    if (!build->has_candidate)
-        ce_log(job->context, CE_DETAIL, "No direct hit can follow: %s", err->message);
+    build->lookup->inputs = build->collection.inputs;
+    build->lookup->obstacle = build->has_candidate ? "" : ce_copy(job->arena, err->message);
     return true;
 }
 

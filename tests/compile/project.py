@@ -52,12 +52,10 @@ class Project:
         return self.cudaenv.start(*command, cwd=self.folder, **variables)
 
     def outcome(self):
-        """The counter of the one call since the last time, or the reason for passing it through."""
-        stats = self.cudaenv.json("cache", "stats", "--zero")
-        counts = stats["hits"] | {"miss": stats["misses"], "error": stats["errors"]}
-        counts |= {each["reason"]: each["count"] for each in stats["reasons"]}
-        [outcome] = [name for name, count in counts.items() for _ in range(count)]
-        return outcome
+        """The layer of the one call since the last time, or the reason for passing it through."""
+        self.stats = self.cudaenv.json("cache", "stats", "--files", "--zero")
+        [self.logged] = self.stats["files"]
+        return self.logged["reason" if self.logged["layer"] == "passed_through" else "layer"]
 
     def compile(self, *arguments, status=0, **options):
         self.last = finish(self.start(*arguments, **options), status)

@@ -124,4 +124,4 @@ def test_kernels_from_the_compile_cache_run_in_another_checkout(cudaenv, tmp_pat
         cudaenv("cache", "stats", "--zero")
         command = ["exec", "12.2", "--compile-cache", "--", "sh", "-c", script]
         assert cudaenv(*command, cwd=tmp_path / name).stdout == "42"
-    assert cudaenv.json("cache", "stats")["hits"]["steps"] == 1
+    assert cudaenv.json("cache", "stats", "--files")["files"][0]["layer"] == "steps"

@@ -16,6 +16,10 @@ struct ce_cache;
 
 /* Gives the absolute path of the local cache, which may not exist yet. */
 bool ce_cache_folder(const struct ce_context *context, const char **folder, struct ce_error *err);
+/* Creates and opens a new file there, which is as private as the cache's own. */
+struct ce_file;
+bool ce_cache_create_file(const char *folder, const char *path, struct ce_file *file,
+                          struct ce_error *err);
 /* Opens the remote at an address, or with NULL the local cache, without using the network. Under
  * --offline, a remote that needs the network gives way to the local cache. */
 bool ce_cache_open(const struct ce_context *context, const char *remote, bool read_only,

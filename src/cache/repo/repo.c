@@ -86,6 +86,12 @@ bool ce_cache_folder(const struct ce_context *context, const char **folder, stru
     return ok;
 }
 
+bool ce_cache_create_file(const char *folder, const char *path, struct ce_file *file,
+                          struct ce_error *err)
+{
+    return ce_local_create_file(folder, path, file, err);
+}
+
 static void attach(struct ce_cache *cache, const char *folder, struct ce_storage *storage)
 {
     cache->folder = folder;

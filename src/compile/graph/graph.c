@@ -47,8 +47,13 @@ struct ce_messages ce_graph_messages(const struct ce_graph *graph)
 
 static void note_step(const struct ce_job *job, const struct ce_action *action, int64_t started)
 {
+    /* A variant's lists may be in an arena that is freed before the step is read. */
+    struct ce_action copy = *action;
+    copy.words = copy.inputs = copy.outputs = (struct ce_strings){0};
+    CE_EACH (word, &action->words)
+        CE_PUSH(job->arena, &copy.words, ce_copy(job->arena, *word));
     pthread_mutex_lock(&job->steps->mutex);
-    CE_PUSH(job->arena, job->steps, (struct ce_step){*action, started, ce_os_ticks()});
+    CE_PUSH(job->arena, job->steps, (struct ce_step){copy, started, ce_os_ticks()});
     pthread_mutex_unlock(&job->steps->mutex);
 }
 

@@ -199,10 +199,6 @@ bool ce_inputs_collect(const struct ce_graph *graph, const struct ce_toolchain *
                        struct ce_collection *collection, struct ce_error *err)
 {
     const struct ce_job *job = graph->job;
-    if (toolchain->is_wrapped)
-        return ce_fail(err, CE_UNSUPPORTED, "nvcc or the host compiler is a wrapper");
-    if (job->call.depends_on_machine)
-        return ce_fail(err, CE_UNSUPPORTED, "an option asks about this machine's hardware");
     *collection =
         (struct ce_collection){.inputs.program_folders = toolchain->files.program_folders};
     struct ce_inputs *inputs = &collection->inputs;
@@ -221,11 +217,15 @@ bool ce_inputs_collect(const struct ce_graph *graph, const struct ce_toolchain *
     ce_map_free(&collector.searches);
     ce_map_free(&collector.read_inodes);
     ce_map_free(&collector.system_inodes);
+    if (toolchain->is_wrapped)
+        return ce_fail(err, CE_UNSUPPORTED, "nvcc or the host compiler is a wrapper");
+    if (job->call.depends_on_machine)
+        return ce_fail(err, CE_UNSUPPORTED, "an option asks about this machine's hardware");
     if (collector.failed)
         return ce_fail(err, CE_UNSUPPORTED, "a header is not a text file that can be read");
     if (!decided)
         return ce_fail(err, CE_UNSUPPORTED,
-                       "the source uses the date, the time, #embed or a computed __has_include");
+                       "the source uses __DATE__, __TIME__, #embed or a computed __has_include");
     /* The files have been read by now, so this second look shows whether they stayed still. */
     struct ce_view view = {job->arena, job->folder, since, {0}};
     bool is_still = ce_inputs_fingerprint(job, &view, inputs, &collection->fingerprint);
