@@ -17,6 +17,7 @@ const KEPT_SECONDS = 7 * 24 * 60 * 60;
  * @typedef {object} State What the post step needs to know.
  * @property {string} program
  * @property {string} family The start of the keys of this job's entries.
+ * @property {number} started The time of the setup, in milliseconds since 1970.
  * @property {cudaenv.Answer} counts The counts at setup, since a runner may keep them between jobs.
  */
 
@@ -89,8 +90,9 @@ function begin(program, toolkit) {
     runner.step(() => (hasOwn = fetchResults(program, [family, release])), "warning");
   if (!isFirst) return;
   if (usesGitHub("write")) fs.writeFileSync(claimFile(), JSON.stringify({ hasOwn }));
+  const started = Date.now();
   /** @type {State} */
-  const state = { program, family, counts: cudaenv.run(program, ["cache", "stats"]) };
+  const state = { program, family, started, counts: cudaenv.run(program, ["cache", "stats"]) };
   runner.assign("GITHUB_STATE", "compile_cache", JSON.stringify(state));
 }
 
@@ -100,7 +102,7 @@ function end() {
   /** @type {State} */
   const state = JSON.parse(process.env.STATE_compile_cache);
   fs.rmSync(claimFile(), { force: true });
-  const counts = cudaenv.run(state.program, ["cache", "stats"]);
+  const counts = cudaenv.run(state.program, ["cache", "stats", "--files"]);
   // A step that zeroed the counts makes the difference too small, or negative.
   const inThisJob = (/** @type {(counts: cudaenv.Answer) => number} */ count) =>
     count(counts) - (count(counts) < count(state.counts) ? 0 : count(state.counts));
@@ -116,6 +118,7 @@ function end() {
     "Time saved": `${Math.round(inThisJob((each) => each.seconds_saved))} s`,
     Saved: saved,
   });
+  summary.costliestMisses(counts.files ?? [], state.started);
 }
 
 module.exports = { begin, end };

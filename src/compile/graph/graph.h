@@ -63,7 +63,7 @@ bool ce_graph_make(struct ce_graph *graph, enum ce_tool first, enum ce_tool last
 /* Makes one action by its rule. It may be a variant of one in the graph. */
 bool ce_graph_make_action(struct ce_graph *graph, struct ce_action *action, struct ce_error *err);
 /* Runs an action, which may be a variant of one in the graph, with no lookup. It fails with
- * CE_FAILED when the tool does. */
+ * CE_FAILED when the tool does. Its lists must be in the job's arena, since the steps keep them. */
 bool ce_graph_execute(const struct ce_graph *graph, struct ce_action *action, struct ce_error *err);
 
 /* These return the first action of this tool, the last that writes this file, and the first that
