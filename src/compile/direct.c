@@ -131,6 +131,7 @@ struct search {
     struct ce_direct_lookup *lookup;
     struct ce_view view;
     struct ce_map digests;
+    struct ce_bytes matched; /* After a hit, this is the encoded candidate. */
 };
 
 static bool follow_shortcut(struct search *search, struct ce_answer *answer)
@@ -145,6 +146,7 @@ static bool follow_shortcut(struct search *search, struct ce_answer *answer)
     struct ce_bytes encoded = {.size = ce_cursor_left(&record)};
     encoded.data = ce_take_bytes(&record, encoded.size);
     struct ce_candidate candidate;
+    search->matched = encoded;
     return !record.bad && decode_if_usable(job, encoded, &candidate) &&
            ce_inputs_fingerprint(job, &search->view, &candidate.inputs, &current) &&
            ce_digest_equal(&recorded, &current.digest) && answer_from(job, &candidate, answer);
@@ -167,6 +169,18 @@ static void merge(struct ce_arena *arena, struct ce_history *history, struct ce_
     *history = newer;
 }
 
+static void merge_encoded(struct ce_cursor theirs, struct ce_cursor addition, struct ce_buf *merged)
+{
+    struct ce_arena arena = {0};
+    struct ce_history history, newer;
+    if (!ce_history_decode(&arena, &theirs, &history))
+        history.candidates.count = 0;
+    if (ce_history_decode(&arena, &addition, &newer))
+        merge(&arena, &history, newer);
+    ce_history_encode(merged, &history);
+    ce_arena_free(&arena);
+}
+
 /* The files have been read by now, so a second look shows whether they stayed still. */
 static void leave_shortcut(const struct search *search, struct ce_bytes encoded,
                            const struct ce_candidate *candidate)
@@ -180,6 +194,13 @@ static void leave_shortcut(const struct search *search, struct ce_bytes encoded,
     ce_view_free(&view);
 }
 
+static void keep_history(const struct ce_job *job, const struct ce_direct_lookup *lookup)
+{
+    struct ce_buf record = {0};
+    ce_history_encode(&record, &lookup->history);
+    ce_result_put(job->results, &lookup->key, CE_RESULT_LOCAL, &record);
+}
+
 static bool search_history(struct search *search, enum ce_result_scope scope,
                            struct ce_answer *answer)
 {
@@ -190,18 +211,22 @@ static bool search_history(struct search *search, enum ce_result_scope scope,
     if (!ce_result_get(job->results, &lookup->key, scope, job->arena, &record) ||
         !ce_history_decode(job->arena, &record, &history))
         return false;
+    const struct ce_history known = lookup->history;
+    merge(job->arena, &lookup->history, history);
+    lookup->known_to_remote = scope == CE_RESULT_REMOTE;
+    /* The copy of the remote's history has just replaced the local one. */
+    if (scope == CE_RESULT_REMOTE && lookup->history.candidates.count > history.candidates.count)
+        keep_history(job, lookup);
     CE_EACH (encoded, &history.candidates) {
         struct ce_candidate candidate;
-        if (has_candidate(&lookup->history, *encoded) ||
-            !decode_if_usable(job, *encoded, &candidate) ||
+        if (has_candidate(&known, *encoded) || !decode_if_usable(job, *encoded, &candidate) ||
             !ce_inputs_match(job, &search->view, &candidate.inputs, &search->digests) ||
             !answer_from(job, &candidate, answer))
             continue;
         leave_shortcut(search, *encoded, &candidate);
+        search->matched = *encoded;
         return true;
     }
-    merge(job->arena, &lookup->history, history);
-    lookup->known_to_remote = scope == CE_RESULT_REMOTE;
     return false;
 }
 
@@ -215,6 +240,10 @@ bool ce_direct_find(const struct ce_job *job, struct ce_direct_lookup *lookup,
     bool found = follow_shortcut(&search, answer) ||
                  search_history(&search, CE_RESULT_LOCAL, answer) ||
                  search_history(&search, CE_RESULT_REMOTE, answer);
+    if (found)
+        ce_result_use_item(job->results,
+                           &(struct ce_list_item){&lookup->key, search.matched.data,
+                                                  search.matched.size, merge_encoded});
     ce_view_free(&search.view);
     ce_map_free(&search.digests);
     lookup->found = lookup->history;
@@ -238,18 +267,22 @@ const char *ce_direct_explain(const struct ce_job *job, const struct ce_direct_l
 void ce_direct_record(const struct ce_job *job, struct ce_direct_lookup *lookup,
                       struct ce_candidate *candidate, const struct ce_digest *fingerprint)
 {
+    struct ce_history newer = lookup->history;
+    struct ce_bytes encoded = {"", 0};
+    memset(&newer.candidates, 0, sizeof newer.candidates);
     if (candidate) {
         candidate->binding |= spelled_out_roots(job);
         candidate->bound_paths = ce_bound_paths(job, candidate->binding);
         candidate->locale = locale_of(job);
-        struct ce_history newer = lookup->history;
-        memset(&newer.candidates, 0, sizeof newer.candidates);
-        CE_PUSH(job->arena, &newer.candidates,
-                ce_candidate_encode(job->arena, &job->roots, candidate));
-        save_shortcut(job, &lookup->key, newer.candidates.items[0], fingerprint);
-        merge(job->arena, &lookup->history, newer);
+        encoded = ce_candidate_encode(job->arena, &job->roots, candidate);
+        CE_PUSH(job->arena, &newer.candidates, encoded);
+        save_shortcut(job, &lookup->key, encoded, fingerprint);
     }
-    struct ce_buf record = {0};
-    ce_history_encode(&record, &lookup->history);
-    ce_result_put(job->results, &lookup->key, CE_RESULT_ANYWHERE, &record);
+    struct ce_buf addition = {0};
+    ce_history_encode(&addition, &newer);
+    merge(job->arena, &lookup->history, newer);
+    keep_history(job, lookup);
+    ce_result_share_item(
+        job->results,
+        &(struct ce_list_item){&lookup->key, encoded.data, encoded.size, merge_encoded}, &addition);
 }

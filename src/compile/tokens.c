@@ -179,7 +179,7 @@ static bool make_actions(struct build *build, struct ce_answer *answer, enum ce_
     const struct ce_digest key = result_key(build);
     struct ce_buf record = {0};
     ce_compile_result_encode(&record, &answer->result);
-    ce_result_put(job->results, &key, CE_RESULT_ANYWHERE, &record);
+    ce_result_put_whole(job->results, &key, &record);
     return true;
 }
 
