@@ -90,7 +90,7 @@ def test_a_path_is_named_with_advice_that_works(project, tmp_path):
     project.compile(*command(project))
     assert why(other, *command(other)) == (
         f"the earlier result is tied to the path {project.folder}/src, which is {other.folder}/src"
-        " here (CUDAENV_COMPILE_SHARE_PATHS=1 would lift that)"
+        " here (CUDAENV_COMPILE_SHARE_PATHS=1 can lift that)"
     )
     shared = {"CUDAENV_COMPILE_SHARE_PATHS": "1"}
     assert "CUDAENV_COMPILE_SHARE_PATHS is new" in why(project, *command(project), **shared)

@@ -84,10 +84,15 @@ static bool check_prelude(struct ce_arena *arena, const struct ce_action *compil
            ce_fail(err, CE_UNSUPPORTED, "a path in a header that is forced on the host compiler");
 }
 
-/* -fmacro-prefix-map came with GCC 8. nvcc tells its front ends which GCC to imitate. */
-static bool can_hide_folders(const struct ce_graph *graph)
+/* -fmacro-prefix-map came with GCC 8. nvcc tells its front ends which GCC to imitate. What is
+ * compressed cannot be searched for a path that a map has missed. */
+static bool can_hide_folders(const struct ce_graph *graph, bool in_debug)
 {
     static const char option[] = "--gnu_version=";
+    CE_EACH (action, &graph->actions)
+        CE_EACH (word, &action->words)
+            if (in_debug && CE_HAS_PREFIX(*word, "-flto", "-gz"))
+                return false;
     CE_EACH (action, &graph->actions)
         CE_EACH (word, &action->words)
             if (ce_after(*word, option))

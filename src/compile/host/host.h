@@ -54,8 +54,9 @@ struct ce_host {
     /* Returns the action as a pass whose output repeats each #include. */
     struct ce_action (*as_pass)(struct ce_arena *arena, const struct ce_action *action,
                                 bool is_silent);
-    /* Says whether the compiler can give relative names to the files below a folder. */
-    bool (*can_hide_folders)(const struct ce_graph *graph);
+    /* Says whether the compiler can give relative names to the files below a folder, in the code or
+     * in its debug information too. */
+    bool (*can_hide_folders)(const struct ce_graph *graph, bool in_debug);
     /* Returns the compile so that its object names neither those folders nor the scratch folder. */
     struct ce_action (*hiding_folders)(const struct ce_graph *graph,
                                        const struct ce_action *compile,

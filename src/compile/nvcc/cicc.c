@@ -9,21 +9,6 @@
 #include "module_id.h"
 #include "paths.h"
 
-enum ce_dependence ce_cicc_dependence(const struct ce_action *action)
-{
-    if (!action->records_positions)
-        return CE_DEPENDS_ON_TOKENS;
-    CE_EACH (word, &action->words)
-        if (ce_equal(*word, "-g") ||
-            CE_HAS_PREFIX(*word, "--debug_mode", "-olto", "-lto", "--emit-optix-ir"))
-            return CE_DEPENDS_ON_PLACE;
-    /* A cicc that writes the module id is not made by this rule. */
-    return ce_strings_has(&action->words, "-generate-line-info") &&
-                   !ce_strings_has(&action->words, CE_GENERATE_MODULE_ID)
-               ? CE_DEPENDS_ON_LINES
-               : CE_DEPENDS_ON_PLACE;
-}
-
 static enum ce_dependence dependence_with_source(const struct ce_action *action)
 {
     return action->source->uses_positions ? CE_DEPENDS_ON_PLACE : ce_cicc_dependence(action);

@@ -7,15 +7,6 @@
 
 extern const struct ce_rule ce_cicc_rule;
 
-/* What cicc's output depends on, besides its options. */
-enum ce_dependence {
-    CE_DEPENDS_ON_TOKENS,
-    CE_DEPENDS_ON_LINES, /* It has line information, whose paths can be changed afterwards. */
-    CE_DEPENDS_ON_PLACE, /* It holds lines and paths in a form that cannot be changed. */
-};
-
-enum ce_dependence ce_cicc_dependence(const struct ce_action *action);
-
 /* Says whether the action's stub came from the same code on other lines. That shows only in debug
  * information and in the host compiler's messages. */
 bool ce_cicc_has_stale_stub(const struct ce_action *action);

@@ -1,9 +1,23 @@
 #include "paths.h"
 
-#include "cicc.h"
 #include "cudaenv/base/files.h"
 #include "cudaenv/base/path.h"
 #include "cudaenv/core/text.h"
+
+enum ce_dependence ce_cicc_dependence(const struct ce_action *action)
+{
+    if (!action->records_positions)
+        return CE_DEPENDS_ON_TOKENS;
+    CE_EACH (word, &action->words)
+        if (ce_equal(*word, "-g") ||
+            CE_HAS_PREFIX(*word, "--debug_mode", "-olto", "-lto", "--emit-optix-ir"))
+            return CE_DEPENDS_ON_PLACE;
+    /* A cicc that writes the module id is not made by this rule. */
+    return ce_strings_has(&action->words, "-generate-line-info") &&
+                   !ce_strings_has(&action->words, CE_GENERATE_MODULE_ID)
+               ? CE_DEPENDS_ON_LINES
+               : CE_DEPENDS_ON_PLACE;
+}
 
 static bool records_positions(const struct ce_replay *replay)
 {
@@ -24,7 +38,7 @@ static bool asks_for_positions(const struct ce_replay *replay, bool in_toolkit)
 
 static bool can_hide(const struct ce_replay *replay)
 {
-    return replay->graph.job->host->can_hide_folders(&replay->graph);
+    return replay->graph.job->host->can_hide_folders(&replay->graph, false);
 }
 
 bool ce_paths_lines_matter(const struct ce_replay *replay)
@@ -38,7 +52,8 @@ bool ce_paths_shares_debug(const struct ce_replay *replay)
     CE_EACH (action, &replay->graph.actions)
         if (action->tool == CE_TOOL_CICC && ce_cicc_dependence(action) == CE_DEPENDS_ON_PLACE)
             return false;
-    return replay->graph.job->roots.all_movable && records_positions(replay) && can_hide(replay);
+    return replay->graph.job->roots.all_movable && records_positions(replay) &&
+           replay->graph.job->host->can_hide_folders(&replay->graph, true);
 }
 
 struct ce_hidden_folders ce_paths_to_hide(const struct ce_replay *replay)
@@ -138,14 +153,16 @@ static bool rename_files(const struct renaming *renaming, const char *start, ren
 }
 
 #define MARKER "\n#"
-#define FILE_DIRECTIVE "\n\t.file"
 
-/* In line information, cicc puts the working folder before a relative name. */
+/* In line information, cicc puts the working folder before a relative name, as PWD spells it. */
 static const char *as_in_ptx(const struct renaming *renaming, const char *name)
 {
-    return ce_os_is_absolute(name)
-               ? name
-               : ce_format(renaming->arena, "%s/%s", renaming->job->folder, name);
+    if (ce_os_is_absolute(name))
+        return name;
+    const char *folder = ce_job_variable(renaming->job, "PWD");
+    if (!ce_os_is_absolute(folder) || !ce_is_same_file(folder, "."))
+        folder = renaming->job->folder;
+    return ce_format(renaming->arena, "%s/%s", folder, name);
 }
 
 /* Returns the one name in the markers that the PTX spells so, or NULL. */
@@ -199,7 +216,7 @@ static bool rename_in_outputs(const struct renaming *renaming, const struct ce_a
         if (ce_ends_with(cicc->outputs.items[i], ".c"))
             ok = rename_files(renaming, MARKER, in_marker, &result->outputs[i]);
         else if (ce_cicc_dependence(cicc) == CE_DEPENDS_ON_LINES)
-            ok = rename_files(renaming, FILE_DIRECTIVE, in_directive, &result->outputs[i]);
+            ok = rename_files(renaming, CE_FILE_DIRECTIVE, in_directive, &result->outputs[i]);
     }
     return ok;
 }
@@ -233,7 +250,7 @@ bool ce_paths_make_relative(const struct ce_job *job, const struct ce_action *ci
     bool ok = ce_read_text(&arena, path, CE_PREPROCESSED_LIMIT, &ptx.data, err);
     if (ok) {
         ptx.size = strlen(ptx.data);
-        rename_files(&(struct renaming){job, cicc->source, &arena}, FILE_DIRECTIVE,
+        rename_files(&(struct renaming){job, cicc->source, &arena}, CE_FILE_DIRECTIVE,
                      relative_directive, &ptx);
         ok = ce_os_output(path, false, ptx.data, ptx.size, err);
     }

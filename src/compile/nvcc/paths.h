@@ -5,6 +5,18 @@
 
 #include "replay.h"
 
+/* This starts a line of PTX that names a source. */
+#define CE_FILE_DIRECTIVE "\n\t.file"
+
+/* What cicc's output depends on, besides its options. */
+enum ce_dependence {
+    CE_DEPENDS_ON_TOKENS,
+    CE_DEPENDS_ON_LINES, /* It has line information, whose paths can be changed afterwards. */
+    CE_DEPENDS_ON_PLACE, /* It holds lines and paths in a form that cannot be changed. */
+};
+
+enum ce_dependence ce_cicc_dependence(const struct ce_action *action);
+
 /* These five follow the passes. */
 
 /* Says whether a line that moves can change the result. */

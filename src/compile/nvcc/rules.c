@@ -101,6 +101,19 @@ static const struct ce_rule front_end_rule = {
     .finish = read_module_id,
 };
 
+/* With line information, ptxas notes each source's size and time. The time differs in every clone,
+ * so a result keeps the one that it was made with. */
+static void add_source_sizes(struct ce_arena *arena, struct ce_key_fields *key, const char *ptx)
+{
+    for (const char *at = ptx; (at = strstr(at, CE_FILE_DIRECTIVE)) && (at = strchr(at, '"'));) {
+        struct ce_stat stat = {0};
+        struct ce_error ignored;
+        const char *path = ce_copy_bytes(arena, at + 1, strcspn(at + 1, "\""));
+        if (ce_os_is_absolute(path) && ce_os_stat_target(path, &stat, &ignored))
+            ce_key_add_number(key, "size of a source", stat.size);
+    }
+}
+
 /* The module id is only part of some names, and ptxas treats all of one length alike. So the key
  * has a blank one. */
 static struct ce_action_key key_by_ptx(struct ce_graph *graph, const struct ce_action *action)
@@ -118,6 +131,8 @@ static struct ce_action_key key_by_ptx(struct ce_graph *graph, const struct ce_a
         ce_key_add_text(&key, "module id", replay->module_id);
     const struct ce_digest digest = ce_sha256_of(ptx.data, ptx.size);
     ce_key_add_digest(&key, "PTX", &digest);
+    if (action->records_positions)
+        add_source_sizes(&arena, &key, ptx.data);
     ce_buf_free(&read);
     ce_arena_free(&arena);
     return (struct ce_action_key){.is_known = is_known, .digest = ce_key_finish(&key)};

@@ -26,16 +26,13 @@ static size_t distance_of(const struct finding *finding)
     return 2 * finding->clauses.count + (finding->paths ? 3 : 0);
 }
 
-/* Relative names help where only __FILE__ shows a folder. They do not reach debug information or
- * the module id, which tie a result to the source, or a folder that an option spells out. */
+/* Relative names do not reach a folder that an option spells out, nor cicc's own formats. */
 static bool sharing_would_help(const struct inquiry *inquiry, ce_binding binding)
 {
-    const struct ce_roots *roots = &inquiry->job->roots;
-    ce_binding liftable = 0;
-    CE_EACH (root, roots)
-        if (!root->movable)
-            liftable |= ce_root_binding(roots, root);
-    return !(binding & ~(liftable & ~inquiry->miss->spelled_out_roots));
+    CE_EACH (argument, &inquiry->job->call.arguments)
+        if (CE_IS_ONE_OF(argument->name, "-G", "-dlto", "-ltoir", "-optix-ir"))
+            return false;
+    return !inquiry->job->roots.all_movable && !(binding & inquiry->miss->spelled_out_roots);
 }
 
 /* Returns the first path in the binding that is not the same for the two, or NULL. Without
@@ -71,7 +68,7 @@ static const char *describe_paths(const struct inquiry *inquiry, const struct ce
 {
     struct ce_arena *arena = inquiry->job->arena;
     const char *advice = sharing_would_help(inquiry, binding)
-                             ? " (CUDAENV_COMPILE_SHARE_PATHS=1 would lift that)"
+                             ? " (CUDAENV_COMPILE_SHARE_PATHS=1 can lift that)"
                              : "";
     const char *was, *is;
     CE_EACH (note, &inquiry->notes)

@@ -157,6 +157,12 @@ static bool is_reporter(const char *name)
     return CE_HAS_PREFIX(name, "__assert_fail(", "__assertfail(", "printf(", "vprintf(");
 }
 
+static bool is_cast_to_void(const char *statement, const char *call)
+{
+    static const char cast[] = "(void)(";
+    return call - statement >= (ptrdiff_t)strlen(cast) && ce_after(call - strlen(cast), cast);
+}
+
 /* Says whether the innermost call around `use` only reports. The listing has no spaces between a
  * function's name and its arguments, and puts every operand in parentheses. */
 static bool is_in_report(const char *statement, const char *use)
@@ -175,7 +181,9 @@ static bool is_in_report(const char *statement, const char *use)
         if ((is_call || *at == '(') && ++depth == NESTING_LIMIT)
             return false;
         if (is_call || *at == '(')
-            reports[depth] = is_call ? starts_statement || is_reporter(at) : reports[depth - 1];
+            reports[depth] =
+                is_call ? starts_statement || is_reporter(at) || is_cast_to_void(statement, at)
+                        : reports[depth - 1];
         else if (*at == ')' && depth)
             depth--;
         end += is_call;
@@ -184,11 +192,44 @@ static bool is_in_report(const char *statement, const char *use)
     return reports[depth];
 }
 
-static bool is_whole_argument(const char *use)
+static bool is_reported(const char *statement, const char *use, const char *end)
 {
-    const char *literal = strchr(use, '"'), *end = literal ? ce_skip_token(literal) : NULL;
-    end = end ? end + strspn(end, ")") : "";
-    return *end == ',' || *end == ';';
+    end += strspn(end, ")");
+    return (*end == ',' || *end == ';') && is_in_report(statement, use);
+}
+
+/* To fix the order of a call's arguments, the listing may first put each into a temporary. Returns
+ * the one that the operand at `use` goes to, and its size, or NULL. */
+static const char *temporary_of(const char *statement, const char *use, size_t *size)
+{
+    while (use > statement && (use[-1] == '(' || use[-1] == '*'))
+        use--;
+    if (use - statement < 3 || !ce_after(use - 3, " = "))
+        return NULL;
+    const char *name = use -= 3;
+    while (name > statement && ce_is_identifier_char(name[-1]))
+        name--;
+    *size = (size_t)(use - name);
+    return ce_after(name, "__T") ? name : NULL;
+}
+
+static bool is_only_reported(const char *statement, const char *use)
+{
+    const char *literal = strchr(use, '"'), *after = literal ? ce_skip_token(literal) : NULL;
+    size_t size = 0, uses = 0;
+    const char *temporary = temporary_of(statement, use, &size);
+    if (!after || !temporary)
+        return after && is_reported(statement, use, after);
+    if (!ce_after(after + strspn(after, ")"), " , "))
+        return false;
+    for (const char *at = after, *end; *at && *at != ';' && (end = ce_skip_token(at)); at = end) {
+        if ((size_t)(end - at) != size || memcmp(at, temporary, size) != 0)
+            continue;
+        if (!is_reported(statement, at, end))
+            return false;
+        uses++;
+    }
+    return uses;
 }
 
 /* An array without a bound in the stub is the type of a name, in a kernel's template arguments. */
@@ -197,7 +238,7 @@ bool ce_portable_is_sound(const char *listing, const char *stub)
     if (strstr(listing, POSITION) || strstr(stub, "[]"))
         return false;
     for (const char *use = listing; (use = strstr(use, OPENING_AS_LISTED)); use++)
-        if (!is_whole_argument(use) || !is_in_report(start_of_statement(listing, use), use))
+        if (!is_only_reported(start_of_statement(listing, use), use))
             return false;
     return true;
 }
