@@ -70,6 +70,10 @@ static const char *describe_action(const struct ce_replay *replay, size_t index,
     if (action->tool == CE_TOOL_PREPROCESSOR) {
         ce_key_add_text(&key, "output", ce_path_name(action->outputs.items[0]));
         ce_key_add_digest(&key, "tokens", &pass->tokens);
+        const struct ce_action *ptxas = ce_graph_find(&replay->graph, CE_TOOL_PTXAS);
+        CE_EACH (file, &pass->files)
+            if (ptxas && ptxas->records_positions)
+                ce_key_add_source_size(&key, *file);
         if (by_lines)
             ce_key_add_digest(&key, "lines", &pass->lines);
     }

@@ -118,6 +118,14 @@ bool ce_paths_have_leaked(const struct ce_replay *replay)
     return paths.count && holds_any(replay->dry_run.output, &paths);
 }
 
+void ce_key_add_source_size(struct ce_key_fields *key, const char *path)
+{
+    struct ce_stat stat;
+    struct ce_error ignored;
+    if (ce_os_stat_target(path, &stat, &ignored) && stat.type == CE_REGULAR)
+        ce_key_add_number(key, "size of a source", stat.size);
+}
+
 /* A renamer returns the new name of a file, or NULL to give up. */
 struct renaming {
     const struct ce_job *job;
@@ -139,7 +147,7 @@ static bool rename_files(const struct renaming *renaming, const char *start, ren
     for (const char *at = rest; name && (at = strstr(at, start));) {
         at += strlen(start);
         at += strspn(at, "line \t0123456789");
-        size_t size = *at == '"' ? strcspn(++at, "\"\n") : 0;
+        size_t size = *at == '"' && at[-1] == ' ' ? strcspn(++at, "\"\n") : 0;
         if (!size || !(name = rename(renaming, ce_copy_bytes(arena, at, size))))
             continue;
         ce_buf_add_bytes(&text, rest, (size_t)(at - rest));
@@ -241,19 +249,44 @@ void ce_paths_expand(const struct ce_job *job, const struct ce_action *cicc, str
                       expand_directive, result);
 }
 
-bool ce_paths_make_relative(const struct ce_job *job, const struct ce_action *cicc,
-                            struct ce_error *err)
+static bool rename_in_file(const struct ce_job *job, const struct ce_action *cicc,
+                           const char *option, const char *start, renamer *rename,
+                           struct ce_error *err)
 {
     struct ce_arena arena = {0};
-    const char *path = ce_action_value(cicc, "-o");
-    struct ce_bytes ptx;
-    bool ok = ce_read_text(&arena, path, CE_PREPROCESSED_LIMIT, &ptx.data, err);
+    const char *path = ce_action_value(cicc, option);
+    struct ce_bytes text;
+    bool ok = ce_read_text(&arena, path, CE_PREPROCESSED_LIMIT, &text.data, err);
     if (ok) {
-        ptx.size = strlen(ptx.data);
-        rename_files(&(struct renaming){job, cicc->source, &arena}, CE_FILE_DIRECTIVE,
-                     relative_directive, &ptx);
-        ok = ce_os_output(path, false, ptx.data, ptx.size, err);
+        text.size = strlen(text.data);
+        rename_files(&(struct renaming){job, cicc->source, &arena}, start, rename, &text);
+        ok = ce_os_output(path, false, text.data, text.size, err);
     }
     ce_arena_free(&arena);
     return ok;
+}
+
+bool ce_paths_make_relative(const struct ce_job *job, const struct ce_action *cicc,
+                            struct ce_error *err)
+{
+    return rename_in_file(job, cicc, "-o", CE_FILE_DIRECTIVE, relative_directive, err);
+}
+
+#define STALE_NAME "<a stale stub>"
+
+static const char *stale_marker(const struct renaming *renaming, const char *name)
+{
+    (void)renaming, (void)name;
+    return STALE_NAME;
+}
+
+bool ce_paths_mark_stale(const struct ce_job *job, const struct ce_action *cicc,
+                         struct ce_error *err)
+{
+    return rename_in_file(job, cicc, "--stub_file_name", MARKER, stale_marker, err);
+}
+
+bool ce_paths_show_stale(struct ce_messages messages)
+{
+    return strstr(messages.errors, STALE_NAME) || strstr(messages.output, STALE_NAME);
 }

@@ -30,6 +30,10 @@ ce_binding ce_paths_expected(const struct ce_replay *replay);
 /* Says whether the steps, now that they are made, have put more than those into the result. */
 bool ce_paths_have_leaked(const struct ce_replay *replay);
 
+/* With line information, ptxas notes each source's size and time. The time differs in every clone,
+ * so a result keeps the one that it was made with. */
+void ce_key_add_source_size(struct ce_key_fields *key, const char *path);
+
 /* cicc names files in the stub, in its messages and in the PTX's line information. The first of
  * these puts placeholders for the roots there, and says whether it knew every name. The second
  * gives such a result the paths of this call. */
@@ -40,5 +44,11 @@ void ce_paths_expand(const struct ce_job *job, const struct ce_action *cicc, str
 /* Gives relative names to the files in the PTX that the action has written. */
 bool ce_paths_make_relative(const struct ce_job *job, const struct ce_action *cicc,
                             struct ce_error *err);
+
+/* The first gives a name of its own to every file in the stub's markers. The second then says
+ * whether the host compiler's messages have a position from there. */
+bool ce_paths_mark_stale(const struct ce_job *job, const struct ce_action *cicc,
+                         struct ce_error *err);
+bool ce_paths_show_stale(struct ce_messages messages);
 
 #endif

@@ -101,16 +101,12 @@ static const struct ce_rule front_end_rule = {
     .finish = read_module_id,
 };
 
-/* With line information, ptxas notes each source's size and time. The time differs in every clone,
- * so a result keeps the one that it was made with. */
 static void add_source_sizes(struct ce_arena *arena, struct ce_key_fields *key, const char *ptx)
 {
     for (const char *at = ptx; (at = strstr(at, CE_FILE_DIRECTIVE)) && (at = strchr(at, '"'));) {
-        struct ce_stat stat = {0};
-        struct ce_error ignored;
         const char *path = ce_copy_bytes(arena, at + 1, strcspn(at + 1, "\""));
-        if (ce_os_is_absolute(path) && ce_os_stat_target(path, &stat, &ignored))
-            ce_key_add_number(key, "size of a source", stat.size);
+        if (ce_os_is_absolute(path))
+            ce_key_add_source_size(key, path);
     }
 }
 
@@ -191,6 +187,7 @@ static struct ce_action *find_stale_stub(const struct ce_replay *replay)
     return NULL;
 }
 
+/* A stale stub serves unless the compiler has something to say about it. */
 static bool run_host_compiler(struct ce_graph *graph, struct ce_action *action,
                               struct ce_error *err)
 {
@@ -200,8 +197,9 @@ static bool run_host_compiler(struct ce_graph *graph, struct ce_action *action,
     const struct ce_action variant = job->host->hiding_folders(graph, action, &hidden);
     struct ce_action *stale = find_stale_stub(replay);
     if (stale && !action->records_positions) {
-        bool ok = ce_replay_run_as(replay, action, variant, err);
-        if (!ce_has_messages(action->outcome.messages))
+        bool ok =
+            ce_paths_mark_stale(job, stale, err) && ce_replay_run_as(replay, action, variant, err);
+        if ((!ok && err->kind != CE_FAILED) || !ce_paths_show_stale(action->outcome.messages))
             return ok;
     }
     return (!stale || ce_cicc_refresh(replay, stale, err)) &&
