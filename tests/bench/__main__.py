@@ -2,7 +2,7 @@
 
 import sys
 
-from tests.bench import aging, cache, compile, cores, getting, github, remote, toolkits
+from tests.bench import aging, cache, compile, cores, getting, github, real, remote, toolkits
 
 GROUPS = {
     "conda": toolkits.conda,
@@ -19,6 +19,11 @@ GROUPS = {
     "aging": aging.s3,
     "aging-local": aging.local,
     "compile": compile.run,
+    "ggml": real.ggml,
+    "ggml-peers": real.ggml_peers,
+    "flash": real.flash,
+    "bitsandbytes": real.bitsandbytes,
+    "torch": real.torch,
     "getting": getting.program,
 }
 ON_REQUEST = {"cores-cache": cores.cache, "cores-install": cores.install}

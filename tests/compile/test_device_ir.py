@@ -14,7 +14,7 @@ from tests.compile.conftest import project_with
 from tests.support.program import ROOT
 
 PROVED = re.findall(
-    r"\d+\.\d+", re.search("proved.*", (ROOT / "src/compile/nvcc/cicc.c").read_text())[0]
+    r"\d+\.\d+", re.search("proved.*", (ROOT / "src/compile/nvcc/device_ir.c").read_text())[0]
 )
 LOOP = "for (int i = 0; i < n; i++) x[i] = x[i] * 5 + 2;"
 NAN = 'K k(int *x, int v) { float f = «¦-»__builtin_nanf(""); if (v != *(int *)&f) %s; *x = v; }'

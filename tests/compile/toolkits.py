@@ -21,3 +21,14 @@ def toolkit(release: str) -> Path:
         pip = {name: value for name, value in os.environ.items() if name.startswith("PIP_")}
         cudaenv.install(release, "--profile", "compiler", **conda_client_variables() | pip)
     return cudaenv.root(release)
+
+
+@functools.cache
+def toolkit_with_libraries(release: str) -> Path:
+    """The same with the libraries that real projects need, in a home of its own."""
+    if "/" in release:
+        return Path(release)
+    cudaenv = Cudaenv(DATA / "bench-toolkits", CUDAENV_SOURCES="conda")
+    parts = ["--profile", "compiler", "--with", "cublas,cusparse,cusolver,curand"]
+    cudaenv.install(release, *parts, **conda_client_variables())
+    return cudaenv.root(release)
