@@ -9,6 +9,13 @@
 /* A stub names its own path in its line markers. In a result, this stands for that path. */
 #define OWN_PATH "\"<this stub>\""
 
+bool ce_action_is_wanted(const struct ce_action *action, struct ce_error *err)
+{
+    if (action->is_abandoned && *action->is_abandoned)
+        return ce_fail(err, CE_INTERRUPTED, "an earlier step has failed");
+    return ce_os_check_interrupt(err);
+}
+
 const char *ce_action_value(const struct ce_action *action, const char *option)
 {
     for (size_t i = 1; i + 1 < action->words.count; i++)

@@ -5,6 +5,8 @@
 
 #include "compile/record/records.h"
 
+#include <stdatomic.h>
+
 /* They are in the order in which a source passes through them. */
 enum ce_tool {
     CE_TOOL_PREPROCESSOR,
@@ -47,6 +49,8 @@ struct ce_action {
     bool records_positions;
     const struct ce_preprocessed *source; /* For cudafe++ and cicc, it describes the first input. */
     const struct ce_rule *rule;           /* With NULL, it always runs as it is. */
+    /* Unless this is NULL, it turns true when an earlier action has failed. */
+    const atomic_bool *is_abandoned;
 
     enum ce_action_state state;
     int status;                /* This is other than 0 only if the tool ran and exited so. */
@@ -60,6 +64,8 @@ static inline bool ce_unknown_action(struct ce_error *err)
     return ce_fail(err, CE_UNSUPPORTED, "a step of nvcc that is not recognised");
 }
 
+/* Fails with CE_INTERRUPTED after Ctrl-C, or once the action is abandoned. */
+bool ce_action_is_wanted(const struct ce_action *action, struct ce_error *err);
 /* Returns the word after `option`, or NULL. */
 const char *ce_action_value(const struct ce_action *action, const char *option);
 /* Returns a copy of the action in which the word or file `from` is `to`, or with NULL is left out.
@@ -78,15 +84,12 @@ bool ce_action_write_outputs(struct ce_arena *arena, const struct ce_action *act
 
 /* An executor decides where actions run, and how many at once. */
 struct ce_executor {
-    /* Returns how many of a job's actions may be under way at once, up to those of this tool. */
-    unsigned (*capacity)(const struct ce_job *job, enum ce_tool tool);
+    /* Returns how many of a job's actions may be under way at once. */
+    unsigned (*capacity)(const struct ce_job *job);
     /* Runs the action and waits for it. It leaves the outputs in place, and sets the status and the
      * outcome's messages and duration, and the cost. It fails only when the tool did not run to its
      * own end. Any thread may call it. */
     bool (*run)(const struct ce_job *job, struct ce_action *action, struct ce_error *err);
 };
-
-/* This one runs them as child processes. */
-extern const struct ce_executor ce_local_executor;
 
 #endif

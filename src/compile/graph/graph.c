@@ -4,6 +4,7 @@
 #include "cudaenv/base/path.h"
 #include "cudaenv/core/text.h"
 #include "steps.h"
+#include "turn.h"
 
 struct ce_action *ce_graph_find(const struct ce_graph *graph, enum ce_tool tool)
 {
@@ -123,7 +124,15 @@ static bool store(const struct ce_graph *graph, const struct ce_action *action,
     return ok;
 }
 
-bool ce_graph_make_action(struct ce_graph *graph, struct ce_action *action, struct ce_error *err)
+/* Another compile can find only what is stored, and only under a key that is not this one's own. */
+static bool is_worth_a_turn(const struct ce_graph *graph, const struct ce_lookup *lookup)
+{
+    return lookup->scope != CE_RESULT_LOCAL && ce_results_can_keep(graph->job->results);
+}
+
+/* The turn for a key is held from before its lookup until the result is stored under it. */
+static bool make_in_turn(struct ce_graph *graph, struct ce_action *action, struct ce_turn *turns,
+                         struct ce_error *err)
 {
     const struct ce_rule *rule = action->rule ? action->rule : &(struct ce_rule){0};
     struct ce_action_key keys[CE_LOOKUP_LIMIT];
@@ -131,6 +140,8 @@ bool ce_graph_make_action(struct ce_graph *graph, struct ce_action *action, stru
     action->state = CE_ACTION_WAITING;
     for (; graph->job->results && missed < CE_LOOKUP_LIMIT && rule->lookups[missed].key; missed++) {
         keys[missed] = rule->lookups[missed].key(graph, action);
+        if (keys[missed].is_known && is_worth_a_turn(graph, &rule->lookups[missed]))
+            ce_turn_take(graph->job->context, action, &keys[missed].digest, &turns[missed]);
         if (keys[missed].is_known &&
             !reuse(graph, action, &rule->lookups[missed], &keys[missed], err))
             return false;
@@ -147,8 +158,18 @@ bool ce_graph_make_action(struct ce_graph *graph, struct ce_action *action, stru
             keys[i] = rule->lookups[i].key(graph, action);
         if (!store(graph, action, &rule->lookups[i], &keys[i], err))
             return false;
+        ce_turn_end(&turns[i]);
     }
     return true;
+}
+
+bool ce_graph_make_action(struct ce_graph *graph, struct ce_action *action, struct ce_error *err)
+{
+    struct ce_turn turns[CE_LOOKUP_LIMIT] = {0};
+    bool ok = make_in_turn(graph, action, turns, err);
+    for (size_t i = 0; i < CE_LOOKUP_LIMIT; i++)
+        ce_turn_end(&turns[i]);
+    return ok;
 }
 
 enum progress {
@@ -161,8 +182,9 @@ struct schedule {
     struct ce_graph *graph;
     pthread_mutex_t mutex; /* It guards the members below. */
     pthread_cond_t progressed;
-    enum progress *progress; /* It has an item for each action. */
-    size_t end;              /* No action from this one on starts, since this one has failed. */
+    enum progress *progress; /* These two have an item for each action. */
+    atomic_bool *abandoned;
+    size_t end; /* No action from this one on starts, since this one has failed. */
     struct ce_error *err;
 };
 
@@ -217,6 +239,8 @@ static bool work(void *user, size_t task, unsigned worker, struct ce_error *err)
         pthread_mutex_lock(&schedule->mutex);
         schedule->progress[index] = DONE;
         if (!ok && index < schedule->end) {
+            for (size_t later = index + 1; later < schedule->end; later++)
+                schedule->abandoned[later] = true;
             schedule->end = index;
             *schedule->err = *err;
         }
@@ -236,15 +260,17 @@ bool ce_graph_make(struct ce_graph *graph, enum ce_tool first, enum ce_tool last
                                 .mutex = PTHREAD_MUTEX_INITIALIZER,
                                 .progressed = PTHREAD_COND_INITIALIZER,
                                 .progress = CE_NEW(job->arena, enum progress, count),
+                                .abandoned = CE_NEW(job->arena, atomic_bool, count),
                                 .end = count,
                                 .err = &failure};
     size_t wanted = 0;
     for (size_t i = 0; i < count; i++) {
         enum ce_tool tool = graph->actions.items[i].tool;
         schedule.progress[i] = tool >= first && tool <= last ? TO_DO : DONE;
+        graph->actions.items[i].is_abandoned = &schedule.abandoned[i];
         wanted += schedule.progress[i] == TO_DO;
     }
-    unsigned threads = job->executor->capacity(job, last);
+    unsigned threads = job->executor->capacity(job);
     if (!ce_parallel(threads, CE_MIN(threads, wanted), work, &schedule, err))
         return false;
     if (schedule.end < count)

@@ -57,7 +57,7 @@ struct ce_rule {
 
 /* Makes the actions of the tools from `first` to `last`, as many at once as the executor allows.
  * After a failure, the actions before the failed one are still made, so that the first failure is
- * the one that nvcc would meet. */
+ * the one that nvcc would meet. Those after it are abandoned. */
 bool ce_graph_make(struct ce_graph *graph, enum ce_tool first, enum ce_tool last,
                    struct ce_error *err);
 /* Makes one action by its rule. It may be a variant of one in the graph. */

@@ -21,9 +21,9 @@ static size_t number_of(const char *word)
     return (size_t)(word[0] - 'a');
 }
 
-static unsigned capacity(const struct ce_job *job, enum ce_tool tool)
+static unsigned capacity(const struct ce_job *job)
 {
-    (void)job, (void)tool;
+    (void)job;
     return trial.threads;
 }
 
