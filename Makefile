@@ -2,6 +2,7 @@ VERSION := 0.2.0
 BUILD ?= build
 CFLAGS ?= -O2 -g
 PKG_CONFIG ?= pkg-config
+PROTOC_C ?= protoc-c
 # The system's own Python, for which scripts/install-deps installs pytest. One that pyenv or conda
 # put first on PATH lacks those packages.
 PYTHON ?= /usr/bin/python3
@@ -21,13 +22,13 @@ PROGRAM := $(BUILD)/cudaenv
 OS_LIBRARIES := -pthread -ldl
 endif
 
-# libarchive, libcurl and expat are loaded at run time, so only their headers are needed here.
+# libarchive, libcurl, expat and protobuf-c are loaded at run time, so only their headers are needed.
 LIBRARIES := libcrypto jansson sqlite3 libzstd libdeflate
-LIBRARY_CFLAGS ?= $(shell $(PKG_CONFIG) --cflags $(LIBRARIES) libarchive libcurl expat)
+LIBRARY_CFLAGS ?= $(shell $(PKG_CONFIG) --cflags $(LIBRARIES) libarchive libcurl expat libprotobuf-c)
 LIBRARY_LIBS ?= $(shell $(PKG_CONFIG) --libs $(LIBRARIES))
 WARNINGS := -Wall -Wextra -Wconversion -Wshadow -Wstrict-prototypes -Wformat=2
 COMPILE_FLAGS = -std=c11 -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -DCE_VERSION='"$(VERSION)"' -pthread \
-	$(OS_FLAGS) -Iinclude -Isrc $(LIBRARY_CFLAGS) $(WARNINGS) $(CPPFLAGS)
+	$(OS_FLAGS) -Iinclude -Isrc -isystem $(BUILD) $(LIBRARY_CFLAGS) $(WARNINGS) $(CPPFLAGS)
 LINK_FLAGS = $(LDFLAGS) $(LIBRARY_LIBS) $(OS_LIBRARIES)
 # A report needs only the lines, and more debug information makes the build a quarter slower.
 SANITIZE := -O1 -g1 -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
@@ -56,7 +57,7 @@ $(PROGRAM): $(call objects,$(CLI_SOURCES)) $(OS_OBJECTS) $(BUILD)/libcudaenv.a
 	@echo "LINK $@"
 	@$(CC) $(CFLAGS) -o $@ $^ $(LINK_FLAGS)
 
-$(BUILD)/libcudaenv.a: $(call objects,$(LIBRARY_SOURCES)) $(BUILD)/embedded.o
+$(BUILD)/libcudaenv.a: $(call objects,$(LIBRARY_SOURCES)) $(BUILD)/embedded.o $(BUILD)/reapi.pb-c.o
 	@rm -f $@
 	@$(AR) qcs $@ $^
 
@@ -69,6 +70,16 @@ $(BUILD)/embedded.o: $(EMBEDDED) scripts/embed include/cudaenv/base/embedded.h |
 	@mkdir -p $(@D)
 	@scripts/embed $(EMBEDDED) >$(BUILD)/embedded.c
 	@$(CC) $(COMPILE_FLAGS) $(CFLAGS) -c -o $@ $(BUILD)/embedded.c
+
+$(BUILD)/reapi.pb-c.h: src/compile/cluster/reapi.proto | $(AFTER_DEPS)
+	@mkdir -p $(@D)
+	@$(PROTOC_C) --proto_path=$(<D) --c_out=$(@D) $<
+
+$(BUILD)/reapi.pb-c.o: $(BUILD)/reapi.pb-c.h
+	@$(CC) $(COMPILE_FLAGS) $(CFLAGS) -w -c -o $@ $(BUILD)/reapi.pb-c.c
+
+CLUSTER_SOURCES := $(call sources_in,src/compile/cluster)
+$(call objects,$(CLUSTER_SOURCES)) $(CLUSTER_SOURCES:%.c=$(BUILD)/%.tidy): $(BUILD)/reapi.pb-c.h
 
 $(BUILD)/manifest.o: src/os/win32/cudaenv.manifest | $(AFTER_DEPS)
 	@mkdir -p $(@D)

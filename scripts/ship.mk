@@ -56,7 +56,7 @@ dist: $(PROGRAM)
 	cp $(DIST_BUILD)/cudaenv $(BUNDLE)/bin/cudaenv
 	STRIP=$(DIST_TOOLS)strip PATCHELF=$(DIST_COMPILER)/bin/patchelf \
 		scripts/bundle $(BUNDLE) $(DIST_LIBRARIES)/conda/lib $(BUNDLE).tar.gz \
-		libarchive.so.13 libcurl.so.4 libexpat.so.1
+		libarchive.so.13 libcurl.so.4 libexpat.so.1 libprotobuf-c.so.1
 
 dist-arm: $(PROGRAM)
 	$(MAKE) dist DIST_ARCH=aarch64
@@ -75,7 +75,8 @@ define zip_for_windows
 	install -D -t $(basename $(WINDOWS_ZIP)) $(1)
 	cp -R $(wildcard *.md) LICENSE docs $(basename $(WINDOWS_ZIP))
 	scripts/bundle $(basename $(WINDOWS_ZIP)) $(2) $(WINDOWS_ZIP) \
-		archive.dll libarchive-13.dll libcurl.dll libcurl-4.dll libexpat.dll libexpat-1.dll
+		archive.dll libarchive-13.dll libcurl.dll libcurl-4.dll libexpat.dll libexpat-1.dll \
+		libprotobuf-c.dll libprotobuf-c-1.dll
 endef
 
 ifeq ($(OS_LAYER),win32)

@@ -1,6 +1,6 @@
 # The suites, the linters and the benchmarks. docs/testing.md describes them.
 .PHONY: test test-slow test-mounts test-sanitized test-threads test-stress fuzz \
-	test-ship test-runner test-compile test-compile-sanitized test-compile-threads test-real test-remote test-windows test-gpu \
+	test-ship test-runner test-compile test-compile-sanitized test-compile-threads test-cluster test-real test-remote test-windows test-gpu \
 	bench node-tools sanitized style tidy tidy-windows lint format
 
 # The program that the suites run. Name another to test a copy built elsewhere.
@@ -56,6 +56,11 @@ test-compile-sanitized: sanitized
 
 test-compile-threads:
 	$(MAKE) BUILD=$(BUILD)/threads CFLAGS='$(SANITIZE_THREADS)' test-compile
+
+# Its tests share the engines that they start, so it has one worker.
+test-cluster: PYTEST_FLAGS =
+test-cluster: $(CUDAENV)
+	$(call run_suite,cluster)
 
 test-real: $(CUDAENV)
 	$(call run_suite,real)

@@ -1,0 +1,50 @@
+#include "cluster.h"
+
+#include "cudaenv/base/path.h"
+#include "cudaenv/compile/proof.h"
+#include "cudaenv/core/text.h"
+
+static const char *hint_for(struct ce_arena *arena, const struct ce_error *err)
+{
+    if (*err->hint)
+        return ce_copy(arena, err->hint);
+    switch (err->kind) {
+    case CE_DENIED:
+        return "check the token in CUDAENV_COMPILE_CLUSTER_HEADERS";
+    case CE_UNREACHABLE:
+        return "check the address, and for grpcs the files in CUDAENV_COMPILE_CLUSTER_CA, "
+               "CUDAENV_COMPILE_CLUSTER_CERT and CUDAENV_COMPILE_CLUSTER_KEY";
+    case CE_FAILED:
+    case CE_UNAVAILABLE:
+        return "check the instance's name, and choose workers of this machine's system and "
+               "processor with CUDAENV_COMPILE_CLUSTER_PROPERTIES";
+    case CE_INTEGRITY:
+        return "unset CUDAENV_COMPILE_CLUSTER, and tell whoever runs the cluster";
+    default:
+        return "see 'man cudaenv-cluster'";
+    }
+}
+
+void ce_examine_cluster(const struct ce_context *context, const struct ce_toolkit *toolkit,
+                        struct ce_findings *findings)
+{
+    struct ce_arena *arena = context->arena;
+    const char *path = ce_path_join(arena, toolkit->root, "bin/ptxas"), *address;
+    const char *ptxas = ce_os_executable(arena, path);
+    struct ce_finding finding = {.check = "cluster", .health = CE_HEALTH_OK};
+    struct ce_error err;
+    if (!ce_cluster_prove(context, ptxas ? ptxas : path, &address, &err)) {
+        finding.health = CE_HEALTH_FAILED;
+        finding.message = address ? ce_format(arena, "%s: %s", address, err.message)
+                                  : ce_copy(arena, err.message);
+        finding.hint = hint_for(arena, &err);
+    } else if (!address) {
+        return;
+    } else if (context->offline) {
+        finding.health = CE_HEALTH_SKIPPED;
+        finding.message = "it is not used offline";
+    } else {
+        finding.message = ce_format(arena, "%s ran ptxas, with the same result as here", address);
+    }
+    CE_PUSH(arena, findings, finding);
+}

@@ -1,0 +1,11 @@
+/* The check of the cluster that runs nvcc's steps. */
+#ifndef CUDAENV_DOCTOR_CLUSTER_H
+#define CUDAENV_DOCTOR_CLUSTER_H
+
+#include "cudaenv/doctor/doctor.h"
+
+/* Adds no finding where no cluster is named. */
+void ce_examine_cluster(const struct ce_context *context, const struct ce_toolkit *toolkit,
+                        struct ce_findings *findings);
+
+#endif
