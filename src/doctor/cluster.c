@@ -1,4 +1,4 @@
-#include "cluster.h"
+#include "cudaenv/doctor/cluster.h"
 
 #include "cudaenv/base/path.h"
 #include "cudaenv/compile/proof.h"
@@ -28,6 +28,8 @@ static const char *hint_for(struct ce_arena *arena, const struct ce_error *err)
 void ce_examine_cluster(const struct ce_context *context, const struct ce_toolkit *toolkit,
                         struct ce_findings *findings)
 {
+    if (ce_toolkit_is_runtime(toolkit))
+        return;
     struct ce_arena *arena = context->arena;
     const char *path = ce_path_join(arena, toolkit->root, "bin/ptxas"), *address;
     const char *ptxas = ce_os_executable(arena, path);

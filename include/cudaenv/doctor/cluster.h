@@ -4,7 +4,7 @@
 
 #include "cudaenv/doctor/doctor.h"
 
-/* Adds no finding where no cluster is named. */
+/* Adds no finding where no cluster is named, or the toolkit has no compiler. */
 void ce_examine_cluster(const struct ce_context *context, const struct ce_toolkit *toolkit,
                         struct ce_findings *findings);
 
