@@ -1,0 +1,167 @@
+"""Builds on a cluster beside plain nvcc. wide.py lists the settings that all groups here take.
+
+"cluster" gives the client two cores, and a worker each of the next. With BENCH_SAMPLE=N, plain nvcc
+compiles only N of the files, meanwhile and on a core each, and its time for all is worked out.
+"""
+
+import asyncio
+import contextlib
+import os
+import re
+import shutil
+import statistics
+import subprocess
+import threading
+import time
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+from tests.bench.budget import say
+from tests.bench.compile import COMMON, THRUST
+from tests.bench.measure import ROUNDS, judge, workplace
+from tests.bench.wide import CACHED, Build, checkout, chosen_cores, nvcc, targets
+from tests.cluster.engines import BuildBox
+from tests.support import trees
+from tests.support.program import Cudaenv, finish
+
+KERNEL_FILE = re.compile(r"flash_fwd_hdim(\d+)_(fp16|bf16)(_causal)?_sm80")
+
+
+class Link:
+    """A relay of TCP on loopback, which delays each byte by half a round trip and counts it."""
+
+    def __init__(self, port: int, round_trip: float) -> None:
+        self.target, self.delay, self.moved = port, round_trip / 2, [0, 0]
+        self.loop = asyncio.new_event_loop()
+        server = self.loop.run_until_complete(asyncio.start_server(self.serve, "127.0.0.1", 0))
+        self.address = f"grpc://127.0.0.1:{server.sockets[0].getsockname()[1]}"
+        threading.Thread(target=self.loop.run_forever, daemon=True).start()
+
+    async def pump(self, reader: asyncio.StreamReader, to: asyncio.StreamWriter, way: int) -> None:
+        with contextlib.suppress(OSError):
+            while block := await reader.read(1 << 20):
+                self.moved[way] += len(block)
+                self.loop.call_later(self.delay, lambda b: to.is_closing() or to.write(b), block)
+        self.loop.call_later(self.delay, to.close)
+
+    async def serve(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+        await asyncio.sleep(2 * self.delay)
+        theirs, to_them = await asyncio.open_connection("127.0.0.1", self.target)
+        await asyncio.gather(self.pump(reader, to_them, 0), self.pump(theirs, writer, 1))
+
+
+def own_cost(place: Cudaenv, number: int, **variables: str) -> tuple[float, float]:
+    """Compiles a new source. Returns cudaenv's own processor time, without that of the tools, and
+    the time in which no step ran."""
+    source = f"{THRUST}__global__ void k(int *x) {{ *x = {number}; }}\n"
+    trees.write(place.cwd, {"common.h": COMMON, "a.cu": source})
+    began = time.perf_counter()
+    process = place.start("-v", "compile", nvcc(), *targets(90), "-c", "a.cu", **variables)
+    os.waitid(os.P_PID, process.pid, os.WEXITED | os.WNOWAIT)
+    seconds = time.perf_counter() - began
+    ticks = Path(f"/proc/{process.pid}/stat").read_text().rpartition(")")[2].split()[11:13]
+    said = finish(process).stderr
+    if said.count("The cluster has run") != (2 if variables else 0):
+        raise subprocess.SubprocessError(said)
+    steps = [float(each) for each in re.findall(r"Ran \S+ in ([\d.]+) s", said)]
+    # The two passes come first, and run side by side.
+    return sum(map(int, ticks)) / os.sysconf("SC_CLK_TCK"), seconds - sum(steps) + min(steps[:2])
+
+
+def step() -> None:
+    """What a remote step adds to a compile of thrust::sort, once the cluster has the tools."""
+    numbers = iter(range(1000, 9999))
+    with workplace(CUDAENV_COMPILE_IR="never") as place, BuildBox(workers=1) as engine:
+        always = {"CUDAENV_COMPILE_CLUSTER_USE": "always"}
+        own_cost(place, next(numbers), CUDAENV_COMPILE_CLUSTER=engine.address, **always)
+        here = [own_cost(place, next(numbers)) for _ in range(ROUNDS)]
+        for round_trip in (0, 0.05):
+            link = Link(engine.port, round_trip)
+            there = [
+                own_cost(place, next(numbers), CUDAENV_COMPILE_CLUSTER=link.address, **always)
+                for _ in range(ROUNDS)
+            ]
+            cpu, wait = (
+                (statistics.median(remote) - statistics.median(local)) / 2
+                for remote, local in zip(zip(*there), zip(*here))
+            )
+            up, down = (size / ROUNDS / 1e6 for size in link.moved)
+            detail = f"{wait:.2f} s longer; a file sends {up:.1f} MB and gets {down:.1f} MB"
+            judge(f"processor seconds of a remote step, at {round_trip} s", cpu, 0.3, detail)
+
+
+def heavy_seconds(log: str) -> float:
+    return sum(map(float, re.findall(r"Ran (?:cicc|ptxas) in ([\d.]+) s", log)))
+
+
+def kernel_lines(sources: list[Path]) -> Iterator[str]:
+    for size, kind, causal in (m.groups() for s in sources if (m := KERNEL_FILE.match(s.name))):
+        element = "half_t" if kind == "fp16" else "bfloat16_t"
+        yield f"RUN({element}, {size}, {'true' if causal else 'false'})\n"
+
+
+def run_on_gpu(build: Build, sources: list[Path], flags: list[str]) -> None:
+    """The objects name parts of PyTorch, of which they call only the check of CUDA's errors."""
+    lines = list(kernel_lines(sources))
+    if not lines:
+        return say("skipped the run on the GPU, since none of the files is a plain forward kernel")
+    (build.folder / "kernels.inc").write_text("".join(lines))
+    objects = sorted(build.folder.glob("*.o"))
+    undefined = subprocess.check_output(["nm", "-u", *objects], text=True)
+    checks = set(re.findall(r"\S+c10_cuda_check_implementation\S+", undefined))
+    linker = [f"-Xlinker=--defsym={name}=check_cuda" for name in checks]
+    linker += ["-Xlinker=--unresolved-symbols=ignore-all", "-Xcompiler=-no-pie"]
+    program, source = build.folder / "attention", Path(__file__).with_name("attention.cu")
+    command = [nvcc(), *flags, f"-I{build.folder}", source, *objects, *linker, "-o", program]
+    subprocess.run(command, check=True)
+    ran = subprocess.run([program], capture_output=True, text=True)
+    print(ran.stdout + ran.stderr, end="", flush=True)
+    if not shutil.which("nvidia-smi") and "CUDA says" in ran.stdout:
+        return say("skipped the run on the GPU, since there is none")
+    judge(
+        "kernels from the cluster that fail on the GPU", abs(ran.returncode), 0, f"of {len(lines)}"
+    )
+
+
+def project(ours: Build, files: int, remote: float) -> None:
+    """A client can start files only as fast as its own steps allow."""
+    local = ours.cpu / files
+    say(f"a file takes {local:.1f} s of the client's processors, and {remote:.1f} s of a worker")
+    for workers in (100, 1000):
+        cores = workers * local / remote
+        say(f"{workers} workers: {workers / remote:.2f} files a second need {cores:.0f} cores here")
+
+
+def wide() -> None:
+    cores, sampled = chosen_cores(), int(os.environ.get("BENCH_SAMPLE", "0"))
+    client, spare = cores[:2], cores[len(cores) - sampled :]
+    with workplace() as place, ThreadPoolExecutor(16) as pool:
+        sources, flags = checkout(place)
+        flags += targets(90)
+        theirs = cores[2 : len(cores) - sampled][: len(sources)] or cores
+        confine = ["taskset", "-c", ",".join(map(str, theirs))]
+        sample = sources[:: len(sources) // sampled][:sampled] if sampled else []
+        with BuildBox(len(theirs), confine) as engine:
+            sandbox = "in" if engine.is_sandboxed else "without"
+            say(f"{len(sources)} files, and {len(theirs)} workers of BuildBox {sandbox} a sandbox")
+            cluster = {"CUDAENV_COMPILE_CLUSTER": engine.address}
+            plain = [Build(place, [], [s], flags, 1, [core]) for s, core in zip(sample, spare)]
+            waiting = pool.map(Build.wait, plain)
+            (ours := Build(place, CACHED, sources, flags, 64, client, None, **cluster)).wait()
+        log = ours.log()
+        say(f"cudaenv: {ours.seconds:.1f} s; {log.count('The cluster has run')} steps ran there")
+        for notice in re.findall("notice: .*", log):
+            say(notice)
+        project(ours, len(sources), heavy_seconds(log) / len(sources))
+        list(waiting)
+        if sample:
+            share = sum(heavy_seconds(ours.log(s.name)) for s in sample) / heavy_seconds(log)
+            alone = sum(each.seconds for each in plain) / share / len(client)
+            how = f"worked out from {sampled} files, which have {share:.2f} of the work"
+        else:
+            (whole := Build(place, [], sources, flags, len(client), client)).wait()
+            alone, how = whole.seconds, "measured"
+        detail = f"{ours.seconds:.1f} s against {alone:.1f} s, {how}"
+        judge("two cores and a cluster, to those cores alone", ours.seconds / alone, 0.25, detail)
+        run_on_gpu(ours, sources, flags)
