@@ -143,6 +143,7 @@ class Build:
     ) -> None:
         self.folder, self.limit = place.cwd / f"build{next(NUMBERS)}", limit
         self.folder.mkdir()
+        Path(place.env["CUDAENV_COMPILE_BUDGET_DIR"]).mkdir(exist_ok=True)
         command = shlex.join(map(str, [*launcher, nvcc(), *flags, "-c"]))
         script = f'n=${{1##*/}}; {command} "$1" -o "$n.o" >"$n.log" 2>&1 || : >failed'
         (self.folder / "sources").write_text("".join(f"{source}\0" for source in sources))

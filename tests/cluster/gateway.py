@@ -50,6 +50,13 @@ def never_scheduling(method, replies, context):
     return (silent if method == "Execute" else well)(method, replies, context)
 
 
+def slow_worker(method, replies, context):
+    for reply in replies():
+        if method == "Execute" and Operation.FromString(reply).done:
+            time.sleep(5)
+        yield reply
+
+
 def full(method, replies, context):
     if method in ("Write", "BatchUpdateBlobs", "Execute"):
         context.abort(grpc.StatusCode.RESOURCE_EXHAUSTED, "no space left")

@@ -65,6 +65,13 @@ def test_a_web_server_is_no_cluster(client, server):
     assert len(client.notices) == 1
 
 
+def test_a_long_step_is_no_fault_though_the_server_tells_no_stage(client, gateway):
+    client.build(*client.new_source())
+    gateway.behave("slow_worker")
+    assert client.build(*client.new_source(), "-lineinfo", **IMPATIENT) == ["ptxas"]
+    assert "GetCapabilities" in gateway.calls() and not client.notices
+
+
 def test_a_stream_that_ends_early_is_taken_up_again(client, gateway):
     gateway.behave("hanging_up")
     assert client.build(*client.new_source()) == BOTH and not client.notices

@@ -2,6 +2,8 @@
 
 #include "cudaenv/core/text.h"
 
+#define STAGE_CACHE_CHECK 1
+#define STAGE_QUEUED 2
 #define STAGE_EXECUTING 3
 #define REATTACH_LIMIT 8
 /* A cancel, and the wait for the name that it needs, each hold up Ctrl-C for this long at most. */
@@ -15,6 +17,8 @@ struct operation {
     const Re__Digest *action;
     const char *name;
     const Re__Operation *done;
+    bool is_queued;
+    bool has_worker;
     int64_t began; /* These are ticks, and 0 for what has not happened. */
     int64_t executing_since;
     int64_t unwanted_since;
@@ -42,8 +46,12 @@ static bool take_news(struct operation *operation, const Re__Operation *news, st
     operation->heard_at = ce_os_ticks();
     if (!operation->name && *news->name)
         operation->name = ce_copy(&operation->session->arena, news->name);
-    if (!operation->executing_since && metadata && metadata->stage == STAGE_EXECUTING)
+    /* A server that tells no stage, as BuildBox, may be running the action from the start. */
+    int32_t stage = metadata ? metadata->stage : 0;
+    operation->is_queued = stage == STAGE_CACHE_CHECK || stage == STAGE_QUEUED;
+    if (!operation->has_worker && (!operation->executing_since || stage == STAGE_EXECUTING))
         operation->executing_since = operation->heard_at;
+    operation->has_worker |= stage == STAGE_EXECUTING;
     return true;
 }
 
@@ -82,7 +90,7 @@ static bool is_in_time(struct operation *operation, int64_t now, struct ce_error
 {
     const struct ce_operation_request *request = operation->request;
     int64_t stall = operation->session->cluster->stall;
-    if (operation->executing_since) {
+    if (!operation->is_queued) {
         int64_t allowed = STALLS_TO_RUN * stall + 4 * request->expected_duration;
         if (now - operation->executing_since > allowed)
             return ce_fail(err, CE_UNREACHABLE,
@@ -168,6 +176,7 @@ const Re__ActionResult *ce_operation_run(struct ce_session *session, Re__Digest 
     struct operation operation = {.session = session,
                                   .request = request,
                                   .action = action,
+                                  .is_queued = true,
                                   .began = ce_os_ticks(),
                                   .heard_at = ce_os_ticks()};
     if (!follow(&operation, &execute, err))

@@ -68,12 +68,15 @@ static bool has_escaped_source(const char *ptx)
     return false;
 }
 
-/* Of the options that record positions, only -lineinfo can be made to give the same bytes. */
+/* Of the options that record positions, only -lineinfo can be made to give the same bytes. An
+ * action with a folder of its own has been made so already. */
 static bool keeps_positions(struct ce_arena *arena, const struct ce_action *action)
 {
     const char *text;
     struct ce_error ignored;
-    return has_word_with(action, "generate-line-info") && !ce_strings_has(&action->words, "-g") &&
+    return (has_word_with(action, "generate-line-info") ||
+            ce_strings_has(&action->words, "-lineinfo")) &&
+           !ce_strings_has(&action->words, "-g") && !has_word_with(action, "optix") &&
            !has_word_with(action, "debug") && !has_word_with(action, "lto") &&
            ce_read_text(arena, action->inputs.items[0], INPUT_LIMIT, &text, &ignored) &&
            !(action->tool == CE_TOOL_CICC ? names_relative_source : has_escaped_source)(text);
@@ -103,7 +106,7 @@ bool ce_parcel_can_travel(const struct ce_action *action, const char *tool)
             return false;
     struct ce_arena arena = {0};
     bool can = fits_one_folder(&arena, action) && is_native_program(tool) &&
-               (!action->records_positions || keeps_positions(&arena, action));
+               (!action->records_positions || action->folder || keeps_positions(&arena, action));
     ce_arena_free(&arena);
     return can;
 }
@@ -189,7 +192,7 @@ static Re__Pair **pairs_of(struct ce_arena *arena, const char *const *items, siz
 /* Servers differ in which of two fields they take the outputs and the platform from. */
 static Re__Digest *add_command(struct parcel *parcel, Re__Platform *platform)
 {
-    /* cicc's IR holds the working folder, under the name that PWD gives it. */
+    /* cicc's IR holds the working folder as PWD spells it, and this holds on every worker. */
     static const char *const variables[] = {"PWD=/proc/self/cwd"};
     struct ce_arena *arena = &parcel->session->arena;
     const struct ce_action *action = parcel->session->action;
