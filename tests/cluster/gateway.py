@@ -143,6 +143,8 @@ class Handler(grpc.GenericRpcHandler):
 
         def handle(requests, context):
             way = globals()[Path("way").read_text()]
+            # libcurl 7.88 loses the status of a call that ends before its request does.
+            requests = iter(list(requests))
             try:
                 yield from way(method, lambda: forward(details.method, requests), context)
             except grpc.RpcError as error:

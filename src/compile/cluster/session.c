@@ -168,9 +168,13 @@ static bool stream_blob(struct ce_session *session, struct ce_blob *blob, struct
     struct transfer transfer = {.session = session};
     struct ce_grpc_call call = {
         .method = "google.bytestream.ByteStream/Write", .go_on = go_on, .user = &transfer};
-    return frame_chunks(session, blob, &call.body, err) &&
-           (run_call(session, &call, (uint64_t)blob->digest.size_bytes, err) ||
-            (call.failure >= CE_GRPC_REFUSED && is_stored(session, blob)));
+    if (!frame_chunks(session, blob, &call.body, err))
+        return false;
+    if (run_call(session, &call, (uint64_t)blob->digest.size_bytes, err) ||
+        (call.failure >= CE_GRPC_REFUSED && is_stored(session, blob)))
+        return true;
+    return call.failure == CE_GRPC_BROKEN &&
+           ce_wrap(err, "it broke off an upload, and may be full");
 }
 
 /* Where the sender of a common blob has failed, all who waited for it send it themselves. */
