@@ -4,6 +4,7 @@
 #include "compile/graph/local.h"
 #include "compile/inputs/state.h"
 #include "cudaenv/base/path.h"
+#include "cudaenv/cache/flags.h"
 #include "cudaenv/core/text.h"
 #include "parcel.h"
 
