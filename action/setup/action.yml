@@ -46,6 +46,18 @@ inputs:
   compile-cache-key:
     description: A name for this job's results in GitHub's cache. Jobs with one name continue each other's.
     default: ${{ github.workflow }}/${{ github.job }}/${{ strategy.job-index }}
+  cluster:
+    description: A Remote Execution API server for cicc and ptxas, as grpcs://HOST:PORT/INSTANCE. It turns compile-cache on.
+  cluster-headers:
+    description: Headers for the cluster, such as a token, one NAME=VALUE to a line. Every later step can read them.
+  cluster-properties:
+    description: The platform properties that choose workers, as NAME=VALUE, separated by commas or lines.
+  cluster-ca:
+    description: The text of the PEM certificates to trust for the cluster, in place of the system's.
+  cluster-cert:
+    description: The text of a PEM client certificate for the cluster.
+  cluster-key:
+    description: The text of that certificate's key.
   export-cache-token:
     description: Let "cudaenv cache" use GitHub's cache in run steps. Every later step can then read the token.
     default: "false"

@@ -6,6 +6,7 @@ const { locate } = require("../lib/locate");
 const cudaenv = require("../lib/program");
 const runner = require("../lib/runner");
 const summary = require("../lib/summary");
+const cluster = require("./cluster");
 const compileCache = require("./compile-cache");
 const packages = require("./packages");
 
@@ -121,6 +122,7 @@ runner.step(() => {
   // A job that sets the variable itself has no launcher yet, and is treated as if it had the input.
   const turnsCacheOn =
     runner.flag("compile-cache") ||
+    runner.input("cluster") !== "" ||
     (/^(1|true|on|yes)$/i.test(process.env.CUDAENV_COMPILE_CACHE ?? "") &&
       !process.env.CMAKE_CUDA_COMPILER_LAUNCHER?.includes("cudaenv"));
   cudaenv.run(program, [
@@ -136,5 +138,6 @@ runner.step(() => {
   if (runner.WINDOWS)
     runner.step(() => cudaenv.run(program, ["vs", "install", toolkit.version]), "warning");
   if (runner.flag("export-cache-token")) exportCacheToken();
+  cluster.exportSettings();
   if (turnsCacheOn) compileCache.begin(program, toolkit);
 });

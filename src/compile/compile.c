@@ -1,5 +1,6 @@
 #include "cudaenv/compile/compile.h"
 
+#include "cluster/executor.h"
 #include "cudaenv/base/environment.h"
 #include "cudaenv/base/files.h"
 #include "cudaenv/base/path.h"
@@ -273,14 +274,15 @@ bool ce_compile(const struct ce_context *context, const struct ce_compile_reques
                 struct ce_compile_reply *reply, struct ce_error *err)
 {
     struct settings settings;
-    if (!read_settings(&settings, err))
+    const struct ce_executor *executor;
+    if (!read_settings(&settings, err) || !ce_executor_open(context, &executor, err))
         return false;
     settings.keeps_nothing = request->read_only && !request->remote;
     struct ce_steps steps = {.mutex = PTHREAD_MUTEX_INITIALIZER};
     struct ce_job job = {.context = context,
                          .arena = context->arena,
                          .host = &ce_gnu_host,
-                         .executor = &ce_local_executor,
+                         .executor = executor,
                          .steps = &steps,
                          .ir_use = settings.ir_use};
     struct tally tally = {.began = ce_os_ticks(),

@@ -239,7 +239,7 @@ static CURLcode run_transfer(struct transfer *transfer)
 
 #define REDIRECT_LIMIT 10
 
-static void set_trusted_certificates(CURL *curl, const char *ca_file)
+void ce_set_trusted_certificates(CURL *curl, const char *ca_file)
 {
     const char *file = ca_file ? ca_file : ce_os_variable("SSL_CERT_FILE");
     const char *folder = ce_os_variable("SSL_CERT_DIR");
@@ -284,7 +284,7 @@ static void set_options(CURL *curl, const struct ce_http_request *request, const
     ce_curl.easy_setopt(curl, CURLOPT_PROTOCOLS, (long)(CURLPROTO_HTTP | CURLPROTO_HTTPS));
     if (request->no_proxy)
         ce_curl.easy_setopt(curl, CURLOPT_PROXY, "");
-    set_trusted_certificates(curl, request->ca_file);
+    ce_set_trusted_certificates(curl, request->ca_file);
 }
 
 /* Returns the headers of the request, without those that authorize it. */
@@ -307,7 +307,7 @@ static struct ce_strings plain_headers(struct ce_arena *arena, const struct ce_a
     return headers;
 }
 
-static struct curl_slist *as_curl_list(struct ce_arena *arena, const struct ce_strings *strings)
+struct curl_slist *ce_as_curl_list(struct ce_arena *arena, const struct ce_strings *strings)
 {
     struct curl_slist *list = NULL;
     for (size_t i = strings->count; i--;) {
@@ -417,7 +417,7 @@ static bool follow_redirects(CURL *curl, struct ce_arena *arena, struct ce_attem
         int64_t milliseconds_left = (attempt->deadline - ce_os_ticks()) / (CE_SECOND / 1000);
         if (attempt->deadline)
             ce_curl.easy_setopt(curl, CURLOPT_TIMEOUT_MS, (long)CE_MAX(milliseconds_left, 1));
-        ce_curl.easy_setopt(curl, CURLOPT_HTTPHEADER, as_curl_list(arena, &headers));
+        ce_curl.easy_setopt(curl, CURLOPT_HTTPHEADER, ce_as_curl_list(arena, &headers));
 
         struct transfer transfer = {.curl = curl,
                                     .request = request,

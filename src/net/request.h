@@ -19,6 +19,10 @@ struct ce_attempt {
     int64_t retry_after; /* the pause that the server asked for, in nanoseconds */
 };
 
+/* `ca_file` replaces the system's certificates, unless it is NULL. */
+void ce_set_trusted_certificates(CURL *curl, const char *ca_file);
+struct curl_slist *ce_as_curl_list(struct ce_arena *arena, const struct ce_strings *strings);
+
 /* The error does not name the address, so that the caller can add it once. */
 bool ce_attempt_run(CURL *curl, struct ce_attempt *attempt, struct ce_error *err);
 /* Fails with CE_INTERRUPTED after Ctrl-C, or once the request is cancelled. */

@@ -2,7 +2,8 @@
 
 import sys
 
-from tests.bench import aging, cache, compile, cores, getting, github, remote, toolkits
+from tests.bench import aging, budget, cache, cluster, compile, cores, getting, github, remote
+from tests.bench import toolkits
 
 GROUPS = {
     "conda": toolkits.conda,
@@ -19,9 +20,19 @@ GROUPS = {
     "aging": aging.s3,
     "aging-local": aging.local,
     "compile": compile.run,
+    "budget-full": budget.full,
+    "budget-checkouts": budget.checkouts,
+    "budget-hit": budget.direct_hit,
+    "cluster-step": cluster.step,
     "getting": getting.program,
 }
-ON_REQUEST = {"cores-cache": cores.cache, "cores-install": cores.install}
+ON_REQUEST = {
+    "cores-cache": cores.cache,
+    "cores-install": cores.install,
+    "budget-memory": budget.memory,
+    "budget-architectures": budget.architectures,
+    "cluster": cluster.wide,
+}
 
 for group in sys.argv[1:] or GROUPS:
     (GROUPS | ON_REQUEST)[group]()

@@ -306,7 +306,7 @@ def test_a_fault_at_any_write_gives_a_right_object_or_none(project, fault_librar
         assert output.read_bytes() == expected
 
 
-@pytest.mark.parametrize("failure", ["kill -9 $$", "echo No space left on device >&2; exit 1"])
+@pytest.mark.parametrize("failure", ["kill -ABRT $$", "echo No space left on device >&2; exit 1"])
 def test_a_step_that_dies_gives_a_recompile(project, failure):
     once = f'case "$*" in *" -c "*) if mkdir failed 2>/dev/null; then {failure}; fi;; esac'
     project.cudaenv.add_program("gcc", f'{once}\nexec /usr/bin/gcc "$@"')

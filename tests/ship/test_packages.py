@@ -64,7 +64,7 @@ def bundle(user):
 def test_the_bundle_takes_only_glibc_from_the_system(bundle, user):
     assert does_the_main_job(user, bundle) and list(bundle.glob("licenses/libarchive-*/*"))
     # The libraries that are loaded at run time find theirs through the program's search path.
-    first_use = "libarchive.so.13 libcurl.so.4 libexpat.so.1"
+    first_use = "libarchive.so.13 libcurl.so.4 libexpat.so.1 libprotobuf-c.so.1"
     listed = user.shell(
         "LD_PRELOAD=$FIRST LD_TRACE_LOADED_OBJECTS=1 moved/bin/cudaenv", FIRST=first_use
     )

@@ -33,6 +33,7 @@ class Cudaenv:
             "CI": "true",
             "LC_ALL": "C.UTF-8",
             "CUDAENV_HOME": str(self.home),
+            "CUDAENV_COMPILE_BUDGET_DIR": str(folder / "budget"),
             "CUDAENV_SOURCES": "nvidia",
             "CUDAENV_MIRROR": str(folder / "no-mirror"),
             "ASAN_OPTIONS": f"verify_asan_link_order=0:exitcode={SANITIZER_STATUS}",

@@ -202,6 +202,7 @@ enum ce_lock_result ce_os_try_lock_name(const struct ce_file *folder, const char
 /* Processes */
 
 #define CE_PROCESS_OUTPUT_LIMIT (4 * CE_MIB)
+#define CE_WATCH_INTERVAL (CE_SECOND / 10)
 
 /* What a program took. On POSIX, that includes the programs that it has waited for. */
 struct ce_process_usage {
@@ -227,6 +228,10 @@ struct ce_process {
     struct ce_buf *errors;
     int *ended_by;                  /* If set, it gets the signal that ended the program, or 0. */
     struct ce_process_usage *usage; /* If set, it is filled in when the program has ended. */
+    /* If set, it is called every CE_WATCH_INTERVAL. When it fails, the program is killed, and the
+     * run fails with that error. */
+    bool (*watch)(void *watcher, int64_t process_id, struct ce_error *err);
+    void *watcher;
 
     /* We stand in for the program: a signal sent to us reaches all that it has started, and after
      * an interrupt none of that is left running. No other program may be running meanwhile. */
@@ -302,6 +307,7 @@ enum ce_library {
     CE_LIBRARY_ARCHIVE,
     CE_LIBRARY_CURL,
     CE_LIBRARY_EXPAT,
+    CE_LIBRARY_PROTOBUF,
     CE_LIBRARY_CUDA_DRIVER,
 };
 

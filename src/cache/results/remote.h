@@ -5,6 +5,7 @@
 
 #include "cudaenv/base/context.h"
 #include "cudaenv/base/crypto.h"
+#include "cudaenv/cache/flags.h"
 #include "cudaenv/cache/remote_counts.h"
 
 struct ce_result_remote;
@@ -38,12 +39,5 @@ bool ce_result_object_read(struct ce_cache *cache, const struct ce_digest *key, 
                            struct ce_buf *object, struct ce_error *err);
 bool ce_result_object_write(struct ce_cache *cache, const struct ce_digest *key,
                             const struct ce_buf *object, struct ce_error *err);
-
-/* A build starts hundreds of compiles. So that they need not all wait for a dead remote, or all
- * print one notice, a compile that meets trouble raises a flag for the others. This says whether
- * the flag is news: it has not been raised in that many seconds. Of compiles that raise a new flag
- * at once, one is told so. */
-bool ce_raise_flag(const struct ce_context *context, const char *topic, int64_t seconds);
-bool ce_is_flagged(const struct ce_context *context, const char *topic, int64_t seconds);
 
 #endif

@@ -88,7 +88,8 @@ void ce_results_note_work(struct ce_results *results, int64_t duration)
 
 bool ce_results_can_keep(struct ce_results *results)
 {
-    return !results->has_failed_locally || ce_result_remote_can_write(results->remote);
+    return !results->local->read_only &&
+           (!results->has_failed_locally || ce_result_remote_can_write(results->remote));
 }
 
 struct ce_remote_counts ce_results_remote_counts(struct ce_results *results)

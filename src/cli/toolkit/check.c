@@ -4,6 +4,7 @@
 #include "cudaenv/base/files.h"
 #include "cudaenv/cache/restore.h"
 #include "cudaenv/core/text.h"
+#include "cudaenv/doctor/cluster.h"
 #include "cudaenv/doctor/compile_cache.h"
 #include "cudaenv/doctor/doctor.h"
 #include "cudaenv/toolkit/install/maintenance.h"
@@ -125,6 +126,7 @@ static bool examine(struct invocation *cli, struct ce_findings *findings, struct
         CE_PUSH(arena, findings, (struct ce_finding){"toolkit", CE_HEALTH_OK, name, NULL});
         if (!ce_examine(&cli->context, &toolkit, findings, err))
             return false;
+        ce_examine_cluster(&cli->context, &toolkit, findings);
     } else if (err->kind == CE_USAGE) {
         return false;
     } else {

@@ -26,14 +26,21 @@ bool ce_toolchain_check_environment(const struct ce_strings *environment, struct
     return true;
 }
 
-void ce_key_add_tool_variables(struct ce_key_fields *key, const struct ce_job *job)
+bool ce_is_tool_variable(const char *variable)
 {
     static const char *const prefixes[] = {"NV_NVVM", "LIBNVVM_", "NVVM_", "PTXAS_", "EDG_"};
+    for (size_t i = 0; i < CE_COUNT(prefixes); i++)
+        if (ce_after(variable, prefixes[i]))
+            return true;
+    return false;
+}
+
+void ce_key_add_tool_variables(struct ce_key_fields *key, const struct ce_job *job)
+{
     struct ce_strings found = {0};
     CE_EACH (variable, &job->environment)
-        for (size_t i = 0; i < CE_COUNT(prefixes); i++)
-            if (ce_after(*variable, prefixes[i]))
-                CE_PUSH(job->arena, &found, *variable);
+        if (ce_is_tool_variable(*variable))
+            CE_PUSH(job->arena, &found, *variable);
     ce_strings_sort(&found);
     CE_EACH (variable, &found)
         ce_key_add_text(key, "variable", *variable);

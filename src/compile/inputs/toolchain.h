@@ -28,6 +28,8 @@ bool ce_toolchain_is_unchanged(const struct ce_job *job, const struct ce_toolcha
 
 /* Fails with CE_UNSUPPORTED when a variable makes the tools do what their words do not show. */
 bool ce_toolchain_check_environment(const struct ce_strings *environment, struct ce_error *err);
+/* Says whether NVIDIA's tools read this variable, which is written as NAME=value. */
+bool ce_is_tool_variable(const char *variable);
 /* Adds to a key the variables that NVIDIA's tools read. */
 void ce_key_add_tool_variables(struct ce_key_fields *key, const struct ce_job *job);
 

@@ -242,6 +242,7 @@ static bool take_text(struct scanner *scanner, struct ce_buf *bytes, const char 
     ce_sha256_add(scanner->lines, ce_buf_text(text) + scanner->hashed,
                   text->size - scanner->hashed);
     source->lines = ce_sha256_finish(scanner->lines);
+    ce_sha256_free(scanner->lines);
     source->tokens = ce_digest_finish(&scanner->tokens);
     /* Only the markers' roots are missing from the lines. */
     const char *files = ce_join(scanner->arena, &source->files, "\n");

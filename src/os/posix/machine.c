@@ -193,9 +193,8 @@ bool ce_os_load(enum ce_library library, const struct ce_symbol *symbols, size_t
                 struct ce_error *err)
 {
     static const char *const names[] = {
-        [CE_LIBRARY_ARCHIVE] = "libarchive.so.13",
-        [CE_LIBRARY_CURL] = "libcurl.so.4",
-        [CE_LIBRARY_EXPAT] = "libexpat.so.1",
+        [CE_LIBRARY_ARCHIVE] = "libarchive.so.13", [CE_LIBRARY_CURL] = "libcurl.so.4",
+        [CE_LIBRARY_EXPAT] = "libexpat.so.1",      [CE_LIBRARY_PROTOBUF] = "libprotobuf-c.so.1",
         [CE_LIBRARY_CUDA_DRIVER] = "libcuda.so.1",
     };
     void *handle = dlopen(names[library], RTLD_LAZY);

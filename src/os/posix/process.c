@@ -157,10 +157,11 @@ static bool supervise(struct child *child, int *status, struct ce_error *err)
     const char *program = process->arguments->items[0];
     int64_t deadline =
         process->timeout_seconds ? ce_os_ticks() + process->timeout_seconds * CE_SECOND : NEVER;
+    int64_t next_watch = process->watch ? ce_os_ticks() + CE_WATCH_INTERVAL : NEVER;
     struct rusage usage;
     bool ok = true;
     pid_t ended;
-    for (;; wait_for_event(child, deadline)) {
+    for (;; wait_for_event(child, CE_MIN(deadline, next_watch))) {
         forward_signals(child);
         ok = ok && ce_os_check_interrupt(err);
         if (ce_os_ticks() >= deadline) {
@@ -168,6 +169,11 @@ static bool supervise(struct child *child, int *status, struct ce_error *err)
                          process->timeout_seconds);
             kill(child->id, SIGKILL);
             deadline = NEVER;
+        }
+        if (process->watch && ce_os_ticks() >= next_watch) {
+            next_watch = ce_os_ticks() + CE_WATCH_INTERVAL;
+            if (ok && !(ok = process->watch(process->watcher, child->id, err)))
+                kill(child->id, SIGKILL);
         }
         bool has_output = child->output.ends[0] >= 0 || child->errors.ends[0] >= 0;
         if (!(ok && has_output) && (ended = reap(child, status, &usage)))

@@ -193,6 +193,7 @@ bool ce_os_load(enum ce_library library, const struct ce_symbol *symbols, size_t
         [CE_LIBRARY_ARCHIVE] = {"archive.dll", "libarchive-13.dll"},
         [CE_LIBRARY_CURL] = {"libcurl.dll", "libcurl-4.dll"},
         [CE_LIBRARY_EXPAT] = {"libexpat.dll", "libexpat-1.dll"},
+        [CE_LIBRARY_PROTOBUF] = {"libprotobuf-c.dll", "libprotobuf-c-1.dll"},
         [CE_LIBRARY_CUDA_DRIVER] = {"nvcuda.dll", NULL},
     };
     const char *name = names[library].usual;

@@ -186,12 +186,21 @@ static bool supervise(const struct ce_process *process, HANDLE child, const HAND
                       struct ce_error *err)
 {
     int64_t deadline = ce_os_ticks() + process->timeout_seconds * CE_SECOND;
+    int64_t next_watch = ce_os_ticks() + CE_WATCH_INTERVAL;
     for (bool running = true; running;) {
         running = WaitForSingleObject(child, 10) == WAIT_TIMEOUT;
         if (process->output)
             collect(pipes[0], process->output, process->errors != NULL);
         if (process->errors)
             collect(pipes[1], process->errors, true);
+        if (running && process->watch && ce_os_ticks() >= next_watch) {
+            next_watch = ce_os_ticks() + CE_WATCH_INTERVAL;
+            if (!process->watch(process->watcher, GetProcessId(child), err)) {
+                TerminateProcess(child, 1);
+                WaitForSingleObject(child, INFINITE);
+                return false;
+            }
+        }
         if (running && process->timeout_seconds && ce_os_ticks() > deadline) {
             TerminateProcess(child, 1);
             return ce_fail(err, CE_FAILED, "%s did not finish within %u s",
