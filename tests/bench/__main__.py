@@ -2,7 +2,8 @@
 
 import sys
 
-from tests.bench import aging, cache, compile, cores, getting, github, real, remote, toolkits
+from tests.bench import aging, budget, cache, cluster, compile, cores, getting, github, real
+from tests.bench import remote, toolkits
 
 GROUPS = {
     "conda": toolkits.conda,
@@ -24,9 +25,19 @@ GROUPS = {
     "flash": real.flash,
     "bitsandbytes": real.bitsandbytes,
     "torch": real.torch,
+    "budget-full": budget.full,
+    "budget-checkouts": budget.checkouts,
+    "budget-hit": budget.direct_hit,
+    "cluster-step": cluster.step,
     "getting": getting.program,
 }
-ON_REQUEST = {"cores-cache": cores.cache, "cores-install": cores.install}
+ON_REQUEST = {
+    "cores-cache": cores.cache,
+    "cores-install": cores.install,
+    "budget-memory": budget.memory,
+    "budget-architectures": budget.architectures,
+    "cluster": cluster.wide,
+}
 
 for group in sys.argv[1:] or GROUPS:
     (GROUPS | ON_REQUEST)[group]()
