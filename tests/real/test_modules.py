@@ -54,7 +54,7 @@ def test_load_and_unload(cudaenv, server, after, name):
     root, before, loaded = cudaenv.root(), after(), after("load cuda/12.2")
     assert loaded["CUDA_HOME"] == str(root) and loaded["LD_LIBRARY_PATH"] == f"{root}/lib64"
     assert loaded["PATH"] == f"{root}/bin:{before['PATH']}"
-    assert loaded["NVCC_PREPEND_FLAGS"] == "-ccbin /usr/bin/g++ -O1"
+    assert loaded["NVCC_PREPEND_FLAGS"] == "-ccbin=/usr/bin/g++ -O1"
     unloaded = after("load cuda/12.2", "unload cuda")
     for variable in (
         "PATH",
@@ -65,6 +65,25 @@ def test_load_and_unload(cudaenv, server, after, name):
     ):
         assert unloaded.get(variable) == before.get(variable)
     assert not (cudaenv.cwd / "ran").exists()
+
+
+def test_the_users_own_ccbin_keeps_its_option(cudaenv, server, after):
+    publish(server.folder)
+    cudaenv.install("12.2", "--host-compiler", "g++")
+    write_module(cudaenv, "12.2")
+    cudaenv.env["NVCC_PREPEND_FLAGS"] = "-ccbin mine"
+    assert after("load cuda/12.2")["NVCC_PREPEND_FLAGS"] == "-ccbin=/usr/bin/g++ -ccbin mine"
+    assert after("load cuda/12.2", "unload cuda")["NVCC_PREPEND_FLAGS"] == "-ccbin mine"
+
+
+def test_doctor_examines_the_toolkit_that_a_module_loaded(cudaenv, server, after):
+    publish(server.folder)
+    cudaenv.install("12.2")
+    write_module(cudaenv, "12.2")
+    user = after("load cuda/12.2") | {"CUDAENV_HOME": cudaenv.folder / "empty"}
+    findings = cudaenv.json("doctor", **user)["findings"]
+    assert findings[0]["message"] == f"CUDA 12.2.2 in {cudaenv.root()}"
+    assert {each["status"] for each in findings} == {"ok", "skipped"}
 
 
 def test_switching_leaves_one_toolkit_and_a_failed_file_does_not_load(cudaenv, server, after):

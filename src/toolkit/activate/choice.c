@@ -156,6 +156,11 @@ bool ce_choose_unchecked(const struct ce_context *context, const char *argument,
         const char *named = ce_activated_value(arena, environment, "CUDAENV_VERSION");
         if (named && ce_equal(named, variable))
             choice->active_root = ce_activated_value(arena, environment, "CUDA_HOME");
+        /* A modulefile or an image sets the variables, but keeps no state. */
+        const char *active = ce_variables_get(environment, CE_ACTIVE_VARIABLE);
+        if (active && ce_equal(active, variable) &&
+            !ce_activated_value(arena, environment, CE_ACTIVE_VARIABLE))
+            choice->active_root = ce_variables_get(environment, "CUDA_HOME");
         return ce_version_parse(variable, &choice->version, err) || ce_wrap(err, "CUDAENV_VERSION");
     }
     if (!ce_find_upwards(arena, CE_PIN_FILE, &pin, err))
@@ -268,16 +273,19 @@ static bool open_for_lock(const struct ce_context *context, const struct ce_choi
     return true;
 }
 
-/* The active toolkit may be a lock's tree or a plain copy, which its version alone would not find.
- */
+/* The active toolkit may be a lock's tree, a plain copy or another home's, which its version alone
+ * would not find. */
 static bool open_by_version(const struct ce_context *context, const struct ce_choice *choice,
                             const struct ce_platform *platform, struct ce_toolkit *toolkit,
                             struct ce_error *err)
 {
-    if (choice->active_root &&
-        ce_toolkit_open_at(context, ce_os_plain_path(context->arena, choice->active_root), toolkit,
-                           err) &&
-        toolkit->contents.platform == platform && (toolkit->locked || !toolkit->home))
+    struct ce_strings homes = ce_homes(context);
+    const char *root =
+        ce_os_plain_path(context->arena, choice->active_root ? choice->active_root : "");
+    if (ce_os_is_absolute(root) && ce_toolkit_open_at(context, root, toolkit, err) &&
+        toolkit->contents.platform == platform &&
+        ce_version_matches(choice->version, toolkit->contents.release) &&
+        (toolkit->locked || !toolkit->home || !ce_strings_has(&homes, toolkit->home)))
         return true;
     return ce_toolkit_open(context, platform, choice->version, toolkit, err);
 }

@@ -390,13 +390,20 @@ static bool write_modulefile(struct ce_arena *arena, struct ce_buf *script,
                              const struct ce_edit *edit, struct ce_error *err)
 {
     (void)err;
+    /* Environment Modules drops a word that the list has already, so an option and its value must
+     * be one word. */
+    struct ce_edit joined = *edit;
+    const char *space = strchr(edit->value, ' ');
+    if (ce_equal(edit->separator, " ") && *edit->value == '-' && space)
+        joined.value =
+            ce_format(arena, "%.*s=%s", (int)(space - edit->value), edit->value, space + 1);
     if (!*edit->separator)
         ce_buf_format(script, "setenv %s ", edit->name);
     else if (ce_equal(edit->separator, ":"))
         ce_buf_format(script, "prepend-path %s ", edit->name);
     else
         ce_buf_format(script, "prepend-path -d \"%s\" %s ", edit->separator, edit->name);
-    ce_buf_format(script, "%s\n", tcl_value(arena, edit));
+    ce_buf_format(script, "%s\n", tcl_value(arena, &joined));
     return true;
 }
 
