@@ -7,6 +7,7 @@
 #include "cudaenv/toolkit/activate/shell.h"
 #include "cudaenv/toolkit/catalog/catalog.h"
 #include "cudaenv/toolkit/host/host_compiler.h"
+#include "cudaenv/toolkit/install/install.h"
 #include "cudaenv/toolkit/install/maintenance.h"
 
 #include <assert.h>
@@ -68,7 +69,7 @@ static void check_driver(const struct examination *exam, const struct ce_gpus *g
                               supported, exam->release, unusable),
                     ce_format(arena, "run 'cudaenv install %s', or update the driver%s%s%s",
                               supported, oldest ? " to at least " : "", oldest ? oldest : "",
-                              ce_compat_hint(arena, toolkit)));
+                              ce_compat_hint(arena, toolkit, gpus->driver)));
     else if (ce_version_compare(gpus->driver, minor) < 0)
         add_finding(
             exam, "driver", CE_HEALTH_WARNING,
@@ -77,7 +78,7 @@ static void check_driver(const struct examination *exam, const struct ce_gpus *g
                       supported, exam->release, unusable),
             ce_format(arena,
                       "build with the flags of 'cudaenv arch --native', or update the driver%s",
-                      ce_compat_hint(arena, toolkit)));
+                      ce_compat_hint(arena, toolkit, gpus->driver)));
     else
         add_finding(exam, "driver", CE_HEALTH_OK,
                     ce_format(arena, "it supports CUDA %s%s", supported,
@@ -86,15 +87,14 @@ static void check_driver(const struct examination *exam, const struct ce_gpus *g
 }
 
 /* PTX runs on any later GPU, so one that is too new for the toolkit still works. */
-static void check_gpu(const struct examination *exam, const struct ce_gpu *gpu)
+static void check_gpu(const struct examination *exam, const struct ce_gpu_codes *codes,
+                      const struct ce_gpu *gpu)
 {
     struct ce_arena *arena = exam->arena;
     const struct ce_release_contents *contents = &exam->toolkit->contents;
-    struct ce_targets chosen = {0},
-                      all = ce_targets_of(arena, contents->release, contents->platform);
+    struct ce_targets chosen = {0}, all = ce_targets_of(arena, codes, contents->platform);
     struct ce_error err;
-    if (ce_targets_add(arena, contents->release, ce_format(arena, "sm_%u", gpu->sm), &chosen,
-                       &err)) {
+    if (ce_targets_add(arena, codes, ce_format(arena, "sm_%u", gpu->sm), &chosen, &err)) {
         add_finding(exam, "gpu", CE_HEALTH_OK, ce_format(arena, "%s, sm_%u", gpu->name, gpu->sm),
                     NULL);
         return;
@@ -114,10 +114,13 @@ static void check_driver_and_gpus(const struct examination *exam)
     if (!compat)
         gpus = ce_gpus_probe(exam->arena);
     check_driver(exam, &gpus, compat);
-    CE_EACH (gpu, &gpus)
-        check_gpu(exam, gpu);
-    if (!gpus.count)
+    if (!gpus.count) {
         add_finding(exam, "gpu", CE_HEALTH_SKIPPED, gpus.absence, NULL);
+        return;
+    }
+    struct ce_gpu_codes codes = ce_toolkit_gpu_codes(exam->arena, exam->toolkit);
+    CE_EACH (gpu, &gpus)
+        check_gpu(exam, &codes, gpu);
 }
 
 static void check_libc(const struct examination *exam, const struct ce_host_compiler *compiler)
@@ -473,6 +476,22 @@ static void check_wheels(const struct examination *exam)
 
 /* The toolkit's own files, and the order of the checks. */
 
+static void check_adopted(const struct examination *exam)
+{
+    struct ce_error err;
+    bool built;
+    if (!ce_adopted_can_build(exam->context, exam->toolkit, &built, &err))
+        add_finding(
+            exam, "files", CE_HEALTH_FAILED, ce_copy(exam->arena, err.message),
+            ce_format(exam->arena, "run 'cudaenv uninstall %s'; %s", exam->release, err.hint));
+    else
+        add_finding(exam, "files", CE_HEALTH_SKIPPED,
+                    ce_format(exam->arena, "an adopted toolkit has no digests; %s",
+                              built ? "it builds a program"
+                                    : "it built no program, and 'cudaenv selftest' says why"),
+                    NULL);
+}
+
 static bool check_files(const struct examination *exam, struct ce_error *err)
 {
     struct ce_damages damages;
@@ -481,7 +500,7 @@ static bool check_files(const struct examination *exam, struct ce_error *err)
         add_finding(exam, "files", CE_HEALTH_FAILED, ce_copy(arena, err->message),
                     ce_copy(arena, err->hint));
     else if (ce_is_adopted(&exam->toolkit->contents))
-        add_finding(exam, "files", CE_HEALTH_SKIPPED, "an adopted toolkit has no digests", NULL);
+        check_adopted(exam);
     else if (!ce_verify(exam->context, exam->toolkit, &damages, err))
         return false;
     else if (damages.count)

@@ -11,11 +11,7 @@
 /* This is the oldest architecture that every release from 11.0 to 13 can build for. */
 #define WITHOUT_A_GPU 75
 
-struct numbers {
-    CE_VECTOR(unsigned);
-};
-
-static bool ask_nvcc(struct ce_selftest_run *run, struct numbers *known, struct ce_error *err)
+static bool ask_nvcc(struct ce_selftest_run *run, struct ce_gpu_codes *known, struct ce_error *err)
 {
     struct ce_arena *arena = run->context->arena;
     const char *command[] = {run->nvcc, "--list-gpu-code"}, *output;
@@ -24,21 +20,8 @@ static bool ask_nvcc(struct ce_selftest_run *run, struct numbers *known, struct 
         .arguments = &arguments, .environment = &run->environment, .timeout_seconds = 60};
     int status;
     bool ok = ce_run_for_text(arena, process, &output, &status, err);
-    struct ce_strings words = ce_words(arena, output, " \r\n");
-    uint64_t sm;
-    CE_EACH (word, &words)
-        if (ce_after(*word, "sm_") && ce_parse_u64(*word + 3, &sm))
-            CE_PUSH(arena, known, (unsigned)sm);
+    *known = ce_gpu_codes_of(arena, run->report->release, output);
     return ok || (err->kind != CE_INTERRUPTED && ce_hint(err, "run 'cudaenv verify --repair'"));
-}
-
-/* The catalog answers for an nvcc that is too old to have --list-gpu-code. */
-static void ask_catalog(struct ce_selftest_run *run, struct numbers *known)
-{
-    struct ce_architectures all = ce_catalog_architectures(run->context->arena);
-    CE_EACH (each, &all)
-        if (ce_architecture_is_in(each, run->report->release))
-            CE_PUSH(run->context->arena, known, each->sm);
 }
 
 static struct ce_diagnosis unknown_architecture(const struct ce_selftest_run *run,
@@ -48,7 +31,7 @@ static struct ce_diagnosis unknown_architecture(const struct ce_selftest_run *ru
     struct ce_architectures all = ce_catalog_architectures(arena);
     const char *better = too_old ? "an older release" : "the latest release";
     CE_EACH (each, &all)
-        if (each->sm == gpu->sm)
+        if (each->sm == gpu->sm && (!too_old || each->last.count))
             better = ce_format(arena, too_old ? "CUDA %s or older" : "CUDA %s or newer",
                                ce_version_show(too_old ? each->last : each->first).text);
     return (struct ce_diagnosis){
@@ -61,7 +44,7 @@ static struct ce_diagnosis unknown_architecture(const struct ce_selftest_run *ru
 /* Machine code runs on later GPUs of its major version, but never crosses between a Jetson and
  * other GPUs. PTX runs on all later GPUs. Returns the architecture that was chosen, or 0 for a GPU
  * that is older than all. */
-static unsigned add_target(struct ce_selftest_run *run, const struct numbers *known,
+static unsigned add_target(struct ce_selftest_run *run, const struct ce_gpu_codes *known,
                            const struct ce_gpu *gpu, struct ce_diagnosis *diagnosis)
 {
     struct ce_arena *arena = run->context->arena;
@@ -87,11 +70,9 @@ bool ce_selftest_choose_targets(struct ce_selftest_run *run, struct ce_error *er
 {
     struct ce_arena *arena = run->context->arena;
     const struct ce_gpus *gpus = &run->report->gpus;
-    struct numbers known = {0};
+    struct ce_gpu_codes known = {0};
     if (!ask_nvcc(run, &known, err))
         return false;
-    if (!known.count)
-        ask_catalog(run, &known);
 
     unsigned lowest = UINT_MAX;
     run->architectures = CE_NEW(arena, struct ce_diagnosis, gpus->count);
@@ -196,7 +177,7 @@ struct ce_diagnosis ce_driver_too_old(const struct ce_selftest_run *run)
                   ce_version_show(report->release).text, supported.text),
         ce_format(arena, "update the NVIDIA driver%s, or run 'cudaenv install %s'%s",
                   oldest && major_behind ? ce_format(arena, " to %s or newer", oldest) : "",
-                  supported.text, ce_compat_hint(arena, run->toolkit)),
+                  supported.text, ce_compat_hint(arena, run->toolkit, report->gpus.driver)),
     };
 }
 

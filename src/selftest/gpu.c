@@ -4,6 +4,7 @@
 #include "cudaenv/base/path.h"
 #include "cudaenv/core/text.h"
 #include "cudaenv/toolkit/activate/activation.h"
+#include "cudaenv/toolkit/source/source.h"
 
 #define PROBE_TIMEOUT 60
 
@@ -177,11 +178,12 @@ bool ce_compat_applies(struct ce_arena *arena, const struct ce_toolkit *toolkit,
     return true;
 }
 
-const char *ce_compat_hint(struct ce_arena *arena, const struct ce_toolkit *toolkit)
+const char *ce_compat_hint(struct ce_arena *arena, const struct ce_toolkit *toolkit,
+                           struct ce_version driver)
 {
     const struct ce_release_contents *contents = &toolkit->contents;
-    if (contents->platform->windows || ce_is_adopted(contents) ||
-        ce_compat_is_installed(arena, toolkit))
+    if (ce_version_compare(ce_compat_reach(arena, contents), driver) <= 0 ||
+        ce_is_adopted(contents) || ce_compat_is_installed(arena, toolkit))
         return "";
     return ce_format(arena, ", or on a data-centre GPU run 'cudaenv install %s --with compat'",
                      ce_version_show(contents->release).text);

@@ -10,7 +10,7 @@ from tests.bench.measure import ROUNDS, compare, judge, timed, workplace
 from tests.support.program import ROOT
 from tests.support.real import DATA, compiler_mirror, library_mirror
 from tests.support.server import Handler, Server
-from tests.support.wheels import RELEASE, project_of, real_index
+from tests.support.wheels import RELEASE, index_of, project_of
 
 EMPTY_HOME = "rm -rf $CUDAENV_HOME"
 LINK_RATE = 20e6  # bytes a second; the transfer then takes about as long as the unpacking
@@ -157,17 +157,17 @@ def uv():
     return folder / "bin/uv"
 
 
-def against_uv(title, profile):
+def against_uv(title, profile, goal):
     with workplace(CUDAENV_SOURCES="pypi") as place:
         archives = archives_of(place, profile, RELEASE)
-        wheels = real_index("linux-x86_64", {each["component"] for each in archives})
+        wheels = index_of(each["file"] for each in archives)
         specs = " ".join(f"{project_of(each['file'])}=={each['version']}" for each in archives)
         with Server(wheels, handler=Index) as server:
             place.env["CUDAENV_PYPI_INDEX"] = server.url
             options = f"-q --no-config --no-deps --default-index {server.url} --cache-dir uv-cache"
             compare(
                 f"{title}, wheels: uv pip install",
-                0.8,
+                goal,
                 lambda: timed(place, installing(profile, RELEASE), EMPTY_HOME),
                 lambda: timed(
                     place,
@@ -196,6 +196,10 @@ class Index(Handler):
         self.wfile.write(body)
 
 
+def pypi_compiler():
+    against_uv("compiler", "compiler", 0.9)
+
+
 def pypi():
-    against_uv("compiler", "compiler")
-    against_uv("libraries", "default")
+    pypi_compiler()
+    against_uv("libraries", "default", 0.8)

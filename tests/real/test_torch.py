@@ -25,3 +25,20 @@ def test_an_extension_builds_and_loads(tmp_path):
     cudaenv("exec", "--", PYTHON, "setup.py", "build_ext", "--inplace")
     cudaenv("exec", "--", PYTHON, "-c", LOAD)
     shutil.rmtree(cudaenv.home)
+
+
+@pytest.mark.skipif(not PYTHON, reason="CUDAENV_TEST_TORCH names no Python with PyTorch")
+@pytest.mark.parametrize("release", ["13.0", "13.5"])
+@pytest.mark.parametrize("on_path", [False, True])
+def test_pytorch_takes_the_architectures_and_reads_its_names_alike(tmp_path, release, on_path):
+    cudaenv = Cudaenv(tmp_path)
+    if on_path:
+        cudaenv.add_program("python", f'exec "{PYTHON}" "$@"')
+
+    def flags(text):
+        script = "import torch.utils.cpp_extension as e; print(*e._get_cuda_arch_flags())"
+        return set(cudaenv.shell(f'"{PYTHON}" -c "{script}"', TORCH_CUDA_ARCH_LIST=text).split())
+
+    assert len(flags(cudaenv("arch", release, "--format", "torch").stdout.strip())) > 8
+    names = "Turing Ampere;Ada;Hopper;Blackwell"
+    assert flags(names) == set(cudaenv("arch", release, "--only", names).stdout.split())

@@ -36,22 +36,22 @@ def as_root(command, **options):
 
 
 @alone("debian")
-def debian():
-    root = DATA / "debian"
+def debian(name="debian", suite="bookworm", packages="curl,python3-pip"):
+    root = DATA / name
     if not root.exists():
-        packages = "--include=curl,ca-certificates,python3-pip"
+        packages = f"--include=ca-certificates,{packages}"
         as_root(["rm", "-rf", "--one-file-system", DATA / "debian.new"])
-        command = ["/usr/sbin/debootstrap", "--variant=minbase", packages, "bookworm"]
+        command = ["/usr/sbin/debootstrap", "--variant=minbase", packages, suite]
         as_root(["unshare", "--mount", *command, DATA / "debian.new"])
         (DATA / "debian.new").rename(root)
     return root
 
 
 @contextlib.contextmanager
-def new_root(folder):
+def new_root(folder, *which):
     """Yields a function that runs scripts in a copy of the root, with node and the actions."""
     root = folder / "root"
-    as_root(["cp", "-a", "--reflink=auto", debian(), root])
+    as_root(["cp", "-a", "--reflink=auto", debian(*which), root])
     copy_checkout(root / "runner/cudaenv")
     shutil.copy(NODE, root / "runner/node")
     for name in ("/etc/hosts", "/etc/resolv.conf"):

@@ -15,21 +15,24 @@ COMPILER = {"nvcc", "cudart", "cccl", "crt", "nvvm", "culibos"}
 LINUX_TAG = "manylinux_2_27_x86_64"
 
 
-def pinned(platform, components):
-    """The file names of these components in the catalog."""
+def pins(platform):
+    """The catalog's rows: release, component, version, file, size and digest."""
     lines = (ROOT / f"manifests/pypi-{platform}.tsv").read_text().splitlines()
-    rows = (line.split("\t") for line in lines if line[0] != "#")
-    return [row[3] for row in rows if row[0] == RELEASE and row[1] in components]
+    return [line.split("\t") for line in lines if line[0] != "#"]
 
 
 def project_of(file):
     return file.split("-")[0].replace("_", "-")
 
 
-@alone("wheels")
 def real_index(platform, components=COMPILER):
+    return index_of(row[3] for row in pins(platform) if row[0] == RELEASE and row[1] in components)
+
+
+@alone("wheels")
+def index_of(files):
     """A folder that has these wheels, and that Server offers as a simple index."""
-    for file in pinned(platform, components):
+    for file in files:
         folder = DATA / "wheels" / project_of(file)
         if not (folder / file).exists():
             _, version, *_, tags = file.split("-")

@@ -36,7 +36,9 @@ bool ce_compat_is_installed(struct ce_arena *arena, const struct ce_toolkit *too
 bool ce_compat_applies(struct ce_arena *arena, const struct ce_toolkit *toolkit,
                        struct ce_gpus *gpus);
 /* Returns advice to install them, to follow another hint, as ", or on a data-centre GPU run '...'".
- * It is "" where they do not exist for the toolkit, or are installed and did not help. */
-const char *ce_compat_hint(struct ce_arena *arena, const struct ce_toolkit *toolkit);
+ * It is "" where none are on offer that are newer than `driver`, or they are installed and did not
+ * help. */
+const char *ce_compat_hint(struct ce_arena *arena, const struct ce_toolkit *toolkit,
+                           struct ce_version driver);
 
 #endif

@@ -1,6 +1,7 @@
 /* The commands that check a toolkit and its machine. */
 #include "common.h"
 
+#include "cudaenv/base/environment.h"
 #include "cudaenv/base/files.h"
 #include "cudaenv/cache/restore.h"
 #include "cudaenv/core/text.h"
@@ -114,6 +115,17 @@ static struct ce_finding check_remote(struct invocation *cli)
                   : "'cudaenv cache list --verbose' shows the requests"};
 }
 
+/* A site's own module, or its packages, may have put a toolkit on PATH. */
+static void suggest_adopting(struct ce_arena *arena, struct ce_error *err)
+{
+    struct ce_strings environment = ce_os_environment(arena);
+    const char *nvcc = ce_nvcc_on_path(arena, &environment);
+    const char *root = nvcc ? ce_path_parent(arena, ce_path_parent(arena, nvcc)) : NULL;
+    if (root && ce_type_of(ce_path_join(arena, root, ".cudaenv")) == CE_ABSENT)
+        ce_error_set_hint(err, "%s; or for the nvcc on PATH, run 'cudaenv adopt %s'",
+                          ce_copy(arena, err->hint), root);
+}
+
 static bool examine(struct invocation *cli, struct ce_findings *findings, struct ce_error *err)
 {
     struct ce_arena *arena = cli->arena;
@@ -128,6 +140,8 @@ static bool examine(struct invocation *cli, struct ce_findings *findings, struct
         return false;
     } else {
         struct ce_gpus gpus = ce_gpus_probe(arena);
+        if (err->kind == CE_NOT_FOUND)
+            suggest_adopting(arena, err);
         CE_PUSH(arena, findings,
                 (struct ce_finding){"toolkit", CE_HEALTH_FAILED, ce_copy(arena, err->message),
                                     ce_copy(arena, err->hint)});

@@ -194,26 +194,36 @@ const struct command command_path = {
     .run = run_path,
 };
 
-/* An installed toolkit comes before a release that is only in the catalog. */
-static bool find_release(struct invocation *cli, struct ce_version *release, struct ce_error *err)
+/* An installed toolkit comes before a release that is only in the catalog. The version may be a
+ * lock's, whose tree is not installed yet. */
+static bool find_codes(struct invocation *cli, struct ce_gpu_codes *codes, struct ce_error *err)
 {
-    struct ce_versions known = ce_known_releases(cli->arena, ce_platform_native());
+    const struct ce_platform *native = ce_platform_native();
     struct ce_choice choice;
+    struct ce_toolkit toolkit;
     if (!cli_choose(cli, cli_first_argument(cli), &choice, err))
         return false;
-    if (ce_toolkit_match(&cli->context, ce_platform_native(), choice.version, release, err) ||
-        ce_versions_newest(&known, choice.version, release))
+    if (ce_choice_open(&cli->context, &choice, native, &toolkit, err) ||
+        ce_toolkit_open(&cli->context, native, choice.version, &toolkit, err)) {
+        *codes = ce_toolkit_gpu_codes(cli->arena, &toolkit);
         return true;
+    }
+    struct ce_versions known = ce_known_releases(cli->arena, native);
+    struct ce_version release;
+    if (ce_versions_newest(&known, choice.version, &release)) {
+        *codes = ce_gpu_codes_of(cli->arena, release, "");
+        return true;
+    }
     ce_error_set(err, CE_FAILED, "there is no CUDA %s that cudaenv knows",
                  ce_version_show(choice.version).text);
     return ce_hint(err, "did you mean %s?",
                    ce_versions_nearest(cli->arena, &known, choice.version));
 }
 
-static bool choose_targets(struct invocation *cli, struct ce_version release,
+static bool choose_targets(struct invocation *cli, const struct ce_gpu_codes *codes,
                            struct ce_targets *targets, struct ce_error *err)
 {
-    struct ce_strings wanted = cli_items(cli, "only", ",; ");
+    struct ce_strings wanted = cli_items(cli, "only", ",; \t\r\n");
     struct ce_gpus gpus = cli_has(cli, "native") ? ce_gpus_probe(cli->arena) : (struct ce_gpus){0};
     if (gpus.absence)
         return ce_fail(err, CE_FAILED, "--native needs a GPU: %s", gpus.absence) ||
@@ -228,10 +238,35 @@ static bool choose_targets(struct invocation *cli, struct ce_version release,
         return false;
     *targets = wanted.count
                    ? (struct ce_targets){0}
-                   : ce_targets_of(cli->arena, release, cross ? cross : ce_platform_native());
+                   : ce_targets_of(cli->arena, codes, cross ? cross : ce_platform_native());
     CE_EACH (text, &wanted)
-        if (!ce_targets_add(cli->arena, release, *text, targets, err))
+        if (!ce_targets_add(cli->arena, codes, *text, targets, err))
             return false;
+    return true;
+}
+
+/* PyTorch refuses a list with any entry that it does not know. The one on PATH is asked, if it is
+ * for this major release. */
+static bool suit_torch(struct invocation *cli, struct ce_version release,
+                       struct ce_targets *targets, struct ce_error *err)
+{
+    struct ce_torch torch;
+    struct ce_strings taken = {0};
+    struct ce_targets all = *targets;
+    bool named = cli_first_given(cli, "only native");
+    if (ce_torch_find(&cli->context, NULL, &torch, err) && torch.cuda.part[0] == release.part[0])
+        taken = ce_torch_architectures(cli->arena, &torch);
+    *targets = (struct ce_targets){0};
+    CE_EACH (target, &all) {
+        if (ce_torch_takes(cli->arena, &taken, named, target))
+            CE_PUSH(cli->arena, targets, *target);
+        else if (named)
+            return ce_fail(err, CE_FAILED, "PyTorch%s%s does not take sm_%u%s",
+                           taken.count ? " " : "", taken.count ? torch.version : "", target->sm,
+                           target->suffix) ||
+                   ce_hint(err, "name an older architecture with +PTX; without --only and "
+                                "--native, the list has those that it takes");
+    }
     return true;
 }
 
@@ -240,9 +275,10 @@ static bool run_arch(struct invocation *cli, struct ce_error *err)
     const char *format = ce_lower(cli->arena,
                                   cli_has(cli, "format") ? cli_value(cli, "format") : "gencode"),
                *text;
-    struct ce_version release;
+    struct ce_gpu_codes codes;
     struct ce_targets targets;
-    if (!find_release(cli, &release, err) || !choose_targets(cli, release, &targets, err) ||
+    if (!find_codes(cli, &codes, err) || !choose_targets(cli, &codes, &targets, err) ||
+        (ce_equal(format, "torch") && !suit_torch(cli, codes.release, &targets, err)) ||
         !ce_targets_show(cli->arena, &targets, format, &text, err))
         return false;
     CE_EACH (target, &targets)
@@ -253,8 +289,8 @@ static bool run_arch(struct invocation *cli, struct ce_error *err)
     CE_EACH (target, &targets)
         json_array_append_new(names, json_sprintf("%u%s", target->sm, target->suffix));
     cli_print(cli, "%s", text);
-    cli_answer(cli, "{ss so ss}", "version", ce_version_show(release).text, "architectures", names,
-               "text", text);
+    cli_answer(cli, "{ss so ss}", "version", ce_version_show(codes.release).text, "architectures",
+               names, "text", text);
     return true;
 }
 
@@ -265,12 +301,12 @@ const struct command command_arch = {
     .examples = "nvcc $(cudaenv arch --native) kernel.cu\n"
                 "cmake -B build -DCMAKE_CUDA_ARCHITECTURES=\"$(cudaenv arch 12.8 --format cmake "
                 "--only 80,90)\"",
-    .options =
-        OPTIONS(OPTION("format", "NAME", "gencode (default), cmake, torch or tcnn",
-                       .choices = "gencode cmake torch tcnn"),
-                OPTION("only", "80,90",
-                       "these, also as '8.6;9.0+PTX'; fail for one that the release lacks"),
-                OPTION("native", .help = "those of this machine's GPUs"), &build_target_option),
+    .options = OPTIONS(
+        OPTION("format", "NAME", "gencode (default), cmake, torch or tcnn",
+               .choices = "gencode cmake torch tcnn"),
+        OPTION("only", "80,90",
+               "these, also as '8.6;9.0+PTX' or Hopper; fail for one that the release lacks"),
+        OPTION("native", .help = "those of this machine's GPUs"), &build_target_option),
     .arguments = {0, 1},
     .run = run_arch,
 };

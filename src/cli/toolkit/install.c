@@ -70,18 +70,49 @@ static bool open_component_cache(struct invocation *cli, struct ce_error *err)
     return true;
 }
 
-/* Installs the managed gcc, if --host-compiler asks for it. */
+static struct ce_host_compiler present_compiler(struct invocation *cli,
+                                                const struct ce_toolkit *toolkit)
+{
+    struct ce_strings environment = ce_os_environment(cli->arena);
+    ce_deactivate(cli->arena, &environment);
+    return ce_host_compiler_choose(&cli->context, toolkit, &environment);
+}
+
+/* The toolkit is of use without a compiler, as for its libraries, so a failure here is a notice. */
+static bool replace_unusable_compiler(struct invocation *cli, const struct ce_toolkit *toolkit,
+                                      struct ce_error *err)
+{
+    struct ce_strings environment = ce_os_environment(cli->arena);
+    if (toolkit->contents.platform->windows ||
+        ce_default_compiler_is_certain(cli->arena, toolkit, &environment))
+        return true;
+    struct ce_host_compiler present = present_compiler(cli, toolkit);
+    if (!present.problem || !present.is_default)
+        return true;
+    cli_notice(cli,
+               "%s, so cudaenv gets a gcc for this toolkit; '--host-compiler auto' leaves that out",
+               present.problem);
+    if (ce_managed_gcc_install(&cli->context, toolkit, err))
+        return true;
+    if (err->kind == CE_INTERRUPTED)
+        return false;
+    cli_notice_problem(cli, err);
+    return true;
+}
+
+/* Installs the managed gcc if --host-compiler asks for it, or if the user has chosen no compiler
+ * and none of this machine's will do. */
 static bool provide_host_compiler(struct invocation *cli, const struct ce_toolkit *toolkit,
                                   struct ce_error *err)
 {
     const char *asked = cli_value(cli, "host-compiler");
     if (toolkit->host_compiler && ce_equal(toolkit->host_compiler, CE_FORCE_INSTALL))
         return ce_managed_gcc_install(&cli->context, toolkit, err);
-    if (!asked || !ce_equal(asked, "install"))
+    if (!asked)
+        return replace_unusable_compiler(cli, toolkit, err);
+    if (!ce_equal(asked, "install"))
         return true;
-    struct ce_strings environment = ce_os_environment(cli->arena);
-    ce_deactivate(cli->arena, &environment);
-    struct ce_host_compiler present = ce_host_compiler_choose(&cli->context, toolkit, &environment);
+    struct ce_host_compiler present = present_compiler(cli, toolkit);
     if (present.problem)
         return ce_managed_gcc_install(&cli->context, toolkit, err);
     cli_status(cli,

@@ -10,9 +10,6 @@
 #include "cudaenv/toolkit/host/host_compiler.h"
 #include "cudaenv/toolkit/install/request.h"
 
-#define CHOOSING_OPTIONS                                                                           \
-    "profile with without headers target source from sha256 for-torch for-driver"
-
 const struct option profile_option = {
     .name = "profile",
     "NAME",
@@ -35,7 +32,7 @@ const struct option source_option = {
     .name = "source",
     "NAME",
     "nvidia, conda or pypi (default: CUDAENV_SOURCES, or each in turn)",
-    .choices = "nvidia conda"};
+    .choices = "nvidia conda pypi"};
 const struct option host_compiler_option = {
     .name = "host-compiler",
     .value = "PATH",
@@ -140,7 +137,9 @@ static void notice_old_driver(const struct invocation *cli, const struct ce_tool
         "this machine's driver runs CUDA up to %s, so with %s, %s. --for-driver takes a release "
         "that it runs%s",
         ce_version_show(driver).text, ce_version_show(release).text, effect,
-        contents->platform->windows ? "" : ", and --with compat helps on data-centre GPUs");
+        ce_version_compare(ce_compat_reach(cli->arena, contents), driver) > 0
+            ? ", and --with compat helps on data-centre GPUs"
+            : "");
 }
 
 struct watch {
@@ -202,6 +201,9 @@ bool cli_selection(const struct invocation *cli, struct ce_install_request *requ
                                            .with = cli_items(cli, "with", COMMAS),
                                            .without = cli_items(cli, "without", COMMAS),
                                            .headers = cli_items(cli, "headers", COMMAS)};
+    struct ce_error ignored; /* With --source, a wrong CUDAENV_SOURCES only names no lender. */
+    if (!ce_sources_choose(cli->arena, NULL, &request->lenders, &ignored))
+        request->lenders = (struct ce_sources){0};
     return (!profile || ce_profile_parse(ce_lower(cli->arena, profile), &request->profile, err)) &&
            read_targets(cli, &request->targets, err) &&
            ce_sources_choose(cli->arena, source, &request->sources, err);
@@ -221,14 +223,26 @@ static bool read_installer(const struct invocation *cli, struct ce_install_reque
     return !file || ce_typed_path(cli->arena, file, &request->installer.file, err);
 }
 
+/* Returns an option that chooses a toolkit in the place of a lock, or NULL. */
+static const char *choosing_option(const struct invocation *cli,
+                                   const struct ce_install_request *request)
+{
+    const char *other = cli_first_given(cli, "from sha256 for-torch for-driver");
+    return other || ce_request_is_for_tools(cli->arena, request)
+               ? other
+               : cli_first_given(cli, "profile with without headers target source");
+}
+
 static bool read_lock(const struct invocation *cli, struct ce_install_request *request,
                       struct ce_error *err)
 {
     struct ce_lock_file lock;
-    const char *other = cli_first_given(cli, CHOOSING_OPTIONS);
+    const char *other = choosing_option(cli, request);
     if (other)
         return ce_fail(err, CE_USAGE, "--locked installs what the lock says, so --%s has no place",
-                       other);
+                       other) ||
+               ce_hint(err, "'cudaenv lock' changes the lock; only debuggers, profilers and "
+                            "binary utilities can be added without that");
     if (!ce_find_upwards(cli->arena, CE_LOCK_FILE, &request->lock_path, err))
         return false;
     if (!request->lock_path)
@@ -244,17 +258,24 @@ static bool read_lock(const struct invocation *cli, struct ce_install_request *r
     return ce_hint(err, "run 'cudaenv lock' with a --platform for each that you need");
 }
 
-/* Where nothing is asked for and the project has a lock, no other toolkit would be used there. */
-static bool implies_lock(const struct invocation *cli, const struct ce_platform *platform)
+/* Where the project has a lock, no other toolkit would be used there. A version beside the names of
+ * tools means the lock's tree as it does to "exec", which is only if that is installed. */
+static bool implies_lock(const struct invocation *cli, const struct ce_install_request *request)
 {
+    const char *argument = cli_first_argument(cli);
     struct ce_choice choice;
     struct ce_lock_file lock;
     struct ce_error ignored;
-    return !cli->arguments.count && !cli_first_given(cli, CHOOSING_OPTIONS) &&
-           cli_choose(cli, NULL, &choice, &ignored) && choice.lock && choice.by >= CE_BY_PIN &&
-           ce_lock_file_read(cli->arena, choice.lock, &lock, &ignored) &&
-           ce_version_matches(choice.version, lock.items->contents.release) &&
-           ce_lock_file_find(&lock, platform);
+    if (choosing_option(cli, request) || cli->arguments.count > 1 ||
+        !cli_choose(cli, argument, &choice, &ignored) || !choice.lock ||
+        !ce_lock_file_read(cli->arena, choice.lock, &lock, &ignored) ||
+        !ce_version_matches(choice.version, lock.items->contents.release))
+        return false;
+    const struct ce_toolkit *locked = ce_lock_file_find(&lock, request->platform);
+    if (!locked || choice.by >= CE_BY_PIN)
+        return locked != NULL;
+    return ce_request_selects(request) && !request->prefix && choice.version.count &&
+           ce_type_of(ce_toolkit_locked_folder(&cli->context, locked)) == CE_FOLDER;
 }
 
 /* PyTorch decides the version, so an argument is the Python in "--for-torch PYTHON". */
@@ -321,7 +342,7 @@ bool cli_request(const struct invocation *cli, struct ce_install_request *reques
            check_combination(cli, request, err) && read_host_compiler(cli, request, err) &&
            read_installer(cli, request, err) &&
            (!cli_has(cli, "prefix") || read_prefix(cli, request, err)) &&
-           (!(cli_has(cli, "locked") || implies_lock(cli, request->platform)) ||
+           (!(cli_has(cli, "locked") || implies_lock(cli, request)) ||
             read_lock(cli, request, err)) &&
            (!cli_has(cli, "for-torch") || read_torch(cli, request, err)) &&
            (!cli_has(cli, "for-driver") || limit_to_driver(cli, request, err));

@@ -57,10 +57,11 @@ struct ce_digest ce_toolkit_digest(const struct ce_toolkit *toolkit)
     struct ce_strings lines = {0};
     CE_EACH (part, &parts)
         CE_EACH (archive, &part->archives)
-            CE_PUSH(&arena, &lines,
-                    ce_format(&arena, "%s %s %s %s\n", ce_version_show(part->release).text,
-                              part->platform->name, archive->component,
-                              ce_store_key(&arena, archive)));
+            if (!archive->extra)
+                CE_PUSH(&arena, &lines,
+                        ce_format(&arena, "%s %s %s %s\n", ce_version_show(part->release).text,
+                                  part->platform->name, archive->component,
+                                  ce_store_key(&arena, archive)));
     ce_strings_sort(&lines);
     const char *text = ce_join(&arena, &lines, "");
     struct ce_digest digest = ce_sha256_of(text, strlen(text));
@@ -97,12 +98,13 @@ static json_t *archives_json(struct ce_arena *arena, const struct ce_archives *a
     json_t *list = json_array();
     CE_EACH (archive, archives)
         json_array_append_new(
-            list,
-            json_pack("{ss ss ss ss ss sI ss sb ss}", "component", archive->component, "version",
-                      archive->version, "source", archive->source, "file", archive->file, "variant",
-                      encoded(arena, archive->variant), "size", (json_int_t)archive->size, "sha256",
-                      ce_digest_hex(&archive->sha256).text, "without_static",
-                      archive->without_static, "subset", ce_subset_name(archive->subset)));
+            list, json_pack("{ss ss ss ss ss sI ss sb ss so*}", "component", archive->component,
+                            "version", archive->version, "source", archive->source, "file",
+                            archive->file, "variant", encoded(arena, archive->variant), "size",
+                            (json_int_t)archive->size, "sha256",
+                            ce_digest_hex(&archive->sha256).text, "without_static",
+                            archive->without_static, "subset", ce_subset_name(archive->subset),
+                            "extra", archive->extra ? json_true() : NULL));
     return list;
 }
 
@@ -148,6 +150,7 @@ static bool parse_archive(struct ce_arena *arena, json_t *value, struct ce_archi
         .file = ce_copy(arena, file),
         .size = (uint64_t)size,
         .without_static = without_static,
+        .extra = json_is_true(json_object_get(value, "extra")),
     };
     if (!ce_is_plain_word(source) || (archive.variant && !ce_is_plain_word(archive.variant)) ||
         !ce_is_plain_word(component) || !ce_digest_parse(sha256, &archive.sha256) ||

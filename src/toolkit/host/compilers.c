@@ -169,6 +169,17 @@ const char *ce_compiler_problem(struct ce_arena *arena,
     return NULL;
 }
 
+struct ce_gpu_codes ce_toolkit_gpu_codes(struct ce_arena *arena, const struct ce_toolkit *toolkit)
+{
+    struct ce_strings environment = ce_os_environment(arena);
+    const char *nvcc = ce_os_executable(arena, ce_path_join(arena, toolkit->root, "bin/nvcc"));
+    /* The flags for a build may be ones that this nvcc refuses. */
+    ce_variables_set(arena, &environment, "NVCC_PREPEND_FLAGS", NULL);
+    ce_variables_set(arena, &environment, "NVCC_APPEND_FLAGS", NULL);
+    return ce_gpu_codes_of(arena, toolkit->contents.release,
+                           nvcc ? output_of(arena, &environment, nvcc, "--list-gpu-code") : "");
+}
+
 bool ce_nvcc_reads_ccbin(struct ce_version release)
 {
     return !ce_version_before(release, 12, 6);

@@ -2,6 +2,7 @@
 #include "cudaenv/base/environment.h"
 #include "cudaenv/base/json.h"
 #include "cudaenv/core/text.h"
+#include "cudaenv/toolkit/activate/activation.h"
 #include "cudaenv/toolkit/install/install.h"
 #include "toolkit/activate/choice.h"
 #include "toolkit/catalog/archive.h"
@@ -108,9 +109,10 @@ static bool has_header(struct ce_arena *arena, const char *root, const char *nam
     return root && ce_type_of(ce_format(arena, "%s/include/%s", root, name)) != CE_ABSENT;
 }
 
-static bool describe(struct ce_arena *arena, const char *root, struct ce_version release,
+static bool describe(const struct ce_context *context, const char *root, struct ce_version release,
                      struct ce_toolkit *toolkit, struct ce_error *err)
 {
+    struct ce_arena *arena = context->arena;
     const char *math =
         ce_path_clean(arena, ce_format(arena, "%s/../../math_libs/%s", root, ce_path_name(root)));
     struct ce_strings names = ce_words(arena, "nvcc", "");
@@ -123,6 +125,7 @@ static bool describe(struct ce_arena *arena, const char *root, struct ce_version
     *toolkit = (struct ce_toolkit){
         .contents = {.source = CE_ADOPTED, .platform = ce_platform_native(), .release = release},
         .root = root,
+        .home = context->home,
         .math_root = ce_type_of(math) == CE_FOLDER ? math : NULL};
     for (size_t i = 0; i < CE_COUNT(evidence); i++)
         if (has_header(arena, root, evidence[i][1]) ||
@@ -133,6 +136,79 @@ static bool describe(struct ce_arena *arena, const char *root, struct ce_version
                 (struct ce_archive){
                     .source = CE_ADOPTED, .component = *name, .version = "unknown", .file = ""});
     return true;
+}
+
+/* Each of these, in nvcc's output, means that the toolkit's own files are missing or do not match.
+ */
+static const char *const symptoms[] = {
+    "cannot find -lcud",      "unable to find library -lcud", "cicc: not found",
+    "cicc: No such file",     "Unsupported .version",         "cuda_runtime.h: No such file",
+    "config.h: No such file", "nv/target: No such file",      "headers are incompatible",
+};
+
+static bool build_probe(const struct ce_context *context, const struct ce_toolkit *toolkit,
+                        struct ce_strings *environment, const char **said, struct ce_error *err)
+{
+    static const char probe[] = "#include <cuda_fp16.h>\n"
+                                "__global__ void kernel() {}\n"
+                                "int main() { kernel<<<1, 1>>>(); }\n";
+    struct ce_arena *arena = context->arena;
+    const char *folder;
+    if (!ce_absolute_path(arena, ce_os_temporary_folder(), &folder, err) ||
+        !ce_os_make_unique_folder(arena, ce_path_join(arena, folder, "cudaenv-adopt-"), &folder,
+                                  err))
+        return false;
+    const char *source = ce_path_join(arena, folder, "probe.cu");
+    const char *words[] = {ce_os_executable(arena, ce_path_join(arena, toolkit->root, "bin/nvcc")),
+                           "-o", ce_path_join(arena, folder, "probe"), source, "-lcudart"};
+    /* On Windows, the shared runtime cannot be linked beside the static one. */
+    struct ce_strings arguments = {.items = words,
+                                   .count = CE_COUNT(words) - toolkit->contents.platform->windows};
+    struct ce_process process = {
+        .arguments = &arguments, .environment = environment, .timeout_seconds = 300};
+    int status = 0;
+    ce_variables_set(arena, environment, "LC_ALL", "C");
+    bool ok = ce_write_new_file(source, probe, strlen(probe), err) &&
+              ce_run_for_text(arena, process, said, &status, err);
+    if (status == 0)
+        *said = "";
+    ce_remove_tree_quietly(folder);
+    return ok;
+}
+
+static bool is_from_wheels(const struct ce_toolkit *toolkit)
+{
+    return strstr(toolkit->root, "/nvidia/cu1") != NULL;
+}
+
+bool ce_adopted_can_build(const struct ce_context *context, const struct ce_toolkit *toolkit,
+                          bool *built, struct ce_error *err)
+{
+    struct ce_arena *arena = context->arena;
+    struct ce_strings environment = ce_os_environment(arena);
+    struct ce_activation activation;
+    const char *said = "";
+    *built = ce_activate(context, toolkit, &(struct ce_activation_options){0}, &environment,
+                         &activation, err) &&
+             !activation.compiler.problem &&
+             build_probe(context, toolkit, &activation.environment, &said, err);
+    struct ce_strings lines = ce_words(arena, said, "\r\n");
+    *built &= !lines.count;
+    CE_EACH (line, &lines) {
+        for (size_t i = 0; i < CE_COUNT(symptoms); i++) {
+            if (!strstr(*line, symptoms[i]))
+                continue;
+            ce_error_set(err, CE_FAILED, "the toolkit in %s cannot build a program: %.300s",
+                         toolkit->root, ce_trim(arena, *line));
+            return ce_hint(err, "%s 'cudaenv install %s%s' gives a whole one",
+                           is_from_wheels(toolkit)
+                               ? "pip's wheels lack a toolkit's layout and links;"
+                               : "complete it with what installed it, or",
+                           ce_version_show(ce_version_minor(toolkit->contents.release)).text,
+                           is_from_wheels(toolkit) ? " --source pypi" : "");
+        }
+    }
+    return ce_os_check_interrupt(err);
 }
 
 static bool write_record(const struct ce_context *context, struct ce_home_session *session,
@@ -181,7 +257,9 @@ bool ce_adopt(const struct ce_context *context, const char *folder, struct ce_ve
     bool ok = ce_home_begin(context, &session, err);
     CE_EACH (root, &roots) {
         struct ce_toolkit toolkit;
-        if ((ok = ok && describe(arena, *root, release, &toolkit, err) &&
+        bool built;
+        if ((ok = ok && describe(context, *root, release, &toolkit, err) &&
+                  ce_adopted_can_build(context, &toolkit, &built, err) &&
                   write_record(context, &session, &toolkit, err)))
             CE_PUSH(arena, adopted, toolkit);
     }

@@ -126,13 +126,25 @@ static bool find_prefix_copy(const struct ce_context *context, const char *prefi
     return ce_hint(err, "remove that folder first, or name another");
 }
 
+static bool has_extras_of(const struct ce_toolkit *toolkit, const struct ce_toolkit *other)
+{
+    CE_EACH (wanted, &other->contents.archives) {
+        bool found = !wanted->extra;
+        CE_EACH (archive, &toolkit->contents.archives)
+            found |= ce_digest_equal(&archive->sha256, &wanted->sha256);
+        if (!found)
+            return false;
+    }
+    return true;
+}
+
 static bool same_toolkit(const struct ce_toolkit *a, const struct ce_toolkit *b)
 {
     bool same_compiler = a->host_compiler && b->host_compiler
                              ? ce_equal(a->host_compiler, b->host_compiler)
                              : a->host_compiler == b->host_compiler;
-    return same_compiler && a->without_static == b->without_static &&
-           ce_toolkit_same_archives(a, b);
+    return same_compiler && a->without_static == b->without_static && has_extras_of(a, b) &&
+           has_extras_of(b, a) && ce_toolkit_same_archives(a, b);
 }
 
 /* Tells whether the toolkit's own archives are all that the request needs. */
@@ -143,8 +155,10 @@ static bool needs_no_source(const struct ce_context *context,
     const struct ce_release_contents *headers =
         ce_toolkit_addition(installed, installed->contents.platform);
     struct ce_release_contents own = installed->contents;
+    struct ce_install_request alone = *request;
     struct ce_toolkit planned;
     struct ce_error ignored;
+    alone.outages = NULL;
     own.archives = (struct ce_archives){0};
     CE_EACH (archive, &installed->contents.archives)
         CE_PUSH(context->arena, &own.archives, *archive);
@@ -152,7 +166,7 @@ static bool needs_no_source(const struct ce_context *context,
         CE_EACH (archive, &headers->archives)
             CE_PUSH(context->arena, &own.archives, *archive);
     return !request->profile_given &&
-           ce_plan(context, request, &own, installed, &planned, &ignored) &&
+           ce_plan(context, &alone, &own, installed, &planned, &ignored) &&
            same_toolkit(&planned, installed);
 }
 

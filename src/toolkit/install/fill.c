@@ -69,12 +69,12 @@ static struct ce_toolkit_parts find_missing(const struct ce_context *context,
 }
 
 bool ce_store_fill(const struct ce_context *context, struct ce_home_session *session,
-                   const struct ce_toolkit *toolkit, enum ce_check check, uint64_t *downloaded,
+                   const struct ce_toolkit *toolkit, enum ce_check check, struct ce_filled *filled,
                    struct ce_error *err)
 {
     struct ce_toolkit_parts missing = find_missing(context, toolkit, check);
     uint64_t needed = 0;
-    *downloaded = 0;
+    *filled = (struct ce_filled){0};
     CE_EACH (part, &missing) {
         CE_EACH (archive, &part->archives) {
             if (!ce_source_named(archive->source)) {
@@ -82,16 +82,20 @@ bool ce_store_fill(const struct ce_context *context, struct ce_home_session *ses
                              archive->component, archive->source);
                 return ce_hint(err, "update cudaenv, or write the lock again with 'cudaenv lock'");
             }
-            *downloaded += archive->size;
+            filled->downloaded += archive->size;
             needed += least_unpacked_size(archive, part->release);
         }
     }
     if (!check_space(context, needed, err))
         return false;
-    CE_EACH (part, &missing)
-        for (size_t i = 0; ce_source_at(i); i++)
-            if (!fill_from(context, session, *part, ce_source_at(i), err))
+    CE_EACH (part, &missing) {
+        for (size_t i = 0; ce_source_at(i); i++) {
+            if (!fill_from(context, session, *part, ce_source_at(i), err)) {
+                filled->failed_source = ce_source_at(i)->name;
                 return false;
+            }
+        }
+    }
     return true;
 }
 

@@ -6,10 +6,15 @@
 #include "cudaenv/toolkit/home/toolkit.h"
 #include "toolkit/home/home.h"
 
+struct ce_filled {
+    uint64_t downloaded;       /* This is the size of the archives that were missing. */
+    const char *failed_source; /* It is NULL unless a download has failed. */
+};
+
 /* Downloads the toolkit's archives that the store lacks, or has in a state that fails the check.
- * Those that were finished before a failure stay. `downloaded` gets their total size. */
+ * Those that were finished before a failure stay. */
 bool ce_store_fill(const struct ce_context *context, struct ce_home_session *session,
-                   const struct ce_toolkit *toolkit, enum ce_check check, uint64_t *downloaded,
+                   const struct ce_toolkit *toolkit, enum ce_check check, struct ce_filled *filled,
                    struct ce_error *err);
 
 /* The next two do nothing when the context has no component cache. */

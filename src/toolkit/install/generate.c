@@ -153,15 +153,20 @@ struct ce_tree_files ce_generate_links(struct ce_arena *arena, const struct ce_p
 /* Every pkg-config file finds its toolkit like this, since those of archives are edited to. */
 #define RELATIVE_ROOT "${pcfiledir}/.."
 
-/* Describes a generated file with this content. */
-static struct ce_tree_file generate_text_file(const char *path, const char *text, bool executable)
+struct ce_tree_file ce_generate_file(const char *path, const char *bytes, size_t size,
+                                     bool executable)
 {
     return (struct ce_tree_file){.listed = {.path = path,
                                             .executable = executable,
-                                            .size = strlen(text),
+                                            .size = size,
                                             .modified = GENERATED_TIME,
-                                            .sha256 = ce_sha256_of(text, strlen(text))},
-                                 .text = text};
+                                            .sha256 = ce_sha256_of(bytes, size)},
+                                 .text = bytes};
+}
+
+static struct ce_tree_file generate_text_file(const char *path, const char *text, bool executable)
+{
+    return ce_generate_file(path, text, strlen(text), executable);
 }
 
 struct ce_tree_file ce_generate_version_file(struct ce_arena *arena,

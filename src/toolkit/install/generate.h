@@ -18,6 +18,9 @@ struct ce_tree_files {
     CE_VECTOR(struct ce_tree_file);
 };
 
+/* Describes a generated file with this content, which is not copied. */
+struct ce_tree_file ce_generate_file(const char *path, const char *bytes, size_t size,
+                                     bool executable);
 /* Returns the links that the layout adds to `files`, which are those of the toolkit's archives. The
  * caller leaves out each one whose path is taken already. On Windows, where links need a privilege,
  * the result has second names for stored files instead. */

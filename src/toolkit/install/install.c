@@ -1,6 +1,7 @@
 #include "cudaenv/toolkit/install/install.h"
 
 #include "assemble.h"
+#include "borrow.h"
 #include "change.h"
 #include "cudaenv/core/text.h"
 #include "fill.h"
@@ -89,6 +90,8 @@ static bool try_each(const struct ce_context *context, const struct ce_install_r
             return true;
         if (!source_gives_way(err))
             return false;
+        if (!found && err->kind != CE_NOT_FOUND)
+            ce_outage_add(context->arena, request->outages, (*source)->name, err->message);
         CE_PUSH(context->arena, &causes,
                 ce_format(context->arena, "%s: %s", (*source)->name, err->message));
         /* The first source that has the release knows best what is wrong. */
@@ -121,24 +124,104 @@ static void prefer_installed(const struct ce_context *context, struct ce_install
             CE_PUSH(context->arena, &request->sources, *source);
 }
 
+/* Opens the toolkit that the request names parts for. With a profile, a major version alone is
+ * rather the description of a toolkit, and means the newest release. */
+static bool find_toolkit_to_change(const struct ce_context *context,
+                                   const struct ce_install_request *request,
+                                   struct ce_toolkit *toolkit)
+{
+    struct ce_error ignored;
+    bool names_parts = request->with.count || request->without.count || request->headers.count ||
+                       request->targets.count;
+    if (!names_parts || request->locked || request->installer.file || request->afresh ||
+        request->version.count < (request->profile_given ? 2 : 1))
+        return false;
+    bool found = request->prefix ? ce_toolkit_open_at(context, request->prefix, toolkit, &ignored)
+                                 : ce_toolkit_open(context, request->platform, request->version,
+                                                   toolkit, &ignored);
+    return found && !ce_is_adopted(&toolkit->contents) &&
+           toolkit->contents.platform == request->platform &&
+           ce_version_matches(request->version, toolkit->contents.release) &&
+           is_allowed(request, toolkit->contents.release);
+}
+
+/* Changes an installed toolkit within its release. Where its own source is not allowed or fails, a
+ * step that is given no archives keeps the toolkit's, and borrows all others. */
+static bool try_own_source(const struct ce_context *context,
+                           const struct ce_install_request *request,
+                           const struct ce_toolkit *installed, source_step *step, void *user,
+                           struct ce_error *err)
+{
+    const struct ce_release_contents *contents = &installed->contents;
+    struct ce_release_contents available;
+    struct ce_error own = {0};
+    CE_EACH (source, &request->sources) {
+        if (!ce_equal((*source)->name, contents->source))
+            continue;
+        bool found = find_release(context, request, *source, &available, err);
+        if (found && step(user, &available, err))
+            return true;
+        if (!source_gives_way(err) || (found && !ce_outage_of(request->outages, contents->source)))
+            return false;
+        ce_outage_add(context->arena, request->outages, contents->source, err->message);
+        own = *err;
+    }
+    available = (struct ce_release_contents){
+        .source = contents->source, .platform = contents->platform, .release = contents->release};
+    if (step(user, &available, err))
+        return true;
+    if (*own.message && err->kind == CE_NOT_FOUND)
+        *err = own;
+    return false;
+}
+
+static bool moves_to_other_source(const struct ce_context *context,
+                                  const struct ce_install_request *request,
+                                  const struct ce_release_contents *installed)
+{
+    struct ce_versions releases =
+        ce_sources_releases(context->arena, &request->sources, request->platform);
+    struct ce_version same;
+    return request->sources_given && ce_versions_newest(&releases, installed->release, &same) &&
+           !ce_equal(request->sources.items[0]->name, installed->source);
+}
+
 /* Runs the step with each of the request's sources in turn, until it succeeds or fails for good.
  * An error starts with "cannot VERB CUDA VERSION", and has the cause for each source. */
 static bool try_sources(const struct ce_context *context, const struct ce_install_request *request,
                         const char *verb, source_step *step, void *user, struct ce_error *err)
 {
     struct ce_install_request adjusted = *request;
+    struct ce_toolkit installed;
+    bool changes = find_toolkit_to_change(context, request, &installed);
+    if (changes)
+        adjusted.version = installed.contents.release;
     prefer_installed(context, &adjusted);
     bool is_decided = request->locked || request->installer.file || request->allowed.count ||
-                      request->version.count > 1;
-    if ((is_decided ||
-         ce_mirror_newest(context, &adjusted.sources, request->platform, &adjusted.version, err)) &&
-        try_each(context, &adjusted, step, user, err))
+                      adjusted.version.count > 1;
+    if (changes && !moves_to_other_source(context, &adjusted, &installed.contents)) {
+        if (try_own_source(context, &adjusted, &installed, step, user, err))
+            return true;
+        err->kind = source_gives_way(err) ? CE_FAILED : err->kind;
+    } else if ((is_decided || ce_mirror_newest(context, &adjusted.sources, request->platform,
+                                               &adjusted.version, err)) &&
+               try_each(context, &adjusted, step, user, err)) {
         return true;
+    }
     if (err->kind == CE_INTERRUPTED)
         return false;
     if (request->installer.file)
         return ce_wrap(err, "cannot %s CUDA from that file", verb);
     return ce_wrap(err, "cannot %s CUDA %s", verb, ce_version_show(adjusted.version).text);
+}
+
+static const struct ce_install_request *with_outages(struct ce_arena *arena,
+                                                     const struct ce_install_request *request)
+{
+    struct ce_install_request *copy = CE_NEW(arena, struct ce_install_request, 1);
+    *copy = *request;
+    copy->outages = CE_NEW(arena, struct ce_outages, 1);
+    return copy;
 }
 
 struct install {
@@ -149,6 +232,7 @@ struct install {
     struct ce_error no_session;
     struct ce_toolkit_change change;
     bool mends;                 /* A power cut has damaged the tree that is being changed. */
+    bool lender_failed;         /* A new plan would do without a source that has just failed. */
     struct ce_strings restored; /* These entries came from the component cache. */
     struct ce_installation *result;
 };
@@ -231,6 +315,18 @@ static bool uses_filled_mirror(const struct ce_context *context)
     return ce_mirror_find(context, &root, &ignored) && root;
 }
 
+static void note_outage(struct install *install, const char *source, const struct ce_error *err)
+{
+    struct ce_arena *arena = install->context->arena;
+    struct ce_archives archives = ce_toolkit_archives(arena, &install->change.planned);
+    if (!ce_outage_add(arena, install->request->outages, source, err->message))
+        return;
+    CE_EACH (archive, &archives)
+        install->lender_failed |= archive->borrowed && ce_equal(archive->source, source);
+    if (install->lender_failed)
+        ce_log(install->context, CE_NOTICE, "taking no parts from %s: %s", source, err->message);
+}
+
 static bool fill_store(struct install *install, const struct ce_release_contents *available,
                        struct ce_error *err)
 {
@@ -252,8 +348,12 @@ static bool fill_store(struct install *install, const struct ce_release_contents
                        lacking = ce_store_lacks(context, &all);
     if (install->result->changed)
         announce(install, &lacking);
-    if (!ce_store_fill(context, install->session, planned, CE_CHECK_METADATA,
-                       &install->result->downloaded, err)) {
+    struct ce_filled filled;
+    bool ok = ce_store_fill(context, install->session, planned, CE_CHECK_METADATA, &filled, err);
+    install->result->downloaded = filled.downloaded;
+    if (!ok) {
+        if (filled.failed_source && source_gives_way(err))
+            note_outage(install, filled.failed_source, err);
         if (err->kind == CE_INTEGRITY && uses_filled_mirror(context))
             ce_error_set_hint(err, "the mirror's copy is unfinished or damaged; copy it again");
         else if (err->kind == CE_INTEGRITY && !request->locked && request->sources.count == 1)
@@ -284,10 +384,9 @@ static bool assemble(struct install *install, struct ce_error *err)
     return false;
 }
 
-static bool install_from(void *user, const struct ce_release_contents *available,
-                         struct ce_error *err)
+static bool plan_and_install(struct install *install, const struct ce_release_contents *available,
+                             struct ce_error *err)
 {
-    struct install *install = user;
     if (!plan(install, available, err))
         return false;
     const struct ce_toolkit *previous = install->change.previous,
@@ -310,6 +409,18 @@ static bool install_from(void *user, const struct ce_release_contents *available
     }
     return ce_store_save_to_cache(install->context, &install->result->toolkit, &install->restored,
                                   err);
+}
+
+static bool install_from(void *user, const struct ce_release_contents *available,
+                         struct ce_error *err)
+{
+    struct install *install = user;
+    do {
+        install->lender_failed = false;
+        if (plan_and_install(install, available, err))
+            return true;
+    } while (install->lender_failed);
+    return false;
 }
 
 /* Notes in the home who uses the toolkit. A lock is its project's alone, so it sets no default. */
@@ -337,6 +448,7 @@ bool ce_install(const struct ce_context *context, const struct ce_install_reques
         return ce_hint(err, "add --dry-run to list the archives");
     }
     struct ce_home_session session;
+    request = with_outages(context->arena, request);
     struct install install = {.context = context, .request = request, .result = result};
     *result = (struct ce_installation){0};
     bool shares;
@@ -375,6 +487,7 @@ static bool plan_with_addresses(void *user, const struct ce_release_contents *av
 bool ce_install_plan(const struct ce_context *context, const struct ce_install_request *request,
                      struct ce_installation *result, struct ce_error *err)
 {
+    request = with_outages(context->arena, request);
     struct install install = {.context = context, .request = request, .result = result};
     *result = (struct ce_installation){0};
     return try_sources(context, request, request->afresh ? "lock" : "install", plan_with_addresses,
@@ -393,5 +506,6 @@ bool ce_install_available(const struct ce_context *context,
                           const struct ce_install_request *request,
                           struct ce_release_contents *available, struct ce_error *err)
 {
-    return try_sources(context, request, "list", take_available, available, err);
+    return try_sources(context, with_outages(context->arena, request), "list", take_available,
+                       available, err);
 }

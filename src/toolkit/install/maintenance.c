@@ -66,13 +66,13 @@ bool ce_repair(const struct ce_context *context, struct ce_toolkit *toolkit, str
     }
     struct ce_home_session session;
     struct ce_toolkit previous;
-    uint64_t downloaded;
+    struct ce_filled filled;
     /* Another process may have changed the toolkit before this one got the lock. */
     bool ok = ce_home_begin(context, &session, err) &&
               ce_toolkit_open_at(context, toolkit->root, &previous, err);
     if (ok)
         *toolkit = previous;
-    ok = ok && ce_store_fill(context, &session, toolkit, CE_CHECK_CONTENT, &downloaded, err) &&
+    ok = ok && ce_store_fill(context, &session, toolkit, CE_CHECK_CONTENT, &filled, err) &&
          ce_assemble(context, &session, toolkit, &previous, CE_UNDO_EDITS, err);
     ce_home_end(&session);
     return ok;

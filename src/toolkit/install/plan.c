@@ -1,5 +1,6 @@
 #include "plan.h"
 
+#include "borrow.h"
 #include "cudaenv/core/text.h"
 #include "selection.h"
 #include "toolkit/home/store.h"
@@ -153,6 +154,7 @@ static void take(const struct planner *planner, const struct ce_release_contents
             continue;
         struct ce_component component = describe(planner, each->component);
         struct ce_archive archive = *each;
+        archive.extra = false;
         archive.subset = component.tool ? CE_SUBSET_ALL : subset;
         archive.without_static = archive.subset == CE_SUBSET_ALL &&
                                  planner->selection.without_static &&
@@ -325,7 +327,7 @@ bool ce_plan(const struct ce_context *context, const struct ce_install_request *
         planned->host_compiler =
             ce_equal(request->host_compiler, "auto") ? NULL : request->host_compiler;
     if (request->locked)
-        return true;
+        return ce_borrow_tools(context, request, installed, &planned->contents, err);
 
     struct planner planner = {.context = context,
                               .arena = context->arena,
@@ -343,6 +345,8 @@ bool ce_plan(const struct ce_context *context, const struct ce_install_request *
             CE_PUSH(planner.arena, &planner.request.without, *word);
     }
     struct ce_release_contents usable = *available;
+    if (!ce_borrow_parts(context, &planner.request, installed, &usable, err))
+        return false;
     ce_store_drop_empty(context, &usable.archives);
     return plan_whole(&planner, usable, planned, err) &&
            plan_headers(&planner, usable, planned, err) &&

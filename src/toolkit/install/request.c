@@ -1,7 +1,7 @@
 #include "cudaenv/toolkit/install/request.h"
 
 #include "cudaenv/base/environment.h"
-#include "cudaenv/base/path.h"
+#include "cudaenv/base/files.h"
 #include "cudaenv/base/user_text.h"
 #include "cudaenv/core/text.h"
 #include "toolkit/catalog/archive.h"
@@ -48,6 +48,18 @@ bool ce_request_selects(const struct ce_install_request *request)
 {
     return request->profile_given || request->with.count || request->without.count ||
            request->headers.count || request->targets.count;
+}
+
+bool ce_request_is_for_tools(struct ce_arena *arena, const struct ce_install_request *request)
+{
+    struct ce_components known = ce_components_load(arena);
+    const struct ce_strings *lists[] = {&request->with, &request->without};
+    for (size_t i = 0; i < CE_COUNT(lists); i++)
+        CE_EACH (name, lists[i])
+            if (!ce_component_named(arena, &known, *name).developer)
+                return false;
+    return ce_request_selects(request) && !request->profile_given && !request->headers.count &&
+           !request->targets.count;
 }
 
 /* This prints the path of torch/__init__.py after a mark, since an environment's start-up files may
@@ -131,6 +143,7 @@ bool ce_torch_find(const struct ce_context *context, const char *python, struct 
         return false;
     const char *version = string_named(arena, &lines, "__version__"),
                *cuda = string_named(arena, &lines, "cuda");
+    torch->folder = folder;
     torch->version = version ? version : "of unknown version";
     if (!cuda) {
         ce_error_set(err, CE_FAILED, "PyTorch %s in %s was built %s", torch->version, folder,
@@ -142,4 +155,17 @@ bool ce_torch_find(const struct ce_context *context, const char *python, struct 
                        cuda);
     torch->cuda = ce_version_minor(torch->cuda);
     return true;
+}
+
+struct ce_strings ce_torch_architectures(struct ce_arena *arena, const struct ce_torch *torch)
+{
+    static const char start[] = "supported_arches = [";
+    const char *path = ce_path_join(arena, torch->folder, "utils/cpp_extension.py"), *text;
+    struct ce_error ignored;
+    const char *list =
+        ce_read_text(arena, path, 16 * CE_MIB, &text, &ignored) ? strstr(text, start) : NULL;
+    if (!list)
+        return (struct ce_strings){0};
+    list += strlen(start);
+    return ce_words(arena, ce_copy_bytes(arena, list, strcspn(list, "]")), " ,'\"\r\n");
 }

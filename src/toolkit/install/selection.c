@@ -140,8 +140,7 @@ static void choose_profile(struct selector *selector, enum ce_profile profile)
 {
     struct ce_strings lacking = {0};
     CE_EACH (component, &selector->known) {
-        if (profile == CE_PROFILE_RUNTIME ? !component->runtime || component->companion
-                                          : component->profile > profile)
+        if (!ce_profile_holds(profile, component))
             continue;
         if (ce_strings_has(&selector->in_source, component->name))
             choose_unless_excluded(selector, component->name);
@@ -177,6 +176,22 @@ bool ce_selects_runtime(const struct ce_install_request *request,
     return request->profile_given ? request->profile == CE_PROFILE_RUNTIME : installed != NULL;
 }
 
+/* The default profile would bring the very libraries that --headers is there to avoid. */
+bool ce_selects_profile(const struct ce_install_request *request,
+                        const struct ce_toolkit *installed, enum ce_profile *profile)
+{
+    *profile = request->profile_given   ? request->profile
+               : request->headers.count ? CE_PROFILE_COMPILER
+                                        : CE_PROFILE_DEFAULT;
+    return request->profile_given || !installed;
+}
+
+bool ce_profile_holds(enum ce_profile profile, const struct ce_component *component)
+{
+    return profile == CE_PROFILE_RUNTIME ? component->runtime && !component->companion
+                                         : component->profile <= profile;
+}
+
 bool ce_select_whole(const struct ce_context *context, const struct ce_install_request *request,
                      const struct ce_release_contents *available,
                      const struct ce_toolkit *installed, struct ce_selection *selection,
@@ -200,12 +215,9 @@ bool ce_select_whole(const struct ce_context *context, const struct ce_install_r
         if (!choose_required(&selector, *name, err) &&
             !(request->takes_what_there_is && err->kind == CE_NOT_FOUND))
             return false;
-    /* The default profile would bring the very libraries that --headers is there to avoid. */
-    if (request->profile_given)
-        choose_profile(&selector, request->profile);
-    else if (!installed)
-        choose_profile(&selector,
-                       request->headers.count ? CE_PROFILE_COMPILER : CE_PROFILE_DEFAULT);
+    enum ce_profile profile;
+    if (ce_selects_profile(request, installed, &profile))
+        choose_profile(&selector, profile);
     if (installed && !choose_installed(&selector, installed, err))
         return false;
     bool was_without_static = installed && installed->without_static;

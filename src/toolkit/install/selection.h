@@ -15,6 +15,10 @@ struct ce_selection {
  * installed, is never taken away. */
 bool ce_selects_runtime(const struct ce_install_request *request,
                         const struct ce_toolkit *installed);
+/* Gives the profile that the request adds. Returns false if it adds none. */
+bool ce_selects_profile(const struct ce_install_request *request,
+                        const struct ce_toolkit *installed, enum ce_profile *profile);
+bool ce_profile_holds(enum ce_profile profile, const struct ce_component *component);
 
 /* Selects the whole components among those of `available`, with all that they need. `installed` may
  * be NULL. It fails as ce_plan does. */

@@ -1,6 +1,8 @@
 #include "tree.h"
 
 #include "cudaenv/core/text.h"
+#include "cudaenv/toolkit/source/source.h"
+#include "stub.h"
 #include "toolkit/home/toolkit.h"
 
 const struct ce_tree_file *ce_tree_find(const struct ce_tree *tree, const char *path)
@@ -59,15 +61,26 @@ static bool add_stored(const struct ce_context *context, const struct ce_toolkit
     if (!ce_listing_read(arena, ce_path_join(arena, folder, CE_STORE_LISTING), &all, err))
         return false;
     folder = ce_path_join(arena, folder, CE_STORE_FILES);
-    CE_EACH (listed, &all) {
-        if (!belongs_in_tree(toolkit, platform, archive, listed->path))
+    const struct ce_source *source = ce_source_named(archive->source);
+    struct ce_strings unplaced = {0};
+    CE_EACH (stored, &all) {
+        struct ce_listed listed = *stored;
+        if (source && source->arrange &&
+            !source->arrange(arena, platform, archive->component, &listed.path))
+            CE_PUSH(arena, &unplaced, listed.path);
+        if (!listed.path || !belongs_in_tree(toolkit, platform, archive, listed.path))
             continue;
-        CE_PUSH(arena, &kept.files, *listed);
+        CE_PUSH(arena, &kept.files, listed);
         CE_PUSH(arena, files,
-                (struct ce_tree_file){.listed = *listed,
-                                      .stored = ce_path_join(arena, folder, listed->path),
+                (struct ce_tree_file){.listed = listed,
+                                      .stored = ce_path_join(arena, folder, stored->path),
                                       .component = archive->component});
     }
+    if (unplaced.count)
+        ce_log(context, CE_NOTICE,
+               "no rule places %s of %s %s, such as %s, so builds may not find them",
+               ce_plural(arena, unplaced.count, "file", "files"), archive->component,
+               archive->version, unplaced.items[0]);
     CE_PUSH(arena, &tree->listings, kept);
     return true;
 }
@@ -87,6 +100,7 @@ static bool generate(struct ce_arena *arena, const struct ce_toolkit *toolkit,
     bool ok = ce_generate_quoted_pkg_config(arena, toolkit->root, &pkg_config, &quoted, err) &&
               ce_generate_quoted_pkg_config(arena, toolkit->root, stored, generated, err);
     add_unless_taken(arena, &taken, quoted.count ? &quoted : &pkg_config, generated);
+    ok = ok && ce_generate_stubs(arena, &taken, generated, err);
     ce_map_free(&taken);
     CE_PUSH(arena, generated, ce_generate_version_file(arena, &toolkit->contents));
     return ok && ce_generate_for_activation(arena, toolkit, nvcc_profile, generated, err);
@@ -162,7 +176,8 @@ bool ce_tree_from_record(const struct ce_toolkit *toolkit, struct ce_tree *tree,
                 return false;
     /* cudaenv 0.1.0 made these links without listing them. */
     if (toolkit->old_layout)
-        ce_generate_root_links(&tree->arena, toolkit->contents.platform, true, &unlisted);
+        ce_generate_root_links(&tree->arena, toolkit->contents.platform,
+                               !ce_toolkit_is_runtime(toolkit), &unlisted);
     set_files(tree, &listed, &unlisted);
     return true;
 }

@@ -6,7 +6,10 @@
 #include "mirror_index.h"
 #include "packages.h"
 #include "source.h"
+#include "toolkit/catalog/version.h"
 #include "unpack.h"
+
+#define NAME "conda"
 
 /* A client set up as a shell function is not on PATH, but exports where it is. */
 static const char *find_client(struct ce_arena *arena, const struct ce_strings *environment)
@@ -39,7 +42,8 @@ bool ce_conda_create(const struct ce_context *context, const char *prefix, const
         CE_PUSH(arena, &arguments, fixed[i]);
     CE_EACH (argument, more)
         CE_PUSH(arena, &arguments, *argument);
-    return ce_client_run(context, &arguments, &environment, "conda-forge", err);
+    return ce_client_begin(context, client, "conda-forge", err) &&
+           ce_client_run(context, &arguments, &environment, "conda-forge", err);
 }
 
 /* "linux-64/cuda-cudart-12.2.140-h0_0.conda" becomes "cuda-cudart==12.2.140=h0_0". */
@@ -55,7 +59,7 @@ static const char *specification(struct ce_arena *arena, const char *file)
 }
 
 /* The packages of a host compiler all have its major version alone, and belong together. */
-static bool is_borrowed(struct ce_arena *arena, const struct ce_archive *archive)
+static bool stands_in(struct ce_arena *arena, const struct ce_archive *archive)
 {
     return strchr(archive->version, '.') &&
            !strstr(archive->file, ce_format(arena, "-%s-", archive->version));
@@ -69,31 +73,49 @@ static bool download(const struct ce_context *context, const struct ce_strings *
     const char *prefix = ce_path_join(arena, scratch, "prefix");
     CE_EACH (file, files)
         CE_PUSH(arena, &more, specification(arena, *file));
-    return !files->count ||
-           (ce_remove_tree(prefix, err) && ce_conda_create(context, prefix, packages, &more, err));
+    return ce_remove_tree(prefix, err) && ce_conda_create(context, prefix, packages, &more, err);
+}
+
+/* Returns the minor release that the catalog first lists the package for, or NULL for one that goes
+ * with any, as a companion does. */
+static const char *minor_of(struct ce_arena *arena, const struct ce_pins *pins,
+                            const struct ce_archive *archive)
+{
+    struct ce_version release = ce_pins_release_of(pins, archive->file);
+    return release.count == 3 ? ce_copy(arena, ce_version_show(ce_version_minor(release)).text)
+                              : NULL;
 }
 
 /* Has the machine's conda client download the archives into `scratch`, and sets their addresses.
  *
- * A client solves even with --no-deps, and a package that the catalog takes from another release
- * conflicts with the rest. So each of those is asked for alone. */
+ * A client solves even with --no-deps, and packages of two minor releases conflict. So each of
+ * those releases has a batch, as has each package that stands in for one of another version. */
 static bool conda_client_download(const struct ce_context *context, struct ce_archives *archives,
                                   const char *scratch, struct ce_error *err)
 {
     struct ce_arena *arena = context->arena;
     const char *packages = ce_path_join(arena, scratch, "packages");
-    struct ce_strings together = {0};
+    struct ce_pins pins = ce_pins_load(arena, NAME, ce_platform_at(0));
+    struct ce_strings names = {0}, batches = {0};
+    CE_EACH (archive, archives) {
+        const char *name =
+            stands_in(arena, archive) ? archive->file : minor_of(arena, &pins, archive);
+        if (!name)
+            name = names.count ? names.items[0] : "";
+        CE_PUSH(arena, &names, name);
+        ce_strings_add_once(arena, &batches, name);
+    }
     if (!ce_make_folders(packages, err))
         return false;
-    CE_EACH (archive, archives) {
-        struct ce_strings alone = {0};
-        struct ce_strings *batch = is_borrowed(arena, archive) ? &alone : &together;
-        CE_PUSH(arena, batch, archive->file);
-        if (!download(context, &alone, scratch, packages, err))
+    CE_EACH (batch, &batches) {
+        struct ce_strings files = {0};
+        for (size_t i = 0; i < archives->count; i++)
+            if (ce_equal(names.items[i], *batch))
+                CE_PUSH(arena, &files, archives->items[i].file);
+        if (!download(context, &files, scratch, packages, err))
             return false;
     }
-    return download(context, &together, scratch, packages, err) &&
-           ce_client_find_downloads(arena, packages, "CUDAENV_CONDA_CHANNEL", archives, err);
+    return ce_client_find_downloads(arena, packages, "CUDAENV_CONDA_CHANNEL", archives, err);
 }
 
 /* Undoes conda-forge's packaging. A .conda file is a zip of two tars, "pkg-" and "info-";
@@ -186,8 +208,6 @@ static bool conda_unpack(struct ce_unpacker *unpacker, struct ce_error *err)
 
 /* Choosing packages from the pins in manifests/, and finding out where to download them. */
 
-#define NAME "conda"
-
 static struct ce_versions conda_releases(struct ce_arena *arena, const struct ce_platform *platform)
 {
     struct ce_pins pins = ce_pins_load(arena, NAME, platform);
@@ -209,6 +229,16 @@ static bool conda_find_companion(const struct ce_context *context, const char *c
 {
     struct ce_pins pins = ce_pins_load(context->arena, NAME, contents->platform);
     return ce_pins_find_companion(context->arena, &pins, component, version, contents, err);
+}
+
+static bool conda_find_offers(const struct ce_context *context, const struct ce_platform *platform,
+                              struct ce_version release, struct ce_offers *offers,
+                              struct ce_error *err)
+{
+    (void)release, (void)err;
+    struct ce_pins pins = ce_pins_load(context->arena, NAME, platform);
+    ce_pins_find_offers(context->arena, &pins, offers);
+    return true;
 }
 
 /* Tells whether a package is the "-dev" or "-static" part of a library. */
@@ -258,11 +288,26 @@ const struct ce_source ce_source_conda = {
     .find_companion = conda_find_companion,
     .find_release = conda_find_release,
     .is_needed = conda_is_needed,
+    .find_offers = conda_find_offers,
     .locate = conda_locate,
     .unpack = conda_unpack,
 };
 
-/* conda-forge's gcc, from a mirror. */
+/* NVIDIA's manifests have compat for a Jetson, and for other Linux systems from 13.1 to 13.3. */
+struct ce_version ce_compat_reach(struct ce_arena *arena, const struct ce_release_contents *toolkit)
+{
+    struct ce_version release = toolkit->release, none = {0};
+    struct ce_release_contents found = {.platform = toolkit->platform, .release = release};
+    struct ce_pins pins = ce_pins_load(arena, NAME, toolkit->platform);
+    struct ce_error ignored;
+    if (ce_pins_find_companion(arena, &pins, "compat", "", &found, &ignored))
+        return ce_version_minor(ce_version_prefix(found.archives.items->version));
+    bool in_manifest = ce_equal(toolkit->platform->name, "linux-aarch64") ||
+                       (!ce_version_before(release, 13, 1) && ce_version_before(release, 13, 4));
+    return in_manifest && !toolkit->platform->windows ? ce_version_minor(release) : none;
+}
+
+/* conda-forge's gcc, from a mirror or a channel. */
 
 #define TEXT_LIMIT (16 * CE_MIB)
 
@@ -362,21 +407,24 @@ bool ce_conda_gcc_from_mirror(const struct ce_context *context, const struct ce_
                               struct ce_error *err)
 {
     struct ce_archives packages = ce_conda_gcc_packages(context->arena, platform, release);
-    const char *root;
+    struct ce_strings environment = ce_os_environment(context->arena);
+    const char *root, *channel = ce_os_variable("CUDAENV_CONDA_CHANNEL");
     if (!ce_mirror_find(context, &root, err))
         return false;
-    *mirrored = root && packages.count;
+    /* A site's channel may hold only the toolkit's packages, so here a client comes first. */
+    *mirrored = packages.count && (root || (channel && !find_client(context->arena, &environment)));
     if (!*mirrored)
         return true;
     struct ce_unpacker unpacker = {.platform = platform, .folder = prefix};
-    bool ok = ce_mirror_locate(context->arena, root, &packages, true, err);
+    bool ok = root ? ce_mirror_locate(context->arena, root, &packages, true, err)
+                   : conda_locate(context, &packages, NULL, err);
     for (size_t i = 0; ok && i < packages.count; i++) {
         unpacker.archive = &packages.items[i];
         ok = add_package(context, &unpacker, err);
     }
     ok = ok && make_links(&unpacker, err);
     ce_unpacker_free(&unpacker);
-    if (!ok && err->kind == CE_NOT_FOUND)
+    if (!ok && root && err->kind == CE_NOT_FOUND)
         ce_error_set_hint(err, "add it with 'cudaenv mirror DIR %s --host-compiler install'",
                           ce_version_show(release).text);
     return ok;

@@ -20,8 +20,9 @@ bool ce_conda_create(const struct ce_context *context, const char *prefix, const
  * that has no pins. */
 struct ce_archives ce_conda_gcc_packages(struct ce_arena *arena, const struct ce_platform *platform,
                                          struct ce_version release);
-/* If CUDAENV_MIRROR was filled by "cudaenv mirror", sets `mirrored` and installs the gcc for the
- * release from there into `prefix`, which must not exist. A failure may leave a part of it. */
+/* If CUDAENV_MIRROR was filled by "cudaenv mirror", or there is a CUDAENV_CONDA_CHANNEL and no
+ * client, sets `mirrored` and installs the gcc for the release from there into `prefix`, which must
+ * not exist. A failure may leave a part of it. */
 bool ce_conda_gcc_from_mirror(const struct ce_context *context, const struct ce_platform *platform,
                               struct ce_version release, const char *prefix, bool *mirrored,
                               struct ce_error *err);

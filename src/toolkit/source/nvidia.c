@@ -232,6 +232,18 @@ static bool nvidia_find_release(const struct ce_context *context, struct ce_vers
                    ce_version_show(contents->release).text, contents->platform->name);
 }
 
+static bool nvidia_find_offers(const struct ce_context *context, const struct ce_platform *platform,
+                               struct ce_version release, struct ce_offers *offers,
+                               struct ce_error *err)
+{
+    struct ce_release_contents contents = {.source = CE_NVIDIA, .platform = platform};
+    if (!nvidia_find_release(context, release, &contents, err))
+        return false;
+    CE_EACH (archive, &contents.archives)
+        CE_PUSH(context->arena, offers, (struct ce_offer){contents.release, *archive});
+    return true;
+}
+
 static bool nvidia_copy_manifests(const struct ce_context *context,
                                   const struct ce_release_contents *contents, const char *mirror,
                                   struct ce_error *err)
@@ -278,10 +290,12 @@ const struct ce_source ce_source_nvidia = {
     .name = CE_NVIDIA,
     .companions = "cudnn cutensor cusparselt compat",
     .mirror_folder = CE_REDIST_FOLDER,
+    .is_complete = true,
     .releases = nvidia_releases,
     .add_published = nvidia_add_published,
     .find_companion = nvidia_find_companion,
     .find_release = nvidia_find_release,
+    .find_offers = nvidia_find_offers,
     .locate = ce_redist_locate,
     .copy_manifests = nvidia_copy_manifests,
     .unpack = nvidia_unpack,

@@ -91,6 +91,24 @@ bool ce_pins_find_companion(struct ce_arena *arena, const struct ce_pins *pins,
     return true;
 }
 
+void ce_pins_find_offers(struct ce_arena *arena, const struct ce_pins *pins,
+                         struct ce_offers *offers)
+{
+    CE_EACH (row, &pins->rows) {
+        struct ce_version release = ce_version_prefix(row->items[RELEASE]);
+        if (release.count == 3)
+            CE_PUSH(arena, offers, (struct ce_offer){release, archive_in(pins, row)});
+    }
+}
+
+struct ce_version ce_pins_release_of(const struct ce_pins *pins, const char *file)
+{
+    CE_EACH (row, &pins->rows)
+        if (ce_equal(row->items[FILE_NAME], file))
+            return ce_version_prefix(row->items[RELEASE]);
+    return (struct ce_version){0};
+}
+
 struct ce_archives ce_pins_in_force(struct ce_arena *arena, const struct ce_pins *pins,
                                     struct ce_version release)
 {
@@ -117,16 +135,22 @@ static const char *output_tail(struct ce_arena *arena, const char *output)
     return ce_join(arena, &last, " ");
 }
 
-bool ce_client_run(const struct ce_context *context, const struct ce_strings *arguments,
-                   const struct ce_strings *environment, const char *registry, struct ce_error *err)
+bool ce_client_begin(const struct ce_context *context, const char *client, const char *registry,
+                     struct ce_error *err)
 {
-    struct ce_arena *arena = context->arena;
     if (context->offline) {
         ce_error_set(err, CE_UNREACHABLE, "--offline forbids downloading the packages");
         return ce_hint(err, "run the command once without --offline");
     }
+    ce_log(context, CE_STATUS, "Downloading from %s with %s", registry, ce_path_name(client));
+    return true;
+}
+
+bool ce_client_run(const struct ce_context *context, const struct ce_strings *arguments,
+                   const struct ce_strings *environment, const char *registry, struct ce_error *err)
+{
+    struct ce_arena *arena = context->arena;
     const char *name = ce_path_name(arguments->items[0]);
-    ce_log(context, CE_STATUS, "Downloading from %s with %s", registry, name);
     ce_log(context, CE_DETAIL, "%s", ce_join(arena, arguments, " "));
     struct ce_process process = {.arguments = arguments, .environment = environment};
     const char *printed;

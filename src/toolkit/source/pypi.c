@@ -5,129 +5,7 @@
 #include "mirror_index.h"
 #include "packages.h"
 #include "source.h"
-#include "unpack.h"
-
-#include <openssl/evp.h>
-
-/* A wheel keeps its files below nvidia/cu13 or nvidia/cudnn, and lists their digests in RECORD. */
-
-/* The parts of a name such as "nvidia_nvtx-13.0.85-py3-none-win_amd64.whl". */
-struct wheel_name {
-    const char *project; /* as an index spells it: "nvidia-nvtx" */
-    const char *version;
-    const char *platform;  /* the first of its platform tags */
-    const char *dist_info; /* the folder of its metadata */
-};
-
-#define DIGEST_TEXT_SIZE 43 /* SHA-256 in base64 without its padding */
-
-/* Fails with CE_INTEGRITY for a file that is not named as a wheel is. */
-static bool wheel_name_parse(struct ce_arena *arena, const char *file, struct wheel_name *name,
-                             struct ce_error *err)
-{
-    struct ce_strings parts = ce_split(arena, ce_path_name(file), '-');
-    if (parts.count < 5 || !ce_ends_with(file, ".whl"))
-        return ce_fail(err, CE_INTEGRITY, "%s is not the name of a wheel", file);
-    const char *tags = parts.items[parts.count - 1];
-    *name = (struct wheel_name){
-        .project = ce_replace(arena, ce_lower(arena, parts.items[0]), "_", "-"),
-        .version = parts.items[1],
-        .platform = ce_copy_bytes(arena, tags, strcspn(tags, ".")),
-        .dist_info = ce_format(arena, "%s-%s.dist-info", parts.items[0], parts.items[1]),
-    };
-    return true;
-}
-
-static bool suits(const char *tag, const struct ce_platform *platform)
-{
-    if (platform->windows)
-        return ce_equal(tag, ce_ends_with(platform->name, "x86_64") ? "win_amd64" : "win_arm64");
-    return strstr(tag, "linux") &&
-           ce_ends_with(tag, ce_ends_with(platform->name, "x86_64") ? "x86_64" : "aarch64");
-}
-
-/* Returns where NVIDIA's own archive has what the wheel has at `path`. */
-static const char *path_in_archive(struct ce_arena *arena, const char *component, const char *path)
-{
-    const char *dll = ce_after(path, "bin/x86_64/"), *library = ce_after(path, "lib/");
-    if (dll)
-        path = ce_path_join(arena, "bin/x64", dll);
-    if (!ce_equal(component, "nvvm") || ce_path_inside(path, "nvvm"))
-        return path;
-    return library && !strchr(library, '/') ? ce_path_join(arena, "nvvm/lib64", library)
-                                            : ce_path_join(arena, "nvvm", path);
-}
-
-static const char *place(struct ce_unpacker *unpacker, const char *member, bool is_link)
-{
-    (void)is_link;
-    struct ce_arena *arena = &unpacker->arena;
-    const char *component = unpacker->archive->component, *name = ce_path_name(member);
-    const char *package = ce_after(member, "nvidia/");
-    const char *slash = package ? strchr(package, '/') : NULL;
-    if (!slash || ce_equal(name, "LICENSE"))
-        return ce_after(ce_lower(arena, name), "license")
-                   ? ce_layout_licence(arena, component, "LICENSE")
-                   : NULL;
-    if (ce_equal(name, "__init__.py") || ce_after(slash, "/.metadata/"))
-        return NULL;
-    return ce_layout_place(arena, unpacker->platform, component,
-                           path_in_archive(arena, component, slash + 1));
-}
-
-/* Later wheels make nvcc look in include and lib alone, where a cross build finds the wrong ones.
- */
-static const char *restore_profile(struct ce_arena *arena, const char *text)
-{
-    if (!strstr(text, "LD_LIBRARY_PATH"))
-        return text; /* this is Windows, which has no target folders */
-    text = ce_replace(arena, text, "$(TOP)/include", "$(TOP)/$(_TARGET_DIR_)/include");
-    return ce_replace(arena, text, "-L$(TOP)/lib", "-L$(TOP)/$(_TARGET_DIR_)/lib");
-}
-
-static ce_text_editor *editor_for(const char *path)
-{
-    return ce_equal(path, "bin/nvcc.profile") ? restore_profile : NULL;
-}
-
-/* Takes a line of RECORD: "PATH,sha256=DIGEST,SIZE", with the digest in URL-safe base64. */
-static void note_stated_digest(struct ce_unpacker *unpacker, const char *line)
-{
-    struct ce_arena *arena = &unpacker->arena;
-    struct ce_strings fields = ce_split(arena, line, ',');
-    const char *text = fields.count == 3 ? ce_after(fields.items[1], "sha256=") : NULL;
-    const char *path = text ? place(unpacker, fields.items[0], false) : NULL;
-    struct ce_listed *file = path ? ce_map_get(&unpacker->placed, path) : NULL;
-    uint64_t size;
-    if (!file || strlen(text) != DIGEST_TEXT_SIZE || !ce_parse_u64(fields.items[2], &size) ||
-        size != file->size || ce_path_inside(path, CE_LICENCE_FOLDER))
-        return;
-    text = ce_replace(arena, ce_replace(arena, ce_format(arena, "%s=", text), "-", "+"), "_", "/");
-    unsigned char bytes[sizeof file->sha256.bytes + 1];
-    if (EVP_DecodeBlock(bytes, (const unsigned char *)text, DIGEST_TEXT_SIZE + 1) == sizeof bytes)
-        memcpy(file->sha256.bytes, bytes, sizeof file->sha256.bytes);
-}
-
-/* The wheel's own digest covers RECORD, so the files need not be hashed again. */
-static bool wheel_unpack(struct ce_unpacker *unpacker, struct ce_error *err)
-{
-    struct ce_arena *arena = &unpacker->arena;
-    struct wheel_name name;
-    if (!wheel_name_parse(arena, unpacker->archive->file, &name, err))
-        return false;
-    if (!suits(name.platform, unpacker->platform))
-        return ce_fail(err, CE_INTEGRITY, "it is a wheel for %s, not for %s", name.platform,
-                       unpacker->platform->name);
-    struct ce_unpack_rules rules = {.place = place,
-                                    .editor_for = editor_for,
-                                    .index = ce_path_join(arena, name.dist_info, "RECORD")};
-    if (!ce_unpack_zip(unpacker, &rules, err))
-        return false;
-    struct ce_strings lines = ce_words(arena, ce_buf_text(&unpacker->index), "\r\n");
-    CE_EACH (line, &lines)
-        note_stated_digest(unpacker, *line);
-    return ce_unpacker_complete_digests(unpacker, err);
-}
+#include "wheel.h"
 
 /* Finding wheels in the index that CUDAENV_PYPI_INDEX names. */
 
@@ -226,8 +104,8 @@ static bool find_one(void *user, size_t index, unsigned worker, struct ce_error 
     const struct search *search = user;
     struct ce_arena *arena = search->context->arena;
     struct ce_archive *archive = &search->archives->items[index];
-    struct wheel_name name;
-    if (!wheel_name_parse(arena, archive->file, &name, err))
+    struct ce_wheel_name name;
+    if (!ce_wheel_name_parse(arena, archive->file, &name, err))
         return false;
     return ce_address_is_remote(search->index)
                ? find_on_server(search, archive, name.project, err)
@@ -286,36 +164,95 @@ static struct ce_strings find_pip(struct ce_arena *arena, struct ce_strings *env
     return uv ? pip_through_uv(arena, uv, environment) : (struct ce_strings){0};
 }
 
+/* These settings guard a Python environment. No environment changes here, and each wheel is checked
+ * against the catalog. pip takes an empty variable for none, so a list gets an empty file. */
+static void lift_guards(struct ce_arena *arena, struct ce_strings *environment)
+{
+    struct ce_strings switches =
+        ce_words(arena, "PIP_REQUIRE_VIRTUALENV PIP_REQUIRE_VENV PIP_REQUIRE_HASHES", " ");
+    struct ce_strings lists = ce_words(arena, "PIP_CONSTRAINT PIP_REQUIREMENT", " ");
+    CE_EACH (name, &switches)
+        ce_variables_set(arena, environment, *name, "0");
+    CE_EACH (name, &lists)
+        ce_variables_set(arena, environment, *name,
+                         ce_os_traits.windows_names ? "nul" : "/dev/null");
+}
+
+/* Before 20.3, pip takes only one platform tag, so each tag has a command. They run side by side.
+ */
+struct downloads {
+    const struct ce_context *context;
+    struct ce_strings environment;
+    struct ce_strings tags;
+    struct ce_strings *commands;
+};
+
+static bool add_wheel(struct downloads *downloads, const struct ce_strings *pip,
+                      const char *scratch, const struct ce_archive *archive, struct ce_error *err)
+{
+    struct ce_arena *arena = downloads->context->arena;
+    struct ce_wheel_name name;
+    if (!ce_wheel_name_parse(arena, archive->file, &name, err))
+        return false;
+    ce_strings_add_once(arena, &downloads->tags, name.platform);
+    size_t at = 0;
+    while (!ce_equal(downloads->tags.items[at], name.platform))
+        at++;
+    struct ce_strings *command = &downloads->commands[at];
+    if (!command->count) {
+        /* pip's cache would keep a second copy of what the store has. --no-input would turn off its
+         * keyring, and the empty input ends a prompt just as well. */
+        struct ce_strings options =
+            ce_words(arena,
+                     "download --no-deps --only-binary=:all: --no-cache-dir "
+                     "--disable-pip-version-check --progress-bar=off --dest",
+                     " ");
+        CE_EACH (word, pip)
+            CE_PUSH(arena, command, *word);
+        CE_EACH (word, &options)
+            CE_PUSH(arena, command, *word);
+        CE_PUSH(arena, command, ce_os_native_path(arena, scratch));
+        CE_PUSH(arena, command, ce_format(arena, "--platform=%s", name.platform));
+    }
+    CE_PUSH(arena, command, ce_format(arena, "%s==%s", name.project, name.version));
+    return true;
+}
+
+static bool run_pip(void *user, size_t index, unsigned worker, struct ce_error *err)
+{
+    (void)worker;
+    const struct downloads *downloads = user;
+    if (ce_client_run(downloads->context, &downloads->commands[index], &downloads->environment,
+                      "PyPI", err))
+        return true;
+    if (!strstr(err->message, "EOFError"))
+        return false;
+    ce_error_set(err, CE_UNREACHABLE, "the index asks for a login, and pip has none");
+    return ce_hint(err, "give it one in the index's address, in .netrc or in a keyring");
+}
+
 /* Has the machine's pip or uv download the archives into `scratch`, and sets their addresses. */
 static bool wheels_download_with_client(const struct ce_context *context,
                                         struct ce_archives *archives, const char *scratch,
                                         struct ce_error *err)
 {
     struct ce_arena *arena = context->arena;
-    struct ce_strings environment = ce_os_environment(arena);
-    struct ce_strings arguments = find_pip(arena, &environment);
-    if (!arguments.count && !context->offline) {
+    struct downloads downloads = {.context = context,
+                                  .environment = ce_os_environment(arena),
+                                  .commands = CE_NEW(arena, struct ce_strings, archives->count)};
+    struct ce_strings pip = find_pip(arena, &downloads.environment);
+    if (!pip.count && !context->offline) {
         ce_error_set(err, CE_UNREACHABLE, "there is no pip or uv on PATH");
         return ce_hint(err, "install one of them, or set CUDAENV_PYPI_INDEX to a package index");
     }
-    /* pip's cache would keep a second copy of what the store has. */
-    struct ce_strings options =
-        ce_words(arena,
-                 "download --no-deps --only-binary=:all: --no-cache-dir --no-input "
-                 "--disable-pip-version-check --progress-bar=off --dest",
-                 " ");
-    CE_EACH (option, &options)
-        CE_PUSH(arena, &arguments, *option);
-    CE_PUSH(arena, &arguments, ce_os_native_path(arena, scratch));
-    CE_EACH (archive, archives) {
-        struct wheel_name name;
-        if (!wheel_name_parse(arena, archive->file, &name, err))
+    if (!ce_client_begin(context, pip.count ? pip.items[0] : "", "PyPI", err))
+        return false;
+    lift_guards(arena, &downloads.environment);
+    CE_EACH (archive, archives)
+        if (!add_wheel(&downloads, &pip, scratch, archive, err))
             return false;
-        ce_strings_add_once(arena, &arguments, ce_format(arena, "--platform=%s", name.platform));
-        CE_PUSH(arena, &arguments, ce_format(arena, "%s==%s", name.project, name.version));
-    }
     return ce_make_folders(scratch, err) &&
-           ce_client_run(context, &arguments, &environment, "PyPI", err) &&
+           ce_parallel(CONNECTIONS, downloads.tags.count, run_pip, &downloads, err) &&
            ce_client_find_downloads(arena, scratch, "CUDAENV_PYPI_INDEX", archives, err);
 }
 
@@ -349,6 +286,16 @@ static bool pypi_find_companion(const struct ce_context *context, const char *co
     return ce_pins_find_companion(context->arena, &pins, component, version, contents, err);
 }
 
+static bool pypi_find_offers(const struct ce_context *context, const struct ce_platform *platform,
+                             struct ce_version release, struct ce_offers *offers,
+                             struct ce_error *err)
+{
+    (void)release, (void)err;
+    struct ce_pins pins = ce_pins_load(context->arena, NAME, platform);
+    ce_pins_find_offers(context->arena, &pins, offers);
+    return true;
+}
+
 /* Only an index's pages tell the addresses of its files, so a dry run shows none. */
 static bool pypi_locate(const struct ce_context *context, struct ce_archives *archives,
                         const char *scratch, struct ce_error *err)
@@ -371,6 +318,8 @@ const struct ce_source ce_source_pypi = {
     .releases = pypi_releases,
     .find_release = pypi_find_release,
     .find_companion = pypi_find_companion,
+    .find_offers = pypi_find_offers,
     .locate = pypi_locate,
-    .unpack = wheel_unpack,
+    .unpack = ce_wheel_unpack,
+    .arrange = ce_wheel_arrange,
 };

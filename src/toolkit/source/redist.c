@@ -43,7 +43,7 @@ static const char *parse_archive(struct ce_arena *arena, const json_t *component
     return parse_size(json_object_get(file, "size"), &archive->size) ? NULL : "size";
 }
 
-/* A component may come in a variant for each major version of CUDA. */
+/* A component may come in a variant for each major or minor version of CUDA. */
 static const json_t *file_for(struct ce_arena *arena, const json_t *component,
                               const struct ce_release_contents *contents)
 {
@@ -51,8 +51,12 @@ static const json_t *file_for(struct ce_arena *arena, const json_t *component,
     if (json_is_object(file) && !json_object_get(file, "relative_path") &&
         ce_after(json_object_size(file) ? json_object_iter_key(json_object_iter((json_t *)file))
                                         : "",
-                 "cuda"))
-        return json_object_get(file, ce_format(arena, "cuda%u", contents->release.part[0]));
+                 "cuda")) {
+        const unsigned *part = contents->release.part;
+        const json_t *of_minor =
+            json_object_get(file, ce_format(arena, "cuda%u.%u", part[0], part[1]));
+        return of_minor ? of_minor : json_object_get(file, ce_format(arena, "cuda%u", part[0]));
+    }
     return file;
 }
 

@@ -141,7 +141,8 @@ static bool drops_gpus(const char *component, const char *version, struct ce_ver
 }
 
 /* The version of compat is the newest release that it runs. The oldest that is new enough comes
- * first, since each one drops some of the old drivers. */
+ * first, since each one drops some of the old drivers. An older one of the same major release runs
+ * the release's machine code, as a driver of that age would. */
 static struct ce_strings rank_compat(struct ce_arena *arena, struct ce_version release,
                                      const struct ce_strings *versions)
 {
@@ -150,6 +151,9 @@ static struct ce_strings rank_compat(struct ce_arena *arena, struct ce_version r
     CE_EACH (version, versions)
         if (ce_version_compare(ce_version_prefix(*version), minor) >= 0)
             CE_PUSH(arena, &ranked, *version);
+    for (size_t i = versions->count; i--;)
+        if (ce_version_prefix(versions->items[i]).part[0] == release.part[0])
+            ce_strings_add_once(arena, &ranked, versions->items[i]);
     return ranked;
 }
 

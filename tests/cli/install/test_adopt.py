@@ -91,3 +91,18 @@ def test_a_lock_has_its_components_and_does_not_displace_it(cudaenv, manifest, t
     cudaenv.install("--locked")
     assert cudaenv.root().is_relative_to(cudaenv.home)
     assert cudaenv.root(cwd=cudaenv.bin) == tmp_path / "theirs"
+
+
+def test_a_tree_that_cannot_build_is_refused_and_reported(cudaenv, tmp_path):
+    root = make_toolkit(tmp_path / "site-packages/nvidia/cu13")
+    broken = {"NVCC_SAYS": "/usr/bin/ld: cannot find -lcudadevrt: No such file or directory"}
+    said = cudaenv.error("adopt", root, **broken)
+    assert "-lcudadevrt" in said and "--source pypi" in said and cudaenv.installed() == {}
+    cudaenv("adopt", root, NVCC_SAYS="error: exception specification is incompatible")
+    assert "cannot build a program" in cudaenv("doctor", status=1, **broken).stdout
+    assert "it builds a program" in cudaenv("doctor").stdout
+
+
+def test_doctor_points_to_a_toolkit_that_only_path_knows(cudaenv, system):
+    said = cudaenv("doctor", status=1, PATH=f"{system}/bin:{cudaenv.env['PATH']}").stdout
+    assert f"cudaenv adopt {system}" in said

@@ -87,3 +87,10 @@ def test_a_bad_prefix_loses_nothing(cudaenv, server, manifest, arguments, status
     before = trees.snapshot(cudaenv.cwd)
     assert words in cudaenv.error("install", *arguments.split(), status=status)
     assert trees.snapshot(cudaenv.cwd) == before
+
+
+def test_a_runtime_of_an_earlier_layout_is_whole(cudaenv, manifest):
+    cudaenv.install("12.2", "--profile", "runtime")
+    record = cudaenv.root() / ".cudaenv/toolkit.json"
+    record.write_text(record.read_text().replace('"layout": 3', '"layout": 2'))
+    assert "An earlier cudaenv installed it" in cudaenv("verify").stderr

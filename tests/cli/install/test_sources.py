@@ -181,8 +181,10 @@ def test_a_source_that_fails_halfway_gives_way(cudaenv, server, manifest):
 def test_a_toolkit_stays_with_its_source(cudaenv, server, toolkit):
     variables = {"CUDAENV_SOURCES": "conda,nvidia", "CUDAENV_CONDA_CHANNEL": server.url}
     cudaenv(*INSTALL, "--with", "cublas", **variables)
-    assert "--source conda would replace" in cudaenv.error(*INSTALL, "--with", "nvtx", **variables)
     assert not server.asked(".conda")
+    variables["CUDAENV_SOURCES"] = "conda"
+    said = cudaenv.error("install", "12.2", "--profile", "full", **variables)
+    assert "--source conda would replace" in said and not server.asked(".conda")
 
 
 def test_the_conda_client_gets_exact_packages_and_leaks_nothing(cudaenv):

@@ -1,17 +1,19 @@
 """The source pypi, with stand-in wheels. tests/real/test_wheels.py has the real ones."""
 
 import calendar
+import hashlib
 import io
+import json
 import zipfile
 from pathlib import Path
 
 import pytest
 
 from tests.support import trees
-from tests.support.program import FAULT_KINDS
+from tests.support.program import FAULT_KINDS, ROOT
 from tests.support.release import HOST_CONFIG, NVCC
 from tests.support.server import Server
-from tests.support.wheels import COMPILER, make_wheel, publish_locked
+from tests.support.wheels import COMPILER, make_wheel, pins, publish_locked
 
 INSTALL = ("install", "--locked", "--no-selftest")
 LARGE = trees.noise(100_000) * 12
@@ -77,6 +79,78 @@ def test_wheels_for_windows(cudaenv, server, publish):
     publish("windows-x86_64", **wheels)
     names = trees.names(installed_root(cudaenv, "--platform", "windows-x86_64"))
     assert {"bin/nvcc.exe", "bin/x64/cudart64_13.dll", "nvvm/bin/x64/nvvm64.dll"} <= set(names)
+
+
+TAGS = {
+    "linux-x86_64": "manylinux1_x86_64",
+    "linux-sbsa": "manylinux2014_aarch64",
+    "windows-x86_64": "win_amd64",
+}
+
+
+@pytest.mark.parametrize("platform", TAGS)
+def test_a_rule_places_every_kind_of_file_in_the_pinned_wheels(cudaenv, publish, platform):
+    lines = (ROOT / "tests/support/wheel-files.tsv").read_text().splitlines()
+    rows = [line.split("\t")[1:] for line in lines if line.startswith(f"{platform}\t")]
+    read = {component: text.split() for component, kind, text in rows if kind == "read"}
+    newest = {row[1]: row[2] for row in pins(platform)}
+    assert all(version in read[name] for name, version in newest.items()), "run scripts/pin-all"
+    files = {name: {f"!{x}": "" for c, k, x in rows if (c, k) == (name, "file")} for name in read}
+    publish(platform, **{c: make_wheel(f"nvidia-{c}", files[c], TAGS[platform]) for c in files})
+    assert "no rule places" not in cudaenv(*INSTALL, "--platform", platform).stderr
+    root = installed_root(cudaenv, "--platform", platform)
+    assert list(root.glob("lib/cmake/cub/*")) and not list(root.glob("*cccl"))
+
+
+@pytest.mark.parametrize("file", ["share/x", "lib/deeper/x.so", "!x-1.data/scripts/x", "nvvm2/x"])
+def test_a_file_that_no_rule_places_is_named(cudaenv, publish, file):
+    publish(cublas=make_wheel("nvidia-cublas", {file: ""}))
+    assert "no rule places 1 file of cublas" in cudaenv(*INSTALL).stderr
+
+
+CUDA_H = """#define cuMemcpy __CUDA_API_PTDS(cuMemcpy_v2)
+#define __CUDA_API_PTDS(name) name##_ptds
+#define CUDAAPI
+/* CUDAAPI cuInComment(void) */
+int CUDAAPI cuInit(unsigned flags);
+int CUDAAPI
+cuMemcpy(void);
+"""
+NVML_H = "#define DECLDIR\nint DECLDIR nvmlInit(void);\nconst DECLDIR char* nvmlErrorString(int);\n"
+USES_THE_DRIVER = """#include <cuda.h>
+#include <nvml.h>
+#include <stdio.h>
+int main(void) { printf("%d %d %d %s", cuInit(0), cuMemcpy(), nvmlInit(), nvmlErrorString(9)); }
+"""
+
+
+def test_programs_link_and_load_the_stubs_that_are_made_from_the_headers(cudaenv, publish):
+    headers = {"include/cuda.h": CUDA_H, "include/nvml.h": NVML_H}
+    publish(cudart=make_wheel("nvidia-cuda-runtime", headers))
+    (cudaenv.cwd / "main.c").write_text(USES_THE_DRIVER)
+    script = """cc main.c -I"$R/include" -L"$R/lib64/stubs" -lcuda -lnvidia-ml -Wl,--fatal-warnings
+        LD_LIBRARY_PATH="$R/lib64/stubs" ./a.out; nm -D "$R/lib64/stubs/libcuda.so"
+    """
+    said = cudaenv.shell(script, R=installed_root(cudaenv))
+    assert said.startswith("34 34 9 this is a link stub")
+    assert "cuMemcpy_v2\n" in said and "cuInComment" not in said
+    assert cudaenv.json("verify")["damaged"] == []
+
+
+def test_a_tree_of_an_earlier_layout_is_mended_from_the_store(cudaenv, publish):
+    publish(cccl=make_wheel("nvidia-cuda-cccl", {"cuda_cccl/lib/cmake/cub/x.cmake": "cub"}))
+    root = installed_root(cudaenv)
+    (listing,) = (f for f in root.glob(".cudaenv/*.listing") if "x.cmake" in f.read_text())
+    text = listing.read_text()[:-65].replace("targets/x86_64-linux/lib/", "cuda_cccl/lib/")
+    listing.write_text(f"{text}{hashlib.sha256(text.encode()).hexdigest()}\n")
+    (root / "cuda_cccl/lib").mkdir(parents=True)
+    (root / "lib64/cmake").rename(root / "cuda_cccl/lib/cmake")
+    record = root / ".cudaenv/toolkit.json"
+    record.write_text(json.dumps(json.loads(record.read_text()) | {"layout": 2}))
+    assert cudaenv.json("verify")["damaged"] == []
+    cudaenv(*INSTALL, "--offline")
+    assert (root / "lib64/cmake/cub/x.cmake").read_text() == "cub"
+    assert not (root / "cuda_cccl").exists()
 
 
 def test_a_zip64_wheel(cudaenv, publish, monkeypatch):
@@ -195,6 +269,12 @@ def test_the_machines_client_gets_exact_versions(cudaenv, server, publish, clien
     asked = (cudaenv.folder / "user/asked").read_text().strip()
     assert asked.startswith(start) and "--only-binary=:all:" in asked and "--no-deps" in asked
     assert "--platform=manylinux_2_27_x86_64" in asked and "nvidia-nvvm==13.0.1" in asked
+    assert "--no-input" not in asked, "that would turn off pip's keyring"
+
+
+def test_an_index_that_wants_a_login_that_pip_lacks(cudaenv, publish):
+    cudaenv.add_program("pip", 'echo "User for site: Traceback ... EOFError: EOF"; exit 2')
+    assert "asks for a login" in cudaenv.error(*INSTALL, CUDAENV_PYPI_INDEX=None)
 
 
 def test_without_a_working_client(cudaenv, publish):

@@ -52,3 +52,12 @@ def test_active_ones_do_not_pass_for_the_machines_driver(cudaenv, compat):
     script = 'eval "$(cudaenv env)"; eval "$(cudaenv env)"; echo "$LD_LIBRARY_PATH"'
     path, driver = cudaenv.shell(f"{script}; cudaenv doctor --driver").splitlines()[:2]
     assert path.count(compat) == 1 and driver.endswith("supports CUDA 12.0")
+
+
+def test_a_release_without_its_own_gets_the_newest_of_its_major_version(cudaenv):
+    arguments = ("install", "13.5.1", "--profile", "compiler", "--dry-run")
+    result = cudaenv(*arguments, "--with", "compat", CUDAENV_SOURCES="pypi,conda")
+    assert "cuda-compat" in result.stdout and "machine code but not its PTX" in result.stderr
+    for driver, helps in (("12080", True), ("13020", False)):
+        said = cudaenv(*arguments, CUDAENV_SOURCES="pypi", DRIVER=driver).stderr
+        assert "driver runs CUDA up to" in said and ("--with compat" in said) == helps

@@ -25,6 +25,8 @@ struct ce_archive {
     struct ce_digest sha256;
     bool without_static; /* its static libraries are not unpacked */
     enum ce_subset subset;
+    bool extra;    /* a developer has added this tool to a lock's tree, and the lock lacks it */
+    bool borrowed; /* this plan chose it for a part that the release's source lacks; never stored */
     const char *address; /* a URL or path that the source's `locate` sets; it is never stored */
 };
 

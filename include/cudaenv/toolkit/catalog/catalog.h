@@ -1,4 +1,4 @@
-/* The catalog: facts about releases, components, drivers and GPUs, built in from manifests/. */
+/* The catalog: facts about releases, components and drivers, built in from manifests/. */
 #ifndef CUDAENV_TOOLKIT_CATALOG_CATALOG_H
 #define CUDAENV_TOOLKIT_CATALOG_CATALOG_H
 
@@ -12,19 +12,6 @@ const char *ce_catalog_driver(struct ce_arena *arena, struct ce_version release,
  */
 struct ce_strings ce_catalog_caveats(struct ce_arena *arena,
                                      const struct ce_release_contents *contents);
-
-struct ce_architecture {
-    unsigned sm;             /* 90 for compute capability 9.0 */
-    struct ce_version first; /* the first minor release that builds for it */
-    struct ce_version last;  /* the last one; it has no parts while new releases support it */
-};
-
-struct ce_architectures {
-    CE_VECTOR(struct ce_architecture);
-};
-
-struct ce_architectures ce_catalog_architectures(struct ce_arena *arena);
-bool ce_architecture_is_in(const struct ce_architecture *architecture, struct ce_version release);
 
 /* Component names, profiles and dependencies, from manifests/components.tsv. */
 
@@ -46,6 +33,7 @@ struct ce_component {
     bool split;              /* in a release that lacks it, nvcc or cudart has its files */
     bool runtime;            /* programs load its shared libraries */
     bool tool;               /* it holds only what runs on the build machine */
+    bool developer;          /* it is a debugger, a profiler or a binary utility */
     struct ce_strings needs;
     struct ce_strings aliases; /* the short name, then NVIDIA's names, then any others */
 };
@@ -63,33 +51,5 @@ struct ce_component ce_component_named(struct ce_arena *arena, const struct ce_c
 const char *ce_profile_name(enum ce_profile profile);
 /* Accepts only the profiles that a user can choose. */
 bool ce_profile_parse(const char *text, enum ce_profile *profile, struct ce_error *err);
-
-/* The GPU architectures to build for, in the spelling of each build system. */
-
-struct ce_target {
-    unsigned sm;
-    const char *suffix; /* It is "", "a" or "f". */
-    bool ptx;           /* The user asked for its PTX too. */
-};
-
-struct ce_targets {
-    CE_VECTOR(struct ce_target);
-};
-
-/* Tells whether only Jetson's GPUs have this architecture. Machine code for them runs on no other
- * GPU, and theirs does not run on a Jetson. */
-bool ce_is_jetson_architecture(struct ce_arena *arena, unsigned sm);
-/* Returns the architectures that the release can build for and that the platform's machines can
- * have, oldest first. */
-struct ce_targets ce_targets_of(struct ce_arena *arena, struct ce_version release,
-                                const struct ce_platform *platform);
-/* Takes 89, 8.9, sm_89, 90a and PyTorch's 9.0+PTX. Keeps the list in order and free of repeats.
- * Fails for one that the release cannot build, and names a release that can. */
-bool ce_targets_add(struct ce_arena *arena, struct ce_version release, const char *text,
-                    struct ce_targets *targets, struct ce_error *err);
-/* Writes the list in one of the formats gencode, cmake, torch and tcnn. Unless the user asked for
- * some PTX, the newest target without a suffix gets it. */
-bool ce_targets_show(struct ce_arena *arena, const struct ce_targets *targets, const char *format,
-                     const char **text, struct ce_error *err);
 
 #endif

@@ -43,7 +43,8 @@ const struct ce_release_contents *ce_toolkit_addition(const struct ce_toolkit *t
 bool ce_toolkit_has_target(const struct ce_toolkit *toolkit, const struct ce_platform *platform);
 /* Tells whether the toolkit has only shared libraries, and no compiler. */
 bool ce_toolkit_is_runtime(const struct ce_toolkit *toolkit);
-/* Returns a digest of the release and of its set of archives. It names a lock file's tree. */
+/* Returns a digest of the release and of its set of archives, apart from the `extra` ones. It
+ * names a lock file's tree. */
 struct ce_digest ce_toolkit_digest(const struct ce_toolkit *toolkit);
 bool ce_toolkit_same_archives(const struct ce_toolkit *a, const struct ce_toolkit *b);
 

@@ -2,6 +2,7 @@
 #ifndef CUDAENV_TOOLKIT_HOST_COMPILERS_H
 #define CUDAENV_TOOLKIT_HOST_COMPILERS_H
 
+#include "cudaenv/toolkit/catalog/architecture.h"
 #include "cudaenv/toolkit/home/toolkit.h"
 
 /* The C++ compiler that was chosen for a toolkit's nvcc. */
@@ -29,6 +30,9 @@ const char *ce_glibc_problem(struct ce_arena *arena, const struct ce_toolkit *to
  * for a toolkit in such a folder. */
 bool ce_check_nvcc_can_run(struct ce_arena *arena, const struct ce_toolkit *toolkit,
                            struct ce_error *err);
+
+/* Asks the toolkit's nvcc what it builds for. The catalog answers where that does not. */
+struct ce_gpu_codes ce_toolkit_gpu_codes(struct ce_arena *arena, const struct ce_toolkit *toolkit);
 
 /* This variable leads an nvcc from before 12.6 to the scripts that give it its host compiler. */
 #define CE_NVCC_PATH_VARIABLE "CUDAENV_NVCC_PATH"

@@ -43,6 +43,10 @@ struct ce_toolkits {
  * those that were registered before it. */
 bool ce_adopt(const struct ce_context *context, const char *folder, struct ce_version release,
               struct ce_toolkits *adopted, struct ce_error *err);
+/* Has the toolkit build a small program, and fails if that shows a fault of the toolkit itself. A
+ * build that fails otherwise, as for want of a host compiler, only leaves `built` false. */
+bool ce_adopted_can_build(const struct ce_context *context, const struct ce_toolkit *toolkit,
+                          bool *built, struct ce_error *err);
 
 /* Filling a folder with archives, so that CUDAENV_MIRROR can name it where there is no network. */
 

@@ -10,6 +10,16 @@
 struct ce_unpacker;
 struct ce_home_session;
 
+/* An archive that a source has, with the release that it belongs to. */
+struct ce_offer {
+    struct ce_version release;
+    struct ce_archive archive;
+};
+
+struct ce_offers {
+    CE_VECTOR(struct ce_offer);
+};
+
 /* A source that lacks what is asked for fails with CE_NOT_FOUND, and one that is out of reach with
  * CE_UNREACHABLE or CE_DENIED. Only those failures let the caller try another source. */
 struct ce_source {
@@ -18,6 +28,8 @@ struct ce_source {
     const char *companions;
     /* The folder of a mirror that the files of its archives are relative to. */
     const char *mirror_folder;
+    /* What it lacks of a release is no part of that release. */
+    bool is_complete;
 
     /* Returns the releases that the catalog lists for it, without using the network. It is NULL in
      * a source that users cannot choose by name. */
@@ -33,6 +45,10 @@ struct ce_source {
     bool (*find_companion)(const struct ce_context *context, const char *component,
                            const char *version, struct ce_release_contents *contents,
                            struct ce_error *err);
+    /* Optional. Appends what it could give to a toolkit of this release from elsewhere. A complete
+     * source gives that release. Any other gives all of its releases, without using the network. */
+    bool (*find_offers)(const struct ce_context *context, const struct ce_platform *platform,
+                        struct ce_version release, struct ce_offers *offers, struct ce_error *err);
 
     /* Optional, for a source that splits a component into several archives. Returns false for one
      * that holds nothing of the archive's subset. */
@@ -50,6 +66,12 @@ struct ce_source {
                            struct ce_error *err);
     /* Unpacks one archive into the standard layout. */
     bool (*unpack)(struct ce_unpacker *unpacker, struct ce_error *err);
+    /* Optional, for a source whose archives change their shape between releases. Turns the path of
+     * a stored file into its path in a toolkit, or into NULL to leave it out. For a file that no
+     * rule places, it returns false and leaves the path. It runs whenever a tree is made, so a new
+     * rule needs no new download. */
+    bool (*arrange)(struct ce_arena *arena, const struct ce_platform *platform,
+                    const char *component, const char **path);
     /* Takes the place of `unpack` where one download holds many components. It downloads the
      * located archives of `contents` and puts them into the store. */
     bool (*fill)(const struct ce_context *context, struct ce_home_session *session,
@@ -69,6 +91,11 @@ struct ce_sources ce_sources_preferring(struct ce_arena *arena, const char *name
 /* Sets the sources to try, in order: those in `names`, else those in CUDAENV_SOURCES, else all. */
 bool ce_sources_choose(struct ce_arena *arena, const char *names, struct ce_sources *sources,
                        struct ce_error *err);
+
+/* Returns the minor release up to which "--with compat" would run this toolkit's programs in full.
+ * It has no parts where no source is known to have those libraries. */
+struct ce_version ce_compat_reach(struct ce_arena *arena,
+                                  const struct ce_release_contents *toolkit);
 
 /* Returns the releases that the catalog lists for any source at all. */
 struct ce_versions ce_known_releases(struct ce_arena *arena, const struct ce_platform *platform);
