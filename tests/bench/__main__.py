@@ -22,6 +22,7 @@ GROUPS = {
     "getting": getting.program,
 }
 ON_REQUEST = {"cores-cache": cores.cache, "cores-install": cores.install}
+ON_REQUEST["pypi-compiler"] = toolkits.pypi_compiler
 
 for group in sys.argv[1:] or GROUPS:
     (GROUPS | ON_REQUEST)[group]()
