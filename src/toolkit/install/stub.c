@@ -74,11 +74,11 @@ static const struct {
     const char *name;
     unsigned type, flags, link, info, entry_size;
 } sections[SECTIONS] = {
-    [NO_SECTION] = {""},
+    [NO_SECTION] = {.name = ""},
     [HASH] = {".hash", 5, 2, SYMBOLS, 0, 4},
     [SYMBOLS] = {".dynsym", 11, 2, STRINGS, 1, 24},
-    [STRINGS] = {".dynstr", 3, 2},
-    [CODE] = {".text", 1, 6},
+    [STRINGS] = {".dynstr", 3, 2, 0, 0, 0},
+    [CODE] = {".text", 1, 6, 0, 0, 0},
     [DYNAMIC] = {".dynamic", 6, 3, STRINGS, 0, 16},
 };
 
