@@ -211,6 +211,20 @@ bool ce_adopted_can_build(const struct ce_context *context, const struct ce_tool
     return ce_os_check_interrupt(err);
 }
 
+/* A build takes seconds, so it judges only a tree that departs from the standard layout. */
+static bool looks_whole(struct ce_arena *arena, const char *root)
+{
+    struct ce_strings files =
+        ce_words(arena,
+                 "nvvm/bin/cicc bin/ptxas include/cuda_runtime.h include/crt/host_config.h "
+                 "lib64/libcudart.so lib64/libcudart_static.a lib64/libcudadevrt.a",
+                 " ");
+    CE_EACH (file, &files)
+        if (ce_type_of(ce_path_join(arena, root, *file)) != CE_REGULAR)
+            return false;
+    return has_header(arena, root, "thrust") || has_header(arena, root, "cccl");
+}
+
 static bool write_record(const struct ce_context *context, struct ce_home_session *session,
                          const struct ce_toolkit *toolkit, struct ce_error *err)
 {
@@ -259,7 +273,8 @@ bool ce_adopt(const struct ce_context *context, const char *folder, struct ce_ve
         struct ce_toolkit toolkit;
         bool built;
         if ((ok = ok && describe(context, *root, release, &toolkit, err) &&
-                  ce_adopted_can_build(context, &toolkit, &built, err) &&
+                  (looks_whole(arena, *root) ||
+                   ce_adopted_can_build(context, &toolkit, &built, err)) &&
                   write_record(context, &session, &toolkit, err)))
             CE_PUSH(arena, adopted, toolkit);
     }
