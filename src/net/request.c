@@ -414,6 +414,10 @@ static bool follow_redirects(CURL *curl, struct ce_arena *arena, struct ce_attem
             !request->authorize(request->credentials, request, &first, arena, &headers, err))
             return false;
         set_options(curl, request, ce_url_text(arena, &url));
+        if (request->found_at) {
+            ce_buf_truncate(request->found_at, 0);
+            ce_buf_add(request->found_at, ce_url_text(arena, &url));
+        }
         int64_t milliseconds_left = (attempt->deadline - ce_os_ticks()) / (CE_SECOND / 1000);
         if (attempt->deadline)
             ce_curl.easy_setopt(curl, CURLOPT_TIMEOUT_MS, (long)CE_MAX(milliseconds_left, 1));

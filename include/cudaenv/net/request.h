@@ -52,6 +52,7 @@ struct ce_http_request {
     struct ce_buf *into;
     uint64_t limit;
     struct ce_http_reply *reply; /* optional */
+    struct ce_buf *found_at;     /* optional; gets the URL that answered, after any redirects */
     uint64_t *total; /* optional; gets the whole file's size, or 0, before the sink's first call */
 
     bool single_attempt;

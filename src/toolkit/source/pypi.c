@@ -19,44 +19,65 @@ struct search {
     struct ce_http *http;
 };
 
-const char *ce_index_page_link(struct ce_arena *arena, const char *page, const char *file)
+/* Returns the value of the next href at or after `at`, and moves `at` past it. */
+static const char *next_link(struct ce_arena *arena, const char **at)
 {
     static const char attribute[] = "href=";
-    for (const char *at = page; (at = strstr(at, attribute));) {
-        at += strlen(attribute);
-        at += *at == '"' || *at == '\'';
-        size_t size = strcspn(at, "\"'#> \t\r\n");
-        const char *link = ce_replace(arena, ce_copy_bytes(arena, at, size), "&amp;", "&");
+    const char *start = strstr(*at, attribute);
+    if (!start)
+        return NULL;
+    start += strlen(attribute);
+    start += *start == '"' || *start == '\'';
+    size_t size = strcspn(start, "\"'#> \t\r\n");
+    *at = start + size;
+    return ce_replace(arena, ce_copy_bytes(arena, start, size), "&amp;", "&");
+}
+
+const char *ce_index_page_link(struct ce_arena *arena, const char *page, const char *file)
+{
+    for (const char *link; (link = next_link(arena, &page));) {
         const char *path = ce_copy_bytes(arena, link, strcspn(link, "?"));
         if (ce_equal(ce_percent_decode(arena, ce_path_name(path)), file))
             return link;
-        at += size;
     }
     return NULL;
 }
 
-/* Resolves a link of the page at `base`. The index's login goes only to the index's own host. */
-static bool resolve(struct ce_arena *arena, const char *base, const char *link,
-                    const char **address, struct ce_error *err)
+/* Moves `url` on to a link of the page that it names, as RFC 3986 says. A link without a query
+ * keeps the page's, which may hold a token. */
+static bool follow(struct ce_arena *arena, struct ce_url *url, const char *link,
+                   struct ce_error *err)
 {
-    struct ce_url page, target;
-    if (!ce_url_parse(arena, base, &page, err))
-        return false;
     if (ce_after(link, "//"))
-        link = ce_format(arena, "%s:%s", page.scheme, link);
-    if (ce_address_is_remote(link)) {
-        if (!ce_url_parse(arena, link, &target, err))
-            return false;
-        if (!*target.login && ce_url_same_origin(&page, &target))
-            target.login = page.login;
-    } else {
-        const char *path = ce_copy_bytes(arena, link, strcspn(link, "?"));
-        target = page;
-        target.path =
-            ce_path_clean(arena, *path == '/' ? path : ce_path_join(arena, page.path, path));
-        target.query = strchr(link, '?') ? strchr(link, '?') + 1 : page.query;
-    }
-    *address = ce_url_text(arena, &target);
+        link = ce_format(arena, "%s:%s", url->scheme, link);
+    if (ce_address_is_remote(link))
+        return ce_url_parse(arena, link, url, err);
+    const char *path = ce_copy_bytes(arena, link, strcspn(link, "?"));
+    if (*path != '/')
+        path = ce_format(arena, "%.*s%s", (int)(strrchr(url->path, '/') + 1 - url->path), url->path,
+                         path);
+    url->path = ce_path_clean(arena, path);
+    if (ce_ends_with(path, "/") && !ce_ends_with(url->path, "/"))
+        url->path = ce_format(arena, "%s/", url->path);
+    if (strchr(link, '?'))
+        url->query = strchr(link, '?') + 1;
+    return true;
+}
+
+/* Links count from the page's <base>, or else from where the page was found. The index's login goes
+ * only to the index's own host. */
+static bool resolve(struct ce_arena *arena, const char *index, const char *found_at,
+                    const char *page, const char *link, const char **address, struct ce_error *err)
+{
+    const char *base_tag = strstr(page, "<base ");
+    const char *base = base_tag ? next_link(arena, &base_tag) : NULL;
+    struct ce_url own, url;
+    if (!ce_url_parse(arena, index, &own, err) || !ce_url_parse(arena, found_at, &url, err) ||
+        (base && !follow(arena, &url, base, err)) || !follow(arena, &url, link, err))
+        return false;
+    if (!*url.login && ce_url_same_origin(&own, &url))
+        url.login = own.login;
+    *address = ce_url_text(arena, &url);
     return true;
 }
 
@@ -72,18 +93,21 @@ static bool find_on_server(const struct search *search, struct ce_archive *archi
 {
     struct ce_arena *arena = search->context->arena;
     const char *base = ce_address_join(arena, search->index, ce_format(arena, "%s/", project));
-    struct ce_buf page = {0};
+    struct ce_buf page = {0}, found_at = {0};
     struct ce_http_request request = {.url = base,
                                       .headers = ce_words(arena, "Accept: text/html", ""),
                                       .into = &page,
+                                      .found_at = &found_at,
                                       .limit = PAGE_LIMIT};
     bool ok = ce_http_send(search->http, &request, err);
     const char *link = ce_index_page_link(arena, ce_buf_text(&page), archive->file);
+    if (ok || err->kind == CE_NOT_FOUND)
+        ok = link ? resolve(arena, base, ce_buf_text(&found_at), ce_buf_text(&page), link,
+                            &archive->address, err)
+                  : fail_absent(arena, base, archive->file, err);
     ce_buf_free(&page);
-    if (!ok && err->kind != CE_NOT_FOUND)
-        return false;
-    return link ? resolve(arena, base, link, &archive->address, err)
-                : fail_absent(arena, base, archive->file, err);
+    ce_buf_free(&found_at);
+    return ok;
 }
 
 /* A folder has the wheels side by side, as "pip download" leaves them, or a folder for each

@@ -249,6 +249,20 @@ def test_links_of_an_index_and_where_its_login_goes(cudaenv, server, publish, tm
     assert "hunter2" not in result.stdout + result.stderr
 
 
+@pytest.mark.parametrize(
+    "start, link", [("", "../files/"), ('<base href="/moved/files/">', "")], ids=["plain", "base"]
+)
+def test_links_count_from_where_the_page_was_found(cudaenv, server, publish, tmp_path, start, link):
+    with Server(tmp_path / "other") as other:
+        for wheel in server.folder.glob("simple/*/*"):
+            page = f"moved/pages/{wheel.parent.name}.html"
+            files = {page: f'{start}<a href="{link}{wheel.name}">'}
+            trees.write(other.folder, files | {f"moved/files/{wheel.name}": wheel.read_bytes()})
+            server.faults[wheel.parent.name] = [(302, {"Location": f"{other.url}/{page}"})]
+        cudaenv(*INSTALL, CUDAENV_PYPI_INDEX=server.url.replace("//", "//me:hunter2@") + "/simple")
+        assert [headers["Authorization"] for headers in other.asked(".whl")] == [None] * 3
+
+
 COPYING_CLIENT = """echo "$PIP_INDEX_URL $*" >"$HOME/asked"
 while [ "$1" != --dest ]; do shift; done
 /bin/cp "$WHEELS"/*/*.whl "$2"
