@@ -34,6 +34,7 @@ GROUPS = {
 ON_REQUEST = {
     "cores-cache": cores.cache,
     "cores-install": cores.install,
+    "pypi-compiler": toolkits.pypi_compiler,
     "budget-memory": budget.memory,
     "budget-architectures": budget.architectures,
     "cluster": cluster.wide,

@@ -18,7 +18,7 @@ def kernel_lines(sources: Sequence[Path]) -> Iterator[str]:
 
 
 def run_attention(nvcc: Path, flags: Sequence[str], sources: Sequence[Path], folder: Path) -> None:
-    """The folder has the sources' objects. Of PyTorch, they call only the check of CUDA's errors."""
+    """The folder has their objects. Of PyTorch, they call only the check of CUDA's errors."""
     lines = list(kernel_lines(sources))
     if not lines:
         return print("    skipped the run on the GPU, since no file is a plain forward kernel")

@@ -8,12 +8,10 @@ import asyncio
 import contextlib
 import os
 import re
-import shutil
 import statistics
 import subprocess
 import threading
 import time
-from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -25,7 +23,6 @@ from tests.bench.wide import CACHED, Build, checkout, chosen_cores, nvcc, target
 from tests.cluster.engines import BuildBox
 from tests.support import trees
 from tests.support.program import Cudaenv, finish
-
 
 
 class Link:
