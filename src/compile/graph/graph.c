@@ -105,22 +105,57 @@ static bool reuse(const struct ce_graph *graph, struct ce_action *action,
     return ok;
 }
 
-static bool store(const struct ce_graph *graph, const struct ce_action *action,
+static void store(const struct ce_graph *graph, const struct ce_action *action,
                   const struct ce_lookup *lookup, const struct ce_action_key *key,
-                  struct ce_error *err)
+                  struct ce_action_result result)
 {
-    if (!key->is_known || !graph->can_store(graph))
-        return true;
     struct ce_arena arena = {0};
-    struct ce_action_result result;
     struct ce_buf record = {0};
-    bool ok = ce_action_read_outputs(&arena, action, &result, err);
-    bool keeps = ok && (!lookup->abstract || lookup->abstract(graph, action, key, &arena, &result));
+    bool keeps = key->is_known && graph->can_store(graph) &&
+                 (!lookup->abstract || lookup->abstract(graph, action, key, &arena, &result));
     if (keeps)
         ce_action_result_encode(&record, &result);
     ce_arena_free(&arena);
     if (keeps)
         ce_result_put(graph->job->results, &key->digest, lookup->scope, &record);
+}
+
+/* A key that is asked for after a run may take a run of its own, which no other action needs. */
+struct ce_late_key {
+    struct ce_late_key *next;
+    pthread_t thread;
+    struct ce_graph *graph;
+    struct ce_action action;
+    const struct ce_lookup *lookup;
+    struct ce_arena arena; /* It holds the outputs, which later actions may change on the disk. */
+    struct ce_action_result result;
+};
+
+static void *store_late(void *user)
+{
+    struct ce_late_key *late = user;
+    const struct ce_action_key key = late->lookup->key(late->graph, &late->action);
+    store(late->graph, &late->action, late->lookup, &key, late->result);
+    ce_arena_free(&late->arena);
+    return NULL;
+}
+
+/* Stores the action's result under the keys that missed. */
+static bool store_all(struct ce_graph *graph, const struct ce_action *action,
+                      const struct ce_action_key *keys, size_t missed, struct ce_error *err)
+{
+    struct ce_late_key *late = CE_NEW(graph->job->arena, struct ce_late_key, 1);
+    *late = (struct ce_late_key){.graph = graph, .action = *action};
+    bool ok = ce_action_read_outputs(&late->arena, action, &late->result, err);
+    for (size_t i = 0; ok && i < missed; i++) {
+        store(graph, action, &action->rule->lookups[i], &keys[i], late->result);
+        if (!keys[i].is_known)
+            late->lookup = &action->rule->lookups[i];
+    }
+    if (!late->lookup || pthread_create(&late->thread, NULL, store_late, late))
+        ce_arena_free(&late->arena);
+    else
+        late->next = atomic_exchange(&graph->late_keys, late);
     return ok;
 }
 
@@ -153,14 +188,7 @@ static bool make_in_turn(struct ce_graph *graph, struct ce_action *action, struc
         return false;
     if (rule->finish && !rule->finish(graph, action, err))
         return false;
-    for (size_t i = 0; i < missed; i++) {
-        if (!keys[i].is_known)
-            keys[i] = rule->lookups[i].key(graph, action);
-        if (!store(graph, action, &rule->lookups[i], &keys[i], err))
-            return false;
-        ce_turn_end(&turns[i]);
-    }
-    return true;
+    return !missed || store_all(graph, action, keys, missed, err);
 }
 
 bool ce_graph_make_action(struct ce_graph *graph, struct ce_action *action, struct ce_error *err)
@@ -271,7 +299,11 @@ bool ce_graph_make(struct ce_graph *graph, enum ce_tool first, enum ce_tool last
         wanted += schedule.progress[i] == TO_DO;
     }
     unsigned threads = job->executor->capacity(job);
-    if (!ce_parallel(threads, CE_MIN(threads, wanted), work, &schedule, err))
+    bool ok = ce_parallel(threads, CE_MIN(threads, wanted), work, &schedule, err);
+    for (const struct ce_late_key *late = atomic_exchange(&graph->late_keys, NULL); late;
+         late = late->next)
+        pthread_join(late->thread, NULL);
+    if (!ok)
         return false;
     if (schedule.end < count)
         *err = failure;

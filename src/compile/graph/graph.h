@@ -17,6 +17,7 @@ struct ce_graph {
     bool asks_remote;
     /* Says whether the tools are still the ones that the keys name. */
     bool (*can_store)(const struct ce_graph *graph);
+    _Atomic(struct ce_late_key *) late_keys; /* These are being worked out beside the actions. */
 };
 
 struct ce_action_key {
@@ -27,7 +28,8 @@ struct ce_action_key {
 
 /* One way to find an action's result. */
 struct ce_lookup {
-    /* It is called before the action runs, and if it gave no key then, once more afterwards. */
+    /* It is called before the action runs, and if it gave no key then, once more afterwards, in a
+     * thread of its own. */
     struct ce_action_key (*key)(struct ce_graph *graph, const struct ce_action *action);
     /* Changes a stored result into what the action would make now, or says that it cannot. The
      * arena is for the outputs. With NULL, every result is right as it is. */
@@ -60,7 +62,7 @@ struct ce_rule {
  * the one that nvcc would meet. Those after it are abandoned. */
 bool ce_graph_make(struct ce_graph *graph, enum ce_tool first, enum ce_tool last,
                    struct ce_error *err);
-/* Makes one action by its rule. It may be a variant of one in the graph. */
+/* With this, a rule that ce_graph_make has called makes a variant of its action by another rule. */
 bool ce_graph_make_action(struct ce_graph *graph, struct ce_action *action, struct ce_error *err);
 /* Runs an action, which may be a variant of one in the graph, with no lookup. It fails with
  * CE_FAILED when the tool does. Its lists must be in the job's arena, since the steps keep them. */

@@ -126,6 +126,8 @@ static struct ce_action_key compute_key(const struct ce_replay *replay,
     struct ce_action variant = ce_device_ir_front_end(lasting, cicc);
     variant = ce_action_with(lasting, &variant, input, flat);
     variant = ce_action_with(lasting, &variant, replay->dry_run.module_id_file, id);
+    variant = ce_action_with(lasting, &variant, ce_action_value(&variant, "-o"),
+                             ce_format(lasting, "%s.ir", flat));
     variant.outputs = (struct ce_strings){0};
     CE_PUSH(lasting, &variant.outputs, ce_action_value(&variant, "-o"));
     struct ce_action_result made;
