@@ -236,7 +236,7 @@ static bool make_link(struct ce_arena *arena, const struct ce_tree *tree, size_t
     staged->nodes[node->original].has_state = false;
     const char *original = staged->nodes[node->original].path;
     return ce_os_nofollow_hard_link(original, path, err) ||
-           ((err->kind == CE_UNSUPPORTED || err->kind == CE_DENIED) &&
+           ((err->kind == CE_UNSUPPORTED || err->kind == CE_DENIED || err->kind == CE_NOT_FOUND) &&
             ce_link_or_copy(original, path, err));
 }
 
