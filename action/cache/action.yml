@@ -29,6 +29,9 @@ inputs:
   ignore-errors:
     description: Warn and go on as after a miss when the cache fails.
     default: "true"
+  replace:
+    description: Save even if the key exists, and overwrite that entry.
+    default: "false"
   read-only:
     description: Change nothing in the cache.
     default: "false"

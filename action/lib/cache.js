@@ -10,6 +10,8 @@ const summary = require("./summary");
 /** Runners keep these folders in different places. The workspace is the working directory. */
 const MOVABLE_FOLDERS = ["RUNNER_TEMP", "RUNNER_TOOL_CACHE"];
 
+const KEY_EXISTS = "The key exists already. With the input 'replace', a step overwrites it.";
+
 /** @param {string} template */
 function entryOptions(template) {
   runner.required("path");
@@ -80,12 +82,11 @@ function save(program, key, template) {
     return;
   }
   const start = performance.now();
-  const answer = cudaenv.attempt(program, ["cache", "save", ...entryOptions(template)]);
+  const options = [...entryOptions(template), ...cudaenv.options([], ["replace"])];
+  const answer = cudaenv.attempt(program, ["cache", "save", ...options]);
   summary.table(["Cache save", key], {
     Result: answer.saved ? "Saved" : "Not saved",
-    Why: answer.saved
-      ? null
-      : (answer.error?.message ?? answer.not_saved ?? "The key exists already."),
+    Why: answer.saved ? null : (answer.error?.message ?? answer.not_saved ?? KEY_EXISTS),
     Size: answer.saved && `${summary.plural(answer.files, "file")}, ${summary.size(answer.bytes)}`,
     Stored: answer.saved && summary.size(answer.bytes_new),
     Time: summary.since(start),
@@ -111,7 +112,8 @@ function restoreAndPlanSave() {
   runner.step(() => {
     const program = locate();
     const { key, exact } = restore(program);
-    if (!exact) runner.assign("GITHUB_STATE", "save", JSON.stringify([program, key]));
+    if (!exact || runner.flag("replace"))
+      runner.assign("GITHUB_STATE", "save", JSON.stringify([program, key]));
   });
 }
 

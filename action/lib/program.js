@@ -22,8 +22,10 @@ const SHORTEST_TOKEN = 8;
 function attempt(program, words) {
   const option = words.find((word) => word.startsWith(REMOTE_OPTION));
   const chosen = option ? { CUDAENV_CACHE_REMOTE: option.slice(REMOTE_OPTION.length) } : {};
+  // A step starts in the workspace, and without PWD could not tell how the workflow spells that.
+  const workspace = process.env.GITHUB_WORKSPACE ? { PWD: process.env.GITHUB_WORKSPACE } : {};
   const result = spawnSync(program, [...words.filter((word) => word !== option), "--json"], {
-    env: { ...process.env, ...chosen, GITHUB_OUTPUT: "" },
+    env: { ...process.env, ...chosen, ...workspace, GITHUB_OUTPUT: "" },
     stdio: ["ignore", "pipe", "inherit"],
     encoding: "utf8",
     maxBuffer: Infinity,

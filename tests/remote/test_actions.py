@@ -100,6 +100,34 @@ def test_the_workspace_and_the_temporary_folder_may_differ(job, tmp_path):
     assert [(folder / "a").read_text() for folder in folders] == ["llvm", "build"]
 
 
+@pytest.mark.parametrize("linked", ["first", "second"])
+def test_the_workspace_may_be_behind_a_link(job, linked):
+    for name, action in (("first", "cache/save"), ("second", "cache/restore")):
+        runner = job(name)
+        workspace = runner.machine.cwd
+        if name == linked:
+            (workspace := runner.machine.folder / "user/work").symlink_to(runner.machine.cwd)
+        if name == "first":
+            trees.write(runner.build, {"a": "1"})
+        runner.uses(action, {"key": "k", "path": f"{workspace}/build"}, GITHUB_WORKSPACE=workspace)
+    assert trees.names(runner.build) == ["a"]
+
+
+def test_a_key_can_be_replaced_and_removed_by_its_name(job, service):
+    for text in "12":
+        runner = job(text)
+        runner.uses("cache", BUILD | {"replace": "true"})
+        trees.write(runner.build, {"a": text})
+        runner.post()
+    runner.uses("cache/save", BUILD | {"key": "k2"})
+    reader = job("reader")
+    reader.uses("cache/restore", BUILD)
+    assert (reader.build / "a").read_text() == "2"
+    reader.machine("cache", "rm", "k", "--remote=github")
+    assert reader.uses("cache/restore", BUILD)["cache-matched-key"] == "k2"
+    assert "no entry k" in reader.machine.error("cache", "rm", "k", "--remote=github")
+
+
 @each_release("github")
 def test_an_entry_of_a_release_restores_for_the_same_paths_only(job, service, stored, tmp_path):
     old = unpack(stored, tmp_path / "old")

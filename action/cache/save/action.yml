@@ -15,6 +15,9 @@ inputs:
   allow-outside-links:
     description: Accept symbolic links that point outside the paths.
     default: "true"
+  replace:
+    description: Save even if the key exists, and overwrite that entry.
+    default: "false"
   read-only:
     description: Change nothing in the cache.
     default: "false"

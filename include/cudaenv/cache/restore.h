@@ -51,7 +51,8 @@ bool ce_cache_restore(struct ce_cache *cache, const struct ce_restore_request *r
 /* Gives the stored key of the variant that agrees with the request, or else the key itself. */
 bool ce_cache_find_variant(struct ce_cache *cache, const struct ce_restore_request *request,
                            const char **stored, struct ce_error *err);
-/* Removes the entry of a key as ce_cache_remove does, and its variants too. */
+/* Removes the entry of a key as ce_cache_remove does, and its variants too. If there is none, it
+ * removes those that were saved under the key with `match_paths`, whatever their paths. */
 bool ce_cache_remove_with_variants(struct ce_cache *cache, const char *key, struct ce_error *err);
 
 #endif

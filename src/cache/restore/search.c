@@ -6,6 +6,7 @@
 #include "cache/repo/candidates.h"
 #include "cache/repo/entries.h"
 #include "cache/repo/hints.h"
+#include "cache/repo/objects.h"
 #include "cache/tree/scan.h"
 #include "cache/tree/windows_compat.h"
 #include "cudaenv/cache/gc.h"
@@ -21,6 +22,8 @@
 #define CANDIDATE_LIMIT_WHEN_CUT 1000
 /* How often a restore starts over because a gc has moved the entry's chunks to other packs. */
 #define RELOAD_LIMIT 3
+/* After a scope, an entry's name has room for this many bytes of any key. */
+#define NAMED_KEY_SIZE 48
 
 /* Sets `variant` if the entry agrees with the run. */
 static bool try_variant(struct ce_cache *cache, const struct ce_run_facts *run, const char *key,
@@ -82,7 +85,7 @@ bool ce_cache_find_variant(struct ce_cache *cache, const struct ce_restore_reque
     return true;
 }
 
-bool ce_cache_remove_with_variants(struct ce_cache *cache, const char *key, struct ce_error *err)
+static bool remove_with_variants(struct ce_cache *cache, const char *key, struct ce_error *err)
 {
     struct ce_entry_infos entries;
     struct ce_error failure;
@@ -100,6 +103,41 @@ bool ce_cache_remove_with_variants(struct ce_cache *cache, const char *key, stru
         removed = true;
     }
     return removed;
+}
+
+/* Returns the scopes in which the key may be stored. The names tell, so no entry is read. */
+static struct ce_strings scopes_with(struct ce_cache *cache, const char *key)
+{
+    struct ce_arena *arena = cache->arena;
+    struct ce_strings scopes = {0};
+    struct ce_objects objects;
+    struct ce_error ignored;
+    ce_entries_list(cache, CE_SCOPE_START, &objects, &ignored);
+    CE_EACH (object, &objects) {
+        const char *stored = ce_entry_key_in_name(arena, object->name);
+        const char *start = ce_after_scope(stored);
+        if (start && !strncmp(start, key, CE_MIN(strlen(key), NAMED_KEY_SIZE)))
+            ce_strings_add_once(arena, &scopes,
+                                ce_copy_bytes(arena, stored, (size_t)(start - stored)));
+    }
+    return scopes;
+}
+
+bool ce_cache_remove_with_variants(struct ce_cache *cache, const char *key, struct ce_error *err)
+{
+    if (remove_with_variants(cache, key, err))
+        return true;
+    if (err->kind != CE_NOT_FOUND)
+        return false;
+    const struct ce_strings scopes = scopes_with(cache, key);
+    bool removed = false;
+    CE_EACH (scope, &scopes) {
+        if (remove_with_variants(cache, ce_scoped_key(cache->arena, *scope, key), err))
+            removed = true;
+        else if (err->kind != CE_NOT_FOUND)
+            return false;
+    }
+    return removed || ce_entry_fail_absent(key, err);
 }
 
 struct search {

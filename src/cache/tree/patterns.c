@@ -148,7 +148,8 @@ static void set_base(struct ce_arena *arena, const struct ce_patterns *patterns,
     const char *in_current = ce_path_inside(pattern->base, patterns->current),
                *shells = ce_os_variable("PWD");
     const char *in_user = patterns->user ? ce_path_inside(pattern->base, patterns->user) : NULL;
-    if (!in_current && shells && ce_path_inside(pattern->base, shells) &&
+    if (!in_current && !ce_path_inside(typed, "~") && shells &&
+        ce_path_inside(pattern->base, shells) &&
         ce_equal(ce_resolve_path(arena, shells), patterns->current)) {
         in_current = ce_path_inside(pattern->base, shells);
         pattern->base = ce_path_join(arena, patterns->current, in_current);
