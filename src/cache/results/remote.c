@@ -13,6 +13,8 @@
 #define SIZE_LIMIT (128 * CE_MIB)
 #define USUAL_STALL_SECONDS 5
 #define PAUSE_SECONDS 60
+/* Refused lookups are told again only after this long without any. */
+#define QUIET_SECONDS 600
 /* A request ends by itself at the deadline. Only one that is still running this much later is
  * stuck, and is left behind. */
 #define GRACE (2 * CE_SECOND)
@@ -161,21 +163,16 @@ static bool may_send(struct ce_result_remote *remote, enum use wanted)
     return false;
 }
 
-static void count_outcome(struct ce_remote_counts *counts, bool wrote, bool ok, bool was_refused)
+static enum use use_after(bool wrote, const struct ce_error *err)
 {
-    if (ok)
-        ++*(wrote ? &counts->writes : &counts->reads);
-    else if (was_refused)
-        ++*(wrote ? &counts->refused_writes : &counts->refused_reads);
-    else
-        counts->failures++;
+    return wrote && err->kind == CE_DENIED ? USE_READ : USE_NONE;
 }
 
 static void pause_after(const struct ce_result_remote *remote, bool wrote,
                         const struct ce_error *err)
 {
     const struct ce_context *context = remote->context;
-    enum use left = wrote && err->kind == CE_DENIED ? USE_READ : USE_NONE;
+    enum use left = use_after(wrote, err);
     if (remote->is_quiet || err->kind == CE_INTERRUPTED ||
         !ce_raise_flag(context, pause_topic(context, remote->address, left), PAUSE_SECONDS))
         return;
@@ -323,11 +320,48 @@ static int64_t count_request(struct allowance *allowance, int change)
     return allowance->left;
 }
 
-/* Writes the object and leaves it empty, or reads into it. After a failure the remote has no more
- * use, and after a refused write it is only read. A write that runs out of only the time for
- * writing is CE_DENIED. */
-static bool request(struct ce_result_remote *remote, const struct ce_digest *key, bool writes,
-                    struct ce_buf *object, struct ce_error *err)
+/* How a request has ended. */
+enum outcome {
+    DONE,
+    /* These two are about the one object, and leave the remote in use. */
+    HIDDEN,    /* A read was refused, which may only mean that the object is absent. */
+    THROTTLED, /* R2 and Google take one write to a name each second. */
+    REFUSED,
+    FAILED,
+};
+
+static enum outcome outcome_of(const struct connection *connection)
+{
+    const struct ce_cache *cache = connection->cache;
+    if (connection->ok)
+        return DONE;
+    if (connection->err.kind == CE_DENIED)
+        return connection->writes || !cache || cache->storage->refuses_login ? REFUSED : HIDDEN;
+    return connection->writes && cache && connection->err.kind == CE_UNAVAILABLE ? THROTTLED
+                                                                                 : FAILED;
+}
+
+/* Counts the request, and narrows the remote's use. The caller holds the mutex. */
+static void note_outcome(struct ce_result_remote *remote, bool wrote, enum outcome outcome,
+                         const struct ce_error *err)
+{
+    struct ce_remote_counts *counts = &remote->counts;
+    if (outcome == DONE)
+        ++*(wrote ? &counts->writes : &counts->reads);
+    else if (outcome == HIDDEN || outcome == REFUSED)
+        ++*(wrote ? &counts->refused_writes : &counts->refused_reads);
+    else
+        counts->failures++;
+    if (outcome == REFUSED || outcome == FAILED) {
+        remote->use = CE_MIN(remote->use, use_after(wrote, err));
+        remote->has_failed = true;
+    }
+}
+
+/* Writes the object and leaves it empty, or reads into it. A write that runs out of only the time
+ * for writing is CE_DENIED. */
+static enum outcome request(struct ce_result_remote *remote, const struct ce_digest *key,
+                            bool writes, struct ce_buf *object, struct ce_error *err)
 {
     pthread_mutex_lock(&remote->mutex);
     struct connection *connection = take_connection(remote);
@@ -343,49 +377,62 @@ static bool request(struct ce_result_remote *remote, const struct ce_digest *key
     connection->ok = false;
     *object = (struct ce_buf){0};
     bool has_ended = allowed <= 0 || ce_run_until(deadline + GRACE, serve_request, connection);
-    bool ok = has_ended && connection->ok;
+    bool is_late = !has_ended || (!connection->ok && ce_os_ticks() > deadline - CE_SECOND / 10);
+    enum outcome outcome = is_late ? FAILED : outcome_of(connection);
     if (has_ended) {
         *err = connection->err;
         *object = connection->object;
     }
-    if (writes || !ok)
+    if (writes || outcome != DONE)
         ce_buf_free(object);
-    bool is_late = !has_ended || (!ok && ce_os_ticks() > deadline - CE_SECOND / 10);
-    bool was_refused = !ok && !is_late && err->kind == CE_DENIED;
 
     pthread_mutex_lock(&remote->mutex);
     int64_t left = count_request(&remote->all, -1);
     count_request(&remote->writing, -writes);
-    if (!ok || takes_results(connection->cache))
-        count_outcome(&remote->counts, writes, ok, was_refused);
-    if (!ok || !takes_results(connection->cache))
-        remote->use = writes && was_refused ? CE_MIN(remote->use, USE_READ) : USE_NONE;
-    remote->has_failed |= !ok;
+    if (is_late)
+        ce_error_set(err, left > CE_SECOND ? CE_DENIED : CE_UNREACHABLE,
+                     "it is too slow; a larger CUDAENV_STALL_TIMEOUT allows it longer");
+    if (outcome == DONE && !takes_results(connection->cache))
+        remote->use = USE_NONE;
+    else
+        note_outcome(remote, writes, outcome, err);
     if (has_ended) {
         connection->next_idle = remote->idle;
         remote->idle = connection;
     }
     pthread_mutex_unlock(&remote->mutex);
-    if (is_late)
-        return ce_fail(err, left > CE_SECOND ? CE_DENIED : CE_UNREACHABLE,
-                       "it is too slow; a larger CUDAENV_STALL_TIMEOUT allows it longer");
-    return ok;
+    return outcome;
 }
 
 void ce_result_remote_read(struct ce_result_remote *remote, const struct ce_digest *key,
                            struct ce_buf *object)
 {
+    const struct ce_context *context = remote->context;
     struct ce_error err;
-    if (may_send(remote, USE_READ) && !request(remote, key, false, object, &err))
+    enum outcome outcome =
+        may_send(remote, USE_READ) ? request(remote, key, false, object, &err) : DONE;
+    if (outcome == HIDDEN && !remote->is_quiet &&
+        ce_raise_flag(context, ce_format(context->arena, "hidden %s", remote->address),
+                      QUIET_SECONDS))
+        ce_log(context, CE_NOTICE,
+               "a lookup that the remote cache refuses counts as a miss, as S3 refuses those of "
+               "absent results without s3:ListBucket: %s",
+               err.message);
+    if (outcome == REFUSED || outcome == FAILED)
         pause_after(remote, false, &err);
 }
 
-void ce_result_remote_write(struct ce_result_remote *remote, const struct ce_digest *key,
+bool ce_result_remote_write(struct ce_result_remote *remote, const struct ce_digest *key,
                             struct ce_buf *object, bool is_optional)
 {
     struct ce_error err;
-    if (object->size <= SIZE_LIMIT && may_send(remote, USE_WRITE) &&
-        !request(remote, key, true, object, &err) && !is_optional)
-        pause_after(remote, true, &err);
+    bool is_done = object->size > SIZE_LIMIT;
+    if (!is_done && may_send(remote, USE_WRITE)) {
+        enum outcome outcome = request(remote, key, true, object, &err);
+        if ((outcome == REFUSED || outcome == FAILED) && !is_optional)
+            pause_after(remote, true, &err);
+        is_done = outcome == DONE && can(remote, USE_READ);
+    }
     ce_buf_free(object);
+    return is_done;
 }

@@ -26,8 +26,9 @@ struct ce_remote_counts ce_result_remote_counts(struct ce_result_remote *remote)
 /* Leaves `object` empty when the remote does not deliver one. */
 void ce_result_remote_read(struct ce_result_remote *remote, const struct ce_digest *key,
                            struct ce_buf *object);
-/* Takes over the object's buffer. The failure of an optional write is not reported. */
-void ce_result_remote_write(struct ce_result_remote *remote, const struct ce_digest *key,
+/* Takes over the object's buffer. The failure of an optional write is not reported. Returns false
+ * if the object is still to be written; one that is too large never is. */
+bool ce_result_remote_write(struct ce_result_remote *remote, const struct ce_digest *key,
                             struct ce_buf *object, bool is_optional);
 
 /* These are for the local cache, and the last two for a remote as well. An object that is absent or

@@ -110,8 +110,7 @@ bool ce_store_write_remote(struct ce_results *results, struct ce_result result, 
     result.notes = (struct ce_result_notes){0};
     if (ce_result_remote_can_write(results->remote))
         ce_result_encode(&result, &object);
-    ce_result_remote_write(results->remote, &result.key, &object, is_optional);
-    return ce_result_remote_can_write(results->remote);
+    return ce_result_remote_write(results->remote, &result.key, &object, is_optional);
 }
 
 struct ce_result_upload {
@@ -127,6 +126,7 @@ static void *run_upload(void *user)
     struct ce_result *result = &upload->made.result;
     if (!ce_store_write_remote(upload->results, *result, false) && result->notes.sent_to) {
         result->notes.sent_to = 0;
+        upload->results->has_used_unsent = true;
         ce_store_write_local(upload->results, result, true);
     }
     ce_buf_free(&upload->made.bytes);

@@ -18,7 +18,7 @@ struct ce_results {
     atomic_bool has_grown;
     atomic_bool has_failed_locally;
     atomic_bool has_used_unchecked; /* It has found a result that no signature vouches for. */
-    atomic_bool has_used_unsent;    /* It has found one that is still to go to the remote. */
+    atomic_bool has_used_unsent;    /* It has found or put one that is still to go to the remote. */
 
     pthread_mutex_t mutex; /* It guards the members below. */
     struct ce_buf used;    /* The keys of the shared results of our own that were put or found. */
@@ -48,7 +48,7 @@ bool ce_store_make(struct ce_results *results, const struct ce_digest *key,
  * gets no notice. */
 void ce_store_write_local(struct ce_results *results, const struct ce_result *result,
                           bool is_optional);
-/* Uploads the result without its notes. Returns whether the remote still takes writes. */
+/* Uploads the result without its notes. Returns false if it is still to be sent. */
 bool ce_store_write_remote(struct ce_results *results, struct ce_result result, bool is_optional);
 
 /* Writes a shared result locally, and to the remote on another thread. It takes over the memory. */

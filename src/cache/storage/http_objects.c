@@ -19,6 +19,8 @@ bool ce_http_storage_send(struct ce_http_storage *server, struct ce_http_request
         server->is_google = true;
     if (ok)
         return true;
+    if (request->reply->status == 401)
+        server->storage.refuses_login = true;
     if (request->reply->status >= 300 && err->kind != CE_INTERRUPTED)
         server->explain(server, request->reply, err);
     return false;

@@ -22,7 +22,7 @@ struct ce_http_storage {
     ce_http_retry_policy *should_retry;
     void *credentials;
     /* Adds to an error what the server's reply tells about its cause. */
-    void (*explain)(const struct ce_http_storage *server, const struct ce_http_reply *reply,
+    void (*explain)(struct ce_http_storage *server, const struct ce_http_reply *reply,
                     struct ce_error *err);
 };
 

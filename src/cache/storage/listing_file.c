@@ -186,7 +186,9 @@ static bool listed_read(struct ce_storage *storage, const char *name, uint64_t o
                         uint64_t size, struct ce_buf *bytes, struct ce_error *err)
 {
     struct ce_storage *inner = ((struct listed_storage *)storage)->inner;
-    return inner->read(inner, name, offset, size, bytes, err);
+    bool ok = inner->read(inner, name, offset, size, bytes, err);
+    storage->refuses_login = inner->refuses_login;
+    return ok;
 }
 
 static bool listed_write(struct ce_storage *storage, const struct ce_upload *upload,

@@ -220,6 +220,10 @@ static const char *hint_for(const struct s3 *s3, const char *code, const struct 
         return "check the bucket's name and AWS_ENDPOINT_URL; cudaenv creates no bucket";
     if (ce_equal(code, "PermanentRedirect") || ce_equal(code, "AuthorizationHeaderMalformed"))
         return "set AWS_REGION to the bucket's region";
+    if (ce_equal(code, "PathStyleRequestNotAllowed") ||
+        ce_equal(code, "SecondLevelDomainForbidden") || ce_equal(code, "PathStyleDomainForbidden"))
+        return "run 'aws configure set s3.addressing_style virtual', or write that into the AWS "
+               "profile; see cudaenv-remotes(7)";
     if (ce_equal(code, "RequestTimeTooSkewed"))
         return "set this machine's clock";
     if (ce_equal(code, "ExpiredToken"))
@@ -234,12 +238,18 @@ static const char *hint_for(const struct s3 *s3, const char *code, const struct 
            "EC2 instance's role, set CUDAENV_AWS_INSTANCE_ROLE=1";
 }
 
-static void explain(const struct ce_http_storage *server, const struct ce_http_reply *reply,
+static void explain(struct ce_http_storage *server, const struct ce_http_reply *reply,
                     struct ce_error *err)
 {
     struct ce_arena arena = {0};
     const char *code = error_code(&arena, reply);
-    const char *hint = ce_copy(&arena, hint_for((const struct s3 *)server, code, err));
+    const struct s3 *s3 = (const struct s3 *)server;
+    const char *hint = ce_copy(&arena, hint_for(s3, code, err));
+    if (err->kind == CE_DENIED && *code && !ce_equal(code, "AccessDenied")) {
+        server->storage.refuses_login = true;
+        if (s3->credentials)
+            ce_aws_credentials_refused(s3->credentials, reply->sent_at);
+    }
     if (*code)
         ce_error_set(err, ce_equal(code, "NoSuchBucket") ? CE_FAILED : err->kind, "%s (%.60s)",
                      ce_copy(&arena, err->message), code);
@@ -247,19 +257,40 @@ static void explain(const struct ce_http_storage *server, const struct ce_http_r
     ce_arena_free(&arena);
 }
 
-/* AWS's certificates do not cover a host name made from a bucket with dots. */
+/* Certificates do not cover a host name made from a bucket with dots. */
+static bool fits_host(const char *bucket, const struct ce_url *server)
+{
+    bool is_address = *server->host == '[' || !server->host[strspn(server->host, "0123456789.:")];
+    return !is_address && !bucket[strspn(bucket, "abcdefghijklmnopqrstuvwxyz0123456789-.")] &&
+           !(strchr(bucket, '.') && ce_equal(server->scheme, "https"));
+}
+
+/* AWS gets the bucket's name in the host name and other servers in the path, unless the profile
+ * says otherwise. */
 static bool find_root(struct s3 *s3, const char *name, struct ce_error *err)
 {
-    struct ce_arena *arena = s3->config.context->arena;
-    const char *endpoint, *host = ce_aws_host(&s3->config, "s3");
-    if (!ce_aws_endpoint(&s3->config, "s3", &endpoint, err))
+    const struct ce_aws_config *config = &s3->config;
+    struct ce_arena *arena = config->context->arena;
+    const char *endpoint,
+        *style = ce_aws_config_get(config, config->profile, "s3.addressing_style");
+    struct ce_url url;
+    if (!ce_aws_endpoint(config, "s3", &endpoint, err))
         return false;
-    if (endpoint)
-        s3->bucket.root = ce_address_join(arena, endpoint, name);
-    else if (strchr(name, '.'))
-        s3->bucket.root = ce_format(arena, "https://%s/%s", host, name);
-    else
-        s3->bucket.root = ce_format(arena, "https://%s.%s/", name, host);
+    if (!style || ce_equal(style, "auto"))
+        style = endpoint ? "path" : "virtual";
+    if (!ce_equal(style, "path") && !ce_equal(style, "virtual"))
+        return ce_fail(err, CE_FAILED,
+                       "addressing_style in the AWS profile '%s' must be auto, path or virtual",
+                       config->profile);
+    if (!endpoint)
+        endpoint = ce_format(arena, "https://%s", ce_aws_host(config, "s3"));
+    if (!ce_url_parse(arena, endpoint, &url, err))
+        return false;
+    s3->bucket.root = ce_address_join(arena, endpoint, name);
+    if (ce_equal(style, "virtual") && fits_host(name, &url)) {
+        url.host = ce_format(arena, "%s.%s", name, url.host);
+        s3->bucket.root = ce_url_text(arena, &url);
+    }
     return true;
 }
 

@@ -109,6 +109,9 @@ struct ce_storage {
     /* A write that fails sets this when the server has dropped the upload. A save that starts again
      * at `reserve`, which clears it, may then succeed. */
     atomic_bool reservation_expired;
+    /* A request that fails sets this when the server has refused the login itself. Any other read
+     * that is CE_DENIED may be of an absent object: S3 answers so to those who may not list. */
+    atomic_bool refuses_login;
 };
 
 /* Removes the objects, in no order, with as few requests as the storage allows. After a failure any

@@ -17,7 +17,7 @@ struct webdav {
     struct ce_strings folders; /* those that exist, or that we have tried to make */
 };
 
-static void explain(const struct ce_http_storage *server, const struct ce_http_reply *reply,
+static void explain(struct ce_http_storage *server, const struct ce_http_reply *reply,
                     struct ce_error *err)
 {
     if (err->kind == CE_DENIED)

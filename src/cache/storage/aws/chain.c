@@ -31,14 +31,18 @@ static bool fetch_fixed_keys(const struct ce_aws_config *config,
     return true;
 }
 
-static bool use_keys(const struct ce_aws_config *config, const char *name, struct ce_aws_keys keys,
+/* `id_name` and `secret_name` say where the two come from. */
+static bool use_keys(const struct ce_aws_config *config, const char *name, const char *id_name,
+                     const char *secret_name, struct ce_aws_keys keys,
                      const struct ce_aws_provider **found, struct ce_error *err)
 {
-    if (!keys.id && !keys.secret)
+    if (!keys.id)
         return true;
-    if (!keys.id || !keys.secret)
-        return ce_fail(err, CE_USAGE,
-                       "AWS credentials need both AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY");
+    if (!keys.secret)
+        return ce_fail(err, CE_FAILED, "%s has %s, but no %s", name, id_name, secret_name);
+    if (strpbrk(keys.id, " \t\"',/"))
+        return ce_fail(err, CE_FAILED, "%s has an %s with a space, a quote, a comma or a slash",
+                       name, id_name);
     return use(config,
                (struct ce_aws_provider){.name = name, .fetch = fetch_fixed_keys, .keys = keys},
                found);
@@ -51,30 +55,64 @@ static bool from_variables(const struct ce_aws_config *config, const struct ce_a
     struct ce_aws_keys keys = {0};
     return ce_http_setting(arena, "AWS_ACCESS_KEY_ID", &keys.id, err) &&
            ce_http_setting(arena, "AWS_SECRET_ACCESS_KEY", &keys.secret, err) &&
-           ce_http_setting(arena, "AWS_SESSION_TOKEN", &keys.token, err) &&
-           use_keys(config, "AWS_ACCESS_KEY_ID", keys, found, err);
+           ce_http_setting(arena, "AWS_SECURITY_TOKEN", &keys.token, err) &&
+           (keys.token || ce_http_setting(arena, "AWS_SESSION_TOKEN", &keys.token, err)) &&
+           use_keys(config, "the environment", "AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", keys,
+                    found, err);
 }
 
-static bool from_web_identity(const struct ce_aws_config *config,
-                              const struct ce_aws_provider **found, struct ce_error *err)
+static struct ce_aws_role role_in(const struct ce_aws_config *config, const char *profile)
+{
+    return (struct ce_aws_role){ce_aws_config_get(config, profile, "role_arn"),
+                                ce_aws_config_get(config, profile, "role_session_name"),
+                                ce_aws_config_get(config, profile, "external_id"),
+                                ce_aws_config_get(config, profile, "duration_seconds")};
+}
+
+static const char *variable_or(const struct ce_aws_config *config, const char *name,
+                               const char *setting)
+{
+    const char *value = ce_os_variable(name);
+    return value ? ce_trim(config->context->arena, value) : setting;
+}
+
+/* With `variables`, each of those comes before the same setting of the profile. */
+static bool from_token_file(const struct ce_aws_config *config, const char *profile, bool variables,
+                            const struct ce_aws_provider **found, struct ce_error *err)
+{
+    struct ce_aws_provider provider = {
+        .name = "web identity",
+        .fetch = ce_aws_fetch_web_identity,
+        .role = role_in(config, profile),
+        .token_file = ce_aws_config_get(config, profile, "web_identity_token_file")};
+    if (variables) {
+        provider.token_file =
+            variable_or(config, "AWS_WEB_IDENTITY_TOKEN_FILE", provider.token_file);
+        provider.role.arn = variable_or(config, "AWS_ROLE_ARN", provider.role.arn);
+        provider.role.session_name =
+            variable_or(config, "AWS_ROLE_SESSION_NAME", provider.role.session_name);
+    }
+    if (!provider.token_file)
+        return true;
+    return provider.role.arn
+               ? use(config, provider, found)
+               : ce_fail(err, CE_FAILED,
+                         "a web identity's token file is set, but AWS_ROLE_ARN is not, and the "
+                         "profile '%s' has no role_arn",
+                         profile);
+}
+
+/* AWS's own tools lack this step, so it comes after all that they would take from a profile. */
+static bool from_github(const struct ce_aws_config *config, const struct ce_aws_provider **found,
+                        struct ce_error *err)
 {
     struct ce_arena *arena = config->context->arena;
-    struct ce_aws_provider provider = {.name = "web identity",
-                                       .fetch = ce_aws_fetch_web_identity,
-                                       .token_file = ce_os_variable("AWS_WEB_IDENTITY_TOKEN_FILE")};
+    struct ce_aws_provider provider = {.name = "web identity", .fetch = ce_aws_fetch_web_identity};
     if (!ce_http_setting(arena, "AWS_ROLE_ARN", &provider.role.arn, err) ||
         !ce_http_setting(arena, "AWS_ROLE_SESSION_NAME", &provider.role.session_name, err) ||
         !ce_http_setting(arena, "ACTIONS_ID_TOKEN_REQUEST_URL", &provider.url, err))
         return false;
-    if (!provider.role.arn)
-        return !provider.token_file ||
-               ce_fail(err, CE_FAILED,
-                       "AWS_WEB_IDENTITY_TOKEN_FILE is set, but AWS_ROLE_ARN is not");
-    if (provider.token_file || provider.url)
-        return use(config, provider, found);
-    ce_error_set(err, CE_FAILED, "AWS_ROLE_ARN is set, but there is no web identity token");
-    return ce_hint(err, "set AWS_WEB_IDENTITY_TOKEN_FILE; on GitHub, give the job the permission "
-                        "'id-token: write'");
+    return !provider.role.arn || !provider.url || use(config, provider, found);
 }
 
 /* These are the hosts that AWS's own tools trust without TLS: loopback, ECS's agent and EKS's. */
@@ -179,29 +217,40 @@ static bool fail_without_keys(const struct ce_aws_config *config, const char *pr
                         "AWS_SHARED_CREDENTIALS_FILE and AWS_CONFIG_FILE name");
 }
 
-/* Takes what a profile has besides a role: its keys, or else its credential_process. */
-static bool from_profile_itself(const struct ce_aws_config *config, const char *profile,
-                                const struct ce_aws_provider **found, struct ce_error *err)
+static bool from_keys_in(const struct ce_aws_config *config, enum ce_aws_file file,
+                         const char *profile, const struct ce_aws_provider **found,
+                         struct ce_error *err)
 {
-    struct ce_arena *arena = config->context->arena;
-    struct ce_aws_keys keys = {.id = ce_aws_config_get(config, profile, "aws_access_key_id"),
-                               .secret =
-                                   ce_aws_config_get(config, profile, "aws_secret_access_key"),
-                               .token = ce_aws_config_get(config, profile, "aws_session_token")};
+    struct ce_aws_keys keys = {
+        .id = ce_aws_config_get_in(config, file, profile, "aws_access_key_id"),
+        .secret = ce_aws_config_get_in(config, file, profile, "aws_secret_access_key"),
+        .token = ce_aws_config_get_in(config, file, profile, "aws_security_token")};
+    if (!keys.token)
+        keys.token = ce_aws_config_get_in(config, file, profile, "aws_session_token");
+    const char *name = ce_format(config->context->arena, "the profile '%s' in AWS's %s file",
+                                 profile, file == CE_AWS_CONFIG_FILE ? "config" : "credentials");
+    return use_keys(config, name, "aws_access_key_id", "aws_secret_access_key", keys, found, err);
+}
+
+/* Takes what a profile has besides a role that is assumed with other keys. */
+static bool from_profile_itself(const struct ce_aws_config *config, const char *profile,
+                                bool variables, const struct ce_aws_provider **found,
+                                struct ce_error *err)
+{
     struct ce_aws_provider process = {
-        .name = ce_format(arena, "the credential_process of the profile '%s'", profile),
+        .name = ce_format(config->context->arena, "the credential_process of the profile '%s'",
+                          profile),
         .fetch = ce_aws_fetch_from_process,
         .command = ce_aws_config_get(config, profile, "credential_process")};
-    if (!keys.id != !keys.secret)
-        return ce_fail(
-            err, CE_USAGE,
-            "the AWS profile '%s' needs both aws_access_key_id and aws_secret_access_key", profile);
-    if (!use_keys(config, ce_format(arena, "the profile '%s'", profile), keys, found, err))
+    if (!from_token_file(config, profile, variables, found, err) ||
+        (!*found && !from_keys_in(config, CE_AWS_CREDENTIALS_FILE, profile, found, err)))
+        return false;
+    if (!*found && process.command)
+        use(config, process, found);
+    if (!*found && !from_keys_in(config, CE_AWS_CONFIG_FILE, profile, found, err))
         return false;
     if (*found)
         return true;
-    if (process.command)
-        return use(config, process, found);
     if (ce_aws_config_get(config, profile, "sso_session") ||
         ce_aws_config_get(config, profile, "sso_start_url"))
         return fail_unsupported(profile, "single sign-on", err);
@@ -210,6 +259,7 @@ static bool from_profile_itself(const struct ce_aws_config *config, const char *
     return true;
 }
 
+/* A source profile that has both keys and a role gives its keys. */
 static bool from_named_profile(const struct ce_aws_config *config, const char *profile,
                                unsigned depth, const struct ce_aws_provider **found,
                                struct ce_error *err)
@@ -218,26 +268,21 @@ static bool from_named_profile(const struct ce_aws_config *config, const char *p
     const char *credential_source = ce_aws_config_get(config, profile, "credential_source");
     struct ce_aws_provider provider = {
         .name = ce_format(config->context->arena, "the role of the profile '%s'", profile),
-        .role = {ce_aws_config_get(config, profile, "role_arn"),
-                 ce_aws_config_get(config, profile, "role_session_name"),
-                 ce_aws_config_get(config, profile, "external_id"),
-                 ce_aws_config_get(config, profile, "duration_seconds")},
-        .token_file = ce_aws_config_get(config, profile, "web_identity_token_file")};
-    bool has_source = source_profile || credential_source || provider.token_file;
-    if (!provider.role.arn || !has_source) {
-        if (!from_profile_itself(config, profile, found, err))
-            return false;
-        return *found || (!provider.role.arn && !has_source) ||
-               ce_fail(err, CE_FAILED,
-                       "the AWS profile '%s' needs both role_arn and one of source_profile, "
+        .fetch = ce_aws_fetch_assumed_role,
+        .role = role_in(config, profile)};
+    if (!provider.role.arn || ce_aws_config_get(config, profile, "web_identity_token_file") ||
+        (depth && ce_aws_config_get(config, profile, "aws_access_key_id")))
+        return from_profile_itself(config, profile, !depth, found, err) &&
+               (*found || (!source_profile && !credential_source) ||
+                ce_fail(err, CE_FAILED, "the AWS profile '%s' has a source, but no role_arn",
+                        profile));
+    if (!source_profile == !credential_source)
+        return ce_fail(err, CE_FAILED,
+                       "the role_arn of the AWS profile '%s' needs exactly one of source_profile, "
                        "credential_source and web_identity_token_file",
                        profile);
-    }
     if (ce_aws_config_get(config, profile, "mfa_serial"))
         return fail_unsupported(profile, "multi-factor authentication", err);
-    provider.fetch = provider.token_file ? ce_aws_fetch_web_identity : ce_aws_fetch_assumed_role;
-    if (provider.token_file)
-        return use(config, provider, found);
     if (credential_source)
         return from_credential_source(config, credential_source, &provider.source, err) &&
                use(config, provider, found);
@@ -246,7 +291,7 @@ static bool from_named_profile(const struct ce_aws_config *config, const char *p
                        "the AWS profile '%s' leads through more than %d source profiles",
                        config->profile, ROLE_DEPTH_LIMIT);
     if (ce_equal(source_profile, profile)
-            ? !from_profile_itself(config, profile, &provider.source, err)
+            ? !from_profile_itself(config, profile, false, &provider.source, err)
             : !from_named_profile(config, source_profile, depth + 1, &provider.source, err))
         return false;
     return provider.source ? use(config, provider, found)
@@ -264,19 +309,31 @@ static bool from_profile(const struct ce_aws_config *config, const struct ce_aws
 bool ce_aws_choose_provider(const struct ce_aws_config *config,
                             const struct ce_aws_provider **provider, struct ce_error *err)
 {
-    static chain_step *const chain[] = {from_variables, from_profile, from_web_identity,
-                                        from_container, from_instance};
+    static chain_step *const chain[] = {from_variables, from_profile, from_github, from_container,
+                                        from_instance};
     /* Each of these is of use only beside another setting, which must be missing. */
-    static const char *const leftovers[] = {"AWS_SESSION_TOKEN",
+    static const char *const leftovers[] = {"AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN",
                                             "AWS_CONTAINER_AUTHORIZATION_TOKEN",
                                             "AWS_CONTAINER_AUTHORIZATION_TOKEN_FILE"};
     *provider = NULL;
     for (size_t i = 0; i < CE_COUNT(chain); i++) {
-        if (!chain[i](config, provider, err))
+        /* A job may lack a secret through no fault of its command, so this is no usage error. */
+        if (!chain[i](config, provider, err)) {
+            err->kind = CE_FAILED;
             return false;
+        }
         if (*provider)
             return true;
     }
+    if (ce_os_variable("AWS_ROLE_ARN")) {
+        ce_error_set(err, CE_FAILED, "AWS_ROLE_ARN is set, but there is no web identity token");
+        return ce_hint(err, "set AWS_WEB_IDENTITY_TOKEN_FILE; on GitHub, give the job the "
+                            "permission 'id-token: write'");
+    }
+    if (ce_aws_config_get(config, config->profile, "aws_secret_access_key"))
+        return ce_fail(err, CE_FAILED,
+                       "the AWS profile '%s' has aws_secret_access_key, but no aws_access_key_id",
+                       config->profile);
     for (size_t i = 0; i < CE_COUNT(leftovers); i++)
         if (ce_os_variable(leftovers[i]))
             return ce_fail(err, CE_FAILED, "%s is set, but the rest of those credentials is not",

@@ -7,25 +7,55 @@
 
 #include <assert.h>
 
-static const char *section_in(struct ce_arena *arena, const char *heading)
+static const char *heading_in(struct ce_arena *arena, const char *line)
 {
     struct ce_strings words =
-        ce_words(arena, ce_copy_bytes(arena, heading + 1, strcspn(heading + 1, "]")), " \t\"");
-    const char *name = ce_join(arena, &words, " "), *profile = ce_after(name, "profile ");
-    return profile ? profile : name;
+        ce_words(arena, ce_copy_bytes(arena, line + 1, strcspn(line + 1, "]")), " \t\"");
+    return ce_join(arena, &words, " ");
+}
+
+/* A profile is "[profile ci]" in the config file, and "[ci]" in the other. The wrong form counts
+ * too, unless the file also has the right one. */
+static const char *section_of(struct ce_arena *arena, const char *heading,
+                              const struct ce_strings *headings, enum ce_aws_file file)
+{
+    const char *name = ce_after(heading, "profile ") ? heading + strlen("profile ") : heading;
+    const char *right = file == CE_AWS_CONFIG_FILE ? ce_format(arena, "profile %s", name) : name;
+    if (ce_equal(heading, "default") || ce_equal(heading, right) ||
+        !ce_strings_has(headings, right))
+        return name;
+    return ce_format(arena, "[%s]", heading);
+}
+
+/* Only a command or a path can hold a space, so in any other value "#" or ";" after one starts a
+ * comment. */
+static const char *without_comment(struct ce_arena *arena, const char *name, const char *value)
+{
+    if (ce_equal(name, "credential_process") || ce_equal(name, "ca_bundle") ||
+        ce_ends_with(name, "_file"))
+        return ce_trim(arena, value);
+    const char *end = value;
+    while (*end && !((*end == ' ' || *end == '\t') && (end[1] == '#' || end[1] == ';')))
+        end++;
+    return ce_trim(arena, ce_copy_bytes(arena, value, (size_t)(end - value)));
 }
 
 /* A name without a value starts a group, and the lines that are indented further belong to it. */
-static void parse(struct ce_aws_config *config, const struct ce_strings *lines)
+static void parse(struct ce_aws_config *config, const struct ce_strings *lines,
+                  enum ce_aws_file file)
 {
     struct ce_arena *arena = config->context->arena;
     const char *section = "", *group = NULL;
+    struct ce_strings headings = {0};
     size_t group_indent = 0;
+    CE_EACH (each, lines)
+        if (*ce_trim(arena, *each) == '[')
+            CE_PUSH(arena, &headings, heading_in(arena, ce_trim(arena, *each)));
     CE_EACH (each, lines) {
         const char *line = ce_trim(arena, *each), *equals = strpbrk(line, "=:");
         size_t indent = strspn(*each, " \t");
         if (*line == '[') {
-            section = section_in(arena, line);
+            section = section_of(arena, heading_in(arena, line), &headings, file);
             group = NULL;
             ce_strings_add_once(arena, &config->sections, section);
         }
@@ -33,7 +63,7 @@ static void parse(struct ce_aws_config *config, const struct ce_strings *lines)
             continue;
         const char *name =
             ce_lower(arena, ce_trim(arena, ce_copy_bytes(arena, line, (size_t)(equals - line))));
-        const char *value = ce_trim(arena, equals + 1);
+        const char *value = without_comment(arena, name, equals + 1);
         if (group && indent > group_indent) {
             name = ce_format(arena, "%s.%s", group, name);
         } else {
@@ -41,12 +71,12 @@ static void parse(struct ce_aws_config *config, const struct ce_strings *lines)
             group_indent = indent;
         }
         if (*value)
-            CE_PUSH(arena, &config->settings, (struct ce_aws_setting){section, name, value});
+            CE_PUSH(arena, &config->settings, (struct ce_aws_setting){section, name, value, file});
     }
 }
 
-static bool read_file(struct ce_aws_config *config, const char *variable, const char *usual,
-                      struct ce_error *err)
+static bool read_file(struct ce_aws_config *config, enum ce_aws_file file, const char *variable,
+                      const char *usual, struct ce_error *err)
 {
     struct ce_arena *arena = config->context->arena;
     const char *path = ce_os_variable(variable), *user = ce_os_user_folder(arena);
@@ -59,18 +89,26 @@ static bool read_file(struct ce_aws_config *config, const char *variable, const 
         config->names_no_file = variable;
     if (type == CE_REGULAR && !ce_user_file_read(arena, path, CE_MIB, &lines, err))
         return false;
-    parse(config, &lines);
+    parse(config, &lines, file);
     return true;
+}
+
+const char *ce_aws_config_get_in(const struct ce_aws_config *config, enum ce_aws_file file,
+                                 const char *section, const char *name)
+{
+    const char *value = NULL;
+    CE_EACH (setting, &config->settings)
+        if (setting->file == file && ce_equal(setting->section, section) &&
+            ce_equal(setting->name, name))
+            value = setting->value;
+    return value;
 }
 
 const char *ce_aws_config_get(const struct ce_aws_config *config, const char *section,
                               const char *name)
 {
-    const char *value = NULL;
-    CE_EACH (setting, &config->settings)
-        if (ce_equal(setting->section, section) && ce_equal(setting->name, name))
-            value = setting->value;
-    return value;
+    const char *value = ce_aws_config_get_in(config, CE_AWS_CREDENTIALS_FILE, section, name);
+    return value ? value : ce_aws_config_get_in(config, CE_AWS_CONFIG_FILE, section, name);
 }
 
 /* Sets `value` to the first of the variables that is set, and otherwise to the profile's setting.
@@ -91,13 +129,14 @@ static bool choose(const struct ce_aws_config *config, const char *variables, co
 bool ce_aws_config_load(const struct ce_context *context, struct ce_aws_config *config,
                         struct ce_error *err)
 {
-    const char *profile = ce_os_variable("AWS_PROFILE");
+    const char *profile = ce_os_variable("AWS_DEFAULT_PROFILE");
     if (!profile)
-        profile = ce_os_variable("AWS_DEFAULT_PROFILE");
+        profile = ce_os_variable("AWS_PROFILE");
     *config = (struct ce_aws_config){
         .context = context, .profile = profile ? profile : "default", .profile_named = profile};
-    if (!read_file(config, "AWS_CONFIG_FILE", ".aws/config", err) ||
-        !read_file(config, "AWS_SHARED_CREDENTIALS_FILE", ".aws/credentials", err) ||
+    if (!read_file(config, CE_AWS_CONFIG_FILE, "AWS_CONFIG_FILE", ".aws/config", err) ||
+        !read_file(config, CE_AWS_CREDENTIALS_FILE, "AWS_SHARED_CREDENTIALS_FILE",
+                   ".aws/credentials", err) ||
         !choose(config, "AWS_REGION AWS_DEFAULT_REGION", "region", &config->region, err) ||
         !choose(config, "AWS_CA_BUNDLE", "ca_bundle", &config->ca_bundle, err))
         return false;

@@ -3,6 +3,7 @@
 #include "cudaenv/base/user_text.h"
 #include "cudaenv/core/text.h"
 #include "cudaenv/os/os.h"
+#include "login.h"
 
 #include <pthread.h>
 
@@ -11,6 +12,8 @@
 /* After a failure, the provider is left alone this long, so that threads do not each wait for it.
  */
 #define FAILURE_PAUSE (10 * CE_SECOND)
+/* Keys that give no end are kept for other compiles this long. */
+#define LOGIN_LIFE (900 * CE_SECOND)
 
 bool ce_aws_check_keys(const struct ce_aws_keys *keys, struct ce_error *err)
 {
@@ -57,6 +60,7 @@ struct ce_aws_credentials {
     int64_t fetched_at;      /* ticks */
     int64_t paused_until;    /* ticks; until then `failure` stands */
     struct ce_error failure;
+    struct ce_aws_login login;
 };
 
 struct ce_aws_credentials *ce_aws_credentials_new(const struct ce_aws_config *config,
@@ -77,14 +81,48 @@ static int64_t renewal_time(const struct ce_aws_keys *keys)
     return life > 0 ? keys->expires - CE_MIN(life / 2, RENEWAL_MARGIN) : INT64_MAX;
 }
 
+/* Returns what decides a provider's keys beside AWS's variables and files. */
+static const char *source_of(struct ce_arena *arena, const struct ce_aws_provider *provider)
+{
+    struct ce_error ignored;
+    const char *token = "", *folder = "";
+    if (provider->token_file && !ce_aws_read_token(arena, provider->token_file, &token, &ignored))
+        token = "";
+    if (provider->command && *provider->command == '.')
+        ce_os_current_folder(arena, &folder, &ignored);
+    return ce_format(arena, "%s\n%s\n%s", token, folder,
+                     provider->source ? source_of(arena, provider->source) : "");
+}
+
+/* Only compiles have a deadline. A build has hundreds of them, so they share one login. */
+static bool find_or_fetch(struct ce_aws_credentials *credentials, struct ce_aws_keys *keys,
+                          struct ce_error *err)
+{
+    const struct ce_aws_provider *provider = credentials->provider;
+    const struct ce_context *context = credentials->config->context;
+    struct ce_aws_login *login = &credentials->login;
+    if (context->deadline && !provider->keys.id)
+        *login = ce_aws_login_of(credentials->config, source_of(context->arena, provider));
+    if (ce_aws_login_find(login, keys))
+        return true;
+    bool ok = ce_aws_login_lock(context, login, err);
+    if (ok && !ce_aws_login_find(login, keys)) {
+        ce_log(context, CE_DETAIL, "Getting AWS credentials from %s", provider->name);
+        ok = provider->fetch(credentials->config, provider, keys, err);
+        int64_t end = ok ? renewal_time(keys) : 0;
+        if (ok)
+            ce_aws_login_keep(login, keys, end == INT64_MAX ? ce_os_now() + LOGIN_LIFE : end);
+    }
+    ce_lock_release(&login->lock);
+    return ok;
+}
+
 static void fetch(struct ce_aws_credentials *credentials)
 {
     const struct ce_aws_provider *provider = credentials->provider;
     struct ce_error *failure = &credentials->failure;
     struct ce_aws_keys keys;
-    ce_log(credentials->config->context, CE_DETAIL, "Getting AWS credentials from %s",
-           provider->name);
-    if (provider->fetch(credentials->config, provider, &keys, failure)) {
+    if (find_or_fetch(credentials, &keys, failure)) {
         credentials->keys = keys;
         credentials->renew_at = renewal_time(&keys);
         credentials->fetched_at = ce_os_ticks();
@@ -121,8 +159,10 @@ bool ce_aws_credentials_refused(struct ce_aws_credentials *credentials, int64_t 
         return false;
     pthread_mutex_lock(&credentials->mutex);
     /* Another thread may have renewed the keys since that request was signed. */
-    if (credentials->fetched_at <= signed_at)
+    if (credentials->fetched_at <= signed_at) {
+        ce_aws_login_drop(&credentials->login, &credentials->keys);
         credentials->keys.id = NULL;
+    }
     pthread_mutex_unlock(&credentials->mutex);
     return true;
 }
