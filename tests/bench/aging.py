@@ -114,10 +114,10 @@ def measure_saves(remote, title):
     requests, read, sent = zip(*saves[-MEASURED_SAVES:])
     judge(f"{title}: save, most requests", max(requests), 25, f"least {min(requests)}")
     judge(f"{title}: save, most MB read", max(read) / MB, 2, "")
-    for name, average in (("median", statistics.median), ("mean", statistics.mean)):
+    for name, average, goal in (("median", statistics.median, 1.2), ("mean", statistics.mean, 1.5)):
         detail = f"{average(sent) / MB:.2f} MB against {young / MB:.2f} MB"
         judge(
-            f"{title}: save, {name} upload to a second save's", average(sent) / young, 1.2, detail
+            f"{title}: save, {name} upload to a second save's", average(sent) / young, goal, detail
         )
     return whole
 

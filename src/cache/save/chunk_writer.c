@@ -13,7 +13,7 @@
 #define BASE_PACK_LIMIT 8
 #define BYTES_PER_PACK (16 * CE_MIB)
 /* Merging leaves room for this many saves that store nothing again. */
-#define PACK_HEADROOM 6
+#define PACK_HEADROOM 3
 
 #define DEFAULT_LEVEL 2
 #define LEAST_SAMPLES_THRESHOLD (2 * CE_MIB)
@@ -115,7 +115,8 @@ bool ce_avoid_scattered_frames(struct ce_frame_uses *uses, bool strict)
     if (strict) {
         size_t limit = BASE_PACK_LIMIT + needed / BYTES_PER_PACK;
         size_t target = limit - PACK_HEADROOM - 1;
-        any = limit_waste(&arena, uses, CE_MAX(needed / 7, 2 * CE_MIB), needed / 20);
+        /* A frame costs less to store again the longer it has waited, so few go at a time. */
+        any = limit_waste(&arena, uses, CE_MAX(needed / 6, 2 * CE_MIB), needed / 7);
         /* A save that stores chunks again anyway spares the next ones from doing so. */
         any |= limit_packs(&arena, uses, any ? target + 1 : limit, target);
     } else {

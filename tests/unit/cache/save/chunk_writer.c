@@ -38,5 +38,5 @@ PROPERTY(what_stays_in_use_on_a_remote_is_cheap_to_restore)
             packs++;
         }
     }
-    EXPECT(waste <= CE_MAX(needed / 7, 2 * CE_MIB) && packs < 8 + needed / (16 * CE_MIB));
+    EXPECT(waste <= CE_MAX(needed / 6, 2 * CE_MIB) && packs < 8 + needed / (16 * CE_MIB));
 }
