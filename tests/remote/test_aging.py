@@ -56,6 +56,27 @@ def test_no_command_reads_each_entry_or_pack(machine, proxy):
     assert requests_of(proxy, machine(), "gc") <= 10
 
 
+@only("s3")
+def test_requests_that_need_no_order_overlap(machine, proxy):
+    """The proxy holds each request of a group until the whole group has arrived."""
+    barriers = []
+
+    def together(*parts):
+        barriers.append(barrier := threading.Barrier(len(parts), timeout=20))
+        for part in parts:
+            proxy.faults.setdefault(part, []).append(lambda: [barrier.wait(), None][1])
+
+    together("/entries/e-", "/entries/k-", "/index/base-", "marks%2F")
+    together("part-", "/index/head")
+    together("marks%2F", "/index/base-", "/index/head")
+    files = {f"{i}.o": str(i) for i in range(1000)}
+    wanted = machine(http_proxy=proxy.url).saved("k", files)
+    together("/locations/", "/packs/")
+    together("/uses/", "/packs/")
+    assert machine(http_proxy=proxy.url).fresh("k") == wanted
+    assert not any(proxy.faults.values()) and not any(each.broken for each in barriers)
+
+
 @only("file")
 def test_content_is_found_under_other_keys_and_paths(machine):
     files = {"a": noise(6 * MIB), "b": noise(PART)}

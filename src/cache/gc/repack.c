@@ -1,5 +1,6 @@
 #include "repack.h"
 
+#include "cache/repo/pack_writer.h"
 #include "cache/repo/packs.h"
 #include "cache/storage/folder.h"
 #include "cudaenv/base/context.h"

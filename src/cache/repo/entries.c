@@ -7,6 +7,7 @@
 
 /* How often a load starts again because a gc has repacked the entry meanwhile. */
 #define LOAD_ATTEMPTS 3
+#define FRAMES_AHEAD 8
 
 struct list_reading {
     struct ce_cache *cache;
@@ -49,23 +50,41 @@ static bool read_list_frame(void *user, size_t index, unsigned worker, struct ce
     return ok;
 }
 
-static bool read_list(struct ce_cache *cache, struct ce_arena *arena, struct ce_entry *entry,
-                      struct ce_error *err)
+static bool find_list_frames(struct ce_arena *arena, struct ce_entry *entry,
+                             struct list_reading *reading, struct ce_error *err)
 {
     if (!ce_entry_locate_file_list(entry, err))
         return false;
-    struct list_reading reading = {
-        .cache = cache, .entry = entry, .bytes = ce_alloc(arena, entry->list.size, 1)};
     bool *wanted = CE_NEW(arena, bool, entry->frames.count);
     for (uint32_t i = 0; i < entry->list.chunk_count; i++) {
         uint32_t number = entry->list.chunks[i].frame;
         if (!wanted[number])
-            CE_PUSH(arena, &reading.frames, number);
+            CE_PUSH(arena, &reading->frames, number);
         wanted[number] = true;
     }
-    entry->list.bytes = reading.bytes;
+    return true;
+}
+
+static bool read_list(struct ce_cache *cache, struct ce_arena *arena, struct ce_entry *entry,
+                      struct ce_error *err)
+{
+    struct list_reading reading = {.cache = cache, .entry = entry};
+    if (!find_list_frames(arena, entry, &reading, err))
+        return false;
+    entry->list.bytes = reading.bytes = ce_alloc(arena, entry->list.size, 1);
     return ce_parallel(ce_cache_workers(cache), reading.frames.count, read_list_frame, &reading,
                        err);
+}
+
+void ce_entry_read_list_ahead(struct ce_cache *cache, struct ce_arena *arena,
+                              struct ce_entry *entry)
+{
+    struct list_reading reading = {0};
+    struct ce_error ignored;
+    if (ce_cache_has_remote_index(cache) && entry->list.chunk_count &&
+        find_list_frames(arena, entry, &reading, &ignored))
+        for (size_t i = 0; i < CE_MIN(reading.frames.count, FRAMES_AHEAD); i++)
+            ce_frame_read_ahead(cache, &entry->frames.items[reading.frames.items[i]]);
 }
 
 bool ce_entry_complete(struct ce_cache *cache, struct ce_arena *arena, struct ce_entry *entry,
@@ -109,8 +128,12 @@ bool ce_entry_fail_absent(const char *key, struct ce_error *err)
 bool ce_entry_load_unverified(struct ce_cache *cache, struct ce_arena *arena, const char *key,
                               struct ce_entry *entry, struct ce_error *err)
 {
-    if (!ce_entry_read_key(cache, arena, key, entry, err) ||
-        !ce_entry_complete(cache, arena, entry, err))
+    bool ok = ce_entry_read_key(cache, arena, key, entry, err);
+    if (ok)
+        ce_entry_read_list_ahead(cache, arena, entry);
+    ok = ok && ce_entry_complete(cache, arena, entry, err);
+    ce_ahead_drop(cache->ahead);
+    if (!ok)
         return err->kind == CE_NOT_FOUND ? ce_entry_fail_absent(key, err)
                                          : ce_wrap(err, "cannot read the entry %s", key);
     if (cache->trust.keys.count)

@@ -18,6 +18,10 @@ bool ce_entry_fail_absent(const char *key, struct ce_error *err);
 /* Reads the locations and the file list of an entry of which only the object has been read. */
 bool ce_entry_complete(struct ce_cache *cache, struct ce_arena *arena, struct ce_entry *entry,
                        struct ce_error *err);
+/* Starts to fetch that list from where the entry was saved, so that it overlaps with the look for
+ * the locations, which few entries have. See ce_ahead_drop. */
+void ce_entry_read_list_ahead(struct ce_cache *cache, struct ce_arena *arena,
+                              struct ce_entry *entry);
 /* Returns why the trusted keys forbid restoring the entry, or NULL if they do not. */
 const char *ce_entry_refusal(const struct ce_cache *cache, const struct ce_entry *entry);
 /* Returns whether a gc has repacked the entry since it was loaded. A read that failed with

@@ -28,9 +28,9 @@
 /* A save knows only its own clock, and the time at which it started to write the entry. */
 #define CLOCK_TOLERANCE (600 * CE_SECOND)
 
-static const char *name_of(struct ce_arena *arena, const struct ce_entry *entry)
+static const char *name_of(struct ce_arena *arena, const struct ce_strings *patterns)
 {
-    const char *paths = ce_join(arena, &entry->patterns, "\n");
+    const char *paths = ce_join(arena, patterns, "\n");
     return ce_format(arena, BASES_PREFIX "%s", ce_text_digest(arena, paths, 32));
 }
 
@@ -43,7 +43,7 @@ void ce_base_remember(struct ce_cache *cache, const struct ce_entry *entry)
 {
     struct ce_buf key = {0};
     ce_buf_add(&key, entry->info.key);
-    ce_index_store(cache->index, name_of(cache->arena, entry), &key);
+    ce_index_store(cache->index, name_of(cache->arena, &entry->patterns), &key);
     ce_buf_free(&key);
 }
 
@@ -61,6 +61,11 @@ static bool read_shared(struct ce_cache *cache, const char *name, struct ce_stri
     }
     ce_buf_free(&bytes);
     return ok || err->kind == CE_NOT_FOUND;
+}
+
+void ce_bases_read_ahead(struct ce_cache *cache, const struct ce_strings *patterns)
+{
+    ce_cache_read_ahead(cache, CE_INDEX, name_of(cache->arena, patterns), 0, BASES_OBJECT_LIMIT);
 }
 
 /* Keys of one line of saves start with the same fields, and end in a hash or a commit. Only whole
@@ -89,7 +94,7 @@ static void rank(struct ce_strings *keys, const char *wanted)
 static bool find_bases(struct ce_cache *cache, const struct ce_entry *entry,
                        struct ce_strings *keys, struct ce_error *err)
 {
-    const char *name = name_of(cache->arena, entry);
+    const char *name = name_of(cache->arena, &entry->patterns);
     struct ce_buf note = {0};
     struct ce_strings shared = {0};
     *keys = (struct ce_strings){0};
@@ -109,7 +114,7 @@ static bool find_bases(struct ce_cache *cache, const struct ce_entry *entry,
  * lose one key, which its next save brings back. */
 void ce_bases_publish(struct ce_cache *cache, const struct ce_entry *entry, const char *superseded)
 {
-    const char *name = name_of(cache->arena, entry);
+    const char *name = name_of(cache->arena, &entry->patterns);
     struct ce_strings before = {0}, keys = {0};
     struct ce_buf bytes = {0};
     struct ce_error err;
@@ -145,6 +150,8 @@ bool ce_base_load(struct ce_cache *cache, const struct ce_entry *entry,
         if (read &&
             (ce_entry_refusal(cache, base) || base->info.stored < cache->storage->least_base_size))
             continue;
+        if (read)
+            ce_entry_read_list_ahead(cache, cache->arena, base);
         if (read && ce_entry_complete(cache, cache->arena, base, err))
             *found = base;
         else if (!ce_entry_is_unreadable(err))
@@ -233,8 +240,11 @@ bool ce_remote_index_read_recent(struct ce_cache *cache, struct ce_index_file *c
     struct ce_strings names = ce_words(cache->arena, HEAD, "");
     struct ce_objects parts = {0};
     uint64_t size = 0;
-    if (!ce_cache_list_objects(cache, CE_INDEX, PART_PREFIX, &parts, err))
+    ce_cache_read_ahead(cache, CE_INDEX, HEAD, 0, FILE_LIMIT);
+    if (!ce_cache_list_objects(cache, CE_INDEX, PART_PREFIX, &parts, err)) {
+        ce_ahead_drop(cache->ahead);
         return false;
+    }
     CE_SORT(&parts, ce_object_compare_newest_first);
     CE_EACH (part, &parts) {
         if (names.count > RECENT_PART_LIMIT || size + part->size > RECENT_SIZE_LIMIT)

@@ -11,6 +11,8 @@
 
 /* Notes that this machine holds the entry's files, which makes it the likeliest base here. */
 void ce_base_remember(struct ce_cache *cache, const struct ce_entry *entry);
+/* Starts the first read of ce_base_load for an entry with these patterns. See ce_ahead_drop. */
+void ce_bases_read_ahead(struct ce_cache *cache, const struct ce_strings *patterns);
 /* Loads a base for an entry whose key and patterns are set, or gives NULL if there is none. */
 bool ce_base_load(struct ce_cache *cache, const struct ce_entry *entry,
                   const struct ce_entry **found, struct ce_error *err);

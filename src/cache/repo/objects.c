@@ -180,6 +180,12 @@ bool ce_entry_read_key(struct ce_cache *cache, struct ce_arena *arena, const cha
             ce_entry_read_object(cache, arena, ce_v1_name(arena, name), entry, err));
 }
 
+void ce_entry_read_v1_ahead(struct ce_cache *cache, const char *key)
+{
+    const char *name = ce_v1_name(cache->arena, ce_entry_name(cache->arena, key));
+    ce_cache_read_ahead(cache, CE_ENTRIES, name, 0, CE_WHOLE);
+}
+
 const char *ce_entry_locations_name(struct ce_arena *arena, const struct ce_entry *entry)
 {
     struct ce_digest id = ce_entry_id(entry);

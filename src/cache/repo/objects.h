@@ -43,6 +43,9 @@ bool ce_entry_read_object(struct ce_cache *cache, struct ce_arena *arena, const 
                           struct ce_entry *entry, struct ce_error *err);
 bool ce_entry_read_key(struct ce_cache *cache, struct ce_arena *arena, const char *key,
                        struct ce_entry *entry, struct ce_error *err);
+/* Starts the second read of ce_entry_read_key, for a key that is likely to be absent. See
+ * ce_ahead_drop. */
+void ce_entry_read_v1_ahead(struct ce_cache *cache, const char *key);
 
 /* A repack never rewrites an entry, which would change its time and could undo a save that replaced
  * it. It writes the new locations to an object of this name, in CE_LOCATIONS. */

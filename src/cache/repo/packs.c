@@ -6,7 +6,6 @@
 #include "index.h"
 
 #include <assert.h>
-#include <pthread.h>
 #include <stdatomic.h>
 
 /* This is enough for the table of a pack of large files, so that most need one request. */
@@ -16,15 +15,6 @@
 
 /* Each batch is a transaction, so that memory does not grow with the local cache. */
 #define BATCH_SIZE 32
-
-/* The upload of the last pack overlaps with no other work, so a remote gets smaller packs. */
-#define REMOTE_PACK_TARGET (32 * CE_MIB)
-#define LOCAL_PACK_TARGET (64 * CE_MIB)
-/* This bounds the table of a pack of very small files. */
-#define CHUNK_COUNT_TARGET 100000
-/* Packs are built in memory, so that a save to a remote needs no room on the disk. This many may be
- * on their way to a remote at once, and one to the local cache, while the next is being filled. */
-#define UPLOAD_LIMIT 4
 
 static const char *const prefixes[CE_MARK_KINDS] = {
     [CE_MARK_SUSPECT] = "suspect-",
@@ -46,7 +36,9 @@ bool ce_mark_parse(struct ce_arena *arena, const char *name, enum ce_mark_kind *
 bool ce_marks_list(struct ce_cache *cache, struct ce_marks *marks, struct ce_error *err)
 {
     *marks = (struct ce_marks){0};
-    if (!cache->marks->list(cache->marks, CE_MARKS, "", &marks->objects, err))
+    if (!(cache->marks == cache->storage
+              ? ce_cache_list_objects(cache, CE_MARKS, "", &marks->objects, err)
+              : cache->marks->list(cache->marks, CE_MARKS, "", &marks->objects, err)))
         return false;
     CE_EACH (object, &marks->objects) {
         struct ce_digest *pack = CE_NEW(cache->arena, struct ce_digest, 1);
@@ -122,6 +114,13 @@ bool ce_frames_fetch(struct ce_cache *cache, const struct ce_frame *first,
         return ce_fail(err, CE_INTEGRITY, "pack %.12s is missing", name.text);
     }
     return bytes->size == size || ce_fail(err, CE_INTEGRITY, "pack %.12s is cut short", name.text);
+}
+
+void ce_frame_read_ahead(struct ce_cache *cache, const struct ce_frame *frame)
+{
+    const char *name = name_of(cache->arena, frame->pack);
+    if (ce_type_of(ce_cache_path(cache, ce_object_name(cache->arena, CE_PACKS, name))) == CE_ABSENT)
+        ce_cache_read_ahead(cache, CE_PACKS, name, frame->offset, frame->size);
 }
 
 bool ce_frame_read(struct ce_cache *cache, struct ce_frame_reader *reader,
@@ -311,113 +310,4 @@ bool ce_pack_index_update(struct ce_cache *cache, struct ce_error *err)
     if (gone.count)
         ce_index_drop_packs(cache->index, &gone);
     return true;
-}
-
-/* A pack that is being built. */
-struct draft {
-    struct ce_pack *pack;
-    struct ce_buf bytes;
-    size_t chunks;
-};
-
-struct ce_pack_writer {
-    struct ce_cache *cache;
-    pthread_mutex_t mutex; /* guards the members below */
-    pthread_cond_t upload_ended;
-    struct draft draft; /* has no pack until a frame arrives */
-    struct ce_packs packs;
-    unsigned uploads;
-    /* The buffers of stored packs are used again, since fresh memory costs a fault for each page.
-     */
-    struct ce_buf spares[UPLOAD_LIMIT];
-    size_t spare_count;
-};
-
-struct ce_pack_writer *ce_pack_writer_new(struct ce_cache *cache)
-{
-    struct ce_pack_writer *writer = CE_NEW(cache->arena, struct ce_pack_writer, 1);
-    *writer = (struct ce_pack_writer){.cache = cache,
-                                      .mutex = PTHREAD_MUTEX_INITIALIZER,
-                                      .upload_ended = PTHREAD_COND_INITIALIZER};
-    return writer;
-}
-
-static void start_draft(struct ce_pack_writer *writer)
-{
-    struct ce_arena *arena = writer->cache->arena;
-    writer->draft = (struct draft){.pack = CE_NEW(arena, struct ce_pack, 1)};
-    if (writer->spare_count)
-        writer->draft.bytes = writer->spares[--writer->spare_count];
-    ce_buf_truncate(&writer->draft.bytes, 0);
-    CE_PUSH(arena, &writer->packs, writer->draft.pack);
-}
-
-/* The caller holds the mutex, and passes the result to store_draft. */
-static struct draft take_draft(struct ce_pack_writer *writer)
-{
-    struct draft taken = writer->draft;
-    writer->draft = (struct draft){0};
-    writer->uploads++;
-    return taken;
-}
-
-static bool store_draft(struct ce_pack_writer *writer, struct draft *draft, struct ce_error *err)
-{
-    struct ce_cache *cache = writer->cache;
-    ce_pack_finish(draft->pack, &draft->bytes);
-    struct ce_upload upload = {.name = ce_pack_object(cache->arena, draft->pack),
-                               .bytes = draft->bytes.data,
-                               .size = draft->bytes.size};
-    bool ok = ce_cache_write(cache, &upload, err);
-    if (ok)
-        ce_local_keep_object(cache, &upload);
-    pthread_mutex_lock(&writer->mutex);
-    if (writer->spare_count < UPLOAD_LIMIT)
-        writer->spares[writer->spare_count++] = draft->bytes;
-    else
-        ce_buf_free(&draft->bytes);
-    writer->uploads--;
-    pthread_cond_broadcast(&writer->upload_ended);
-    pthread_mutex_unlock(&writer->mutex);
-    return ok;
-}
-
-bool ce_pack_writer_add(struct ce_pack_writer *writer, struct ce_frame *frame, const void *bytes,
-                        struct ce_error *err)
-{
-    uint64_t target = writer->cache->remote ? REMOTE_PACK_TARGET : LOCAL_PACK_TARGET;
-    unsigned upload_limit = writer->cache->remote ? UPLOAD_LIMIT : 1;
-    struct draft *draft = &writer->draft, full = {0};
-    pthread_mutex_lock(&writer->mutex);
-    while (!draft->pack && writer->uploads > upload_limit)
-        pthread_cond_wait(&writer->upload_ended, &writer->mutex);
-    if (!draft->pack)
-        start_draft(writer);
-    ce_pack_add_frame(writer->cache->arena, draft->pack, frame, bytes, &draft->bytes);
-    draft->chunks += frame->chunk_count;
-    if (draft->pack->size >= target || draft->chunks >= CHUNK_COUNT_TARGET)
-        full = take_draft(writer);
-    pthread_mutex_unlock(&writer->mutex);
-    return !full.pack || store_draft(writer, &full, err);
-}
-
-bool ce_pack_writer_flush(struct ce_pack_writer *writer, struct ce_packs *packs,
-                          struct ce_error *err)
-{
-    struct draft last = {0};
-    pthread_mutex_lock(&writer->mutex);
-    *packs = writer->packs;
-    if (writer->draft.pack)
-        last = take_draft(writer);
-    pthread_mutex_unlock(&writer->mutex);
-    return !last.pack || store_draft(writer, &last, err);
-}
-
-void ce_pack_writer_free(struct ce_pack_writer *writer)
-{
-    if (!writer)
-        return;
-    ce_buf_free(&writer->draft.bytes);
-    while (writer->spare_count)
-        ce_buf_free(&writer->spares[--writer->spare_count]);
 }

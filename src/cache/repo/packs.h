@@ -1,4 +1,4 @@
-/* The packs of an open cache: reading, marking, copying, indexing and writing them. */
+/* The packs of an open cache: reading, marking, copying and indexing them. */
 #ifndef CUDAENV_CACHE_REPO_PACKS_H
 #define CUDAENV_CACHE_REPO_PACKS_H
 
@@ -21,6 +21,8 @@ bool ce_frames_fetch(struct ce_cache *cache, const struct ce_frame *first,
 /* Fetches one frame into the reader's `packed`, and unpacks it into its `raw`. */
 bool ce_frame_read(struct ce_cache *cache, struct ce_frame_reader *reader,
                    const struct ce_frame *frame, struct ce_error *err);
+/* Starts to fetch the frame, unless the local cache may have it. See ce_ahead_drop. */
+void ce_frame_read_ahead(struct ce_cache *cache, const struct ce_frame *frame);
 /* Fills in the frames of a pack whose name and size are set. */
 bool ce_pack_read_table(struct ce_cache *cache, struct ce_arena *arena, struct ce_pack *pack,
                         struct ce_error *err);
@@ -94,19 +96,5 @@ uint64_t ce_pack_fingerprint(struct ce_cache *cache, const struct ce_pack *pack)
 void ce_pack_index_add(struct ce_cache *cache, const struct ce_packs *packs);
 /* Lists the local cache, adds the packs that the index lacks, and drops those that have gone. */
 bool ce_pack_index_update(struct ce_cache *cache, struct ce_error *err);
-
-/* Gathers frames from any thread into packs, and stores each pack when it is full. */
-
-struct ce_pack_writer;
-
-struct ce_pack_writer *ce_pack_writer_new(struct ce_cache *cache);
-/* Sets the frame's pack and offset. The pack has its name and size only once it is stored. */
-bool ce_pack_writer_add(struct ce_pack_writer *writer, struct ce_frame *frame, const void *bytes,
-                        struct ce_error *err);
-/* Stores the last pack, and gives all the packs that this writer has stored. */
-bool ce_pack_writer_flush(struct ce_pack_writer *writer, struct ce_packs *packs,
-                          struct ce_error *err);
-/* Drops a pack that was not stored. Takes NULL. */
-void ce_pack_writer_free(struct ce_pack_writer *writer);
 
 #endif

@@ -90,6 +90,7 @@ static void attach(struct ce_cache *cache, const char *folder, struct ce_storage
 {
     cache->folder = folder;
     cache->storage = storage;
+    cache->ahead = ce_ahead_new(cache->arena, storage);
     cache->marks =
         storage->keeps_only_entries ? ce_folder_storage(cache->context, folder, false) : storage;
     cache->index = ce_index_new(cache->context, cache->root, folder);
@@ -238,7 +239,7 @@ bool ce_cache_read(struct ce_cache *cache, const char *folder, const char *name,
                    uint64_t size, struct ce_buf *bytes, struct ce_error *err)
 {
     name = ce_object_name(cache->arena, folder, name);
-    if (cache->storage->read(cache->storage, name, offset, size, bytes, err))
+    if (ce_ahead_read(cache->ahead, name, offset, size, bytes, err))
         return true;
     if (!is_absent(cache, folder, err) || !cache->fallback)
         return false;
@@ -247,6 +248,13 @@ bool ce_cache_read(struct ce_cache *cache, const char *folder, const char *name,
     if (err->kind == CE_DENIED)
         err->kind = CE_NOT_FOUND;
     return false;
+}
+
+void ce_cache_read_ahead(struct ce_cache *cache, const char *folder, const char *name,
+                         uint64_t offset, uint64_t size)
+{
+    if (ce_cache_has_remote_index(cache))
+        ce_ahead_start_read(cache->ahead, ce_object_name(cache->arena, folder, name), offset, size);
 }
 
 bool ce_cache_write(struct ce_cache *cache, const struct ce_upload *upload, struct ce_error *err)
@@ -266,7 +274,7 @@ bool ce_cache_write(struct ce_cache *cache, const struct ce_upload *upload, stru
 bool ce_cache_list_objects(struct ce_cache *cache, const char *folder, const char *prefix,
                            struct ce_objects *objects, struct ce_error *err)
 {
-    return cache->storage->list(cache->storage, folder, prefix, objects, err);
+    return ce_ahead_list(cache->ahead, folder, prefix, objects, err);
 }
 
 const char *ce_object_name(struct ce_arena *arena, const char *folder, const char *name)

@@ -2,7 +2,7 @@
 #ifndef CUDAENV_CACHE_REPO_REPO_H
 #define CUDAENV_CACHE_REPO_REPO_H
 
-#include "cache/storage/storage.h"
+#include "cache/storage/ahead.h"
 #include "cudaenv/base/crypto.h"
 #include "cudaenv/base/files.h"
 #include "cudaenv/cache/cache.h"
@@ -13,6 +13,7 @@ struct ce_cache {
     const struct ce_context *context;
     struct ce_arena *arena;
     struct ce_storage *storage;
+    struct ce_ahead *ahead; /* The reads and listings of `storage` go through it. */
     /* This is the local cache of a read-only home, or NULL. It serves what `storage` lacks. */
     struct ce_storage *fallback;
     struct ce_storage *marks; /* This is `storage`, or a local folder where that holds no marks. */
@@ -50,6 +51,9 @@ struct ce_cache *ce_cache_view(struct ce_cache *cache, const struct ce_cache_pat
 /* The same as the storage's `read`, but also looks in the fallback. */
 bool ce_cache_read(struct ce_cache *cache, const char *folder, const char *name, uint64_t offset,
                    uint64_t size, struct ce_buf *bytes, struct ce_error *err);
+/* Starts such a read on a remote whose requests are not limited. See ce_ahead_drop. */
+void ce_cache_read_ahead(struct ce_cache *cache, const char *folder, const char *name,
+                         uint64_t offset, uint64_t size);
 /* The same as the storage's `write`, but counts the object towards the local cache's limit. */
 bool ce_cache_write(struct ce_cache *cache, const struct ce_upload *upload, struct ce_error *err);
 bool ce_cache_list_objects(struct ce_cache *cache, const char *folder, const char *prefix,

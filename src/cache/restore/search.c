@@ -230,6 +230,36 @@ static bool check_agreement(struct search *search, struct attempt *attempt, stru
     return !mismatch.reason || ce_fail(err, CE_FAILED, "%s", mismatch.cause);
 }
 
+struct use {
+    struct ce_cache *cache;
+    const struct ce_entry *entry;
+};
+
+static void *note_use(void *user)
+{
+    const struct use *use = user;
+    ce_entry_note_use(use->cache, use->entry);
+    return NULL;
+}
+
+/* A remote is told of the use while the files arrive, which spares the wait for one request. */
+static bool apply_and_note_use(struct search *search, struct attempt *attempt,
+                               const struct ce_target *target, bool *all_frames_local,
+                               struct ce_error *err)
+{
+    struct use use = {search->cache, &attempt->entry};
+    pthread_t thread;
+    bool is_noting = ce_cache_has_remote_index(use.cache) && !use.cache->read_only &&
+                     pthread_create(&thread, NULL, note_use, &use) == 0;
+    bool ok = ce_restore_apply(use.cache, search->request, &search->rules, &attempt->entry, target,
+                               search->result, all_frames_local, &attempt->reason, err);
+    if (is_noting)
+        pthread_join(thread, NULL);
+    else if (ok)
+        note_use(&use);
+    return ok;
+}
+
 /* The caller asked for an exact key by name, so paths that do not fit that entry are an error. A
  * prefix has other entries to offer. */
 static bool write_entry(struct search *search, struct attempt *attempt, struct ce_error *err)
@@ -245,15 +275,13 @@ static bool write_entry(struct search *search, struct attempt *attempt, struct c
         attempt->reason = attempt->prefix && err->kind == CE_FAILED ? CE_OTHER_PATHS : NULL;
         return false;
     }
-    if (!ce_restore_apply(cache, search->request, &search->rules, entry, &target, search->result,
-                          &all_frames_local, &attempt->reason, err)) {
+    if (!apply_and_note_use(search, attempt, &target, &all_frames_local, err)) {
         search->result->obstructed |= attempt->reason && !attempt->prefix;
         return false;
     }
     if (moved)
         ce_location_note_move(cache, target.tree, &then, &search->run.here);
     warn_after_restore(search, &target, moved);
-    ce_entry_note_use(cache, entry);
     if (cache->local) {
         ce_base_remember(cache, entry);
         ce_entry_keep_copy(cache, entry, all_frames_local);

@@ -1,7 +1,7 @@
 #include "chunk_writer.h"
 
 #include "cache/repo/hints.h"
-#include "cache/repo/packs.h"
+#include "cache/repo/pack_writer.h"
 #include "cudaenv/base/context.h"
 #include "cudaenv/core/memory.h"
 

@@ -150,6 +150,7 @@ static bool store_chunks(struct save *save, struct ce_error *err)
     ce_stat_cache_open(
         cache->index, ce_stat_cache_scope(cache->arena, "outputs", &save->entry.tree), &stat_cache);
     bool ok = ce_pack_finder_new(cache, &save->lost, &finder, err);
+    ce_ahead_drop(cache->ahead);
     if (ok) {
         struct ce_chunk_writer *writer =
             ce_chunk_writer_new(cache, finder, &save->entry.tree, save->base, save->request->level);
@@ -235,6 +236,26 @@ static bool confirm_packs(struct ce_cache *cache, const struct ce_entry *entry,
     return ok;
 }
 
+/* What follows the entry on a remote. The hints may be wrong, so they need not wait until its packs
+ * are confirmed. */
+enum {
+    CONFIRM_PACKS,
+    PUBLISH_BASE,
+    ADD_TO_INDEX,
+    FOLLOW_UPS,
+};
+
+static bool follow_up(void *user, size_t task, unsigned worker, struct ce_error *err)
+{
+    (void)worker;
+    struct save *save = user;
+    if (task == PUBLISH_BASE)
+        ce_bases_publish(save->cache, &save->entry, save->superseded);
+    else if (task == ADD_TO_INDEX)
+        ce_remote_index_add(save->cache, &save->entry, save->object_size, &save->fresh);
+    return task != CONFIRM_PACKS || confirm_packs(save->cache, &save->entry, &save->lost, err);
+}
+
 /* Sets `done` unless another attempt is called for. */
 static bool attempt(struct save *save, bool *done, struct ce_error *err)
 {
@@ -255,7 +276,7 @@ static bool attempt(struct save *save, bool *done, struct ce_error *err)
     if (!save->result->saved || !cache->remote || storage->packs_go_with_entries)
         return true;
     size_t lost_before = save->lost.count;
-    if (!confirm_packs(cache, &save->entry, &save->lost, err))
+    if (!ce_parallel(FOLLOW_UPS, FOLLOW_UPS, follow_up, save, err))
         return false;
     *done = save->lost.count == lost_before;
     if (!*done) {
@@ -340,10 +361,6 @@ static void announce(struct save *save)
     if (save->replacing)
         ce_entry_remove_hidden(cache, entry->info.key);
     release_if_public(cache, entry, &save->fresh);
-    if (ce_cache_has_remote_index(cache)) {
-        ce_bases_publish(cache, entry, save->superseded);
-        ce_remote_index_add(cache, entry, save->object_size, &save->fresh);
-    }
     if (cache->local) {
         ce_base_remember(cache, entry);
         ce_entry_keep_copy(cache, entry, !cache->copy_missed && uses_only_fresh_packs(save));
@@ -364,10 +381,30 @@ static bool is_outdated(struct save *save)
     return edited;
 }
 
+/* Starts the requests that nearly every save makes before it stores anything. */
+static void read_ahead(const struct save *save)
+{
+    struct ce_cache *cache = save->cache;
+    const struct ce_cache_paths *where = &save->request->where;
+    struct ce_patterns patterns;
+    struct ce_strings texts = {0};
+    struct ce_error ignored;
+    if (!ce_cache_has_remote_index(cache) ||
+        !ce_patterns_parse_for(cache->arena, where, &where->paths, &patterns, &ignored))
+        return;
+    CE_EACH (pattern, &patterns)
+        CE_PUSH(cache->arena, &texts, pattern->text);
+    if (!save->replacing)
+        ce_entry_read_v1_ahead(cache, save->key);
+    ce_bases_read_ahead(cache, &texts);
+    ce_ahead_start_list(cache->ahead, CE_MARKS, "");
+}
+
 static bool save_entry(struct save *save, struct ce_error *err)
 {
     struct ce_cache *cache = save->cache;
     bool keep = false, done = false;
+    read_ahead(save);
     if (!save->replacing && !choose_slot(save, &keep, err))
         return false;
     if (keep)
@@ -406,6 +443,7 @@ bool ce_cache_save(struct ce_cache *cache, const struct ce_save_request *request
     *result = (struct ce_save_result){.entry.key = request->key};
     bool ok = ce_cache_check_writable(cache, err) && ce_cache_enter(cache, false, &lock, err) &&
               save_entry(&save, err);
+    ce_ahead_drop(cache->ahead);
     ce_lock_release(&lock);
     if (ok && !result->declined && !request->where.no_local_copy && !request->where.unpacked)
         ce_recent_note(cache, save.key);
