@@ -184,10 +184,10 @@ bool ce_flush_before_publishing(const char *path, struct ce_error *err)
 }
 
 /* File systems without hard links answer "not permitted", and so does Linux for a link to a file of
- * another user. */
+ * another user. Some answer "not found", and where that is true the copy says so too. */
 static bool link_was_refused(const struct ce_error *err)
 {
-    return err->kind == CE_UNSUPPORTED || err->kind == CE_DENIED;
+    return err->kind == CE_UNSUPPORTED || err->kind == CE_DENIED || err->kind == CE_NOT_FOUND;
 }
 
 static bool rename_was_refused(const struct ce_error *err)

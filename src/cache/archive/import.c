@@ -103,7 +103,9 @@ static bool create(struct unpacker *unpacker, const struct ce_member *member, co
     const char *original;
     if (member->original)
         return locate(unpacker, member->original, &original, err) &&
-               ce_os_nofollow_hard_link(original, path, err);
+               (ce_os_nofollow_hard_link(original, path, err) ||
+                (err->kind != CE_FAILED && ce_type_of(original) == CE_REGULAR &&
+                 ce_link_or_copy(original, path, err)));
     if (member->type == CE_FOLDER) {
         CE_PUSH(unpacker->arena, &unpacker->folders,
                 (struct folder){path, member->mode, member->modified});

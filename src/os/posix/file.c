@@ -45,6 +45,13 @@ void ce_posix_error(struct ce_error *err, const char *action, const char *path)
         ce_error_set_hint(err, CE_DISK_FULL_HINT);
 }
 
+bool ce_posix_link_failed(void)
+{
+    if (kind_of(errno) == CE_FAILED && errno != ELOOP)
+        errno = EOPNOTSUPP;
+    return false;
+}
+
 static int64_t nanoseconds_of(struct timespec time)
 {
     int64_t seconds = CE_MAX(CE_MIN(time.tv_sec, INT64_MAX / CE_SECOND - 1), INT64_MIN / CE_SECOND);

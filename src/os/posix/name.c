@@ -126,7 +126,7 @@ bool ce_os_exchange(const char *a, const char *b, struct ce_error *err)
 
 bool ce_os_hard_link(const char *from, const char *to, struct ce_error *err)
 {
-    return link(from, to) == 0 || ce_posix_fail(err, "link", to);
+    return link(from, to) == 0 || ce_posix_link_failed() || ce_posix_fail(err, "link", to);
 }
 
 bool ce_os_symlink(const char *target, const char *path, bool to_folder, struct ce_error *err)

@@ -120,7 +120,8 @@ bool ce_os_nofollow_hard_link(const char *from, const char *to, struct ce_error 
 {
     struct parent source = open_parent(from);
     struct parent target = source.fd < 0 ? source : open_parent(to);
-    bool ok = target.fd >= 0 && linkat(source.fd, source.name, target.fd, target.name, 0) == 0;
+    bool ok = target.fd >= 0 && (linkat(source.fd, source.name, target.fd, target.name, 0) == 0 ||
+                                 ce_posix_link_failed());
     close_keeping_errno(source.fd);
     return conclude(target, ok, "link", to, err);
 }
