@@ -6,6 +6,7 @@
 #include "cache/repo/candidates.h"
 #include "cache/repo/entries.h"
 #include "cache/repo/hints.h"
+#include "cache/repo/objects.h"
 #include "cache/tree/scan.h"
 #include "cache/tree/windows_compat.h"
 #include "cudaenv/cache/gc.h"
@@ -21,6 +22,8 @@
 #define CANDIDATE_LIMIT_WHEN_CUT 1000
 /* How often a restore starts over because a gc has moved the entry's chunks to other packs. */
 #define RELOAD_LIMIT 3
+/* After a scope, an entry's name has room for this many bytes of any key. */
+#define NAMED_KEY_SIZE 48
 
 /* Sets `variant` if the entry agrees with the run. */
 static bool try_variant(struct ce_cache *cache, const struct ce_run_facts *run, const char *key,
@@ -82,7 +85,7 @@ bool ce_cache_find_variant(struct ce_cache *cache, const struct ce_restore_reque
     return true;
 }
 
-bool ce_cache_remove_with_variants(struct ce_cache *cache, const char *key, struct ce_error *err)
+static bool remove_with_variants(struct ce_cache *cache, const char *key, struct ce_error *err)
 {
     struct ce_entry_infos entries;
     struct ce_error failure;
@@ -100,6 +103,41 @@ bool ce_cache_remove_with_variants(struct ce_cache *cache, const char *key, stru
         removed = true;
     }
     return removed;
+}
+
+/* Returns the scopes in which the key may be stored. The names tell, so no entry is read. */
+static struct ce_strings scopes_with(struct ce_cache *cache, const char *key)
+{
+    struct ce_arena *arena = cache->arena;
+    struct ce_strings scopes = {0};
+    struct ce_objects objects;
+    struct ce_error ignored;
+    ce_entries_list(cache, CE_SCOPE_START, &objects, &ignored);
+    CE_EACH (object, &objects) {
+        const char *stored = ce_entry_key_in_name(arena, object->name);
+        const char *start = ce_after_scope(stored);
+        if (start && !strncmp(start, key, CE_MIN(strlen(key), NAMED_KEY_SIZE)))
+            ce_strings_add_once(arena, &scopes,
+                                ce_copy_bytes(arena, stored, (size_t)(start - stored)));
+    }
+    return scopes;
+}
+
+bool ce_cache_remove_with_variants(struct ce_cache *cache, const char *key, struct ce_error *err)
+{
+    if (remove_with_variants(cache, key, err))
+        return true;
+    if (err->kind != CE_NOT_FOUND)
+        return false;
+    const struct ce_strings scopes = scopes_with(cache, key);
+    bool removed = false;
+    CE_EACH (scope, &scopes) {
+        if (remove_with_variants(cache, ce_scoped_key(cache->arena, *scope, key), err))
+            removed = true;
+        else if (err->kind != CE_NOT_FOUND)
+            return false;
+    }
+    return removed || ce_entry_fail_absent(key, err);
 }
 
 struct search {
@@ -192,6 +230,36 @@ static bool check_agreement(struct search *search, struct attempt *attempt, stru
     return !mismatch.reason || ce_fail(err, CE_FAILED, "%s", mismatch.cause);
 }
 
+struct use {
+    struct ce_cache *cache;
+    const struct ce_entry *entry;
+};
+
+static void *note_use(void *user)
+{
+    const struct use *use = user;
+    ce_entry_note_use(use->cache, use->entry);
+    return NULL;
+}
+
+/* A remote is told of the use while the files arrive, which spares the wait for one request. */
+static bool apply_and_note_use(struct search *search, struct attempt *attempt,
+                               const struct ce_target *target, bool *all_frames_local,
+                               struct ce_error *err)
+{
+    struct use use = {search->cache, &attempt->entry};
+    pthread_t thread;
+    bool is_noting = ce_cache_has_remote_index(use.cache) && !use.cache->read_only &&
+                     pthread_create(&thread, NULL, note_use, &use) == 0;
+    bool ok = ce_restore_apply(use.cache, search->request, &search->rules, &attempt->entry, target,
+                               search->result, all_frames_local, &attempt->reason, err);
+    if (is_noting)
+        pthread_join(thread, NULL);
+    else if (ok)
+        note_use(&use);
+    return ok;
+}
+
 /* The caller asked for an exact key by name, so paths that do not fit that entry are an error. A
  * prefix has other entries to offer. */
 static bool write_entry(struct search *search, struct attempt *attempt, struct ce_error *err)
@@ -207,15 +275,13 @@ static bool write_entry(struct search *search, struct attempt *attempt, struct c
         attempt->reason = attempt->prefix && err->kind == CE_FAILED ? CE_OTHER_PATHS : NULL;
         return false;
     }
-    if (!ce_restore_apply(cache, search->request, &search->rules, entry, &target, search->result,
-                          &all_frames_local, &attempt->reason, err)) {
+    if (!apply_and_note_use(search, attempt, &target, &all_frames_local, err)) {
         search->result->obstructed |= attempt->reason && !attempt->prefix;
         return false;
     }
     if (moved)
         ce_location_note_move(cache, target.tree, &then, &search->run.here);
     warn_after_restore(search, &target, moved);
-    ce_entry_note_use(cache, entry);
     if (cache->local) {
         ce_base_remember(cache, entry);
         ce_entry_keep_copy(cache, entry, all_frames_local);
