@@ -87,10 +87,14 @@ TIDIED ?= $(filter-out src/os/win32/% tests/windows/%,$(shell git ls-files -co -
 
 tidy: $(patsubst %.c,$(BUILD)/%.tidy,$(TIDIED))
 
+# The analyzer follows a function's paths for this many steps. 225000 is its own default.
+ANALYZER_STEPS ?= 225000
+ANALYZER_FLAGS = -Xclang -analyzer-config -Xclang max-nodes=$(ANALYZER_STEPS)
+
 # The analyzer spends its time in large hash tables, which huge pages make faster.
 $(BUILD)/%.tidy: %.c $(wildcard include/*/*/*.h include/*/*/*/*.h) .clang-tidy
 	@mkdir -p $(@D)
-	@GLIBC_TUNABLES=glibc.malloc.hugetlb=1 clang-tidy --quiet $< -- -fno-caret-diagnostics $(TIDY_TARGET) $(COMPILE_FLAGS)
+	@GLIBC_TUNABLES=glibc.malloc.hugetlb=1 clang-tidy --quiet $< -- -fno-caret-diagnostics $(ANALYZER_FLAGS) $(TIDY_TARGET) $(COMPILE_FLAGS)
 	@touch $@
 
 tidy-windows: windows
