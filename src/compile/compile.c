@@ -1,40 +1,16 @@
 #include "cudaenv/compile/compile.h"
 
-#include "cluster/executor.h"
 #include "cudaenv/base/environment.h"
 #include "cudaenv/base/files.h"
 #include "cudaenv/base/path.h"
 #include "cudaenv/compile/launcher.h"
 #include "cudaenv/core/text.h"
-#include "graph/steps.h"
 #include "inputs/toolchain.h"
 #include "report/account.h"
+#include "settings.h"
 #include "source/preprocessed.h"
+#include "tally.h"
 #include "tokens.h"
-
-struct settings {
-    bool is_on;
-    uint64_t verify;
-    uint64_t share_paths;
-    enum ce_ir_use ir_use;
-    bool keeps_nothing;
-};
-
-static bool read_settings(struct settings *settings, struct ce_error *err)
-{
-    *settings = (struct settings){.is_on = true};
-    const char *ir = ce_os_variable("CUDAENV_COMPILE_IR");
-    if (ir && ce_equal(ir, "always"))
-        settings->ir_use = CE_IR_ALWAYS;
-    else if (ir && ce_equal(ir, "never"))
-        settings->ir_use = CE_IR_NEVER;
-    else if (ir && !ce_equal(ir, "auto"))
-        return ce_fail(err, CE_USAGE, "CUDAENV_COMPILE_IR must be auto, always or never, not '%s'",
-                       ir);
-    return ce_compile_cache_setting(&settings->is_on, err) &&
-           ce_number_setting("CUDAENV_COMPILE_VERIFY", 0, 1, &settings->verify, err) &&
-           ce_number_setting("CUDAENV_COMPILE_SHARE_PATHS", 0, 1, &settings->share_paths, err);
-}
 
 /* For an nvcc that ignores NVCC_CCBIN, an activation puts scripts before the host compiler that
  * lead to it. Naming it with -ccbin does the same, and lets the dry run show which compiler it is.
@@ -67,11 +43,9 @@ static bool can_replace(const char *path, struct ce_error *err)
 }
 
 static bool prepare(struct ce_job *job, const struct ce_compile_request *request,
-                    const struct settings *settings, struct ce_error *err)
+                    const struct ce_compile_settings *settings, struct ce_error *err)
 {
     struct ce_arena *arena = job->arena;
-    if (ce_os_traits.windows_names)
-        return ce_fail(err, CE_UNSUPPORTED, "Windows");
     if (!settings->is_on)
         return ce_fail(err, CE_UNSUPPORTED, CE_COMPILE_CACHE_VARIABLE "=0");
     if (ce_is_compiler_cache(arena, request->words->items[0]))
@@ -174,40 +148,8 @@ static bool verify(const struct ce_job *job, const struct ce_answer *cached,
                    output, output);
 }
 
-/* What the counters and the log get to know of one call. */
-struct tally {
-    int64_t began; /* It is a time of ce_os_ticks. */
-    struct ce_compile_stats stats;
-    struct ce_logged_compile compile;
-};
-
-static const struct {
-    const char *name;
-    const char *words;
-} outcomes[] = {
-    [CE_COUNT_DIRECT_HITS] = {"direct", "a direct hit"},
-    [CE_COUNT_TOKEN_HITS] = {"tokens", "a hit by tokens"},
-    [CE_COUNT_IR_HITS] = {"device_ir", "a hit by device IR"},
-    [CE_COUNT_STEP_HITS] = {"steps", "a hit for some steps"},
-    [CE_COUNT_MISSES] = {"miss", "a miss"},
-    [CE_COUNT_ERRORS] = {"error", "an error"},
-    [CE_COUNT_PASSED_THROUGH] = {"passed_through", NULL},
-};
-
-static void count_call(struct tally *tally, enum ce_counter outcome, enum ce_counter layer)
-{
-    tally->stats.counts[outcome]++;
-    tally->compile.outcome = outcomes[outcome].name;
-    tally->compile.layer = outcomes[layer].name;
-}
-
-static uint64_t milliseconds(int64_t time)
-{
-    return (uint64_t)CE_MAX(time, 0) / (CE_SECOND / 1000);
-}
-
-static bool answer_call(const struct ce_job *job, const struct settings *settings,
-                        struct ce_answer *answer, struct tally *tally, struct ce_error *err)
+static bool answer_call(const struct ce_job *job, const struct ce_compile_settings *settings,
+                        struct ce_answer *answer, struct ce_tally *tally, struct ce_error *err)
 {
     struct ce_direct_lookup lookup;
     enum ce_counter layer = CE_COUNT_DIRECT_HITS;
@@ -223,77 +165,30 @@ static bool answer_call(const struct ce_job *job, const struct settings *setting
     if ((has_reused && settings->verify && !verify(job, answer, &tally->stats, err)) ||
         !ce_os_check_interrupt(err) || !write_outputs(job, answer, err))
         return false;
-    /* To reuse some steps is a hit only where that saves a quarter of the compile. */
-    bool saved_little =
-        has_reused && layer > CE_COUNT_TOKEN_HITS && saved < answer->result.duration / 4;
-    enum ce_counter outcome = saved_little ? CE_COUNT_MISSES : layer;
-    ce_log(job->context, CE_DETAIL, "%s was %s%s%s%s%s", job->call.source, outcomes[outcome].words,
+    const char *words = ce_tally_call(tally, layer, saved, answer->result.duration);
+    ce_log(job->context, CE_DETAIL, "%s was %s%s%s%s%s", job->call.source, words,
            *reason ? ": " : "", reason, *reuse ? "; " : "", reuse);
-    count_call(tally, outcome, layer);
-    tally->stats.counts[CE_COUNT_MILLISECONDS_SAVED] = milliseconds(saved);
-    tally->compile.seconds_saved = ce_logged_seconds(saved);
     tally->compile.reason = reason;
     tally->compile.reuse = reuse;
     return true;
 }
 
-static void pass_through(const struct ce_context *context, const struct ce_error *cause,
-                         struct tally *tally)
-{
-    const char *reason =
-        cause->kind == CE_UNSUPPORTED ? cause->message : "a failure of the compile cache";
-    ce_log(context, cause->kind == CE_UNSUPPORTED ? CE_DETAIL : CE_NOTICE,
-           "running nvcc without the cache: %s", cause->message);
-    count_call(tally, CE_COUNT_PASSED_THROUGH, CE_COUNT_PASSED_THROUGH);
-    tally->compile.reason = ce_copy_bytes(context->arena, reason, strcspn(reason, "\t\n"));
-    CE_PUSH(context->arena, &tally->stats.reasons,
-            (struct ce_reason_count){tally->compile.reason, 1});
-}
-
-static void count_steps_and_requests(const struct ce_job *job, uint64_t *counts)
-{
-    CE_EACH (step, job->steps) {
-        const struct ce_cost *cost = &step->action.cost;
-        if (step->action.state == CE_ACTION_RAN)
-            counts[cost->on_cluster ? CE_COUNT_STEPS_ON_CLUSTER : CE_COUNT_STEPS_HERE]++;
-        counts[CE_COUNT_WAITS_FOR_MEMORY] += milliseconds(cost->waited_for_memory) > 0;
-        counts[CE_COUNT_MILLISECONDS_FOR_MEMORY] += milliseconds(cost->waited_for_memory);
-        counts[CE_COUNT_WAITS_FOR_CORE] += milliseconds(cost->waited_for_core) > 0;
-        counts[CE_COUNT_MILLISECONDS_FOR_CORE] += milliseconds(cost->waited_for_core);
-    }
-    const struct ce_remote_counts remote = ce_results_remote_counts(job->results);
-    counts[CE_COUNT_REMOTE_READS] = remote.reads;
-    counts[CE_COUNT_REMOTE_HITS] = remote.hits;
-    counts[CE_COUNT_REMOTE_WRITES] = remote.writes;
-    counts[CE_COUNT_REFUSED_READS] = remote.refused_reads;
-    counts[CE_COUNT_REFUSED_WRITES] = remote.refused_writes;
-    counts[CE_COUNT_REMOTE_FAILURES] = remote.failures;
-}
-
 bool ce_compile(const struct ce_context *context, const struct ce_compile_request *request,
                 struct ce_compile_reply *reply, struct ce_error *err)
 {
-    struct settings settings;
-    const struct ce_executor *executor;
-    if (!read_settings(&settings, err) || !ce_executor_open(context, &executor, err))
+    struct ce_compile_settings settings;
+    struct ce_job job;
+    if (!ce_job_begin(context, &settings, &job, err))
         return false;
     settings.keeps_nothing = request->read_only && !request->remote;
-    struct ce_steps steps = {.mutex = PTHREAD_MUTEX_INITIALIZER};
-    struct ce_job job = {.context = context,
-                         .arena = context->arena,
-                         .host = &ce_gnu_host,
-                         .executor = executor,
-                         .steps = &steps,
-                         .ir_use = settings.ir_use};
-    struct tally tally = {.began = ce_os_ticks(),
-                          .compile = {.started_ms = milliseconds(ce_os_now()), .reuse = ""}};
+    struct ce_tally tally = ce_tally_begin();
     struct ce_answer answer = {0};
     bool answered = prepare(&job, request, &settings, err) &&
                     answer_call(&job, &settings, &answer, &tally, err);
     bool ok = answered || (!tally.stats.counts[CE_COUNT_DIFFERENCES] && ce_os_check_interrupt(err));
     if (ok && !answered)
-        pass_through(context, err, &tally);
-    count_steps_and_requests(&job, tally.stats.counts);
+        ce_tally_passed_through(context, err, &tally);
+    ce_tally_steps_and_requests(&job, &tally);
     ce_results_close(job.results);
     ce_account_close(&job, request->words, tally.began, &tally.compile);
     if (context->home)

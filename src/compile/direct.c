@@ -264,6 +264,21 @@ const char *ce_direct_explain(const struct ce_job *job, const struct ce_direct_l
     return reason;
 }
 
+const char *ce_direct_explain_absence(const struct ce_job *job, const struct ce_inputs *inputs,
+                                      const char *obstacle)
+{
+    struct ce_key_fields fields = command_fields(job);
+    ce_key_add_text(&fields, "way round the launcher", "behind nvcc");
+    struct ce_miss miss = {.key = ce_sha256_of(fields.fields.data, fields.fields.size),
+                           .fields = fields,
+                           .inputs = *inputs,
+                           .obstacle = obstacle,
+                           .locale = ""};
+    const char *reason = ce_explain_miss(job, &miss);
+    ce_buf_free(&fields.fields);
+    return reason;
+}
+
 void ce_direct_record(const struct ce_job *job, struct ce_direct_lookup *lookup,
                       struct ce_candidate *candidate, const struct ce_digest *fingerprint)
 {

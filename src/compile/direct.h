@@ -28,6 +28,9 @@ void ce_direct_record(const struct ce_job *job, struct ce_direct_lookup *lookup,
 
 /* Says why there was no hit. Call it once, after a compile that succeeded. */
 const char *ce_direct_explain(const struct ce_job *job, const struct ce_direct_lookup *lookup);
+/* Does the same for a call that nvcc carries out, which can have no hit of this layer. */
+const char *ce_direct_explain_absence(const struct ce_job *job, const struct ce_inputs *inputs,
+                                      const char *obstacle);
 
 /* Says whether there is a result under this key. */
 bool ce_compile_result_load(const struct ce_job *job, const struct ce_digest *key,

@@ -296,6 +296,34 @@ static void name_launcher(const struct launcher *launcher, const struct ce_strin
     }
 }
 
+static void add_step_settings(struct ce_arena *arena, struct ce_strings *settings)
+{
+    const char *own;
+    struct ce_error ignored;
+    if (!ce_os_own_path(arena, &own, &ignored))
+        return;
+    CE_PUSH(arena, settings, CE_STEPS_VARIABLE "=" CE_STEPS_ENDING);
+    CE_PUSH(arena, settings,
+            ce_format(arena, CE_STEPS_PROGRAM_VARIABLE "=%s", ce_os_native_path(arena, own)));
+}
+
+static void apply(struct ce_arena *arena, const struct ce_strings *settings,
+                  struct ce_strings *environment)
+{
+    CE_EACH (setting, settings) {
+        size_t size = strcspn(*setting, "=");
+        ce_variables_set(arena, environment, ce_copy_bytes(arena, *setting, size),
+                         *setting + size + 1);
+    }
+}
+
+void ce_compile_steps_enable(struct ce_arena *arena, struct ce_strings *environment)
+{
+    struct ce_strings settings = {0};
+    add_step_settings(arena, &settings);
+    apply(arena, &settings, environment);
+}
+
 struct ce_compile_variables ce_compile_cache_variables(const struct ce_context *context,
                                                        const char *remote,
                                                        const struct ce_strings *environment)
@@ -304,11 +332,12 @@ struct ce_compile_variables ce_compile_cache_variables(const struct ce_context *
     struct ce_compile_variables variables = {0};
     struct launcher launcher;
     struct ce_error err;
+    CE_PUSH(arena, &variables.settings, CE_COMPILE_CACHE_VARIABLE "=1");
     if (ce_os_traits.windows_names) {
-        ce_log(context, CE_NOTICE, "the compile cache does not work on Windows yet, so it is off");
+        add_step_settings(arena, &variables.settings);
+        ce_results_check(context, remote);
         return variables;
     }
-    CE_PUSH(arena, &variables.settings, CE_COMPILE_CACHE_VARIABLE "=1");
     if (!make_launcher(context, ce_nvcc_on_path(arena, environment), &launcher, &err)) {
         ce_log(context, CE_NOTICE,
                "compiles are not being cached: %s; set CUDAENV_CACHE_DIR to a folder that can be "
@@ -316,6 +345,7 @@ struct ce_compile_variables ce_compile_cache_variables(const struct ce_context *
                err.message);
         return variables;
     }
+    add_step_settings(arena, &variables.settings);
     ce_results_check(context, remote);
     variables.path_folder = launcher.nvcc ? ce_path_join(arena, launcher.root, "bin") : NULL;
     CE_PUSH(arena, &variables.settings,
@@ -338,9 +368,5 @@ void ce_compile_cache_enable(const struct ce_context *context, const char *remot
         ce_variables_set(arena, environment, "PATH",
                          ce_format(arena, "%s:%s", variables.path_folder,
                                    ce_variables_get(environment, "PATH")));
-    CE_EACH (setting, &variables.settings) {
-        size_t size = strcspn(*setting, "=");
-        ce_variables_set(arena, environment, ce_copy_bytes(arena, *setting, size),
-                         *setting + size + 1);
-    }
+    apply(arena, &variables.settings, environment);
 }

@@ -26,5 +26,4 @@ struct ce_compile_reply {
  * CUDAENV_COMPILE_VERIFY has found. */
 bool ce_compile(const struct ce_context *context, const struct ce_compile_request *request,
                 struct ce_compile_reply *reply, struct ce_error *err);
-
 #endif

@@ -21,7 +21,7 @@ struct ce_compile_variables {
 };
 
 /* Gives the changes for an environment in which a toolkit may be active, and makes the launcher.
- * Where none can be made, and on Windows, it gives a notice, and builds go on without the cache.
+ * Where none can be made, it gives a notice, and builds go on without the cache. Windows has none.
  * It also gives notice of trouble with the local cache or with `remote`, which may be NULL. */
 struct ce_compile_variables ce_compile_cache_variables(const struct ce_context *context,
                                                        const char *remote,
@@ -29,6 +29,8 @@ struct ce_compile_variables ce_compile_cache_variables(const struct ce_context *
 /* Applies those changes to `environment`. */
 void ce_compile_cache_enable(const struct ce_context *context, const char *remote,
                              struct ce_strings *environment);
+/* Applies only those that lead an installed toolkit's nvcc to its stand-ins. */
+void ce_compile_steps_enable(struct ce_arena *arena, struct ce_strings *environment);
 
 /* Gives a notice when NVCC still names the launcher of `nvcc`, while the build has been given
  * another toolkit, as by "make CUDA_HOME=DIR". */

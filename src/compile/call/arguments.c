@@ -19,6 +19,7 @@ struct parser {
     bool has_indirect_source; /* An options file or a variable names one. */
     const char *dependencies; /* It is "-MD", "-MMD" or NULL. */
     unsigned depth;
+    bool is_running; /* nvcc carries this call out itself. */
 };
 
 static bool parse_words(struct parser *parser, const struct ce_strings *words,
@@ -150,6 +151,11 @@ static bool parse_words(struct parser *parser, const struct ce_strings *words, s
             parser->has_indirect_source |= parser->depth > 0;
             continue;
         }
+        /* MSBuild always names this folder, which only --keep would use. */
+        if (parser->is_running && CE_HAS_PREFIX(word, "--keep-dir", "-keep-dir")) {
+            i += !strchr(word, '=');
+            continue;
+        }
         const struct ce_nvcc_option *option = ce_nvcc_option_find(word, &value);
         if (!option && !parser->is_safe_host_flag(word))
             return refuse_option(word, err);
@@ -177,8 +183,10 @@ static const char *with_ending(struct ce_arena *arena, const char *path, const c
 static const char *default_output(const struct parser *parser, const char *source)
 {
     const char *phase = parser->phase, *folder = parser->output_folder;
-    const char *ending =
-        CE_IS_ONE_OF(phase, "-c", "-dc", "-dw") ? "o" : ce_replace(parser->arena, phase, "-", "");
+    const char *object = ce_os_traits.windows_names ? "obj" : "o";
+    const char *ending = CE_IS_ONE_OF(phase, "-c", "-dc", "-dw")
+                             ? object
+                             : ce_replace(parser->arena, phase, "-", "");
     const char *name = with_ending(parser->arena, ce_path_name(source), ending);
     return folder ? ce_path_join(parser->arena, folder, name) : name;
 }
@@ -213,9 +221,13 @@ static bool name_outputs(struct parser *parser, struct ce_error *err)
     return true;
 }
 
-/* Reads all the options, and checks that the call compiles CUDA sources and does nothing else. */
-static bool parse_call(struct parser *parser, const struct ce_strings *words,
-                       const struct ce_strings *environment, struct ce_error *err)
+static bool is_cuda(const struct parser *parser, const char *source)
+{
+    return parser->language ? ce_equal(parser->language, "cu") : ce_ends_with(source, ".cu");
+}
+
+static bool parse_options(struct parser *parser, const struct ce_strings *words,
+                          const struct ce_strings *environment, struct ce_error *err)
 {
     *parser->call = (struct ce_nvcc_call){.words = words, .threads = 1};
     const struct ce_strings given = {.items = words->items + 1, .count = words->count - 1};
@@ -225,13 +237,20 @@ static bool parse_call(struct parser *parser, const struct ce_strings *words,
     if (host_compiler)
         CE_PUSH(parser->arena, &parser->call->arguments,
                 (struct ce_argument){"NVCC_CCBIN", host_compiler, CE_OPTION_HOST_COMPILER});
-    if ((before && !parse_text(parser, before, err)) || !parse_words(parser, &given, err) ||
-        (after && !parse_text(parser, after, err)))
+    return (!before || parse_text(parser, before, err)) && parse_words(parser, &given, err) &&
+           (!after || parse_text(parser, after, err));
+}
+
+/* Reads all the options, and checks that the call compiles CUDA sources and does nothing else. */
+static bool parse_call(struct parser *parser, const struct ce_strings *words,
+                       const struct ce_strings *environment, struct ce_error *err)
+{
+    if (!parse_options(parser, words, environment, err))
         return false;
     if (!parser->phase || !parser->sources.count)
         return ce_fail(err, CE_UNSUPPORTED, "a link");
     CE_EACH (source, &parser->sources)
-        if (parser->language ? !ce_equal(parser->language, "cu") : !ce_ends_with(*source, ".cu"))
+        if (!is_cuda(parser, *source))
             return ce_fail(err, CE_UNSUPPORTED, "a source that is not CUDA");
     return !parser->output_folder || *parser->output_folder || refuse_option("-odir", err);
 }
@@ -249,6 +268,27 @@ bool ce_nvcc_call_parse(struct ce_arena *arena, const struct ce_strings *words,
                        call->threads == 1 ? " that cannot be compiled apart" : " with --threads");
     call->source = parser.sources.items[0];
     return name_outputs(&parser, err);
+}
+
+bool ce_nvcc_calls_parse(struct ce_arena *arena, const struct ce_strings *words,
+                         const struct ce_strings *environment,
+                         bool (*is_safe_host_flag)(const char *word), struct ce_nvcc_calls *calls,
+                         struct ce_error *err)
+{
+    struct ce_nvcc_call call;
+    struct parser parser = {
+        .arena = arena, .call = &call, .is_safe_host_flag = is_safe_host_flag, .is_running = true};
+    *calls = (struct ce_nvcc_calls){0};
+    if (!parse_options(&parser, words, environment, err))
+        return false;
+    const char *output = call.output ? call.output : parser.phase ? NULL : "a.out";
+    CE_EACH (source, &parser.sources) {
+        call.source = *source;
+        call.output = output ? output : default_output(&parser, ce_os_plain_path(arena, *source));
+        if (is_cuda(&parser, *source))
+            CE_PUSH(arena, calls, call);
+    }
+    return true;
 }
 
 /* nvcc gives other temporary names to sources that share a name, and refuses one -o for several. */

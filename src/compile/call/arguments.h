@@ -41,6 +41,17 @@ bool ce_nvcc_call_parse(struct ce_arena *arena, const struct ce_strings *words,
                         bool (*is_safe_host_flag)(const char *word), struct ce_nvcc_call *call,
                         struct ce_error *err);
 
+struct ce_nvcc_calls {
+    CE_VECTOR(struct ce_nvcc_call);
+};
+
+/* Reads a call that nvcc is carrying out, which may also link or have other inputs. It gives a call
+ * for each CUDA source, in which the dependencies mean nothing. */
+bool ce_nvcc_calls_parse(struct ce_arena *arena, const struct ce_strings *words,
+                         const struct ce_strings *environment,
+                         bool (*is_safe_host_flag)(const char *word), struct ce_nvcc_calls *calls,
+                         struct ce_error *err);
+
 struct ce_nvcc_commands {
     CE_VECTOR(struct ce_strings);
 };

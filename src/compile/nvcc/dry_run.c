@@ -29,11 +29,16 @@ static void redirect_output(struct parser *parser, struct ce_action *action)
     }
 }
 
-/* Gives each file that cudafe++, cicc or ptxas names its role. A file without one is refused,
- * since it could be an input that no key covers. */
-static bool declare_translation(struct parser *parser, struct ce_action *action,
-                                struct ce_error *err)
+/* On Windows, the front end is told where Microsoft's headers are, to spare them its warnings. */
+static bool names_no_input(const char *option)
 {
+    return CE_HAS_PREFIX(option, "--orig_src_", "--frandom-seed", "--compiler_bindir", "--sdk_dir");
+}
+
+bool ce_dry_run_declare_translation(const struct ce_graph *graph, struct ce_dry_run *dry_run,
+                                    struct ce_action *action, struct ce_error *err)
+{
+    struct ce_arena *arena = graph->job->arena;
     bool is_cudafe = action->tool == CE_TOOL_CUDAFE;
     const char *module_id = NULL;
     for (size_t i = 1; i < action->words.count; i++) {
@@ -43,17 +48,17 @@ static bool declare_translation(struct parser *parser, struct ce_action *action,
             ce_equal(word, "-olto") || ce_equal(word, "-lto"))
             action->records_positions = true;
         action->records_positions |= CE_IS_ONE_OF(word, "-lineinfo", "--emit-optix-ir");
-        if (!strchr(word, '/') || CE_HAS_PREFIX(option, "--orig_src_", "--frandom-seed"))
+        if (!strchr(word, '/') || names_no_input(option))
             continue;
-        if (!ce_path_inside(word, parser->graph->scratch))
+        if (!ce_path_inside(word, graph->scratch))
             return ce_unknown_action(err);
         if (ce_equal(option, "--module_id_file_name"))
-            module_id = parser->dry_run->module_id_file = word;
+            module_id = dry_run->module_id_file = word;
         else if (ce_equal(option, "-o") || ce_equal(option, "-olto") ||
                  ce_equal(option, is_cudafe ? "--gen_c_file_name" : "--stub_file_name"))
-            CE_PUSH(parser->arena, &action->outputs, word);
-        else if (!action->inputs.count && ce_graph_writer(parser->graph, word))
-            CE_PUSH(parser->arena, &action->inputs, word);
+            CE_PUSH(arena, &action->outputs, word);
+        else if (!action->inputs.count && ce_graph_writer(graph, word))
+            CE_PUSH(arena, &action->inputs, word);
         else if (!ce_equal(option, "--gen_c_file_name") &&
                  !ce_equal(option, "--gen_device_file_name"))
             return ce_unknown_action(err);
@@ -63,7 +68,7 @@ static bool declare_translation(struct parser *parser, struct ce_action *action,
     bool generates = ce_strings_has(&action->words, CE_GENERATE_MODULE_ID);
     struct ce_strings *files = generates ? &action->outputs : &action->inputs;
     if (module_id)
-        CE_PUSH(parser->arena, files, module_id);
+        CE_PUSH(arena, files, module_id);
     return true;
 }
 
@@ -99,7 +104,7 @@ static bool declare(struct parser *parser, struct ce_action *action, struct ce_e
     const char *name = ce_path_name(action->words.items[0]);
     for (action->tool = CE_TOOL_CUDAFE; action->tool <= CE_TOOL_PTXAS; action->tool++)
         if (ce_equal(name, names[action->tool]))
-            return declare_translation(parser, action, err);
+            return ce_dry_run_declare_translation(parser->graph, parser->dry_run, action, err);
     if (ce_equal(name, "fatbinary")) {
         action->tool = CE_TOOL_FATBINARY;
         declare_fatbinary(parser, action);

@@ -21,5 +21,9 @@ bool ce_dry_run_ask(struct ce_graph *graph, struct ce_dry_run *dry_run, struct c
 /* Does the same with what nvcc printed for --dryrun --keep --keep-dir SCRATCH. */
 bool ce_dry_run_parse(struct ce_graph *graph, const char *printed, struct ce_dry_run *dry_run,
                       struct ce_error *err);
+/* Gives each file that an action of cudafe++, cicc or ptxas names its role. A file without one is
+ * refused, since it could be an input that no key covers. The graph has the actions before it. */
+bool ce_dry_run_declare_translation(const struct ce_graph *graph, struct ce_dry_run *dry_run,
+                                    struct ce_action *action, struct ce_error *err);
 
 #endif

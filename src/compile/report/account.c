@@ -58,29 +58,6 @@ static const char *target_of(struct ce_arena *arena, const struct ce_action *act
     return target ? ce_format(arena, "%.32s", target) : "";
 }
 
-/* A step is named with its architecture only where another of its tool fared differently. */
-static const char *list_steps(const struct ce_job *job, bool those_that_ran)
-{
-    struct ce_strings names = {0};
-    CE_EACH (step, job->steps) {
-        const char *name = name_of(&step->action), *target = target_of(job->arena, &step->action);
-        bool is_mixed = false;
-        CE_EACH (other, job->steps)
-            is_mixed |= ran(other) != ran(step) && ce_equal(name_of(&other->action), name);
-        if (is_mixed && *target)
-            name = ce_format(job->arena, "%s for %s", name, target);
-        if (ran(step) == those_that_ran)
-            ce_strings_add_once(job->arena, &names, name);
-    }
-    return ce_join(job->arena, &names, ", ");
-}
-
-const char *ce_account_reuse(const struct ce_job *job)
-{
-    const char *reused = list_steps(job, false);
-    return *reused ? ce_format(job->arena, "reused %s; ran %s", reused, list_steps(job, true)) : "";
-}
-
 const char *ce_account_failure(const struct ce_job *job)
 {
     const char *name = "a step";
@@ -107,6 +84,60 @@ static struct ce_logged_step logged_step(struct ce_arena *arena, const struct ce
         .seconds_saved = ran(step) ? 0 : ce_logged_seconds(action->outcome.duration),
         .peak_memory = action->cost.peak_memory,
     };
+}
+
+/* A step is named with its architecture only where another of its tool fared differently. */
+static const char *list_steps(struct ce_arena *arena, const struct ce_logged_compile *compile,
+                              bool reused)
+{
+    struct ce_strings names = {0};
+    CE_EACH (step, &compile->steps) {
+        const char *name = step->name;
+        bool is_mixed = false;
+        CE_EACH (other, &compile->steps)
+            is_mixed |= other->reused != step->reused && ce_equal(other->name, name);
+        if (is_mixed && *step->target)
+            name = ce_format(arena, "%s for %s", name, step->target);
+        if (step->reused == reused)
+            ce_strings_add_once(arena, &names, name);
+    }
+    return ce_join(arena, &names, ", ");
+}
+
+static const char *describe_reuse(struct ce_arena *arena, const struct ce_logged_compile *compile)
+{
+    const char *reused = list_steps(arena, compile, true), *run = list_steps(arena, compile, false);
+    return *reused ? ce_format(arena, "reused %s%s%s", reused, *run ? "; ran " : "", run) : "";
+}
+
+const char *ce_account_reuse(const struct ce_job *job)
+{
+    struct ce_logged_compile compile = {0};
+    CE_EACH (step, job->steps)
+        CE_PUSH(job->arena, &compile.steps, logged_step(job->arena, step, 0));
+    return describe_reuse(job->arena, &compile);
+}
+
+struct ce_logged_compile ce_account_join(struct ce_arena *arena, const struct ce_compile_log *parts)
+{
+    const struct ce_logged_compile *first = &parts->items[0];
+    struct ce_logged_compile whole = {.source = first->source,
+                                      .output = first->output,
+                                      .reason = first->reason,
+                                      .started_ms = first->started_ms};
+    CE_EACH (part, parts) {
+        double start =
+            (double)(CE_MAX(part->started_ms, whole.started_ms) - whole.started_ms) / 1000;
+        CE_EACH (step, &part->steps) {
+            CE_PUSH(arena, &whole.steps, *step);
+            whole.steps.items[whole.steps.count - 1].start += start;
+        }
+        whole.seconds = CE_MAX(whole.seconds, start + part->seconds);
+        whole.seconds_saved += part->seconds_saved;
+        whole.peak_memory = CE_MAX(whole.peak_memory, part->peak_memory);
+    }
+    whole.reuse = describe_reuse(arena, &whole);
+    return whole;
 }
 
 /* In a call that was not understood, any word may be an option's value. So only one that names a

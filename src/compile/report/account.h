@@ -22,5 +22,10 @@ const char *ce_account_failure(const struct ce_job *job);
  * not be prepared, for the call with these words. */
 void ce_account_close(const struct ce_job *job, const struct ce_strings *words, int64_t began,
                       struct ce_logged_compile *compile);
+/* Makes one compile, without its outcome, of the steps that have each run in a process of their
+ * own.
+ */
+struct ce_logged_compile ce_account_join(struct ce_arena *arena,
+                                         const struct ce_compile_log *parts);
 
 #endif
