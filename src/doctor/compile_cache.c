@@ -119,7 +119,7 @@ static void check_variables(const struct examination *exam)
         const char *name = variables[i].name, *value = variable(exam, name);
         if (!reaches_cache(exam, value))
             warn(exam,
-                 ce_format(exam->arena, "%s is %s, so %s goes round the cache", name,
+                 ce_format(exam->arena, "%s is %s, so %s goes round the launcher", name,
                            *value ? value : "not set", variables[i].readers),
                  *value ? ce_format(exam->arena, "run: unset %s; %s", name,
                                     ce_after(HINT_TO_ACTIVATE, "run: "))
@@ -208,6 +208,33 @@ static bool has_pytorch(const struct examination *exam)
     return false;
 }
 
+/* Says whether a build that calls the toolkit's own nvcc reaches the cache from behind. */
+static bool check_stand_ins(const struct examination *exam)
+{
+    struct ce_arena *arena = exam->arena;
+    const char *root = variable(exam, "CUDA_HOME"), *profile;
+    struct ce_error ignored;
+    root = ce_os_plain_path(arena, *root ? root : variable(exam, "CUDA_PATH"));
+    if (!*root || !ce_os_executable(arena, ce_path_join(arena, root, "bin/cudafe++")))
+        return false;
+    if (!ce_read_text(arena, ce_path_join(arena, root, "bin/nvcc.profile"), CE_MIB, &profile,
+                      &ignored) ||
+        !strstr(profile, CE_STEPS_VARIABLE))
+        warn(exam,
+             ce_format(arena, "%s has no stand-ins, so a build that calls its nvcc%s is not cached",
+                       root, ce_os_traits.windows_names ? "" : " by its path"),
+             "use a toolkit that cudaenv has installed, and that its owner has activated once with "
+             "--compile-cache");
+    else if (!*variable(exam, CE_STEPS_VARIABLE) ||
+             !ce_os_executable(arena,
+                               ce_os_plain_path(arena, variable(exam, CE_STEPS_PROGRAM_VARIABLE))))
+        warn(exam, "nvcc's stand-ins do not lead to cudaenv",
+             "activate the toolkit again, with --compile-cache");
+    else
+        return true;
+    return false;
+}
+
 static void check_pytorch(const struct examination *exam)
 {
     if (has_pytorch(exam) && !ce_find_program(exam->arena, &exam->environment, "ninja"))
@@ -252,6 +279,9 @@ static void examine_cache_that_is_on(const struct examination *exam,
         warn(exam, ce_format(exam->arena, "it is on, but keeps nothing here: %s", err.message),
              "set CUDAENV_CACHE_DIR to a folder that can be written");
     check_settings(exam, remote);
+    bool is_reached_from_behind = check_stand_ins(exam);
+    if (ce_os_traits.windows_names)
+        return;
     if (has_launcher_on_path(exam)) {
         check_path(exam);
         check_variables(exam);
@@ -261,7 +291,8 @@ static void examine_cache_that_is_on(const struct examination *exam,
     }
     check_cmake_folders(exam, ".", 2);
     check_sccache(exam);
-    check_pytorch(exam);
+    if (!is_reached_from_behind)
+        check_pytorch(exam);
 }
 
 void ce_examine_compile_cache(const struct ce_context *context, const char *remote,
@@ -271,9 +302,7 @@ void ce_examine_compile_cache(const struct ce_context *context, const char *remo
     const char *setting = variable(&exam, CE_COMPILE_CACHE_VARIABLE);
     bool is_on = has_launcher_on_path(&exam);
     struct ce_error err;
-    if (ce_os_traits.windows_names)
-        add_finding(&exam, CE_HEALTH_SKIPPED, "it does not work on Windows yet", NULL);
-    else if (!ce_compile_cache_setting(&is_on, &err))
+    if (!ce_compile_cache_setting(&is_on, &err))
         add_finding(&exam, CE_HEALTH_FAILED, ce_copy(exam.arena, err.message),
                     ce_copy(exam.arena, err.hint));
     else if (is_on)

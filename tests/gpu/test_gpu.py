@@ -125,3 +125,26 @@ def test_kernels_from_the_compile_cache_run_in_another_checkout(cudaenv, tmp_pat
         command = ["exec", "12.2", "--compile-cache", "--", "sh", "-c", script]
         assert cudaenv(*command, cwd=tmp_path / name).stdout == "42"
     assert cudaenv.json("cache", "stats", "--files")["files"][0]["layer"] == "steps"
+
+
+@pytest.mark.parametrize("flag", ["-rdc=false", "-rdc=true"])
+def test_kernels_from_behind_nvcc_run(cudaenv, tmp_path, flag):
+    """Both sources have a kernel of one name, and one has no external symbol to take an id from."""
+    kernel = """#include <cstdio>
+        namespace {{ __device__ int base = {}; __global__ void k() {{ printf("%d", base); }} }}
+        """
+    launch = "k<<<1, 1>>>(); return cudaDeviceSynchronize();"
+    sources = {
+        "a.cu": kernel.format(4) + f"template <int> int f() {{ {launch} }} template int f<0>();",
+        "b.cu": kernel.format(2) + f"template <int> int f(); int main() {{ f<0>(); {launch} }}",
+    }
+    script = f'"$CUDA_HOME/bin/nvcc" {flag} -arch=sm_80 a.cu b.cu && ./a.out'
+    for name, start in (("one", ""), ("two", "// Every line moves.\n")):
+        (tmp_path / name).mkdir()
+        for file, text in sources.items():
+            (tmp_path / name / file).write_text(start + text)
+        cudaenv("cache", "stats", "--zero")
+        command = ["exec", "12.2", "--compile-cache", "--", "sh", "-c", script]
+        assert cudaenv(*command, cwd=tmp_path / name).stdout == "42"
+    files = cudaenv.json("cache", "stats", "--files")["files"]
+    assert [each["layer"] for each in files] == ["steps", "steps"]

@@ -89,3 +89,15 @@ def test_builds_and_variables_that_go_round_it(cudaenv, toolkit, script, message
 )
 def test_what_leads_to_it_is_no_finding(cudaenv, toolkit, script):
     assert statuses(cudaenv, f"{ON}; {script}") == ["ok"]
+
+
+def test_a_toolkit_with_stand_ins_needs_no_ninja(cudaenv, toolkit):
+    start = f"""{ON}; cd "$CUDA_HOME"; mkdir -p lib/python3/site-packages/torch
+        cp /bin/true bin/cudafe++; export VIRTUAL_ENV=$PWD
+        echo "$1" >bin/nvcc.profile; PATH="${{PATH%:/usr/bin:/bin}}" """
+    _, lacking, ninja = findings(cudaenv, start)
+    assert "has no stand-ins" in lacking["message"] and "no ninja" in ninja["message"]
+    start = f"set -- CUDAENV_NVCC_STEPS; {start}"
+    assert statuses(cudaenv, start) == ["ok"]
+    _, lost, _ = findings(cudaenv, f"{start}; CUDAENV_NVCC_STEPS_PROGRAM=/gone")
+    assert "do not lead to cudaenv" in lost["message"]
