@@ -122,16 +122,18 @@ static bool account(struct stand_in *own, bool answered, const struct ce_error *
     struct ce_compile_log parts;
     ce_account_close(job, caller->words.count ? &caller->words : caller->step, own->tally.began,
                      &own->tally.compile);
-    if (!answered && caller->is_first) {
-        ce_tally_passed_through(job->context, cause, &own->tally);
-        return true;
+    /* Without their journal, the source's later steps run as they are too. */
+    if (!answered && caller->tool != CE_TOOL_FATBINARY) {
+        bool counts = caller->is_first ||
+                      (own->journal && ce_step_journal_close(job->arena, own->journal, &parts));
+        if (counts)
+            ce_tally_passed_through(job->context, cause, &own->tally);
+        return counts;
     }
     if (!own->journal)
         return false;
     if (answered)
         add_to_journal(own);
-    else
-        own->answer.status = 0;
     if ((!caller->is_last && !own->answer.status) ||
         !ce_step_journal_close(job->arena, own->journal, &parts))
         return false;

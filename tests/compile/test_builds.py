@@ -76,8 +76,10 @@ def test_a_makefile_that_honours_nvcc(cudaenv, project, stand_ins, tmp_path):
     project.write({"Makefile": "NVCC ?= $(CUDA_HOME)/bin/nvcc\n" + rule})
     make = ["exec", "--compile-cache", "--", "make", "-B"]
     assert "notice" not in cudaenv(*make).stderr + cudaenv(*make).stderr
-    cudaenv(*make, NVCC=project.nvcc)
     assert counts(cudaenv) == (1, 1)
+    cudaenv(*make, NVCC=project.nvcc)
+    project.outcome()
+    assert "without the launcher" in project.logged["reason"]
     (tmp_path / "other/bin").mkdir(parents=True)
     shutil.copy("/bin/true", tmp_path / "other/bin/nvcc")
     assert "unset NVCC" in cudaenv(*make, f"CUDA_HOME={tmp_path}/other").stderr
