@@ -30,7 +30,7 @@ static int vswhere(wchar_t *self)
 static int nvcc(const wchar_t *self, wchar_t **arguments)
 {
     if (wcscmp(arguments[1], L"--list-gpu-code") == 0)
-        return puts("sm_75") < 0;
+        return puts("sm_75\nsm_80\nsm_86\nsm_90") < 0;
     FILE *log = fopen("nvcc.log", "ab");
     print(log, _wgetenv(L"PATH"));
     print(log, _wgetenv(L"VCToolsVersion"));

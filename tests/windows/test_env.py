@@ -82,7 +82,7 @@ def test_cmd(windows, release, activate, home):
     assert (
         undone["variables"]["CUDA_PATH"] is None and "toolkits" not in undone["variables"]["PATH"]
     )
-    assert (windows.cwd / "found").read_text().strip() == "sm_75"
+    assert (windows.cwd / "found").read_text().split()[0] == "sm_75"
     assert (windows.cwd / "seen").read_text("latin-1").strip() == f"CUDA_PATH_V12_2={root}"
     assert json.loads((windows.cwd / "current").read_text())["chosen_by"] == "variable"
 
