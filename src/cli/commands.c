@@ -21,7 +21,7 @@
     GROUP("Its entries", "these commands leave compile results alone", \
           X(cache_list) X(cache_show) X(cache_rm) X(cache_verify) X(cache_export) X(cache_import)) \
     GROUP("Compile cache", "keep nvcc's results; 'env --compile-cache' turns it on", \
-          X(compile) X(cache_stats) X(cache_results)) \
+          X(compile) X(compile_step) X(cache_stats) X(cache_results)) \
     GROUP("Both caches", "entries and compile results; 'list --disk' shows their sizes", \
           X(cache_gc) X(cache_keygen))
 // clang-format on

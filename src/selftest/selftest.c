@@ -303,6 +303,7 @@ static bool prepare(struct ce_selftest_run *run, struct ce_error *err)
     run->environment = activation.environment;
     /* A cached result would pass the JIT check without a JIT. */
     ce_variables_set(arena, &run->environment, "CUDA_CACHE_DISABLE", "1");
+    ce_variables_set(arena, &run->environment, CE_STEPS_VARIABLE, NULL);
     ce_variables_set(arena, &run->environment, "LC_ALL", "C");
     ce_variables_set(arena, &run->environment,
                      run->toolkit->contents.platform->windows ? "TEMP" : "TMPDIR",

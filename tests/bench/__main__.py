@@ -2,8 +2,8 @@
 
 import sys
 
-from tests.bench import aging, budget, cache, cluster, compile, cores, getting, github, real
-from tests.bench import remote, toolkits
+from tests.bench import aging, behind, budget, cache, cluster, compile, cores, getting, github
+from tests.bench import real, remote, toolkits
 
 GROUPS = {
     "conda": toolkits.conda,
@@ -20,6 +20,7 @@ GROUPS = {
     "aging": aging.s3,
     "aging-local": aging.local,
     "compile": compile.run,
+    "behind": behind.run,
     "ggml": real.ggml,
     "ggml-peers": real.ggml_peers,
     "flash": real.flash,

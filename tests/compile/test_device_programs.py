@@ -2,6 +2,7 @@
 
 COMPILE_PAIRS is the number of edits for each release, and COMPILE_SEED picks other programs. A
 large number is split into chains, which pytest-xdist can spread. Pass -rP to see their summaries.
+COMPILE_BEHIND names the releases that are also compared with the cache behind nvcc.
 """
 
 import collections
@@ -15,6 +16,7 @@ from random import Random
 
 import pytest
 
+from tests.compile.behind import ProjectBehind
 from tests.compile.device_programs.generator import HARMLESS, compose, mixed_kinds
 from tests.compile.headers import HEADERS
 from tests.compile.project import Project, moved_toolkit
@@ -26,6 +28,8 @@ QUICK_PAIRS = 16
 PAIRS = int(os.environ.get("COMPILE_PAIRS", QUICK_PAIRS))
 SEED = os.environ.get("COMPILE_SEED", "1")
 RELEASES = os.environ.get("COMPILE_RELEASES", " ".join(PROVED)).split()
+BEHIND = os.environ.get("COMPILE_BEHIND", "13.2").split()
+WAYS = [(release, "front") for release in RELEASES] + [(release, "behind") for release in BEHIND]
 CHAINS = -(-PAIRS // 100)
 EDITS_OF_A_PROGRAM = 16
 FLAGS = ["-Iinclude", "-no-compress", "-Wno-deprecated-gpu-targets", "-c", "a.cu", "-o", "a.o"]
@@ -65,8 +69,8 @@ def describe(ours, theirs):
 class Comparison:
     """One cache, which keeps every version, so each edit is tried against all the earlier ones."""
 
-    def __init__(self, folder, root):
-        self.project = Project(Cudaenv(folder), root)
+    def __init__(self, folder, root, way="front"):
+        self.project = (ProjectBehind if way == "behind" else Project)(Cudaenv(folder), root)
         self.project.flags = FLAGS
         self.project.write(HEADERS)
         self.release = re.search(r"release (\d+\.\d+)", self.nvcc_version())[1]
@@ -150,14 +154,15 @@ class Comparison:
 
 
 @pytest.mark.parametrize("chain", range(CHAINS))
-@pytest.mark.parametrize("release", RELEASES)
-def test_the_cache_follows_nvcc_through_edits(release, chain, tmp_path, request):
-    comparison = Comparison(tmp_path, toolkit(release))
+@pytest.mark.parametrize("release, way", WAYS)
+def test_the_cache_follows_nvcc_through_edits(release, way, chain, tmp_path, request):
+    comparison = Comparison(tmp_path, toolkit(release), way)
     pairs = len(range(chain, PAIRS, CHAINS))
     comparison.run(f"{SEED} {comparison.release} {chain}", pairs)
-    summary = f"{release}, seed {SEED}, chain {chain}: {comparison}"
+    summary = f"{release} {way}, seed {SEED}, chain {chain}: {comparison}"
     print(summary)
     settings = {"COMPILE_SEED": SEED, "COMPILE_PAIRS": str(PAIRS), "COMPILE_RELEASES": release}
+    settings["COMPILE_BEHIND"] = release
     words = [f"{name}={shlex.quote(value)}" for name, value in settings.items()]
     words += ["python3 -m pytest", shlex.quote(request.node.nodeid)]
     report = f"{summary}\nRepeat it with: {' '.join(words)}"

@@ -20,6 +20,8 @@ def toolkit(release: str) -> Path:
     if not any(version.startswith(f"{release}.") for version in cudaenv.installed()):
         pip = {name: value for name, value in os.environ.items() if name.startswith("PIP_")}
         cudaenv.install(release, "--profile", "compiler", **conda_client_variables() | pip)
+    # This gives its stand-ins to a toolkit that an earlier version of the tests has kept.
+    cudaenv("exec", release, "--compile-cache", "--", "true")
     return cudaenv.root(release)
 
 

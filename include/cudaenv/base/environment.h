@@ -42,6 +42,14 @@ bool ce_is_compiler_cache(struct ce_arena *arena, const char *path);
 /* Returns the nvcc that would do the work for a call by that name, or NULL when there is none. */
 const char *ce_nvcc_on_path(struct ce_arena *arena, const struct ce_strings *environment);
 
+/* An installed toolkit has stand-ins for nvcc's device tools, in a folder beside nvvm/bin. Its
+ * profile adds the first variable to that name, so nvcc finds them only while that holds the
+ * ending. They hand their step to the program that the second one names, if that is there. */
+#define CE_STEPS_VARIABLE "CUDAENV_NVCC_STEPS"
+#define CE_STEPS_PROGRAM_VARIABLE "CUDAENV_NVCC_STEPS_PROGRAM"
+#define CE_STEPS_ENDING "-cached"
+#define CE_STEPS_FOLDER "nvvm/bin" CE_STEPS_ENDING
+
 /* The files through which a step of GitHub Actions talks to the runner. */
 
 /* Adds one assignment in the grammar of $GITHUB_ENV and $GITHUB_OUTPUT. The value may hold any

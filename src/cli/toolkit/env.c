@@ -12,6 +12,7 @@
 #include "cudaenv/toolkit/activate/shell.h"
 #include "cudaenv/toolkit/host/compilers.h"
 #include "cudaenv/toolkit/host/host_compiler.h"
+#include "cudaenv/toolkit/install/stand_ins.h"
 
 #include <stdio.h>
 
@@ -76,6 +77,8 @@ bool cli_activate(const struct invocation *cli, const struct ce_toolkit *toolkit
     if (!cli_cross_target(cli, environment, &options.target, err) ||
         !wants_compile_cache(cli, &is_cached, err))
         return false;
+    if (is_cached)
+        ce_toolkit_add_stand_ins(&cli->context, toolkit);
     options.without_compiler = ce_default_compiler_is_certain(cli->arena, toolkit, environment);
     options.compat = ce_compat_applies(cli->arena, toolkit, NULL);
     if (!ce_activate(&cli->context, toolkit, &options, environment, activation, err))

@@ -64,7 +64,7 @@ static const char *below_uvs_folder(struct ce_arena *arena, const char *path)
 static const char *below_temporary_folder(struct ce_arena *arena, const char *path)
 {
     const char *rest = below_uvs_folder(arena, path);
-    for (const char *folder = path; !rest && !ce_equal(folder, "/");
+    for (const char *folder = path; !rest && strlen(folder) > ce_os_root_size(folder);
          folder = ce_path_parent(arena, folder)) {
         if (!is_installers_folder(arena, folder))
             continue;

@@ -204,6 +204,32 @@ bool ce_toolchain_inspect(const struct ce_graph *graph, struct ce_toolchain *too
             ce_fail(err, CE_UNSUPPORTED, "a tool that changed during the compile"));
 }
 
+/* An object takes all four tools, so with those a step has the keys that it has in such a graph. */
+bool ce_toolchain_inspect_nvidia(const struct ce_graph *graph, struct ce_toolchain *toolchain,
+                                 struct ce_error *err)
+{
+    static const char *const paths[] = {"cudafe++", "../nvvm/bin/cicc", "ptxas", "fatbinary"};
+    const struct ce_job *job = graph->job;
+    const char *bin = ce_path_parent(job->arena, job->call.words->items[0]);
+    struct ce_graph tools = {.job = job, .environment = graph->environment};
+    for (enum ce_tool tool = CE_TOOL_CUDAFE; tool <= CE_TOOL_FATBINARY; tool++) {
+        struct ce_action action = {.tool = tool};
+        CE_PUSH(job->arena, &action.words,
+                ce_path_join(job->arena, bin, paths[tool - CE_TOOL_CUDAFE]));
+        CE_PUSH(job->arena, &tools.actions, action);
+    }
+    *toolchain = (struct ce_toolchain){.files.program_folders = ""};
+    struct inspection inspection = {.job = job, .graph = &tools, .toolchain = toolchain};
+    const struct ce_action *own = &graph->actions.items[graph->actions.count - 1];
+    if (!ce_is_same_file(
+            find_program(&inspection, own->words.items[0]),
+            find_program(&inspection, ce_graph_find(&tools, own->tool)->words.items[0])))
+        return ce_fail(err, CE_UNSUPPORTED, "a tool of another toolkit");
+    return inspect_nvidia(&inspection, err) &&
+           (take_fingerprint(job, toolchain, &toolchain->fingerprint) ||
+            ce_fail(err, CE_UNSUPPORTED, "a tool that changed during the compile"));
+}
+
 bool ce_toolchain_is_unchanged(const struct ce_job *job, const struct ce_toolchain *toolchain)
 {
     struct ce_digest now;

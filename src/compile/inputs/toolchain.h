@@ -22,6 +22,9 @@ struct ce_toolchain {
 /* Runs the host compiler to learn about it. */
 bool ce_toolchain_inspect(const struct ce_graph *graph, struct ce_toolchain *toolchain,
                           struct ce_error *err);
+/* Learns only NVIDIA's tools, for a graph whose last action is one step that nvcc has started. */
+bool ce_toolchain_inspect_nvidia(const struct ce_graph *graph, struct ce_toolchain *toolchain,
+                                 struct ce_error *err);
 /* Says whether the programs are still the ones that were inspected. What they make after a link to
  * the toolkit has been turned, or a compiler upgraded, must not be stored under the old digests. */
 bool ce_toolchain_is_unchanged(const struct ce_job *job, const struct ce_toolchain *toolchain);

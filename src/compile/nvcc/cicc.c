@@ -97,7 +97,8 @@ static struct ce_action_key key_by_ir(struct ce_graph *graph, const struct ce_ac
 {
     const struct ce_replay *replay = (const struct ce_replay *)graph;
     enum ce_dependence dependence = dependence_with_source(action);
-    if (dependence != CE_DEPENDS_ON_PLACE && ce_device_ir_is_available(replay, action) &&
+    if (dependence != CE_DEPENDS_ON_PLACE && !action->source->from_msvc &&
+        ce_device_ir_is_available(replay, action) &&
         (action->state == CE_ACTION_WAITING
              ? replay->tries_ir
              : !replay->tries_ir && ce_device_ir_pays(replay, action) &&
@@ -139,7 +140,7 @@ static bool check_listing(const char *listing, const char *stub, struct ce_error
     struct ce_arena arena = {0};
     bool ok = ce_read_text(&arena, listing, CE_PREPROCESSED_LIMIT, &listing, err) &&
               (!stub || ce_read_text(&arena, stub, CE_PREPROCESSED_LIMIT, &stub, err)) &&
-              (ce_portable_is_sound(listing, stub ? stub : "") ||
+              (ce_portable_is_sound(ce_replace(&arena, listing, "\r\n", "\n"), stub ? stub : "") ||
                ce_fail(err, CE_FAILED, "the code is not portable"));
     ce_arena_free(&arena);
     return ok;
@@ -181,7 +182,8 @@ static bool make_as(struct ce_graph *graph, struct ce_action *action, struct ce_
     ce_action_take_over(action, &variant);
     const struct ce_messages messages = variant.outcome.messages;
     bool is_fresh = ok && ce_digest_equal(&variant.outcome.positions, &variant.source->lines) &&
-                    (variant.source == action->source || !ce_portable_shows_in(messages.errors));
+                    (variant.source == action->source || !(ce_portable_shows_in(messages.errors) ||
+                                                           ce_portable_shows_in(messages.output)));
     action->outcome.positions = is_fresh ? action->source->lines : (struct ce_digest){0};
     return ok;
 }

@@ -8,6 +8,8 @@ enum ce_dependence ce_cicc_dependence(const struct ce_action *action)
 {
     if (!action->records_positions)
         return CE_DEPENDS_ON_TOKENS;
+    if (action->source && action->source->from_msvc)
+        return CE_DEPENDS_ON_PLACE;
     CE_EACH (word, &action->words)
         if (ce_equal(*word, "-g") ||
             CE_HAS_PREFIX(*word, "--debug_mode", "-olto", "-lto", "--emit-optix-ir"))

@@ -8,14 +8,20 @@ static bool can_store(const struct ce_graph *graph)
     return ce_toolchain_is_unchanged(graph->job, &((const struct ce_replay *)graph)->toolchain);
 }
 
-bool ce_replay_begin(const struct ce_job *job, const char *scratch, const char *source,
-                     struct ce_replay *replay, struct ce_error *err)
+void ce_replay_start(const struct ce_job *job, const char *scratch, const char *source,
+                     struct ce_replay *replay)
 {
-    struct ce_graph *graph = &replay->graph;
     *replay = (struct ce_replay){.graph = {.job = job, .scratch = scratch, .can_store = can_store},
                                  .source = source,
                                  .module_id = "",
                                  .known_id = ""};
+}
+
+bool ce_replay_begin(const struct ce_job *job, const char *scratch, const char *source,
+                     struct ce_replay *replay, struct ce_error *err)
+{
+    struct ce_graph *graph = &replay->graph;
+    ce_replay_start(job, scratch, source, replay);
     if (!ce_dry_run_ask(graph, &replay->dry_run, err))
         return false;
     /* The host compiler's own temporary files then go with the folder, also after a kill. */

@@ -24,6 +24,9 @@ struct ce_replay {
  * from the path `source`, or with NULL from the source's own. The replay must not move. */
 bool ce_replay_begin(const struct ce_job *job, const char *scratch, const char *source,
                      struct ce_replay *replay, struct ce_error *err);
+/* Does the same but leaves the graph empty, for a caller that knows a step already. */
+void ce_replay_start(const struct ce_job *job, const char *scratch, const char *source,
+                     struct ce_replay *replay);
 /* Runs a variant in the action's place, with no lookup. */
 bool ce_replay_run_as(const struct ce_replay *replay, struct ce_action *action,
                       struct ce_action variant, struct ce_error *err);

@@ -208,7 +208,7 @@ static bool run_host_compiler(struct ce_graph *graph, struct ce_action *action,
 
 static const struct ce_rule host_rule = {.run = run_host_compiler};
 
-static const struct ce_rule *rule_of(const struct ce_action *action)
+const struct ce_rule *ce_rule_of(const struct ce_action *action)
 {
     static const struct ce_rule *const rules[] = {
         [CE_TOOL_PREPROCESSOR] = &pass_rule,   [CE_TOOL_CUDAFE] = &front_end_rule,
@@ -224,7 +224,7 @@ bool ce_replay_preprocess(struct ce_replay *replay, struct ce_answer *answer, st
     struct ce_graph *graph = &replay->graph;
     const struct ce_job *job = graph->job;
     CE_EACH (action, &graph->actions)
-        action->rule = rule_of(action);
+        action->rule = ce_rule_of(action);
     if (!ce_graph_make(graph, CE_TOOL_PREPROCESSOR, CE_TOOL_PREPROCESSOR, err))
         return false;
     *answer = (struct ce_answer){0};
@@ -233,18 +233,27 @@ bool ce_replay_preprocess(struct ce_replay *replay, struct ce_answer *answer, st
     return true;
 }
 
-static bool answer_with_error(const struct ce_graph *graph, struct ce_answer *answer,
-                              struct ce_error *err)
+bool ce_replay_failed_for_the_code(const struct ce_graph *graph, struct ce_error *err)
 {
     const struct ce_action *failure = ce_graph_failure(graph);
     uint64_t room = 0;
     if (!failure || err->kind != CE_FAILED || !ce_os_free_space(graph->scratch, &room, err))
         return false;
-    if (room < SCRATCH_MARGIN || !strstr(failure->outcome.messages.errors, "error"))
+    /* On Windows, the tools report errors on standard output. */
+    const struct ce_messages said = failure->outcome.messages;
+    if (room < SCRATCH_MARGIN || !(strstr(said.errors, "error") || strstr(said.output, "error")))
         return ce_fail(err, CE_UNSUPPORTED, "a step that failed for no clear reason");
+    return true;
+}
+
+static bool answer_with_error(const struct ce_graph *graph, struct ce_answer *answer,
+                              struct ce_error *err)
+{
+    if (!ce_replay_failed_for_the_code(graph, err))
+        return false;
     answer->messages = ce_graph_messages(graph);
     /* With --threads, nvcc does not pass the tool's status on. */
-    answer->status = graph->job->call.threads == 1 ? failure->status : 255;
+    answer->status = graph->job->call.threads == 1 ? ce_graph_failure(graph)->status : 255;
     return true;
 }
 

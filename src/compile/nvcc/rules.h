@@ -5,6 +5,10 @@
 
 #include "replay.h"
 
+const struct ce_rule *ce_rule_of(const struct ce_action *action);
+/* Says whether `err` means that a tool has found an error in the user's code. */
+bool ce_replay_failed_for_the_code(const struct ce_graph *graph, struct ce_error *err);
+
 /* Runs the passes, and starts `answer` with the dependencies. */
 bool ce_replay_preprocess(struct ce_replay *replay, struct ce_answer *answer, struct ce_error *err);
 

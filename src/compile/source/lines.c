@@ -28,7 +28,8 @@ const char *ce_find_identifier(const char *text, const char *name)
 
 struct ce_line_reader ce_line_reader_over(struct ce_arena *arena, char *text)
 {
-    return (struct ce_line_reader){.arena = arena, .next = text, .line = {.file = ""}};
+    return (struct ce_line_reader){
+        .arena = arena, .next = text, .line = {.file = "", .spelling = ""}};
 }
 
 /* `quote` is the literal's opening quote. Returns what follows the literal, or NULL. */
@@ -92,10 +93,30 @@ static char *end_of_line(char *start)
     return at ? start + (at - start) : NULL;
 }
 
+/* cl.exe's marker reads: #line NUMBER "FILE" */
+static bool take_directive(struct ce_line_reader *reader)
+{
+    struct ce_line *line = &reader->line;
+    char *rest;
+    line->number = strtoull(line->text + strlen("#line "), &rest, 10);
+    line->from_msvc = true;
+    const char *name = ce_after(rest, " \"");
+    size_t size = name ? strcspn(name, "\"") : 0;
+    if (!name || name[size] != '"')
+        return false;
+    if (strncmp(line->spelling, name, size) != 0 || line->spelling[size]) {
+        line->spelling = ce_copy_bytes(reader->arena, name, size);
+        line->file = ce_replace(reader->arena, line->spelling, "\\\\", "/");
+    }
+    return true;
+}
+
 /* A marker reads: # NUMBER "FILE" FLAGS */
 static bool take_marker(struct ce_line_reader *reader)
 {
     struct ce_line *line = &reader->line;
+    if (line->text[1] != ' ')
+        return take_directive(reader);
     char *rest;
     line->number = strtoull(line->text + 2, &rest, 10);
     const char *name = ce_after(rest, " \"");
@@ -103,7 +124,7 @@ static bool take_marker(struct ce_line_reader *reader)
     if (!name || name[size] != '"')
         return false;
     if (strncmp(line->file, name, size) != 0 || line->file[size])
-        line->file = ce_copy_bytes(reader->arena, name, size);
+        line->spelling = line->file = ce_copy_bytes(reader->arena, name, size);
     line->enters_file = strchr(name + size, '1');
     line->leaves_file = strchr(name + size, '2');
     line->in_system_header = strchr(name + size, '3');
@@ -113,8 +134,8 @@ static bool take_marker(struct ce_line_reader *reader)
 static enum ce_line_kind kind_of(const char *text)
 {
     if (text[0] != '#')
-        return text[strspn(text, " \t")] ? CE_LINE_CODE : CE_LINE_BLANK;
-    if (text[1] == ' ' && is_digit(text[2]))
+        return text[strspn(text, " \t\r")] ? CE_LINE_CODE : CE_LINE_BLANK;
+    if ((text[1] == ' ' && is_digit(text[2])) || ce_after(text, "#line "))
         return CE_LINE_MARKER;
     bool includes = ce_after(text, "#include") || ce_after(text, "#import");
     return includes ? CE_LINE_INCLUDE : CE_LINE_CODE;

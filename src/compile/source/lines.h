@@ -19,6 +19,10 @@ struct ce_line {
     /* These give the position of a line of code, and for a marker that of the line after it. */
     const char *file;
     uint64_t number;
+    /* cl.exe writes its markers as #line, with no flags, and with backslashes that are doubled.
+     * Then `file` has slashes, and this is the name as a string literal has it. */
+    const char *spelling;
+    bool from_msvc;
     bool in_system_header;
     bool enters_file; /* These two are a marker's flags 1 and 2. */
     bool leaves_file;

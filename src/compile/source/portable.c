@@ -39,16 +39,17 @@ static void end_literals(struct writer *writer)
     writer->in_literals = writer->has_moved_name = false;
 }
 
-static void add_literal(struct writer *writer, const char *at, const char *end, const char *file)
+static void add_literal(struct writer *writer, const char *at, const char *end,
+                        const struct ce_line *line)
 {
-    const char *name = ce_file_name_in(at, end, file);
+    const char *name = ce_file_name_in(at, end, line->spelling), *file = line->file;
     const struct ce_root *root = name ? ce_roots_find(writer->roots, file) : NULL;
     if (!writer->in_literals)
         writer->start = writer->text.size;
     if (root && !root->movable) {
         ce_buf_add_bytes(&writer->text, at, (size_t)(name - at));
         ce_buf_add(&writer->text, ce_root_relative_name(writer->arena, root, file));
-        at = name + strlen(file);
+        at = name + strlen(line->spelling);
         writer->has_moved_name = writer->has_changed = true;
     }
     ce_buf_add_bytes(&writer->text, at, (size_t)(end - at));
@@ -90,10 +91,10 @@ static void add_code(struct writer *writer, const struct ce_line *line)
     }
     for (const char *end; *at && (end = ce_skip_token(at)); at = end) {
         if (*at == '"') {
-            add_literal(writer, at, end, line->file);
+            add_literal(writer, at, end, line);
             continue;
         }
-        if (*at != ' ' && *at != '\t')
+        if (!strchr(" \t\r", *at))
             end_literals(writer);
         if (*at != '_' || !writer->hides_builtins || !add_builtin(writer, at, &end))
             ce_buf_add_bytes(&writer->text, at, (size_t)(end - at));
@@ -232,10 +233,21 @@ static bool is_only_reported(const char *statement, const char *use)
     return uses;
 }
 
-/* An array without a bound in the stub is the type of a name, in a kernel's template arguments. */
+/* An array without a bound in the stub is the type of a name, in a kernel's template arguments. On
+ * Windows, every stub also has one that holds its constructor. */
+static bool has_array_without_bound(const char *stub)
+{
+    const char *constructor = strstr(stub, "__dummy_static_init__sti__");
+    const char *own = constructor ? ce_skip_token(constructor) : NULL;
+    for (const char *at = stub; (at = strstr(at, "[]")); at++)
+        if (at != own)
+            return true;
+    return false;
+}
+
 bool ce_portable_is_sound(const char *listing, const char *stub)
 {
-    if (strstr(listing, POSITION) || strstr(stub, "[]"))
+    if (strstr(listing, POSITION) || has_array_without_bound(stub))
         return false;
     for (const char *use = listing; (use = strstr(use, OPENING_AS_LISTED)); use++)
         if (!is_only_reported(start_of_statement(listing, use), use))

@@ -162,7 +162,8 @@ static void add_marker(struct scanner *scanner, const struct ce_line *line)
     ce_sha256_add(scanner->lines, ce_buf_text(text) + scanner->hashed,
                   text->size - scanner->hashed);
     ce_buf_add_bytes(text, line->text, line->size);
-    scanner->hashed = text->size;
+    scanner->hashed = text->size - (line->from_msvc ? line->size : 0);
+    scanner->source->from_msvc |= line->from_msvc;
     if (!ce_map_add(&scanner->files, line->file, ""))
         CE_PUSH(scanner->arena, &scanner->source->files, line->file);
     if (ce_ends_with(line->file, "//"))
@@ -197,6 +198,8 @@ static bool take_code(struct scanner *scanner, const struct ce_line *line, struc
     text = ce_buf_text(&scanner->text) + start;
     if (strchr(text, '/'))
         scanner->source->shown_roots |= ce_roots_shown(scanner->roots, text);
+    if (line->from_msvc && strchr(text, '"') && strstr(text, line->spelling))
+        scanner->source->shown_roots |= ce_roots_shown(scanner->roots, line->file);
     note_positions(scanner, line);
     note_context(scanner, line);
     ce_buf_add(&scanner->tokens, text);

@@ -38,6 +38,8 @@ struct ce_preprocessed {
     bool uses_positions;
     /* Only the toolkit's headers do that, and `tokens` covers the positions concerned. */
     bool toolkit_uses_positions;
+    /* cl.exe wrote it. Its paths have several spellings, so `lines` covers them whole. */
+    bool from_msvc;
     ce_binding shown_roots; /* The code holds the paths of these. */
 };
 

@@ -3,6 +3,7 @@
 #include "cudaenv/base/json.h"
 #include "cudaenv/core/text.h"
 #include "cudaenv/toolkit/catalog/catalog.h"
+#include "step_scripts.h"
 #include "toolkit/catalog/archive.h"
 #include "toolkit/host/compilers.h"
 
@@ -303,22 +304,28 @@ static const char toolchain[] =
     "list(APPEND CMAKE_LIBRARY_PATH ${_folder})\n";
 
 bool ce_generate_for_activation(struct ce_arena *arena, const struct ce_toolkit *toolkit,
-                                const struct ce_tree_file *nvcc_profile,
+                                const struct ce_tree_file *nvcc_profile, const struct ce_map *taken,
                                 struct ce_tree_files *files, struct ce_error *err)
 {
     const struct ce_release_contents *contents = &toolkit->contents;
-    if (nvcc_profile && !nvcc_profile->listed.target && !contents->platform->windows &&
-        !ce_nvcc_reads_ccbin(contents->release)) {
-        const char *text;
-        if (!ce_read_text(arena, nvcc_profile->stored, CE_MIB, &text, err))
+    const char *given = NULL, *text = NULL;
+    if (nvcc_profile && !nvcc_profile->listed.target) {
+        if (!ce_read_text(arena, nvcc_profile->stored, CE_MIB, &given, err))
             return false;
+        text = given;
+        const struct ce_step_scripts scripts = ce_step_scripts(arena, toolkit, taken, &text);
+        CE_EACH (script, &scripts)
+            CE_PUSH(arena, files, generate_text_file(script->path, script->text, true));
+    }
+    if (text && !contents->platform->windows && !ce_nvcc_reads_ccbin(contents->release)) {
         text = ce_format(arena, "%s%s", text, profile_ending);
-        CE_PUSH(arena, files, generate_text_file("bin/nvcc.profile", text, false));
         CE_PUSH(arena, files,
                 generate_text_file(CE_CCBIN_SCRIPTS_FOLDER "/gcc", ccbin_script, true));
         CE_PUSH(arena, files,
                 generate_text_file(CE_CCBIN_SCRIPTS_FOLDER "/g++", ccbin_script, true));
     }
+    if (text != given)
+        CE_PUSH(arena, files, generate_text_file("bin/nvcc.profile", text, false));
     for (size_t i = 0; ce_platform_at(i); i++) {
         const struct ce_platform *target = ce_platform_at(i);
         if (ce_toolkit_has_target(toolkit, target))

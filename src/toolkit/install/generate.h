@@ -42,9 +42,9 @@ bool ce_generate_quoted_pkg_config(struct ce_arena *arena, const char *root,
 struct ce_tree_file ce_generate_version_file(struct ce_arena *arena,
                                              const struct ce_release_contents *contents);
 /* Appends the files by which an activation steers nvcc and CMake. `nvcc_profile` is the archives'
- * bin/nvcc.profile, or NULL when they have none. */
+ * bin/nvcc.profile, or NULL when they have none. `taken` has the paths of all their files. */
 bool ce_generate_for_activation(struct ce_arena *arena, const struct ce_toolkit *toolkit,
-                                const struct ce_tree_file *nvcc_profile,
+                                const struct ce_tree_file *nvcc_profile, const struct ce_map *taken,
                                 struct ce_tree_files *files, struct ce_error *err);
 
 #endif

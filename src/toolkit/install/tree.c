@@ -101,9 +101,10 @@ static bool generate(struct ce_arena *arena, const struct ce_toolkit *toolkit,
               ce_generate_quoted_pkg_config(arena, toolkit->root, stored, generated, err);
     add_unless_taken(arena, &taken, quoted.count ? &quoted : &pkg_config, generated);
     ok = ok && ce_generate_stubs(arena, &taken, generated, err);
-    ce_map_free(&taken);
     CE_PUSH(arena, generated, ce_generate_version_file(arena, &toolkit->contents));
-    return ok && ce_generate_for_activation(arena, toolkit, nvcc_profile, generated, err);
+    ok = ok && ce_generate_for_activation(arena, toolkit, nvcc_profile, &taken, generated, err);
+    ce_map_free(&taken);
+    return ok;
 }
 
 /* Returns the file of the tree that has the name of a folder above `path`, or NULL. */
