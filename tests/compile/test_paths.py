@@ -13,7 +13,7 @@ SHARE = {"CUDAENV_COMPILE_SHARE_PATHS": "1"}
 IR = {"CUDAENV_COMPILE_IR": "always"}
 HEADER = """#pragma once
 namespace { __device__ int total; __device__ inline int twice(int x) { return 2 * x + total; } }
-__device__ inline void fail(const char *file, int line) { printf("%s:%d", file, line); }
+__device__ inline void fail(const char *file, int line) { printf("%s:%d", file, line); (void)file; }
 """
 KERNEL = """#include "checks.h"
 __global__ void kernel(int *x) { *x = twice(*x); }
@@ -94,6 +94,15 @@ DISAGREEMENTS = {
     "template <class T> void g(T &) { typed<T><<<1, 1>>>(); } void f() { g(__FILE__); }",
     "a value at run time": LENGTH + "__global__ void f(int *x) { *x = length(__FILE__); }",
     "an offset": "__global__ void f() { fail((__FILE__) + 12, 1); }",
+    "a value through a pointer": "__device__ void g(int *n, const char *s) { while (*s++) ++*n; }\n"
+    "__global__ void f(int *x) { g(x, __FILE__); }",
+    "an offset further down": '__device__ void h(const char *s) { printf("%s", 12 + s); }\n'
+    "__device__ void g(int, const char *s) { h(s); } __global__ void f() { g(1, __FILE__); }",
+    "a character": "__device__ void g(const char *s) { fail(s, s[11]); }\n"
+    "__global__ void f() { g(__FILE__); }",
+    "a returned pointer": "__device__ const char *g(const char *s) { return s; }\n"
+    "__global__ void f() { fail(g(__FILE__) + 3, 1); }",
+    "a call through a pointer": "__global__ void f(void (**g)(const char *)) { (*g)(__FILE__); }",
     "a stored pointer": "__global__ void f(const char **x) { *x = __FILE__; }",
     "a line": POSITION + "__global__ void f(int *x) { *x = Place::here().line; }",
     "a file": POSITION + "__global__ void f() { fail(Place::here().file, 1); }",
@@ -135,7 +144,8 @@ def test_line_information_is_nvccs_without_a_run_of_cicc(each_project, stand_ins
     each_project.flags = [stand_ins, "-Wno-deprecated-gpu-targets"]
     each_project.write({"src/a.cu": KERNEL + "__global__ void warns() { int unused; }\n"})
     each_project.write({"include/checks.h": HEADER})
-    other = each_project.copy_to(tmp_path / "other")
+    each_project = each_project.copy_to(tmp_path / "zoë")
+    other = each_project.copy_to(tmp_path / "josé")
     (tmp_path / "link").symlink_to(other.folder)
     for each, folder in ((each_project, each_project.folder), (other, tmp_path / "link")):
         words = [*flags.split(), "-Iinclude", "-c", each.folder / "src/a.cu", "-o", "a.o"]
@@ -177,6 +187,8 @@ def test_the_ir_hits_in_another_checkout_after_host_code_before_the_device_code(
 def test_with_shared_paths_another_checkout_is_a_direct_hit(checkouts, tmp_path, flags):
     text = REPORTS + IN_HOST + POSITION + "Place f() { return Place::here(); }\n"
     first, second = checkouts(text + "namespace { __global__ void hidden() {} }\n")
+    for each in (first, second):
+        each.write({"CMakeLists.txt": ""})
     second.nvcc = moved_toolkit(first.nvcc.parents[1], tmp_path / "toolkit") / "bin/nvcc"
     words = ["-w", "--no-compress", *flags.split()]
     first.compile(*command(first, *words), **SHARE)
@@ -191,6 +203,19 @@ def test_shared_paths_never_give_another_checkouts(checkouts, flag):
     first, second = checkouts("int add(int a, int b) { return a + b; }\n")
     first.compile(*command(first, flag), **SHARE)
     assert second.compile(*command(second, flag), **SHARE) in ("miss", "steps")
+
+
+@pytest.mark.parametrize("mark", ["README", "CMakeLists.txt"])
+def test_with_shared_paths_two_folders_of_one_project_export_two_ids(checkouts, tmp_path, mark):
+    both = checkouts("", ["project/x", "project/y"])
+    (tmp_path / "project" / mark).touch()
+    for each in both:
+        each.write(
+            {mark: "", "src/a.cu": "namespace { __global__ void k() {} void *p = (void *)k; }"}
+        )
+        each.compile(*command(each, "-w"), **SHARE)
+    objects = [each.folder / "a.o" for each in both]
+    subprocess.run(["ld", "-r", *objects, "-o", tmp_path / "both.o"], check=True)
 
 
 def test_pip_gets_a_direct_hit_with_positions_and_a_stringized_file(checkouts, tmp_path):

@@ -195,12 +195,28 @@ const char *ce_root_relative_name(struct ce_arena *arena, const struct ce_root *
     return strchr(name, '/') ? name : ce_format(arena, "./%s", name);
 }
 
-const char *ce_roots_lasting_name(struct ce_arena *arena, const struct ce_roots *roots,
-                                  const char *folder, const char *path)
+/* Returns the outermost folder around the path that has the marks of a project, or NULL. */
+static const char *project_around(struct ce_arena *arena, const char *path)
 {
+    static const char *const marks[] = {".git", "CMakeLists.txt", "meson.build", "pyproject.toml",
+                                        "setup.py"};
+    const char *project = NULL;
+    while (path = ce_path_parent(arena, path), strlen(path) > ce_os_root_size(path))
+        for (size_t i = 0; i < CE_COUNT(marks); i++)
+            if (ce_type_of(ce_path_join(arena, path, marks[i])) != CE_ABSENT)
+                project = path;
+    return project;
+}
+
+const char *ce_roots_lasting_name(struct ce_arena *arena, const struct ce_roots *roots,
+                                  const char *source, const char *path)
+{
+    source = ce_path_clean(arena, source);
     path = ce_path_clean(arena, path);
-    const char *rest = below_temporary_folder(arena, path);
-    return rest ? rest : roots->all_movable ? ce_path_relative(arena, folder, path) : NULL;
+    if (below_temporary_folder(arena, source))
+        return below_temporary_folder(arena, path);
+    const char *project = roots->all_movable ? project_around(arena, source) : NULL;
+    return project ? ce_path_inside(path, project) : NULL;
 }
 
 ce_binding ce_roots_shown(const struct ce_roots *roots, const char *text)

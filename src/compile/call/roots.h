@@ -43,10 +43,10 @@ ce_binding ce_roots_unmovable(const struct ce_roots *roots);
  */
 const char *ce_root_relative_name(struct ce_arena *arena, const struct ce_root *root,
                                   const char *path);
-/* Returns what tells a file from the others of its build, and stays the same when the build moves.
- * That is NULL in a place that does not move. `folder` is the working folder. */
+/* Returns the name of a file within the package or project of the source, if that place may move.
+ * Otherwise it returns NULL. Both paths are absolute. */
 const char *ce_roots_lasting_name(struct ce_arena *arena, const struct ce_roots *roots,
-                                  const char *folder, const char *path);
+                                  const char *source, const char *path);
 /* Returns the roots whose paths stand anywhere in `text`. */
 ce_binding ce_roots_shown(const struct ce_roots *roots, const char *text);
 

@@ -164,15 +164,31 @@ static bool rename_files(const struct renaming *renaming, const char *start, ren
 
 #define MARKER "\n#"
 
+/* PTX is ASCII, with escapes as in C. */
+static const char *escaped(struct ce_arena *arena, const char *name)
+{
+    static const char named[] = "\"\\\b\f\n\r\t", letters[] = "\"\\bfnrt";
+    struct ce_buf text = {0};
+    for (const char *at = name; *at; at++) {
+        if (strchr(named, *at))
+            ce_buf_format(&text, "\\%c", letters[strchr(named, *at) - named]);
+        else if (*at >= ' ' && *at <= '~')
+            ce_buf_add_char(&text, *at);
+        else
+            ce_buf_format(&text, "\\%03o", (unsigned char)*at);
+    }
+    return ce_buf_finish(&text, arena);
+}
+
 /* In line information, cicc puts the working folder before a relative name, as PWD spells it. */
 static const char *as_in_ptx(const struct renaming *renaming, const char *name)
 {
     if (ce_os_is_absolute(name))
-        return name;
+        return escaped(renaming->arena, name);
     const char *folder = ce_job_variable(renaming->job, "PWD");
     if (!ce_os_is_absolute(folder) || !ce_is_same_file(folder, "."))
         folder = renaming->job->folder;
-    return ce_format(renaming->arena, "%s/%s", folder, name);
+    return escaped(renaming->arena, ce_format(renaming->arena, "%s/%s", folder, name));
 }
 
 /* Returns the one name in the markers that the PTX spells so, or NULL. */
@@ -214,7 +230,10 @@ static const char *relative_directive(const struct renaming *renaming, const cha
 {
     const char *marked = as_in_markers(renaming, name);
     const struct ce_root *root = marked ? ce_roots_find(&renaming->job->roots, marked) : NULL;
-    return root ? ce_root_relative_name(renaming->arena, root, marked) : marked ? marked : name;
+    if (!marked)
+        return name;
+    return escaped(renaming->arena,
+                   root ? ce_root_relative_name(renaming->arena, root, marked) : marked);
 }
 
 static bool rename_in_outputs(const struct renaming *renaming, const struct ce_action *cicc,
@@ -231,10 +250,20 @@ static bool rename_in_outputs(const struct renaming *renaming, const struct ce_a
     return ok;
 }
 
+/* Releases spell other characters in different ways, so such a stub counts as stale elsewhere. */
+static void check_spelling(const struct ce_action *cicc, struct ce_arena *arena,
+                           struct ce_action_result *result)
+{
+    CE_EACH (file, &cicc->source->files)
+        if (!ce_equal(escaped(arena, *file), *file))
+            result->outcome.positions = (struct ce_digest){0};
+}
+
 bool ce_paths_abstract(const struct ce_job *job, const struct ce_action *cicc,
                        struct ce_arena *arena, struct ce_action_result *result)
 {
     struct ce_messages *messages = &result->outcome.messages;
+    check_spelling(cicc, arena, result);
     messages->output = ce_roots_abstract_text(arena, &job->roots, messages->output);
     messages->errors = ce_roots_abstract_text(arena, &job->roots, messages->errors);
     return rename_in_outputs(&(struct renaming){job, cicc->source, arena}, cicc, abstract_marker,
@@ -245,6 +274,7 @@ void ce_paths_expand(const struct ce_job *job, const struct ce_action *cicc, str
                      struct ce_action_result *result)
 {
     struct ce_messages *messages = &result->outcome.messages;
+    check_spelling(cicc, arena, result);
     messages->output = ce_roots_expand(arena, &job->roots, messages->output);
     messages->errors = ce_roots_expand(arena, &job->roots, messages->errors);
     rename_in_outputs(&(struct renaming){job, cicc->source, arena}, cicc, expand_marker,

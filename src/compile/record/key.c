@@ -53,7 +53,7 @@ void ce_key_add_paths(struct ce_key_fields *key, const struct ce_job *job, ce_bi
     }
     source = ce_os_is_absolute(source) ? source : ce_path_join(job->arena, job->folder, source);
     const char *name = binding & CE_BOUND_TO_SOURCE && !(binding & CE_BOUND_TO_FOLDER)
-                           ? ce_roots_lasting_name(job->arena, &job->roots, job->folder, source)
+                           ? ce_roots_lasting_name(job->arena, &job->roots, source, source)
                            : NULL;
     if (name) {
         ce_key_add_text(key, "source's name", name);
@@ -61,10 +61,10 @@ void ce_key_add_paths(struct ce_key_fields *key, const struct ce_job *job, ce_bi
         ce_key_add_text(key, "source", source);
         ce_key_add_text(key, "real source", ce_resolve_path(job->arena, source));
     }
-    if (binding & CE_BOUND_TO_OUTPUT)
-        ce_key_add_text(key, "output",
-                        name ? ce_path_relative(job->arena, job->folder, job->output)
-                             : job->output);
+    if (binding & CE_BOUND_TO_OUTPUT) {
+        name = name ? ce_roots_lasting_name(job->arena, &job->roots, source, job->output) : NULL;
+        ce_key_add_text(key, name ? "output's name" : "output", name ? name : job->output);
+    }
 }
 
 struct ce_digest ce_bound_paths(const struct ce_job *job, ce_binding binding)

@@ -89,7 +89,8 @@ static void add_field(struct listing *listing, const char *label, const char *va
         add_term(listing, *label == 'n' ? "nvcc's path" : "the source's path", value, true)
             ->is_echo = true;
     else if (ce_equal(label, "root is movable"))
-        add_term(listing, "the kind of a folder, temporary or not,", value, false)->is_echo = true;
+        add_term(listing, "an absolute or temporary folder in the command", value, false)->is_echo =
+            true;
     else if (*label < 'A' || *label > 'Z')
         add_term(listing, ce_format(arena, "the command's %s", label), value, false);
     else if (*value)

@@ -3,11 +3,11 @@
 #include "cudaenv/base/files.h"
 #include "cudaenv/core/text.h"
 #include "lines.h"
+#include "listing.h"
 
 #define OPENING "(*(const char(*)[])"
 #define OPENING_AS_LISTED "(const char (*)[])"
 #define POSITION "\"<a position>\""
-#define NESTING_LIMIT 256
 
 struct writer {
     struct ce_arena *arena;
@@ -131,108 +131,6 @@ bool ce_portable_write(struct ce_arena *arena, const struct ce_roots *roots,
     return ok;
 }
 
-static const char *start_of_line(const char *text, const char *at)
-{
-    while (at > text && at[-1] != '\n')
-        at--;
-    return at;
-}
-
-/* The listing starts each statement on a new line, and may break it with line markers. */
-static const char *start_of_statement(const char *listing, const char *at)
-{
-    const char *start = start_of_line(listing, at);
-    while (start > listing) {
-        const char *before = start_of_line(listing, start - 1), *last = start - 1;
-        while (last > before && last[-1] == ' ')
-            last--;
-        if (*before != '#' && last > before && strchr(";{}", last[-1]))
-            break;
-        start = before;
-    }
-    return start;
-}
-
-static bool is_reporter(const char *name)
-{
-    return CE_HAS_PREFIX(name, "__assert_fail(", "__assertfail(", "printf(", "vprintf(");
-}
-
-static bool is_cast_to_void(const char *statement, const char *call)
-{
-    static const char cast[] = "(void)(";
-    return call - statement >= (ptrdiff_t)strlen(cast) && ce_after(call - strlen(cast), cast);
-}
-
-/* Says whether the innermost call around `use` only reports. The listing has no spaces between a
- * function's name and its arguments, and puts every operand in parentheses. */
-static bool is_in_report(const char *statement, const char *use)
-{
-    bool reports[NESTING_LIMIT] = {false};
-    size_t depth = 0;
-    bool starts_statement = true;
-    for (const char *at = statement, *end; at < use && (end = ce_skip_token(at)); at = end) {
-        if (*at == '#') {
-            end = at + strcspn(at, "\n");
-            continue;
-        }
-        if (*at == ' ' || *at == '\n')
-            continue;
-        bool is_call = ce_is_identifier_char(*at) && *end == '(';
-        if ((is_call || *at == '(') && ++depth == NESTING_LIMIT)
-            return false;
-        if (is_call || *at == '(')
-            reports[depth] =
-                is_call ? starts_statement || is_reporter(at) || is_cast_to_void(statement, at)
-                        : reports[depth - 1];
-        else if (*at == ')' && depth)
-            depth--;
-        end += is_call;
-        starts_statement = strchr(";{}", *at);
-    }
-    return reports[depth];
-}
-
-static bool is_reported(const char *statement, const char *use, const char *end)
-{
-    end += strspn(end, ")");
-    return (*end == ',' || *end == ';') && is_in_report(statement, use);
-}
-
-/* To fix the order of a call's arguments, the listing may first put each into a temporary. Returns
- * the one that the operand at `use` goes to, and its size, or NULL. */
-static const char *temporary_of(const char *statement, const char *use, size_t *size)
-{
-    while (use > statement && (use[-1] == '(' || use[-1] == '*'))
-        use--;
-    if (use - statement < 3 || !ce_after(use - 3, " = "))
-        return NULL;
-    const char *name = use -= 3;
-    while (name > statement && ce_is_identifier_char(name[-1]))
-        name--;
-    *size = (size_t)(use - name);
-    return ce_after(name, "__T") ? name : NULL;
-}
-
-static bool is_only_reported(const char *statement, const char *use)
-{
-    const char *literal = strchr(use, '"'), *after = literal ? ce_skip_token(literal) : NULL;
-    size_t size = 0, uses = 0;
-    const char *temporary = temporary_of(statement, use, &size);
-    if (!after || !temporary)
-        return after && is_reported(statement, use, after);
-    if (!ce_after(after + strspn(after, ")"), " , "))
-        return false;
-    for (const char *at = after, *end; *at && *at != ';' && (end = ce_skip_token(at)); at = end) {
-        if ((size_t)(end - at) != size || memcmp(at, temporary, size) != 0)
-            continue;
-        if (!is_reported(statement, at, end))
-            return false;
-        uses++;
-    }
-    return uses;
-}
-
 /* An array without a bound in the stub is the type of a name, in a kernel's template arguments. On
  * Windows, every stub also has one that holds its constructor. */
 static bool has_array_without_bound(const char *stub)
@@ -247,12 +145,8 @@ static bool has_array_without_bound(const char *stub)
 
 bool ce_portable_is_sound(const char *listing, const char *stub)
 {
-    if (strstr(listing, POSITION) || has_array_without_bound(stub))
-        return false;
-    for (const char *use = listing; (use = strstr(use, OPENING_AS_LISTED)); use++)
-        if (!is_only_reported(start_of_statement(listing, use), use))
-            return false;
-    return true;
+    return !strstr(listing, POSITION) && !has_array_without_bound(stub) &&
+           ce_listing_only_prints(listing, OPENING_AS_LISTED);
 }
 
 bool ce_portable_shows_in(const char *message)

@@ -17,8 +17,7 @@ bool ce_portable_write(struct ce_arena *arena, const struct ce_roots *roots,
                        const struct ce_preprocessed **portable, struct ce_error *err);
 
 /* Says whether cicc's listing of the device code and its stub show that portable code means what
- * the pass did. No position may reach the device, and a file's name may only be reported: it is a
- * whole argument of a call that gives nothing back, or of printf. */
+ * the pass did. No position may reach the device, and a file's name may only be printed. */
 bool ce_portable_is_sound(const char *listing, const char *stub);
 
 /* Says whether a message quotes a line that was changed. */
