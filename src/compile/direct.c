@@ -268,7 +268,7 @@ const char *ce_direct_explain_absence(const struct ce_job *job, const struct ce_
                                       const char *obstacle)
 {
     struct ce_key_fields fields = command_fields(job);
-    ce_key_add_text(&fields, "way round the launcher", "behind nvcc");
+    ce_key_add_text(&fields, "bypass of the launcher", "behind nvcc");
     struct ce_miss miss = {.key = ce_sha256_of(fields.fields.data, fields.fields.size),
                            .fields = fields,
                            .inputs = *inputs,

@@ -48,6 +48,8 @@ const char *ce_tally_call(struct ce_tally *tally, enum ce_counter layer, int64_t
         layer > CE_COUNT_TOKEN_HITS && layer < CE_COUNT_MISSES && saved < duration / 4;
     enum ce_counter outcome = saved_little ? CE_COUNT_MISSES : layer;
     count_call(tally, outcome, layer);
+    if (tally->stats.counts[CE_COUNT_VERIFIED])
+        saved = 0;
     tally->stats.counts[CE_COUNT_MILLISECONDS_SAVED] = milliseconds(saved);
     tally->compile.seconds_saved = ce_logged_seconds(saved);
     return outcomes[outcome].words;

@@ -223,8 +223,10 @@ static bool check_stand_ins(const struct examination *exam)
         warn(exam,
              ce_format(arena, "%s has no stand-ins, so a build that calls its nvcc%s is not cached",
                        root, ce_os_traits.windows_names ? "" : " by its path"),
-             "use a toolkit that cudaenv has installed, and that its owner has activated once with "
-             "--compile-cache");
+             ce_type_of(ce_path_join(arena, root, CE_STEPS_FOLDER)) == CE_FOLDER
+                 ? "its nvcc.profile is edited; run 'cudaenv verify --repair', and edit it again"
+                 : "use a toolkit that cudaenv has installed, and that its owner has activated "
+                   "once with --compile-cache");
     else if (!*variable(exam, CE_STEPS_VARIABLE) ||
              !ce_os_executable(arena,
                                ce_os_plain_path(arena, variable(exam, CE_STEPS_PROGRAM_VARIABLE))))

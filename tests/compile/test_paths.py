@@ -194,7 +194,7 @@ def test_with_shared_paths_another_checkout_is_a_direct_hit(checkouts, tmp_path,
     first.compile(*command(first, *words), **SHARE)
     verify = {"CUDAENV_COMPILE_VERIFY": "1"}
     assert second.compile(*command(second, *words), **SHARE, **verify) == "direct"
-    assert second.stats["verified"] == 1
+    assert (second.stats["verified"], second.stats["seconds_saved"]) == (1, 0)
     assert bytes(tmp_path) not in (second.folder / "a.o").read_bytes()
 
 

@@ -230,7 +230,9 @@ static struct ce_strings *sort_file(const struct surveyor *surveyor, const char 
         return &survey->obsolete;
     if (!in_the_way)
         return &survey->kept;
-    bool undone = !stays || survey->edits == CE_UNDO_EDITS ||
+    /* A newer text of cudaenv's own, as in nvcc.profile, does not outrank the user's edit. */
+    bool may_stay = stays || (old && wanted && wanted->text && !repairs);
+    bool undone = !may_stay || survey->edits == CE_UNDO_EDITS ||
                   (repairs && ce_listed_was_lost(&wanted->listed, survey->root, CE_CHECK_CONTENT));
     return undone ? &survey->displaced : &survey->edited;
 }

@@ -41,6 +41,21 @@ def test_a_toolkit_without_them_gets_them_from_the_store(cudaenv, server, root):
     assert cudaenv.json("verify")["damaged"] == [] and not server.requests
 
 
+def test_a_profile_that_was_edited_before_they_came_is_kept(cudaenv, server):
+    """Here they come with cuBLAS, which brings the last of their tools."""
+    nvcc = COMPONENTS["cuda_nvcc"] | {"bin/nvcc.profile": PROFILE, "bin/cudafe++": "#!/bin/sh\n"}
+    later = {name: text for name, text in TOOLS.items() if name not in nvcc}
+    publish(server.folder, cuda_nvcc=nvcc, libcublas=COMPONENTS["libcublas"] | later)
+    cudaenv.install("12.2", "--profile", "compiler")
+    profile = cudaenv.root() / "bin/nvcc.profile"
+    assert "CUDAENV_NVCC_STEPS" not in profile.read_text()
+    profile.write_text(PROFILE + "# Mine\n")
+    assert "keeping the changes" in cudaenv.install("12.2", "--with", "cublas").stderr
+    assert profile.read_text() == PROFILE + "# Mine\n"
+    said = cudaenv.shell("cudaenv exec --compile-cache -- cudaenv doctor || :")
+    assert "its nvcc.profile is edited" in said
+
+
 def test_an_adopted_toolkit_stays_as_it_is(cudaenv, root, tmp_path):
     theirs = shutil.copytree(root, tmp_path / "cuda", symlinks=True)
     for folder in (".cudaenv", "nvvm/bin-cached"):
