@@ -234,9 +234,10 @@ bool ce_direct_find(const struct ce_job *job, struct ce_direct_lookup *lookup,
                     struct ce_answer *answer)
 {
     struct ce_key_fields command = command_fields(job);
-    *lookup = (struct ce_direct_lookup){.key = ce_key_finish(&command), .obstacle = ""};
+    *lookup = (struct ce_direct_lookup){
+        .key = ce_key_finish(&command), .began = ce_os_now(), .obstacle = ""};
     struct search search = {
-        .job = job, .lookup = lookup, .view = {job->arena, job->folder, ce_os_now(), {0}}};
+        .job = job, .lookup = lookup, .view = {job->arena, job->folder, lookup->began, {0}}};
     bool found = follow_shortcut(&search, answer) ||
                  search_history(&search, CE_RESULT_LOCAL, answer) ||
                  search_history(&search, CE_RESULT_REMOTE, answer);
@@ -255,6 +256,7 @@ const char *ce_direct_explain(const struct ce_job *job, const struct ce_direct_l
     struct ce_miss miss = {.key = lookup->key,
                            .fields = command_fields(job),
                            .history = lookup->found,
+                           .looked_at = lookup->began,
                            .inputs = lookup->inputs,
                            .obstacle = lookup->obstacle,
                            .locale = locale_of(job),

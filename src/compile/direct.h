@@ -7,6 +7,7 @@
 
 /* What a lookup has learnt of the command, which a compile after a miss uses and adds to. */
 struct ce_direct_lookup {
+    int64_t began; /* It is a time of ce_os_now. */
     struct ce_digest key;
     struct ce_history history;
     bool known_to_remote;

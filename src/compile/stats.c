@@ -27,6 +27,7 @@ static const char *const names[CE_COUNTERS] = {
     "milliseconds_saved",
     "steps_here",
     "steps_on_cluster",
+    "fallbacks",
     "waits_for_core",
     "milliseconds_for_core",
     "waits_for_memory",

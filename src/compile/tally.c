@@ -73,6 +73,7 @@ void ce_tally_steps_and_requests(const struct ce_job *job, struct ce_tally *tall
         const struct ce_cost *cost = &step->action.cost;
         if (step->action.state == CE_ACTION_RAN)
             counts[cost->on_cluster ? CE_COUNT_STEPS_ON_CLUSTER : CE_COUNT_STEPS_HERE]++;
+        counts[CE_COUNT_FALLBACKS] += cost->fell_back;
         counts[CE_COUNT_WAITS_FOR_MEMORY] += milliseconds(cost->waited_for_memory) > 0;
         counts[CE_COUNT_MILLISECONDS_FOR_MEMORY] += milliseconds(cost->waited_for_memory);
         counts[CE_COUNT_WAITS_FOR_CORE] += milliseconds(cost->waited_for_core) > 0;

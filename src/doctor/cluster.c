@@ -8,6 +8,10 @@ static const char *hint_for(struct ce_arena *arena, const struct ce_error *err)
 {
     if (*err->hint)
         return ce_copy(arena, err->hint);
+    if (err->kind == CE_FAILED &&
+        (strstr(err->message, "bwrap:") || strstr(err->message, "shared libraries")))
+        return "the worker's sandbox must lend the system's libraries; give BuildBox's "
+               "--ro-bind-mount their real folders, and no links";
     switch (err->kind) {
     case CE_DENIED:
         return "check the token in CUDAENV_COMPILE_CLUSTER_HEADERS";
@@ -23,6 +27,25 @@ static const char *hint_for(struct ce_arena *arena, const struct ce_error *err)
     default:
         return "see 'man cudaenv-cluster'";
     }
+}
+
+void ce_examine_budget(const struct ce_context *context, struct ce_findings *findings)
+{
+    struct ce_arena *arena = context->arena;
+    struct ce_finding finding = {.check = "budget", .health = CE_HEALTH_OK};
+    struct ce_error err;
+    unsigned cores;
+    uint64_t memory;
+    if (ce_budget_size(context, &cores, &memory, &err)) {
+        finding.message =
+            ce_format(arena, "compiles share %s and up to %s",
+                      ce_plural(arena, cores, "core", "cores"), ce_format_size(arena, memory));
+    } else {
+        finding.health = CE_HEALTH_FAILED;
+        finding.message = ce_copy(arena, err.message);
+        finding.hint = "correct or unset it, since every compile through the cache fails";
+    }
+    CE_PUSH(arena, findings, finding);
 }
 
 void ce_examine_cluster(const struct ce_context *context, const struct ce_toolkit *toolkit,

@@ -59,10 +59,11 @@ def own_cost(place: Cudaenv, number: int, **variables: str) -> tuple[float, floa
     seconds = time.perf_counter() - began
     ticks = Path(f"/proc/{process.pid}/stat").read_text().rpartition(")")[2].split()[11:13]
     said = finish(process).stderr
-    if said.count("The cluster has run") != (2 if variables else 0):
+    if said.count("s on the cluster") != (2 if variables else 0):
         raise subprocess.SubprocessError(said)
-    steps = [float(each) for each in re.findall(r"Ran \S+ in ([\d.]+) s", said)]
-    # The two passes come first, and run side by side.
+    # The first run, for the stub's headers, is cudaenv's own work.
+    steps = [float(each) for each in re.findall(r"Ran \S+ in ([\d.]+) s", said)][1:]
+    # The two passes come next, and run side by side.
     return sum(map(int, ticks)) / os.sysconf("SC_CLK_TCK"), seconds - sum(steps) + min(steps[:2])
 
 
@@ -118,7 +119,7 @@ def wide() -> None:
             waiting = pool.map(Build.wait, plain)
             (ours := Build(place, CACHED, sources, flags, 64, client, None, **cluster)).wait()
         log = ours.log()
-        say(f"cudaenv: {ours.seconds:.1f} s; {log.count('The cluster has run')} steps ran there")
+        say(f"cudaenv: {ours.seconds:.1f} s; {log.count('s on the cluster')} steps ran there")
         for notice in re.findall("notice: .*", log):
             say(notice)
         project(ours, len(sources), heavy_seconds(log) / len(sources))

@@ -33,7 +33,7 @@ class Client(Project):
         assert ours == theirs, self.said
         lines = self.said.splitlines()
         self.notices = [line for line in lines if line.startswith("notice: ")]
-        return sorted(line.split()[-1] for line in lines if "The cluster has run" in line)
+        return sorted(line.split()[1] for line in lines if line.endswith(" s on the cluster"))
 
 
 @pytest.fixture

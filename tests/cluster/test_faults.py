@@ -1,10 +1,12 @@
 """No fault of a cluster costs more than a bounded wait and one notice. Logins are here too."""
 
 import json
+import re
 import signal
 
 import pytest
 
+from tests.cluster import engines
 from tests.cluster.engines import BuildBox
 from tests.compile.project import TWO_TARGETS
 from tests.compile.toolkits import toolkit
@@ -50,6 +52,8 @@ def test_a_dead_cluster_is_paused_for_all_compiles_until_a_setting_changes(clien
     assert "".join(finish(each).stderr for each in compiles).count("notice: ") == 1
     gateway.behave("well")
     assert client.build(*client.new_source()) == [] and not client.notices + gateway.calls()
+    assert "Keeping cicc here: the cluster is paused" in client.said
+    assert client.stats["steps_run"]["fallbacks"] == 2
     assert client.build(*client.new_source(), CUDAENV_COMPILE_CLUSTER_HEADERS="a: b") == BOTH
 
 
@@ -57,6 +61,8 @@ def test_nothing_listens(client):
     address = f"grpc://127.0.0.1:{free_ports(1)[0]}"
     assert client.build(*client.new_source(), CUDAENV_COMPILE_CLUSTER=address) == []
     assert len(client.notices) == 1 and address in client.notices[0]
+    finish(client.start(*client.new_source(), CUDAENV_COMPILE_CLUSTER=address))
+    assert re.search(r"^Fallbacks +2 ", client.cudaenv("cache", "stats").stdout, re.M)
 
 
 def test_a_web_server_is_no_cluster(client, server):
@@ -132,6 +138,7 @@ def test_a_token_that_the_server_repeats_reaches_no_log_and_no_file(client, gate
 @pytest.mark.parametrize(
     "name, value",
     [
+        ("", "127.0.0.1:1"),
         ("", "https://127.0.0.1:1"),
         ("", "grpc://user:secret@127.0.0.1:1"),
         ("", "grpc://127.0.0.1:1/a?token=secret"),
@@ -145,7 +152,8 @@ def test_a_wrong_setting_is_named_and_not_quoted(client, name, value):
     name = f"CUDAENV_COMPILE_CLUSTER{name}"
     settings = {"CUDAENV_COMPILE_CLUSTER": "grpc://127.0.0.1:1", name: value}
     said = finish(client.start(*client.new_source(), **settings), 2).stderr
-    assert name in said and "secret" not in said
+    assert name in said and "secret" not in said and "***" not in said
+    assert "a token" not in said or "secret" in value
 
 
 def test_doctor_proves_the_cluster(client, gateway):
@@ -158,3 +166,13 @@ def test_doctor_proves_the_cluster(client, gateway):
     gateway.behave("login")
     assert "CUDAENV_COMPILE_CLUSTER_HEADERS" in finding()[0]["cure"]
     assert not finding(CUDAENV_COMPILE_CLUSTER=None)
+
+
+def test_doctor_knows_a_sandbox_without_libraries(client, monkeypatch):
+    monkeypatch.setattr(engines, "LIBRARIES", ["--ro-bind-mount=/nonexistent:/lib"])
+    with engines.BuildBox(workers=1) as engine:
+        if not engine.is_sandboxed:
+            pytest.skip("bubblewrap cannot run here")
+        settings = {"CUDAENV_COMPILE_CLUSTER": engine.address}
+        settings["CUDAENV_HOME"] = toolkit("12.2").parents[2]
+        assert "--ro-bind-mount" in client.cudaenv("doctor", "12.2", status=1, **settings).stdout

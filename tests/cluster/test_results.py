@@ -36,6 +36,12 @@ def test_real_headers_math_warnings_and_line_information(client, release):
     assert "never referenced" in client.said and "registers" in client.said
 
 
+def test_line_information_from_a_ptxas_that_does_not_look_at_sources(client):
+    client.nvcc = toolkit("13.5") / "bin/nvcc"
+    client.new_source()
+    assert client.build("-lineinfo", "-c", client.folder / "a.cu") == BOTH
+
+
 def test_results_enter_the_store_and_the_remote(client, tmp_path):
     arguments = [*client.new_source(), *TWO_TARGETS, "-rdc=true"]
     remote = {"CUDAENV_CACHE_REMOTE": tmp_path / "remote"}
@@ -67,6 +73,13 @@ def test_the_front_end_alone_goes_there_too(client):
 def test_steps_that_stay_here(client, flags, variables, there):
     arguments = client.new_source()[1:] if "-cubin" in flags else client.new_source()
     assert client.build(*flags, *arguments, **variables) == there and not client.notices
+    assert all((f"Keeping {tool} here: " in client.said) != (tool in there) for tool in BOTH)
+
+
+def test_line_information_with_a_path_outside_ascii_keeps_ptxas_here(client):
+    client.write({"é/a.cu": "__global__ void kernel(int *x) { *x = 1; }\n"})
+    assert client.build("-lineinfo", "-c", client.folder / "é/a.cu") == ["cicc"]
+    assert "Keeping ptxas here: -lineinfo records a path that is not plain ASCII" in client.said
 
 
 @pytest.mark.parametrize("cores, there", [("1", ["cicc"]), ("2", [])])

@@ -5,6 +5,7 @@ cicc is a script here, which notes when it starts and ends around a run of the r
 import contextlib
 import itertools
 import os
+import resource
 import signal
 import sys
 
@@ -116,6 +117,28 @@ def test_a_compile_that_stands_still_keeps_neither_its_core_nor_its_turn(machine
     assert machine.events() == ["start", "start", "end"] and machine.outcome() != "direct"
 
 
+def test_a_suspended_tool_keeps_neither_its_core_nor_its_turn_and_the_wait_is_told(machine):
+    first = machine.begin(BEFORE=HOLD, CUDAENV_COMPILE_JOBS="1")
+    machine.await_starts(1)
+    tool = int((machine.cudaenv.folder / "log").read_text().split()[1])
+    os.kill(tool, signal.SIGSTOP)
+    try:
+        finish(machine.begin(CUDAENV_COMPILE_JOBS="1"))
+        listed = machine.cudaenv("cache", "stats", "--files").stdout
+    finally:
+        os.kill(tool, signal.SIGCONT)
+    assert " s for a core" in listed
+    machine.go()
+    assert "another compile of this file was still under way" in finish(first).stderr
+
+
+def test_every_run_of_the_host_compiler_within_the_budget_is_a_step(machine):
+    """Those are a pass for the host, one for the device, and one for the stub's headers."""
+    finish(machine.begin())
+    assert machine.outcome() == "miss"
+    assert [step["name"] for step in machine.logged["steps"]].count("preprocessor") == 3
+
+
 def test_a_direct_hit_needs_no_budget(machine, tmp_path):
     machine.write({"a.cu": "__global__ void kernel() {}\n"})
     machine.compile("-c", "a.cu")
@@ -165,20 +188,31 @@ def test_further_steps_take_makes_tokens(machine, prefix, at_once):
     assert machine.most_at_once() == at_once
 
 
-def test_ctrl_c_gives_a_named_pipe_its_tokens_back(machine, tmp_path):
+@pytest.mark.parametrize("fate", [signal.SIGINT, signal.SIGQUIT], ids=["INT", "QUIT"])
+def test_a_signal_gives_a_named_pipe_its_tokens_back(machine, tmp_path, fate):
     os.mkfifo(tmp_path / "tokens")
     with open(os.open(tmp_path / "tokens", os.O_RDWR | os.O_NONBLOCK), "r+b", 0) as tokens:
         tokens.write(b"x")
         flags = f"-j2 --jobserver-auth=fifo:{tmp_path}/tokens"
-        process = machine.begin(0, *THREE_TARGETS, BEFORE=HOLD, MAKEFLAGS=flags)
+        process = machine.begin(0, *THREE_TARGETS, BEFORE=f"ulimit -c 0; {HOLD}", MAKEFLAGS=flags)
+        resource.prlimit(process.pid, resource.RLIMIT_CORE, (0, 0))
         machine.await_starts(2)
         assert tokens.read() is None
-        process.send_signal(signal.SIGINT)
-        finish(process, -signal.SIGINT)
+        process.send_signal(fate)
+        finish(process, -fate)
         assert tokens.read() == b"x" and machine.events() == ["start", "start"]
 
 
-@pytest.mark.parametrize("name, value", [("JOBS", "0"), ("MEMORY", "much"), ("MEMORY", "16")])
+@pytest.mark.parametrize("name, value", [("JOBS", "0"), ("MEMORY", "much"), ("MEMORY", "1M")])
 def test_a_wrong_setting_is_named(machine, name, value):
     name = f"CUDAENV_COMPILE_{name}"
-    assert name in finish(machine.begin(**{name: value}), 2).stderr
+    said = finish(machine.begin(**{name: value}), 2).stderr
+    assert name in said and ("JOBS" in name or "1MiB or more" in said)
+    assert (
+        f"problem  budget         {name}"
+        in machine.cudaenv("doctor", status=1, **{name: value}).stdout
+    )
+
+
+def test_doctor_shows_the_budget(machine):
+    assert "compiles share 4 cores and up to " in machine.cudaenv("doctor", status=None).stdout

@@ -95,6 +95,15 @@ def test_the_list_and_the_page_keep_names_as_text(cudaenv):
     assert json.loads(data)[0]["source"].endswith(ODD_NAME.decode(errors="replace"))
 
 
+def test_waits_side_by_side_count_once_for_a_file(cudaenv):
+    log_two_builds(cudaenv)
+    compile = json.loads(cudaenv.log.read_text(errors="replace").splitlines()[-1])
+    waits = [(4, 1), (0, 2), (1, 2), (1, 0.5)]
+    compile["steps"] = [step("cicc", start, 3, waited_for_core=wait) for start, wait in waits]
+    cudaenv.log.write_text(json.dumps(compile))
+    assert "; waited 4.00 s for a core\n" in cudaenv("cache", "stats", "--files").stdout
+
+
 def test_the_trace_has_no_overlap_in_a_thread(cudaenv):
     log_two_builds(cudaenv)
     cudaenv("cache", "stats", "--trace=trace.json")

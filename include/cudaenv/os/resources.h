@@ -19,6 +19,8 @@ struct ce_limits ce_os_limits(struct ce_arena *arena, const char *root);
 uint64_t ce_os_available_memory(const struct ce_limits *limits);
 /* Returns the memory that a process and its descendants hold, apart from mapped files. */
 uint64_t ce_os_process_memory(int64_t process_id);
+/* Says whether a signal has suspended a process or a descendant. None does on Windows. */
+bool ce_os_process_is_suspended(int64_t process_id);
 /* Says whether a signal is the one by which the system ends a process for lack of memory. */
 bool ce_os_is_memory_kill(int signal);
 

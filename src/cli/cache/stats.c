@@ -31,21 +31,24 @@ static void print_any(const struct invocation *cli, const char *label, uint64_t 
         print_count(cli, label, count, meaning);
 }
 
-static const char *in_all(struct ce_arena *arena, uint64_t milliseconds)
+static const char *summed(struct ce_arena *arena, uint64_t milliseconds)
 {
-    return ce_format(arena, "%s in all", format_seconds(arena, (double)milliseconds / 1000));
+    return ce_format(arena, "%s, summed over steps",
+                     format_seconds(arena, (double)milliseconds / 1000));
 }
 
 static void print_steps_and_requests(const struct invocation *cli, const uint64_t *counts)
 {
-    if (counts[CE_COUNT_STEPS_ON_CLUSTER]) {
+    if (counts[CE_COUNT_STEPS_ON_CLUSTER] || counts[CE_COUNT_FALLBACKS]) {
         print_count(cli, "Steps run here", counts[CE_COUNT_STEPS_HERE], "");
         print_count(cli, "On the cluster", counts[CE_COUNT_STEPS_ON_CLUSTER], "");
     }
+    print_any(cli, "Fallbacks", counts[CE_COUNT_FALLBACKS],
+              "steps ran here since the cluster had a fault or was busy");
     print_any(cli, "Waits for a core", counts[CE_COUNT_WAITS_FOR_CORE],
-              in_all(cli->arena, counts[CE_COUNT_MILLISECONDS_FOR_CORE]));
+              summed(cli->arena, counts[CE_COUNT_MILLISECONDS_FOR_CORE]));
     print_any(cli, "Waits for memory", counts[CE_COUNT_WAITS_FOR_MEMORY],
-              in_all(cli->arena, counts[CE_COUNT_MILLISECONDS_FOR_MEMORY]));
+              summed(cli->arena, counts[CE_COUNT_MILLISECONDS_FOR_MEMORY]));
     print_any(cli, "Remote reads", counts[CE_COUNT_REMOTE_READS],
               ce_format(cli->arena, "%" PRIu64 " found", counts[CE_COUNT_REMOTE_HITS]));
     print_any(cli, "Remote writes", counts[CE_COUNT_REMOTE_WRITES], "");
@@ -95,8 +98,9 @@ static void answer_stats(struct invocation *cli, const struct ce_compile_stats *
                "reasons", reasons, "verified", counts[CE_COUNT_VERIFIED], "differences",
                counts[CE_COUNT_DIFFERENCES], "seconds_saved",
                (double)counts[CE_COUNT_MILLISECONDS_SAVED] / 1000);
-    cli_answer(cli, "{s{sI sI} s{sI sf sI sf}}", "steps_run", "here", counts[CE_COUNT_STEPS_HERE],
-               "on_cluster", counts[CE_COUNT_STEPS_ON_CLUSTER], "waits", "for_core",
+    cli_answer(cli, "{s{sI sI sI} s{sI sf sI sf}}", "steps_run", "here",
+               counts[CE_COUNT_STEPS_HERE], "on_cluster", counts[CE_COUNT_STEPS_ON_CLUSTER],
+               "fallbacks", counts[CE_COUNT_FALLBACKS], "waits", "for_core",
                counts[CE_COUNT_WAITS_FOR_CORE], "seconds_for_core",
                (double)counts[CE_COUNT_MILLISECONDS_FOR_CORE] / 1000, "for_memory",
                counts[CE_COUNT_WAITS_FOR_MEMORY], "seconds_for_memory",
@@ -107,20 +111,54 @@ static void answer_stats(struct invocation *cli, const struct ce_compile_stats *
                counts[CE_COUNT_REFUSED_WRITES], "failures", counts[CE_COUNT_REMOTE_FAILURES]);
 }
 
+struct span {
+    double from;
+    double to;
+};
+
+static int earliest_first(const void *a, const void *b)
+{
+    const struct span *first = a, *second = b;
+    return (first->from > second->from) - (first->from < second->from);
+}
+
+/* Returns the time in which any step waited. Steps wait side by side, so it is not their sum. */
+static double time_waited(struct ce_arena *arena, const struct ce_logged_compile *compile,
+                          bool for_memory)
+{
+    struct {
+        CE_VECTOR(struct span);
+    } waits = {0};
+    CE_EACH (step, &compile->steps) {
+        double has_core = step->start + step->waited_for_core;
+        CE_PUSH(arena, &waits,
+                for_memory ? (struct span){has_core, has_core + step->waited_for_memory}
+                           : (struct span){step->start, has_core});
+    }
+    CE_SORT(&waits, earliest_first);
+    double waited = 0, counted_to = 0;
+    CE_EACH (wait, &waits) {
+        waited += CE_MAX(wait->to, counted_to) - CE_MAX(wait->from, counted_to);
+        counted_to = CE_MAX(wait->to, counted_to);
+    }
+    return waited;
+}
+
 /* Says what the compile's steps waited for and how many ran elsewhere, after a "; " each. */
 static const char *describe_steps(struct ce_arena *arena, const struct ce_logged_compile *compile)
 {
-    double waited = 0;
+    double for_core = time_waited(arena, compile, false);
+    double for_memory = time_waited(arena, compile, true);
     uint64_t on_cluster = 0;
-    CE_EACH (step, &compile->steps) {
-        waited += step->waited_for_memory;
+    CE_EACH (step, &compile->steps)
         on_cluster += step->on_cluster;
-    }
     struct ce_buf text = {0};
     if (*compile->reuse)
         ce_buf_format(&text, "; %s", compile->reuse);
-    if (waited >= 0.01)
-        ce_buf_format(&text, "; waited %s for memory", format_seconds(arena, waited));
+    if (for_core >= 1)
+        ce_buf_format(&text, "; waited %s for a core", format_seconds(arena, for_core));
+    if (for_memory >= 0.01)
+        ce_buf_format(&text, "; waited %s for memory", format_seconds(arena, for_memory));
     if (on_cluster)
         ce_buf_format(&text, "; %s on the cluster", ce_plural(arena, on_cluster, "step", "steps"));
     return ce_buf_finish(&text, arena);

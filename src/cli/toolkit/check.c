@@ -152,6 +152,7 @@ static bool examine(struct invocation *cli, struct ce_findings *findings, struct
     }
     CE_PUSH(arena, findings, check_remote(cli));
     ce_examine_compile_cache(&cli->context, cli_remote(cli), findings);
+    ce_examine_budget(&cli->context, findings);
     return true;
 }
 

@@ -36,8 +36,9 @@ bool ce_budget_open(const struct ce_context *context, struct ce_budget **opened,
         .context = context, .began = ce_os_ticks(), .mutex = PTHREAD_MUTEX_INITIALIZER};
     const char *memory = ce_os_variable("CUDAENV_COMPILE_MEMORY");
     if (memory && (!ce_parse_size(memory, &budget->memory) || budget->memory < CE_MIB))
-        return ce_fail(err, CE_USAGE, "CUDAENV_COMPILE_MEMORY must be a size such as 24G, not '%s'",
-                       memory);
+        return ce_fail(
+            err, CE_USAGE,
+            "CUDAENV_COMPILE_MEMORY must be a size of 1MiB or more, such as 24G, not '%s'", memory);
     budget->memory = CE_MIN(budget->memory, CE_ALL_MEMORY);
     const char *folder = ce_os_variable("CUDAENV_COMPILE_BUDGET_DIR");
     return (!folder || ce_typed_path(context->arena, folder, &budget->folder, err)) &&
@@ -82,6 +83,12 @@ unsigned ce_budget_cores(struct ce_budget *budget)
 {
     survey(budget);
     return (unsigned)budget->cores;
+}
+
+uint64_t ce_budget_memory(struct ce_budget *budget)
+{
+    survey(budget);
+    return budget->memory ? budget->memory : budget->limits.memory;
 }
 
 static bool take_token(struct ce_claim *claim)

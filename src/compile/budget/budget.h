@@ -16,6 +16,7 @@ struct ce_budget;
 bool ce_budget_open(const struct ce_context *context, struct ce_budget **budget,
                     struct ce_error *err);
 unsigned ce_budget_cores(struct ce_budget *budget);
+uint64_t ce_budget_memory(struct ce_budget *budget);
 
 /* The caller sets the first three members, and zeroes the rest. */
 struct ce_claim {

@@ -53,6 +53,7 @@ static bool is_paused(const struct step *step)
 static void report(const struct step *step, const struct ce_error *fault, bool pauses)
 {
     const struct ce_context *context = step->job->context;
+    step->action->cost.fell_back = true;
     if (pauses)
         ce_raise_flag(context, topic(step, "pause"), PAUSE_SECONDS);
     bool is_news = ce_raise_flag(context, topic(step, "notice"), QUIET_SECONDS);
@@ -106,7 +107,6 @@ static bool run_there(struct step *step, struct ce_error *err)
         ce_claim_release(&step->claim);
         ce_forecast_learn(job, step->action,
                           (struct ce_forecast){.duration = step->action->outcome.duration});
-        ce_log(job->context, CE_DETAIL, "The cluster has run %s", ce_path_name(step->tool));
     }
     return ok;
 }
@@ -126,16 +126,23 @@ static bool run_after_fault(struct step *step, const struct ce_error *fault, str
     return ok;
 }
 
-/* A compile that checks another keeps no results, and must not ask the cluster that it checks. */
-static bool could_go(struct step *step)
+/* Returns NULL for a step that is to go. A compile that checks another keeps no results, and must
+ * not ask the cluster that it checks. */
+static const char *reason_to_stay(struct step *step)
 {
     const struct ce_action *action = step->action;
-    if (!step->job->results || step->job->context->offline)
-        return false;
+    if (!step->job->results)
+        return "it verifies a result";
+    if (step->job->context->offline)
+        return "cudaenv is offline";
     step->tool = ce_find_program(step->job->arena, action->environment, action->words.items[0]);
+    if (!step->tool)
+        return "it cannot be found";
     step->expected_duration = ce_forecast_of(step->job, action).duration;
-    return step->tool && (step->cluster->takes_all || step->expected_duration >= LONG_STEP) &&
-           ce_parcel_can_travel(action, step->tool);
+    if (!step->cluster->takes_all && step->expected_duration < LONG_STEP)
+        return "it is expected to take under a second";
+    const char *obstacle = ce_parcel_obstacle(action, step->tool);
+    return !obstacle && stays_here(step) ? "this machine has room" : obstacle;
 }
 
 static bool run(const struct ce_job *job, struct ce_action *action, struct ce_error *err)
@@ -145,11 +152,20 @@ static bool run(const struct ce_job *job, struct ce_action *action, struct ce_er
                         .cluster = &executor->cluster,
                         .action = action,
                         .claim = ce_local_claim(job, action, executor->local.budget)};
-    bool goes = could_go(&step) && !stays_here(&step);
-    if (goes && !sit_out_pause(&step, err))
+    if (action->tool != CE_TOOL_CICC && action->tool != CE_TOOL_PTXAS)
+        return ce_local_run(job, action, &step.claim, false, err);
+    const char *reason = reason_to_stay(&step);
+    if (!reason && !sit_out_pause(&step, err))
         return false;
-    if (!goes || step.has_claim)
+    if (!reason && step.has_claim) {
+        reason = "the cluster is paused after a fault";
+        action->cost.fell_back = true;
+    }
+    if (reason) {
+        ce_log(job->context, CE_DETAIL, "Keeping %s here: %s", ce_path_name(action->words.items[0]),
+               reason);
         return ce_local_run(job, action, &step.claim, step.has_claim, err);
+    }
     struct ce_error fault;
     return run_there(&step, &fault) || run_after_fault(&step, &fault, err);
 }

@@ -3,11 +3,11 @@
 #include "compile/inputs/toolchain.h"
 #include "cudaenv/base/files.h"
 #include "cudaenv/core/text.h"
+#include "sources.h"
 
 #include <inttypes.h>
 
 #define INPUT_LIMIT CE_GIB
-#define FILE_DIRECTIVE "\n\t.file\t"
 
 /* What can travel. */
 
@@ -60,26 +60,25 @@ static bool names_relative_source(const char *text)
     return false;
 }
 
-static bool has_escaped_source(const char *ptx)
-{
-    for (const char *at = ptx; (at = strstr(at, FILE_DIRECTIVE)); at++)
-        if (memchr(at, '\\', strcspn(at + 1, "\n")))
-            return true;
-    return false;
-}
-
 /* Of the options that record positions, only -lineinfo can be made to give the same bytes. An
  * action with a folder of its own has been made so already. */
-static bool keeps_positions(struct ce_arena *arena, const struct ce_action *action)
+static const char *obstacle_in_positions(struct ce_arena *arena, const struct ce_action *action)
 {
+    if (!action->records_positions || action->folder)
+        return NULL;
+    if (!(has_word_with(action, "generate-line-info") ||
+          ce_strings_has(&action->words, "-lineinfo")) ||
+        ce_strings_has(&action->words, "-g") || has_word_with(action, "optix") ||
+        has_word_with(action, "debug") || has_word_with(action, "lto"))
+        return "it records paths, as with -G or -dlto";
     const char *text;
     struct ce_error ignored;
-    return (has_word_with(action, "generate-line-info") ||
-            ce_strings_has(&action->words, "-lineinfo")) &&
-           !ce_strings_has(&action->words, "-g") && !has_word_with(action, "optix") &&
-           !has_word_with(action, "debug") && !has_word_with(action, "lto") &&
-           ce_read_text(arena, action->inputs.items[0], INPUT_LIMIT, &text, &ignored) &&
-           !(action->tool == CE_TOOL_CICC ? names_relative_source : has_escaped_source)(text);
+    if (!ce_read_text(arena, action->inputs.items[0], INPUT_LIMIT, &text, &ignored))
+        return "its input cannot be read";
+    if (action->tool == CE_TOOL_CICC)
+        return names_relative_source(text) ? "-lineinfo records a relative path" : NULL;
+    return ce_ptx_has_escaped_source(text) ? "-lineinfo records a path that is not plain ASCII"
+                                           : NULL;
 }
 
 /* A script would run some other program, which the worker lacks. */
@@ -95,51 +94,26 @@ static bool is_native_program(const char *path)
 
 /* A module id comes from the source's real path, -show-src copies lines from the source, and the
  * code of a split compile may follow the number of processors. */
-bool ce_parcel_can_travel(const struct ce_action *action, const char *tool)
+const char *ce_parcel_obstacle(const struct ce_action *action, const char *tool)
 {
-    if ((action->tool != CE_TOOL_CICC && action->tool != CE_TOOL_PTXAS) ||
-        has_word_with(action, "gen_module_id_file") || has_word_with(action, "show-src") ||
-        has_word_with(action, "split-compile"))
-        return false;
+    if (has_word_with(action, "gen_module_id_file"))
+        return "it makes the module id";
+    if (has_word_with(action, "show-src") || has_word_with(action, "split-compile"))
+        return "the compile has -src-in-ptx or -split-compile";
     CE_EACH (variable, action->environment)
         if (ce_is_tool_variable(*variable) && !ce_ends_with(*variable, "="))
-            return false;
+            return "a variable such as NVVM_* or PTXAS_* is set";
+    if (!is_native_program(tool))
+        return "it is a script";
     struct ce_arena arena = {0};
-    bool can = fits_one_folder(&arena, action) && is_native_program(tool) &&
-               (!action->records_positions || action->folder || keeps_positions(&arena, action));
+    const char *obstacle = fits_one_folder(&arena, action)
+                               ? obstacle_in_positions(&arena, action)
+                               : "its command has a path or a name that cannot be sent";
     ce_arena_free(&arena);
-    return can;
+    return obstacle;
 }
 
 /* Packing. */
-
-/* ptxas records the time and the size of each source, and takes them from the PTX if that has them.
- * This gives a copy that does. */
-static bool describe_sources(struct ce_session *session, const char **path, struct ce_error *err)
-{
-    struct ce_arena arena = {0};
-    struct ce_buf copy = {0};
-    const char *rest;
-    bool ok = ce_read_text(&arena, *path, INPUT_LIMIT, &rest, err);
-    for (const char *line; ok && (line = strstr(rest, FILE_DIRECTIVE));) {
-        const char *end = line + 1 + strcspn(line + 1, "\n");
-        const char *quote = memchr(line, '"', (size_t)(end - line));
-        ce_buf_add_bytes(&copy, rest, (size_t)(end - rest));
-        rest = end;
-        struct ce_stat stat;
-        if (quote && quote < end - 1 && end[-1] == '"' &&
-            ce_os_stat_target(ce_copy_bytes(&arena, quote + 1, (size_t)(end - quote - 2)), &stat,
-                              err) &&
-            stat.type != CE_ABSENT)
-            ce_buf_format(&copy, ", %" PRId64 ", %" PRIu64, stat.modified / CE_SECOND, stat.size);
-    }
-    ce_buf_add(&copy, rest);
-    *path = ce_format(&session->arena, "%s.described", *path);
-    ok = ok && ce_os_output(*path, false, copy.data, copy.size, err);
-    ce_buf_free(&copy);
-    ce_arena_free(&arena);
-    return ok;
-}
 
 struct parcel {
     struct ce_session *session;
@@ -231,7 +205,7 @@ static bool pack(struct parcel *parcel, const char *tool, const struct ce_digest
     CE_EACH (input, &action->inputs) {
         const char *path = *input;
         if ((action->tool == CE_TOOL_PTXAS && action->records_positions &&
-             !describe_sources(session, &path, err)) ||
+             !ce_ptx_describe_sources(&session->arena, action, tool, &path, err)) ||
             !add_file(parcel, ce_path_name(*input), path, NULL, err))
             return false;
     }

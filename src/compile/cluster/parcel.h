@@ -4,8 +4,9 @@
 
 #include "operation.h"
 
-/* Says whether a worker would make the same bytes as this machine. `tool` is the program's path. */
-bool ce_parcel_can_travel(const struct ce_action *action, const char *tool);
+/* Says why a worker might make other bytes than this machine, or returns NULL if it would not. The
+ * action is cicc's or ptxas's, and `tool` is the program's path. */
+const char *ce_parcel_obstacle(const struct ce_action *action, const char *tool);
 
 /* Runs the session's action on the cluster, and does to `action`, which is the same, what an
  * executor does. `digest` is the tool's. A tool that fails there is a failure here, of the kind

@@ -1,5 +1,6 @@
 #include "cudaenv/compile/proof.h"
 
+#include "compile/budget/budget.h"
 #include "compile/graph/scratch.h"
 #include "cudaenv/base/environment.h"
 #include "cudaenv/base/files.h"
@@ -55,13 +56,24 @@ static bool compare_runs(const struct ce_context *context, const struct ce_clust
         CE_PUSH(arena, &action.words, words[i]);
     CE_PUSH(arena, &action.inputs, input);
     CE_PUSH(arena, &action.outputs, output);
-    if (!ce_parcel_can_travel(&action, ptxas))
+    if (ce_parcel_obstacle(&action, ptxas))
         return ce_fail(err, CE_UNSUPPORTED, "%s is not a program that can be sent", ptxas);
     struct ce_digest here, there;
     return ce_write_new_file(input, kernel, strlen(kernel), err) && run_here(&action, &here, err) &&
            run_there(context, cluster, &action, &there, err) &&
            (ce_digest_equal(&here, &there) ||
             ce_fail(err, CE_INTEGRITY, "ptxas made other code there than it does here"));
+}
+
+bool ce_budget_size(const struct ce_context *context, unsigned *cores, uint64_t *memory,
+                    struct ce_error *err)
+{
+    struct ce_budget *budget;
+    if (!ce_budget_open(context, &budget, err))
+        return false;
+    *cores = ce_budget_cores(budget);
+    *memory = ce_budget_memory(budget);
+    return true;
 }
 
 bool ce_cluster_prove(const struct ce_context *context, const char *ptxas, const char **address,

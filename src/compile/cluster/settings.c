@@ -16,8 +16,13 @@ static bool read_address(struct ce_arena *arena, const char *address, struct ce_
     size_t size = rest ? strcspn(rest, "/") : 0;
     if (!size || strspn(ce_lower(arena, rest), NAME_CHARACTERS ":[]") != size ||
         strpbrk(rest, "?# \t\r\n")) {
-        ce_error_set(err, CE_USAGE, VARIABLE " must read grpc[s]://HOST:PORT[/INSTANCE]");
-        return ce_hint(err, "a token belongs in CUDAENV_COMPILE_CLUSTER_HEADERS");
+        ce_error_set(err, CE_USAGE,
+                     VARIABLE " must be an address such as grpc://example.com:50051");
+        return ce_hint(err, "%s",
+                       strpbrk(address, "@?#")
+                           ? "a token belongs in CUDAENV_COMPILE_CLUSTER_HEADERS"
+                           : "its scheme is grpc, or grpcs for TLS, and an instance's name may "
+                             "follow a slash");
     }
     const struct ce_strings names = ce_words(arena, rest + size, "/");
     cluster->address = address;

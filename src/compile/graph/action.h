@@ -33,6 +33,7 @@ struct ce_cost {
     int64_t cpu_time;
     uint64_t peak_memory;
     bool on_cluster;
+    bool fell_back; /* It ran here in place of a cluster that had a fault or no free worker. */
 };
 
 struct ce_action {
@@ -51,6 +52,8 @@ struct ce_action {
     const struct ce_rule *rule;           /* With NULL, it always runs as it is. */
     /* Unless this is NULL, it turns true when an earlier action has failed. */
     const atomic_bool *is_abandoned;
+    /* Unless this is NULL, the executor keeps it true while the tool is suspended. */
+    atomic_bool *is_suspended;
 
     enum ce_action_state state;
     int status;                /* This is other than 0 only if the tool ran and exited so. */

@@ -70,8 +70,8 @@ bool ce_graph_execute(const struct ce_graph *graph, struct ce_action *action, st
     outcome->messages.output = ce_replace(job->arena, outcome->messages.output, scratch, "");
     outcome->messages.errors = ce_replace(job->arena, outcome->messages.errors, scratch, "");
     ce_results_note_work(job->results, outcome->duration);
-    ce_log(job->context, CE_DETAIL, "Ran %s in %.2f s", name,
-           (double)outcome->duration / CE_SECOND);
+    ce_log(job->context, CE_DETAIL, "Ran %s in %.2f s%s", name,
+           (double)outcome->duration / CE_SECOND, action->cost.on_cluster ? " on the cluster" : "");
     return !action->status || ce_fail(err, CE_FAILED, "%s failed", name);
 }
 
@@ -291,11 +291,13 @@ bool ce_graph_make(struct ce_graph *graph, enum ce_tool first, enum ce_tool last
                                 .abandoned = CE_NEW(job->arena, atomic_bool, count),
                                 .end = count,
                                 .err = &failure};
+    atomic_bool *suspended = CE_NEW(job->arena, atomic_bool, count);
     size_t wanted = 0;
     for (size_t i = 0; i < count; i++) {
         enum ce_tool tool = graph->actions.items[i].tool;
         schedule.progress[i] = tool >= first && tool <= last ? TO_DO : DONE;
         graph->actions.items[i].is_abandoned = &schedule.abandoned[i];
+        graph->actions.items[i].is_suspended = &suspended[i];
         wanted += schedule.progress[i] == TO_DO;
     }
     unsigned threads = job->executor->capacity(job);

@@ -43,12 +43,21 @@ static bool wait_for_claim(const struct run *run, struct ce_error *err)
     return true;
 }
 
+static bool note_suspension(const struct ce_action *action, bool is_suspended)
+{
+    if (action->is_suspended)
+        *action->is_suspended = is_suspended;
+    return is_suspended;
+}
+
+/* A suspended tool's claim is not renewed, so it lapses as that of a suspended compile does. */
 static bool watch(void *user, int64_t process_id, struct ce_error *err)
 {
     struct run *run = user;
     uint64_t resident = ce_os_process_memory(process_id);
     run->peak = CE_MAX(run->peak, resident);
-    run->has_yielded = !ce_claim_renew(run->claim, resident);
+    run->has_yielded = !note_suspension(run->action, ce_os_process_is_suspended(process_id)) &&
+                       !ce_claim_renew(run->claim, resident);
     if (run->has_yielded)
         return ce_fail(err, CE_FAILED, "memory is running out");
     return !run->claim->can_yield || ce_action_is_wanted(run->action, err);
@@ -80,6 +89,7 @@ static bool run_once(struct run *run, const struct ce_strings *command, struct c
     int64_t start = ce_os_ticks();
     run->has_yielded = false;
     bool ended = ce_os_run(&process, &status, err);
+    note_suspension(action, false);
     action->status = ended && !signal ? status : 0;
     action->outcome.duration = ce_os_ticks() - start;
     action->cost.cpu_time += usage.cpu_time;

@@ -6,7 +6,7 @@
 #define SUSPENDED_AFTER (10 * CE_SECOND)
 
 /* A suspended process keeps its locks. So the holder touches the file each second, which shows on
- * other machines and in other containers too. */
+ * other machines and in other containers too. It leaves off while its tool is suspended. */
 static void *keep(void *user)
 {
     struct ce_turn *turn = user;
@@ -15,7 +15,8 @@ static void *keep(void *user)
     while (!turn->is_over) {
         int64_t now = ce_os_now();
         const struct timespec next = {now / CE_SECOND + 1, (long)(now % CE_SECOND)};
-        if (pthread_cond_timedwait(&turn->ended, &turn->mutex, &next) != 0)
+        if (pthread_cond_timedwait(&turn->ended, &turn->mutex, &next) != 0 &&
+            !(turn->is_suspended && *turn->is_suspended))
             ce_os_set_time(turn->lock.file.path, now, &ignored);
     }
     pthread_mutex_unlock(&turn->mutex);
@@ -43,7 +44,9 @@ static void wait_for_holder(const struct ce_action *action, const struct ce_file
 bool ce_turn_take(const struct ce_context *context, const struct ce_action *action,
                   const struct ce_digest *work, struct ce_turn *turn)
 {
-    *turn = (struct ce_turn){.mutex = PTHREAD_MUTEX_INITIALIZER, .ended = PTHREAD_COND_INITIALIZER};
+    *turn = (struct ce_turn){.is_suspended = action->is_suspended,
+                             .mutex = PTHREAD_MUTEX_INITIALIZER,
+                             .ended = PTHREAD_COND_INITIALIZER};
     struct ce_error ignored;
     const char *folder;
     if (!context->home || !ce_cache_folder(context, &folder, &ignored))

@@ -10,6 +10,7 @@
 /* A zeroed turn is not held. One that is held must not move. */
 struct ce_turn {
     struct ce_lock lock;
+    const atomic_bool *is_suspended; /* It is the action's. */
     pthread_t keeper;
     pthread_mutex_t mutex; /* It guards `is_over`. */
     pthread_cond_t ended;

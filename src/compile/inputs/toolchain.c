@@ -125,12 +125,12 @@ static bool add_stub_headers(struct inspection *inspection, struct ce_error *err
     pass = ce_action_with(job->arena, &pass, compile->inputs.items[0], source);
     pass = ce_action_with(job->arena, &pass, compile->outputs.items[0], output);
     pass.inputs.count = 1;
+    pass.tool = CE_TOOL_PREPROCESSOR;
     struct ce_preprocessed *read = &inspection->toolchain->stub_headers;
-    if (!ce_os_output(source, false, text, strlen(text), err) ||
-        !job->executor->run(job, &pass, err))
+    if (!ce_os_output(source, false, text, strlen(text), err))
         return false;
-    if (pass.status)
-        return ce_unknown_host(err);
+    if (!ce_graph_execute(graph, &pass, err))
+        return pass.status && ce_unknown_host(err);
     struct ce_map seen = {0};
     /* The compile reads these files itself, so no name in them moves. */
     struct ce_roots roots = {0};

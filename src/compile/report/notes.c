@@ -16,6 +16,7 @@ static void put_note(struct ce_buf *record, const struct ce_note *note)
     ce_put_text(record, note->folder);
     ce_put_digest(record, &note->contents);
     ce_put_text(record, note->obstacle);
+    ce_put_number(record, (uint64_t)note->written);
     ce_put_number(record, note->roots.count);
     CE_EACH (root, &note->roots)
         ce_put_text(record, root->path);
@@ -42,6 +43,7 @@ static struct ce_note take_note(struct ce_arena *arena, struct ce_cursor *record
     note.folder = take_text(arena, record);
     note.contents = ce_take_digest(record);
     note.obstacle = take_text(arena, record);
+    note.written = (int64_t)ce_take_number(record, INT64_MAX);
     for (uint64_t left = ce_take_number(record, UINT32_MAX); left && !record->bad; left--)
         CE_PUSH(arena, &note.roots, (struct ce_root){.path = take_text(arena, record)});
     for (uint64_t left = ce_take_number(record, UINT32_MAX); left && !record->bad; left--) {

@@ -15,6 +15,7 @@ struct ce_note {
     struct ce_digest contents; /* They are the source's. */
     struct ce_roots roots;
     const char *obstacle; /* It says why the compile left no candidate, and is otherwise "". */
+    int64_t written;      /* It is a time of ce_os_now. */
 };
 
 struct ce_notes {

@@ -258,7 +258,9 @@ static const char *find_cause(struct inquiry *inquiry)
         CE_PUSH(arena, &finding.clauses, *clause);
     finding.paths = inputs.paths;
     if (!distance_of(&finding) && !met_obstacle)
-        return gone;
+        return miss->looked_at && note->written >= miss->looked_at
+                   ? "another compile of this file was still under way"
+                   : gone;
     if (!distance_of(&finding))
         return *miss->obstacle ? "" : ce_format(arena, "the last time, %s", note->obstacle);
     const char *text = put_in_words(arena, &finding);
@@ -277,7 +279,8 @@ static struct ce_note note_of(const struct ce_job *job, const struct ce_miss *mi
                            .output = job->output,
                            .folder = job->folder,
                            .roots = job->roots,
-                           .obstacle = miss->obstacle};
+                           .obstacle = miss->obstacle,
+                           .written = ce_os_now()};
     struct ce_error ignored;
     ce_input_digest(job, source, &note.contents, &ignored);
     return note;

@@ -10,6 +10,7 @@ struct ce_miss {
     struct ce_digest key;         /* It is that of the command's history. */
     struct ce_key_fields fields;  /* They make that key. */
     struct ce_history history;    /* It is as the lookup found it. */
+    int64_t looked_at;            /* It is the time of that lookup, or 0 if there was none. */
     struct ce_inputs inputs;      /* The compile found these, as far as it listed any. */
     const char *obstacle;         /* It says why it left no candidate, and is otherwise "". */
     const char *locale;           /* It is as a candidate would hold it. */

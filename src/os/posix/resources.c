@@ -3,6 +3,7 @@
 
 #include "cudaenv/core/text.h"
 #include "posix.h"
+#include "signals.h"
 
 #include <fcntl.h>
 #include <inttypes.h>
@@ -155,6 +156,12 @@ uint64_t ce_os_available_memory(const struct ce_limits *limits)
     return available;
 }
 
+static struct ce_strings children_of(struct ce_arena *arena, const char *id)
+{
+    return ce_words(arena, text_of(arena, "/proc", ce_format(arena, "%s/task/%s/children", id, id)),
+                    " \n");
+}
+
 /* statm counts the pages of the whole address space, the resident ones, and those of files. */
 static uint64_t pages_of(struct ce_arena *arena, const char *id, unsigned depth)
 {
@@ -164,8 +171,7 @@ static uint64_t pages_of(struct ce_arena *arena, const char *id, unsigned depth)
         return 0;
     uint64_t resident = number_after(counts.items[1], "");
     uint64_t pages = resident - CE_MIN(resident, number_after(counts.items[2], ""));
-    const struct ce_strings children =
-        ce_words(arena, text_of(arena, folder, ce_format(arena, "task/%s/children", id)), " \n");
+    const struct ce_strings children = children_of(arena, id);
     CE_EACH (child, &children)
         pages += depth < DEPTH_LIMIT ? pages_of(arena, *child, depth + 1) : 0;
     return pages;
@@ -177,6 +183,25 @@ uint64_t ce_os_process_memory(int64_t process_id)
     uint64_t pages = pages_of(&arena, ce_format(&arena, "%" PRId64, process_id), 0);
     ce_arena_free(&arena);
     return pages * (uint64_t)sysconf(_SC_PAGESIZE);
+}
+
+/* The state follows the name, which is in parentheses and may hold any byte. */
+static bool is_stopped(struct ce_arena *arena, const char *id, unsigned depth)
+{
+    const char *rest = strrchr(text_of(arena, ce_format(arena, "/proc/%s", id), "stat"), ')');
+    bool found = rest && ce_after(rest, ") T");
+    const struct ce_strings children = children_of(arena, id);
+    CE_EACH (child, &children)
+        found = found || (depth < DEPTH_LIMIT && is_stopped(arena, *child, depth + 1));
+    return found;
+}
+
+bool ce_os_process_is_suspended(int64_t process_id)
+{
+    struct ce_arena arena = {0};
+    bool is_suspended = is_stopped(&arena, ce_format(&arena, "%" PRId64, process_id), 0);
+    ce_arena_free(&arena);
+    return is_suspended;
 }
 
 bool ce_os_is_memory_kill(int signal)
@@ -225,7 +250,10 @@ struct ce_jobserver *ce_os_jobserver_open(struct ce_arena *arena, const char *ad
         return NULL;
     struct ce_jobserver *jobserver = CE_NEW(arena, struct ce_jobserver, 1);
     jobserver->pipe = open(path, O_RDWR | O_NONBLOCK | O_CLOEXEC);
-    return jobserver->pipe < 0 ? NULL : jobserver;
+    if (jobserver->pipe < 0)
+        return NULL;
+    ce_posix_widen_interrupts();
+    return jobserver;
 }
 
 bool ce_os_jobserver_take(struct ce_jobserver *jobserver, char *token)

@@ -107,6 +107,11 @@ void ce_os_catch_interrupts(void)
     catch_child_endings();
 }
 
+void ce_posix_widen_interrupts(void)
+{
+    catch_signals(only_forwarded, CE_COUNT(only_forwarded), note_interrupt);
+}
+
 bool ce_os_check_interrupt(struct ce_error *err)
 {
     return !interrupted_by || ce_fail(err, CE_INTERRUPTED, "interrupted");

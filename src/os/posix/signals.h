@@ -34,6 +34,8 @@ int ce_posix_next_signal(struct ce_forwarded *forwarded);
 /* While this is on, SIGQUIT, SIGUSR1 and SIGUSR2 are only noted for forwarding, and orphans among
  * our descendants become our children, so that they can still be found. */
 void ce_posix_stand_in_for_child(bool on);
+/* Makes those three interrupt as Ctrl-C does, for a process that must give something back. */
+void ce_posix_widen_interrupts(void);
 /* Gives the signals that we catch their default actions back. It is safe to call after fork. */
 void ce_posix_reset_signals(void);
 

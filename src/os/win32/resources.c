@@ -40,6 +40,12 @@ uint64_t ce_os_process_memory(int64_t process_id)
     return memory.WorkingSetSize;
 }
 
+bool ce_os_process_is_suspended(int64_t process_id)
+{
+    (void)process_id;
+    return false;
+}
+
 bool ce_os_is_memory_kill(int signal)
 {
     (void)signal;

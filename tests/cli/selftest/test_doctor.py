@@ -23,7 +23,7 @@ def findings(cudaenv, status=0, **variables):
 
 def test_a_healthy_machine(cudaenv, toolkit):
     said = cudaenv.shell('eval "$(cudaenv env)"; cudaenv doctor')
-    assert [line.split()[0] for line in said.splitlines()] == ["ok"] * 8 + ["skipped"] * 2
+    assert [line.split()[0] for line in said.splitlines()] == ["ok"] * 8 + ["skipped"] * 2 + ["ok"]
     assert findings(cudaenv, LD_PRELOAD=None, LD_LIBRARY_PATH=None)["driver"]["status"] == "skipped"
 
 
