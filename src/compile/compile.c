@@ -165,7 +165,10 @@ static bool answer_call(const struct ce_job *job, const struct ce_compile_settin
     if ((has_reused && settings->verify && !verify(job, answer, &tally->stats, err)) ||
         !ce_os_check_interrupt(err) || !write_outputs(job, answer, err))
         return false;
-    const char *words = ce_tally_call(tally, layer, saved, answer->result.duration);
+    bool reused_cicc = false;
+    CE_EACH (step, job->steps)
+        reused_cicc |= step->action.tool == CE_TOOL_CICC && step->action.state != CE_ACTION_RAN;
+    const char *words = ce_tally_call(tally, layer, saved, answer->result.duration, reused_cicc);
     ce_log(job->context, CE_DETAIL, "%s was %s%s%s%s%s", job->call.source, words,
            *reason ? ": " : "", reason, *reuse ? "; " : "", reuse);
     tally->compile.reason = reason;

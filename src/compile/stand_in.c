@@ -104,6 +104,9 @@ static void count_compile(struct stand_in *own, const struct ce_compile_log *par
     }
     struct ce_logged_compile *compile = &own->tally.compile;
     *compile = ce_account_join(own->job->arena, parts);
+    bool reused_cicc = false;
+    CE_EACH (step, &compile->steps)
+        reused_cicc |= step->reused && ce_equal(step->name, "cicc");
     if (own->answer.status) {
         layer = CE_COUNT_ERRORS;
         compile->reason = ce_account_failure(own->job);
@@ -111,7 +114,7 @@ static void count_compile(struct stand_in *own, const struct ce_compile_log *par
     }
     own->tally.stats.counts[CE_COUNT_VERIFIED] = own->verifies && layer < CE_COUNT_MISSES;
     ce_tally_call(&own->tally, layer, (int64_t)(compile->seconds_saved * CE_SECOND),
-                  (int64_t)((compile->seconds_saved + work) * CE_SECOND));
+                  (int64_t)((compile->seconds_saved + work) * CE_SECOND), reused_cicc);
 }
 
 /* Says whether the tally now holds a whole compile. */

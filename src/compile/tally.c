@@ -40,12 +40,13 @@ const char *ce_layer_name(enum ce_counter layer)
     return outcomes[layer].name;
 }
 
-/* To reuse some steps is a hit only where that saves a quarter of the compile. */
+/* To reuse some steps is a hit only where that saves a quarter of the compile, or a twentieth if
+ * the device code was not compiled again. */
 const char *ce_tally_call(struct ce_tally *tally, enum ce_counter layer, int64_t saved,
-                          int64_t duration)
+                          int64_t duration, bool reused_cicc)
 {
-    bool saved_little =
-        layer > CE_COUNT_TOKEN_HITS && layer < CE_COUNT_MISSES && saved < duration / 4;
+    bool saved_little = layer > CE_COUNT_TOKEN_HITS && layer < CE_COUNT_MISSES &&
+                        saved < duration / (reused_cicc ? 20 : 4);
     enum ce_counter outcome = saved_little ? CE_COUNT_MISSES : layer;
     count_call(tally, outcome, layer);
     if (tally->stats.counts[CE_COUNT_VERIFIED])

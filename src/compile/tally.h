@@ -18,7 +18,7 @@ const char *ce_layer_name(enum ce_counter layer);
 /* Counts a call that this layer has answered, and that takes `duration` without the cache. Returns
  * the outcome in words, such as "a miss". */
 const char *ce_tally_call(struct ce_tally *tally, enum ce_counter layer, int64_t saved,
-                          int64_t duration);
+                          int64_t duration, bool reused_cicc);
 void ce_tally_passed_through(const struct ce_context *context, const struct ce_error *cause,
                              struct ce_tally *tally);
 /* Call this before the job's results are closed. */

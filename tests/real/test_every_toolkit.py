@@ -22,10 +22,9 @@ def test_a_host_compiler_is_installed_where_none_is_accepted(mirror, tmp_path):
     for name in ("sh", "rm", "dirname", "uname", "micromamba"):
         (cudaenv.bin / name).symlink_to(shutil.which(name))
     cudaenv.env |= {"PATH": cudaenv.bin, "CUDAENV_CONDA_CHANNEL": f"{mirror.url}/conda"}
-    assert "--host-compiler install" in cudaenv.error("install", "12.2", "--profile", "compiler")
-    report = cudaenv.json("install", "12.2", "--host-compiler", "install")["toolkits"][0][
-        "selftest"
-    ]
+    said = cudaenv.error("install", "12.2", "--profile", "compiler", "--host-compiler", "auto")
+    assert "--host-compiler install" in said
+    report = cudaenv.json("install", "12.2", "--profile", "compiler")["toolkits"][0]["selftest"]
     assert "conda-linux-gnu-g++" in report["host_compiler"]
     assert all(check["built"] for check in report["checks"])
     shutil.rmtree(cudaenv.home)

@@ -255,7 +255,8 @@ static void check_spelling(const struct ce_action *cicc, struct ce_arena *arena,
                            struct ce_action_result *result)
 {
     CE_EACH (file, &cicc->source->files)
-        if (!ce_equal(escaped(arena, *file), *file))
+        if (ce_cicc_dependence(cicc) != CE_DEPENDS_ON_PLACE &&
+            !ce_equal(escaped(arena, *file), *file))
             result->outcome.positions = (struct ce_digest){0};
 }
 
