@@ -5,6 +5,7 @@
 #include "cudaenv/base/path.h"
 #include "cudaenv/compile/launcher.h"
 #include "cudaenv/core/text.h"
+#include "graph/steps.h"
 #include "inputs/toolchain.h"
 #include "report/account.h"
 #include "settings.h"

@@ -82,6 +82,20 @@ def test_file_is_relative_in_device_code_and_nvccs_in_host_code(checkouts, tmp_p
     )
 
 
+def test_the_assert_of_a_new_c_library_is_like_the_old_one(checkouts):
+    text = "#undef assert\n#define assert(c) ((c) ? void(0) : __assert_fail(#c, "
+    text += "__builtin_FILE (), __builtin_LINE (), __extension__ __PRETTY_FUNCTION__))\n"
+    text += (
+        "void in_host(int x) { assert(x &&\n x > 1); }\n__global__ void f(int x) { assert(x); }\n"
+    )
+    first, second = checkouts(text)
+    assert ran(first) == ["cicc", "ptxas"]
+    assert ran(second) == []
+    relative = ["-Iinclude", "-c", "src/a.cu", "-o", "a.o"]
+    first.check(*relative)
+    first.check_edit({"src/a.cu": "\n" + KERNEL + text}, *relative)
+
+
 DISAGREEMENTS = {
     "a kernel's name": SIZED + "void f(int *x) { sized<sizeof(__FILE__)><<<1, 1>>>(x); }",
     "a constant": LENGTH + SIZED + "void f(int *x) { sized<length(__FILE__)><<<1, 1>>>(x); }",

@@ -187,8 +187,30 @@ static void note_context(struct scanner *scanner, const struct ce_line *line)
     scanner->context = now;
 }
 
-static bool take_code(struct scanner *scanner, const struct ce_line *line, struct ce_error *err)
+/* From glibc 2.38 on, assert asks the compiler for its position. Returns the line with that written
+ * out, as __FILE__ and __LINE__ would have it, so that it counts no more than they do. */
+static struct ce_line with_asserts_placed(struct ce_arena *arena, struct ce_line line)
 {
+    static const char asked[] = "__builtin_FILE (), __builtin_LINE ()";
+    if (!strstr(line.text, asked) || strchr(line.text, '\n'))
+        return line;
+    struct ce_buf text = {0};
+    for (const char *at = line.text, *end; *at && (end = ce_skip_token(at)); at = end) {
+        const char *after = ce_after(at, asked);
+        if (after && ce_after(after, ", __extension__ __PRETTY_FUNCTION__)")) {
+            ce_buf_format(&text, "\"%s\", %" PRIu64, line.spelling, line.number);
+            end = after;
+        } else {
+            ce_buf_add_bytes(&text, at, (size_t)(end - at));
+        }
+    }
+    line.text = ce_buf_finish(&text, arena);
+    return line;
+}
+
+static bool take_code(struct scanner *scanner, const struct ce_line *read, struct ce_error *err)
+{
+    const struct ce_line placed = with_asserts_placed(scanner->arena, *read), *line = &placed;
     const char *text = line->text;
     ce_assembly_scan(&scanner->assembly, text);
     if (scanner->assembly.reads_file)
