@@ -96,6 +96,17 @@ def test_the_assert_of_a_new_c_library_is_like_the_old_one(checkouts):
     first.check_edit({"src/a.cu": "\n" + KERNEL + text}, *relative)
 
 
+def test_a_call_of_what_another_source_defines_is_harmless_only_where_it_is_dropped(checkouts):
+    text = "__device__ void elsewhere(const char *);\n"
+    first, second = checkouts(
+        text + "__global__ void f(int x) { if (x * 0) elsewhere(__FILE__); }\n"
+    )
+    assert ran(first) == ["cicc", "ptxas"]
+    assert ran(second) == []
+    second.write({"src/a.cu": KERNEL + text + "__global__ void f() { elsewhere(__FILE__); }\n"})
+    second.check(*command(second, "-dc"))
+
+
 DISAGREEMENTS = {
     "a kernel's name": SIZED + "void f(int *x) { sized<sizeof(__FILE__)><<<1, 1>>>(x); }",
     "a constant": LENGTH + SIZED + "void f(int *x) { sized<length(__FILE__)><<<1, 1>>>(x); }",

@@ -135,12 +135,14 @@ static bool translate(struct ce_graph *graph, struct ce_action *action, struct c
 }
 
 /* Fails with CE_FAILED, as cicc itself may, where the portable code would not mean the same. */
-static bool check_listing(const char *listing, const char *stub, struct ce_error *err)
+static bool check_listing(const struct ce_action *action, const char *listing, const char *stub,
+                          struct ce_error *err)
 {
     struct ce_arena arena = {0};
     bool ok = ce_read_text(&arena, listing, CE_PREPROCESSED_LIMIT, &listing, err) &&
               (!stub || ce_read_text(&arena, stub, CE_PREPROCESSED_LIMIT, &stub, err)) &&
-              (ce_portable_is_sound(ce_replace(&arena, listing, "\r\n", "\n"), stub ? stub : "") ||
+              (ce_portable_is_sound(ce_replace(&arena, listing, "\r\n", "\n"), stub ? stub : "",
+                                    ce_strings_has(&action->words, "--device-c")) ||
                ce_fail(err, CE_FAILED, "the code is not portable"));
     ce_arena_free(&arena);
     return ok;
@@ -152,7 +154,7 @@ static bool translate_portable(struct ce_graph *graph, struct ce_action *action,
 {
     struct ce_arena *arena = graph->job->arena;
     const char *early = ce_device_ir_listing(arena, action);
-    if (ce_type_of(early) == CE_REGULAR && !check_listing(early, NULL, err))
+    if (ce_type_of(early) == CE_REGULAR && !check_listing(action, early, NULL, err))
         return false;
     const char *listing = ce_action_value(action, "--gen_device_file_name");
     struct ce_action variant = *action;
@@ -160,7 +162,7 @@ static bool translate_portable(struct ce_graph *graph, struct ce_action *action,
     CE_PUSH(arena, &variant.outputs, listing);
     bool ok = translate(graph, &variant, err);
     ce_action_take_over(action, &variant);
-    return ok && check_listing(listing, ce_action_value(action, "--stub_file_name"), err);
+    return ok && check_listing(action, listing, ce_action_value(action, "--stub_file_name"), err);
 }
 
 #define LOOKUPS                                                                                    \

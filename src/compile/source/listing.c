@@ -10,6 +10,7 @@
 struct reader {
     struct ce_arena arena;
     const char *listing;
+    bool is_relocatable;
     struct ce_map parameters; /* These have been followed, or are being followed. */
     unsigned depth;
 };
@@ -111,7 +112,8 @@ static bool find_place(const char *listing, const char *operand, struct place *f
     return true;
 }
 
-/* Returns the body of the function, and the name of that parameter, or NULL. */
+/* Returns the body of the function, or NULL. `parameter` gets the name of that one, if it has one.
+ */
 static const char *find_body(const char *listing, const char *name, unsigned index,
                              struct token *parameter)
 {
@@ -129,7 +131,7 @@ static const char *find_body(const char *listing, const char *name, unsigned ind
                 continue;
             const char *next = next_token(token.end).start;
             if (*next == '{')
-                return parameter->start ? next : NULL;
+                return next;
             break;
         }
     }
@@ -165,7 +167,11 @@ static bool prints_argument(struct reader *reader, const struct place *place)
         return true;
     struct token parameter;
     const char *body = find_body(reader->listing, name, place->argument, &parameter);
-    return body && is_printed_in(reader, parameter, body);
+    /* The listing also has host code that is dropped later, such as lambdas that check for errors.
+     * Only such code can call what nothing defines, and the optimiser knows no C++ function. */
+    if (!body)
+        return !reader->is_relocatable && CE_HAS_PREFIX(name, "_Z", "fprintf(");
+    return parameter.start && is_printed_in(reader, parameter, body);
 }
 
 /* To fix the order of a call's arguments, the listing may first put each into a temporary. Outside
@@ -186,9 +192,9 @@ static bool is_printed(struct reader *reader, const char *operand, const char *e
     return is_only_printed;
 }
 
-bool ce_listing_only_prints(const char *listing, const char *cast)
+bool ce_listing_only_prints(const char *listing, const char *cast, bool is_relocatable)
 {
-    struct reader reader = {.listing = listing};
+    struct reader reader = {.listing = listing, .is_relocatable = is_relocatable};
     bool ok = true;
     for (const char *at = listing; ok && (at = strstr(at, cast)); at++) {
         const char *literal = strchr(at, '"'), *end = literal ? ce_skip_token(literal) : NULL;

@@ -8,6 +8,6 @@
 
 /* Says whether each string literal that follows this cast goes whole to printf or a failed assert,
  * and nowhere else. It may pass through the parameters of functions that the listing defines. */
-bool ce_listing_only_prints(const char *listing, const char *cast);
+bool ce_listing_only_prints(const char *listing, const char *cast, bool is_relocatable);
 
 #endif

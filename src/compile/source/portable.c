@@ -143,10 +143,10 @@ static bool has_array_without_bound(const char *stub)
     return false;
 }
 
-bool ce_portable_is_sound(const char *listing, const char *stub)
+bool ce_portable_is_sound(const char *listing, const char *stub, bool is_relocatable)
 {
     return !strstr(listing, POSITION) && !has_array_without_bound(stub) &&
-           ce_listing_only_prints(listing, OPENING_AS_LISTED);
+           ce_listing_only_prints(listing, OPENING_AS_LISTED, is_relocatable);
 }
 
 bool ce_portable_shows_in(const char *message)

@@ -18,7 +18,7 @@ bool ce_portable_write(struct ce_arena *arena, const struct ce_roots *roots,
 
 /* Says whether cicc's listing of the device code and its stub show that portable code means what
  * the pass did. No position may reach the device, and a file's name may only be printed. */
-bool ce_portable_is_sound(const char *listing, const char *stub);
+bool ce_portable_is_sound(const char *listing, const char *stub, bool is_relocatable);
 
 /* Says whether a message quotes a line that was changed. */
 bool ce_portable_shows_in(const char *message);
