@@ -73,7 +73,7 @@ static bool replace_in_lists(struct ce_arena *arena, const char *old_id, const c
     char *end;
     for (const char *at = section; (at = next_listed_byte(at)); at = end)
         ce_buf_add_char(&names, (char)strtoul(at, &end, 10));
-    bool ok = replace_all(arena, old_id, new_id, names.data, names.size);
+    bool ok = !names.data || replace_all(arena, old_id, new_id, names.data, names.size);
     const char *name = names.data;
     for (const char *at = section; name && (at = next_listed_byte(at)); at = end, name++) {
         if ((char)strtoul(at, &end, 10) == *name)

@@ -324,7 +324,7 @@ bool ce_generate_for_activation(struct ce_arena *arena, const struct ce_toolkit 
         CE_PUSH(arena, files,
                 generate_text_file(CE_CCBIN_SCRIPTS_FOLDER "/g++", ccbin_script, true));
     }
-    if (text != given)
+    if (text && text != given)
         CE_PUSH(arena, files, generate_text_file("bin/nvcc.profile", text, false));
     for (size_t i = 0; ce_platform_at(i); i++) {
         const struct ce_platform *target = ce_platform_at(i);
