@@ -11,7 +11,8 @@ from tests.support.server import Server
 
 
 def pytest_configure():
-    """A shell starts background jobs with SIGINT ignored, and the programs would inherit that."""
+    """A shell starts background jobs with these ignored, and the programs would inherit that."""
+    signal.signal(signal.SIGQUIT, signal.SIG_DFL)
     signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
