@@ -250,13 +250,15 @@ static bool rename_in_outputs(const struct renaming *renaming, const struct ce_a
     return ok;
 }
 
-/* Releases spell other characters in different ways, so such a stub counts as stale elsewhere. */
+/* Releases spell other characters in different ways, so such a stub counts as stale elsewhere. The
+ * lines of cl.exe's output cover their whole paths already. */
 static void check_spelling(const struct ce_action *cicc, struct ce_arena *arena,
                            struct ce_action_result *result)
 {
+    if (cicc->source->from_msvc || ce_cicc_dependence(cicc) == CE_DEPENDS_ON_PLACE)
+        return;
     CE_EACH (file, &cicc->source->files)
-        if (ce_cicc_dependence(cicc) != CE_DEPENDS_ON_PLACE &&
-            !ce_equal(escaped(arena, *file), *file))
+        if (!ce_equal(escaped(arena, *file), *file))
             result->outcome.positions = (struct ce_digest){0};
 }
 
