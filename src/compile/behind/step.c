@@ -229,12 +229,8 @@ static bool make_cicc(struct step *step, const struct ce_step_facts *facts, stru
     replay->tries_ir = is_marked || job->ir_use == CE_IR_ALWAYS;
     if (!make_by_rule(step, err))
         return false;
-    if (!is_marked && ce_device_ir_pays(replay, step->action)) {
-        struct ce_buf mark = {0};
-        ce_put_number(&mark, 1);
-        ce_result_put(job->results, &key, CE_RESULT_ANYWHERE, &mark);
-        ce_buf_free(&mark);
-    }
+    if (!is_marked && ce_device_ir_pays(replay, step->action))
+        ce_replay_note_fact(replay, &key);
     return true;
 }
 

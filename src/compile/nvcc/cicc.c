@@ -234,11 +234,8 @@ static bool make_either(struct ce_replay *replay, struct ce_action *action,
     if (!make_as(graph, action, plain, err))
         return false;
     ce_log(job->context, CE_DETAIL, "The device code depends on its path or position");
-    struct ce_buf mark = {0};
-    ce_put_number(&mark, 1);
     if (!is_known)
-        ce_result_put(job->results, &key, CE_RESULT_ANYWHERE, &mark);
-    ce_buf_free(&mark);
+        ce_replay_note_fact(replay, &key);
     return true;
 }
 

@@ -51,6 +51,13 @@ bool ce_replay_run_as(const struct ce_replay *replay, struct ce_action *action,
     return ok;
 }
 
+void ce_replay_note_fact(const struct ce_replay *replay, const struct ce_digest *key)
+{
+    struct ce_buf record = {0};
+    ce_put_number(&record, 1);
+    ce_result_put(replay->graph.job->results, key, CE_RESULT_ANYWHERE, &record);
+}
+
 struct ce_key_fields ce_replay_key_start(const struct ce_replay *replay,
                                          const struct ce_action *action, const char *kind)
 {

@@ -30,6 +30,8 @@ void ce_replay_start(const struct ce_job *job, const char *scratch, const char *
 /* Runs a variant in the action's place, with no lookup. */
 bool ce_replay_run_as(const struct ce_replay *replay, struct ce_action *action,
                       struct ce_action variant, struct ce_error *err);
+/* Stores a result that says nothing but that what its key describes is true. */
+void ce_replay_note_fact(const struct ce_replay *replay, const struct ce_digest *key);
 /* Starts a key with the tools and the action's options, leaving out the paths of scratch files and
  * of the source. */
 struct ce_key_fields ce_replay_key_start(const struct ce_replay *replay,
