@@ -243,7 +243,8 @@ struct ce_process {
 };
 
 /* Runs the program and waits for it, passing on the interrupts that we get. A program that a signal
- * ended has the status 128 + signal. Several threads may call this at once. */
+ * ended has the status 128 + signal. None starts after an interrupt. Several threads may call this
+ * at once. */
 bool ce_os_run(const struct ce_process *process, int *status, struct ce_error *err);
 /* Replaces this process with the program, so it returns only on failure. */
 bool ce_os_exec(const struct ce_process *process, struct ce_error *err);

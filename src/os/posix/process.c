@@ -199,6 +199,9 @@ static bool open_capture(struct capture *capture)
 bool ce_os_run(const struct ce_process *process, int *status, struct ce_error *err)
 {
     assert(process->output || !process->errors);
+    /* A program that started now would never get the Ctrl-C that the terminal has already sent. */
+    if (!ce_os_check_interrupt(err))
+        return false;
     struct child child = {.process = process,
                           .output = {process->output, {-1, -1}},
                           .errors = {process->errors, {-1, -1}},

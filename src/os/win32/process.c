@@ -230,6 +230,8 @@ bool ce_os_run(const struct ce_process *process, int *status, struct ce_error *e
     struct command_line command;
     PROCESS_INFORMATION child = {0};
     HANDLE pipes[2] = {INVALID_HANDLE_VALUE, INVALID_HANDLE_VALUE};
+    if (!ce_os_check_interrupt(err))
+        return false;
     AcquireSRWLockExclusive(&creating);
     bool ok = make_command_line(&arena, process->arguments, &command, err) &&
               (create(&arena, process, &command, pipes, &child) ||
