@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pytest
 
+from tests.support import trees
 from tests.support.program import Cudaenv
 from tests.support.server import Server
 from tests.support.wheels import RELEASE, index_of, make_wheel, pins, publish_locked, real_index
@@ -54,8 +55,21 @@ def test_the_stub_has_every_function_that_gcc_finds_in_cuda_h(cudaenv, option):
     source = f"void *all[] = {{{', '.join(names)}}}; int main() {{ return cuInit(0); }}"
     (cudaenv.cwd / "all.c").write_text(source)
     assert len(names) > 400
-    script = f'{gcc} all.c -L"$STUBS" -lcuda && LD_LIBRARY_PATH=$STUBS ./a.out'
+    script = f'{gcc} all.c -L"$STUBS" -lcuda && LD_LIBRARY_PATH=$STUBS/sonames ./a.out'
     cudaenv.shell(script, status=34, STUBS=cudaenv.root(RELEASE) / "lib64/stubs")
+
+
+def test_a_program_that_cmake_links_to_the_stub_does_not_load_it(cudaenv):
+    project = """cmake_minimum_required(VERSION 3.18)
+        project(p C)
+        find_package(CUDAToolkit REQUIRED)
+        add_executable(p p.c)
+        target_link_libraries(p CUDA::cuda_driver)"""
+    source = "#include <cuda.h>\nint main(void) { return cuInit(0); }"
+    trees.write(cudaenv.cwd / "driver", {"CMakeLists.txt": project, "p.c": source})
+    script = "cmake -S driver -B driver/build && cmake --build driver/build && ldd driver/build/p"
+    said = cudaenv("exec", RELEASE, "--", "sh", "-c", script).stdout
+    assert "/stubs/" not in re.search("libcuda.so.1 => .*", said)[0]
 
 
 CCCL = {row[2]: row for row in pins("linux-x86_64") if row[1] == "cccl"}
@@ -138,5 +152,6 @@ def test_the_arm_compiler_makes_a_cubin(cudaenv):
     assert b".text._Z5twicePf" in (cudaenv.cwd / "kernel.cubin").read_bytes()
 
     (cudaenv.cwd / "init.c").write_text("int cuInit(int); int main() { return cuInit(0); }")
-    script = f'aarch64-linux-gnu-gcc init.c -L"$S" -lcuda && {QEMU} -E LD_LIBRARY_PATH="$S" a.out'
+    run = f'{QEMU} -E LD_LIBRARY_PATH="$S/sonames" a.out'
+    script = f'aarch64-linux-gnu-gcc init.c -L"$S" -lcuda && {run}'
     cudaenv.shell(script, status=34, S=root / "lib64/stubs")

@@ -87,14 +87,16 @@ static void link_unversioned_name(struct linker *linker, const struct ce_tree_fi
         link_cupti(linker, &(struct ce_tree_file){.listed.path = name});
 }
 
-/* A library that was linked against a stub of the driver asks for it by its soname. The stubs are
- * on no run-time search path, so this name cannot hide a real driver. */
-static void link_stub_soname(struct linker *linker, const char *path)
+/* A library that was linked against a stub of the driver asks for it by its soname. Beside the
+ * stub, that name would hide the real driver, since CMake 3.25 puts that folder in a program's run
+ * path. */
+void ce_generate_stub_soname(struct ce_arena *arena, const char *path, struct ce_tree_files *links)
 {
     const char *name = ce_path_name(path);
     if (ce_layout_is_stub(path) &&
         (ce_equal(name, "libcuda.so") || ce_equal(name, "libnvidia-ml.so")))
-        add_link(linker->arena, &linker->links, ce_format(linker->arena, "%s.1", path), path);
+        add_link(arena, links,
+                 ce_format(arena, "%s/sonames/%s.1", ce_path_parent(arena, path), name), path);
 }
 
 /* The profilers' archives change shape between releases, so a command is linked to the copy nearest
@@ -138,7 +140,7 @@ struct ce_tree_files ce_generate_links(struct ce_arena *arena, const struct ce_p
         if (ce_equal(file->component, "cupti"))
             link_cupti(&linker, file);
         link_unversioned_name(&linker, file);
-        link_stub_soname(&linker, file->listed.path);
+        ce_generate_stub_soname(arena, file->listed.path, &linker.links);
     }
     ce_generate_root_links(arena, platform, has_headers, &linker.links);
     if (!platform->windows)

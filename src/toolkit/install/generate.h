@@ -21,6 +21,8 @@ struct ce_tree_files {
 /* Describes a generated file with this content, which is not copied. */
 struct ce_tree_file ce_generate_file(const char *path, const char *bytes, size_t size,
                                      bool executable);
+/* Adds the link that has the soname of a stub of the driver, and nothing for another path. */
+void ce_generate_stub_soname(struct ce_arena *arena, const char *path, struct ce_tree_files *links);
 /* Returns the links that the layout adds to `files`, which are those of the toolkit's archives. The
  * caller leaves out each one whose path is taken already. On Windows, where links need a privilege,
  * the result has second names for stored files instead. */

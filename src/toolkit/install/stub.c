@@ -244,9 +244,7 @@ static bool add_stub(struct ce_arena *arena, const struct ce_platform *platform,
     if (!names.count)
         return true;
     CE_PUSH(arena, files, make_stub(arena, platform, library, path, &names));
-    CE_PUSH(arena, files,
-            (struct ce_tree_file){
-                .listed = {.path = ce_format(arena, "%s.1", path), .target = library->name}});
+    ce_generate_stub_soname(arena, path, files);
     return true;
 }
 

@@ -40,9 +40,18 @@ def test_cupti_for_windows_needs_no_symbolic_link(cudaenv, server):
     cudaenv("verify", "12.2", *windows)
 
 
-def test_the_drivers_stub_answers_to_its_soname_only_among_the_stubs(toolkit):
-    assert (toolkit / "lib64/stubs/libcuda.so.1").read_text() == "stub"
+def test_the_drivers_soname_is_in_no_folder_that_a_build_links_from(toolkit):
+    assert (toolkit / "lib64/stubs/sonames/libcuda.so.1").read_text() == "stub"
+    assert [path.parent.name for path in toolkit.rglob("libcuda.so.1")] == ["sonames"]
     assert not list((toolkit / "lib64").glob("libcuda.*"))
+
+
+def test_an_install_takes_that_soname_from_beside_the_stub(cudaenv):
+    unpack_into(archive("0.2.0", "toolkits"), cudaenv)
+    old = cudaenv.root("12.2") / "lib64/stubs/libcuda.so.1"
+    assert old.exists()
+    cudaenv.install("12.2", "--offline")
+    assert not old.exists()
 
 
 def test_nsys_is_the_program_and_not_the_installers_template(cudaenv, server):
@@ -104,7 +113,7 @@ def test_a_toolkit_of_the_first_layout_works_and_can_be_brought_up_to_date(cudae
         assert "--repair" in cudaenv("verify", version).stderr
         cudaenv(*mend, version, "--offline")
         assert (root / "extras/CUPTI/include/cupti.h").exists() and (root / "mine").exists()
-        assert (root / "lib64/stubs/libcuda.so.1").exists()
+        assert (root / "lib64/stubs/sonames/libcuda.so.1").exists()
         assert os.access(root / "bin/nvcc", os.W_OK)
         assert cudaenv("verify", version).stderr == ""
 

@@ -129,7 +129,7 @@ def test_programs_link_and_load_the_stubs_that_are_made_from_the_headers(cudaenv
     publish(cudart=make_wheel("nvidia-cuda-runtime", headers))
     (cudaenv.cwd / "main.c").write_text(USES_THE_DRIVER)
     script = """cc main.c -I"$R/include" -L"$R/lib64/stubs" -lcuda -lnvidia-ml -Wl,--fatal-warnings
-        LD_LIBRARY_PATH="$R/lib64/stubs" ./a.out; nm -D "$R/lib64/stubs/libcuda.so"
+        LD_LIBRARY_PATH="$R/lib64/stubs/sonames" ./a.out; nm -D "$R/lib64/stubs/libcuda.so"
     """
     said = cudaenv.shell(script, R=installed_root(cudaenv))
     assert said.startswith("34 34 9 this is a link stub")
