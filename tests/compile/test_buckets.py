@@ -71,7 +71,7 @@ def test_a_build_logs_in_once_and_keeps_the_keys_private(project, bucket, tmp_pa
     runs = tmp_path / "runs"
     script = f"sleep 0.1; echo >>{runs}; count=$(wc -l <{runs}); echo {answer}"
     project.cudaenv.add_program("login", script)
-    profiles = "[default]\ncredential_process = login\n[profile b]\ncredential_process = login"
+    profiles = "[default]\ncredential_process = login role\n[profile b]\ncredential_process = login"
     trees.write(tmp_path / "user/.aws", {"config": profiles})
     project.compile(*PTX, **bucket.remote)
     caches = (tmp_path / f"cache{number}" for number in range(99))
@@ -94,3 +94,6 @@ def test_a_build_logs_in_once_and_keeps_the_keys_private(project, bucket, tmp_pa
     assert logins_after(2) == 2
     os.utime(kept, (0, time.time() - 1))
     assert logins_after(1, AWS_PROFILE="b") == 3 and not kept.exists()
+    assert logins_after(1, ROLE="reader") == logins_after(1, ROLE="reader", MAKELEVEL="2") == 4
+    (project.cudaenv.cwd / "role").write_text("reader")
+    assert logins_after(1, ROLE="reader") == 5

@@ -33,7 +33,19 @@ static void remove_ended(struct ce_arena *arena, const char *folder)
     }
 }
 
-/* A credential_process may read any of AWS's variables, and the files below the user's folder. */
+/* These differ between the compiles of one build, and decide no login. */
+static bool varies_in_a_build(const char *variable)
+{
+    static const char *const starts[] = {
+        "_=", "PWD=", "OLDPWD=", "SHLVL=", "MAKE", "MFLAGS=", "CUDAENV_"};
+    for (size_t i = 0; i < CE_COUNT(starts); i++)
+        if (ce_after(variable, starts[i]))
+            return true;
+    return false;
+}
+
+/* A credential_process may go by any variable. A further job on this machine has others, such as
+ * its number, and so never gets the keys of an earlier one. */
 static const char *name_of(const struct ce_aws_config *config, const char *source)
 {
     struct ce_arena *arena = config->context->arena;
@@ -42,8 +54,7 @@ static const char *name_of(const struct ce_aws_config *config, const char *sourc
     ce_put_text(&bytes, source);
     ce_strings_sort(&environment);
     CE_EACH (variable, &environment)
-        if (ce_after(*variable, "AWS_") || ce_after(*variable, "ACTIONS_ID_TOKEN_") ||
-            ce_after(*variable, "HOME="))
+        if (!varies_in_a_build(*variable))
             ce_put_text(&bytes, *variable);
     CE_EACH (setting, &config->settings) {
         ce_put_text(&bytes, setting->section);

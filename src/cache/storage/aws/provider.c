@@ -5,6 +5,7 @@
 #include "cudaenv/os/os.h"
 #include "login.h"
 
+#include <inttypes.h>
 #include <pthread.h>
 
 /* Keys are renewed this long before they expire, or half way there if that comes later. */
@@ -81,16 +82,28 @@ static int64_t renewal_time(const struct ce_aws_keys *keys)
     return life > 0 ? keys->expires - CE_MIN(life / 2, RENEWAL_MARGIN) : INT64_MAX;
 }
 
-/* Returns what decides a provider's keys beside AWS's variables and files. */
+/* Returns the states of the files that a command names, as "cat keys.json" does. */
+static const char *files_of(struct ce_arena *arena, const char *command)
+{
+    const struct ce_strings words = ce_words(arena, command, " \t\"'=");
+    struct ce_buf states = {0};
+    struct ce_error ignored;
+    struct ce_stat stat;
+    CE_EACH (word, &words)
+        if (ce_os_stat_target(*word, &stat, &ignored) && stat.type == CE_REGULAR)
+            ce_buf_format(&states, "%" PRIu64 " %" PRId64 " ", stat.inode, stat.changed);
+    return ce_buf_finish(&states, arena);
+}
+
+/* Returns what decides a provider's keys beside the variables and AWS's files. */
 static const char *source_of(struct ce_arena *arena, const struct ce_aws_provider *provider)
 {
     struct ce_error ignored;
-    const char *token = "", *folder = "";
+    const char *token = "";
     if (provider->token_file && !ce_aws_read_token(arena, provider->token_file, &token, &ignored))
         token = "";
-    if (provider->command && *provider->command == '.')
-        ce_os_current_folder(arena, &folder, &ignored);
-    return ce_format(arena, "%s\n%s\n%s", token, folder,
+    return ce_format(arena, "%s\n%s\n%s", token,
+                     provider->command ? files_of(arena, provider->command) : "",
                      provider->source ? source_of(arena, provider->source) : "");
 }
 
