@@ -128,6 +128,12 @@ SETTINGS = {
         {"AWS_PROFILE": "base", "AWS_DEFAULT_PROFILE": "b"},
     ),
     "both forms of a heading": (BASE + "[base]\n" + keys("stray"), "", {"AWS_PROFILE": "base"}),
+    "a profile twice": ("", f"{DEFAULT}{keys('a')}aws_session_token = t\n{DEFAULT}{keys('b')}", {}),
+    "defaults": ("", f"[DEFAULT]\n{keys('all')}{DEFAULT}", {}),
+    "defaults and a profile's own": ("", f"{DEFAULT}{keys('own')}[DEFAULT]\n{keys('all')}", {}),
+    "defaults of the other file": (BASE, f"[DEFAULT]\n{keys('all')}", {"AWS_PROFILE": "base"}),
+    "a wrapped command": (DEFAULT + PROCESS.replace(" '", "\n\n  # The keys\n  '"), "", {}),
+    "indented keys": ("", f"{DEFAULT}  aws_access_key_id = a\n  aws_secret_access_key = s", {}),
     "keys before an agent": (DEFAULT + keys("config"), "", AGENT),
 }
 
@@ -153,7 +159,7 @@ def test_the_same_credentials_win(botocore, aws, tmp_path, monkeypatch, name):
     with mock.patch.dict(os.environ, cudaenv.environment({}), clear=True):
         try:
             theirs = botocore.session.Session().get_credentials().get_frozen_credentials()
-        except (errors.PartialCredentialsError, errors.InvalidConfigError):
+        except (errors.PartialCredentialsError, errors.InvalidConfigError, errors.ConfigParseError):
             assert status == 1 and not aws.seen
         else:
             assert status == 0 and aws.seen[0] == (theirs.access_key, theirs.token)
@@ -191,3 +197,10 @@ def test_half_a_key_pair_is_an_error_that_can_be_ignored(aws, tmp_path, half):
     restore = ("cache", "restore", "--key", "k", "--remote", "s3://builds")
     assert half in cudaenv.error(*restore)
     assert half in cudaenv(*restore, "--ignore-errors").stderr and not aws.seen
+
+
+@pytest.mark.parametrize("command", ["TOKEN=the-secret login", "'login --token the-secret'"])
+def test_a_command_that_needs_a_shell_is_not_shown(aws, tmp_path, command):
+    cudaenv = machine(aws, tmp_path, f"{DEFAULT}credential_process = {command}")
+    said = cudaenv.error("cache", "list", "--remote", "s3://builds")
+    assert "without a shell" in said and "the-secret" not in said

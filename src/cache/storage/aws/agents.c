@@ -47,8 +47,11 @@ bool ce_aws_fetch_from_process(const struct ce_aws_config *config,
         return ce_fail(err, CE_FAILED, "the command is empty");
     const char *name = words.items[0];
     words.items[0] = ce_find_program(arena, &environment, name);
+    /* The word may be a shell's TOKEN=secret, or a whole command in quotes. */
+    int shown = (int)strcspn(name, "= \t");
     if (!words.items[0])
-        return ce_fail(err, CE_FAILED, "there is no program %s", name);
+        return ce_fail(err, CE_FAILED, "there is no program %.*s%s", shown, name,
+                       name[shown] ? "..., and the command is run without a shell" : "");
     struct ce_buf output = {0};
     struct ce_process process = {.arguments = &words,
                                  .output = &output,

@@ -40,13 +40,50 @@ static const char *without_comment(struct ce_arena *arena, const char *name, con
     return ce_trim(arena, ce_copy_bytes(arena, value, (size_t)(end - value)));
 }
 
+/* Returns the lines that say something. A command goes on in those that are indented further. */
+static struct ce_strings join_wrapped(struct ce_arena *arena, const struct ce_strings *lines)
+{
+    struct ce_strings joined = {0};
+    size_t command_indent = SIZE_MAX;
+    CE_EACH (each, lines) {
+        const char *line = ce_trim(arena, *each);
+        size_t indent = strspn(*each, " \t");
+        if (strchr("#;", *line))
+            continue;
+        if (joined.count && indent > command_indent) {
+            const char **last = &joined.items[joined.count - 1];
+            *last = ce_format(arena, "%s %s", *last, line);
+            continue;
+        }
+        CE_PUSH(arena, &joined, *each);
+        command_indent = ce_after(ce_lower(arena, line), "credential_process") ? indent : SIZE_MAX;
+    }
+    return joined;
+}
+
+/* A file's [DEFAULT] holds for each of its sections. */
+static void add_defaults(struct ce_aws_config *config, const struct ce_strings *sections,
+                         enum ce_aws_file file)
+{
+    for (size_t i = config->settings.count; i--;) {
+        struct ce_aws_setting setting = config->settings.items[i];
+        if (setting.file != file || !ce_equal(setting.section, "DEFAULT"))
+            continue;
+        CE_EACH (section, sections) {
+            setting.section = *section;
+            if (!ce_aws_config_get_in(config, file, *section, setting.name))
+                CE_PUSH(config->context->arena, &config->settings, setting);
+        }
+    }
+}
+
 /* A name without a value starts a group, and the lines that are indented further belong to it. */
-static void parse(struct ce_aws_config *config, const struct ce_strings *lines,
-                  enum ce_aws_file file)
+static bool parse(struct ce_aws_config *config, const struct ce_strings *lines,
+                  enum ce_aws_file file, struct ce_error *err)
 {
     struct ce_arena *arena = config->context->arena;
-    const char *section = "", *group = NULL;
-    struct ce_strings headings = {0};
+    const char *heading = "", *section = "", *group = NULL;
+    struct ce_strings headings = {0}, sections = {0}, logins = {0};
     size_t group_indent = 0;
     CE_EACH (each, lines)
         if (*ce_trim(arena, *each) == '[')
@@ -55,11 +92,13 @@ static void parse(struct ce_aws_config *config, const struct ce_strings *lines,
         const char *line = ce_trim(arena, *each), *equals = strpbrk(line, "=:");
         size_t indent = strspn(*each, " \t");
         if (*line == '[') {
-            section = section_of(arena, heading_in(arena, line), &headings, file);
+            heading = heading_in(arena, line);
+            section = section_of(arena, heading, &headings, file);
             group = NULL;
             ce_strings_add_once(arena, &config->sections, section);
+            CE_PUSH(arena, &sections, section);
         }
-        if (!equals || strchr("[#;", *line))
+        if (!equals || *line == '[')
             continue;
         const char *name =
             ce_lower(arena, ce_trim(arena, ce_copy_bytes(arena, line, (size_t)(equals - line))));
@@ -70,9 +109,17 @@ static void parse(struct ce_aws_config *config, const struct ce_strings *lines,
             group = *value ? NULL : name;
             group_indent = indent;
         }
+        /* A later login would get the session token of an earlier one. */
+        if (ce_equal(name, "aws_access_key_id")) {
+            if (ce_strings_has(&logins, heading))
+                return ce_fail(err, CE_FAILED, "[%s] has aws_access_key_id twice", heading);
+            CE_PUSH(arena, &logins, heading);
+        }
         if (*value)
             CE_PUSH(arena, &config->settings, (struct ce_aws_setting){section, name, value, file});
     }
+    add_defaults(config, &sections, file);
+    return true;
 }
 
 static bool read_file(struct ce_aws_config *config, enum ce_aws_file file, const char *variable,
@@ -89,8 +136,8 @@ static bool read_file(struct ce_aws_config *config, enum ce_aws_file file, const
         config->names_no_file = variable;
     if (type == CE_REGULAR && !ce_user_file_read(arena, path, CE_MIB, &lines, err))
         return false;
-    parse(config, &lines, file);
-    return true;
+    lines = join_wrapped(arena, &lines);
+    return parse(config, &lines, file, err) || ce_wrap(err, "cannot use %s", path);
 }
 
 const char *ce_aws_config_get_in(const struct ce_aws_config *config, enum ce_aws_file file,
