@@ -383,7 +383,9 @@ bool cli_versions(const struct invocation *cli, const struct ce_install_request 
             return i > 0 && cli_has(cli, "with") &&
                    ce_hint(err, "put commas between components, as in --with cublas,cufft");
         if (choice.by == CE_BY_LOCK)
-            cli_notice(cli, "taking only the version from %s; --locked takes its components too",
+            cli_notice(cli,
+                       "taking only the version from %s, for a toolkit apart from the lock's; to "
+                       "change that one, use 'cudaenv lock'",
                        choice.setting);
         CE_PUSH(cli->arena, versions, choice.version);
     }

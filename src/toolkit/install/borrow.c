@@ -254,13 +254,22 @@ static bool take_again(struct borrower *borrower, const struct ce_source *source
     return false;
 }
 
-/* A package that the catalog has dropped, as for lacking its program, is replaced if it can be. */
+static bool is_asked_for(const struct borrower *borrower, const char *name)
+{
+    CE_EACH (word, &borrower->request->with)
+        if (ce_equal(describe(borrower, *word).name, name))
+            return !borrower->request->takes_what_there_is;
+    return false;
+}
+
+/* A package that the catalog has dropped, as for lacking its program, is replaced if it can be. It
+ * never counts as a part that is asked for. */
 static void keep(struct borrower *borrower, const struct ce_archives *installed,
                  const struct ce_archive *first)
 {
     const struct ce_source *source = ce_source_named(first->source);
     if (source && source->find_offers && !source->is_complete &&
-        (take_again(borrower, source, first) ||
+        (take_again(borrower, source, first) || is_asked_for(borrower, first->component) ||
          (!borrower->request->afresh &&
           borrow(borrower, &borrower->request->sources, first->component))))
         return;

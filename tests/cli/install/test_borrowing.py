@@ -106,6 +106,17 @@ def test_a_toolkit_whose_source_is_not_allowed_borrows_and_keeps_the_part(cudaen
     assert toolkit["components"] == ["cublas", "cuobjdump", "gdb", "nvcc"]
 
 
+def test_a_package_that_the_catalog_lacks_is_not_the_part_that_is_asked_for(cudaenv, server):
+    nvcc, empty = make_wheel("nvidia-cuda-nvcc", {"bin/nvcc": NVCC}), make_wheel("cuxxfilt", {})
+    publish_locked(server.folder / "simple", cudaenv.cwd, {"nvcc": nvcc, "cuxxfilt": empty})
+    cudaenv.env |= {"CUDAENV_PYPI_INDEX": f"{server.url}/simple", "CUDAENV_SOURCES": "pypi"}
+    prefix = ("--prefix", cudaenv.folder / "copy")
+    cudaenv.install("--locked", *prefix)
+    (cudaenv.cwd / "cudaenv.lock").unlink()
+    said = cudaenv.error("install", "13.0", "--with", "cuxxfilt", "--dry-run", *prefix)
+    assert "the source conda has cuxxfilt" in said
+
+
 def test_a_lender_that_fails_gives_way_to_the_next(cudaenv, server, wheels):
     variables = {"CUDAENV_SOURCES": "conda,nvidia", "CUDAENV_CONDA_CHANNEL": server.url}
     said = cudaenv.install("--with", "cuobjdump", **variables).stderr
