@@ -140,10 +140,13 @@ static bool check_listing(const struct ce_action *action, const char *listing, c
 {
     struct ce_arena arena = {0};
     bool ok = ce_read_text(&arena, listing, CE_PREPROCESSED_LIMIT, &listing, err) &&
-              (!stub || ce_read_text(&arena, stub, CE_PREPROCESSED_LIMIT, &stub, err)) &&
-              (ce_portable_is_sound(ce_replace(&arena, listing, "\r\n", "\n"), stub ? stub : "",
-                                    ce_strings_has(&action->words, "--device-c")) ||
-               ce_fail(err, CE_FAILED, "the code is not portable"));
+              (!stub || ce_read_text(&arena, stub, CE_PREPROCESSED_LIMIT, &stub, err));
+    /* A listing can have 100 MB, so it is copied only where it has Windows' line endings. */
+    if (ok && strchr(listing, '\r'))
+        listing = ce_replace(&arena, listing, "\r\n", "\n");
+    ok = ok && (ce_portable_is_sound(listing, stub ? stub : "",
+                                     ce_strings_has(&action->words, "--device-c")) ||
+                ce_fail(err, CE_FAILED, "the code is not portable"));
     ce_arena_free(&arena);
     return ok;
 }
