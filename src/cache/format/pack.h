@@ -45,6 +45,8 @@ struct ce_frame {
     uint32_t size;
     uint32_t raw_size;
     uint32_t chunk_count;
+    bool is_copied; /* This run has put a remote's frame into the local cache, or checked it there.
+                     */
     /* This is NULL unless the frame was just built or was read from a pack's table. */
     struct ce_chunk *chunks;
     /* ce_frame_unpack checks that these extents have their digests. A signature covers the digests

@@ -19,17 +19,18 @@ struct list_reading {
 };
 
 static bool read_through_copy(struct ce_cache *cache, struct ce_frame_reader *reader,
-                              const struct ce_frame *frame, struct ce_error *err)
+                              struct ce_frame *frame, struct ce_error *err)
 {
-    if (ce_local_fetch(cache, frame, frame, &reader->packed) &&
-        ce_frame_unpack(reader, frame, reader->packed.data, err))
+    frame->is_copied = ce_local_fetch(cache, frame, frame, &reader->packed) &&
+                       ce_frame_unpack(reader, frame, reader->packed.data, err);
+    if (frame->is_copied)
         return true;
     if (!ce_frame_read(cache, reader, frame, err)) {
         if (err->kind == CE_INTEGRITY)
             ce_pack_suspect(cache, frame->pack);
         return false;
     }
-    ce_local_keep_frames(cache, frame, &reader->packed);
+    frame->is_copied = ce_local_keep_frames(cache, frame, &reader->packed);
     return true;
 }
 
@@ -236,13 +237,16 @@ static bool write_copy(struct ce_cache *cache, struct ce_entry *copy)
     return written;
 }
 
-void ce_entry_keep_copy(struct ce_cache *cache, const struct ce_entry *entry, bool frames_kept)
+void ce_entry_keep_copy(struct ce_cache *cache, const struct ce_entry *entry)
 {
     struct ce_error ignored;
-    struct ce_entry copy = *entry;
+    struct ce_entry copy = *entry, unchecked = {0};
     if (!cache->local || has_own_entry(cache->local, entry->info.key))
         return;
-    if ((frames_kept || ce_entry_check_packs(cache->local, entry, &ignored)) &&
+    CE_EACH (frame, &entry->frames)
+        if (!frame->is_copied)
+            CE_PUSH(cache->arena, &unchecked.frames, *frame);
+    if ((!unchecked.frames.count || ce_entry_check_packs(cache->local, &unchecked, &ignored)) &&
         write_copy(cache, &copy))
         ce_entry_note_use(cache->local, &copy);
     else

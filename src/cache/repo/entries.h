@@ -38,8 +38,7 @@ bool ce_entry_check_packs(struct ce_cache *cache, const struct ce_entry *entry,
 /* Records that the entry is in use, which puts off its eviction. */
 void ce_entry_note_use(struct ce_cache *cache, const struct ce_entry *entry);
 /* Copies a remote's entry to the local cache, if that has its frames and has no entry of its own
- * under the key. `frames_kept` says that it is known to have all the frames of the entry's files.
- */
-void ce_entry_keep_copy(struct ce_cache *cache, const struct ce_entry *entry, bool frames_kept);
+ * under the key. */
+void ce_entry_keep_copy(struct ce_cache *cache, const struct ce_entry *entry);
 
 #endif

@@ -195,11 +195,27 @@ static bool claim_room(struct ce_cache *cache, uint64_t size)
            atomic_fetch_add(&cache->copied, size) + size <= cache->size_limit;
 }
 
+/* A copy has holes for the frames that have not been fetched, and to read those takes time. */
+static bool has_data(const char *path, uint64_t start, uint64_t end)
+{
+    struct ce_error ignored;
+    struct ce_file file;
+    uint64_t data, hole;
+    bool has = ce_os_open(path, CE_OPEN_READ, &file, &ignored) &&
+               ce_os_find_data(&file, start, end, &data, &hole, &ignored) && data == start &&
+               hole == end;
+    ce_os_close_quietly(&file);
+    return has;
+}
+
 bool ce_local_fetch(struct ce_cache *cache, const struct ce_frame *first,
                     const struct ce_frame *last, struct ce_buf *bytes)
 {
     struct ce_error ignored;
-    return cache->local && ce_frames_fetch(cache->local, first, last, bytes, &ignored);
+    return cache->local &&
+           has_data(ce_cache_path(cache, ce_pack_object(cache->arena, first->pack)), first->offset,
+                    last->offset + last->size) &&
+           ce_frames_fetch(cache->local, first, last, bytes, &ignored);
 }
 
 static bool open_copy(const struct ce_cache *cache, const char *path, struct ce_file *file,

@@ -283,7 +283,7 @@ static bool write_target(struct ce_cache *cache, struct ce_entry *entry, struct 
 bool ce_restore_apply(struct ce_cache *cache, const struct ce_restore_request *request,
                       const struct ce_path_rules *rules, struct ce_entry *entry,
                       const struct ce_target *target, struct ce_restore_result *result,
-                      bool *all_frames_local, const char **reason, struct ce_error *err)
+                      const char **reason, struct ce_error *err)
 {
     struct ce_target_lock *lock;
     struct ce_stat_cache known = {0};
@@ -320,6 +320,5 @@ bool ce_restore_apply(struct ce_cache *cache, const struct ce_restore_request *r
     result->files_written = survey.diff.files_to_write;
     result->bytes_written = survey.diff.bytes_to_write;
     result->removed = survey.extras.count;
-    *all_frames_local = staged.all_frames_local;
     return ok;
 }

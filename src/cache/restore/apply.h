@@ -6,15 +6,14 @@
 #include "check_paths.h"
 #include "cudaenv/cache/restore.h"
 
-/* Writes the target's tree, which is that of `entry`, and fills in the counts of `result`. It sets
- * `all_frames_local` when the local cache has every frame of a remote's entry afterwards. Damage in
- * the cache is CE_INTEGRITY. Where a file of the user's is in the way, or a starting point was
+/* Writes the target's tree, which is that of `entry`, and fills in the counts of `result`. Damage
+ * in the cache is CE_INTEGRITY. Where a file of the user's is in the way, or a starting point was
  * configured with other flags, this sets `reason` and fails. After a failure, the target is as it
  * was. */
 bool ce_restore_apply(struct ce_cache *cache, const struct ce_restore_request *request,
                       const struct ce_path_rules *rules, struct ce_entry *entry,
                       const struct ce_target *target, struct ce_restore_result *result,
-                      bool *all_frames_local, const char **reason, struct ce_error *err);
+                      const char **reason, struct ce_error *err);
 
 /* These are reasons of struct ce_passed_over, which users see in JSON. */
 #define CE_OTHER_FLAGS "other-flags"

@@ -244,15 +244,14 @@ static void *note_use(void *user)
 
 /* A remote is told of the use while the files arrive, which spares the wait for one request. */
 static bool apply_and_note_use(struct search *search, struct attempt *attempt,
-                               const struct ce_target *target, bool *all_frames_local,
-                               struct ce_error *err)
+                               const struct ce_target *target, struct ce_error *err)
 {
     struct use use = {search->cache, &attempt->entry};
     pthread_t thread;
     bool is_noting = ce_cache_has_remote_index(use.cache) && !use.cache->read_only &&
                      pthread_create(&thread, NULL, note_use, &use) == 0;
     bool ok = ce_restore_apply(use.cache, search->request, &search->rules, &attempt->entry, target,
-                               search->result, all_frames_local, &attempt->reason, err);
+                               search->result, &attempt->reason, err);
     if (is_noting)
         pthread_join(thread, NULL);
     else if (ok)
@@ -269,13 +268,12 @@ static bool write_entry(struct search *search, struct attempt *attempt, struct c
     struct ce_location then = ce_location_of_entry(entry);
     const char *moved = ce_location_difference(cache->arena, &then, &search->run.here);
     struct ce_target target;
-    bool all_frames_local;
     if (!ce_restore_check_paths(cache->arena, &search->rules, entry, &target, err) ||
         !ce_windows_check_names(cache->arena, target.tree, target.places, err)) {
         attempt->reason = attempt->prefix && err->kind == CE_FAILED ? CE_OTHER_PATHS : NULL;
         return false;
     }
-    if (!apply_and_note_use(search, attempt, &target, &all_frames_local, err)) {
+    if (!apply_and_note_use(search, attempt, &target, err)) {
         search->result->obstructed |= attempt->reason && !attempt->prefix;
         return false;
     }
@@ -284,7 +282,7 @@ static bool write_entry(struct search *search, struct attempt *attempt, struct c
     warn_after_restore(search, &target, moved);
     if (cache->local) {
         ce_base_remember(cache, entry);
-        ce_entry_keep_copy(cache, entry, all_frames_local);
+        ce_entry_keep_copy(cache, entry);
     }
     return true;
 }

@@ -17,7 +17,6 @@ struct ce_staged_node {
 struct ce_staged {
     struct ce_staged_node *nodes; /* one for each node of the tree */
     size_t links_as_files;        /* symbolic links that Windows did not allow */
-    bool all_frames_local;        /* The local cache now has every frame of a remote's entry. */
 };
 
 struct ce_stages;

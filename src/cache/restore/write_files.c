@@ -26,7 +26,7 @@ struct copy {
 
 /* A frame, and all that is written from it. */
 struct load {
-    const struct ce_frame *frame;
+    struct ce_frame *frame;
     CE_VECTOR(struct copy);
 };
 
@@ -44,7 +44,6 @@ struct writer {
     struct ce_frame_reader *readers;
     struct ce_progress_meter meter;
     bool keeps_copies; /* What a remote sends is also put into the local cache. */
-    _Atomic size_t frames_kept;
 };
 
 static bool finish_file(struct writer *writer, uint32_t index, struct ce_file *file,
@@ -116,7 +115,8 @@ static bool serve_request(void *user, size_t task, unsigned worker, struct ce_er
         ce_pack_suspect(cache, first->frame->pack);
     if (ok && (local || (writer->keeps_copies &&
                          ce_local_keep_frames(cache, first->frame, &reader->packed))))
-        writer->frames_kept += (size_t)(end - first);
+        for (const struct load *load = first; load < end; load++)
+            load->frame->is_copied = true;
     return ok;
 }
 
@@ -256,7 +256,6 @@ bool ce_restore_write_files(struct ce_cache *cache, const struct ce_entry *entry
     assert(diff->tree == &entry->tree);
     if (!make_folders(diff, staged, err) || !write_content(&writer, diff, err))
         return false;
-    staged->all_frames_local = writer.frames_kept == entry->frames.count;
     for (size_t i = 0; i < diff->tree->count; i++) {
         enum ce_node_kind kind = diff->tree->items[i].kind;
         if (diff->steps[i].action == CE_CREATE &&

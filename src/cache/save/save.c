@@ -341,16 +341,11 @@ static void release_if_public(struct ce_cache *cache, const struct ce_entry *ent
     ce_local_release_file(ce_cache_path(cache, ce_object_name(arena, CE_ENTRIES, name)));
 }
 
-static bool uses_only_fresh_packs(const struct save *save)
+static void mark_copied_frames(const struct save *save)
 {
-    CE_EACH (frame, &save->entry.frames) {
-        bool fresh = false;
+    CE_EACH (frame, &save->entry.frames)
         CE_EACH (pack, &save->fresh)
-            fresh |= *pack == frame->pack;
-        if (!fresh)
-            return false;
-    }
-    return true;
+            frame->is_copied |= *pack == frame->pack && !save->cache->copy_missed;
 }
 
 /* Nothing here is needed for the entry to restore, so failures are ignored. */
@@ -363,7 +358,8 @@ static void announce(struct save *save)
     release_if_public(cache, entry, &save->fresh);
     if (cache->local) {
         ce_base_remember(cache, entry);
-        ce_entry_keep_copy(cache, entry, !cache->copy_missed && uses_only_fresh_packs(save));
+        mark_copied_frames(save);
+        ce_entry_keep_copy(cache, entry);
     }
 }
 
