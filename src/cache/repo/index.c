@@ -27,12 +27,16 @@ static const char schema[] =
     "CREATE TABLE IF NOT EXISTS " NOTES_TABLE ";"
     "PRAGMA user_version = 2; COMMIT";
 
+/* A save can add a million chunks, and running a statement costs more than inserting a row. */
+#define FOUR(row) row ", " row ", " row ", " row
+#define ROWS_AT_ONCE 64
+
 enum query {
     VERSION,
     PACKS,
     HAS_PACKS,
     ADD_PACK,
-    ADD_CHUNK,
+    ADD_CHUNKS,
     DROP_PACK,
     GUESS,
     FINGERPRINT,
@@ -47,7 +51,7 @@ static const char *const queries[QUERIES] = {
     [PACKS] = "SELECT name, size, legacy FROM pack",
     [HAS_PACKS] = "SELECT 1 FROM pack LIMIT 1",
     [ADD_PACK] = "INSERT OR REPLACE INTO pack (name, size, legacy) VALUES (?, ?, ?)",
-    [ADD_CHUNK] = "INSERT OR REPLACE INTO chunk VALUES (?, ?)",
+    [ADD_CHUNKS] = "INSERT OR REPLACE INTO chunk VALUES " FOUR(FOUR(FOUR("(?, ?)"))),
     [DROP_PACK] = "DELETE FROM pack WHERE name = ?",
     [GUESS] = "SELECT name, size, legacy FROM pack, chunk WHERE chunk.id = ? AND pack.id = pack",
     [FINGERPRINT] = "SELECT fingerprint FROM pack WHERE name = ?",
@@ -254,10 +258,14 @@ void ce_index_end(struct ce_index *index)
     struct chunk_row *rows = (struct chunk_row *)(void *)index->new_chunks.data;
     size_t count = index->new_chunks.size / sizeof *rows;
     ce_sort(rows, count, sizeof *rows, compare_rows);
-    for (size_t i = 0; i < count; i++) {
-        sqlite3_stmt *statement = prepare(index, ADD_CHUNK);
-        sqlite3_bind_int64(statement, 1, rows[i].id);
-        sqlite3_bind_int64(statement, 2, rows[i].pack);
+    for (size_t first = 0; first < count; first += ROWS_AT_ONCE) {
+        sqlite3_stmt *statement = prepare(index, ADD_CHUNKS);
+        for (int i = 0; i < ROWS_AT_ONCE; i++) {
+            /* The last row replaces itself until the statement is full. */
+            const struct chunk_row *row = &rows[CE_MIN(first + (size_t)i, count - 1)];
+            sqlite3_bind_int64(statement, 2 * i + 1, row->id);
+            sqlite3_bind_int64(statement, 2 * i + 2, row->pack);
+        }
         step(index, statement);
     }
     ce_buf_free(&index->new_chunks);
