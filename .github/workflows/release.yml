@@ -1,4 +1,4 @@
-# A tag such as v0.2.0, equal to the Makefile's VERSION, becomes a draft release. The actions
+# A tag such as v0.3.0, equal to the Makefile's VERSION, becomes a draft release. The actions
 # download its bundles as soon as the draft is published.
 name: Release
 on:

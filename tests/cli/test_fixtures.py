@@ -5,6 +5,7 @@ import os
 import pytest
 
 from tests.support import trees
+from tests.support.program import PROGRAM
 from tests.support.stored import RELEASES, each_release, read_json, unpack_into
 
 PLACES = pytest.mark.parametrize("place", ["local", "share"])
@@ -71,3 +72,31 @@ def test_gc_frees_compile_results(cudaenv, cache, stored, place):
     count = len(trees.names(results))
     assert cache.json("gc", "--max-size", "0")["results_removed"] == count > 0
     assert trees.names(results) == []
+
+
+@each_release("borrowed")
+def test_a_tool_that_was_added_to_a_locks_tree_stays(cudaenv, stored):
+    unpack_into(stored, cudaenv)
+    answer = cudaenv.json("install", "--locked", "--no-selftest", "--offline")["toolkits"][0]
+    assert not answer["changed"] and cudaenv.json("gc")["archives"] == 0
+    (cudaenv.root("13.0") / "bin/cuda-gdb").unlink()
+    trees.remove(cudaenv.folder / "mirror")
+    cudaenv("verify", "--repair")
+    assert cudaenv("exec", "--", "cuda-gdb").stdout == "cuda-gdb\n"
+
+
+@each_release("stand_ins")
+def test_a_toolkits_scripts_still_reach_their_tools(cudaenv, stored):
+    unpack_into(stored, cudaenv)
+    script = cudaenv.root() / "nvvm/bin-cached/ptxas"
+    assert cudaenv.shell(f"'{script}' 'a b'", CUDAENV_NVCC_STEPS_PROGRAM=PROGRAM) == "a b\n"
+    assert cudaenv("exec", "--compile-cache", "--", "nvcc").stdout == "kept\n"
+    assert cudaenv.json("verify")["damaged"] == []
+
+
+@each_release("runs")
+def test_each_command_finds_its_own_result(cudaenv, cache, stored):
+    for word, command in unpack_into(stored, cudaenv).items():
+        trees.remove(cache.build)
+        said = cache("run", "--key", "k-{hash:source}", "--path", "build", "--", *command).stdout
+        assert "cache-hit=true" in said and (cache.build / "a").read_text() == f"{word}\n"

@@ -62,7 +62,7 @@ class Repository:
         command += [f"--platform={label}=-self-hosted" for label in labels]
         command += ["--cache-server-addr=127.0.0.1", f"--cache-server-path={self.folder}/cache"]
         command += [f"--action-cache-path={self.folder}/runner", "--secret=GITHUB_TOKEN=none"]
-        command += [f"--local-repository=OWNER/cudaenv@v0.2.0={self.checkout}"]
+        command += [f"--local-repository=OWNER/cudaenv@v0.3.0={self.checkout}"]
         environment = {"PATH": f"{os.path.dirname(NODE)}:/usr/bin:/bin", "HOME": home}
         environment |= {"ACT_DISABLE_VERSION_CHECK": "1", **self.variables, **variables}
         result = subprocess.run(

@@ -22,7 +22,7 @@ jobs:
     steps:
       - uses: actions/checkout@v4
       - id: cache
-        uses: OWNER/cudaenv/action/cache@v0.2.0
+        uses: OWNER/cudaenv/action/cache@v0.3.0
         with:
           path: |
             build
@@ -46,15 +46,15 @@ jobs:
         cuda: ["11.8", "12.2"]
     steps:
       - run: mkdir output && echo ${{ matrix.cuda }} >output/${{ matrix.cuda }}.whl
-      - uses: OWNER/cudaenv/action/cache/save@v0.2.0
+      - uses: OWNER/cudaenv/action/cache/save@v0.3.0
         with: { path: output, key: "wheel-${{ github.sha }}-${{ matrix.cuda }}" }
   merge:
     needs: build
     runs-on: ubuntu-latest
     steps:
-      - uses: OWNER/cudaenv/action/cache/restore@v0.2.0
+      - uses: OWNER/cudaenv/action/cache/restore@v0.3.0
         with: { path: output, key: "wheel-${{ github.sha }}-11.8", fail-on-cache-miss: true }
-      - uses: OWNER/cudaenv/action/cache/restore@v0.2.0
+      - uses: OWNER/cudaenv/action/cache/restore@v0.3.0
         with: { path: output, key: "wheel-${{ github.sha }}-12.2", fail-on-cache-miss: true }
       - run: echo merged output/*
 """
@@ -143,7 +143,7 @@ jobs:
   build:
     runs-on: ubuntu-latest
     steps:
-      - uses: OWNER/cudaenv/action/setup@v0.2.0
+      - uses: OWNER/cudaenv/action/setup@v0.3.0
         with: { cuda: "12.2", profile: compiler, selftest: false, export-cache-token: true }
       - run: cudaenv cache run --key 'v-{cuda}' --path out -- sh -c 'nvcc --version | tee out'
 """
