@@ -90,8 +90,8 @@ static bool read_data_and_holes(struct ingestion *ingestion, unsigned number,
 {
     uint64_t size = part->node->state.size, end = CE_MIN(part->start + PART_SIZE, size);
     for (uint64_t at = part->start, data = at, hole = end; at < end; at = hole) {
-        /* To look for holes takes two system calls, which a file of one chunk cannot repay. */
-        if (size > CE_CHUNK_LEAST && !ce_os_find_data(file, at, end, &data, &hole, err))
+        /* A hole takes a whole block, so a smaller file has none. */
+        if (size >= 4096 && !ce_os_find_data(file, at, end, &data, &hole, err))
             return false;
         add_extent(&ingestion->workers[number].extents,
                    &(struct ce_extent){.size = data - at, .frame = CE_HOLE});

@@ -140,3 +140,11 @@ def test_a_failed_export_leaves_no_file(cache):
     trees.flip_bit(cache.packs()[0], 100)
     assert "wrong bytes" in cache.error("export", "--key", "k", "-o", "out.zip")
     assert os.listdir(cache.build.parent) == ["build"]
+
+
+def test_a_small_file_keeps_its_hole(cache):
+    trees.write(cache.build, {"a": "start"})
+    os.truncate(cache.build / "a", 60_000)
+    blocks = (cache.build / "a").stat().st_blocks
+    cache.save("k")
+    assert cache.fresh("k") and (cache.build / "a").stat().st_blocks == blocks
