@@ -12,6 +12,22 @@ const char *ce_after(const char *text, const char *prefix)
     return strncmp(text, prefix, size) == 0 ? text + size : NULL;
 }
 
+bool ce_has_prefix(const char *text, const char *const *prefixes)
+{
+    for (; *prefixes; prefixes++)
+        if (ce_after(text, *prefixes))
+            return true;
+    return false;
+}
+
+bool ce_is_one_of(const char *text, const char *const *names)
+{
+    for (; *names; names++)
+        if (ce_equal(text, *names))
+            return true;
+    return false;
+}
+
 bool ce_ends_with(const char *text, const char *suffix)
 {
     size_t size = strlen(text), tail = strlen(suffix);

@@ -15,6 +15,12 @@ static inline bool ce_equal(const char *a, const char *b)
 /* Returns what follows `prefix` in `text`, or NULL when `text` does not start with it. */
 const char *ce_after(const char *text, const char *prefix);
 bool ce_ends_with(const char *text, const char *suffix);
+/* Says whether `text` starts with one of the prefixes in a list that ends with NULL. */
+bool ce_has_prefix(const char *text, const char *const *prefixes);
+#define CE_HAS_PREFIX(text, ...) ce_has_prefix(text, (const char *const[]){__VA_ARGS__, NULL})
+/* Says whether `text` equals one of the names in such a list. */
+bool ce_is_one_of(const char *text, const char *const *names);
+#define CE_IS_ONE_OF(text, ...) ce_is_one_of(text, (const char *const[]){__VA_ARGS__, NULL})
 
 char *ce_copy(struct ce_arena *arena, const char *text);
 char *ce_copy_bytes(struct ce_arena *arena, const char *text, size_t size);

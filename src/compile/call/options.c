@@ -138,22 +138,6 @@ static const struct ce_nvcc_option nvcc_options[] = {
     {"-force-cl-env-setup", "--force-cl-env-setup", false, CE_OPTION_PLAIN},
 };
 
-bool ce_has_prefix(const char *text, const char *const *prefixes)
-{
-    for (; *prefixes; prefixes++)
-        if (ce_after(text, *prefixes))
-            return true;
-    return false;
-}
-
-bool ce_is_one_of(const char *text, const char *const *names)
-{
-    for (; *names; names++)
-        if (ce_equal(text, *names))
-            return true;
-    return false;
-}
-
 /* nvcc lets a value follow a one-letter option directly. The letters that also begin other options
  * are accepted in that form only before a digit, so that -time is not taken for -t. */
 static bool has_joined_value(const char *word)

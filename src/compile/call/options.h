@@ -38,11 +38,4 @@ const struct ce_nvcc_option *ce_nvcc_option_find(const char *word, const char **
  * that its command does not name. */
 bool ce_tool_option_is_safe(const char *word);
 
-/* Says whether `text` starts with one of the prefixes in a list that ends with NULL. */
-bool ce_has_prefix(const char *text, const char *const *prefixes);
-#define CE_HAS_PREFIX(text, ...) ce_has_prefix(text, (const char *const[]){__VA_ARGS__, NULL})
-/* Says whether `text` equals one of the names in such a list. */
-bool ce_is_one_of(const char *text, const char *const *names);
-#define CE_IS_ONE_OF(text, ...) ce_is_one_of(text, (const char *const[]){__VA_ARGS__, NULL})
-
 #endif

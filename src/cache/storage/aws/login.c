@@ -36,12 +36,8 @@ static void remove_ended(struct ce_arena *arena, const char *folder)
 /* These differ between the compiles of one build, and decide no login. */
 static bool varies_in_a_build(const char *variable)
 {
-    static const char *const starts[] = {
-        "_=", "PWD=", "OLDPWD=", "SHLVL=", "MAKE", "MFLAGS=", "CUDAENV_"};
-    for (size_t i = 0; i < CE_COUNT(starts); i++)
-        if (ce_after(variable, starts[i]))
-            return true;
-    return false;
+    return CE_HAS_PREFIX(variable, "_=", "PWD=", "OLDPWD=", "SHLVL=", "MAKE",
+                         "MFLAGS=", "CUDAENV_");
 }
 
 /* A credential_process may go by any variable. A further job on this machine has others, such as
