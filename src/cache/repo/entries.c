@@ -185,12 +185,11 @@ static void doubt_changed_files(struct pack_check *check)
     ce_index_end(cache->index);
 }
 
-bool ce_entry_check_packs(struct ce_cache *cache, const struct ce_entry *entry,
-                          struct ce_error *err)
+static bool check_packs_of(struct ce_cache *cache, const struct ce_frames *frames,
+                           struct ce_error *err)
 {
-    struct pack_check check = {.cache = cache,
-                               .frames = &entry->frames,
-                               .packs = ce_packs_of(cache->arena, &entry->frames)};
+    struct pack_check check = {
+        .cache = cache, .frames = frames, .packs = ce_packs_of(cache->arena, frames)};
     struct ce_marks marks;
     bool ok = ce_marks_list(cache, &marks, err);
     check.doubted = CE_NEW(cache->arena, bool, check.packs.count);
@@ -200,6 +199,12 @@ bool ce_entry_check_packs(struct ce_cache *cache, const struct ce_entry *entry,
     if (!cache->remote)
         doubt_changed_files(&check);
     return ok && ce_parallel(ce_cache_workers(cache), check.packs.count, check_pack, &check, err);
+}
+
+bool ce_entry_check_packs(struct ce_cache *cache, const struct ce_entry *entry,
+                          struct ce_error *err)
+{
+    return check_packs_of(cache, &entry->frames, err);
 }
 
 /* What the use of an entry leaves behind for later commands. */
@@ -240,13 +245,14 @@ static bool write_copy(struct ce_cache *cache, struct ce_entry *copy)
 void ce_entry_keep_copy(struct ce_cache *cache, const struct ce_entry *entry)
 {
     struct ce_error ignored;
-    struct ce_entry copy = *entry, unchecked = {0};
+    struct ce_entry copy = *entry;
+    struct ce_frames unchecked = {0};
     if (!cache->local || has_own_entry(cache->local, entry->info.key))
         return;
     CE_EACH (frame, &entry->frames)
         if (!frame->is_copied)
-            CE_PUSH(cache->arena, &unchecked.frames, *frame);
-    if ((!unchecked.frames.count || ce_entry_check_packs(cache->local, &unchecked, &ignored)) &&
+            CE_PUSH(cache->arena, &unchecked, *frame);
+    if ((!unchecked.count || check_packs_of(cache->local, &unchecked, &ignored)) &&
         write_copy(cache, &copy))
         ce_entry_note_use(cache->local, &copy);
     else

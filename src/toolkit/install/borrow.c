@@ -15,6 +15,7 @@ struct borrower {
     const struct ce_install_request *request;
     struct ce_release_contents *contents;
     struct ce_components known;
+    struct ce_strings required; /* The request names these, and cannot do without them. */
     struct ce_strings without;
     struct ce_strings asked; /* `offers` has those of the sources with these names. */
     struct ce_offers offers;
@@ -40,6 +41,9 @@ static struct borrower new_borrower(const struct ce_context *context,
     contents->archives = (struct ce_archives){0};
     CE_EACH (archive, &own)
         CE_PUSH(arena, &contents->archives, *archive);
+    CE_EACH (name, &request->with)
+        if (!request->takes_what_there_is)
+            CE_PUSH(arena, &borrower.required, describe(&borrower, *name).name);
     CE_EACH (name, &request->without)
         CE_PUSH(arena, &borrower.without, describe(&borrower, *name).name);
     return borrower;
@@ -254,14 +258,6 @@ static bool take_again(struct borrower *borrower, const struct ce_source *source
     return false;
 }
 
-static bool is_asked_for(const struct borrower *borrower, const char *name)
-{
-    CE_EACH (word, &borrower->request->with)
-        if (ce_equal(describe(borrower, *word).name, name))
-            return !borrower->request->takes_what_there_is;
-    return false;
-}
-
 /* A package that the catalog has dropped, as for lacking its program, is replaced if it can be. It
  * never counts as a part that is asked for. */
 static void keep(struct borrower *borrower, const struct ce_archives *installed,
@@ -269,7 +265,8 @@ static void keep(struct borrower *borrower, const struct ce_archives *installed,
 {
     const struct ce_source *source = ce_source_named(first->source);
     if (source && source->find_offers && !source->is_complete &&
-        (take_again(borrower, source, first) || is_asked_for(borrower, first->component) ||
+        (take_again(borrower, source, first) ||
+         ce_strings_has(&borrower->required, first->component) ||
          (!borrower->request->afresh &&
           borrow(borrower, &borrower->request->sources, first->component))))
         return;
