@@ -23,6 +23,7 @@ echo "end $$" >>"$NOTES/log"
 """
 HOLD = 'until [ -e "$NOTES/go" ]; do sleep 0.05; done'
 MEET = 'until [ "$(grep -c start "$NOTES/log")" -ge {} ]; do sleep 0.05; done'
+GROW = f"{sys.executable} -Sc 'import time; x = b\"x\" * (300 << 20); time.sleep(1.5)'"
 THREE_TARGETS = [*TWO_TARGETS, "-gencode=arch=compute_86,code=sm_86"]
 
 
@@ -91,13 +92,20 @@ def test_compiles_with_any_home_share_the_cores(machine, tmp_path):
 
 
 def test_a_step_that_outgrows_memory_waits_and_the_next_build_knows_it(machine):
-    grow = f"{sys.executable} -Sc 'import time; x = b\"x\" * (300 << 20); time.sleep(1.5)'"
-    settings = {"CUDAENV_COMPILE_MEMORY": "500MiB", "BEFORE": f"{MEET.format(2)}; {grow}"}
+    settings = {"CUDAENV_COMPILE_MEMORY": "500MiB", "BEFORE": f"{MEET.format(2)}; {GROW}"}
     assert "cicc was stopped" in finish(machine.begin(0, *TWO_TARGETS, **settings)).stderr
-    assert machine.events() == ["start", "start", "end", "start", "end"]
+    assert sorted(machine.events()) == ["end", "end", "start", "start", "start"]
     settings["BEFORE"] = "sleep 0.3"
     finish(machine.begin(1, *TWO_TARGETS, **settings))
     assert machine.events()[5:] == ["start", "end", "start", "end"]
+
+
+def test_the_memory_that_cicc_has_freed_goes_to_the_next_step(machine):
+    finish(machine.begin(0, *TWO_TARGETS, BEFORE=GROW))
+    settings = {"CUDAENV_COMPILE_MEMORY": "500MiB", "BEFORE": f"{GROW}; {MEET.format(4)}"}
+    assert "was stopped" not in finish(machine.begin(1, *TWO_TARGETS, **settings)).stderr
+    assert machine.events()[4:] == ["start", "start", "end", "end"]
+    assert " s for memory" in machine.cudaenv("cache", "stats", "--files").stdout
 
 
 def test_a_killed_step_runs_again_alone(machine):

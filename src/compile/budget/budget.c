@@ -115,6 +115,7 @@ void ce_claim_release(struct ce_claim *claim)
         ce_os_jobserver_give(budget->jobserver, budget->tokens.items[--budget->tokens.count]);
     pthread_mutex_unlock(&budget->mutex);
     claim->is_in_ledger = claim->has_token = false;
+    claim->peak = 0;
 }
 
 /* Returns what all steps together may hold, given that they hold `resident` now. A margin is kept
@@ -226,7 +227,9 @@ bool ce_claim_renew(struct ce_claim *claim, uint64_t resident)
     if (!claim->is_in_ledger)
         return true;
     ledger->own.resident = resident;
-    ledger->own.expected = CE_MAX(ledger->own.expected, resident);
+    claim->peak = CE_MAX(claim->peak, resident);
+    ledger->own.expected = ce_queue_to_keep(CE_MIN(claim->expected, CE_ALL_MEMORY), claim->peak,
+                                            resident, claim->has_one_peak);
     ce_ledger_exchange(ledger);
     /* The first to have started never stops, and so need not look at the machine. */
     if (!ce_queue_must_yield(&ledger->others, &ledger->own, 0))

@@ -18,11 +18,12 @@ bool ce_budget_open(const struct ce_context *context, struct ce_budget **budget,
 unsigned ce_budget_cores(struct ce_budget *budget);
 uint64_t ce_budget_memory(struct ce_budget *budget);
 
-/* The caller sets the first three members, and zeroes the rest. */
+/* The caller sets the first four members, and zeroes the rest. */
 struct ce_claim {
     struct ce_budget *budget;
     uint64_t expected; /* This is the step's peak memory. It may change while the step waits. */
     bool can_yield;
+    bool has_one_peak; /* Once it has given most of its memory back, it rarely takes it again. */
 
     int64_t waited_for_core;
     int64_t waited_for_memory;
@@ -30,6 +31,7 @@ struct ce_claim {
     bool has_token;
     bool is_in_ledger;
     bool lacks_memory;
+    uint64_t peak; /* This is the most that it has held since it started. */
     unsigned place; /* So many steps must end before this one starts. */
     int64_t moved;  /* This is when that number last changed. */
     struct ce_ledger ledger;

@@ -42,6 +42,12 @@ enum ce_share_state ce_queue_next_state(const struct ce_standing *standing,
                : CE_SHARE_WAITING;
 }
 
+uint64_t ce_queue_to_keep(uint64_t forecast, uint64_t peak, uint64_t resident, bool has_one_peak)
+{
+    bool is_past_peak = has_one_peak && peak >= forecast / 3 * 2 && resident < peak / 2;
+    return is_past_peak ? resident + resident / 2 : CE_MAX(forecast, peak);
+}
+
 bool ce_queue_must_yield(const struct ce_shares *others, const struct ce_share *own,
                          uint64_t memory)
 {

@@ -50,6 +50,9 @@ struct ce_standing ce_queue_standing(const struct ce_shares *others, const struc
  * together may hold. */
 enum ce_share_state ce_queue_next_state(const struct ce_standing *standing,
                                         const struct ce_share *own, uint64_t memory);
+/* Returns the memory to keep for a running step that holds `resident` and has held `peak`. A step
+ * with one peak is past it when it has come near its forecast, and then given back half. */
+uint64_t ce_queue_to_keep(uint64_t forecast, uint64_t peak, uint64_t resident, bool has_one_peak);
 /* Says whether a running step must stop for the others to fit into `memory`. Those that started
  * last have the least to lose, and the first never stops. */
 bool ce_queue_must_yield(const struct ce_shares *others, const struct ce_share *own,

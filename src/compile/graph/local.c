@@ -19,11 +19,13 @@ struct run {
 struct ce_claim ce_local_claim(const struct ce_job *job, const struct ce_action *action,
                                struct ce_budget *budget)
 {
-    /* The host compiler's driver would leave its children running. */
+    /* The host compiler's driver would leave its children running. cicc's front end can take
+     * several times the memory of its optimiser, and frees it before that starts. */
     return (struct ce_claim){.budget = budget,
                              .expected = ce_forecast_of(job, action).memory,
                              .can_yield = action->tool != CE_TOOL_PREPROCESSOR &&
-                                          action->tool != CE_TOOL_HOST_COMPILER};
+                                          action->tool != CE_TOOL_HOST_COMPILER,
+                             .has_one_peak = action->tool == CE_TOOL_CICC};
 }
 
 /* The forecast improves during a long wait, as similar steps end. */

@@ -68,6 +68,14 @@ PROPERTY(those_that_need_not_yield_fit_and_are_the_oldest)
     }
 }
 
+TEST(only_a_step_that_is_past_its_one_peak_keeps_less_than_that)
+{
+    EXPECT(ce_queue_to_keep(90, 80, 20, true) == 30);
+    EXPECT(ce_queue_to_keep(90, 80, 20, false) == 90);
+    EXPECT(ce_queue_to_keep(90, 50, 20, true) == 90);
+    EXPECT(ce_queue_to_keep(90, 120, 70, true) == 120);
+}
+
 /* Takes names and texts by turns, and returns the limits that such a machine has. */
 static struct ce_limits limits_with(struct ce_arena *arena, const char *const *files,
                                     uint64_t *available)
