@@ -31,7 +31,10 @@ COMPILE_FLAGS = -std=c11 -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -DCE_VERSION='"$(V
 	$(OS_FLAGS) -Iinclude -Isrc -isystem $(BUILD) $(LIBRARY_CFLAGS) $(WARNINGS) $(CPPFLAGS)
 LINK_FLAGS = $(LDFLAGS) $(LIBRARY_LIBS) $(OS_LIBRARIES)
 # A report needs only the lines, and more debug information makes the build a quarter slower.
-SANITIZE := -O1 -g1 -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
+# Undefined behaviour traps, and ASan reports the line. UBSan's own reports need tables that double
+# the time to start the program, which the tests do many thousand times.
+SANITIZE := -O1 -g1 -fsanitize=address,undefined -fsanitize-undefined-trap-on-error \
+	-fno-omit-frame-pointer
 SANITIZE_THREADS := -O1 -g1 -fsanitize=thread
 
 sources_in = $(sort $(wildcard $(addprefix $(1)/,*.c */*.c */*/*.c */*/*/*.c)))

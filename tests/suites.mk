@@ -13,7 +13,7 @@ $(BUILD)/unit-tests: $(call objects,$(UNIT_SOURCES)) $(BUILD)/libcudaenv.a
 	@$(CC) $(CFLAGS) -o $@ $^ $(LINK_FLAGS)
 
 test: $(CUDAENV) $(BUILD)/unit-tests
-	$(BUILD)/unit-tests
+	ASAN_OPTIONS=handle_sigill=1 $(BUILD)/unit-tests
 	$(call run_suite,cli) -m 'not slow'
 
 test-slow: $(CUDAENV)

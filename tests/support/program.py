@@ -36,9 +36,8 @@ class Cudaenv:
             "CUDAENV_COMPILE_BUDGET_DIR": str(folder / "budget"),
             "CUDAENV_SOURCES": "nvidia",
             "CUDAENV_MIRROR": str(folder / "no-mirror"),
-            "ASAN_OPTIONS": f"verify_asan_link_order=0:exitcode={SANITIZER_STATUS}",
+            "ASAN_OPTIONS": f"verify_asan_link_order=0:handle_sigill=1:exitcode={SANITIZER_STATUS}",
             "TSAN_OPTIONS": f"halt_on_error=1:exitcode={SANITIZER_STATUS}",
-            "UBSAN_OPTIONS": f"print_stacktrace=1:exitcode={SANITIZER_STATUS}",
             **variables,
         }
 

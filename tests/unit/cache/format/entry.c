@@ -85,7 +85,8 @@ PROPERTY(an_entry_reads_back_unless_a_bit_flips)
         EXPECT(same_node(&entry.tree.items[i], &copy.tree.items[i]));
     EXPECT(memcmp(ce_attribute_find(&copy.info.labels, "label")->value, "a\0b", 4) == 0);
     EXPECT(ce_equal(ce_attribute_find(&copy.attributes, "large")->value, "value"));
-    ((unsigned char *)bytes.data)[random_below((unsigned)bytes.size)] ^= 1u << random_below(7);
+    ((unsigned char *)bytes.data)[random_below((unsigned)bytes.size)] ^=
+        (unsigned char)(1u << random_below(7));
     EXPECT(!ce_entry_decode(arena, &bytes, &copy, &err) && err.kind == CE_INTEGRITY);
     ce_buf_free(&bytes);
 }
