@@ -42,6 +42,12 @@ def test_line_information_from_a_ptxas_that_does_not_look_at_sources(client):
     assert client.build("-lineinfo", "-c", client.folder / "a.cu") == BOTH
 
 
+def test_the_check_of_ptx_goes_there_though_it_has_no_output(client):
+    client.nvcc = toolkit("13.2") / "bin/nvcc"
+    client.new_source()
+    assert client.build("-ptx", "-arch=sm_90", "a.cu") == ["ptxas"]
+
+
 def test_results_enter_the_store_and_the_remote(client, tmp_path):
     arguments = [*client.new_source(), *TWO_TARGETS, "-rdc=true"]
     remote = {"CUDAENV_CACHE_REMOTE": tmp_path / "remote"}

@@ -17,6 +17,10 @@ void launch_hidden(int *x) { hidden<<<1, 1>>>(x); }
 """
 WARNING = "__global__ void warns() { int unused; }\n"
 HOST_WARNING = "int compares(int a, unsigned b) { return a < b; }\n"
+ADVISED_AGAINST = (
+    "{.reg .b64 a; .reg .b32 b; cp.async.bulk.shared::cluster.global"
+    ".mbarrier::complete_tx::bytes.multicast::cluster [b], [a], 16, [b], 1;}"
+)
 SOURCE = ["-Iinclude", "src/a.cu"]
 CMAKE = "-forward-unknown-to-host-compiler -fPIC -O3 -MD -MT a.o -MF a.o.d -x cu -c -o a.o"
 PYTORCH = (
@@ -26,7 +30,7 @@ PYTORCH = (
 MODES = {
     "cmake": [*CMAKE.split(), "--generate-code=arch=compute_80,code=[compute_80,sm_80]"],
     "pytorch": [*PYTORCH.split(), '-DNAME="a b"', *TWO_TARGETS, "-t2", "-Werror=all-warnings"],
-    "ptx": ["-ptx", "-MMD", "-MP"],
+    "ptx": ["-ptx", "-arch=sm_90", "-MMD", "-MP"],
     "cubin": ["-cubin", "-arch=sm_80"],
     "fatbin": ["--fatbin", "-arch=sm_80", "-Xfatbin", "-compress-all"],
     "rdc": ["-rdc=true", "--compile", "-lineinfo", "-Xcompiler", "-Wall,-D,X=1"],
@@ -112,6 +116,14 @@ def test_an_error_of_ptxas_has_its_status(project):
     project.write({"src/a.cu": '__global__ void k() { asm("nonsense;"); }\n'})
     assert project.compile(*COMMAND, status=project.plain(*COMMAND).returncode) == "error"
     assert "nonsense" in project.last.stderr
+
+
+@pytest.mark.parametrize("code", ["nonsense;", ADVISED_AGAINST], ids=["error", "warning"])
+def test_what_ptxas_says_of_ptx_names_the_users_file(project, code):
+    project.write({"src/a.cu": f'__global__ void k() {{ asm volatile("{code}"); }}\n'})
+    for name in ("one.ptx", "other.ptx"):
+        project.check("-ptx", "-arch=sm_90", "src/a.cu", "-o", name)
+        assert name in project.seen["stderr"]
 
 
 def test_options_come_from_files_and_variables(project):

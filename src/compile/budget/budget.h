@@ -31,7 +31,7 @@ struct ce_claim {
     bool has_token;
     bool is_in_ledger;
     bool lacks_memory;
-    uint64_t peak; /* This is the most that it has held since it started. */
+    uint64_t peak;  /* This is the most that it has held since it started. */
     unsigned place; /* So many steps must end before this one starts. */
     int64_t moved;  /* This is when that number last changed. */
     struct ce_ledger ledger;

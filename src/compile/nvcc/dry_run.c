@@ -12,11 +12,15 @@ struct parser {
     const char *dependency_file;
 };
 
-/* Makes the action write the call's output into the scratch folder. */
+/* Makes the action write the call's output into the scratch folder, or read it from there. Since
+ * CUDA 13, ptxas checks the output of -ptx, and gets it as its last word. */
 static void redirect_output(struct parser *parser, struct ce_action *action)
 {
     const char *output = parser->graph->job->call.output;
     const char *redirected = ce_path_join(parser->arena, parser->graph->scratch, "output");
+    const char **last = &action->words.items[action->words.count - 1];
+    if (parser->dry_run->output && ce_equal(*last, output))
+        *last = redirected;
     for (size_t i = 1; i < action->words.count; i++) {
         const char **word = &action->words.items[i], *created = ce_after(*word, "--create=");
         if (created && ce_equal(created, output))

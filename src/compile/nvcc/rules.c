@@ -142,16 +142,27 @@ static bool adapt_cubin(const struct ce_graph *graph, const struct ce_action *ac
     return ce_module_id_adapt(arena, ((const struct ce_replay *)graph)->module_id, result);
 }
 
+/* When it checks the call's output, only nvcc's own run gives its messages that file's name. */
+static bool check_ptxas_messages(struct ce_graph *graph, struct ce_action *action,
+                                 struct ce_error *err)
+{
+    const char *output = ((const struct ce_replay *)graph)->dry_run.output;
+    return !output || !ce_equal(action->inputs.items[0], output) ||
+           !ce_has_messages(action->outcome.messages) ||
+           ce_fail(err, CE_UNSUPPORTED, "a message of ptxas about the output of -ptx");
+}
+
 static bool run_ptxas(struct ce_graph *graph, struct ce_action *action, struct ce_error *err)
 {
     bool ok = ce_graph_execute(graph, action, err);
     action->outcome.module_id = ((const struct ce_replay *)graph)->module_id;
-    return ok;
+    return check_ptxas_messages(graph, action, err) && ok;
 }
 
 static const struct ce_rule ptxas_rule = {
     .lookups = {{key_by_ptx, adapt_cubin, NULL, CE_RESULT_ANYWHERE, CE_ACTION_REUSED}},
     .run = run_ptxas,
+    .finish = check_ptxas_messages,
 };
 
 /* With line information, it is told the source's name. */
