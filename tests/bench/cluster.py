@@ -89,13 +89,13 @@ def step() -> None:
             judge(f"processor seconds of a remote step, at {round_trip} s", cpu, 0.3, detail)
 
 
-def heavy_seconds(log: str) -> float:
-    return sum(map(float, re.findall(r"Ran (?:cicc|ptxas) in ([\d.]+) s", log)))
+def heavy_seconds(log: str, ending: str = "") -> float:
+    return sum(map(float, re.findall(rf"Ran (?:cicc|ptxas) in ([\d.]+) s{ending}", log)))
 
 
 def project(ours: Build, files: int, remote: float) -> None:
-    """A client can start files only as fast as its own steps allow."""
-    local = ours.cpu / files
+    """A client can start files only as fast as the steps that must stay there allow."""
+    local = (ours.cpu - heavy_seconds(ours.log(), "\n")) / files
     say(f"a file takes {local:.1f} s of the client's processors, and {remote:.1f} s of a worker")
     for workers in (100, 1000):
         cores = workers * local / remote
