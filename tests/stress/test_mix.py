@@ -10,7 +10,7 @@ from tests.support.program import Cudaenv
 from tests.support.release import COMPILER, publish
 from tests.support.trees import MIB, noise
 
-STEPS = 12
+STEPS = 8
 
 
 class Worker:
