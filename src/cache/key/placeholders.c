@@ -26,10 +26,8 @@ struct hashing {
 
 enum ce_part_kind ce_part_kind(const struct ce_key_part *part)
 {
-    static const char *const tools[] = {"os", "arch", "cuda", "cc", "gpu"};
-    for (size_t i = 0; i < CE_COUNT(tools); i++)
-        if (ce_equal(part->placeholder, tools[i]))
-            return CE_PART_TOOL;
+    if (CE_IS_ONE_OF(part->placeholder, "os", "arch", "cuda", "cc", "gpu"))
+        return CE_PART_TOOL;
     return ce_after(part->placeholder, "env:")    ? CE_PART_VARIABLE
            : ce_after(part->placeholder, "hash:") ? CE_PART_HASH
            : ce_after(part->placeholder, "git:")  ? CE_PART_GIT

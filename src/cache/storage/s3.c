@@ -191,12 +191,8 @@ static const char *error_code(struct ce_arena *arena, const struct ce_http_reply
 /* AWS has the first three codes for temporary keys that have ended, and MinIO the last two. */
 static bool blames_keys(const char *code)
 {
-    static const char *const codes[] = {"ExpiredToken", "TokenRefreshRequired", "InvalidToken",
-                                        "InvalidTokenId", "InvalidAccessKeyId"};
-    for (size_t i = 0; i < CE_COUNT(codes); i++)
-        if (ce_equal(code, codes[i]))
-            return true;
-    return false;
+    return CE_IS_ONE_OF(code, "ExpiredToken", "TokenRefreshRequired", "InvalidToken",
+                        "InvalidTokenId", "InvalidAccessKeyId");
 }
 
 /* RequestTimeout, which comes as a 400, means that an upload was silent for too long. */

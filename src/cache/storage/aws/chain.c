@@ -118,14 +118,11 @@ static bool from_github(const struct ce_aws_config *config, const struct ce_aws_
 /* These are the hosts that AWS's own tools trust without TLS: loopback, ECS's agent and EKS's. */
 static bool is_local_agent(struct ce_arena *arena, const char *host_and_port)
 {
-    static const char *const hosts[] = {"localhost", "[::1]", ECS_AGENT, "169.254.170.23",
-                                        "[fd00:ec2::23]"};
     size_t size =
         *host_and_port == '[' ? strcspn(host_and_port, "]") + 1 : strcspn(host_and_port, ":");
     const char *host = ce_lower(arena, ce_copy_bytes(arena, host_and_port, size));
-    for (size_t i = 0; i < CE_COUNT(hosts); i++)
-        if (ce_equal(host, hosts[i]))
-            return true;
+    if (CE_IS_ONE_OF(host, "localhost", "[::1]", ECS_AGENT, "169.254.170.23", "[fd00:ec2::23]"))
+        return true;
     return ce_after(host, "127.") && !host[strspn(host, "0123456789.")];
 }
 
